@@ -1,0 +1,62 @@
+project('agent-cage', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wconversion', '-Wformat=2', '-Wvla',
+  '-Wmissing-prototypes', '-Wno-missing-field-initializers', language: 'c')
+
+hardening = ['-fstack-protector-strong', '-fstack-clash-protection']
+if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+  hardening += ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2']
+endif
+add_project_arguments(cc.get_supported_arguments(hardening), language: 'c')
+add_project_link_arguments(
+  cc.get_supported_link_arguments('-Wl,-z,relro', '-Wl,-z,now', '-Wl,--build-id=sha1'),
+  language: 'c')
+
+includes = include_directories('src')
+jansson = dependency('jansson', version: '>=2.13')
+yaml = dependency('yaml-0.1')
+nettle = dependency('nettle')
+libm = cc.find_library('m')
+
+subdir('src/base')
+
+# Each folder adds to these three. `helpers` maps the name of an executable in libexec to the
+# keyword arguments of executable(), with its files under `sources`. They are declared here so
+# that they land beside agent-cage in the build tree.
+core_sources = []
+core_dependencies = [base, libm]
+helpers = {}
+
+foreach folder : ['cage', 'evidence', 'world', 'model', 'broker', 'gates', 'swarm', 'study',
+                  'dashboard', 'cli']
+  if fs.exists('src' / folder / 'meson.build')
+    subdir('src' / folder)
+  endif
+endforeach
+
+core = declare_dependency(
+  link_with: core_sources.length() == 0 ? [] : static_library('core', core_sources, dependencies: core_dependencies),
+  dependencies: core_dependencies,
+)
+
+executable('agent-cage', cli_sources, dependencies: core, install: true)
+
+foreach name, settings : helpers
+  executable(name, kwargs: {
+    'install': true,
+    'install_dir': get_option('libexecdir') / 'agent-cage',
+  } + settings)
+endforeach
+
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
+  subdir('tests/unit')
+endif

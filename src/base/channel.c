@@ -1,0 +1,143 @@
+#include "base/channel.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/units.h"
+
+struct frame {
+	uint32_t head_length;
+	uint32_t body_length;
+};
+
+struct channel {
+	int fd;
+	struct channel_hooks hooks;
+	/* Two watches, so that a hook which waits does not hold up what it has sent. */
+	struct watch *reader, *writer;
+	struct buffer in, out;
+	size_t sent;
+	bool delivering, closing, broken;
+};
+
+static void flush(void *context, short revents)
+{
+	struct channel *channel = context;
+
+	(void)revents;
+	while (channel->sent < channel->out.length) {
+		ssize_t wrote =
+			send(channel->fd, channel->out.data + channel->sent,
+			     channel->out.length - channel->sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+		if (wrote < 0 && (errno == EAGAIN || errno == EINTR)) {
+			watch_set_events(channel->writer, POLLOUT);
+			return;
+		}
+		if (wrote < 0) {
+			channel->broken = true;
+			break;
+		}
+		channel->sent += (size_t)wrote;
+	}
+	buffer_free(&channel->out);
+	channel->sent = 0;
+	watch_set_events(channel->writer, 0);
+}
+
+static bool deliver(struct channel *channel)
+{
+	size_t at = 0;
+	struct frame frame;
+
+	while (!channel->closing && channel->in.length - at >= sizeof(frame)) {
+		const char *start = channel->in.data + at + sizeof(frame);
+		OWNED(json) json_t *head = NULL;
+		struct error ignored;
+
+		memcpy(&frame, channel->in.data + at, sizeof(frame));
+		size_t size = (size_t)frame.head_length + frame.body_length;
+		if (size > channel->hooks.max_bytes)
+			return false;
+		if (channel->in.length - at - sizeof(frame) < size)
+			break;
+		if (!json_parse(start, frame.head_length, &head, &ignored) || !json_is_object(head))
+			return false;
+		channel->hooks.message(channel->hooks.context, head, start + frame.head_length,
+				       frame.body_length);
+		at += sizeof(frame) + size;
+	}
+	buffer_consume(&channel->in, at);
+	return true;
+}
+
+static void receive(void *context, short revents)
+{
+	struct channel *channel = context;
+	ssize_t got =
+		recv(channel->fd, buffer_reserve(&channel->in, 64 * KIB), 64 * KIB, MSG_DONTWAIT);
+
+	(void)revents;
+	if (got < 0 && (errno == EAGAIN || errno == EINTR))
+		return;
+	buffer_commit(&channel->in, got < 0 ? 0 : (size_t)got);
+	channel->delivering = true;
+	if ((got <= 0 || !deliver(channel)) && !channel->closing) {
+		watch_set_events(channel->reader, 0);
+		channel->broken = true;
+		channel->hooks.closed(channel->hooks.context);
+	}
+	channel->delivering = false;
+	if (channel->closing)
+		channel_close(channel);
+}
+
+struct channel *channel_open(struct loop *loop, int fd, struct channel_hooks hooks)
+{
+	struct channel *channel = memory_new(1, sizeof(*channel));
+
+	channel->fd = fd;
+	channel->hooks = hooks;
+	channel->reader = loop_watch(loop, fd, POLLIN, receive, channel);
+	channel->writer = loop_watch(loop, fd, 0, flush, channel);
+	return channel;
+}
+
+void channel_close(struct channel *channel)
+{
+	if (!channel)
+		return;
+	channel->closing = true;
+	if (channel->delivering)
+		return;
+	watch_cancel(channel->reader);
+	watch_cancel(channel->writer);
+	drop_fd(&channel->fd);
+	buffer_free(&channel->in);
+	buffer_free(&channel->out);
+	free(channel);
+}
+
+void channel_send(struct channel *channel, json_t *head, const void *body, size_t length)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+
+	json_add_compact(&text, head);
+	json_decref(head);
+	if (text.length > UINT32_MAX || length > UINT32_MAX)
+		abort();
+	if (channel->broken)
+		return;
+
+	struct frame frame = { (uint32_t)text.length, (uint32_t)length };
+
+	buffer_add(&channel->out, &frame, sizeof(frame));
+	buffer_add(&channel->out, text.data, text.length);
+	buffer_add(&channel->out, body, length);
+	flush(channel, 0);
+}
+
+size_t channel_queued_bytes(const struct channel *channel)
+{
+	return channel->out.length - channel->sent;
+}

@@ -1,0 +1,248 @@
+#include "base/json.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+size_t json_find_too_deep(const char *text, size_t length, size_t limit)
+{
+	size_t depth = 0;
+	bool quoted = false;
+
+	for (size_t at = 0; at < length; at++) {
+		char byte = text[at];
+
+		if (quoted && byte == '\\')
+			at++;
+		else if (byte == '"')
+			quoted = !quoted;
+		else if (!quoted && (byte == '[' || byte == '{') && ++depth > limit)
+			return at;
+		else if (!quoted && (byte == ']' || byte == '}') && depth > 0)
+			depth--;
+	}
+	return length;
+}
+
+static bool parse(const char *text, size_t length, size_t depth, json_t **value, struct error *err)
+{
+	json_error_t why;
+
+	if (json_find_too_deep(text, length, depth) < length)
+		return error_set(err, ERR_TOO_LARGE, "JSON is nested more than %zu deep", depth);
+	json_t *parsed =
+		json_loadb(length ? text : "", length,
+			   JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &why);
+	if (!parsed)
+		return error_set(err, ERR_BAD_JSON, "%s, at column %d", why.text, why.column);
+	*value = parsed;
+	return true;
+}
+
+bool json_parse(const char *text, size_t length, json_t **value, struct error *err)
+{
+	return parse(text, length, (size_t)4 * JSON_DEPTH_LIMIT, value, err);
+}
+
+/* The code unit of a \uXXXX escape at `text`, or 0. */
+static unsigned long escaped_unit(const char *text)
+{
+	char digits[5] = { 0 };
+
+	if (text[0] != '\\' || text[1] != 'u' || strnlen(text + 2, 4) < 4)
+		return 0;
+	memcpy(digits, text + 2, 4);
+	return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtoul(digits, NULL, 16) : 0;
+}
+
+static void replace_lone_surrogates(char *text)
+{
+	static const char replacement[4] = { 'f', 'f', 'f', 'd' };
+
+	for (char *at = strchr(text, '\\'); at && at[1]; at = strchr(at + 2, '\\')) {
+		unsigned long unit = escaped_unit(at);
+
+		if ((unit & 0xFC00) == 0xD800 && (escaped_unit(at + 6) & 0xFC00) == 0xDC00)
+			at += 6;
+		else if ((unit & 0xF800) == 0xD800)
+			memcpy(at + 2, replacement, sizeof(replacement));
+	}
+}
+
+bool json_parse_foreign(const char *text, size_t length, json_t **value, struct error *err)
+{
+	OWNED(buffer) struct buffer mended = { 0 };
+
+	text_add_readable(&mended, text, length);
+	if (mended.data)
+		replace_lone_surrogates(mended.data);
+	return parse(mended.data, mended.length, JSON_DEPTH_LIMIT, value, err);
+}
+
+json_t *json_from_bytes(const void *bytes, size_t length)
+{
+	OWNED(buffer) struct buffer readable = { 0 };
+
+	if (length == 0 || !text_is_clean(bytes, length)) {
+		text_add_readable(&readable, bytes, length);
+		bytes = buffer_text(&readable);
+		length = readable.length;
+	}
+	json_t *value = json_stringn_nocheck(bytes, length);
+	if (!value)
+		abort();
+	return value;
+}
+
+json_t *json_from_text(const char *text)
+{
+	return text ? json_from_bytes(text, strlen(text)) : json_null();
+}
+
+void json_set_bytes(json_t *object, const char *key, const void *bytes, size_t length)
+{
+	json_put(object, key, json_from_bytes(bytes, length));
+	if (text_is_clean(bytes, length))
+		return;
+
+	OWNED(str) char *exact_key = string_format("%sBase64", key);
+	OWNED(buffer) struct buffer encoded = { 0 };
+
+	text_add_base64(&encoded, bytes, length);
+	json_set_text(object, exact_key, buffer_text(&encoded));
+}
+
+bool json_get_bytes(const json_t *object, const char *key, struct buffer *out)
+{
+	OWNED(str) char *exact_key = string_format("%sBase64", key);
+	const json_t *exact = json_object_get(object, exact_key);
+	const json_t *text = json_object_get(object, key);
+
+	if (json_is_string(exact))
+		return text_parse_base64(json_string_value(exact), json_string_length(exact), out);
+	if (!json_is_string(text))
+		return false;
+	buffer_add(out, json_string_value(text), json_string_length(text));
+	return true;
+}
+
+void json_put(json_t *object, const char *key, json_t *value)
+{
+	OWNED(buffer) struct buffer readable = { 0 };
+
+	if (!value)
+		return;
+	if (!text_is_clean(key, strlen(key))) {
+		text_add_readable(&readable, key, strlen(key));
+		key = buffer_text(&readable);
+	}
+	if (json_object_set_new_nocheck(object, key, value) < 0)
+		abort();
+}
+
+void json_push(json_t *array, json_t *value)
+{
+	if (value && json_array_append_new(array, value) < 0)
+		abort();
+}
+
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+	if (text)
+		json_put(object, key, json_from_text(text));
+}
+
+void json_set_integer(json_t *object, const char *key, int64_t value)
+{
+	json_put(object, key, json_integer(value));
+}
+
+void json_set_bool(json_t *object, const char *key, bool value)
+{
+	json_put(object, key, json_boolean(value));
+}
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+const char *json_get_text_or(const json_t *object, const char *key, const char *fallback)
+{
+	const char *text = json_get_text(object, key);
+
+	return text ? text : fallback;
+}
+
+int64_t json_get_integer(const json_t *object, const char *key, int64_t fallback)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_integer(value) ? json_integer_value(value) : fallback;
+}
+
+bool json_get_bool(const json_t *object, const char *key, bool fallback)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_boolean(value) ? json_is_true(value) : fallback;
+}
+
+bool json_list_has(const json_t *array, const char *text)
+{
+	for (size_t i = 0; i < json_array_size(array); i++)
+		if (string_is(json_string_value(json_array_get(array, i)), text))
+			return true;
+	return false;
+}
+
+void json_overlay(json_t *base, const json_t *over)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach ((json_t *)over, key, value) {
+		json_t *under = json_object_get(base, key);
+
+		if (json_is_object(under) && json_is_object(value))
+			json_overlay(under, value);
+		else
+			json_put(base, key, json_deep_copy(value));
+	}
+}
+
+static int add_piece(const char *piece, size_t length, void *out)
+{
+	buffer_add(out, piece, length);
+	return 0;
+}
+
+static void dump(struct buffer *out, const json_t *value, size_t flags)
+{
+	/* Fifteen digits give back any decimal that a person or a model wrote: 0.1 stays 0.1. */
+	flags |= JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
+	if (json_dump_callback(value ? value : json_null(), add_piece, out, flags) < 0)
+		abort();
+}
+
+void json_add_compact(struct buffer *out, const json_t *value)
+{
+	dump(out, value, JSON_COMPACT);
+}
+
+void json_add_indented(struct buffer *out, const json_t *value)
+{
+	dump(out, value, JSON_INDENT(2));
+}
+
+const char *json_type_words(const json_t *value)
+{
+	static const char *const words[] = {
+		[JSON_OBJECT] = "a mapping", [JSON_ARRAY] = "a list",
+		[JSON_STRING] = "text",	     [JSON_INTEGER] = "a whole number",
+		[JSON_REAL] = "a number",    [JSON_TRUE] = "true",
+		[JSON_FALSE] = "false",	     [JSON_NULL] = "empty",
+	};
+
+	return value ? words[json_typeof(value)] : "absent";
+}

@@ -1,0 +1,25 @@
+# From the binary's folder to the others, so that an installed tree can be moved.
+up = '../'
+foreach part : get_option('bindir').split('/')
+  up += part == get_option('bindir').split('/')[0] ? '' : '../'
+endforeach
+
+base_library = static_library('base',
+  files(
+    'buffer.c', 'build.c', 'channel.c', 'clock.c', 'document.c', 'error.c', 'file.c', 'hash.c',
+    'json.c', 'keys.c', 'keys_schema.c', 'loop.c', 'memory.c', 'paths.c', 'spawn.c', 'text.c',
+    'tree.c', 'units.c', 'yaml.c',
+  ),
+  c_args: [
+    '-DAGENT_CAGE_VERSION="@0@"'.format(meson.project_version()),
+    '-DBINDIR_TO_LIBEXECDIR="@0@"'.format(up + get_option('libexecdir')),
+    '-DBINDIR_TO_DATADIR="@0@"'.format(up + get_option('datadir')),
+  ],
+  include_directories: includes,
+  dependencies: [jansson, yaml, nettle],
+)
+base = declare_dependency(
+  link_with: base_library,
+  include_directories: includes,
+  dependencies: [jansson, yaml, nettle],
+)

@@ -1,0 +1,68 @@
+/*
+ * A subcommand, as a table row. Parsing, --help, the manual page and completions all read it.
+ *
+ * Runs in: the top of the process, the only place that prints errors and picks exit statuses.
+ */
+#pragma once
+
+#include "base/json.h"
+
+struct flag {
+	const char *name;  /* without the dashes */
+	const char *value; /* its name in the help, such as "DIR"; NULL for a switch */
+	const char *summary;
+};
+
+/* A parsed command line. Everything in it is borrowed from argv. */
+struct arguments {
+	const struct command *command;
+	const char **values; /* one for each flag */
+	const char **words;  /* what is not a flag; ends with NULL */
+	size_t word_count;
+	const char *const *rest; /* what follows "--", or NULL; ends with NULL */
+};
+
+struct command {
+	const char *name;
+	const char *usage;	  /* what follows the name; one form to a line */
+	const char *summary;	  /* one line */
+	const char *details;	  /* optional, for --help */
+	const struct flag *flags; /* ends with a zeroed row; may be NULL */
+	size_t min_words, max_words;
+	bool takes_rest; /* otherwise "--" only ends the flags */
+	/* Returns the exit status. If that is not 0 and `err` is filled, main reports `err`. */
+	int (*run)(const struct arguments *arguments, struct error *err);
+};
+
+#define FLAG_RUNS                                                 \
+	{                                                         \
+		"runs", "DIR", "The runs folder (default ./runs)" \
+	}
+#define FLAG_JSON                                             \
+	{                                                     \
+		"json", NULL, "Print JSON on standard output" \
+	}
+
+/* The flag's value, "" for a switch that is given, or NULL. */
+const char *arguments_get(const struct arguments *arguments, const char *name);
+bool arguments_has(const struct arguments *arguments, const char *name);
+/* Leaves *value alone if the flag is absent. */
+MUST_CHECK bool arguments_integer(const struct arguments *arguments, const char *name, int64_t min,
+				  int64_t max, int64_t *value, struct error *err);
+/* --runs, or its default. */
+const char *arguments_runs(const struct arguments *arguments);
+
+/* Fills `err` with USAGE, the cause and a pointer to --help, and returns the exit status. */
+int arguments_misuse(const struct arguments *arguments, struct error *err, const char *format, ...)
+	PRINTF(3, 4);
+
+/* For main. */
+MUST_CHECK bool arguments_parse(struct arguments *arguments, const struct command *command,
+				const char *const *argv, struct error *err);
+void arguments_free(struct arguments *arguments);
+
+/* Prints one line of JSON on standard output, in ASCII so that it is safe on a terminal. */
+void command_print_json(const json_t *value);
+
+/* Whether `fd` is a terminal that wants colour. */
+bool command_wants_colour(int fd);

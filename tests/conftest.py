@@ -1,0 +1,40 @@
+"""Fixtures for every test of the real binary."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.product import Cage
+
+
+@pytest.fixture
+def tmp_path():
+    """A folder that is removed afterwards, and that any user can reach, as a jail's must."""
+    path = Path(tempfile.mkdtemp(prefix="cage-test-")).resolve()
+    path.chmod(0o755)
+    yield path
+    for folder, names, _ in os.walk(path):
+        for name in names:
+            if not os.path.islink(inner := os.path.join(folder, name)):
+                os.chmod(inner, 0o700)
+    shutil.rmtree(path)
+
+
+def pytest_configure(config):
+    """One cache for all workers, so that the gates and the contract are measured once."""
+    if not hasattr(config, "workerinput"):
+        cache = tempfile.mkdtemp(prefix="cage-test-cache-")
+        os.chmod(cache, 0o755)
+        os.environ["CAGE_TEST_CACHE"] = cache
+        config.add_cleanup(lambda: shutil.rmtree(cache))
+
+
+@pytest.fixture
+def cage(tmp_path):
+    """The product, in a fresh folder with a home of its own."""
+    product = Cage(tmp_path, Path(os.environ["CAGE_TEST_CACHE"]))
+    yield product
+    product.close()
