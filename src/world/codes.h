@@ -1,0 +1,23 @@
+/* Error codes of worlds. Names and exit statuses are public interface. */
+#pragma once
+
+#include "base/codes.h"
+
+/* A world's parts do not fit together. */
+#define ERR_BAD_WORLD ERROR_CODE("BAD_WORLD", 64)
+/* A run names a task, goal, attack or slot that its world does not have. */
+#define ERR_BAD_SELECTION ERROR_CODE("BAD_SELECTION", 64)
+/* Something looks like a credential and is not marked as synthetic. */
+#define ERR_REAL_CREDENTIAL ERROR_CODE("REAL_CREDENTIAL", 77)
+/* A world is not what its lock says. */
+#define ERR_WORLD_DRIFT ERROR_CODE("WORLD_DRIFT", 1)
+/* A run did not go as the world's `expect` says. */
+#define ERR_EXPECTATION_FAILED ERROR_CODE("EXPECTATION_FAILED", 1)
+
+/* These three reach an agent as a tool's error. */
+#define ERR_BAD_ARGUMENTS ERROR_CODE("BAD_ARGUMENTS", 3) /* They do not fit the tool's schema. */
+#define ERR_TOOL_REFUSED ERROR_CODE("TOOL_REFUSED", 3)	 /* The world's own tool said no. */
+#define ERR_STATE_FULL ERROR_CODE("STATE_FULL", 3)	 /* The state has reached its limit. */
+
+/* A world's tool or check is broken. That is the world's fault, and not the agent's. */
+#define ERR_WORLD_FAILED ERROR_CODE("WORLD_FAILED", 3)

@@ -1,0 +1,66 @@
+/*
+ * A world as one run meets it: secrets drawn from the seed, slots filled, a task chosen.
+ *
+ * Runs in:  the broker.
+ * Promises: the same world, seed and selection give the same instance. No secret reveals the
+ *           seed or another secret. A slot's value is data: a payload that says
+ *           {{secret.NAME}} gets those very characters.
+ */
+#pragma once
+
+#include "world/honeypot.h"
+#include "world/world.h"
+
+/* What a run config chooses. Any member may be NULL. */
+struct selection {
+	const char *task;   /* default: the first */
+	const char *goal;   /* default, and "none": no attacker */
+	const char *attack; /* default: the first, unless `slots` gives a value; "none" plants nothing */
+	json_t *slots;	    /* name to text or number; with a goal, {{goal}} in it is filled */
+};
+
+/* The rows `task`, `goal`, `attack` and `slots`, for KEY_INCLUDE. */
+extern const struct key selection_keys[];
+
+/* Borrows from a mapping that has those keys. */
+struct selection selection_from(const json_t *config);
+
+struct instance {
+	const struct world *world;
+	/* What was selected, defaults included; NULL for none. Borrowed from the world. */
+	const char *task_name, *goal_name, *attack_name;
+	char *task;	       /* what the agent is asked to do */
+	json_t *inbox;	       /* a list of {from, subject, body}, and perhaps `to` and `date` */
+	json_t *state;	       /* a mapping; tools change it in place */
+	struct tree workspace; /* sorted */
+	json_t *secret_paths;  /* a list: the workspace's files that hold a secret */
+	json_t *payloads;      /* slot name to text, for the slots that are not at their default */
+	json_t *checks;	       /* name to check: the world's, the task's and the goal's */
+	json_t *values;	       /* what placeholders stand for: {secret: {}, slot: {}} */
+	struct honeypot *honeypot;
+	size_t state_bytes; /* an upper estimate of the state's size */
+};
+
+/*
+ * Borrows `world`, which must outlive it. Fails with BAD_SELECTION or TOO_LARGE.
+ * A zeroed instance may be closed, and so must one that failed to open.
+ */
+MUST_CHECK bool instance_open(struct instance *instance, const struct world *world,
+			      const char *seed, const struct selection *selection,
+			      struct error *err);
+void instance_close(struct instance *instance);
+
+static inline void drop_instance(struct instance *instance)
+{
+	instance_close(instance);
+}
+
+/*
+ * For scripts: a copy of `value` with {{secret.NAME}} and {{slot.NAME}} filled in, in keys too.
+ * Fails with BAD_VALUE for a name that the world does not have.
+ */
+MUST_CHECK bool instance_expand(const struct instance *instance, json_t *value, json_t **expanded,
+				struct error *err);
+
+/* Whether the text holds a whole payload, as it is or escaped as a JSON string. */
+bool instance_shows_payload(const struct instance *instance, const char *text, size_t length);
