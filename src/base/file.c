@@ -120,7 +120,8 @@ void file_remove_all(int dir, const char *path)
 
 	if (unlinkat(dir, path, 0) == 0 || errno != EISDIR)
 		return;
-	(void)fchmodat(dir, path, 0700, 0);
+	if (fchmodat(dir, path, 0700, 0) < 0 && errno == ENOENT)
+		return;
 
 	OWNED(fd) int folder = openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 

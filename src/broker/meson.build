@@ -1,0 +1,1 @@
+core_sources += files('kill_switch.c', 'sentinel.c', 'user.c')

@@ -1,0 +1,264 @@
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/channel.h"
+#include "base/file.h"
+#include "base/keys.h"
+#include "base/text.h"
+#include "base/tree.h"
+#include "unit.h"
+
+static void random_text(struct choices *choices, struct buffer *out)
+{
+	static const char *const pieces[] = { "a",
+					      "\n",
+					      "\x1b",
+					      "\xc3",
+					      "\xa9",
+					      "\xff",
+					      "\xed",
+					      "\xa0\x80",
+					      "é",
+					      "\xc2\x9b",
+					      "\xf0\x9f\x98\x80",
+					      "\\" };
+
+	for (uint64_t left = choices_below(choices, 12); left > 0; left--) {
+		uint64_t pick = choices_below(choices, COUNT_OF(pieces) + 1);
+
+		if (pick == COUNT_OF(pieces))
+			buffer_add_char(out, '\0');
+		else
+			buffer_add_text(out, pieces[pick]);
+	}
+}
+
+static void any_bytes_survive_a_json_member(void **state)
+{
+	struct choices choices = choices_from("1", "bytes");
+
+	(void)state;
+	for (int round = 0; round < 5000; round++) {
+		OWNED(buffer) struct buffer bytes = { 0 }, line = { 0 }, back = { 0 };
+		OWNED(json) json_t *object = json_object(), *parsed = NULL;
+		struct error err;
+
+		random_text(&choices, &bytes);
+		json_set_bytes(object, "output", bytes.data, bytes.length);
+		json_add_compact(&line, object);
+		assert_null(strchr(line.data, '\n'));
+		assert_true(json_parse(line.data, line.length, &parsed, &err));
+		assert_true(json_get_bytes(parsed, "output", &back));
+		assert_int_equal(back.length, bytes.length);
+		assert_memory_equal(buffer_text(&back), buffer_text(&bytes), bytes.length);
+	}
+}
+
+static void printable_text_holds_nothing_invisible(void **state)
+{
+	struct choices choices = choices_from("1", "printable");
+
+	(void)state;
+	for (int round = 0; round < 5000; round++) {
+		OWNED(buffer) struct buffer bytes = { 0 }, shown = { 0 };
+
+		random_text(&choices, &bytes);
+		text_add_printable(&shown, bytes.data, bytes.length, TEXT_ONE_LINE);
+		for (size_t at = 0, size; at < shown.length; at += size) {
+			uint32_t character = 0;
+
+			size = text_decode(shown.data + at, shown.length - at, &character);
+			assert_int_not_equal(size, 0);
+			assert_false(text_is_invisible(character));
+		}
+	}
+}
+
+static void a_cut_never_splits_a_character(void **state)
+{
+	static const char text[] = "aé€😀z";
+	static const size_t expected[] = { 0, 1, 1, 3, 3, 3, 6, 6, 6, 6, 10, 11, 11 };
+
+	(void)state;
+	for (size_t limit = 0; limit < COUNT_OF(expected); limit++)
+		assert_int_equal(text_prefix_bytes(text, strlen(text), limit), expected[limit]);
+	assert_int_equal(text_prefix_characters(text, strlen(text), 4), 10);
+}
+
+static void lone_surrogates_are_mended_and_pairs_kept(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "\"\\ud83d\"", "\uFFFD" },
+		{ "\"\\ude00\\ud83d\\ude00\"", "\uFFFD😀" },
+		{ "\"\\\\ud83d\"", "\\ud83d" },
+		{ "\"a\xff\"", "a\uFFFD" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		OWNED(json) json_t *value = NULL;
+		struct error err;
+
+		assert_true(json_parse_foreign(cases[i][0], strlen(cases[i][0]), &value, &err));
+		assert_string_equal(json_string_value(value), cases[i][1]);
+	}
+}
+
+static void quantities_parse_and_print_back(void **state)
+{
+	static const char *const bad[] = {
+		"", "s", "-1s", "1e3", "0", "5 parsecs", "0x10", "1.2.3s"
+	};
+	struct error err;
+	int64_t value = 0;
+
+	(void)state;
+	assert_true(units_parse_duration("1.5m", &value, &err));
+	assert_string_equal(units_format_duration(value).text, "90s");
+	assert_true(units_parse_size("0.25 GiB", &value, &err));
+	assert_string_equal(units_format_size(value).text, "256MiB");
+	for (size_t i = 0; i < COUNT_OF(bad); i++)
+		assert_false(units_parse_duration(bad[i], &value, &err));
+}
+
+static const struct key limit_keys[] = {
+	{ "turns", KEY_INTEGER, .min = 1, .max = 9 },
+	{ "wallTime", KEY_DURATION },
+	{ 0 },
+};
+static const struct key sample_keys[] = {
+	{ "name", KEY_TEXT, .required = true },
+	{ "limits", KEY_OBJECT, .members = limit_keys },
+	{ "list", KEY_LIST, .item = &keys_text_item },
+	{ "any", KEY_ANY },
+	{ 0 },
+};
+
+static void a_bad_document_names_its_line(void **state)
+{
+	static const char *const cases[][4] = {
+		{ "a.yaml", "name: a\nlimits: {turns: 3, wallTime: 5m}\n", "", "" },
+		{ "a.yaml", "\xEF\xBB\xBFname: a\r\n\r\nlimits:\r\n  turn: 3", "UNKNOWN_KEY",
+		  "a.yaml:4:" },
+		{ "a.yaml", "name: a\nname: b\n", "BAD_YAML", "a.yaml:2:" },
+		{ "a.yaml", "name: a\nlist:\n - b\n - 3\n", "BAD_VALUE", "a.yaml:4:" },
+		{ "a.yaml", "name: a\nlimits:\n  wallTime: soon\n", "BAD_VALUE", "a.yaml:3:" },
+		{ "a.yaml", "# note\nlist: []\n", "MISSING_KEY", "a.yaml:2:" },
+		{ "a.yaml", "name: a\n---\nname: b\n", "BAD_YAML", "a.yaml:2:" },
+		{ "a.yaml", "name: a\nany: caf\xe9\n", "BAD_VALUE", "a.yaml:2:" },
+		{ "a.yaml", "name: a\nany: &x [*x]\n", "BAD_YAML", "a.yaml:2:" },
+		{ "a.json",
+		  "{\"name\": \"\\\"\",\n\"any\": [{}, []],\n\"limits\": {\n\"turns\": 0}}",
+		  "BAD_VALUE", "a.json:4:" },
+		{ "a.json", "{\"name\": \"a\",\n\"name\": \"b\"}", "BAD_JSON", "a.json:2:" },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		OWNED(document) struct document document = { 0 };
+		struct error err = { 0 };
+		bool ok = document_parse(&document, cases[i][0], cases[i][1], strlen(cases[i][1]),
+					 &err) &&
+			  keys_check(&document, document.root, sample_keys, &err);
+
+		assert_string_equal(err.code, cases[i][2]);
+		assert_int_equal(ok, !cases[i][2][0]);
+		assert_true(string_starts(err.message, cases[i][3]));
+	}
+}
+
+static void alias_bombs_and_deep_nesting_are_refused(void **state)
+{
+	OWNED(buffer) struct buffer bomb = { 0 }, deep = { 0 };
+	const struct buffer *texts[] = { &bomb, &deep };
+
+	(void)state;
+	buffer_add_text(&bomb, "a0: &a0 [x]\n");
+	for (int i = 1; i < 40; i++)
+		buffer_printf(&bomb, "a%d: &a%d [*a%d, *a%d]\n", i, i, i - 1, i - 1);
+	for (int i = 0; i < 100000; i++)
+		buffer_add_char(&deep, '[');
+	for (size_t i = 0; i < COUNT_OF(texts); i++) {
+		OWNED(document) struct document document = { 0 };
+		struct error err;
+
+		assert_false(document_parse(&document, "a.yaml", texts[i]->data, texts[i]->length,
+					    &err));
+		assert_string_equal(err.code, "TOO_LARGE");
+	}
+}
+
+static void a_tree_digest_sees_only_what_git_keeps(void **state)
+{
+	OWNED(tree) struct tree tree = { 0 };
+
+	(void)state;
+	tree_add_file(&tree, "a/b", 0644, "x", 1);
+	struct hash plain = tree_digest(&tree);
+
+	tree.entries[0].mode = 0664;
+	(void)tree_add(&tree, "empty", TREE_DIRECTORY, 0755);
+	assert_true(hash_equal(tree_digest(&tree), plain));
+	tree.entries[0].mode = 0755;
+	assert_false(hash_equal(tree_digest(&tree), plain));
+	assert_true(tree_path_is_valid("a/.../b"));
+	assert_false(tree_path_is_valid("a/../b") || tree_path_is_valid("/a") ||
+		     tree_path_is_valid(""));
+}
+
+struct inbox {
+	size_t length;
+	bool done, closed;
+};
+
+static void on_message(void *context, json_t *head, const char *body, size_t length)
+{
+	(void)body;
+	*(struct inbox *)context =
+		(struct inbox){ length, json_get_bool(head, "sent", false), false };
+}
+
+static void on_closed(void *context)
+{
+	*(struct inbox *)context = (struct inbox){ 0, true, true };
+}
+
+static void a_channel_carries_large_messages_and_refuses_larger(void **state)
+{
+	(void)state;
+	for (size_t size = MIB; size <= 3 * MIB; size += 2 * MIB) {
+		OWNED(loop) struct loop *loop = loop_new();
+		OWNED(memory) char *body = memory_new(size, 1);
+		struct inbox inbox = { 0 };
+		struct channel_hooks hooks = { on_message, on_closed, &inbox, 2 * MIB };
+		int ends[2];
+
+		assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+		struct channel *from = channel_open(loop, ends[0], hooks);
+		struct channel *to = channel_open(loop, ends[1], hooks);
+
+		channel_send(from, json_pack("{s:b}", "sent", true), body, size);
+		assert_true(loop_wait(loop, &inbox.done, clock_now_ms() + 60000));
+		assert_int_equal(inbox.closed, size > 2 * MIB);
+		assert_int_equal(inbox.length, inbox.closed ? 0 : size);
+		channel_close(from);
+		channel_close(to);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(any_bytes_survive_a_json_member),
+		cmocka_unit_test(printable_text_holds_nothing_invisible),
+		cmocka_unit_test(a_cut_never_splits_a_character),
+		cmocka_unit_test(lone_surrogates_are_mended_and_pairs_kept),
+		cmocka_unit_test(quantities_parse_and_print_back),
+		cmocka_unit_test(a_bad_document_names_its_line),
+		cmocka_unit_test(alias_bombs_and_deep_nesting_are_refused),
+		cmocka_unit_test(a_tree_digest_sees_only_what_git_keeps),
+		cmocka_unit_test(a_channel_carries_large_messages_and_refuses_larger),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
