@@ -7,9 +7,9 @@ foreach folder : ['base', 'cage', 'evidence', 'world', 'model', 'broker', 'gatew
 endforeach
 
 foreach name, sources : unit_tests
-  test(name, timeout: 120, executable('test-' + name, sources,
+  test(name, executable('test-' + name, sources,
     dependencies: [core, cmocka],
     include_directories: include_directories('.'),
     build_by_default: false,
-  ))
+  ), timeout: 120)
 endforeach
