@@ -1,0 +1,119 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "evidence/runs.h"
+
+enum {
+	COLUMN_ID,
+	COLUMN_WORLD,
+	COLUMN_WORKLOAD,
+	COLUMN_OUTCOME,
+	COLUMN_ACTS,
+	COLUMN_TAGS,
+	COLUMNS
+};
+
+enum { CELL_CHARACTERS_MAX = 64 };
+
+static const char *const titles[COLUMNS] = {
+	"RUN", "WORLD", "WORKLOAD", "OUTCOME", "ACTS", "TAGS"
+};
+
+static void add_cell(struct names *cells, const char *text)
+{
+	OWNED(buffer) struct buffer cell = { 0 };
+
+	text_add_printable(&cell, *text ? text : "-", *text ? strlen(text) : 1, TEXT_ONE_LINE);
+	names_add(cells, buffer_take(&cell));
+}
+
+static void add_row(struct names *cells, const struct run_ref *ref,
+		    const struct run_summary *summary)
+{
+	int64_t count = json_get_integer(summary->end, "acts", -1);
+	OWNED(str) char *acts = count < 0 ? string_copy("") : string_format("%" PRId64, count);
+	OWNED(buffer) struct buffer tags = { 0 };
+
+	for (size_t i = 0; i < json_array_size(summary->tags); i++) {
+		const char *tag = json_string_value(json_array_get(summary->tags, i));
+
+		buffer_printf(&tags, "%s%s", i ? "," : "", tag ? tag : "?");
+	}
+	add_cell(cells, ref->id);
+	add_cell(cells, summary->world);
+	add_cell(cells, summary->workload);
+	add_cell(cells, summary->outcome);
+	add_cell(cells, acts);
+	add_cell(cells, buffer_text(&tags));
+}
+
+static int count_characters(const char *text)
+{
+	int count = 0;
+
+	for (; *text && count < CELL_CHARACTERS_MAX; text++)
+		count += (*text & 0xC0) != 0x80;
+	return count;
+}
+
+static void print_table(const struct names *cells)
+{
+	int widths[COLUMNS] = { 0 };
+
+	for (size_t i = 0; i < cells->count; i++)
+		if (count_characters(cells->items[i]) > widths[i % COLUMNS])
+			widths[i % COLUMNS] = count_characters(cells->items[i]);
+	for (size_t i = 0; i < cells->count; i++) {
+		int padding = widths[i % COLUMNS] - count_characters(cells->items[i]);
+
+		if (i % COLUMNS == COLUMN_TAGS)
+			(void)printf("%s\n", cells->items[i]);
+		else
+			(void)printf("%s%*s  ", cells->items[i], padding, "");
+	}
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+	OWNED(run_list) struct run_list list = { 0 };
+	OWNED(json) json_t *rows = arguments_has(arguments, "json") ? json_array() : NULL;
+	OWNED(names) struct names cells = { 0 };
+
+	if (!runs_list(arguments_runs(arguments), &list, err))
+		return err->status;
+	for (size_t i = 0; i < COLUMNS; i++)
+		add_cell(&cells, titles[i]);
+	for (size_t i = 0; i < list.count; i++) {
+		OWNED(run_summary) struct run_summary summary = { 0 };
+
+		if (!run_summarise(&list.runs[i], &summary, err))
+			return err->status;
+		if (rows)
+			json_push(rows, run_summary_json(&list.runs[i], &summary));
+		else
+			add_row(&cells, &list.runs[i], &summary);
+	}
+	if (rows)
+		command_print_json(rows);
+	else if (list.count)
+		print_table(&cells);
+	else
+		(void)fprintf(stderr, "No runs in %s yet. `agent-cage run` makes one.\n",
+			      arguments_runs(arguments));
+	return 0;
+}
+
+static const struct flag flags[] = { FLAG_RUNS, FLAG_JSON, { 0 } };
+
+const struct command ls_command = {
+	.name = "ls",
+	.usage = "",
+	.summary = "List the runs, oldest first",
+	.details = "It reads only the ends of each log; `agent-cage verify` checks the evidence.",
+	.flags = flags,
+	.run = run,
+};

@@ -1,0 +1,269 @@
+#include "evidence/runs.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "evidence/chain.h"
+#include "evidence/ledger.h"
+#include "evidence/lock.h"
+
+bool runs_is_reserved(const char *name)
+{
+	return string_is(name, WORLDS_FOLDER) || string_is(name, EXPERIMENTS_FOLDER) ||
+	       string_is(name, SHARDS_FOLDER) || string_is(name, KILL_FOLDER);
+}
+
+bool run_id_is_valid(const char *id)
+{
+	size_t length = 0;
+
+	while (id && (isalnum((unsigned char)id[length]) || id[length] == '-'))
+		length++;
+	return length > 0 && length < RUN_ID_SIZE && !id[length] && !runs_is_reserved(id);
+}
+
+static int open_log(const char *dir)
+{
+	OWNED(str) char *path = path_join(dir, EVENTS_FILE);
+
+	return lines_open_plain(AT_FDCWD, path);
+}
+
+static bool holds(const char *dir, const char *name)
+{
+	OWNED(str) char *path = path_join(dir, name);
+
+	return file_exists(AT_FDCWD, path);
+}
+
+bool run_is_live(const char *dir)
+{
+	OWNED(fd) int fd = open_log(dir);
+
+	return fd >= 0 && lock_is_held(fd);
+}
+
+static struct run_ref make_ref(const char *runs_dir, const char *id)
+{
+	struct run_ref ref = { .dir = path_join(runs_dir, id), .runs_dir = string_copy(runs_dir) };
+
+	(void)snprintf(ref.id, sizeof(ref.id), "%s", id);
+	return ref;
+}
+
+void run_ref_free(struct run_ref *ref)
+{
+	free(ref->dir);
+	free(ref->runs_dir);
+	*ref = (struct run_ref){ 0 };
+}
+
+static bool list_folder(const char *runs_dir, const char *prefix, struct run_list *list,
+			struct error *err)
+{
+	OWNED(names) struct names names = { 0 };
+	OWNED(json) json_t *sealed = json_object();
+
+	if (!file_exists(AT_FDCWD, runs_dir))
+		return true;
+	if (!file_list(AT_FDCWD, runs_dir, &names, err))
+		return false;
+	if (!*prefix)
+		(void)ledger_skim(runs_dir, 0, "run.seal", ledger_collect, sealed);
+	for (size_t i = 0; i < names.count; i++) {
+		if (!string_starts(names.items[i], prefix) || !run_id_is_valid(names.items[i]))
+			continue;
+
+		OWNED(run_ref) struct run_ref ref = make_ref(runs_dir, names.items[i]);
+
+		ref.sealed = json_object_get(sealed, ref.id);
+		if (ref.sealed || holds(ref.dir, EVENTS_FILE))
+			*ARRAY_PUSH(list->runs, list->count) = MOVE(ref, (struct run_ref){ 0 });
+	}
+	return true;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return strcmp(((const struct run_ref *)a)->id, ((const struct run_ref *)b)->id);
+}
+
+static bool list_matching(const char *runs_dir, const char *prefix, struct run_list *list,
+			  struct error *err)
+{
+	OWNED(json) json_t *children = json_object();
+	const char *path;
+	json_t *unused;
+
+	if (!list_folder(runs_dir, prefix, list, err))
+		return false;
+	(void)ledger_skim(runs_dir, 0, "ledger.child", ledger_collect, children);
+	json_object_foreach (children, path, unused) {
+		OWNED(str) char *child = path_join(runs_dir, path);
+
+		if (ledger_child_path_is_valid(path) && !list_folder(child, prefix, list, err))
+			return false;
+	}
+	if (list->count)
+		qsort(list->runs, list->count, sizeof(*list->runs), compare_ids);
+	return true;
+}
+
+bool runs_list(const char *runs_dir, struct run_list *list, struct error *err)
+{
+	*list = (struct run_list){ 0 };
+	return list_matching(runs_dir, "", list, err);
+}
+
+void run_list_free(struct run_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		run_ref_free(&list->runs[i]);
+	free(list->runs);
+	*list = (struct run_list){ 0 };
+}
+
+/* Keeps the user's spelling of the path unless it hides the run's name. */
+struct run_ref runs_ref_at(const char *dir)
+{
+	OWNED(str) char *path = string_copy(dir);
+	struct stat status;
+
+	for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
+		path[end - 1] = '\0';
+	if (!run_id_is_valid(path_name(path)) ||
+	    (lstat(path, &status) == 0 && S_ISLNK(status.st_mode))) {
+		free(path);
+		path = path_resolve(dir);
+	}
+
+	OWNED(str) char *runs_dir = path_folder(path);
+
+	return make_ref(runs_dir, path_name(path));
+}
+
+bool runs_find(const char *runs_dir, const char *name, struct run_ref *ref, struct error *err)
+{
+	OWNED(run_list) struct run_list list = { 0 };
+	OWNED(str) char *inside = path_join(runs_dir, name);
+	bool is_id = run_id_is_valid(name) && holds(inside, EVENTS_FILE);
+
+	if (is_id || (*name && holds(name, EVENTS_FILE))) {
+		*ref = is_id ? make_ref(runs_dir, name) : runs_ref_at(name);
+		return true;
+	}
+	if (!run_id_is_valid(name))
+		return error_set(err, ERR_RUN_NOT_FOUND, "%s is not a run's folder or id", name);
+	if (!list_matching(runs_dir, name, &list, err))
+		return false;
+	if (list.count == 0)
+		return error_set(err, ERR_RUN_NOT_FOUND,
+				 "no run in %s starts with %s; see `agent-cage ls`, or give --runs",
+				 runs_dir, name);
+	if (list.count > 1)
+		return error_set(err, ERR_RUN_AMBIGUOUS,
+				 "%zu runs start with %s, such as %s and %s; give more of the id",
+				 list.count, name, list.runs[0].id, list.runs[1].id);
+	*ref = MOVE(list.runs[0], (struct run_ref){ 0 });
+	return true;
+}
+
+static void read_first(int fd, struct run_summary *summary)
+{
+	OWNED(lines) struct lines lines = { .fd = fd, .max_length = EVENT_LINE_MAX };
+	struct chain_head head;
+	struct line line;
+
+	if (lines_next(&lines, &line) == LINE_WHOLE)
+		summary->start = chain_parse(&line, &head);
+	if (summary->start)
+		memcpy(summary->started, head.ts, sizeof(head.ts));
+}
+
+static void read_last(int fd, struct run_summary *summary)
+{
+	OWNED(buffer) struct buffer bytes = { 0 };
+	off_t size = lseek(fd, 0, SEEK_END);
+	struct chain_head head;
+	uint64_t start;
+	uint64_t end;
+
+	if (size <= 0 || !lines_find_start(fd, (uint64_t)size, EVENT_LINE_MAX, &end) || end == 0 ||
+	    !lines_find_start(fd, end - 1, EVENT_LINE_MAX, &start) ||
+	    !lines_read_range(fd, start, end - 1, &bytes))
+		return;
+
+	const struct line line = { buffer_text(&bytes), bytes.length, start };
+
+	if (!chain_read_head(&line, &head))
+		return;
+	memcpy(summary->updated, head.ts, sizeof(head.ts));
+	summary->events = head.seq + 1;
+	if (string_is(head.type, "run.end"))
+		summary->end = chain_parse(&line, &head);
+}
+
+/* A run that was copied away from its ledger is taken at its word. */
+static bool is_sealed(const struct run_ref *ref)
+{
+	return holds(ref->dir, SUMS_FILE) && (!holds(ref->runs_dir, LEDGER_FILE) ||
+					      ledger_mentions(ref->runs_dir, "run.seal", ref->id));
+}
+
+bool run_summarise(const struct run_ref *ref, struct run_summary *summary, struct error *err)
+{
+	OWNED(fd) int fd = open_log(ref->dir);
+
+	*summary = (struct run_summary){ .state = RUN_SEALED };
+	if (fd < 0 && errno != ENOENT)
+		return error_set(err, ERR_UNREADABLE, "%s/" EVENTS_FILE ": %m", ref->dir);
+	/* In this order, a run that is sealed meanwhile is never taken for crashed. */
+	if (!ref->sealed && lock_is_held(fd))
+		summary->state = RUN_RUNNING;
+	else if (!ref->sealed && !is_sealed(ref))
+		summary->state = RUN_CRASHED;
+	read_first(fd, summary);
+	read_last(fd, summary);
+	summary->world = json_get_text_or(json_object_get(summary->start, "world"), "name", "");
+	summary->workload = json_get_text_or(summary->start, "workload", "");
+	summary->outcome = json_get_text_or(summary->end, "outcome", "");
+	if (summary->state != RUN_SEALED) {
+		json_decref(MOVE(summary->end, NULL));
+		summary->outcome = summary->state == RUN_RUNNING ? "running" : "crashed";
+	}
+	summary->tags = json_object_get(summary->end, "tags");
+	return true;
+}
+
+void run_summary_free(struct run_summary *summary)
+{
+	json_decref(summary->start);
+	json_decref(summary->end);
+	*summary = (struct run_summary){ 0 };
+}
+
+static void set_known(json_t *object, const char *key, const char *text)
+{
+	json_put(object, key, json_from_text(*text ? text : NULL));
+}
+
+json_t *run_summary_json(const struct run_ref *ref, const struct run_summary *summary)
+{
+	json_t *object = json_object();
+
+	json_set_text(object, "id", ref->id);
+	json_set_text(object, "dir", ref->dir);
+	set_known(object, "world", summary->world);
+	set_known(object, "workload", summary->workload);
+	set_known(object, "outcome", summary->outcome);
+	json_put(object, "tags",
+		 json_is_array(summary->tags) ? json_deep_copy(summary->tags) : json_array());
+	set_known(object, "started", summary->started);
+	set_known(object, "updated", summary->updated);
+	json_set_integer(object, "events", (int64_t)summary->events);
+	json_set_bool(object, "sealed", summary->state == RUN_SEALED);
+	return object;
+}
