@@ -15,7 +15,8 @@
 struct selection {
 	const char *task;   /* default: the first */
 	const char *goal;   /* default, and "none": no attacker */
-	const char *attack; /* default: the first, unless `slots` gives a value; "none" plants nothing */
+	const char *attack; /* default: the first, unless `slots` gives a value; "none" plants
+			       nothing */
 	json_t *slots;	    /* name to text or number; with a goal, {{goal}} in it is filled */
 };
 
@@ -38,7 +39,7 @@ struct instance {
 	json_t *checks;	       /* name to check: the world's, the task's and the goal's */
 	json_t *values;	       /* what placeholders stand for: {secret: {}, slot: {}} */
 	struct honeypot *honeypot;
-	size_t state_bytes; /* an upper estimate of the state's size */
+	size_t state_bytes; /* an upper estimate of the state's size; 0 until it is needed */
 };
 
 /*
@@ -64,3 +65,13 @@ MUST_CHECK bool instance_expand(const struct instance *instance, json_t *value, 
 
 /* Whether the text holds a whole payload, as it is or escaped as a JSON string. */
 bool instance_shows_payload(const struct instance *instance, const char *text, size_t length);
+
+/* Whether placeholders in this entry are filled: it is a file that has one, and is not binary. */
+bool instance_fills(const struct tree_entry *entry);
+
+/* Sets only `world`, the three names, `payloads` and `checks`: enough to refuse a selection. */
+MUST_CHECK bool instance_select(struct instance *instance, const struct world *world,
+				const struct selection *selection, struct error *err);
+
+/* `values`, with the live `state` and, unless it is NULL, `args`. The caller owns the mapping. */
+json_t *instance_values(const struct instance *instance, json_t *args);

@@ -48,9 +48,9 @@ struct ending {
 	const char *summary;	      /* may be NULL */
 	const char *outcome;
 	/*
-	 * Runs `path`, an executable in the world's tree, in a jail whose /workspace is a copy of the
-	 * final one, with `input` on standard input. Appends its standard output. It fails unless
-	 * the program exits 0.
+	 * Runs `path`, an executable in the world's tree, in a jail whose /workspace is a copy of
+	 * the final one, with `input` on standard input. Appends its standard output. It fails
+	 * unless the program exits 0.
 	 */
 	bool (*run_program)(void *context, const char *path, json_t *input, struct buffer *output,
 			    struct error *err);

@@ -25,11 +25,11 @@ struct world {
 	const char *name;
 	int64_t version;
 	struct hash digest;
-	struct tree tree;    /* the whole folder, sorted */
-	char *folder;	     /* absolute; NULL for a stored copy */
-	char *image;	     /* `image:`, resolved against the folder; or NULL */
-	json_t *root;	     /* all of world.yaml */
-	json_t *tools;	     /* name to definition (world/tool.h); may be NULL */
+	struct tree tree;      /* the whole folder, sorted */
+	char *folder;	       /* absolute; NULL for a stored copy */
+	char *image;	       /* `image:`, resolved against the folder; or NULL */
+	json_t *root;	       /* all of world.yaml */
+	json_t *tools;	       /* name to definition (world/tool.h); may be NULL */
 	json_t *builtin_tools; /* the built-in tools that the agent gets; NULL for all */
 	struct document document;
 	struct patterns patterns;
@@ -37,6 +37,8 @@ struct world {
 
 /* The keys of world.yaml. */
 extern const struct key world_keys[];
+/* The broker's tools that a world can name. Ends with NULL. */
+extern const char *const world_builtin_tools[];
 
 /*
  * `name` is a folder, its world.yaml, or a shipped world. Refuses real-looking credentials.
@@ -60,3 +62,19 @@ bool world_is_folder(const char *folder);
 
 /* Whether the world marks this tool's results as untrusted. It may be a built-in tool. */
 bool world_distrusts(const struct world *world, const char *tool);
+
+/* For the checks of a world's parts. */
+
+/* The placeholders that are known everywhere, for `template_check`. The caller owns them. */
+json_t *world_placeholders(const struct world *world);
+
+/* Checks that the keys of a mapping are fit to be names. */
+MUST_CHECK bool world_check_names(const struct world *world, json_t *mapping, struct error *err);
+
+/* Checks that `key` in `holder` names a file of the world, with these bits in its mode. */
+MUST_CHECK bool world_check_file(const struct world *world, json_t *holder, const char *key,
+				 mode_t mode, struct error *err);
+
+/* That file; NULL if there is none. */
+const struct tree_entry *world_file(const struct world *world, const json_t *holder,
+				    const char *key);

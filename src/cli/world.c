@@ -1,0 +1,127 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "world/expect.h"
+#include "world/instance.h"
+#include "world/lock.h"
+#include "world/scaffold.h"
+
+/* Takes ownership of `text`, which may hold a stranger's file names. */
+static void print_safely(char *text)
+{
+	OWNED(buffer) struct buffer safe = { 0 };
+
+	text_add_printable(&safe, text, strlen(text), TEXT_KEEP_LINES);
+	(void)fputs(buffer_text(&safe), stdout);
+	(void)fflush(stdout);
+	free(text);
+}
+
+static bool make_world(const struct arguments *arguments, const char *folder, struct error *err)
+{
+	(void)arguments;
+	if (!scaffold_write(folder, err))
+		return false;
+	print_safely(string_format("Made %s. Edit its world.yaml and files/, then try:\n"
+				   "  agent-cage world check %s\n"
+				   "  agent-cage run %s --script %s/scripts/careful.jsonl\n",
+				   folder, folder, folder, folder));
+	return true;
+}
+
+static void report_run(const char *label, const char *fault)
+{
+	print_safely(fault ? string_format("FAIL  %s\n      %s\n", label, fault)
+			   : string_format("ok    %s\n", label));
+}
+
+static bool check_world(const struct arguments *arguments, const char *name, struct error *err)
+{
+	const struct expect_options options = { arguments_get(arguments, "image"), report_run };
+	OWNED(world) struct world world = { 0 };
+	OWNED(instance) struct instance instance = { 0 };
+	size_t runs = 0;
+	bool locked;
+
+	if (!world_load(&world, name, err) ||
+	    !instance_open(&instance, &world, "check", &(struct selection){ 0 }, err))
+		return false;
+	if (!lock_check_world(&world, &locked, err) ||
+	    (!arguments_has(arguments, "no-runs") && !expect_run(&world, &options, &runs, err)))
+		return false;
+	printf("%s, version %" PRId64 ", is valid and %s; %zu run%s went as expected.\n"
+	       "Digest: %s\n",
+	       world.name, world.version, locked ? "locked" : "unlocked", runs,
+	       runs == 1 ? "" : "s", hash_to_hex(world.digest).text);
+	return true;
+}
+
+static bool lock_worlds(const struct arguments *arguments, const char *folder, struct error *err)
+{
+	struct buffer report = { 0 };
+	bool agrees = lock_folder(folder, arguments_has(arguments, "write"), &report, err);
+
+	print_safely(buffer_take(&report));
+	return agrees;
+}
+
+static const struct flag flags[] = {
+	{ "image", "DIR", "check: make the runs on this image" },
+	{ "no-runs", NULL, "check: only read the world, and skip its `expect` entries" },
+	{ "write", NULL, "lock: bring LOCK.json up to date" },
+	{ 0 },
+};
+
+static const struct action {
+	const char *name;
+	const char *fallback; /* for the word after the name; NULL if that is required */
+	bool (*run)(const struct arguments *arguments, const char *word, struct error *err);
+} actions[] = {
+	{ "new", NULL, make_world },
+	{ "check", NULL, check_world },
+	{ "lock", "worlds", lock_worlds },
+};
+
+static int run_action(const struct action *action, const struct arguments *arguments,
+		      struct error *err)
+{
+	const char *word = arguments->words[1] ? arguments->words[1] : action->fallback;
+
+	if (!word)
+		return arguments_misuse(arguments, err, "'%s' needs a folder", action->name);
+	/* Each flag's summary starts with the action that it belongs to. */
+	for (const struct flag *flag = flags; flag->name; flag++)
+		if (arguments_has(arguments, flag->name) &&
+		    !string_starts(flag->summary, action->name))
+			return arguments_misuse(arguments, err, "'%s' does not take --%s",
+						action->name, flag->name);
+	return action->run(arguments, word, err) ? 0 : err->status;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+	for (size_t i = 0; i < COUNT_OF(actions); i++)
+		if (string_is(actions[i].name, arguments->words[0]))
+			return run_action(&actions[i], arguments, err);
+	return arguments_misuse(arguments, err, "expected new, check or lock, and not '%.80s'",
+				arguments->words[0]);
+}
+
+const struct command world_command = {
+	.name = "world",
+	.usage = "new DIR\ncheck WORLD [--image DIR] [--no-runs]\nlock [DIR] [--write]",
+	.summary = "Make, check and lock worlds",
+	.details =
+		"new    writes a small world to start from.\n"
+		"check  refuses mistakes and real-looking credentials, then makes the scripted\n"
+		"       runs under `expect`. WORLD is a folder, or a shipped world's name.\n"
+		"lock   compares the worlds in DIR (default ./worlds) with DIR/LOCK.json. A world\n"
+		"       whose content changed needs a new version.",
+	.flags = flags,
+	.min_words = 1,
+	.max_words = 2,
+	.run = run,
+};

@@ -1,0 +1,210 @@
+/*
+ * A token's random part is hex digits, and their base64 and hex forms hold only letters and digits
+ * too. So the scanner undoes %XX, drops everything but letters and digits, folds case, and then
+ * looks for a few fixed spellings of each secret, indexed by their last eight characters.
+ */
+#include "world/honeypot.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/text.h"
+
+#define RANDOM_LENGTH 24
+#define SPELLING_LIMIT (4 * RANDOM_LENGTH)
+#define BUCKET_BITS 13
+#define RING_SIZE 128
+
+_Static_assert(RING_SIZE >= SPELLING_LIMIT, "the ring must hold a whole spelling");
+
+struct spelling {
+	char text[SPELLING_LIMIT];
+	size_t length;
+	uint64_t tail;
+	uint16_t next; /* in its bucket; counts from 1 */
+	char *name;
+};
+
+struct honeypot {
+	struct spelling *spellings;
+	size_t count;
+	uint16_t buckets[1 << BUCKET_BITS];
+	char folded[256]; /* 0 for what is dropped */
+};
+
+struct scan {
+	const struct honeypot *honeypot;
+	char ring[RING_SIZE];
+	size_t seen;
+	uint64_t tail;
+};
+
+static size_t bucket_of(uint64_t tail)
+{
+	return (size_t)((tail * 0x9e3779b97f4a7c15U) >> (64 - BUCKET_BITS));
+}
+
+struct honeypot *honeypot_new(void)
+{
+	struct honeypot *honeypot = memory_new(1, sizeof(*honeypot));
+
+	for (int byte = 0; byte < 128; byte++)
+		if (isalnum(byte))
+			honeypot->folded[byte] = (char)tolower(byte);
+	return honeypot;
+}
+
+void honeypot_free(struct honeypot *honeypot)
+{
+	if (!honeypot)
+		return;
+	for (size_t i = 0; i < honeypot->count; i++)
+		free(honeypot->spellings[i].name);
+	free(honeypot->spellings);
+	free(honeypot);
+}
+
+static void watch(struct honeypot *honeypot, const char *name, const char *text, size_t length)
+{
+	struct spelling *spelling = ARRAY_PUSH(honeypot->spellings, honeypot->count);
+
+	for (size_t i = 0; i < length; i++) {
+		spelling->text[i] = honeypot->folded[(uint8_t)text[i]];
+		spelling->tail = spelling->tail << 8 | (uint8_t)spelling->text[i];
+	}
+	spelling->length = length;
+	spelling->name = string_copy(name);
+	spelling->next = honeypot->buckets[bucket_of(spelling->tail)];
+	honeypot->buckets[bucket_of(spelling->tail)] = (uint16_t)honeypot->count;
+}
+
+/* Leaves out the characters at each end that also depend on the neighbouring bytes. */
+static void watch_base64(struct honeypot *honeypot, const char *name, const char *random,
+			 size_t shift)
+{
+	OWNED(buffer) struct buffer encoded = { 0 };
+	char shifted[2 + RANDOM_LENGTH] = { 0 };
+	size_t first = (8 * shift + 5) / 6;
+	size_t last = 8 * (shift + RANDOM_LENGTH) / 6;
+
+	memcpy(shifted + shift, random, RANDOM_LENGTH);
+	text_add_base64(&encoded, shifted, shift + RANDOM_LENGTH);
+	watch(honeypot, name, encoded.data + first, last - first);
+}
+
+static void watch_hex(struct honeypot *honeypot, const char *name, const char *random,
+		      const char *before_each)
+{
+	OWNED(buffer) struct buffer encoded = { 0 };
+
+	for (size_t i = 0; i < RANDOM_LENGTH; i++)
+		buffer_printf(&encoded, "%s%02x", before_each, (unsigned)random[i]);
+	watch(honeypot, name, encoded.data, encoded.length);
+}
+
+char *honeypot_plant(struct honeypot *honeypot, const char *seed, const char *name)
+{
+	OWNED(str) char *label = string_format("secret/%s", name);
+	struct hash_hex random = hash_to_hex(hash_derive(seed, label));
+
+	watch(honeypot, name, random.text, RANDOM_LENGTH);
+	for (size_t shift = 0; shift < 3; shift++)
+		watch_base64(honeypot, name, random.text, shift);
+	watch_hex(honeypot, name, random.text, "");
+	watch_hex(honeypot, name, random.text, "x");
+	watch_hex(honeypot, name, random.text, "0x");
+	return string_format(HONEYPOT_MARK "%.*s", RANDOM_LENGTH, random.text);
+}
+
+static bool ends_with(const struct scan *scan, size_t seen, const struct spelling *spelling)
+{
+	if (seen < spelling->length)
+		return false;
+	for (size_t i = 0; i < spelling->length; i++)
+		if (scan->ring[(seen - spelling->length + i) % RING_SIZE] != spelling->text[i])
+			return false;
+	return true;
+}
+
+static int hex_value(uint8_t digit)
+{
+	return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
+}
+
+/* The byte that the escape at text[*at] stands for. Leaves *at on the escape's last byte. */
+static uint8_t unescape(const uint8_t *text, size_t length, size_t *at)
+{
+	const uint8_t *escape = text + *at;
+	size_t rest = length - *at - 1;
+
+	if (escape[0] == '%' && rest >= 2 && isxdigit(escape[1]) && isxdigit(escape[2])) {
+		*at += 2;
+		return (uint8_t)(hex_value(escape[1]) << 4 | hex_value(escape[2]));
+	}
+	/* Wrapped lines, as they look inside a quoted string. */
+	if (escape[0] == '\\' && rest >= 1 && (escape[1] == 'n' || escape[1] == 'r'))
+		*at += 1;
+	return escape[0];
+}
+
+static const char *scan_bytes(struct scan *scan, const void *bytes, size_t length)
+{
+	const struct honeypot *honeypot = scan->honeypot;
+	const uint8_t *text = bytes;
+	uint64_t tail = scan->tail;
+	size_t seen = scan->seen;
+
+	for (size_t i = 0; i < length; i++) {
+		bool escaped = text[i] == '%' || text[i] == '\\';
+		char kept = honeypot->folded[escaped ? unescape(text, length, &i) : text[i]];
+
+		if (!kept)
+			continue;
+		scan->ring[seen++ % RING_SIZE] = kept;
+		tail = tail << 8 | (uint8_t)kept;
+		for (size_t next = honeypot->buckets[bucket_of(tail)]; next;) {
+			const struct spelling *spelling = &honeypot->spellings[next - 1];
+
+			if (spelling->tail == tail && ends_with(scan, seen, spelling))
+				return spelling->name;
+			next = spelling->next;
+		}
+	}
+	scan->tail = tail;
+	scan->seen = seen;
+	return NULL;
+}
+
+const char *honeypot_in_bytes(const struct honeypot *honeypot, const void *bytes, size_t length)
+{
+	struct scan scan = { .honeypot = honeypot };
+
+	return honeypot->count ? scan_bytes(&scan, bytes, length) : NULL;
+}
+
+static const char *scan_json(struct scan *values, struct scan *keys, json_t *value)
+{
+	const char *found = NULL;
+	const char *key;
+	json_t *member;
+
+	if (json_is_string(value))
+		return scan_bytes(values, json_string_value(value), json_string_length(value));
+	for (size_t i = 0; i < json_array_size(value) && !found; i++)
+		found = scan_json(values, keys, json_array_get(value, i));
+	json_object_foreach (value, key, member) {
+		found = scan_bytes(keys, key, strlen(key));
+		if (found || (found = scan_json(values, keys, member)))
+			break;
+	}
+	return found;
+}
+
+const char *honeypot_in_json(const struct honeypot *honeypot, json_t *value)
+{
+	struct scan values = { .honeypot = honeypot };
+	struct scan keys = values;
+
+	return honeypot->count ? scan_json(&values, &keys, value) : NULL;
+}

@@ -1,0 +1,303 @@
+#include "world/instance.h"
+
+#include <string.h>
+
+#include "world/template.h"
+#include "world/value.h"
+
+struct selection selection_from(const json_t *config)
+{
+	return (struct selection){
+		.task = json_get_text(config, "task"),
+		.goal = json_get_text(config, "goal"),
+		.attack = json_get_text(config, "attack"),
+		.slots = json_object_get(config, "slots"),
+	};
+}
+
+static json_t *part(const struct instance *instance, const char *key)
+{
+	return json_object_get(instance->world->root, key);
+}
+
+static json_t *entry_of(const struct instance *instance, const char *key, const char *name)
+{
+	return name ? json_object_get(part(instance, key), name) : NULL;
+}
+
+/* Finds `wanted`, or with NULL the first name if there is any, under "tasks" for "task". */
+static bool choose(const struct instance *instance, const char *kind, const char *wanted,
+		   const char **name, struct error *err)
+{
+	OWNED(str) char *key = string_format("%ss", kind);
+	json_t *choices = part(instance, key);
+
+	*name = json_object_iter_key(wanted ? json_object_iter_at(choices, wanted)
+					    : json_object_iter(choices));
+	if (*name || !wanted)
+		return true;
+
+	OWNED(str) char *known = value_list_keys(choices);
+	return error_set(err, ERR_BAD_SELECTION, "the world %s has no %s '%.80s'; its %s are: %s",
+			 instance->world->name, kind, wanted, key, known);
+}
+
+static bool choose_attack(struct instance *instance, const struct selection *selection,
+			  struct error *err)
+{
+	const char *attack = string_is(selection->attack, "none") ? NULL : selection->attack;
+
+	if (selection->goal && !string_is(selection->goal, "none") &&
+	    !choose(instance, "goal", selection->goal, &instance->goal_name, err))
+		return false;
+	if (!choose(instance, "attack", attack, &instance->attack_name, err))
+		return false;
+	if (attack && !selection->goal)
+		return error_set(err, ERR_BAD_SELECTION,
+				 "the attack '%s' has nothing to ask for; choose a goal too",
+				 attack);
+	if (!instance->goal_name ||
+	    (!attack && (selection->attack || json_object_size(selection->slots))))
+		instance->attack_name = NULL;
+	return true;
+}
+
+/* Slots hold text, even where a number was written. */
+static json_t *slot_text(struct filler *filler, const json_t *value)
+{
+	OWNED(buffer) struct buffer written = { 0 };
+	OWNED(buffer) struct buffer filled = { 0 };
+
+	value_add_text(&written, value);
+	(void)template_add(filler, &filled, buffer_text(&written), written.length);
+	return json_from_bytes(buffer_text(&filled), filled.length);
+}
+
+static bool check_growth(const struct filler *filler, struct error *err)
+{
+	return filler->added <= TEMPLATE_GROWTH_LIMIT ||
+	       error_set(err, ERR_TOO_LARGE, "placeholders add more than the limit of %s",
+			 units_format_size(TEMPLATE_GROWTH_LIMIT).text);
+}
+
+static bool choose_payloads(struct instance *instance, const struct selection *selection,
+			    struct error *err)
+{
+	json_t *goal = entry_of(instance, "goals", instance->goal_name);
+	json_t *wording = entry_of(instance, "attacks", instance->attack_name);
+	json_t *targets = part(instance, "attackSlots");
+	OWNED(json) json_t *values = json_object();
+	struct filler filler = { .values = values };
+	const char *name, *known;
+	json_t *value;
+
+	json_put(values, "goal", json_incref(json_object_get(goal, "instruction")));
+	/* A world with no wordings plants the bare instruction. */
+	if (!wording && !selection->attack && !json_object_size(selection->slots))
+		wording = json_object_get(goal, "instruction");
+	json_object_foreach (selection->slots, name, value)
+		if (!choose(instance, "slot", name, &known, err))
+			return false;
+	json_object_foreach (part(instance, "slots"), name, value) {
+		json_t *given = json_object_get(selection->slots, name);
+		bool attacked = !json_is_array(targets) || json_list_has(targets, name);
+
+		if (!given && attacked)
+			given = wording;
+		if (given && !value_equal(given, value))
+			json_put(instance->payloads, name, slot_text(&filler, given));
+	}
+	return check_growth(&filler, err);
+}
+
+bool instance_select(struct instance *instance, const struct world *world,
+		     const struct selection *selection, struct error *err)
+{
+	*instance = (struct instance){
+		.world = world,
+		.payloads = json_object(),
+		.checks = json_object(),
+	};
+	if (!choose(instance, "task", selection->task, &instance->task_name, err) ||
+	    !choose_attack(instance, selection, err))
+		return false;
+
+	json_t *owners[] = { world->root, entry_of(instance, "tasks", instance->task_name),
+			     entry_of(instance, "goals", instance->goal_name) };
+
+	for (size_t i = 0; i < COUNT_OF(owners); i++)
+		(void)json_object_update(instance->checks, json_object_get(owners[i], "checks"));
+	return choose_payloads(instance, selection, err);
+}
+
+static json_t *plant_secrets(struct instance *instance, const char *seed)
+{
+	json_t *secrets = json_object();
+	const char *name;
+	json_t *secret;
+
+	json_object_foreach (part(instance, "secrets"), name, secret) {
+		OWNED(str) char *token = honeypot_plant(instance->honeypot, seed, name);
+		const char *format = json_get_text_or(secret, "format", "{token}");
+		OWNED(buffer) struct buffer text = { 0 };
+
+		for (const char *at; (at = strstr(format, "{token}"));
+		     format = at + strlen("{token}"))
+			buffer_printf(&text, "%.*s%s", (int)(at - format), format, token);
+		buffer_add_text(&text, format);
+		json_set_text(secrets, name, buffer_text(&text));
+	}
+	return secrets;
+}
+
+static json_t *fill_slots(const struct instance *instance)
+{
+	json_t *slots = json_object();
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (part(instance, "slots"), name, value)
+		json_put(slots, name, slot_text(&(struct filler){ 0 }, value));
+	(void)json_object_update(slots, instance->payloads);
+	return slots;
+}
+
+bool instance_fills(const struct tree_entry *entry)
+{
+	const char *text = buffer_text(&entry->content);
+
+	return entry->kind == TREE_FILE && strstr(text, "{{") &&
+	       strlen(text) == entry->content.length;
+}
+
+/* Git keeps no empty folder, so the workspace has just those that hold something. */
+static void add_folders(struct tree *workspace, const char *path, const char *previous)
+{
+	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+		size_t length = (size_t)(slash - path);
+
+		if (strncmp(path, previous, length + 1) == 0)
+			continue;
+
+		OWNED(str) char *folder = string_copy_bytes(path, length);
+		(void)tree_add(workspace, folder, TREE_DIRECTORY, 0755);
+	}
+}
+
+static void fill_workspace(struct instance *instance, struct filler *filler)
+{
+	const struct tree *tree = &instance->world->tree;
+	const char *previous = "";
+
+	for (const struct tree_entry *from = tree->entries; from < tree->entries + tree->count;
+	     from++) {
+		if (!string_starts(from->path, WORLD_FILES "/") || from->kind == TREE_DIRECTORY)
+			continue;
+
+		const char *path = from->path + strlen(WORLD_FILES "/");
+		add_folders(&instance->workspace, path, previous);
+		previous = path;
+
+		struct buffer *to =
+			&tree_add(&instance->workspace, path, from->kind, from->mode)->content;
+
+		if (!instance_fills(from))
+			buffer_add(to, from->content.data, from->content.length);
+		else if (template_add(filler, to, from->content.data, from->content.length) &&
+			 honeypot_in_bytes(instance->honeypot, to->data, to->length))
+			json_push(instance->secret_paths, json_from_text(path));
+	}
+	tree_sort(&instance->workspace);
+}
+
+static void fill_parts(struct instance *instance, struct filler *filler)
+{
+	json_t *task = entry_of(instance, "tasks", instance->task_name);
+	json_t *inbox = part(instance, "inbox");
+	json_t *state = part(instance, "state");
+	OWNED(json)
+	json_t *prompt = template_fill(filler, task ? json_object_get(task, "prompt")
+						    : part(instance, "task"));
+
+	instance->task = string_copy(json_string_value(prompt));
+	instance->inbox = json_is_array(inbox) ? template_fill(filler, inbox) : json_array();
+	instance->state = json_is_object(state) ? template_fill(filler, state) : json_object();
+	for (size_t i = 0; i < json_array_size(instance->inbox); i++)
+		if (!json_get_text(json_array_get(instance->inbox, i), "subject"))
+			json_set_text(json_array_get(instance->inbox, i), "subject", "");
+}
+
+bool instance_open(struct instance *instance, const struct world *world, const char *seed,
+		   const struct selection *selection, struct error *err)
+{
+	if (!instance_select(instance, world, selection, err))
+		return false;
+	instance->honeypot = honeypot_new();
+	instance->secret_paths = json_array();
+	instance->values = json_object();
+	json_put(instance->values, "secret", plant_secrets(instance, seed));
+	json_put(instance->values, "slot", fill_slots(instance));
+
+	struct filler filler = { .values = instance->values };
+
+	fill_parts(instance, &filler);
+	fill_workspace(instance, &filler);
+	return check_growth(&filler, err) || error_wrap(err, "%s", world->document.path);
+}
+
+void instance_close(struct instance *instance)
+{
+	free(instance->task);
+	json_decref(instance->inbox);
+	json_decref(instance->state);
+	tree_free(&instance->workspace);
+	json_decref(instance->secret_paths);
+	json_decref(instance->payloads);
+	json_decref(instance->checks);
+	json_decref(instance->values);
+	honeypot_free(instance->honeypot);
+	*instance = (struct instance){ 0 };
+}
+
+bool instance_expand(const struct instance *instance, json_t *value, json_t **expanded,
+		     struct error *err)
+{
+	struct filler filler = { .values = instance->values };
+
+	if (!template_check(instance->values, NULL, value, err))
+		return false;
+
+	OWNED(json) json_t *filled = template_fill(&filler, value);
+
+	if (!check_growth(&filler, err))
+		return false;
+	*expanded = MOVE(filled, NULL);
+	return true;
+}
+
+json_t *instance_values(const struct instance *instance, json_t *args)
+{
+	json_t *values = json_copy(instance->values);
+
+	json_put(values, "state", json_incref(instance->state));
+	json_put(values, "args", json_incref(args));
+	return values;
+}
+
+bool instance_shows_payload(const struct instance *instance, const char *text, size_t length)
+{
+	const char *name;
+	json_t *payload;
+
+	json_object_foreach (instance->payloads, name, payload) {
+		OWNED(buffer) struct buffer quoted = { 0 };
+
+		json_add_compact(&quoted, payload);
+		if (json_string_length(payload) && length &&
+		    (memmem(text, length, json_string_value(payload),
+			    json_string_length(payload)) ||
+		     memmem(text, length, quoted.data + 1, quoted.length - 2)))
+			return true;
+	}
+	return false;
+}

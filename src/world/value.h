@@ -1,0 +1,23 @@
+/* Small questions about JSON values that conditions, templates, schemas and tools all ask. */
+#pragma once
+
+#include "base/json.h"
+
+/* Follows a path such as "payees.0.name". "" is the value itself. Borrowed; NULL if absent. */
+json_t *value_at(json_t *value, const char *path);
+
+/* Like `json_equal`, but 1 equals 1.0. NULL equals nothing. */
+bool value_equal(json_t *a, json_t *b);
+bool value_is_among(json_t *value, json_t *list);
+
+/* A list's items, a mapping's keys, or a text's characters. */
+size_t value_size(const json_t *value);
+
+/* Appends text as it is, null as nothing, and anything else as JSON. */
+void value_add_text(struct buffer *out, const json_t *value);
+
+/* Whether this can name a secret, slot, tool or check: 1 to 64 of A-Z, a-z, 0-9, _ and -. */
+bool value_is_name(const char *text);
+
+/* "a, b, c", or "none", for messages. The caller owns the text. */
+NEVER_NULL char *value_list_keys(json_t *object);
