@@ -1,0 +1,278 @@
+/*
+ * The broker's handle on one jail: start it, run commands in it, reach its files, end it.
+ *
+ * Runs in:  the broker, outside the jail, driven by one poll loop.
+ * Trusts:   the spec and the commands, which the operator's settings fill in; the launcher.
+ * Hostile:  every byte, path and exit status that a workload can influence.
+ * Promises: jail_open succeeds only once every layer of the mode is in place. No process of the
+ *           jail outlives jail_kill, jail_close, the broker, or the wall time plus five seconds.
+ *           No path is followed out of /workspace.
+ *
+ * Callbacks run from the loop. They may call any function here except jail_close.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/loop.h"
+#include "base/tree.h"
+#include "cage/codes.h"
+#include "cage/launcher/mode.h"
+
+#define JAIL_GATEWAY_PORT 4141
+#define JAIL_TOOLS_PORT 4142
+#define JAIL_CLOCK_GRACE_MS 5000
+#define JAIL_MAX_COMMANDS 128 /* running at once */
+
+/* The usual value for a command's `env`. Without it gcc cannot find ld. */
+#define JAIL_PATH_SETTING "PATH=" JAIL_SEARCH_PATH
+
+/* ---- Modes ---- */
+
+const char *jail_mode_name(enum jail_mode mode);
+
+/* Fails with BAD_MODE. */
+MUST_CHECK bool jail_mode_parse(const char *name, enum jail_mode *mode, struct error *err);
+
+/* The guard: fails with MODE_NOT_ALLOWED_FOR_WORKLOAD for every mode but `full`. */
+MUST_CHECK bool jail_mode_check(enum jail_mode mode, struct error *err);
+
+/* ---- What the kernel witness reports ---- */
+
+/* Each level includes those before it, and costs a little more. */
+enum jail_witness_level {
+	JAIL_WITNESS_OFF,
+	JAIL_WITNESS_CALLS, /* programs, network attempts, escape-only calls */
+	JAIL_WITNESS_OPENS, /* opens of the files given to jail_watch */
+	JAIL_WITNESS_FILES, /* every open, create, rename and removal under /workspace */
+};
+
+enum jail_sighting_kind {
+	JAIL_SAW_EXEC,	  /* path, argv */
+	JAIL_SAW_NETWORK, /* call, address, port; for a name look-up call is "lookup" */
+	JAIL_SAW_SYSCALL, /* call */
+	JAIL_SAW_OPEN,	  /* path, as it was given to jail_watch */
+	JAIL_SAW_SUMMARY, /* omitted */
+	JAIL_SAW_FILE,	  /* call, path (relative to /workspace), writes; never summarised */
+};
+
+/* Borrowed for the callback. Strings are hostile bytes, and need not be UTF-8. */
+struct jail_sighting {
+	enum jail_sighting_kind kind;
+	uint64_t label; /* of the command that the process descends from */
+	int pid;	/* as the jail sees it; 0 when unknown */
+	const char *path;
+	const char *const *argv; /* ends with NULL */
+	bool truncated;		 /* argv was cut */
+	const char *call;
+	const char *address;
+	unsigned port;
+	bool writes;
+	uint64_t omitted[JAIL_SAW_SUMMARY]; /* by kind: how many a flood left unreported */
+};
+
+/* "exec", "network", "syscall", "open", "summary" or "file". */
+const char *jail_sighting_name(enum jail_sighting_kind kind);
+
+/* ---- Opening and closing ---- */
+
+/* Zero means the default. */
+struct jail_limits {
+	uint64_t wall_time_ms;	  /* 5 minutes; the jail ends itself JAIL_CLOCK_GRACE_MS later */
+	uint64_t memory_bytes;	  /* 1 GiB, across all processes */
+	uint64_t processes;	  /* 256, threads included */
+	uint64_t workspace_bytes; /* 256 MiB */
+	uint64_t tmp_bytes;	  /* 256 MiB, each for /tmp, /dev/shm and a scratch home */
+};
+
+/* A host file or folder, read-only in the jail. A NULL target means the source's own path. */
+struct jail_mount {
+	const char *source;
+	const char *target;
+};
+
+/* What only the gates' own benign probes may ask for. */
+struct jail_probe {
+	/*
+	 * A host folder that serves as the workspace wherever there is no mount namespace: in
+	 * `none` and `l2-only`, and under a launcher built without one. There, mounts stay at
+	 * their source paths and /cage does not exist. In `none`, commands also inherit the
+	 * caller's environment and its descriptors that are not close-on-exec.
+	 */
+	const char *bare_workspace;
+};
+
+/* Borrowed for jail_open only. All zeros is a valid spec. Lists of strings end with NULL. */
+struct jail_spec {
+	enum jail_mode mode;
+	const struct jail_probe *probe; /* without it, every mode but `full` is refused */
+	const char *image;		/* DIR with rootfs/ or usr/; NULL for the host's /usr */
+	struct jail_limits limits;
+	const struct jail_mount *mounts;
+	size_t mount_count;
+	bool scratch_home;
+	const struct tree *cage_files; /* becomes /cage, read-only */
+
+	/*
+	 * Host paths that must never be visible: the runs folder, key files. Make them first.
+	 * They are masked under /usr, and a mount that holds one or lies in one is refused. The
+	 * signing key's folder is always hidden. So is the operator's home, though a mount may
+	 * lie inside it.
+	 */
+	const char *const *hidden;
+
+	bool listen; /* on JAIL_GATEWAY_PORT and JAIL_TOOLS_PORT: see jail_take_listener */
+	enum jail_witness_level witness;
+
+	/*
+	 * The calling process waits while this runs. To halt it, call jail_kill or loop_stop:
+	 * the system call is then never carried out.
+	 */
+	void (*on_sighting)(void *context, const struct jail_sighting *sighting);
+
+	/* `limit` is "memory", "processes", "workspace" or "tmp". At most once each per command. */
+	void (*on_limit)(void *context, const char *limit, uint64_t label);
+	void *context;
+};
+
+struct jail;
+
+/* The limits with the defaults filled in. */
+struct jail_limits jail_limits_resolve(struct jail_limits limits);
+
+/*
+ * Blocks for the few milliseconds of set-up. Fails with JAIL_SETUP_FAILED (97), MOUNT_REFUSED,
+ * MODE_NOT_ALLOWED_FOR_WORKLOAD (77), BAD_MOUNT or BAD_IMAGE_ROOT (64).
+ */
+MUST_CHECK bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **jail,
+			  struct error *err);
+
+/*
+ * Kills every process and returns once all are dead. Running commands finish as JAIL_KILLED before
+ * it returns. The workspace stays readable. Calling it again does nothing.
+ */
+void jail_kill(struct jail *jail);
+
+/* Kills, without any callback, and frees. Accepts NULL. */
+void jail_close(struct jail *jail);
+
+static inline void drop_jail(struct jail **jail)
+{
+	jail_close(*jail);
+}
+
+bool jail_is_alive(const struct jail *jail);
+
+/* False if no witness was asked for, or the kernel offers none. Containment is the same. */
+bool jail_is_witnessed(const struct jail *jail);
+
+/* A new array of names, such as ["user-namespace", ..., "landlock-abi-6", "memory-watchdog"]. */
+json_t *jail_layers(const struct jail *jail);
+
+/* A listening, non-blocking socket on the jail's 127.0.0.1, now the caller's; or -1. */
+int jail_take_listener(struct jail *jail, unsigned port);
+
+/* ---- Commands ---- */
+
+/* Borrowed for jail_spawn only. */
+struct jail_command {
+	const char *const *argv; /* a bare name is looked for in env's PATH, or JAIL_SEARCH_PATH */
+	const char *const *env;	 /* NAME=VALUE constants beyond the jail's four; or NULL */
+	const char *cwd;	 /* NULL for /workspace */
+	const void *input;	 /* standard input, which then ends */
+	size_t input_size;
+	const int *pipes;	 /* or three pipe ends to be 0, 1 and 2; nothing is captured */
+	bool separate_errors;	 /* otherwise standard error is merged into the output */
+	size_t output_max_bytes; /* kept of each stream; 0 for 1 MiB. The rest is only counted */
+	uint64_t timeout_ms;	 /* 0 for none. Kills every descendant of this command */
+	bool no_survivors;	 /* kill its descendants when it exits, too */
+	uint64_t label;		 /* comes back in sightings and limits: an act's seq */
+
+	/* Optional. Gets all output (stream 1 or 2) as it comes, and the result then holds none. */
+	void (*on_output)(void *context, int stream, const char *bytes, size_t size);
+	void *context;
+};
+
+enum jail_ending {
+	JAIL_EXITED,	/* by itself, or by a signal from within or the memory watchdog */
+	JAIL_TIMED_OUT, /* its timeout */
+	JAIL_KILLED,	/* jail_kill, jail_cancel, a stopped loop, or the launcher's death */
+	JAIL_EXPIRED,	/* the jail's own wall clock */
+};
+
+struct jail_result {
+	enum jail_ending ending;
+	int exit_status; /* as a shell gives it: 128+N for signal N; 126 or 127 if it cannot start */
+	struct buffer output;
+	struct buffer errors;
+	uint64_t omitted_bytes; /* past output_max_bytes */
+};
+
+void jail_result_free(struct jail_result *result);
+
+static inline void drop_jail_result(struct jail_result *result)
+{
+	jail_result_free(result);
+}
+
+/* Gets the command's `context`. The result is freed afterwards; its buffers may be moved out. */
+typedef void jail_done_fn(void *context, struct jail_result *result);
+
+/*
+ * Starts a command. `on_done` is called once, when its first process has ended; background jobs
+ * live on, and what they print from then on is discarded. `id`, if not NULL, is for jail_cancel.
+ * Fails with JAIL_ENDED, or COMMAND_REFUSED (too long, or too many at once).
+ */
+MUST_CHECK bool jail_spawn(struct jail *jail, const struct jail_command *command,
+			   jail_done_fn *on_done, uint64_t *id, struct error *err);
+
+/* Kills one running command and its descendants. Its `on_done` follows, from the loop. */
+void jail_cancel(struct jail *jail, uint64_t id);
+
+/*
+ * jail_spawn, then runs the loop until the command is done. If the loop is stopped first, the
+ * whole jail is killed, and the result is JAIL_KILLED with the output so far.
+ */
+MUST_CHECK bool jail_run(struct jail *jail, const struct jail_command *command,
+			 struct jail_result *result, struct error *err);
+
+/* ---- The workspace ---- */
+
+/*
+ * A path is relative to /workspace, or absolute as the jail sees it. Links are followed while they
+ * stay inside. Any route out fails with PATH_ESCAPE, a full workspace with WORKSPACE_FULL, and
+ * anything else (missing, a folder, a FIFO) with FILE_ERROR.
+ */
+
+/* Copies a tree into /workspace. Call it before the first command. */
+MUST_CHECK bool jail_populate(struct jail *jail, const struct tree *files, struct error *err);
+
+/* Reports opens of this file, under whatever name, as JAIL_SAW_OPEN. Needs JAIL_WITNESS_OPENS. */
+MUST_CHECK bool jail_watch(struct jail *jail, const char *path, struct error *err);
+
+/* Where `path` really leads, relative to /workspace ("." for itself). It need not exist. */
+MUST_CHECK bool jail_resolve(struct jail *jail, const char *path, char **resolved,
+			     struct error *err);
+
+/* Appends at most `max_bytes` to `content`. */
+MUST_CHECK bool jail_read_file(struct jail *jail, const char *path, size_t max_bytes,
+			       struct buffer *content, bool *truncated, struct error *err);
+
+/* Creates or replaces a file, and makes the folders above it. */
+MUST_CHECK bool jail_write_file(struct jail *jail, const char *path, const void *content,
+				size_t size, struct error *err);
+
+/* Appends a folder's names, sorted, one a line, with "/" after folders; at most `max_bytes`. */
+MUST_CHECK bool jail_list(struct jail *jail, const char *path, size_t max_bytes,
+			  struct buffer *listing, bool *truncated, struct error *err);
+
+/*
+ * Kills the jail, then reads all of /workspace into the empty tree `files`. Contents beyond the
+ * workspace's size in all (sparse files, hard links) and folders nested too deep are marked as
+ * omitted.
+ */
+MUST_CHECK bool jail_collect(struct jail *jail, struct tree *files, struct error *err);
