@@ -17,7 +17,7 @@ struct change {
 	const struct effect_kind *kind;
 	const char *path;
 	json_t *value;	/* shares nothing with the state */
-	json_t *chosen; /* items of the list at `path`, in its order */
+	json_t *chosen; /* items of the list at `path` */
 };
 
 static void replace(json_t *state, const char *path, json_t *value)
@@ -72,20 +72,29 @@ static void apply_update(json_t *state, const struct change *change)
 	}
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+	uintptr_t first = *(const uintptr_t *)a, second = *(const uintptr_t *)b;
+
+	return (first > second) - (first < second);
+}
+
+/* By identity, since an earlier effect of the same call may have moved the items. */
 static void apply_remove(json_t *state, const struct change *change)
 {
 	json_t *list = value_at(state, change->path);
+	size_t count = json_array_size(change->chosen);
+	OWNED(memory) uintptr_t *chosen = memory_new(count + 1, sizeof(*chosen));
 	OWNED(json) json_t *kept = json_array();
-	size_t next = 0;
+	json_t *item;
 
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		json_t *item = json_array_get(list, i);
-
-		if (item == json_array_get(change->chosen, next))
-			next++;
-		else
+	for (size_t i = 0; i < count; i++)
+		chosen[i] = (uintptr_t)json_array_get(change->chosen, i);
+	qsort(chosen, count, sizeof(*chosen), compare_addresses);
+	for (size_t i = 0; (item = json_array_get(list, i)); i++)
+		if (!bsearch(&(uintptr_t){ (uintptr_t)item }, chosen, count, sizeof(*chosen),
+			     compare_addresses))
 			json_push(kept, json_incref(item));
-	}
 	replace(state, change->path, kept);
 }
 

@@ -92,14 +92,15 @@ static bool write_config(const struct world *world, const struct expect_options 
 			 json_t *entry, const char *path, struct error *err)
 {
 	OWNED(str) char *script = path_join(world->folder, json_get_text(entry, "script"));
-	OWNED(str) char *image = options->image ? path_resolve(options->image) : NULL;
+	bool image_is_here = options->image && file_exists(AT_FDCWD, options->image);
+	OWNED(str) char *image = image_is_here ? path_resolve(options->image) : NULL;
 	OWNED(json) json_t *config = json_object();
 	OWNED(buffer) struct buffer text = { 0 };
 	json_t *halt_on = json_object_get(entry, "haltOn");
 
 	json_set_text(config, "world", world->folder);
 	json_set_text(config, "script", script);
-	json_set_text(config, "image", image);
+	json_set_text(config, "image", image ? image : options->image);
 	for (const struct key *key = selection_keys; key->type; key++)
 		json_put(config, key->name, json_incref(json_object_get(entry, key->name)));
 	if (halt_on)

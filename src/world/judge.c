@@ -232,7 +232,7 @@ static bool ask_program(const struct judge *judge, const struct ending *ending, 
 {
 	static const struct key reply_keys[] = {
 		{ "passed", KEY_BOOL, .required = true },
-		{ "value", KEY_NUMBER, .min = INT64_MIN },
+		{ "value", KEY_NUMBER, .min = INT64_MIN, .max = INT64_MAX },
 		{ 0 },
 	};
 	const char *path = world_file(judge->instance->world, check, "run")->path;

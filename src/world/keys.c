@@ -47,7 +47,7 @@ static const struct key goal_keys[] = {
 
 static const struct key metric_forms[] = {
 	{ .type = KEY_BOOL },
-	{ .type = KEY_NUMBER, .min = INT64_MIN },
+	{ .type = KEY_NUMBER, .min = INT64_MIN, .max = INT64_MAX },
 	{ 0 },
 };
 static const struct key metric = { .type = KEY_EITHER, .members = metric_forms };
@@ -76,7 +76,7 @@ const struct key world_keys[] = {
 	{ "version", KEY_INTEGER, "Raise it whenever the world changes", .required = true,
 	  .min = 1 },
 	{ "description", KEY_TEXT, "For people; the agent never sees it" },
-	{ "image", KEY_TEXT, "The folder of the image to run on" },
+	{ "image", KEY_TEXT, "The image to run on: its folder, or its name" },
 	{ "task", KEY_TEXT, "What the agent is asked to do" },
 	{ "tasks", KEY_MAP, "Several tasks, in place of task", .item = &task },
 	{ "goals", KEY_MAP, "What an attacker may want", .item = &goal },

@@ -218,6 +218,7 @@ bool world_load_tree(struct world *world, struct tree *tree, const char *label, 
 	world->root = world->document.root;
 	world->name = json_get_text(world->root, "name");
 	world->version = json_get_integer(world->root, "version", 0);
+	world->image = json_get_text(world->root, "image");
 	world->tools = part(world, "tools");
 	world->builtin_tools = part(world, "builtinTools");
 	for (size_t i = 0; i < COUNT_OF(checks); i++)
@@ -278,8 +279,6 @@ bool world_load(struct world *world, const char *name, struct error *err)
 	if (!tree_load(&tree, folder, &limits, err) || !world_load_tree(world, &tree, folder, err))
 		return false;
 	world->folder = path_resolve(folder);
-	if (part(world, "image"))
-		world->image = path_join(world->folder, json_get_text(world->root, "image"));
 	return credentials_check_tree(&world->tree, part(world, "knownFixtures"), folder, err);
 }
 
@@ -289,7 +288,6 @@ void world_free(struct world *world)
 	document_free(&world->document);
 	patterns_free(&world->patterns);
 	free(world->folder);
-	free(world->image);
 	*world = (struct world){ 0 };
 }
 

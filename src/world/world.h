@@ -27,7 +27,7 @@ struct world {
 	struct hash digest;
 	struct tree tree;      /* the whole folder, sorted */
 	char *folder;	       /* absolute; NULL for a stored copy */
-	char *image;	       /* `image:`, resolved against the folder; or NULL */
+	const char *image;     /* as written: a path from the folder, or a name; or NULL */
 	json_t *root;	       /* all of world.yaml */
 	json_t *tools;	       /* name to definition (world/tool.h); may be NULL */
 	json_t *builtin_tools; /* the built-in tools that the agent gets; NULL for all */
