@@ -1,0 +1,40 @@
+#include "model/keys.h"
+
+static const char *const apis[] = { "chat", "responses", "messages", NULL };
+static const char *const prompt_forms[] = { "full", "lean", NULL };
+
+static const struct key price_keys[] = {
+	{ "input", KEY_NUMBER, "The price of a million input tokens", .required = true },
+	{ "output", KEY_NUMBER, "The price of a million output tokens", .required = true },
+	{ "cachedInput", KEY_NUMBER, "The same for input read from a cache; default: input" },
+	{ "cacheWrite", KEY_NUMBER, "The same for input written to a cache; default: input" },
+	{ 0 },
+};
+
+static const struct key budget_keys[] = {
+	{ "maxCalls", KEY_INTEGER, "The most requests that are sent, retries included" },
+	{ "maxTokens", KEY_INTEGER, "No call starts once this many tokens are used" },
+	{ "maxCost", KEY_NUMBER, "No call starts once this much is spent; needs prices" },
+	{ 0 },
+};
+
+const struct key model_keys[] = {
+	{ "model", KEY_TEXT, "The model, as PROVIDER/NAME" },
+	{ "baseUrl", KEY_TEXT, "The provider's address, in place of its usual one" },
+	{ "apiKeyEnv", KEY_TEXT, "The name of the variable that holds the API key" },
+	{ "api", KEY_TEXT, "The wire format, in place of the provider's usual", .choices = apis },
+	{ "paid", KEY_BOOL, "Whether calls cost money; only a keyless server can be free" },
+	{ "caFile", KEY_TEXT, "Certificates to trust in place of the system's" },
+	{ "prices", KEY_OBJECT, "Prices, from which the cost is worked out", .members = price_keys },
+	{ "budget", KEY_OBJECT, "Limits on the use of the model", .members = budget_keys },
+	{ "parameters", KEY_OBJECT, "Further members of each request, such as temperature" },
+	{ "maxOutputTokens", KEY_INTEGER, "The cap on one reply", .min = 1, .max = INT32_MAX },
+	{ "stream", KEY_BOOL, "Whether to ask for streamed replies" },
+	{ "requestTimeout", KEY_DURATION, "The time for one attempt; default 10m" },
+	{ "stallTimeout", KEY_DURATION, "The longest silence within a response; default 5m" },
+	{ "retries", KEY_INTEGER, "Further attempts after a passing fault; default 2", .max = 100 },
+	{ "prompt", KEY_TEXT, "The form of the base instructions", .choices = prompt_forms },
+	{ "untrustedLimit", KEY_INTEGER, "Characters kept of each untrusted text; default 2000",
+	  .min = 1, .max = 16 * MIB },
+	{ 0 },
+};

@@ -1,0 +1,5 @@
+core_sources += files('keys.c')
+
+if fs.exists('gateway/meson.build')
+  subdir('gateway')
+endif

@@ -1,0 +1,48 @@
+/*
+ * Which model a run calls and how, read from the run config, and the locks on paid providers.
+ *
+ * Runs in:  the broker, before a run starts.
+ * Trusts:   the config and the environment, which are the operator's.
+ * Promises: settings exist for a paid provider only if all three locks are open. They name the
+ *           variable that holds a key, and never hold the key.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "model/budget.h"
+#include "model/presets.h"
+
+#define MODEL_ALLOW_PAID_ENV "AGENT_CAGE_ALLOW_PAID"
+
+/* Per million tokens. */
+struct model_prices {
+	double input, output, cached_input, cache_write;
+};
+
+struct model_settings {
+	const struct model_preset *preset;
+	const struct wire *wire;
+	char *model;	  /* PROVIDER/NAME, as written */
+	const char *name; /* its NAME part */
+	char *base_url;	  /* without a final slash */
+	char *key_env;	  /* NULL when no key is used */
+	char *ca_file;	  /* NULL for the system's certificates */
+	bool loopback, paid, stream;
+	json_t *parameters;	   /* laid over every request that we build; may be NULL */
+	int64_t max_output_tokens; /* 0 for the provider's default */
+	int64_t request_timeout_ms, stall_timeout_ms;
+	int64_t retries;
+	struct model_prices prices;
+	struct budget_limits budget;
+};
+
+/*
+ * `config` is a whole run config that has passed model_keys; `policy.allowPaid` is read too.
+ * Fails with PAID_NOT_ALLOWED, MODEL_KEY_MISSING or MODEL_CONFIG.
+ */
+MUST_CHECK bool model_settings_read(const json_t *config, struct model_settings *out,
+				    struct error *err);
+void model_settings_free(struct model_settings *settings);
