@@ -4,13 +4,19 @@
 #include <inttypes.h>
 #include <string.h>
 
+void chain_add_start(const struct chain *chain, struct buffer *out)
+{
+	buffer_printf(out, "{\"seq\":%" PRIu64 ",\"prev\":\"%s\",", chain->seq,
+		      hash_to_hex(chain->prev).text);
+}
+
 void chain_add_line(struct chain *chain, struct buffer *out, const char *ts, const char *type,
 		    const json_t *members)
 {
 	size_t start = out->length;
 
-	buffer_printf(out, "{\"seq\":%" PRIu64 ",\"prev\":\"%s\",\"ts\":\"%s\",\"type\":\"%s\"",
-		      chain->seq, hash_to_hex(chain->prev).text, ts, type);
+	chain_add_start(chain, out);
+	buffer_printf(out, "\"ts\":\"%s\",\"type\":\"%s\"", ts, type);
 	if (json_object_size(members)) {
 		size_t brace = out->length;
 

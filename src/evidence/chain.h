@@ -26,6 +26,9 @@ struct chain_head {
 	char type[CHAIN_TYPE_SIZE];
 };
 
+/* Appends the bytes that the next line must start with. */
+void chain_add_start(const struct chain *chain, struct buffer *out);
+
 /* Appends the next line and its newline to `out`, and moves `chain` on. `members` may be NULL. */
 void chain_add_line(struct chain *chain, struct buffer *out, const char *ts, const char *type,
 		    const json_t *members);

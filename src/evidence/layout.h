@@ -26,6 +26,8 @@
 #define EVENT_LINE_MAX (16UL << 20)
 #define LEDGER_LINE_MAX (2UL << 20)
 
+#define SUMS_SIZE_MAX (256UL << 20)
+
 /* Sizes of strings, with their NUL. */
 #define DIGEST_HEX_SIZE 65
 #define RUN_ID_SIZE 65

@@ -223,3 +223,24 @@ bool ledger_child_path_is_valid(const char *path)
 	}
 	return false;
 }
+
+bool ledger_find_parent(const char *runs_dir, char **parent_dir, char **child_path)
+{
+	OWNED(str) char *whole = path_resolve(runs_dir);
+
+	for (size_t at = strlen(whole); at-- > 0;) {
+		if (whole[at] != '/')
+			continue;
+		if (!ledger_child_path_is_valid(whole + at + 1))
+			return false;
+
+		OWNED(str) char *folder = string_copy_bytes(whole, at ? at : 1);
+
+		if (ledger_mentions(folder, "ledger.child", whole + at + 1)) {
+			*parent_dir = MOVE(folder, NULL);
+			*child_path = string_copy(whole + at + 1);
+			return true;
+		}
+	}
+	return false;
+}

@@ -53,3 +53,9 @@ bool ledger_mentions(const char *runs_dir, const char *type, const char *value);
 
 /* Relative, in plain characters, with no hidden part and at most CHILD_DEPTH_MAX parts. */
 bool ledger_child_path_is_valid(const char *path);
+
+/*
+ * Whether a ledger in a folder above commits to that of `runs_dir`. If so the caller owns that
+ * folder's path, and the child's path from there.
+ */
+bool ledger_find_parent(const char *runs_dir, char **parent_dir, char **child_path);

@@ -363,6 +363,7 @@ bool run_seal(struct run *run, struct error *err)
 	if (!ledger_append(&run->ledger, run->last_ts.text, "run.seal", seal, err) ||
 	    !ledger_sync(&run->ledger, err))
 		return give_up(run, err);
+	lock_release(run->log);
 	run->finished = true;
 	error_fill(&run->why_finished, ERR_BAD_EVENT, "%s is sealed", run->dir);
 	return true;

@@ -24,7 +24,7 @@ struct run;
 
 /*
  * Makes `runs_dir` and its ledger if need be, then a new run, which stays locked as live until
- * run_close or the death of this process.
+ * the seal, run_close or the death of this process.
  */
 MUST_CHECK bool run_create(const char *runs_dir, struct run **out, struct error *err);
 

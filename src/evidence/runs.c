@@ -32,7 +32,7 @@ static int open_log(const char *dir)
 	return lines_open_plain(AT_FDCWD, path);
 }
 
-static bool holds(const char *dir, const char *name)
+bool runs_holds(const char *dir, const char *name)
 {
 	OWNED(str) char *path = path_join(dir, name);
 
@@ -80,7 +80,7 @@ static bool list_folder(const char *runs_dir, const char *prefix, struct run_lis
 		OWNED(run_ref) struct run_ref ref = make_ref(runs_dir, names.items[i]);
 
 		ref.sealed = json_object_get(sealed, ref.id);
-		if (ref.sealed || holds(ref.dir, EVENTS_FILE))
+		if (ref.sealed || runs_holds(ref.dir, EVENTS_FILE))
 			*ARRAY_PUSH(list->runs, list->count) = MOVE(ref, (struct run_ref){ 0 });
 	}
 	return true;
@@ -91,22 +91,29 @@ static int compare_ids(const void *a, const void *b)
 	return strcmp(((const struct run_ref *)a)->id, ((const struct run_ref *)b)->id);
 }
 
-static bool list_matching(const char *runs_dir, const char *prefix, struct run_list *list,
-			  struct error *err)
+/* The runs folder itself, and its children. */
+static void list_ledger_folders(const char *runs_dir, struct names *folders)
 {
 	OWNED(json) json_t *children = json_object();
 	const char *path;
 	json_t *unused;
 
-	if (!list_folder(runs_dir, prefix, list, err))
-		return false;
+	names_add(folders, string_copy(runs_dir));
 	(void)ledger_skim(runs_dir, 0, "ledger.child", ledger_collect, children);
-	json_object_foreach (children, path, unused) {
-		OWNED(str) char *child = path_join(runs_dir, path);
+	json_object_foreach (children, path, unused)
+		if (ledger_child_path_is_valid(path))
+			names_add(folders, path_join(runs_dir, path));
+}
 
-		if (ledger_child_path_is_valid(path) && !list_folder(child, prefix, list, err))
+static bool list_matching(const char *runs_dir, const char *prefix, struct run_list *list,
+			  struct error *err)
+{
+	OWNED(names) struct names folders = { 0 };
+
+	list_ledger_folders(runs_dir, &folders);
+	for (size_t i = 0; i < folders.count; i++)
+		if (!list_folder(folders.items[i], prefix, list, err))
 			return false;
-	}
 	if (list->count)
 		qsort(list->runs, list->count, sizeof(*list->runs), compare_ids);
 	return true;
@@ -145,30 +152,69 @@ struct run_ref runs_ref_at(const char *dir)
 	return make_ref(runs_dir, path_name(path));
 }
 
+static bool take_only(struct run_list *list, const char *runs_dir, const char *name,
+		      struct run_ref *ref, struct error *err)
+{
+	if (list->count == 0)
+		return error_set(err, ERR_RUN_NOT_FOUND,
+				 "no run in %s starts with %s; see `agent-cage ls`, or give --runs",
+				 runs_dir, name);
+	if (list->count > 1)
+		return error_set(err, ERR_RUN_AMBIGUOUS,
+				 "%zu runs start with %s, such as %s and %s; give more of the id",
+				 list->count, name, list->runs[0].id, list->runs[1].id);
+	*ref = MOVE(list->runs[0], (struct run_ref){ 0 });
+	return true;
+}
+
 bool runs_find(const char *runs_dir, const char *name, struct run_ref *ref, struct error *err)
 {
 	OWNED(run_list) struct run_list list = { 0 };
 	OWNED(str) char *inside = path_join(runs_dir, name);
-	bool is_id = run_id_is_valid(name) && holds(inside, EVENTS_FILE);
+	bool is_id = run_id_is_valid(name) && runs_holds(inside, EVENTS_FILE);
 
-	if (is_id || (*name && holds(name, EVENTS_FILE))) {
+	if (is_id || (*name && runs_holds(name, EVENTS_FILE))) {
 		*ref = is_id ? make_ref(runs_dir, name) : runs_ref_at(name);
 		return true;
 	}
 	if (!run_id_is_valid(name))
 		return error_set(err, ERR_RUN_NOT_FOUND, "%s is not a run's folder or id", name);
-	if (!list_matching(runs_dir, name, &list, err))
+	return list_matching(runs_dir, name, &list, err) &&
+	       take_only(&list, runs_dir, name, ref, err);
+}
+
+struct search {
+	const char *runs_dir, *prefix;
+	struct run_list list;
+};
+
+static void add_if_matching(void *context, const char *id)
+{
+	struct search *search = context;
+
+	if (string_starts(id, search->prefix) && run_id_is_valid(id))
+		*ARRAY_PUSH(search->list.runs, search->list.count) = make_ref(search->runs_dir, id);
+}
+
+bool runs_find_even_missing(const char *runs_dir, const char *name, struct run_ref *ref,
+			    struct error *err)
+{
+	OWNED(names) struct names folders = { 0 };
+	struct search search = { .prefix = name };
+
+	if (runs_find(runs_dir, name, ref, err))
+		return true;
+	if (!run_id_is_valid(name) || !error_is(err, ERR_RUN_NOT_FOUND))
 		return false;
-	if (list.count == 0)
-		return error_set(err, ERR_RUN_NOT_FOUND,
-				 "no run in %s starts with %s; see `agent-cage ls`, or give --runs",
-				 runs_dir, name);
-	if (list.count > 1)
-		return error_set(err, ERR_RUN_AMBIGUOUS,
-				 "%zu runs start with %s, such as %s and %s; give more of the id",
-				 list.count, name, list.runs[0].id, list.runs[1].id);
-	*ref = MOVE(list.runs[0], (struct run_ref){ 0 });
-	return true;
+	list_ledger_folders(runs_dir, &folders);
+	for (size_t i = 0; i < folders.count; i++) {
+		search.runs_dir = folders.items[i];
+		(void)ledger_skim(search.runs_dir, 0, "run.start", add_if_matching, &search);
+	}
+
+	OWNED(run_list) struct run_list list = search.list;
+
+	return take_only(&list, runs_dir, name, ref, err);
 }
 
 static void read_first(int fd, struct run_summary *summary)
@@ -209,8 +255,9 @@ static void read_last(int fd, struct run_summary *summary)
 /* A run that was copied away from its ledger is taken at its word. */
 static bool is_sealed(const struct run_ref *ref)
 {
-	return holds(ref->dir, SUMS_FILE) && (!holds(ref->runs_dir, LEDGER_FILE) ||
-					      ledger_mentions(ref->runs_dir, "run.seal", ref->id));
+	return runs_holds(ref->dir, SUMS_FILE) &&
+	       (!runs_holds(ref->runs_dir, LEDGER_FILE) ||
+		ledger_mentions(ref->runs_dir, "run.seal", ref->id));
 }
 
 bool run_summarise(const struct run_ref *ref, struct run_summary *summary, struct error *err)

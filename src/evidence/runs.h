@@ -50,6 +50,13 @@ static inline void drop_run_list(struct run_list *list)
 MUST_CHECK bool runs_find(const char *runs_dir, const char *name, struct run_ref *ref,
 			  struct error *err);
 
+/* The same, but it also finds an id that only the ledger has. */
+MUST_CHECK bool runs_find_even_missing(const char *runs_dir, const char *name, struct run_ref *ref,
+				       struct error *err);
+
+/* Whether the folder `dir` has something at the relative path `name`. */
+bool runs_holds(const char *dir, const char *name);
+
 /* The run that is, or was, at `dir`. */
 struct run_ref runs_ref_at(const char *dir);
 
