@@ -207,6 +207,30 @@ static char *label_of(json_t *entry)
 	return buffer_take(&label);
 }
 
+/* These wait until the temporary folder is gone. A terminal sends them to the run as well. */
+static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
+
+static void hold_stop_signals(sigset_t *before)
+{
+	sigset_t held;
+
+	(void)sigemptyset(&held);
+	for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+		(void)sigaddset(&held, stop_signals[i]);
+	(void)sigprocmask(SIG_BLOCK, &held, before);
+}
+
+static bool check_not_stopped(struct error *err)
+{
+	sigset_t pending;
+
+	(void)sigpending(&pending);
+	for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+		if (sigismember(&pending, stop_signals[i]))
+			return error_set(err, ERR_STOPPED, "a signal stopped the check");
+	return true;
+}
+
 static bool run_cases(const struct world *world, const struct expect_options *options,
 		      json_t *cases, const char *scratch, struct error *err)
 {
@@ -219,7 +243,7 @@ static bool run_cases(const struct world *world, const struct expect_options *op
 		OWNED(buffer) struct buffer faults = { 0 };
 		OWNED(json) json_t *summary = NULL;
 
-		if (!write_config(world, options, entry, config, err) ||
+		if (!check_not_stopped(err) || !write_config(world, options, entry, config, err) ||
 		    !make_run(scratch, config, &summary, err))
 			return false;
 		compare(entry, summary, &faults);
@@ -247,8 +271,13 @@ bool expect_run(const struct world *world, const struct expect_options *options,
 	if (!mkdtemp(scratch))
 		return error_set(err, ERR_IO, "cannot make %s: %m", scratch);
 
+	sigset_t mask;
+
+	hold_stop_signals(&mask);
+
 	bool passed = run_cases(world, options, cases, scratch, err);
 
 	file_remove_all(AT_FDCWD, scratch);
+	(void)sigprocmask(SIG_SETMASK, &mask, NULL);
 	return passed;
 }
