@@ -332,7 +332,7 @@ static bool sync_files(const struct run *run)
 				(void)sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 		}
 	}
-	return true;
+	return fsync(run->folder) == 0;
 }
 
 bool run_seal(struct run *run, struct error *err)

@@ -1,0 +1,148 @@
+"""A writer can die at any byte: the evidence verifies, and the ledger goes on."""
+
+import os
+import random
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support import reference_verifier as reference
+from support.evidence import (
+    ANCHORS,
+    LOG,
+    Writer,
+    WriterDiedError,
+    overwrite,
+    places,
+    replace_in,
+    sealed,
+    statuses,
+    verdict,
+)
+from support.product import read_events
+
+BROKERS = 32
+
+
+def die_at(cage, size):
+    """Records a run until some file reaches `size` bytes, where the kernel kills the writer."""
+    writer = Writer(cage, prefix=["prlimit", f"--fsize={size}", "--core=0"])
+    with pytest.raises(WriterDiedError):
+        writer.record()
+    writer.process.wait()
+
+
+def assert_accounted_for(cage):
+    """Every run is whole or crashed, by both verifiers and by `ls`, and stays so once anchored."""
+    found = statuses(verdict(cage, cage.runs))
+    assert set(found.values()) <= {"intact", "crashed"}
+    listed = {row["id"]: "intact" if row["sealed"] else row["outcome"] for row in cage.json("ls")}
+    assert {name: listed[name] for name in found} == found
+    for name in random.Random(1).sample(sorted(found), min(len(found), 10)):
+        assert reference.verify(cage.runs / name) == found[name]
+    cage("anchor", cage.runs)
+    after = statuses(verdict(cage, cage.runs, "--anchors", ANCHORS))
+    assert after == {name: each.replace("intact", "anchored") for name, each in found.items()}
+    return found
+
+
+def test_the_ledger_goes_on_after_a_write_is_cut_at_any_byte(cage):
+    ledger = cage.runs / "LEDGER.jsonl"
+    for _ in range(3):
+        sealed(cage)
+    shutil.copytree(cage.runs, cage.dir / "before")
+    size = ledger.stat().st_size
+    sealed(cage)
+    start, seal = map(len, ledger.read_bytes()[size:].splitlines(keepends=True))
+    edges = {1, start - 2, start - 1, start, start + 1, start + seal - 2, start + seal - 1}
+    for cut in sorted(edges | set(random.Random(1).sample(range(start + seal), 20))):
+        shutil.rmtree(cage.runs)
+        shutil.copytree(cage.dir / "before", cage.runs)
+        die_at(cage, size + cut)
+        torn = ledger.read_bytes()
+        expected = ["intact"] * 3 + ["crashed"] * (cut >= start)
+        assert list(statuses(verdict(cage, cage.runs)).values()) == expected
+        run = sealed(cage)
+        assert ledger.read_bytes().startswith(torn)
+        assert list(statuses(verdict(cage, cage.runs)).values()) == [*expected, "intact"]
+        assert reference.verify(run) == "intact"
+
+
+def test_cuts_may_follow_each_other_and_fall_inside_the_repair(cage):
+    ledger, choices = cage.runs / "LEDGER.jsonl", random.Random(2)
+    for _ in range(3):
+        sealed(cage)
+    torn_record, torn_and_start = 211, 390
+    for _ in range(60):
+        before = ledger.read_bytes()
+        edge = choices.choice([4, torn_record, torn_and_start])
+        die_at(cage, len(before) + edge + choices.randint(-3, 3))
+        assert ledger.read_bytes().startswith(before)
+    sealed(cage)
+    assert "crashed" in assert_accounted_for(cage).values()
+
+
+def test_a_repair_that_got_only_as_far_as_the_newline_is_flagged_until_the_next_run(cage):
+    run, ledger = sealed(cage), cage.runs / "LEDGER.jsonl"
+    overwrite(ledger, ledger.read_bytes() + b'{"seq":3,"pr\n')
+    assert places(verdict(cage, run)) == [(ledger, 4)]
+    sealed(cage)
+    assert verdict(cage, run)["status"] == reference.verify(run) == "intact"
+
+
+def test_a_fragment_is_fixed_by_its_torn_record(cage):
+    run, ledger = sealed(cage), cage.runs / "LEDGER.jsonl"
+    overwrite(ledger, ledger.read_bytes() + b"\0\0junk")
+    assert verdict(cage, run)["ok"]
+    cage("anchor", "runs")
+    assert reference.verify(run, cage.dir / ANCHORS) == "anchored"
+    replace_in(ledger, b"junk", b"bunk")
+    assert places(verdict(cage, run)) == [(ledger, 5)]
+    assert reference.verify(run) == "tampered"
+
+
+def on_small_disk(cage, size):
+    """Words to put before a command: its runs folder is that small, and is copied out after it."""
+    (cage.dir / "small").mkdir()
+    user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
+    if subprocess.run(["unshare", *user, "--mount", "true"], check=False).returncode:
+        pytest.skip("this machine allows no mount namespace")
+    script = f"""cd {cage.dir} && mount -t tmpfs -o size={size} tmpfs small || exit
+        "$@"; status=$?; cp -R small runs; exit $status"""
+    return ["unshare", *user, "--mount", "sh", "-c", script, "sh"]
+
+
+def test_nothing_is_written_after_the_disk_has_filled(cage):
+    writer = Writer(cage, cage.dir / "small", prefix=on_small_disk(cage, "256k"))
+    run = cage.runs / writer.start().name
+    writer.ask("store", "RECORD_FAILED", folder="workspace", name="big", content="x" * 300_000)
+    writer.append("act")
+    writer.ask("append", "RECORD_FAILED", type="act", members={"a": "x" * 1000}, times=300)
+    writer.ask("append", "RECORD_FAILED", type="run.end")
+    writer.ask("seal", "RECORD_FAILED")
+    writer.close()
+    assert not (run / LOG).read_bytes().endswith(b"\n") and not (run / "workspace/big").exists()
+    assert verdict(cage, run)["runs"][0]["events"] == len(read_events(run)) > 2
+    new = sealed(cage)
+    assert assert_accounted_for(cage) == {run.name: "crashed", new.name: "intact"}
+
+
+def test_many_writers_share_a_ledger_while_it_is_verified_and_anchored(cage):
+    sealed(cage)
+    cage.write("world/world.yaml", "name: w\n")
+    writers = [Writer(cage) for _ in range(BROKERS)]
+
+    def work(writer):
+        digest = writer.ask("world", folder=cage.dir / "world")["digest"]
+        return [writer.record(world={"digest": digest}) for _ in range(4)]
+
+    with ThreadPoolExecutor(BROKERS) as pool:
+        jobs = [pool.submit(work, writer) for writer in writers]
+        while not all(job.done() for job in jobs):
+            assert set(statuses(verdict(cage, cage.runs)).values()) <= {"intact", "running"}
+            assert cage.json("anchor", "runs")["crashes"] == 0
+        assert sum(len(job.result()) for job in jobs) == 4 * BROKERS
+    assert list(assert_accounted_for(cage).values()) == ["intact"] * (4 * BROKERS + 1)
+    assert len(list((cage.runs / "worlds").iterdir())) == 1
