@@ -8,7 +8,8 @@
  *           jail outlives jail_kill, jail_close, the broker, or the wall time plus five seconds.
  *           No path is followed out of /workspace.
  *
- * Callbacks run from the loop. They may call any function here except jail_close.
+ * Callbacks run from the loop. They may call any function here except jail_close; only `on_done`
+ * may wait for another command of the same jail.
  */
 #pragma once
 
@@ -206,7 +207,8 @@ enum jail_ending {
 
 struct jail_result {
 	enum jail_ending ending;
-	int exit_status; /* as a shell gives it: 128+N for signal N; 126 or 127 if it cannot start */
+	int exit_status; /* as a shell gives it: 128+N for signal N; 126 or 127 if it cannot start
+			  */
 	struct buffer output;
 	struct buffer errors;
 	uint64_t omitted_bytes; /* past output_max_bytes */
@@ -271,8 +273,8 @@ MUST_CHECK bool jail_list(struct jail *jail, const char *path, size_t max_bytes,
 			  struct buffer *listing, bool *truncated, struct error *err);
 
 /*
- * Kills the jail, then reads all of /workspace into the empty tree `files`. Contents beyond the
- * workspace's size in all (sparse files, hard links) and folders nested too deep are marked as
- * omitted.
+ * Kills the jail, then reads all of /workspace into the empty tree `files`, sorted. Marked as
+ * omitted: folders nested too deep, files with large holes, and hard links past the workspace's
+ * size.
  */
 MUST_CHECK bool jail_collect(struct jail *jail, struct tree *files, struct error *err);

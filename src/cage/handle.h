@@ -1,0 +1,79 @@
+/* The inside of `struct jail`, shared by the files that implement jail.h and by nothing else. */
+#pragma once
+
+#include "base/file.h"
+#include "cage/jail.h"
+#include "cage/launcher/wire.h"
+
+/* What is kept of every command, since its background jobs may act long after it is done. */
+struct lineage {
+	uint64_t label;
+	unsigned limits_noticed; /* bits of enum wire_limit */
+	int64_t window_start_ms; /* the witness's allowance against floods, from here on */
+	uint32_t reported[JAIL_SAW_SUMMARY];
+	uint64_t omitted[JAIL_SAW_SUMMARY];
+};
+
+struct jail {
+	struct loop *loop;
+	struct jail_limits limits;
+	enum jail_mode mode;
+	void (*on_sighting)(void *context, const struct jail_sighting *sighting);
+	void (*on_limit)(void *context, const char *limit, uint64_t label);
+	void *context;
+
+	pid_t warden; /* 0 once the jail has ended */
+	int warden_socket;
+	int slots[SLOT_COUNT];
+	struct wire_ready ready;
+	struct watch *warden_watch, *init_watch;
+	bool expired;
+	bool was_full[LIMIT_COUNT];
+
+	uint32_t first_mark; /* marks count down from here, one for each lineage */
+	struct lineage *lineages;
+	size_t lineage_count;
+	struct running *running;
+	size_t running_count;
+	struct stream *streams;
+	struct witness *witness; /* NULL when not witnessed */
+};
+
+/* plan.c: appends the steps that build the root, in the form of launcher/wire.h. */
+MUST_CHECK bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error *err);
+
+/* remedy.c: what the operator can do about the launcher's failure. */
+const char *remedy_for(const char *failure);
+
+/* command.c */
+void commands_start(struct jail *jail);
+/* The jail has ended. Finishes every command, with callbacks unless `quietly`. */
+void commands_end(struct jail *jail, bool quietly);
+/* The index of the lineage with this mark; the latest one's if there is none. */
+size_t lineage_of(const struct jail *jail, uint64_t mark);
+
+/* files.c */
+
+/* Until it is dropped, files are reached and made as the jail's user, even by a root broker. */
+struct disguise {
+	bool worn;
+	int dumpable;
+	int death_signal;
+	pid_t parent;
+};
+
+struct disguise disguise_wear(const struct jail *jail);
+void drop_disguise(const struct disguise *disguise);
+
+/* Opens beneath `folder`, through no link and no other mount. Sets errno on failure. */
+int open_beneath(int folder, const char *path, int flags, mode_t mode);
+
+/* Opens the folder that holds `path`, making what is missing. Sets errno on failure. */
+int open_parent(int folder, const char *path);
+
+/* Turns errno into WORKSPACE_FULL or FILE_ERROR, and returns false. */
+MUST_CHECK bool file_failure(const char *path, struct error *err);
+
+/* trees.c */
+MUST_CHECK bool tree_write(const struct jail *jail, int folder, const struct tree *files,
+			   struct error *err);

@@ -1,0 +1,114 @@
+/*
+ * What the broker and the launcher say to each other. Both come from one build, so messages are
+ * plain structures, one to a SOCK_SEQPACKET datagram.
+ *
+ *   broker -> warden   wire_setup, once; then NOTE_SWEEP or NOTE_CENSUS
+ *   warden -> broker   wire_ready with descriptors, once; then NOTE_SWEPT, _LIMIT or _EXPIRED
+ *   broker -> init     wire_spawn with three descriptors, or NOTE_KILL
+ *   init -> broker     NOTE_EXITED
+ *
+ * A command is known by its mark: the hard RLIMIT_LOCKS of its processes. The kernel has long
+ * ignored that limit, every descendant inherits it, and the filter lets none of them change it.
+ * So it tells whose a process is, after any number of forks and setsids, in one call.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define WIRE_BROKER_FD 3 /* where the launcher finds its socket */
+#define WIRE_MAX_BYTES (160 * 1024UL)
+#define WIRE_MAX_STRINGS 16384
+#define WIRE_MAX_STEPS 256
+#define WIRE_MAX_COMMANDS 128
+#define WIRE_PORTS 2
+
+/* A step of building the root is three strings: one of these letters, a source and a target. */
+enum wire_step {
+	STEP_BIND = 'b', /* a host path that holds no link, read-only */
+	STEP_LINK = 'l', /* the source is the link's text */
+	STEP_TEXT = 't', /* the source is the file's content */
+	STEP_MASK = 'm', /* covers the target with something empty */
+};
+
+/* Followed by strings: the bare workspace and the delegated cgroup (or ""), then the steps. */
+struct wire_setup {
+	uint64_t lifetime_ms;
+	uint64_t memory_bytes;
+	uint64_t processes;
+	uint64_t workspace_bytes;
+	uint64_t tmp_bytes;
+	uint32_t mode;
+	uint32_t witness_level;
+	uint16_t ports[WIRE_PORTS]; /* 0 for none */
+	bool scratch_home;
+	bool wants_cage;
+};
+
+/* The descriptors that come with wire_ready, in this order. */
+enum wire_slot {
+	SLOT_INIT, /* the socket to init */
+	SLOT_ROOT,
+	SLOT_WORKSPACE,
+	SLOT_TMP,
+	SLOT_CAGE, /* a writable view of /cage, to fill and close */
+	SLOT_WITNESS,
+	SLOT_RESOLVER,
+	SLOT_PORT, /* and the next WIRE_PORTS - 1 */
+	SLOT_COUNT = SLOT_PORT + WIRE_PORTS,
+};
+
+struct wire_ready {
+	uint32_t slots; /* a bit for each descriptor that is present */
+	uint32_t protections;
+	uint32_t landlock_abi;
+	uint32_t host_uid;
+	uint32_t host_gid;
+	bool in_cgroup;
+	char failure[440]; /* the cause and the remedy; empty on success */
+};
+
+enum wire_kind {
+	NOTE_SPAWN,
+	NOTE_KILL,   /* the command's first process */
+	NOTE_EXITED, /* value: its status as a shell gives it */
+	NOTE_SWEEP,  /* kill all that bear the mark */
+	NOTE_CENSUS, /* only check the limits */
+	NOTE_SWEPT,  /* answers either */
+	NOTE_LIMIT,  /* value: a wire_limit */
+	NOTE_EXPIRED,
+};
+
+enum wire_limit { LIMIT_MEMORY, LIMIT_PROCESSES, LIMIT_WORKSPACE, LIMIT_TMP, LIMIT_COUNT };
+
+enum wire_flag {
+	EXITED_ALONE = 1 << 0, /* init is the only process left */
+	EXITED_FULL = 1 << 1,  /* it had grown to about the memory limit */
+};
+
+struct wire_note {
+	uint32_t kind;
+	uint32_t mark;
+	uint32_t value;
+	uint32_t flags;
+};
+
+/* Followed by strings: the folder, the arguments, the environment. */
+struct wire_spawn {
+	struct wire_note note;
+	uint32_t argument_count;
+};
+
+/* Sends one datagram with at most SLOT_COUNT descriptors. Sets errno on failure. */
+bool wire_send(int socket, const void *bytes, size_t size, const int *fds, size_t fd_count);
+
+/*
+ * Receives one datagram. Fills `fds` with its descriptors and then -1, and closes any beyond
+ * `fd_count`. Returns its size, 0 at the end, or -1 with errno (EMSGSIZE if it was cut).
+ */
+ssize_t wire_receive(int socket, void *bytes, size_t size, int *fds, size_t fd_count);
+
+/* Points `strings` at each NUL-ended string, then NULL. Returns how many; 0 if they do not fit. */
+size_t wire_split(char *bytes, size_t size, char **strings, size_t capacity);

@@ -1,0 +1,72 @@
+# The filters are compiled now, so libseccomp is needed only to build.
+filter_generator = executable('generate-filters', 'filter/generate.c',
+  c_args: '-D_GNU_SOURCE',
+  include_directories: includes,
+  dependencies: dependency('libseccomp', version: '>=2.5', native: true),
+  native: true,
+  override_options: ['b_sanitize=none'],
+)
+
+generated = {}
+foreach part : ['filters', 'numbers']
+  generated += {part: custom_target(part,
+    output: part + '.c',
+    command: [filter_generator, host_machine.cpu_family(), part],
+    capture: true,
+  )}
+endforeach
+
+core_sources += generated['numbers']
+core_sources += files(
+  'command.c', 'files.c', 'jail.c', 'launcher/wire.c', 'plan.c', 'remedy.c', 'stream.c', 'trees.c',
+  'witness/network.c', 'witness/paths.c', 'witness/peek.c', 'witness/witness.c',
+)
+
+# Static, to start fast, and so never sanitised: a sanitizer needs /proc, threads and ptrace.
+unsanitised = ['b_sanitize=none', 'b_coverage=false', 'b_pie=false']
+launcher_core = static_library('launcher', generated['filters'],
+  'launcher/cgroup.c', 'launcher/confine.c', 'launcher/init.c', 'launcher/landlock.c',
+  'launcher/main.c', 'launcher/network.c', 'launcher/root.c', 'launcher/support.c',
+  'launcher/warden.c', 'launcher/wire.c',
+  include_directories: includes,
+  override_options: unsanitised,
+)
+launcher = {
+  'sources': files('launcher/protections.c'),
+  'include_directories': includes,
+  'link_with': launcher_core,
+  'link_args': '-static-pie',
+  'override_options': unsanitised,
+}
+helpers += {'agent-cage-launcher': launcher + {'c_args': '-fPIE'}}
+
+# Launchers that lack a protection, for the tests of the gates. `ninja mutants` makes them, as
+# src/cage/launcher-without-NAME. They are never built by default, and never installed.
+left_out = {'read-only-mounts-and-check': ['READ_ONLY_MOUNTS', 'MOUNT_CHECK']}
+foreach id : [
+  'PID_NAMESPACE', 'NETWORK_NAMESPACE', 'IPC_NAMESPACE', 'UTS_NAMESPACE', 'CGROUP_NAMESPACE',
+  'PRIVATE_ROOT', 'READ_ONLY_MOUNTS', 'MASKS', 'DISK_LIMIT', 'PROCESS_LIMIT', 'INIT_SHIELD',
+  'LANDLOCK', 'SECCOMP', 'NO_NEW_PRIVS', 'NO_CAPABILITIES', 'CLOSED_DESCRIPTORS', 'NEW_SESSION',
+  'SIGNAL_RESET', 'RLIMITS', 'MEMORY_WATCHDOG', 'WALL_CLOCK', 'BROKER_WATCH',
+]
+  left_out += {'-'.join(id.to_lower().split('_')): [id]}
+endforeach
+
+mutants = []
+foreach name, ids : left_out
+  bits = []
+  foreach id : ids
+    bits += 'PROTECTION_BIT(@0@)'.format(id)
+  endforeach
+  mutants += executable('launcher-without-' + name, kwargs: launcher + {
+    'c_args': ['-fPIE', '-DLEFT_OUT=' + '|'.join(bits)],
+    'build_by_default': false,
+  })
+endforeach
+alias_target('mutants', mutants)
+
+foreach folder : ['image', 'contract']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

@@ -1,0 +1,296 @@
+/*
+ * Decides what a jail's root holds, as steps for the launcher, and refuses what must not be seen.
+ *
+ * An image is hostile, so nothing in it is followed here: a link is copied as a link, and is then
+ * resolved inside the jail. The launcher refuses a source whose path holds one.
+ */
+#include <limits.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/paths.h"
+#include "cage/handle.h"
+
+#define MAX_MOUNTS 64
+#define TEXT_OF(value) #value
+#define ID_TEXT(value) TEXT_OF(value)
+#define JAIL_ID ID_TEXT(JAIL_USER_ID)
+
+static const char *const system_entries[] = { "usr",   "bin",	"sbin",	 "lib",
+					      "lib32", "lib64", "libx32" };
+
+/* All that is taken from the host's /etc, or an image's. Without these, awk and cc are missing. */
+static const char *const settings[] = { "alternatives", "ld.so.cache", "os-release" };
+
+/* An image's packages may also need these, matched by the start of the name. */
+static const char *const image_settings[] = {
+	"ImageMagick", "R",	      "debian_version", "fonts",    "ghostscript", "groff",
+	"java",	       "libreoffice", "magic",		"mime.",    "papersize",   "perl",
+	"php",	       "protocols",   "python",		"services", "terminfo",	   "texmf"
+};
+
+static const struct {
+	const char *path;
+	const char *text;
+} made_up[] = {
+	{ "/etc/passwd", "agent:x:" JAIL_ID ":" JAIL_ID ":Agent:" JAIL_HOME ":/bin/sh\n"
+			 "nobody:x:65534:65534:Nobody:/nonexistent:/bin/false\n" },
+	{ "/etc/group", "agent:x:" JAIL_ID ":\nnogroup:x:65534:\n" },
+	{ "/etc/hosts",
+	  "127.0.0.1 localhost " JAIL_HOSTNAME "\n::1 localhost " JAIL_HOSTNAME "\n" },
+	{ "/etc/resolv.conf", "nameserver " JAIL_RESOLVER "\noptions attempts:1\n" },
+	{ "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n" },
+	{ "/etc/gitconfig", "[user]\n\tname = Agent\n\temail = agent@cage.invalid\n" },
+};
+
+/* Service accounts have these as their homes. They hold nothing private. */
+static const char *const public_homes[] = { "/", "/usr", "/usr/bin", "/usr/sbin", "/usr/games" };
+static const char *const private_in_home[] = { ".ssh", ".gnupg", ".aws", ".kube", ".netrc" };
+
+/* A mount may not be, or hold, one of these: sockets of the host's services live there. */
+static const char *const host_places[] = {
+	"/dev", "/etc", "/run", "/run/user", "/tmp", "/var/lib"
+};
+static const char *const kernel_places[] = { "/proc", "/sys" };
+
+/* A mount may not cover one of the first, or lie in one of the second. */
+static const char *const jail_places[] = { "/usr", "/etc", "/tmp", "/cage", JAIL_HOME };
+static const char *const closed_places[] = { "/proc", "/dev", "/workspace" };
+
+struct plan {
+	struct buffer *steps;
+	size_t step_count;
+	struct names hidden; /* resolved */
+	struct names homes;
+};
+
+static void drop_plan(struct plan *plan)
+{
+	names_free(&plan->hidden);
+	names_free(&plan->homes);
+}
+
+static void add_step(struct plan *plan, enum wire_step kind, const char *source, const char *target)
+{
+	buffer_printf(plan->steps, "%c%c%s%c%s%c", kind, 0, source, 0, target, 0);
+	plan->step_count++;
+}
+
+/* The first of `places` that is `path` or lies under it. */
+static const char *first_held(const char *path, const char *const *places, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (path_is_within(places[i], path))
+			return places[i];
+	return NULL;
+}
+
+/* The first of `places` that is `path` or lies above it. */
+static const char *first_holding(const char *path, const char *const *places, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (path_is_within(path, places[i]))
+			return places[i];
+	return NULL;
+}
+
+#define ITEMS(names) (const char *const *)(names).items, (names).count
+#define TABLE(array) array, COUNT_OF(array)
+
+static void add_home(struct plan *plan, const char *home, bool with_private_folders)
+{
+	OWNED(str) char *resolved = path_resolve(home);
+
+	for (size_t i = 0; with_private_folders && i < COUNT_OF(private_in_home); i++) {
+		OWNED(str) char *path = path_join(resolved, private_in_home[i]);
+
+		names_add(&plan->hidden, path_resolve(path));
+	}
+	if (!first_held(resolved, TABLE(public_homes)))
+		names_add(&plan->homes, MOVE(resolved, NULL));
+}
+
+static void list_hidden(struct plan *plan, const struct jail_spec *spec)
+{
+	OWNED(str) char *keys = paths_config("");
+	OWNED(str) char *home = paths_home();
+
+	/* The user database is slow to load, and matters only for what the operator mounts. */
+	const struct passwd *user = spec->mount_count > 0 ? getpwuid(geteuid()) : NULL;
+
+	for (const char *const *path = spec->hidden; path && *path; path++)
+		names_add(&plan->hidden, path_resolve(*path));
+	names_add(&plan->hidden, path_resolve(keys));
+	add_home(plan, home, spec->mount_count > 0);
+	if (user)
+		add_home(plan, user->pw_dir, true);
+}
+
+static void add_masks(struct plan *plan, const struct names *paths, const char *source,
+		      const char *target)
+{
+	for (size_t i = 0; i < paths->count; i++) {
+		if (!path_is_within(paths->items[i], source))
+			continue;
+
+		OWNED(str)
+		char *inside = string_format("%s%s", target, paths->items[i] + strlen(source));
+
+		add_step(plan, STEP_MASK, "", inside);
+	}
+}
+
+/* Gives the jail `root`'s entry at `target`, if there is one. `root` is "" for the host. */
+static bool add_entry(struct plan *plan, const char *root, const char *target, struct error *err)
+{
+	OWNED(str) char *source = string_format("%s%s", root, target);
+	const char *hidden = first_holding(source, ITEMS(plan->hidden));
+	char link[PATH_MAX] = "";
+	struct stat status;
+
+	if (lstat(source, &status) < 0)
+		return true;
+	if (hidden)
+		return error_set(err, ERR_MOUNT_REFUSED,
+				 "%s lies in %s, which a jail must never see; move one of them",
+				 source, hidden);
+	if (S_ISLNK(status.st_mode) && readlink(source, link, sizeof(link) - 1) > 0) {
+		add_step(plan, STEP_LINK, link, target);
+	} else if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)) {
+		add_step(plan, STEP_BIND, source, target);
+		add_masks(plan, &plan->hidden, source, target);
+		add_masks(plan, &plan->homes, source, target);
+	}
+	return true;
+}
+
+static bool add_entries(struct plan *plan, const char *root, const char *folder,
+			const char *const *names, size_t count, struct error *err)
+{
+	for (size_t i = 0; i < count; i++) {
+		OWNED(str) char *target = string_format("%s/%s", folder, names[i]);
+
+		if (!add_entry(plan, root, target, err))
+			return false;
+	}
+	return true;
+}
+
+static bool is_real_folder(const char *root, const char *name)
+{
+	OWNED(str) char *path = string_format("%s/%s", root, name);
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static bool add_image_extras(struct plan *plan, const char *root, struct error *err)
+{
+	OWNED(str) char *etc = path_join(root, "etc");
+	OWNED(names) struct names present = { 0 };
+	OWNED(names) struct names wanted = { 0 };
+
+	if (is_real_folder(root, "etc") && !file_list(AT_FDCWD, etc, &present, err))
+		return false;
+	for (size_t i = 0; i < present.count; i++)
+		for (size_t j = 0; j < COUNT_OF(image_settings); j++)
+			if (string_starts(present.items[i], image_settings[j]))
+				names_add(&wanted, string_copy(present.items[i]));
+	return add_entries(plan, root, "/etc", ITEMS(wanted), err) &&
+	       add_entry(plan, root, "/opt", err);
+}
+
+/* An image whose root is the host's would bring the host's /opt and settings along. */
+static bool find_root(const char *image, char **root, struct error *err)
+{
+	OWNED(str) char *folder = path_resolve(image);
+
+	*root = is_real_folder(folder, "rootfs") ? path_join(folder, "rootfs") : MOVE(folder, NULL);
+	if (string_is(*root, "/"))
+		return error_set(
+			err, ERR_MOUNT_REFUSED,
+			"the host's root is not an image; name none to get the host's /usr");
+	if (!is_real_folder(*root, "usr"))
+		return error_set(
+			err, ERR_BAD_IMAGE_ROOT,
+			"%s has no folder rootfs/usr or usr; make it with 'agent-cage image'",
+			image);
+	return true;
+}
+
+static bool add_system(struct plan *plan, const char *image, struct error *err)
+{
+	OWNED(str) char *found = NULL;
+
+	if (image && !find_root(image, &found, err))
+		return false;
+
+	const char *root = found ?: "";
+
+	for (size_t i = 0; i < COUNT_OF(made_up); i++)
+		add_step(plan, STEP_TEXT, made_up[i].text, made_up[i].path);
+	return add_entries(plan, root, "", TABLE(system_entries), err) &&
+	       (!is_real_folder(root, "etc") ||
+		add_entries(plan, root, "/etc", TABLE(settings), err)) &&
+	       (!image || add_image_extras(plan, root, err));
+}
+
+static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct error *err)
+{
+	OWNED(str) char *source = path_resolve(mount->source);
+	const char *target = mount->target ?: source;
+	const char *exposed = first_held(source, ITEMS(plan->homes)) ?:
+			      first_held(source, ITEMS(plan->hidden)) ?:
+			      first_holding(source, ITEMS(plan->hidden)) ?:
+			      first_held(source, TABLE(host_places)) ?:
+			      first_holding(source, TABLE(kernel_places));
+	struct stat status;
+
+	if (exposed)
+		return error_set(err, ERR_MOUNT_REFUSED,
+				 "mounting %s would expose %s; mount a narrower folder",
+				 mount->source, exposed);
+	if (stat(source, &status) < 0)
+		return error_set(err, ERR_BAD_MOUNT, "cannot mount %s: %m", mount->source);
+	if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+		return error_set(
+			err, ERR_MOUNT_REFUSED,
+			"%s is a socket, pipe or device; only files and folders are mounted",
+			mount->source);
+	if (target[0] != '/' || !tree_path_is_valid(target + 1) || strlen(target) >= PATH_MAX)
+		return error_set(
+			err, ERR_BAD_MOUNT,
+			"the target '%.200s' must be an absolute path with no '.', '..' or "
+			"final '/'",
+			target);
+
+	const char *taken = first_held(target, TABLE(jail_places))
+				    ?: first_holding(target, TABLE(closed_places));
+
+	if (taken)
+		return error_set(
+			err, ERR_BAD_MOUNT,
+			"a mount at %s would change the jail's own %s; choose another target",
+			target, taken);
+	add_step(plan, STEP_BIND, source, target);
+	return true;
+}
+
+bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error *err)
+{
+	OWNED(plan) struct plan plan = { .steps = steps };
+
+	if (spec->mount_count > MAX_MOUNTS)
+		return error_set(err, ERR_BAD_MOUNT, "more than %d mounts", MAX_MOUNTS);
+	list_hidden(&plan, spec);
+	if (!add_system(&plan, spec->image, err))
+		return false;
+	for (size_t i = 0; i < spec->mount_count; i++)
+		if (!add_mount(&plan, &spec->mounts[i], err))
+			return false;
+	if (plan.step_count > WIRE_MAX_STEPS)
+		return error_set(err, ERR_BAD_MOUNT, "the root would have more than %d parts",
+				 WIRE_MAX_STEPS);
+	return true;
+}

@@ -1,0 +1,179 @@
+/* Whole trees into a jail before it works, and the workspace out of it once it is dead. */
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/units.h"
+#include "cage/handle.h"
+
+#define MAX_FOLDER_PATH 1024
+#define MAX_HOLE_BYTES (16 * MIB)
+
+static bool write_entry(int parent, const struct tree_entry *entry)
+{
+	const char *name = path_name(entry->path);
+
+	if (entry->kind == TREE_DIRECTORY)
+		return mkdirat(parent, name, (entry->mode & 0777) | S_IRWXU) == 0 ||
+		       errno == EEXIST;
+	if (entry->kind == TREE_LINK)
+		return symlinkat(buffer_text(&entry->content), parent, name) == 0;
+	if (entry->kind != TREE_FILE)
+		return true;
+
+	OWNED(fd)
+	int fd = open_beneath(parent, name, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK,
+			      entry->mode & 0777);
+
+	return fd >= 0 && file_write_all(fd, entry->content.data, entry->content.length);
+}
+
+bool tree_write(const struct jail *jail, int folder, const struct tree *files, struct error *err)
+{
+	OWNED(disguise) struct disguise disguise = disguise_wear(jail);
+	OWNED(str) char *parent_path = NULL;
+	OWNED(fd) int parent = -1;
+	mode_t mask = umask(0);
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < files->count; i++) {
+		const struct tree_entry *entry = &files->entries[i];
+		OWNED(str) char *above = path_folder(entry->path);
+
+		if (!string_is(above, parent_path)) {
+			drop_fd(&parent);
+			free(parent_path);
+			parent_path = MOVE(above, NULL);
+			parent = open_parent(folder, entry->path);
+		}
+		ok = (parent >= 0 && write_entry(parent, entry)) || file_failure(entry->path, err);
+	}
+	(void)umask(mask);
+	return ok;
+}
+
+bool jail_populate(struct jail *jail, const struct tree *files, struct error *err)
+{
+	return tree_write(jail, jail->slots[SLOT_WORKSPACE], files, err);
+}
+
+/*
+ * Holes and hard links let a small workspace stand for any amount of content. Such files share an
+ * allowance of their own, so they cannot crowd out the plain ones.
+ */
+struct collector {
+	struct tree *tree;
+	uint64_t plain_room;
+	uint64_t inflated_room;
+};
+
+static const char *reason_to_omit(struct collector *collector, const struct stat *status)
+{
+	uint64_t size = (uint64_t)status->st_size;
+	uint64_t stored = (uint64_t)status->st_blocks * 512;
+	bool inflated = size > stored || status->st_nlink > 1;
+	uint64_t *room = inflated ? &collector->inflated_room : &collector->plain_room;
+
+	if (size > stored + MAX_HOLE_BYTES)
+		return "sparse";
+	if (size > *room)
+		return "over the size limit";
+	*room -= size;
+	return NULL;
+}
+
+static void collect_file(struct collector *collector, int folder, struct tree_entry *entry,
+			 const struct stat *status)
+{
+	struct error ignored;
+
+	entry->omitted = reason_to_omit(collector, status);
+	if (!entry->omitted && status->st_size > 0) {
+		OWNED(fd)
+		int fd = open_beneath(folder, path_name(entry->path), O_RDONLY | O_NONBLOCK, 0);
+
+		if (fd < 0 ||
+		    !file_read_fd(fd, "", (size_t)status->st_size, &entry->content, &ignored))
+			entry->omitted = "unreadable";
+	}
+	if (entry->omitted)
+		entry->omitted_size = (uint64_t)status->st_size;
+}
+
+static const char *collect_folder(struct collector *collector, int folder, const char *path,
+				  size_t depth);
+
+static enum tree_kind kind_of(mode_t mode)
+{
+	if (S_ISREG(mode))
+		return TREE_FILE;
+	if (S_ISDIR(mode))
+		return TREE_DIRECTORY;
+	return S_ISLNK(mode) ? TREE_LINK : TREE_OTHER;
+}
+
+/* Nothing else runs, so a name stays what it was. We own it, so we may lend ourselves access. */
+static void collect_entry(struct collector *collector, int folder, const char *path, size_t depth)
+{
+	const char *name = path_name(path);
+	size_t index = collector->tree->count;
+	char target[PATH_MAX] = "";
+	struct stat status = { 0 };
+	bool known = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+	mode_t mode = status.st_mode & 07777;
+	struct tree_entry *entry = tree_add(collector->tree, path, kind_of(status.st_mode), mode);
+	mode_t needed = entry->kind == TREE_DIRECTORY ? S_IRUSR | S_IXUSR : S_IRUSR;
+	bool lent = entry->kind <= TREE_DIRECTORY && (mode & needed) != needed &&
+		    fchmodat(folder, name, mode | needed, 0) == 0;
+
+	if (!known) {
+		entry->omitted = "unreadable";
+	} else if (entry->kind == TREE_FILE) {
+		collect_file(collector, folder, entry, &status);
+	} else if (entry->kind == TREE_LINK && readlinkat(folder, name, target, PATH_MAX - 1) > 0) {
+		buffer_add_text(&entry->content, target);
+	} else if (entry->kind == TREE_DIRECTORY) {
+		OWNED(fd) int inner = open_beneath(folder, name, O_RDONLY | O_DIRECTORY, 0);
+		const char *omitted = collect_folder(collector, inner, path, depth + 1);
+
+		collector->tree->entries[index].omitted = omitted; /* `entry` has moved by now */
+	}
+	if (lent && fchmodat(folder, name, mode, 0) < 0)
+		collector->tree->entries[index].omitted = "unreadable";
+}
+
+/* Returns why the folder's content was left out, or NULL. */
+static const char *collect_folder(struct collector *collector, int folder, const char *path,
+				  size_t depth)
+{
+	OWNED(names) struct names names = { 0 };
+	struct error ignored;
+
+	if (folder < 0 || !file_list(folder, ".", &names, &ignored))
+		return "unreadable";
+	if (names.count > 0 && (depth >= TREE_DEPTH_LIMIT || strlen(path) > MAX_FOLDER_PATH))
+		return "nested too deep";
+	for (size_t i = 0; i < names.count; i++) {
+		OWNED(str) char *inner = path_join(path, names.items[i]);
+
+		collect_entry(collector, folder, inner, depth);
+	}
+	return NULL;
+}
+
+bool jail_collect(struct jail *jail, struct tree *files, struct error *err)
+{
+	struct collector collector = { files, jail->limits.workspace_bytes,
+				       jail->limits.workspace_bytes };
+	int workspace = jail->slots[SLOT_WORKSPACE];
+
+	jail_kill(jail);
+
+	OWNED(disguise) struct disguise disguise = disguise_wear(jail);
+
+	(void)fchmod(workspace, 0755);
+	if (collect_folder(&collector, workspace, "", 0))
+		return error_set(err, ERR_IO, "cannot read the workspace: %m");
+	tree_sort(files);
+	return true;
+}

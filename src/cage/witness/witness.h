@@ -1,0 +1,25 @@
+/*
+ * The kernel witness: the filter stops a process at a call of interest, we look at its arguments,
+ * report, and let it go on.
+ *
+ * Runs in:  the broker.
+ * Hostile:  every argument, and all memory that one points to.
+ * Promises: a call that the filter refuses is never let through, whatever is seen. A process can
+ *           change an argument after we have looked, so this is evidence and never enforcement.
+ */
+#pragma once
+
+#include "cage/handle.h"
+
+/* False where the host forbids reading another process's memory altogether. */
+bool witness_is_possible(void);
+
+NEVER_NULL struct witness *witness_new(struct jail *jail, enum jail_witness_level level);
+
+/* These accept NULL. */
+
+/* A command is done: reports what was counted or found after the fact. */
+void witness_catch_up(struct witness *witness, size_t lineage);
+/* The jail has ended. */
+void witness_stop(struct witness *witness);
+void witness_free(struct witness *witness);
