@@ -49,7 +49,7 @@ def change_every_byte(cage, run, path, change, names_line=True):
 
 
 def seeded_change(seed):
-    """Mostly a neighbouring character, which leaves the syntax whole; sometimes one that does not."""
+    """Mostly a near character, which leaves the syntax whole; sometimes one that does not."""
     choices = random.Random(seed)
     return lambda byte: choices.choice(
         [byte ^ 1, byte ^ 1, byte ^ 0x20, choices.choice([b for b in b'\n\0}" \xff' if b != byte])]

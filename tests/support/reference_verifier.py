@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature
@@ -172,7 +173,7 @@ def anchored_size(ledger, path):
         need(anchor["size"] <= len(ledger.leaves), "the ledger is shorter than an anchor")
         need(tree_root(ledger.leaves[: anchor["size"]]) == anchor["root"], "root")
         series = [a for a in anchors if (a["host"], a["runs"]) == (anchor["host"], anchor["runs"])]
-        for old, new in zip(series, series[1:]):
+        for old, new in pairwise(series):
             need(old["key"] == new["key"], "change of key")
             need(old["ledger"] in (new["ledger"], new.get("replaces")), "change of ledger")
     return max((anchor["size"] for anchor in ours), default=0)
