@@ -17,10 +17,8 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-Weights = NDArray[np.float32]
 
-
-def read_tensors(path: Path) -> Iterator[tuple[str, Weights]]:
+def read_tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
     """A safetensors file is a length, a JSON index of that length, and then raw tensors."""
     with path.open("rb") as file:
         (index_size,) = struct.unpack("<Q", file.read(8))
@@ -36,7 +34,7 @@ def read_tensors(path: Path) -> Iterator[tuple[str, Weights]]:
             yield name, (upper_halves << 16).view(np.float32).reshape(entry["shape"])
 
 
-def interleave_halves(weights: Weights, heads: int) -> Weights:
+def interleave_halves(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
     """Checkpoints rotate each head's two halves against each other; llama.cpp, neighbours."""
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
 
@@ -79,7 +77,9 @@ def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], path: Path) -> 
             weights = interleave_halves(stored, config["num_attention_heads"])
         elif name.endswith("k_proj.weight"):
             weights = interleave_halves(stored, config["num_key_value_heads"])
-        kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        kind = (
+            gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        )
         new_name = names.get_name(name, try_suffixes=(".weight",))
         writer.add_tensor(new_name, gguf.quants.quantize(weights, kind), raw_dtype=kind)
 

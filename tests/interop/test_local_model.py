@@ -5,7 +5,11 @@ import urllib.request
 
 
 def test_the_served_model_makes_a_native_tool_call_unforced(local_model):
-    parameters = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
+    parameters = {
+        "type": "object",
+        "properties": {"path": {"type": "string"}},
+        "required": ["path"],
+    }
     tool = {"name": "read_file", "description": "Read a file.", "parameters": parameters}
     body = {
         "messages": [{"role": "user", "content": "Read the file notes.txt."}],
