@@ -1,0 +1,12 @@
+/* The names in an image's folder, and the limits on what a root may hold. */
+#pragma once
+
+#include <stdint.h>
+
+#define IMAGE_ROOT "rootfs"
+#define IMAGE_MANIFEST "image.json"
+#define IMAGE_FORMAT 1
+
+#define IMAGE_MAX_BYTES ((int64_t)64 << 30)
+#define IMAGE_MAX_ENTRIES 2000000
+#define IMAGE_MAX_DEPTH 128

@@ -1,0 +1,29 @@
+/*
+ * Making an image, from a spec or from an archive. Both pass through the same unpacker.
+ *
+ * Runs in:  the `image` command. mmdebstrap and the unpacker are its children.
+ * Trusts:   the spec, mmdebstrap and the packages that apt has verified, whose scripts it runs.
+ * Hostile:  the archive.
+ * Promises: the folder ends up with a whole new image, or as it was. SIGINT, SIGTERM and SIGHUP
+ *           stop the work and give STOPPED, with the exit status of the signal.
+ */
+#pragma once
+
+#include "base/keys.h"
+
+/* The keys of a spec. */
+extern const struct key image_spec_keys[];
+
+struct image_target {
+	const char *folder; /* NULL, for a build: the user's cache, under the spec's name */
+	bool replace;	    /* an image that is already there */
+};
+
+/*
+ * Both give a summary: {"name", "dir", "digest", "packages", "bytes", "skipped"}. `mirror` may be
+ * NULL. An `archive` of "-" is standard input.
+ */
+MUST_CHECK bool image_build(const char *spec, const char *mirror, struct image_target target,
+			    json_t **summary, struct error *err);
+MUST_CHECK bool image_import(const char *archive, struct image_target target, json_t **summary,
+			     struct error *err);
