@@ -30,9 +30,13 @@ MUST_CHECK bool contract_text(struct loop *loop, const struct jail_spec *spec, c
  * "detail"?}, with the detail on those that do not hold. Fails only if they could not be tried.
  * The probes are benign: they write only in the jail, and connect only to a listener of our own.
  */
-MUST_CHECK bool contract_try(struct loop *loop, const struct jail_spec *spec, json_t **trials,
+MUST_CHECK bool contract_try(struct loop *loop, const struct jail_spec *spec, json_t **outcomes,
 			     struct error *err);
 
-/* As `contract_text`, but measured now. `facts` gets what the text was made from. */
-MUST_CHECK bool contract_measure(struct loop *loop, const struct jail_spec *spec, char **text,
-				 json_t **facts, struct error *err);
+/*
+ * Measures afresh, and compares with the text in the file `pinned`. Fails with CONTRACT_DRIFT if
+ * they differ, or if a package of the image's spec is neither mentioned nor `unadvertised`;
+ * `differences` then has lines that say how, safe for a terminal.
+ */
+MUST_CHECK bool contract_check(struct loop *loop, const struct jail_spec *spec, const char *pinned,
+			       struct buffer *differences, struct error *err);
