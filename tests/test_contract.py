@@ -102,10 +102,10 @@ def test_a_damaged_or_unwritable_cache_changes_nothing(cage, root):
     ("change", "shown"),
     [
         (lambda root: put(root, "usr/bin/node", TOOL), "node"),
-        (lambda root: put(root, "usr/bin/unheard-of", "", 0o644), "new:      3"),
-        (lambda root: put(root, "usr/local/bin/.hidden", TOOL), "new:      3"),
+        (lambda root: put(root, "usr/bin/unheard-of", "", 0o644), "new:    3"),
+        (lambda root: put(root, "usr/local/bin/.hidden", TOOL), "new:    3"),
         (lambda root: (root / "usr/bin/jq").unlink(), "jq"),
-        (lambda root: put(root, "usr/lib/os-release", "PRETTY_NAME=Other"), "new:      Other"),
+        (lambda root: put(root, "usr/lib/os-release", "PRETTY_NAME=Other"), "new:    Other"),
     ],
 )
 def test_a_changed_root_fails_the_check_with_the_difference(cage, root, change, shown):

@@ -11,8 +11,7 @@
 
 #define PINNED_MAX_BYTES (64 * KIB)
 
-/* The pieces between separators, without the characters of `trailing` at their ends, if any is
- * left. */
+/* The pieces between separators, less any `trailing` characters. Empty ones are dropped. */
 static json_t *split(const char *text, const char *separators, const char *trailing)
 {
 	json_t *pieces = json_array();
@@ -36,24 +35,6 @@ static void add_row(struct buffer *out, const char *label, const char *text)
 	buffer_add_char(out, '\n');
 }
 
-/* Shows the lines that the other side lacks, and gives their words. */
-static json_t *show_lines(struct buffer *out, const char *label, const json_t *lines,
-			  const json_t *others)
-{
-	json_t *words = json_array();
-
-	for (size_t i = 0; i < json_array_size(lines); i++) {
-		const char *line = json_string_value(json_array_get(lines, i));
-		OWNED(json) json_t *pieces = split(line, " ", ",.:-");
-
-		if (json_list_has(others, line))
-			continue;
-		add_row(out, label, line);
-		(void)json_array_extend(words, pieces);
-	}
-	return words;
-}
-
 static void show_words(struct buffer *out, const char *label, const json_t *words,
 		       const json_t *others)
 {
@@ -67,25 +48,55 @@ static void show_words(struct buffer *out, const char *label, const json_t *word
 		add_row(out, label, lacking.data);
 }
 
+static json_t *split_words(const char *line)
+{
+	return split(line, " ", ",.:-");
+}
+
+/* Shows a pinned line, and takes from `unmatched` the measured one with the same first word. */
+static void show_change(struct buffer *out, const char *pinned, json_t *unmatched)
+{
+	OWNED(json) json_t *old_words = split_words(pinned);
+
+	add_row(out, "pinned:", pinned);
+	for (size_t i = 0; i < json_array_size(unmatched); i++) {
+		const char *measured = json_string_value(json_array_get(unmatched, i));
+		OWNED(json) json_t *new_words = split_words(measured);
+
+		if (!json_equal(json_array_get(old_words, 0), json_array_get(new_words, 0)))
+			continue;
+		add_row(out, "measured:", measured);
+		show_words(out, "  gone:", old_words, new_words);
+		show_words(out, "  new:", new_words, old_words);
+		(void)json_array_remove(unmatched, i);
+		return;
+	}
+}
+
+static json_t *lines_not_in(const json_t *lines, const json_t *others)
+{
+	json_t *lacking = json_array();
+
+	for (size_t i = 0; i < json_array_size(lines); i++)
+		if (!json_list_has(others, json_string_value(json_array_get(lines, i))))
+			json_push(lacking, json_incref(json_array_get(lines, i)));
+	return lacking;
+}
+
 /* Blank lines, and blanks at the ends of lines, are an editor's doing and do not count. */
 static void compare_texts(const char *pinned_text, const char *measured_text, struct buffer *out)
 {
 	OWNED(json) json_t *pinned = split(pinned_text, "\n", " \t");
 	OWNED(json) json_t *measured = split(measured_text, "\n", " \t");
-	size_t length_before = out->length;
+	OWNED(json) json_t *old_lines = lines_not_in(pinned, measured);
+	OWNED(json) json_t *new_lines = lines_not_in(measured, pinned);
 
-	if (json_equal(pinned, measured))
-		return;
-
-	OWNED(json) json_t *old_words = show_lines(out, "pinned:", pinned, measured);
-	OWNED(json) json_t *new_words = show_lines(out, "measured:", measured, pinned);
-
-	if (out->length == length_before)
+	if (!json_equal(pinned, measured) && json_equal(old_lines, new_lines))
 		buffer_add_text(out, "The pinned lines are repeated, or in another order.\n");
-	if (json_array_size(old_words) && json_array_size(new_words)) {
-		show_words(out, "gone:", old_words, new_words);
-		show_words(out, "new:", new_words, old_words);
-	}
+	for (size_t i = 0; i < json_array_size(old_lines); i++)
+		show_change(out, json_string_value(json_array_get(old_lines, i)), new_lines);
+	for (size_t i = 0; i < json_array_size(new_lines); i++)
+		add_row(out, "measured:", json_string_value(json_array_get(new_lines, i)));
 }
 
 static bool mentions(const struct wording *wording, const char *package, const json_t *provided)
