@@ -1,4 +1,15 @@
-core_sources += files('keys.c')
+core_sources += files(
+  'address.c', 'budget.c', 'chat.c', 'defence.c', 'exchange.c', 'failure.c', 'forgery.c', 'keys.c',
+  'model.c', 'presets.c', 'prompt.c', 'provider.c', 'reply.c', 'settings.c', 'stream.c',
+  'tool_filter.c', 'visible.c', 'wire.c', 'wire_chat.c', 'wire_messages.c', 'wire_parts.c',
+  'wire_responses.c',
+)
+
+scrub_sources = files('provider/scrub.c')
+helpers += {'agent-cage-provider': {
+  'sources': files('provider/main.c', 'provider/transfer.c') + scrub_sources,
+  'dependencies': [base, dependency('libcurl', version: '>=7.80')],
+}}
 
 if fs.exists('gateway/meson.build')
   subdir('gateway')

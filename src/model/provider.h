@@ -15,9 +15,8 @@
 
 #include "base/error.h"
 #include "base/loop.h"
+#include "model/provider/protocol.h"
 #include "model/settings.h"
-
-#define PROVIDER_BODY_MAX ((size_t)64 << 20) /* of a request, and of a response */
 
 struct provider_request {
 	const char *path; /* appended to the base URL */

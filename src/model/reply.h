@@ -32,6 +32,7 @@ struct model_reply {
 	json_t *raw;  /* the provider's message */
 	json_t *echo; /* the history items that stand for it in the next request */
 	json_t *ids;  /* the set of call ids in use */
+	bool ours;    /* it answers one of our own chats, not a relayed request */
 };
 
 struct response {
@@ -44,8 +45,8 @@ struct response {
 struct wire;
 
 /*
- * `call_ids` may be NULL. Free `out` whatever happens. MODEL_UNAVAILABLE and MODEL_BAD_REPLY are
- * worth a retry; the other codes (failure.h) are not. A refusal that came as a message is a reply.
+ * `call_ids` is NULL for a relayed request. Free `out` whatever happens. Fails with MODEL_BAD_REPLY,
+ * MODEL_REPLY_TOO_LARGE or a code of failure.h. A refusal that came as a message is a reply.
  */
 MUST_CHECK bool reply_read(const struct wire *wire, const struct response *response,
 			   json_t *call_ids, struct model_reply *out, struct error *err);
@@ -53,3 +54,8 @@ void reply_free(struct model_reply *reply);
 
 /* The members of its model.reply event, but for `request`. The caller owns them. */
 json_t *reply_event(const struct model_reply *reply);
+
+static inline void drop_reply(struct model_reply *reply)
+{
+	reply_free(reply);
+}

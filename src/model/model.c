@@ -1,0 +1,32 @@
+#include "model/model.h"
+
+#include "model/provider.h"
+
+bool model_open(const struct model_settings *settings, struct budget *budget, struct loop *loop,
+		struct model **out, struct error *err)
+{
+	OWNED(model) struct model *model = memory_new(1, sizeof(*model));
+
+	*model = (struct model){ .settings = settings, .loop = loop, .budget = budget };
+	if (!provider_open(settings, loop, &model->provider, err))
+		return false;
+	*out = MOVE(model, NULL);
+	return true;
+}
+
+void model_close(struct model *model)
+{
+	if (model)
+		provider_close(model->provider);
+	free(model);
+}
+
+const char *model_outcome(const struct error *err)
+{
+	if (error_is(err, ERR_MODEL_REFUSED))
+		return "refused";
+	if (error_is(err, ERR_BUDGET_SPENT) || error_is(err, ERR_MODEL_CONTEXT_FULL) ||
+	    error_is(err, ERR_MODEL_OUTPUT_CUT))
+		return "limit";
+	return "error";
+}
