@@ -1,6 +1,7 @@
 #include "model/address.h"
 
 #include <arpa/inet.h>
+#include <stdint.h>
 #include <string.h>
 #include <strings.h>
 
