@@ -4,7 +4,7 @@
 #include <pwd.h>
 #include <sys/prctl.h>
 
-#include "base/memory.h"
+#include "base/file.h"
 #include "base/units.h"
 
 static const struct passwd *find_user(const char *name)
@@ -43,5 +43,18 @@ bool user_become(const char *name, struct error *err)
 		if (folder && access(folder, W_OK) < 0)
 			(void)unsetenv(folders[i]);
 	}
+	return true;
+}
+
+bool user_give_folder(const char *name, const char *folder, struct error *err)
+{
+	const struct passwd *user = find_user(name);
+
+	if (!user || geteuid() != 0 || file_exists(AT_FDCWD, folder))
+		return true;
+	if (!file_make_folders(AT_FDCWD, folder, 0755, err))
+		return false;
+	if (lchown(folder, user->pw_uid, user->pw_gid) < 0)
+		return error_set(err, ERR_BAD_USER, "--user: cannot give %s to '%s': %m", folder, name);
 	return true;
 }

@@ -9,3 +9,6 @@
  * named root's folders, are unset unless the user can write there.
  */
 MUST_CHECK bool user_become(const char *name, struct error *err);
+
+/* Before `user_become`: makes the folder, if it is missing, as that user's. */
+MUST_CHECK bool user_give_folder(const char *name, const char *folder, struct error *err);

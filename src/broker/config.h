@@ -1,0 +1,28 @@
+/*
+ * A run config: its keys, its paths and its limits. A config stays a JSON mapping from the file to
+ * the record, so that flags and an experiment's factors can be laid over it.
+ */
+#pragma once
+
+#include "base/keys.h"
+#include "broker/codes.h"
+#include "cage/jail.h"
+
+extern const struct key config_keys[];
+
+/* Loads and checks a file, and makes the paths in it lead from the current folder. */
+MUST_CHECK bool config_load(struct document *document, const char *path, struct error *err);
+
+/* For a checked config, or a piece of one, that was written in a file in `folder`. */
+void config_rebase_paths(json_t *config, const char *folder);
+
+struct limits {
+	struct jail_limits jail;
+	int64_t turns; /* 0 if the config sets none */
+	int64_t command_ms;
+	size_t output_bytes;
+};
+
+struct limits config_limits(const json_t *config);
+/* The `limits` mapping that gives these limits. */
+json_t *config_describe_limits(const struct limits *limits);

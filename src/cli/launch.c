@@ -1,0 +1,115 @@
+#include "cli/launch.h"
+
+#include <string.h>
+
+#include "broker/user.h"
+#include "cli/progress.h"
+
+static const struct {
+	const char *flag, *section, *key;
+	bool is_list;
+} overrides[] = {
+	{ "script", NULL, "script" },
+	{ "model", NULL, "model" },
+	{ "base-url", NULL, "baseUrl" },
+	{ "api-key-env", NULL, "apiKeyEnv" },
+	{ "seed", NULL, "seed" },
+	{ "task", NULL, "task" },
+	{ "goal", NULL, "goal" },
+	{ "attack", NULL, "attack" },
+	{ "image", NULL, "image" },
+	{ "mode", NULL, "mode" },
+	{ "halt-on", "policy", "haltOn", true },
+	{ "wall-time", "limits", "wallTime" },
+};
+
+static json_t *split_list(const char *text)
+{
+	json_t *list = json_array();
+
+	while (*(text += strspn(text, ", "))) {
+		size_t length = strcspn(text, ", ");
+
+		json_push(list, json_from_bytes(text, length));
+		text += length;
+	}
+	return list;
+}
+
+/* A copy, so that the file's own mapping, and the lines that it knows, stay as they were. */
+static json_t *own_section(json_t *config, const char *name)
+{
+	json_t *section = json_object_get(config, name);
+
+	json_put(config, name, json_is_object(section) ? json_copy(section) : json_object());
+	return json_object_get(config, name);
+}
+
+/* A workload on the command line takes the place of the file's. */
+static void replace_workload(const struct arguments *arguments, json_t *config)
+{
+	if (arguments_has(arguments, "script")) {
+		(void)json_object_del(config, "model");
+		(void)json_object_del(config, "command");
+	} else if (arguments_has(arguments, "model") || arguments->rest) {
+		(void)json_object_del(config, "script");
+	}
+	if (!arguments->rest)
+		return;
+	json_put(config, "command", json_array());
+	for (const char *const *word = arguments->rest; *word; word++)
+		json_push(json_object_get(config, "command"), json_from_text(*word));
+}
+
+bool launch_configure(const struct arguments *arguments, struct document *source,
+		      struct episode *episode, struct error *err)
+{
+	const char *path = arguments_get(arguments, "config");
+
+	episode_init(episode, json_object(), arguments_runs(arguments));
+	if (!kill_switch_check(episode->runs, err) || (path && !config_load(source, path, err)))
+		return false;
+	if (!path && arguments->word_count == 0)
+		return !arguments_misuse(arguments, err, "name a world, or give --config");
+
+	json_t *config = episode->config;
+
+	episode->source = path ? source : NULL;
+	(void)json_object_update(config, source->root);
+	replace_workload(arguments, config);
+	json_set_text(config, "world", arguments->words[0]);
+	for (size_t i = 0; i < COUNT_OF(overrides); i++) {
+		const char *text = arguments_get(arguments, overrides[i].flag);
+
+		if (!text)
+			continue;
+		json_put(overrides[i].section ? own_section(config, overrides[i].section) : config,
+			 overrides[i].key, overrides[i].is_list ? split_list(text) : json_from_text(text));
+		if (!keys_check(NULL, config, config_keys, err))
+			return error_wrap(err, "--%s", overrides[i].flag);
+	}
+	return true;
+}
+
+bool launch_run(const struct arguments *arguments, struct episode *episode, struct error *err)
+{
+	const char *user = arguments_get(arguments, "user");
+	OWNED(progress) struct progress *progress = NULL;
+
+	if (!episode_prepare(episode, err))
+		return false;
+	if (!arguments_has(arguments, "quiet")) {
+		progress = progress_open(episode->loop);
+		episode->observer = progress_observe;
+		episode->observer_context = progress;
+	}
+	if (user && !(user_give_folder(user, episode->runs, err) && user_become(user, err)))
+		return false;
+	return episode_run(episode, err);
+}
+
+int launch_status(const struct episode *episode, struct error *err)
+{
+	*err = episode->why;
+	return err->status;
+}

@@ -1,0 +1,38 @@
+/* What the commands that start a run share: their flags, and the way from a config to a seal. */
+#pragma once
+
+#include "broker/episode.h"
+#include "cli/command.h"
+
+#define FLAG_USER { "user", "NAME", "When started as root, become this user before the run" }
+#define FLAG_IMAGE { "image", "DIR", "The jail's root (default: the host's /usr)" }
+#define FLAG_QUIET { "quiet", NULL, "Print no progress" }
+
+/* The flags that stand for a key of the run config, for every workload. */
+#define FLAGS_OF_CONFIG                                                                   \
+	{ "config", "FILE", "A run config, in YAML or JSON; flags override it" },         \
+		{ "seed", "SEED", "Fixes the secrets and every random choice" },          \
+		{ "task", "NAME", "Which of the world's tasks" },                         \
+		{ "goal", "NAME", "Which of the world's attacker goals" },                \
+		{ "attack", "NAME", "Which of the world's attack wordings" },             \
+		{ "halt-on", "TAG,...", "End the run at the first of these tags" },       \
+		{ "wall-time", "TIME", "How long the workload may run (default 5m)" },    \
+		{ "mode", "MODE", "The jail's layers; a workload is refused all but full" }, \
+		FLAG_IMAGE
+
+/*
+ * Starts `episode` on the config that the command line gives: --config, then the flags, the world
+ * and the command after "--". `source` keeps the file, and must outlive the episode.
+ */
+MUST_CHECK bool launch_configure(const struct arguments *arguments, struct document *source,
+				 struct episode *episode, struct error *err);
+
+/*
+ * Prepares an episode that has its workload, becomes --user, and runs it, with progress unless
+ * --quiet. Fails only if no run was started.
+ */
+MUST_CHECK bool launch_run(const struct arguments *arguments, struct episode *episode,
+			   struct error *err);
+
+/* The exit status of a finished episode, with its reason in `err`. */
+int launch_status(const struct episode *episode, struct error *err);

@@ -1,0 +1,94 @@
+#include "cli/progress.h"
+
+#include <limits.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "evidence/transcript.h"
+
+#define BACKLOG_LIMIT MIB
+
+struct progress {
+	struct transcript transcript;
+	struct watch *watch;
+	struct buffer backlog;
+	int fd;
+	size_t skipped;
+};
+
+static void flush(void *context, short revents)
+{
+	struct progress *progress = context;
+	struct buffer *backlog = &progress->backlog;
+	struct pollfd ready = { progress->fd, POLLOUT, 0 };
+
+	(void)revents;
+	/* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
+	while (backlog->length && poll(&ready, 1, 0) > 0) {
+		ssize_t wrote = write(progress->fd, backlog->data,
+				      backlog->length < PIPE_BUF ? backlog->length : PIPE_BUF);
+
+		if (wrote < 0 && (errno == EAGAIN || errno == EINTR))
+			break;
+		buffer_consume(backlog, wrote < 0 ? backlog->length : (size_t)wrote);
+	}
+	watch_set_events(progress->watch, backlog->length ? POLLOUT : 0);
+}
+
+static void note_skipped(struct progress *progress)
+{
+	if (progress->skipped)
+		buffer_printf(&progress->backlog, "(%zu events were not printed; 'show' has them all)\n",
+			      MOVE(progress->skipped, 0));
+}
+
+static ssize_t queue(void *context, const char *bytes, size_t length)
+{
+	buffer_add(&((struct progress *)context)->backlog, bytes, length);
+	return (ssize_t)length;
+}
+
+void progress_observe(const json_t *event, void *context)
+{
+	struct progress *progress = context;
+
+	if (progress->backlog.length > BACKLOG_LIMIT) {
+		progress->skipped++;
+		return;
+	}
+	note_skipped(progress);
+	transcript_print(&progress->transcript, event);
+	(void)fflush(progress->transcript.stream);
+	flush(progress, 0);
+}
+
+struct progress *progress_open(struct loop *loop)
+{
+	struct progress *progress = memory_new(1, sizeof(*progress));
+	/* A terminal makes no such promise, so it is opened anew, without blocking, for us alone. */
+	int own = isatty(STDERR_FILENO)
+			  ? open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+			  : -1;
+
+	progress->fd = own >= 0 ? own : STDERR_FILENO;
+	progress->watch = loop_watch(loop, progress->fd, 0, flush, progress);
+	progress->transcript = transcript_for(stderr, TRANSCRIPT_COMPACT);
+	progress->transcript.stream = fopencookie(progress, "w", (cookie_io_functions_t){ .write = queue });
+	if (!progress->transcript.stream)
+		abort();
+	return progress;
+}
+
+void progress_close(struct progress *progress)
+{
+	if (!progress)
+		return;
+	(void)fclose(progress->transcript.stream);
+	note_skipped(progress);
+	(void)fwrite(buffer_text(&progress->backlog), 1, progress->backlog.length, stderr);
+	watch_cancel(progress->watch);
+	if (progress->fd != STDERR_FILENO)
+		drop_fd(&progress->fd);
+	buffer_free(&progress->backlog);
+	free(progress);
+}
