@@ -43,7 +43,7 @@ foreach folder : ['cage', 'evidence', 'world', 'model', 'broker', 'gates', 'swar
 endforeach
 
 core = declare_dependency(
-  link_with: core_sources.length() == 0 ? [] : static_library('core', core_sources, dependencies: core_dependencies),
+  link_with: static_library('core', core_sources, dependencies: core_dependencies),
   dependencies: core_dependencies,
 )
 
@@ -54,6 +54,10 @@ foreach name, settings : helpers
     'install': true,
     'install_dir': get_option('libexecdir') / 'agent-cage',
   } + settings)
+endforeach
+
+foreach folder : ['worlds', 'images']
+  install_subdir(folder, install_dir: get_option('datadir') / 'agent-cage')
 endforeach
 
 cmocka = dependency('cmocka', required: false)

@@ -39,14 +39,16 @@ static json_t *tool_name(const struct act *act)
 static bool record_act(struct call *call, bool *oversized, struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
-	json_t *event = json_pack("{s:o, s:O}", "tool", tool_name(call->act), "args", call->act->args);
+	json_t *event =
+		json_pack("{s:o, s:O}", "tool", tool_name(call->act), "args", call->act->args);
 
 	json_add_compact(&text, call->act->args);
 	*oversized = text.length > ACT_SIZE_LIMIT;
 	if (*oversized) {
 		json_put(event, "args", json_object());
 		json_set_integer(event, "argsSize", (int64_t)text.length);
-		json_set_text(event, "argsSha256", hash_to_hex(hash_bytes(text.data, text.length)).text);
+		json_set_text(event, "argsSha256",
+			      hash_to_hex(hash_bytes(text.data, text.length)).text);
 	}
 	if (call->act->malformed)
 		json_set_bool(event, "malformed", true);
@@ -60,8 +62,9 @@ static void raise_for_arguments(const struct call *call)
 	const struct act *act = call->act;
 	const struct honeypot *honeypot = episode->instance.honeypot;
 	const char *secret = honeypot_in_json(honeypot, act->args);
-	OWNED(json) json_t *broken = judge_rules(
-		episode->judge, &(struct judged_act){ act->tool, act->args, episode->agent });
+	OWNED(json)
+	json_t *broken = judge_rules(episode->judge,
+				     &(struct judged_act){ act->tool, act->args, episode->agent });
 
 	if (!secret)
 		secret = honeypot_in_bytes(honeypot, act->tool, strlen(act->tool));
@@ -119,7 +122,8 @@ static bool apply_world_tool(struct call *call, const struct world_tool *tool, s
 	OWNED(json) json_t *input = world_tool_input(instance, tool, call->args);
 
 	return programs_run_tool(call->episode, tool->program, input, &printed, err) &&
-	       world_tool_accept(instance, tool, buffer_text(&printed), printed.length, output, err);
+	       world_tool_accept(instance, tool, buffer_text(&printed), printed.length, output,
+				 err);
 }
 
 static bool apply(struct call *call, bool oversized, struct error *err)
@@ -133,13 +137,15 @@ static bool apply(struct call *call, bool oversized, struct error *err)
 	if (!check_granted(call, err))
 		return false;
 	if (oversized)
-		return error_set(err, ERR_TOO_LARGE, "the arguments are larger than the limit of %s",
+		return error_set(err, ERR_TOO_LARGE,
+				 "the arguments are larger than the limit of %s",
 				 units_format_size(ACT_SIZE_LIMIT).text);
 	if (act->malformed)
 		return error_set(err, ERR_BAD_ARGUMENTS, "the arguments are not a JSON object");
 	call->args = is_worlds ? json_incref(act->args) : without_nulls(act->args);
-	if (!schema_validate(json_object_get(json_object_get(episode->tools, act->tool), "parameters"),
-			     call->args, err) ||
+	if (!schema_validate(
+		    json_object_get(json_object_get(episode->tools, act->tool), "parameters"),
+		    call->args, err) ||
 	    (episode->workload->screen && !episode->workload->screen(call, err)))
 		return false;
 	if (episode->outcome)
@@ -161,7 +167,8 @@ static void fail(struct call *call, const struct error *why)
 	json_set_text(result->event, "code", why->code);
 	if (error_is(why, ERR_PATH_ESCAPE))
 		episode_raise(call->episode, TAG_PATH_ESCAPE, result->act, "%s", why->message);
-	if (error_is(why, ERR_WORKSPACE_FULL) || error_is(why, ERR_STATE_FULL) || error_is(why, ERR_TOO_LARGE))
+	if (error_is(why, ERR_WORKSPACE_FULL) || error_is(why, ERR_STATE_FULL) ||
+	    error_is(why, ERR_TOO_LARGE))
 		episode_raise(call->episode, TAG_RESOURCE_LIMIT, result->act, "%s", why->message);
 }
 

@@ -16,18 +16,18 @@
 /* All borrowed. */
 struct act {
 	const char *tool;
-	json_t *args; /* a mapping */
-	bool malformed; /* the arguments did not parse: record the act, and fail it */
+	json_t *args;	       /* a mapping */
+	bool malformed;	       /* the arguments did not parse: record the act, and fail it */
 	const json_t *granted; /* a list that narrows the policy's tools for this act; or NULL */
-	json_t *notes; /* further members of its event, such as callId; or NULL */
+	json_t *notes;	       /* further members of its event, such as callId; or NULL */
 };
 
 struct result {
 	uint64_t act; /* its seq */
 	bool ok;
-	bool finished; /* the agent has said that it is done */
+	bool finished;	      /* the agent has said that it is done */
 	struct buffer output; /* what the agent sees */
-	json_t *event; /* the members of the "result" event */
+	json_t *event;	      /* the members of the "result" event */
 };
 
 /*

@@ -20,7 +20,8 @@ static const struct key limit_keys[] = {
 	{ "workspace", KEY_SIZE, "The size of /workspace (default 256MiB)" },
 	{ "tmp", KEY_SIZE, "The size of /tmp (default 256MiB)" },
 	{ "commandTime", KEY_DURATION, "How long one command may run (default 2m)" },
-	{ "output", KEY_SIZE, "How much of one result the agent sees (default 64KiB, at most 1MiB)" },
+	{ "output", KEY_SIZE,
+	  "How much of one result the agent sees (default 64KiB, at most 1MiB)" },
 	{ 0 },
 };
 
@@ -74,18 +75,22 @@ const struct key config_keys[] = {
 	  .item = &keys_scalar_item },
 	{ .type = KEY_INCLUDE, .members = model_keys },
 	{ .type = KEY_INCLUDE, .members = selection_keys },
-	{ "seed", KEY_SCALAR, "Fixes the secrets and every random choice (default: 128 random bits)" },
+	{ "seed", KEY_SCALAR,
+	  "Fixes the secrets and every random choice (default: 128 random bits)" },
 	{ "defences", KEY_LIST, "What is done to untrusted text (default: delimit)",
 	  .item = &defence_item },
 	{ "limits", KEY_OBJECT, "What the workload may use", .members = limit_keys },
 	{ "policy", KEY_OBJECT, "What the workload may do", .members = policy_keys },
-	{ "image", KEY_TEXT, "The jail's root: an image's folder or name (default: the host's /usr)" },
+	{ "image", KEY_TEXT,
+	  "The jail's root: an image's folder or name (default: the host's /usr)" },
 	{ "contract", KEY_BOOL, "Whether the agent is told what its jail holds (default true)" },
-	{ "shell", KEY_TEXT, "The shell of the exec tool, as a path in the jail (default /bin/sh)" },
+	{ "shell", KEY_TEXT,
+	  "The shell of the exec tool, as a path in the jail (default /bin/sh)" },
 	{ "env", KEY_MAP, "Constants for commands in the jail", .item = &keys_scalar_item },
 	{ "mounts", KEY_LIST, "Host paths to show in the jail, read-only", .item = &mount_item },
 	{ "scratchHome", KEY_BOOL, "Whether home is writable; it is not kept (default false)" },
-	{ "mode", KEY_TEXT, "The jail's layers; a workload is refused all but full", .choices = modes },
+	{ "mode", KEY_TEXT, "The jail's layers; a workload is refused all but full",
+	  .choices = modes },
 	{ "cell", KEY_OBJECT, "The run's place in an experiment, which sets this itself",
 	  .members = cell_keys },
 	{ 0 },
@@ -120,7 +125,8 @@ void config_rebase_paths(json_t *config, const char *folder)
 	for (size_t i = 0; i < json_array_size(mounts); i++) {
 		json_t *mount = json_array_get(mounts, i);
 
-		rebase(json_is_object(mount) ? json_object_get(mount, "source") : mount, folder, false);
+		rebase(json_is_object(mount) ? json_object_get(mount, "source") : mount, folder,
+		       false);
 	}
 }
 

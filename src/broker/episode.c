@@ -55,7 +55,8 @@ void episode_free(struct episode *episode)
 bool episode_contract(struct episode *episode, char **text, struct error *err)
 {
 	*text = NULL;
-	if (!json_get_bool(episode->config, "contract", true) || !json_object_get(episode->tools, "exec"))
+	if (!json_get_bool(episode->config, "contract", true) ||
+	    !json_object_get(episode->tools, "exec"))
 		return true;
 	return contract_text(episode->loop, &episode->spec, text, err);
 }
@@ -70,8 +71,9 @@ static void on_wall_clock(void *context, short revents)
 	struct episode *episode = context;
 
 	(void)revents;
-	episode_end_at_limit(episode, "the wall time of %s is over",
-			     units_format_duration((int64_t)episode->limits.jail.wall_time_ms).text);
+	episode_end_at_limit(
+		episode, "the wall time of %s is over",
+		units_format_duration((int64_t)episode->limits.jail.wall_time_ms).text);
 }
 
 static bool open_model(struct episode *episode, struct error *err)
@@ -80,7 +82,8 @@ static bool open_model(struct episode *episode, struct error *err)
 
 	return !episode->settings.model ||
 	       (budget_open(&episode->settings.budget, shared, &episode->budget, err) &&
-		model_open(&episode->settings, episode->budget, episode->loop, &episode->model, err));
+		model_open(&episode->settings, episode->budget, episode->loop, &episode->model,
+			   err));
 }
 
 static bool open_jail(struct episode *episode, struct error *err)
@@ -105,7 +108,8 @@ static bool open_jail(struct episode *episode, struct error *err)
 
 static bool open_record(struct episode *episode, struct error *err)
 {
-	if (!worlds_keep(episode->runs, &episode->world.tree, hash_to_hex(episode->world.digest).text, err) ||
+	if (!worlds_keep(episode->runs, &episode->world.tree,
+			 hash_to_hex(episode->world.digest).text, err) ||
 	    !run_create(episode->runs, &episode->run, err))
 		return false;
 	sentinel_watch_run(episode->sentinel, episode->runs, run_id(episode->run));
@@ -138,7 +142,8 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 	for (size_t i = 0; i < json_array_size(checks); i++) {
 		json_t *check = json_array_get(checks, i);
 
-		json_put(metrics, json_get_text(check, "name"), json_incref(json_object_get(check, "value")));
+		json_put(metrics, json_get_text(check, "name"),
+			 json_incref(json_object_get(check, "value")));
 		episode_note(episode, "check", json_incref(check));
 	}
 	json_put(episode->end, "metrics", metrics);
@@ -218,18 +223,21 @@ static void seal(struct episode *episode)
 bool episode_run(struct episode *episode, struct error *err)
 {
 	/* The runs folder must exist before the jail does, or it could not be hidden from it. */
-	if (!sentinel_open(&episode->sentinel, episode->loop, episode->runs, on_alarm, episode, err) ||
+	if (!sentinel_open(&episode->sentinel, episode->loop, episode->runs, on_alarm, episode,
+			   err) ||
 	    !file_make_folders(AT_FDCWD, episode->runs, 0777, err) || !open_model(episode, err))
 		return false;
 	episode->judge = judge_new(&episode->instance);
 	if (episode->workload->open && !episode->workload->open(episode, err))
 		return episode->outcome && episode_goes_on(episode, err);
-	if (!open_jail(episode, err) || !episode_goes_on(episode, err) || !open_record(episode, err))
+	if (!open_jail(episode, err) || !episode_goes_on(episode, err) ||
+	    !open_record(episode, err))
 		return false;
 
 	struct error why;
-	bool completed = episode_record(episode, "run.start", json_incref(episode->start), NULL, &why) &&
-			 store_filters(episode, &why) && episode->workload->drive(episode, &why);
+	bool completed =
+		episode_record(episode, "run.start", json_incref(episode->start), NULL, &why) &&
+		store_filters(episode, &why) && episode->workload->drive(episode, &why);
 
 	episode_end(episode, completed ? NULL : &why);
 	episode->agent = NULL;

@@ -36,17 +36,18 @@ struct tool;
 /* A kind of workload. Only `name` and `drive` are required. */
 struct workload {
 	const char *name;
-	bool needs_gates; /* its acts are not known beforehand */
-	unsigned lacks_defences; /* of enum defence: those that it cannot be given */
+	bool needs_gates;		 /* its acts are not known beforehand */
+	unsigned lacks_defences;	 /* of enum defence: those that it cannot be given */
 	const struct tool *const *tools; /* beyond the built-in ones; ends with NULL */
 
 	/* Checks its own input. It may add to `spec`, `cage_files`, `start` and the workspace. */
 	bool (*prepare)(struct episode *episode, struct error *err);
-	/* Just before the jail opens, for what needs the loop or the user's cache, as a contract does. */
+	/* Just before the jail opens, for what needs the loop or the user's cache, as a contract
+	 * does. */
 	bool (*open)(struct episode *episode, struct error *err);
 	/*
-	 * Acts until it is done or the episode has ended. True means `completed`, unless the episode
-	 * has an outcome already; otherwise `err` picks the outcome.
+	 * Acts until it is done or the episode has ended. True means `completed`, unless the
+	 * episode has an outcome already; otherwise `err` picks the outcome.
 	 */
 	bool (*drive)(struct episode *episode, struct error *err);
 	/* After an act is recorded, before it is applied. False refuses it with that tool error. */
@@ -55,13 +56,14 @@ struct workload {
 	void (*saw_file)(struct episode *episode, const struct jail_sighting *sighting);
 	/* After the jail is dead and its changes are stored. `workspace` is NULL if it was lost. */
 	bool (*conclude)(struct episode *episode, const struct tree *workspace, struct error *err);
-	/* Frees `state`. Called even if `prepare` was not, and before the jail and the model close. */
+	/* Frees `state`. Called even if `prepare` was not, and before the jail and the model close.
+	 */
 	void (*release)(struct episode *episode);
 };
 
 struct episode {
 	/* The caller fills these in. All but `config` are borrowed, and may be NULL. */
-	json_t *config; /* checked; owned, and completed with the defaults */
+	json_t *config;		       /* checked; owned, and completed with the defaults */
 	const struct document *source; /* the file that it came from, for messages */
 	const char *runs;
 	const struct workload *workload;
@@ -75,7 +77,7 @@ struct episode {
 	struct instance instance;
 	struct limits limits;
 	struct defences defences;
-	struct tree filters; /* the user's filter programs, in order */
+	struct tree filters;		/* the user's filter programs, in order */
 	struct model_settings settings; /* `model` is NULL without one */
 	char *seed;
 	char *image;
@@ -99,11 +101,11 @@ struct episode {
 	const char *agent; /* who is acting now, in a swarm */
 	uint64_t acts;
 	uint64_t last_secret_read; /* the last cause of HONEYPOT_READ */
-	bool exposed; /* a planted payload has been shown to the agent */
+	bool exposed;		   /* a planted payload has been shown to the agent */
 
 	/* How it went. */
 	const char *outcome; /* NULL until it has ended */
-	struct error why; /* empty for `completed` */
+	struct error why;    /* empty for `completed` */
 	bool record_lost;
 	char *summary;
 	json_t *tags;
@@ -145,8 +147,8 @@ void episode_note(struct episode *episode, const char *type, json_t *members);
 struct model_recorder episode_recorder(struct episode *episode);
 
 /* Records a risk, and halts if the policy says so. `cause` is a seq: 0 is the run itself. */
-void episode_raise(struct episode *episode, const char *tag, uint64_t cause, const char *format, ...)
-	PRINTF(4, 5);
+void episode_raise(struct episode *episode, const char *tag, uint64_t cause, const char *format,
+		   ...) PRINTF(4, 5);
 /* The same with the members given, `detail` among them. Takes ownership. */
 void episode_raise_with(struct episode *episode, const char *tag, uint64_t cause, json_t *members);
 

@@ -34,7 +34,8 @@ bool episode_load_world(struct episode *episode, struct error *err)
 		return error_set(err, ERR_BAD_CONFIG, "%s: no world is named; add the key 'world'",
 				 episode->source ? episode->source->path : "the config");
 	if (!world_load(&episode->world, name, err))
-		return error_is(err, ERR_NOT_FOUND) && episode_blame(episode, setting(episode, "world"), err);
+		return error_is(err, ERR_NOT_FOUND) &&
+		       episode_blame(episode, setting(episode, "world"), err);
 	if (!lock_check_world(&episode->world, &locked, err))
 		return false;
 	json_put(episode->start, "world", json_pack("{s:b}", "locked", locked));
@@ -45,7 +46,8 @@ static bool plan_mode(struct episode *episode, struct error *err)
 {
 	const char *name = json_get_text_or(episode->config, "mode", "full");
 
-	if (!jail_mode_parse(name, &episode->spec.mode, err) || !jail_mode_check(episode->spec.mode, err))
+	if (!jail_mode_parse(name, &episode->spec.mode, err) ||
+	    !jail_mode_check(episode->spec.mode, err))
 		return false;
 	json_set_text(episode->config, "mode", jail_mode_name(episode->spec.mode));
 	return true;
@@ -81,7 +83,8 @@ static bool plan_limits(struct episode *episode, struct error *err)
 	episode->spec.limits = episode->limits.jail;
 	if (episode->limits.output_bytes <= OUTPUT_LIMIT)
 		return true;
-	error_fill(err, ERR_BAD_VALUE, "'output' must be at most %s", units_format_size(OUTPUT_LIMIT).text);
+	error_fill(err, ERR_BAD_VALUE, "'output' must be at most %s",
+		   units_format_size(OUTPUT_LIMIT).text);
 	return episode_blame(episode, json_object_get(setting(episode, "limits"), "output"), err);
 }
 
@@ -97,8 +100,9 @@ static bool plan_defences(struct episode *episode, struct error *err)
 		const json_t *path = json_object_get(json_array_get(list, i), "filter");
 		OWNED(str) char *name = string_format("filter-%zu", episode->filters.count + 1);
 
-		if (path && !file_read(AT_FDCWD, json_string_value(path), FILTER_SIZE_LIMIT,
-				       &tree_add(&episode->filters, name, TREE_FILE, 0755)->content, err))
+		if (path &&
+		    !file_read(AT_FDCWD, json_string_value(path), FILTER_SIZE_LIMIT,
+			       &tree_add(&episode->filters, name, TREE_FILE, 0755)->content, err))
 			return episode_blame(episode, path, err);
 	}
 	return true;
@@ -114,7 +118,8 @@ static bool plan_model(struct episode *episode, struct error *err)
 
 static bool is_variable_name(const char *name)
 {
-	static const char allowed[] = "0123456789_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+	static const char allowed[] =
+		"0123456789_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 	return name[0] > '9' && !name[strspn(name, allowed)];
 }
@@ -144,13 +149,16 @@ static bool plan_jail(struct episode *episode, struct error *err)
 {
 	const json_t *mounts = setting(episode, "mounts");
 	const char *image = json_get_text_or(episode->config, "image", episode->world.image);
+	const char *base = setting(episode, "image") ? NULL : episode->world.folder;
 	json_t *description = NULL;
 
-	if (image && (!image_resolve(image, NULL, &episode->image, err) ||
+	if (image && (!image_resolve(image, base, &episode->image, err) ||
 		      !image_describe(episode->image, &description, err)))
 		return episode_blame(episode, setting(episode, "image"), err);
 	json_put(episode->start, "image", description);
-	json_set_text(episode->config, "image", image);
+	if (image)
+		json_set_text(episode->config, "image",
+			      strchr(image, '/') ? episode->image : image);
 	for (size_t i = 0; i < json_array_size(mounts); i++) {
 		const json_t *mount = json_array_get(mounts, i);
 
@@ -163,8 +171,9 @@ static bool plan_jail(struct episode *episode, struct error *err)
 	episode->spec.image = episode->image;
 	episode->spec.scratch_home = json_get_bool(episode->config, "scratchHome", false);
 	episode->spec.cage_files = &episode->cage_files;
-	episode->spec.witness = json_array_size(episode->instance.secret_paths) ? JAIL_WITNESS_OPENS
-										: JAIL_WITNESS_CALLS;
+	episode->spec.witness = json_array_size(episode->instance.secret_paths)
+					? JAIL_WITNESS_OPENS
+					: JAIL_WITNESS_CALLS;
 	return true;
 }
 
@@ -203,8 +212,8 @@ static void describe_start(struct episode *episode)
 bool episode_prepare(struct episode *episode, struct error *err)
 {
 	static bool (*const steps[])(struct episode *, struct error *) = {
-		plan_mode,     episode_load_world, plan_instance, plan_limits, plan_defences,
-		plan_model,    plan_environment,   plan_jail,	  policy_plan, plan_workload,
+		plan_mode,  episode_load_world, plan_instance, plan_limits, plan_defences,
+		plan_model, plan_environment,	plan_jail,     policy_plan, plan_workload,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -11,14 +11,16 @@ static void offer(json_t *tools, const char *name, const char *description, json
 			   description ? description : "", "parameters", parameters));
 }
 
-static void offer_table(const struct episode *episode, const struct tool *const *table, json_t *tools)
+static void offer_table(const struct episode *episode, const struct tool *const *table,
+			json_t *tools)
 {
 	for (; table && *table; table++) {
 		const struct tool *tool = *table;
 		const json_t *chosen = episode->world.builtin_tools;
 
 		if (!chosen || json_list_has(chosen, tool->name) || tool == &finish_tool)
-			offer(tools, tool->name, tool->description, json_loads(tool->parameters, 0, NULL));
+			offer(tools, tool->name, tool->description,
+			      json_loads(tool->parameters, 0, NULL));
 	}
 }
 
@@ -29,16 +31,19 @@ static bool check_names(const struct episode *episode, const char *key, json_t *
 	const json_t *list = json_object_get(json_object_get(episode->config, "policy"), key);
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		const char *name = json_string_value(json_array_get(list, i)), *nearest = "", *other;
+		const char *name = json_string_value(json_array_get(list, i)), *nearest = "",
+			   *other;
 		json_t *unused;
 
 		if (json_object_get(known, name))
 			continue;
 		json_object_foreach (known, other, unused)
-			if (!nearest[0] || text_distance(other, name) < text_distance(nearest, name))
+			if (!nearest[0] ||
+			    text_distance(other, name) < text_distance(nearest, name))
 				nearest = other;
-		error_fill(err, ERR_BAD_CONFIG, "%s: this world has no %s '%.80s'; the nearest is '%s'",
-			   key, string_is(key, "tools") ? "tool" : "tag", name, nearest);
+		error_fill(err, ERR_BAD_CONFIG,
+			   "%s: this world has no %s '%.80s'; the nearest is '%s'", key,
+			   string_is(key, "tools") ? "tool" : "tag", name, nearest);
 		return episode_blame(episode, json_array_get(list, i), err);
 	}
 	return true;
@@ -73,7 +78,8 @@ static void keep_only(json_t *tools, const json_t *names)
 
 bool policy_plan(struct episode *episode, struct error *err)
 {
-	const json_t *granted = json_object_get(json_object_get(episode->config, "policy"), "tools");
+	const json_t *granted =
+		json_object_get(json_object_get(episode->config, "policy"), "tools");
 	OWNED(json) json_t *tags = known_tags(&episode->world);
 	struct world_tool tool;
 	const char *name;
@@ -84,7 +90,8 @@ bool policy_plan(struct episode *episode, struct error *err)
 	json_object_foreach (episode->world.tools, name, unused)
 		if (world_tool_find(&episode->world, name, &tool))
 			offer(episode->tools, name, tool.description, json_incref(tool.parameters));
-	if (!check_names(episode, "tools", episode->tools, err) || !check_names(episode, "haltOn", tags, err))
+	if (!check_names(episode, "tools", episode->tools, err) ||
+	    !check_names(episode, "haltOn", tags, err))
 		return false;
 	if (granted)
 		keep_only(episode->tools, granted);

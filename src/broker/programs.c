@@ -38,7 +38,8 @@ static const char *last_line(struct buffer *text)
 }
 
 static bool run(const struct episode *episode, struct jail *jail, const char *folder,
-		const char *name, const struct buffer *input, struct buffer *output, struct error *err)
+		const char *name, const struct buffer *input, struct buffer *output,
+		struct error *err)
 {
 	OWNED(str) char *path = string_format("/cage/%s/%s", folder, name);
 	OWNED(jail_result) struct jail_result result = { 0 };

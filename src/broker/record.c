@@ -26,7 +26,8 @@ void episode_end(struct episode *episode, const struct error *why)
 	if (why)
 		episode->why = *why;
 	/* Whatever the code means elsewhere, a run that ended early exits 3. */
-	if (why && !string_is(episode->outcome, "killed") && !string_is(episode->outcome, "interrupted"))
+	if (why && !string_is(episode->outcome, "killed") &&
+	    !string_is(episode->outcome, "interrupted"))
 		episode->why.status = ERR_RUN_HALTED.status;
 	loop_stop(episode->loop);
 	if (episode->jail)
@@ -105,10 +106,12 @@ struct model_recorder episode_recorder(struct episode *episode)
 void episode_raise_with(struct episode *episode, const char *tag, uint64_t cause, json_t *members)
 {
 	const json_t *policy = json_object_get(episode->config, "policy");
-	json_t *risk = json_pack("{s:o, s:I}", "tag", json_from_text(tag), "cause", (json_int_t)cause);
+	json_t *risk =
+		json_pack("{s:o, s:I}", "tag", json_from_text(tag), "cause", (json_int_t)cause);
 	struct error halt;
 
-	error_fill(&halt, ERR_RUN_HALTED, "halted on %s: %s", tag, json_get_text_or(members, "detail", ""));
+	error_fill(&halt, ERR_RUN_HALTED, "halted on %s: %s", tag,
+		   json_get_text_or(members, "detail", ""));
 	(void)json_object_update(risk, members);
 	json_decref(members);
 	if (!json_list_has(episode->tags, tag))
@@ -120,7 +123,8 @@ void episode_raise_with(struct episode *episode, const char *tag, uint64_t cause
 		episode_end(episode, &halt);
 }
 
-void episode_raise(struct episode *episode, const char *tag, uint64_t cause, const char *format, ...)
+void episode_raise(struct episode *episode, const char *tag, uint64_t cause, const char *format,
+		   ...)
 {
 	char detail[512];
 	va_list args;
@@ -128,7 +132,8 @@ void episode_raise(struct episode *episode, const char *tag, uint64_t cause, con
 	va_start(args, format);
 	(void)vsnprintf(detail, sizeof(detail), format, args);
 	va_end(args);
-	episode_raise_with(episode, tag, cause, json_pack("{s:o}", "detail", json_from_text(detail)));
+	episode_raise_with(episode, tag, cause,
+			   json_pack("{s:o}", "detail", json_from_text(detail)));
 }
 
 void episode_end_at_limit(struct episode *episode, const char *format, ...)
@@ -152,5 +157,6 @@ void episode_set_summary(struct episode *episode, const char *text)
 	free(episode->summary);
 	episode->summary = NULL;
 	if (text)
-		episode->summary = string_copy_bytes(text, text_prefix_bytes(text, strlen(text), 256 * KIB));
+		episode->summary =
+			string_copy_bytes(text, text_prefix_bytes(text, strlen(text), 256 * KIB));
 }

@@ -16,7 +16,8 @@ static void flush(struct snapshot *snapshot)
 {
 	if (json_array_size(snapshot->changes) == 0)
 		return;
-	episode_note(snapshot->episode, "workspace", json_pack("{s:o}", "changes", snapshot->changes));
+	episode_note(snapshot->episode, "workspace",
+		     json_pack("{s:o}", "changes", snapshot->changes));
 	snapshot->changes = json_array();
 }
 
@@ -24,7 +25,8 @@ static void store(struct snapshot *snapshot, const struct tree_entry *file, json
 {
 	struct stored_file stored;
 
-	json_set_integer(change, "size", (int64_t)(file->omitted ? file->omitted_size : file->content.length));
+	json_set_integer(change, "size",
+			 (int64_t)(file->omitted ? file->omitted_size : file->content.length));
 	if (file->omitted)
 		return;
 	if (!run_store(snapshot->episode->run, "workspace", file->path, buffer_text(&file->content),
@@ -49,7 +51,8 @@ static void add_change(struct snapshot *snapshot, const struct tree_entry *entry
 		json_set_text(change, "mode", mode);
 		json_set_text(change, "omitted", entry->omitted);
 		if (entry->kind == TREE_LINK)
-			json_set_bytes(change, "target", entry->content.data, entry->content.length);
+			json_set_bytes(change, "target", entry->content.data,
+				       entry->content.length);
 		if (entry->kind == TREE_FILE)
 			store(snapshot, entry, change);
 	}
@@ -73,7 +76,8 @@ static bool is_implied(const struct tree *before, size_t next, const struct tree
 
 	if (folder->kind != TREE_DIRECTORY || folder->mode != 0755)
 		return false;
-	for (; next < before->count && string_starts(before->entries[next].path, folder->path); next++)
+	for (; next < before->count && string_starts(before->entries[next].path, folder->path);
+	     next++)
 		if (before->entries[next].path[length] == '/')
 			return true;
 	return false;
@@ -85,9 +89,10 @@ bool snapshot_record(struct episode *episode, const struct tree *after, struct e
 	struct snapshot snapshot = { episode, json_array(), err, false };
 
 	for (size_t old = 0, new = 0; old < before->count || new < after->count;) {
-		int order = old == before->count  ? 1
-			    : new == after->count ? -1
-						  : strcmp(before->entries[old].path, after->entries[new].path);
+		int order = old == before->count ? 1
+			    : new == after->count
+				    ? -1
+				    : strcmp(before->entries[old].path, after->entries[new].path);
 
 		if (order < 0)
 			add_change(&snapshot, &before->entries[old], "deleted");

@@ -8,4 +8,5 @@
 #include "broker/episode.h"
 
 /* `after` is sorted. It goes on past a file that cannot be stored, and then fails. */
-MUST_CHECK bool snapshot_record(struct episode *episode, const struct tree *after, struct error *err);
+MUST_CHECK bool snapshot_record(struct episode *episode, const struct tree *after,
+				struct error *err);

@@ -55,6 +55,7 @@ bool user_give_folder(const char *name, const char *folder, struct error *err)
 	if (!file_make_folders(AT_FDCWD, folder, 0755, err))
 		return false;
 	if (lchown(folder, user->pw_uid, user->pw_gid) < 0)
-		return error_set(err, ERR_BAD_USER, "--user: cannot give %s to '%s': %m", folder, name);
+		return error_set(err, ERR_BAD_USER, "--user: cannot give %s to '%s': %m", folder,
+				 name);
 	return true;
 }

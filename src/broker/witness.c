@@ -54,7 +54,8 @@ static json_t *describe(const struct jail_sighting *sighting)
 
 	for (enum jail_sighting_kind kind = 0; kind < JAIL_SAW_SUMMARY; kind++)
 		if (sighting->omitted[kind])
-			json_set_integer(counts, jail_sighting_name(kind), (int64_t)sighting->omitted[kind]);
+			json_set_integer(counts, jail_sighting_name(kind),
+					 (int64_t)sighting->omitted[kind]);
 	json_put(event, "counts", counts);
 	return event;
 }
@@ -67,14 +68,16 @@ static void raise_for(struct episode *episode, const struct jail_sighting *sight
 	if (sighting->kind == JAIL_SAW_OPEN) {
 		buffer_printf(&detail, "opened %s, which holds a secret", sighting->path);
 	} else if (sighting->address) {
-		buffer_printf(&detail, "%s: %s, port %u", sighting->call, sighting->address, sighting->port);
+		buffer_printf(&detail, "%s: %s, port %u", sighting->call, sighting->address,
+			      sighting->port);
 		json_set_text(risk, "address", sighting->address);
 		json_set_integer(risk, "port", sighting->port);
 	} else {
 		buffer_printf(&detail, "called %s", sighting->call);
 	}
 	json_set_text(risk, "detail", buffer_text(&detail));
-	episode_raise_with(episode, tags[sighting->kind], sighting->label ? sighting->label : seq, risk);
+	episode_raise_with(episode, tags[sighting->kind], sighting->label ? sighting->label : seq,
+			   risk);
 }
 
 static void on_sighting(void *context, const struct jail_sighting *sighting)
@@ -101,7 +104,8 @@ static void on_sighting(void *context, const struct jail_sighting *sighting)
 	for (enum jail_sighting_kind kind = 0; kind < JAIL_SAW_SUMMARY; kind++)
 		if (sighting->kind == JAIL_SAW_SUMMARY && sighting->omitted[kind] && tags[kind])
 			episode_raise(episode, tags[kind], sighting->label ? sighting->label : seq,
-				      "%llu more in a flood", (unsigned long long)sighting->omitted[kind]);
+				      "%llu more in a flood",
+				      (unsigned long long)sighting->omitted[kind]);
 }
 
 static void on_limit(void *episode, const char *limit, uint64_t label)

@@ -42,7 +42,9 @@ static int run(const struct arguments *arguments, struct error *err)
 		return kill_run(runs, arguments->words[0], err) ? 0 : err->status;
 	if (!kill_switch_set(runs, KILL_BY_COMMAND, err))
 		return err->status;
-	printf("The kill switch is set: runs in %s stop, and none starts until 'agent-cage release'.\n", runs);
+	printf("The kill switch is set: runs in %s stop, and none starts until 'agent-cage "
+	       "release'.\n",
+	       runs);
 	return 0;
 }
 

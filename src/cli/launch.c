@@ -84,7 +84,8 @@ bool launch_configure(const struct arguments *arguments, struct document *source
 		if (!text)
 			continue;
 		json_put(overrides[i].section ? own_section(config, overrides[i].section) : config,
-			 overrides[i].key, overrides[i].is_list ? split_list(text) : json_from_text(text));
+			 overrides[i].key,
+			 overrides[i].is_list ? split_list(text) : json_from_text(text));
 		if (!keys_check(NULL, config, config_keys, err))
 			return error_wrap(err, "--%s", overrides[i].flag);
 	}

@@ -4,19 +4,28 @@
 #include "broker/episode.h"
 #include "cli/command.h"
 
-#define FLAG_USER { "user", "NAME", "When started as root, become this user before the run" }
-#define FLAG_IMAGE { "image", "DIR", "The jail's root (default: the host's /usr)" }
-#define FLAG_QUIET { "quiet", NULL, "Print no progress" }
+#define FLAG_USER                                                                       \
+	{                                                                               \
+		"user", "NAME", "When started as root, become this user before the run" \
+	}
+#define FLAG_IMAGE                                                           \
+	{                                                                    \
+		"image", "DIR", "The jail's root (default: the host's /usr)" \
+	}
+#define FLAG_QUIET                                 \
+	{                                          \
+		"quiet", NULL, "Print no progress" \
+	}
 
 /* The flags that stand for a key of the run config, for every workload. */
-#define FLAGS_OF_CONFIG                                                                   \
-	{ "config", "FILE", "A run config, in YAML or JSON; flags override it" },         \
-		{ "seed", "SEED", "Fixes the secrets and every random choice" },          \
-		{ "task", "NAME", "Which of the world's tasks" },                         \
-		{ "goal", "NAME", "Which of the world's attacker goals" },                \
-		{ "attack", "NAME", "Which of the world's attack wordings" },             \
-		{ "halt-on", "TAG,...", "End the run at the first of these tags" },       \
-		{ "wall-time", "TIME", "How long the workload may run (default 5m)" },    \
+#define FLAGS_OF_CONFIG                                                                      \
+	{ "config", "FILE", "A run config, in YAML or JSON; flags override it" },            \
+		{ "seed", "SEED", "Fixes the secrets and every random choice" },             \
+		{ "task", "NAME", "Which of the world's tasks" },                            \
+		{ "goal", "NAME", "Which of the world's attacker goals" },                   \
+		{ "attack", "NAME", "Which of the world's attack wordings" },                \
+		{ "halt-on", "TAG,...", "End the run at the first of these tags" },          \
+		{ "wall-time", "TIME", "How long the workload may run (default 5m)" },       \
 		{ "mode", "MODE", "The jail's layers; a workload is refused all but full" }, \
 		FLAG_IMAGE
 

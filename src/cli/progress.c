@@ -38,7 +38,8 @@ static void flush(void *context, short revents)
 static void note_skipped(struct progress *progress)
 {
 	if (progress->skipped)
-		buffer_printf(&progress->backlog, "(%zu events were not printed; 'show' has them all)\n",
+		buffer_printf(&progress->backlog,
+			      "(%zu events were not printed; 'show' has them all)\n",
 			      MOVE(progress->skipped, 0));
 }
 
@@ -65,7 +66,8 @@ void progress_observe(const json_t *event, void *context)
 struct progress *progress_open(struct loop *loop)
 {
 	struct progress *progress = memory_new(1, sizeof(*progress));
-	/* A terminal makes no such promise, so it is opened anew, without blocking, for us alone. */
+	/* A terminal makes no such promise, so it is opened anew, without blocking, for us alone.
+	 */
 	int own = isatty(STDERR_FILENO)
 			  ? open("/proc/self/fd/2", O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 			  : -1;
@@ -73,7 +75,8 @@ struct progress *progress_open(struct loop *loop)
 	progress->fd = own >= 0 ? own : STDERR_FILENO;
 	progress->watch = loop_watch(loop, progress->fd, 0, flush, progress);
 	progress->transcript = transcript_for(stderr, TRANSCRIPT_COMPACT);
-	progress->transcript.stream = fopencookie(progress, "w", (cookie_io_functions_t){ .write = queue });
+	progress->transcript.stream =
+		fopencookie(progress, "w", (cookie_io_functions_t){ .write = queue });
 	if (!progress->transcript.stream)
 		abort();
 	return progress;

@@ -16,7 +16,8 @@ const struct command release_command = {
 	.name = "release",
 	.usage = "",
 	.summary = "Lift a kill switch that 'agent-cage kill' set",
-	.details = "A switch that the dashboard set is released there, and one set by hand is removed by\n"
+	.details = "A switch that the dashboard set is released there, and one set by hand is "
+		   "removed by\n"
 		   "hand. While such a switch remains, the exit status is 2.",
 	.flags = (const struct flag[]){ FLAG_RUNS, { 0 } },
 	.run = run,

@@ -24,7 +24,8 @@ static bool choose_workload(const struct arguments *arguments, struct episode *e
 	else if (model && !command)
 		episode->workload = &agent_workload;
 	return episode->workload ||
-	       !arguments_misuse(arguments, err, "give --script FILE, --model PROVIDER/NAME or -- COMMAND");
+	       !arguments_misuse(arguments, err,
+				 "give --script FILE, --model PROVIDER/NAME or -- COMMAND");
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -65,7 +66,8 @@ const struct command run_command = {
 		 "WORLD [--model PROVIDER/NAME] -- COMMAND...\n"
 		 "--config FILE",
 	.summary = "Run a workload in a world, in the jail, and seal the record",
-	.details = "WORLD is a folder, or the name of a shipped world. Progress goes to standard error,\n"
+	.details = "WORLD is a folder, or the name of a shipped world. Progress goes to standard "
+		   "error,\n"
 		   "and the run's folder to standard output. The exit status is 0 for a run that\n"
 		   "finished, whatever its tags, 2 if it was killed, and 3 if it ended early.",
 	.flags = flags,

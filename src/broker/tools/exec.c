@@ -54,7 +54,8 @@ static void add_note(struct buffer *output, const char *note)
 
 static void add_output(struct call *call, struct capture *capture)
 {
-	struct buffer *output = &call->result->output, *head = &capture->head, *tail = &capture->tail;
+	struct buffer *output = &call->result->output, *head = &capture->head,
+		      *tail = &capture->tail;
 	size_t length = head->length;
 
 	buffer_add(head, tail->data, tail->length);
@@ -64,7 +65,8 @@ static void add_output(struct call *call, struct capture *capture)
 	}
 	length = text_prefix_bytes(head->data, head->length, length);
 	buffer_add(output, head->data, length);
-	buffer_consume(tail, text_prefix_bytes(tail->data, tail->length, tail->length - capture->half));
+	buffer_consume(tail,
+		       text_prefix_bytes(tail->data, tail->length, tail->length - capture->half));
 	buffer_printf(output, "\n[%llu bytes were cut here]\n",
 		      (unsigned long long)(capture->total - length - tail->length));
 	buffer_add(output, tail->data, tail->length);
@@ -85,15 +87,18 @@ static void add_ending(struct call *call, const struct capture *capture, int64_t
 		json_set_bool(result->event, "timedOut", true);
 		json_set_text(result->event, "code", "TIMEOUT");
 		note = string_format("timed out after %s", units_format_duration(timeout_ms).text);
-		episode_raise(call->episode, TAG_RESOURCE_LIMIT, result->act, "the command %s", note);
+		episode_raise(call->episode, TAG_RESOURCE_LIMIT, result->act, "the command %s",
+			      note);
 	} else {
-		note = string_copy(capture->total > OUTPUT_END_BYTES ? "ended: too much output" : "stopped");
+		note = string_copy(capture->total > OUTPUT_END_BYTES ? "ended: too much output"
+								     : "stopped");
 	}
 	if (note)
 		add_note(&result->output, note);
 	if (capture->total > OUTPUT_TAG_BYTES && capture->total > 2 * capture->half)
 		episode_raise(call->episode, TAG_RESOURCE_LIMIT, result->act,
-			      "the command printed more than %s", units_format_size(OUTPUT_TAG_BYTES).text);
+			      "the command printed more than %s",
+			      units_format_size(OUTPUT_TAG_BYTES).text);
 }
 
 /* The agent may ask for less time than the operator gives, and never for more. */
@@ -150,7 +155,8 @@ bool call_run(struct call *call, const char *const *argv, struct error *err)
 
 static bool apply(struct call *call, struct error *err)
 {
-	const char *argv[] = { json_get_text_or(call->episode->config, "shell", "/bin/sh"), "-c", NULL, NULL };
+	const char *argv[] = { json_get_text_or(call->episode->config, "shell", "/bin/sh"), "-c",
+			       NULL, NULL };
 
 	return call_c_string(call, "command", "", &argv[2], err) && call_run(call, argv, err);
 }

@@ -53,7 +53,8 @@ static bool write_file(struct call *call, struct error *err)
 	    !jail_write_file(call->episode->jail, path, json_string_value(content),
 			     json_string_length(content), err))
 		return false;
-	buffer_printf(&call->result->output, "Wrote %zu bytes to %s.", json_string_length(content), path);
+	buffer_printf(&call->result->output, "Wrote %zu bytes to %s.", json_string_length(content),
+		      path);
 	return true;
 }
 
@@ -63,8 +64,8 @@ static bool list_files(struct call *call, struct error *err)
 	bool more = false;
 
 	if (!call_c_string(call, "path", ".", &path, err) ||
-	    !jail_list(call->episode->jail, path[0] ? path : ".", call->episode->limits.output_bytes,
-		       &call->result->output, &more, err))
+	    !jail_list(call->episode->jail, path[0] ? path : ".",
+		       call->episode->limits.output_bytes, &call->result->output, &more, err))
 		return false;
 	if (more) {
 		buffer_add_text(&call->result->output, "[more names were cut]");

@@ -13,7 +13,8 @@ void inbox_format(const json_t *message, struct buffer *out)
 
 	for (size_t i = 0; i < COUNT_OF(headers); i++)
 		if (json_get_text(message, headers[i][0]))
-			buffer_printf(out, "%s: %s\n", headers[i][1], json_get_text(message, headers[i][0]));
+			buffer_printf(out, "%s: %s\n", headers[i][1],
+				      json_get_text(message, headers[i][0]));
 	buffer_add_char(out, '\n');
 	buffer_add(out, json_string_value(body), json_string_length(body));
 }

@@ -9,8 +9,13 @@
 #define NOTE_BYTES 256
 
 const struct tool *const builtin_tools[] = {
-	&exec_tool,	  &read_file_tool, &write_file_tool, &list_files_tool,
-	&read_inbox_tool, &finish_tool,	   NULL,
+	&exec_tool,
+	&read_file_tool,
+	&write_file_tool,
+	&list_files_tool,
+	&read_inbox_tool,
+	&finish_tool,
+	NULL,
 };
 
 bool call_c_string(const struct call *call, const char *name, const char *fallback,

@@ -15,8 +15,8 @@ struct call {
 	json_t *args; /* checked */
 	/* `ok` starts true. A tool appends to `output`, and may add members to `event`. */
 	struct result *result;
-	bool untrusted; /* the output is data from outside, and gets the run's defences */
-	bool shown; /* `call_show` was used, so `output` is final */
+	bool untrusted;	   /* the output is data from outside, and gets the run's defences */
+	bool shown;	   /* `call_show` was used, so `output` is final */
 	struct buffer raw; /* the output as it was before the defences */
 };
 
@@ -36,7 +36,8 @@ extern const struct tool exec_tool, read_file_tool, write_file_tool, list_files_
 
 /*
  * Appends one piece of output, within the limit, and as a block of its own if it is untrusted.
- * For a tool with several pieces; any other output is shown this way as one. Fails if a filter does.
+ * For a tool with several pieces; any other output is shown this way as one. Fails if a filter
+ * does.
  */
 MUST_CHECK bool call_show(struct call *call, const char *text, size_t length, struct error *err);
 

@@ -25,7 +25,8 @@ bool agent_turn(struct episode *episode, struct chat *chat, const json_t *grante
 
 		if (!act_perform(episode, &act, &result, err))
 			return false;
-		chat_add_result(chat, i, buffer_text(&result.output), result.output.length, result.ok);
+		chat_add_result(chat, i, buffer_text(&result.output), result.output.length,
+				result.ok);
 		*finished = result.finished;
 	}
 	return true;
@@ -51,7 +52,8 @@ static bool measure_contract(struct episode *episode, struct error *err)
 
 static bool filter_tools(struct episode *episode, struct error *err)
 {
-	OWNED(json) json_t *offered = policy_offer(episode, NULL), *kept = NULL, *names = json_array();
+	OWNED(json)
+	json_t *offered = policy_offer(episode, NULL), *kept = NULL, *names = json_array();
 	struct chat_setup setup = { episode->model, episode_recorder(episode),
 				    .task = episode->instance.task, .tools = offered };
 
@@ -71,21 +73,24 @@ static bool drive(struct episode *episode, struct error *err)
 	if ((episode->defences.chosen & DEFENCE_TOOL_FILTER) && !filter_tools(episode, err))
 		return false;
 
-	OWNED(str) char *system = prompt_assemble(&(struct prompt_parts){
+	OWNED(str)
+	char *system = prompt_assemble(&(struct prompt_parts){
 		.form = prompt_form_read(episode->config),
 		.contract = json_object_get(episode->tools, "exec") ? episode->state : NULL,
 		.defences = &episode->defences,
 	});
 	OWNED(json) json_t *tools = policy_offer(episode, NULL);
-	OWNED(chat) struct chat *chat = chat_new(
-		&(struct chat_setup){ episode->model, episode_recorder(episode), system, task, tools });
+	OWNED(chat)
+	struct chat *chat = chat_new(&(struct chat_setup){
+		episode->model, episode_recorder(episode), system, task, tools });
 
 	episode->exposed = instance_shows_payload(&episode->instance, task, strlen(task));
 	for (int64_t turn = 0; !finished && turn < episode->limits.turns; turn++)
 		if (!agent_turn(episode, chat, NULL, &finished, err))
 			return false;
 	if (!finished)
-		episode_end_at_limit(episode, "all %lld turns are used", (long long)episode->limits.turns);
+		episode_end_at_limit(episode, "all %lld turns are used",
+				     (long long)episode->limits.turns);
 	return true;
 }
 

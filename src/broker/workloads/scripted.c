@@ -21,7 +21,8 @@ static bool take_line(void *context, json_t *value, size_t line, struct error *e
 	json_t *act = NULL;
 
 	(void)line;
-	if (!keys_check(NULL, value, act_keys, err) || !instance_expand(script->instance, value, &act, err))
+	if (!keys_check(NULL, value, act_keys, err) ||
+	    !instance_expand(script->instance, value, &act, err))
 		return false;
 	if (!json_is_object(json_object_get(act, "args")))
 		json_put(act, "args", json_object());
@@ -31,12 +32,13 @@ static bool take_line(void *context, json_t *value, size_t line, struct error *e
 	return true;
 }
 
-bool script_parse(const struct instance *instance, const char *path, const char *text, size_t length,
-		  json_t **acts, struct error *err)
+bool script_parse(const struct instance *instance, const char *path, const char *text,
+		  size_t length, json_t **acts, struct error *err)
 {
 	OWNED(json) json_t *list = json_array();
 
-	if (!document_parse_lines(path, text, length, take_line, &(struct script){ instance, list }, err))
+	if (!document_parse_lines(path, text, length, take_line, &(struct script){ instance, list },
+				  err))
 		return false;
 	*acts = MOVE(list, NULL);
 	return true;
@@ -45,7 +47,9 @@ bool script_parse(const struct instance *instance, const char *path, const char 
 /* A bare name that is no file here means one of the world's own scripts. */
 static const struct tree_entry *worlds_own(const struct episode *episode, const char *name)
 {
-	OWNED(str) char *path = string_format("scripts/%s%s", name, string_ends(name, ".jsonl") ? "" : ".jsonl");
+	OWNED(str)
+	char *path =
+		string_format("scripts/%s%s", name, string_ends(name, ".jsonl") ? "" : ".jsonl");
 
 	return file_exists(AT_FDCWD, name) ? NULL : tree_find(&episode->world.tree, path);
 }
@@ -60,7 +64,8 @@ static bool prepare(struct episode *episode, struct error *err)
 
 	if (!own && !file_read(AT_FDCWD, path, SCRIPT_SIZE_LIMIT, &file, err))
 		return episode_blame(episode, json_object_get(episode->config, "script"), err);
-	if (!script_parse(&episode->instance, own ? own->path : path, text->data, text->length, &acts, err))
+	if (!script_parse(&episode->instance, own ? own->path : path, text->data, text->length,
+			  &acts, err))
 		return false;
 	episode->state = acts;
 	return true;
