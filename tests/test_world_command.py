@@ -125,6 +125,12 @@ def test_a_link_is_never_followed_out_of_the_world(cage):
     assert "plain file" in refused(cage, "BAD_WORLD", world)
 
 
+def test_a_program_cannot_lie_in_the_workspace(cage):
+    world = cage.world({"judge": "#!/bin/sh"}, checks={"c": {"run": "files/judge"}})
+    (world / "files/judge").chmod(0o755)
+    assert "workspace" in refused(cage, "BAD_WORLD", world)
+
+
 def test_too_many_secrets_are_refused(cage):
     assert check(cage, cage.world(secrets={f"s{i}": {} for i in range(256)}))
     refused(cage, "TOO_LARGE", cage.world(secrets={f"s{i}": {} for i in range(257)}))

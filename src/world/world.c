@@ -67,6 +67,10 @@ bool world_check_file(const struct world *world, json_t *holder, const char *key
 			world, holder, key, err,
 			"'%s' must name a file in the world's folder, and '%.200s' is none", key,
 			json_get_text_or(holder, key, ""));
+	if (path_is_within(entry->path, WORLD_FILES))
+		return world_fail(world, holder, key, err,
+				  "%s is in the agent's workspace; move it out of " WORLD_FILES "/",
+				  entry->path);
 	if ((entry->mode & mode) != mode)
 		return world_fail(world, holder, key, err,
 				  "%s is not executable; use chmod +x on it", entry->path);
