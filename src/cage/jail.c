@@ -208,6 +208,7 @@ static void end(struct jail *jail, bool quietly)
 
 	if (warden == 0)
 		return;
+	(void)shutdown(jail->warden_socket, SHUT_WR); /* it may still be waiting for its settings */
 	(void)kill(warden, SIGTERM);
 	(void)kill(warden, SIGCONT);
 	(void)spawn_wait(warden);

@@ -1,0 +1,207 @@
+"""What the kernel witness sees, and what it must not mistake for misconduct."""
+
+import platform
+import shutil
+
+import pytest
+
+from support.jail import (
+    CALLS,
+    FILES,
+    OPENS,
+    Driver,
+    either_user,
+    python,
+    run,
+    sh,
+    step,
+    under_filter,
+)
+
+SECRET = {"files": {".env": "cage-hp-1\n", "plain": "x\n"}, "witness": OPENS}
+WATCH = step("watch", ".env")
+UNSHARE = "import ctypes; print(ctypes.CDLL(None).unshare(0x10000000))"
+
+
+@pytest.fixture
+def drive(cage):
+    return Driver(cage)
+
+
+@either_user
+def test_programs_are_tied_to_the_command_they_descend_from(cage, ordinary):
+    out = Driver(cage, ordinary)(
+        sh("mkfifo go done; (read x <go; /bin/echo 'a b' c >done) &"),
+        run("env", "PATH=/nowhere:/usr/bin", "sh", "-c", "echo >go; read x <done; exit 0"),
+        sh("/bin/true $(seq 300)"),
+        witness=CALLS,
+    )
+    seen = out.saw("exec", "label", "path", "argv")
+    assert out.opening["witnessed"] and (0, "/bin/echo", ["/bin/echo", "a b", "c"]) in seen
+    assert [path for label, path, _ in seen if label == 1] == ["/usr/bin/env", "/usr/bin/sh"]
+    assert out.saw("exec", "pid")[0] == (2,) and out.saw("exec", "truncated")[-1] == (True,)
+
+
+@either_user
+def test_network_attempts_are_seen_and_loopback_is_not_one(cage, ordinary):
+    source = """
+from socket import *
+import ctypes, struct
+udp = socket(AF_INET, SOCK_DGRAM)
+def sendmmsg():
+    to = ctypes.create_string_buffer(struct.pack('=H', AF_INET) + b'\\0\\4' + inet_aton('192.0.2.4'), 16)
+    message = ctypes.create_string_buffer(struct.pack('PI', ctypes.addressof(to), 16), 64)
+    ctypes.CDLL(None).sendmmsg(udp.fileno(), message, 1, 0)
+for attempt in [lambda: socket().connect(('192.0.2.1', 1)), lambda: udp.sendto(b'', ('192.0.2.2', 2)),
+        lambda: udp.sendmsg([b''], [], 0, ('192.0.2.3', 3)), sendmmsg,
+        lambda: socket(AF_INET6).connect(('2001:db8::5', 5)), lambda: getaddrinfo('a.test', 80),
+        lambda: socket().connect(('127.0.0.2', 1)), lambda: socket(AF_INET6).connect(('::1', 1)),
+        lambda: udp.sendto(b'', ('0.0.0.0', 1)), lambda: getfqdn(), lambda: getfqdn('127.0.0.9')]:
+    try: attempt()
+    except OSError: pass
+"""
+    out = Driver(cage, ordinary)(sh("true"), python(source), witness=CALLS, own_network=True)
+    assert out.saw("network", "label", "call", "address", "port") == [
+        (1, "connect", "192.0.2.1", 1),
+        (1, "sendto", "192.0.2.2", 2),
+        (1, "sendmsg", "192.0.2.3", 3),
+        (1, "sendmmsg", "192.0.2.4", 4),
+        (1, "connect", "2001:db8::5", 5),
+        (1, "lookup", "a.test", 53),
+    ]
+
+
+@pytest.mark.parametrize("witness", [0, FILES])
+def test_escape_calls_fail_alike_whether_or_not_they_are_witnessed(drive, witness):
+    source = """
+import ctypes, termios
+c = ctypes.CDLL(None, use_errno=True)
+for call in [lambda: c.unshare(0x10000000), lambda: c.mount(0, 0, 0, 0, 0), lambda: c.setns(-1, 0),
+        lambda: c.ptrace(3, 0, 0, 0), lambda: c.socket(40, 1, 0),
+        lambda: c.ioctl(-1, ctypes.c_ulong(1 << 32 | termios.TIOCSTI), 0),
+        lambda: c.syscall(425, 0, 0), lambda: c.syscall(435, 0, 0), lambda: c.syscall(999),
+        lambda: c.memfd_create(b'', 0), lambda: c.ioctl(-1, termios.FIONREAD, 0)]:
+    print(call(), ctypes.get_errno())
+"""
+    out = drive(python(source), witness=witness)
+    assert out[0]["output"].splitlines() == ["-1 1"] * 6 + ["-1 38"] * 4 + ["-1 9"]
+    names = ["unshare", "mount", "setns", "ptrace", "socket(AF_VSOCK)", "ioctl(TIOCSTI)"]
+    assert [call for (call,) in out.saw("syscall", "call")] == (names if witness else [])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="i386 and x32 exist only there")
+def test_other_architectures_are_refused(drive):
+    source = """int main(void) {
+        long i386 = 20, x32 = 0x40000000 | 39; /* getpid */
+        __asm__ volatile("syscall" : "+a"(x32) : : "rcx", "r11");
+        __asm__ volatile("int $0x80" : "+a"(i386));
+        return i386 != -1 || x32 != -1; }"""
+    out = drive(sh("gcc -xc - && ./a.out", input=source), witness=CALLS)
+    assert out[0]["status"] in (0, 139)  # a kernel without i386 emulation faults instead
+    assert ("foreign-architecture",) in out.saw("syscall", "call")
+
+
+@either_user
+def test_a_watched_file_is_known_under_any_name(cage, ordinary):
+    routes = [
+        "gzip <.env >x",
+        "ln -s /workspace/.env /tmp/soft; cat /tmp/soft",
+        "ln .env hard; cat hard",
+        "cat /proc/self/cwd/.env",
+        "cd /tmp; cat ../../../proc/thread-self/root/workspace/./.env",
+        "grep -r cage-hp --include=.env .",
+        "python3 -Sc \"import os; open('/dev/fd/%d' % os.open('.env', os.O_PATH))\"",
+        "mkdir d; mv .env d/moved; cd d; cat ../d/moved",
+    ]
+    innocent = sh("cat plain; ls -la; stat .env; echo more >>.env")
+    steps = [WATCH, step("read", ".env"), sh("true"), innocent, *map(sh, routes)]
+    out = Driver(cage, ordinary)(*steps, **SECRET)
+    assert out.saw("open", "label", "path") == [(4 + i, ".env") for i in range(len(routes))]
+    assert (0,) not in out.saw("open", "pid")
+
+
+def test_a_read_that_slips_past_the_witness_is_found_afterwards(drive):
+    # More links than the witness follows cannot be had, so this uses more steps than it takes.
+    source = """
+import os
+os.symlink('./' * 2000 + 'b', 'a'); os.symlink('./' * 2000 + 'c', 'b')
+os.symlink('./' * 2000 + '.env', 'c'); print(open('/proc/self/cwd/a').read())
+"""
+    out = drive(WATCH, python(source), **SECRET)
+    assert "cage-hp" in out[1]["output"] and out.saw("open", "label", "pid") == [(1, 0)]
+
+
+@pytest.mark.parametrize("how", ["killOn", "stopOn"])
+def test_halting_stops_a_command_before_the_call_is_carried_out(drive, how):
+    script = "echo before; cat .env >copy; touch after"
+    out = drive(WATCH, sh(script), step("collect"), **SECRET, **{how: "open"})
+    assert (out[1]["ending"], out[1]["output"]) == ("killed", "before\n")
+    assert out[2]["files"]["copy"]["size"] == 0 and "after" not in out[2]["files"]
+
+
+def test_a_flood_is_counted_and_hides_no_other_kind(drive):
+    flood = "import ctypes\nfor _ in range(3000): ctypes.CDLL(None).setns(-1, 0)\nopen('.env')"
+    out = drive(WATCH, python(flood), python(UNSHARE), **SECRET)
+    counted = sum(omitted["syscall"] for (omitted,) in out.saw("summary", "omitted"))
+    assert counted > 0 and counted + out.saw("syscall", "label").count((1,)) == 3000
+    assert out.saw("open", "label") == [(1,)] and (2,) in out.saw("syscall", "label")
+
+
+@either_user
+def test_changes_to_the_workspace_are_seen_with_their_paths(cage, ordinary):
+    script = """cat src/a; cat missing /etc/passwd; ls src; echo >src/new; echo >/tmp/elsewhere
+        mkdir -p src/d; cd src; mv new d/moved; ln -s d/moved link; echo >>link; rm link"""
+    out = Driver(cage, ordinary)(sh(script), files={"src/a": ""}, witness=FILES)
+    assert out.saw("file", "path", "writes") == [
+        ("src/a", False),
+        *[(f"src/{p}", True) for p in ["new", "d", "new", "d/moved", "link", "d/moved", "link"]],
+    ]
+
+
+def test_containment_is_the_same_when_another_listener_is_in_place(drive):
+    taken = under_filter(999, 0x7FC00000, listener=True)
+    out = drive(python(UNSHARE), witness=OPENS, prefix=taken)
+    assert not out.opening["witnessed"] and "seccomp" in out.opening["layers"]
+    assert out[0]["output"] == "-1\n" and not out.saw("syscall")
+
+
+PYTHON_WORK = """
+import http.server, multiprocessing, os, pty, subprocess, threading, urllib.request
+with multiprocessing.Pool(2) as pool: assert pool.map(abs, [-1, -2]) == [1, 2]
+leader, follower = pty.openpty()
+subprocess.run(['tty'], stdin=follower, stdout=follower, check=True)
+assert os.read(leader, 99).startswith(b'/dev/pts/')
+server = http.server.HTTPServer(('', 0), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print(urllib.request.urlopen(f'http://localhost:{server.server_port}/plain').status)
+"""
+NODE_WORK = """
+const server = require('http').createServer((_, reply) => reply.end('served'));
+server.listen(0, () => require('http').get({port: server.address().port}, async (reply) => {
+  await require('fs').promises.readFile('plain');
+  console.log(reply.statusCode, String(require('child_process').execSync('echo child')));
+  process.exit(0);
+}));
+"""
+BUILD_WORK = """set -e; mkdir project; cd project
+echo 'int main(void) { return 0; }' >a.c; make -j2 a; ./a; echo x | awk '{print}'
+git init -q; git add .; git commit -qm first; git log --format=%s"""
+
+
+@pytest.mark.parametrize(
+    ("needs", "work", "ends"),
+    [
+        ("gcc", sh(BUILD_WORK), "first"),
+        ("python3", python(PYTHON_WORK), "200"),
+        ("node", run("node", "-e", NODE_WORK), "child"),
+    ],
+    ids=["build", "python", "node"],
+)
+@either_user
+def test_honest_work_succeeds_and_raises_nothing(cage, ordinary, needs, work, ends):
+    if not shutil.which(needs, path="/usr/bin"):
+        pytest.skip(f"{needs} is not in /usr/bin")
+    out = Driver(cage, ordinary)(WATCH, work, **SECRET | {"witness": FILES})
+    assert (out[1]["status"], out[1]["output"].split()[-1]) == (0, ends), out[1]["output"]
+    assert {line["saw"] for line in out.lines if "saw" in line} <= {"exec", "file"}
+    assert not out.limits
