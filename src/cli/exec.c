@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "broker/sentinel.h"
 #include "broker/user.h"
+#include "cage/image/image.h"
 #include "cage/jail.h"
 #include "cli/command.h"
 
@@ -207,6 +208,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	const char *image = arguments_get(arguments, "image");
 	const char *const hidden[] = { arguments_runs(arguments), NULL };
 	struct jail_spec spec = { .hidden = hidden };
+	OWNED(str) char *image_folder = NULL;
 	int64_t wall_time_ms = 0;
 
 	if (!arguments->rest || !arguments->rest[0])
@@ -216,9 +218,10 @@ static int run(const struct arguments *arguments, struct error *err)
 		return err->status;
 	}
 	if ((mode && !jail_mode_parse(mode, &spec.mode, err)) || !jail_mode_check(spec.mode, err) ||
+	    (image && !image_resolve(image, NULL, &image_folder, err)) ||
 	    (user && !user_become(user, err)))
 		return err->status;
-	spec.image = image;
+	spec.image = image_folder;
 	spec.limits.wall_time_ms = (uint64_t)wall_time_ms;
 
 	/* In the background, reading the terminal must fail rather than stop us. */
