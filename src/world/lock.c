@@ -116,7 +116,9 @@ static bool survey_world(struct survey *survey, const char *path, struct error *
 		 json_pack("{s:I, s:s}", "version", (json_int_t)world.version, "digest",
 			   hash_to_hex(world.digest).text));
 	buffer_printf(survey->report, "%-24s version %-3" PRId64 " %.12s  %s\n", world.name,
-		      world.version, hash_to_hex(world.digest).text, standings[standing].words);
+		      world.version, hash_to_hex(world.digest).text,
+		      accepted && standing != SAME ? "goes into the lock"
+						   : standings[standing].words);
 	if (!accepted && !survey->drift.code[0])
 		(void)refuse(&world, standing, survey->folder, &survey->drift);
 	return true;
