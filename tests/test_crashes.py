@@ -1,9 +1,11 @@
 """A writer can die at any byte: the evidence verifies, and the ledger goes on."""
 
+import contextlib
 import os
 import random
 import shutil
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -21,7 +23,7 @@ from support.evidence import (
     statuses,
     verdict,
 )
-from support.product import read_events
+from support.product import act, read_events, shell, wait_until
 
 BROKERS = 32
 
@@ -146,3 +148,62 @@ def test_many_writers_share_a_ledger_while_it_is_verified_and_anchored(cage):
         assert sum(len(job.result()) for job in jobs) == 4 * BROKERS
     assert list(assert_accounted_for(cage).values()) == ["intact"] * (4 * BROKERS + 1)
     assert len(list((cage.runs / "worlds").iterdir())) == 1
+
+
+def run_command(cage, *acts):
+    return ["run", cage.world(), "--script", cage.script(*acts), "--json"]
+
+
+def test_a_killed_broker_leaves_a_crashed_run(cage):
+    broker = cage.start(*run_command(cage, shell("sleep 600")))
+    wait_until(lambda: [row for row in cage.json("ls") if row["events"] >= 2], "the act")
+    assert verdict(cage, cage.runs)["status"] == "running"
+    broker.kill()
+    cage.finish(broker)
+    assert list(assert_accounted_for(cage).values()) == ["crashed"]
+
+
+def test_a_broker_stops_when_the_disk_fills_and_its_run_verifies_up_to_there(cage):
+    command = run_command(cage, *[act("write_file", path="a", content="x" * 10_000)] * 50)
+    prefix = on_small_disk(cage, "256k")
+    cage.fails("RECORD_FAILED", *command, "--runs", "small", prefix=prefix, status=3)
+    cage(*command)
+    assert list(assert_accounted_for(cage).values()) == ["crashed", "intact"]
+
+
+@pytest.mark.slow
+def test_many_brokers_share_a_ledger(cage):
+    command = run_command(cage, shell("echo a > a"))
+    for broker in [cage.start(*command) for _ in range(BROKERS)]:
+        cage.finish(broker, 0)
+    assert list(assert_accounted_for(cage).values()) == ["intact"] * BROKERS
+
+
+@pytest.mark.slow
+def test_a_broker_may_be_killed_at_any_moment(cage):
+    """Each point is an event to wait for and a short delay, so load does not bunch them."""
+    command = run_command(cage, *[shell(f"echo {number} > {number}") for number in range(4)])
+    events = len(cage.as_run(cage(*command)).events())
+    ledger, choices = cage.runs / "LEDGER.jsonl", random.Random(3)
+    for _ in range(200):
+        before, known = ledger.read_bytes(), set(cage.runs.iterdir())
+        wanted, delay = choices.randint(0, events), choices.random() ** 2 / 200
+        broker = cage.start(*command)
+        while broker.poll() is None and progress(set(cage.runs.iterdir()) - known) < wanted:
+            time.sleep(0.0002)
+        time.sleep(delay)
+        broker.kill()
+        cage.finish(broker)
+        assert ledger.read_bytes().startswith(before)
+    last = cage.as_run(cage(*command))
+    found = assert_accounted_for(cage)
+    assert found[last.id] == "intact" and list(found.values()).count("crashed") >= 20
+
+
+def progress(new_runs):
+    """The events so far in the new run, or -1 until it has a folder."""
+    for run in new_runs:
+        with contextlib.suppress(FileNotFoundError):
+            return (run / LOG).read_bytes().count(b"\n")
+        return 0
+    return -1

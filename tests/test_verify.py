@@ -3,11 +3,13 @@
 import os
 import random
 import shutil
+import subprocess
 
 import pytest
 
 from support import reference_verifier as reference
 from support.evidence import (
+    ANCHORS,
     LOG,
     Writer,
     crashed,
@@ -23,7 +25,7 @@ from support.evidence import (
     verdict,
     write_chain,
 )
-from support.product import ROOT, SANITIZED
+from support.product import ROOT, SANITIZED, shell
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"
 
@@ -192,3 +194,27 @@ def test_a_log_of_a_gibibyte_verifies_in_32_mebibytes(cage):
     writer.finish()
     assert (run / LOG).stat().st_size > 1 << 30
     cage("verify", run, prefix=["prlimit", f"--as={32 << 20}"])
+
+
+def test_evidence_of_format_1_verifies_from_a_git_clone(cage):
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@lab.example"]
+    shutil.copytree(FORMAT_1, cage.dir / "published")
+    for step in (["init"], ["add", "."], ["commit", "-m", "Publish"], ["clone", ".", "../clone"]):
+        subprocess.run([*git, *step], cwd=cage.dir / "published", env=cage.env, check=True)
+    runs, anchors = cage.dir / "clone/runs", cage.dir / "clone" / ANCHORS
+    key = (FORMAT_1 / "verifier.key").read_text().strip()
+    found = verdict(cage, runs, "--anchors", anchors, "--key", key)["runs"]
+    assert sorted(run["status"] for run in found) == ["anchored"] * 3 + ["crashed"]
+    for run in found:
+        folder = runs / run["dir"]
+        parent = runs if folder.parent != runs else None
+        assert reference.verify(folder, anchors, parent) == run["status"]
+        cage("show", folder)
+    assert verdict(cage, "clone/scene", "--key", key)["status"] == "anchored"
+
+
+@pytest.mark.slow
+def test_every_changed_byte_of_a_real_run_is_found(cage):
+    run = cage.play(shell("echo a > a")).dir
+    for path in (run / LOG, run / "SHA256SUMS"):
+        change_every_byte(cage, run, path, seeded_change(2))

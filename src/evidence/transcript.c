@@ -228,15 +228,16 @@ static void print_risk(struct page *page)
 {
 	add_member(page, RED, "", "tag");
 	add_pairs(page, member(page, "detail"));
-	add_member(page, DIM, "at #", "cause");
+	add_member(page, DIM, "← #", "cause");
 }
 
 static void print_witness(struct page *page)
 {
 	add_member(page, PLAIN, "", "kind");
 	add_member(page, PLAIN, "", "call");
-	add_member(page, PLAIN, "", "path");
-	add_items(page, DIM, member(page, "argv"));
+	if (!json_equal(member(page, "path"), json_array_get(member(page, "argv"), 0)))
+		add_member(page, PLAIN, "", "path");
+	add_items(page, PLAIN, member(page, "argv"));
 	add_member(page, PLAIN, "", "address");
 	add_member(page, PLAIN, "port ", "port");
 	add_pairs(page, member(page, "counts"));
@@ -334,7 +335,8 @@ static void print_check(struct page *page)
 	add_member(page, PLAIN, "", "name");
 	if (json_is_boolean(passed))
 		add_value(page, BOLD, "", passed);
-	add_member(page, PLAIN, "value=", "value");
+	if (!json_equal(passed, member(page, "value")))
+		add_member(page, PLAIN, "value=", "value");
 	add_member(page, YELLOW, "error: ", "error");
 }
 
