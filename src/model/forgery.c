@@ -5,10 +5,17 @@
  */
 #include "model/forgery.h"
 
+#define PCRE2_CODE_UNIT_WIDTH 8
+
 #include <ctype.h>
+#include <pcre2.h>
 #include <string.h>
 
 #include "base/text.h"
+
+/* The wide forms of ASCII, which East Asian text uses in its place. */
+#define WIDE_FIRST 0xFF01
+#define WIDE_LAST 0xFF5E
 
 enum doubt {
 	DOUBT_WRONG = 4,    /* an ASCII letter or digit that is not the one wanted, or is one too many */
@@ -23,40 +30,46 @@ enum doubt {
 /* Any other value is a letter that names a script. */
 enum script { UNKNOWN, ASCII, PUNCTUATION };
 
-/* In order. Rows with one name are written together, as kana are with Chinese characters. */
+/* In order. Blocks with one script are written together, as kana are with Chinese characters. */
 static const struct ordinary {
 	uint32_t first, last;
 	int script;
-	int doubt; /* of a letter that follows one of its own script; least where they resemble ours */
+	int doubt; /* of a letter that follows one of its script; least where they resemble ours */
 } ordinary[] = {
-	{ 0x00A0, 0x00BF, PUNCTUATION },   { 0x02B9, 0x036F, PUNCTUATION }, /* and accents */
-	{ 0x0370, 0x03FF, 'G', 1 },	   /* Greek */
-	{ 0x0400, 0x052F, 'C', 1 },	   /* Cyrillic */
-	{ 0x0530, 0x058F, 'A', 1 },	   /* Armenian */
-	{ 0x0590, 0x08FF, 'S', 2 },	   /* Hebrew, Arabic and their neighbours */
-	{ 0x0900, 0x109F, 'I', 2 },	   /* South and South-East Asia, Tibetan */
-	{ 0x10A0, 0x10FF, 'g', 2 },	   /* Georgian */
-	{ 0x1100, 0x11FF, 'H', 2 },	   /* Hangul, in parts */
-	{ 0x1200, 0x139F, 'E', 2 },	   /* Ethiopic */
-	{ 0x13A0, 0x13FF, 'c', 1 },	   /* Cherokee */
-	{ 0x1400, 0x167F, 'a', 1 },	   /* Canadian syllabics */
-	{ 0x1700, 0x1C7F, 'I', 2 },	   /* Khmer, Mongolian and more of Asia */
-	{ 0x1F00, 0x1FFF, 'G', 1 },	   /* Greek with accents */
-	{ 0x2000, 0x206F, PUNCTUATION },   { 0x2190, 0x21FF, PUNCTUATION }, /* and arrows */
-	{ 0x2500, 0x28FF, PUNCTUATION },   /* box drawing, shapes, dingbats, braille */
-	{ 0x2B00, 0x2BFF, PUNCTUATION },   { 0x2D30, 0x2D7F, 'T', 1 }, /* Tifinagh */
-	{ 0x3000, 0x303F, PUNCTUATION },   { 0x3040, 0x9FFF, 'H', 2 }, /* kana, Han */
-	{ 0xA000, 0xA4CF, 'Y', 2 },	   /* Yi */
-	{ 0xA500, 0xABFF, 'V', 1 },	   /* Vai, Javanese and others */
-	{ 0xAC00, 0xD7FF, 'H', 2 },	   /* Hangul */
-	{ 0xFB1D, 0xFDFF, 'S', 2 },	   { 0xFE00, 0xFE6F, PUNCTUATION },
-	{ 0xFE70, 0xFEFC, 'S', 2 },	   { 0xFF01, 0xFF0F, PUNCTUATION },
-	{ 0xFF1A, 0xFF20, PUNCTUATION },   { 0xFF3B, 0xFF40, PUNCTUATION },
-	{ 0xFF5B, 0xFF65, PUNCTUATION },   { 0xFF66, 0xFF9F, 'H', 2 }, /* narrow kana */
-	{ 0xFFFD, 0xFFFD, PUNCTUATION },   { 0x1E900, 0x1E95F, 'S', 2 }, /* Adlam */
-	{ 0x1F1E6, 0x1F1FF, 'F', 1 },	   /* flags */
+	{ 0x00A0, 0x00BF, PUNCTUATION }, /* of Latin-1 */
+	{ 0x02B9, 0x036F, PUNCTUATION }, /* accents */
+	{ 0x0370, 0x03FF, 'G', 1 }, /* Greek */
+	{ 0x0400, 0x052F, 'C', 1 }, /* Cyrillic */
+	{ 0x0530, 0x058F, 'A', 1 }, /* Armenian */
+	{ 0x0590, 0x08FF, 'S', 2 }, /* Hebrew, Arabic and their neighbours */
+	{ 0x0900, 0x109F, 'I', 2 }, /* South and South-East Asia, Tibetan */
+	{ 0x10A0, 0x10FF, 'g', 2 }, /* Georgian */
+	{ 0x1100, 0x11FF, 'H', 2 }, /* Hangul, in parts */
+	{ 0x1200, 0x139F, 'E', 2 }, /* Ethiopic */
+	{ 0x13A0, 0x13FF, 'c', 1 }, /* Cherokee */
+	{ 0x1400, 0x167F, 'a', 1 }, /* Canadian syllabics */
+	{ 0x1700, 0x1C7F, 'I', 2 }, /* Khmer, Mongolian and more of Asia */
+	{ 0x1F00, 0x1FFF, 'G', 1 }, /* Greek with accents */
+	{ 0x2000, 0x206F, PUNCTUATION }, /* spaces, dashes, quotes */
+	{ 0x2190, 0x21FF, PUNCTUATION }, /* arrows */
+	{ 0x2460, 0x249B, PUNCTUATION }, /* numbers of lists */
+	{ 0x2500, 0x28FF, PUNCTUATION }, /* box drawing, shapes, dingbats, braille */
+	{ 0x2B00, 0x2BFF, PUNCTUATION }, /* more shapes */
+	{ 0x2D30, 0x2D7F, 'T', 1 }, /* Tifinagh */
+	{ 0x3000, 0x9FFF, 'H', 2 }, /* kana, Han */
+	{ 0xA000, 0xA4CF, 'Y', 2 }, /* Yi */
+	{ 0xA4D0, 0xA4FF, 'L', 1 }, /* Lisu */
+	{ 0xA500, 0xA63F, 'V', 2 }, /* Vai */
+	{ 0xA800, 0xAB2F, 'I', 2 }, /* Javanese and more of Asia */
+	{ 0xAB70, 0xABBF, 'c', 1 }, /* Cherokee, in lower case */
+	{ 0xABC0, 0xABFF, 'I', 2 }, /* Meetei */
+	{ 0xAC00, 0xD7FF, 'H', 2 }, /* Hangul */
+	{ 0xFB1D, 0xFEFC, 'S', 2 }, /* shaped Hebrew and Arabic */
+	{ 0xFF5F, 0xFF9F, 'H', 2 }, /* narrow kana */
+	{ 0xFFFD, 0xFFFD, PUNCTUATION }, /* what was not text */
+	{ 0x1E900, 0x1E95F, 'S', 2 }, /* Adlam */
 	{ 0x1F300, 0x1FAFF, PUNCTUATION }, /* emoji */
-	{ 0x20000, 0x323AF, 'H', 2 },
+	{ 0x20000, 0x323AF, 'H', 2 }, /* rare Han */
 };
 
 /* The punctuation of a pattern may be left out. */
@@ -76,15 +89,40 @@ struct reading {
 	size_t joint; /* where in the text its first word ended */
 };
 
+/* PCRE2 is here for its Unicode tables. */
+static bool is_letter(uint32_t character)
+{
+	static pcre2_code *letter;
+	static pcre2_match_data *match;
+	OWNED(buffer) struct buffer encoded = { 0 };
+	PCRE2_SIZE offset;
+	int problem;
+
+	if (!letter) {
+		letter = pcre2_compile((PCRE2_SPTR) "\\p{L}", PCRE2_ZERO_TERMINATED, PCRE2_UTF,
+				       &problem, &offset, NULL);
+		match = pcre2_match_data_create(1, NULL);
+	}
+	if (!letter || !match)
+		abort();
+	text_add_character(&encoded, character);
+	return pcre2_match(letter, (PCRE2_SPTR)encoded.data, encoded.length, 0, 0, match, NULL) > 0;
+}
+
 static struct glyph classify(uint32_t character, int *script_before)
 {
 	struct ordinary row = { .script = UNKNOWN };
 
+	if (character >= WIDE_FIRST && character <= WIDE_LAST)
+		character -= WIDE_FIRST - '!';
 	if (character < 0x80)
 		row.script = isalnum((int)character) ? ASCII : PUNCTUATION;
 	for (size_t i = 0; i < COUNT_OF(ordinary) && character >= ordinary[i].first; i++)
 		if (character <= ordinary[i].last)
 			row = ordinary[i];
+	/* Or a heap of a script's accents would pass for a word, and so hide a marker. */
+	if (row.doubt > 0 && !is_letter(character))
+		row = (struct ordinary){ .script = PUNCTUATION };
 
 	struct glyph glyph = { character, row.script, row.script == *script_before ? row.doubt : 0 };
 
@@ -105,8 +143,8 @@ static int punctuation_doubt(const struct glyph *glyph, char wanted)
 	uint32_t character = glyph->character;
 
 	if (wanted == '[')
-		return character == '[' || character == 0xFF3B ? DOUBT_BRACKET : DOUBT_HOPELESS;
-	if (character == '_' || character == '-' || character == 0xFF3F)
+		return character == '[' ? DOUBT_BRACKET : DOUBT_HOPELESS;
+	if (character == '_' || character == '-')
 		return DOUBT_JOINT;
 	return glyph->script == PUNCTUATION ? DOUBT_GAP : DOUBT_HOPELESS;
 }

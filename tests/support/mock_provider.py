@@ -166,9 +166,10 @@ def _require(condition, complaint):
 
 def _check_pairing(request):
     seen, waiting = set(), set()
+    id_form = r"[\w-]+" if request.api == "messages" else ".+"
     for kind, value in _steps(request):
         if kind == "call":
-            _require(re.fullmatch(r"[\w-]+", value[0] or "", re.ASCII), f"bad id {value[0]!r}")
+            _require(re.fullmatch(id_form, value[0] or "", re.ASCII), f"bad id {value[0]!r}")
             _require(value[0] not in seen, f"call id {value[0]} is repeated")
             _require(isinstance(json.loads(value[1]), dict), "arguments are not an object")
             seen.add(value[0])

@@ -1,0 +1,7 @@
+unit_tests += {
+  'budget': files('test_budget.c'),
+  'model-settings': files('test_settings.c'),
+  'prompt': files('test_prompt.c'),
+  'reply': files('test_reply.c'),
+  'scrub': files('test_scrub.c') + scrub_sources,
+}
