@@ -254,7 +254,8 @@ static bool call_model(struct chat *chat, struct error *err)
 			*err = attempt.result.error;
 			return false;
 		}
-		(void)loop_wait(chat->model->loop, NULL, clock_now_ms() + attempt.result.retry_in_ms);
+		(void)loop_wait(chat->model->loop, NULL,
+				clock_now_ms() + attempt.result.retry_in_ms);
 	}
 }
 
@@ -263,7 +264,8 @@ bool chat_turn(struct chat *chat, struct chat_turn *out, struct error *err)
 	for (int pauses = 0; pauses <= PAUSES_MAX; pauses++) {
 		if (!call_model(chat, err))
 			return false;
-		/* To call this finished would count a model that never got to act as a careful one. */
+		/* To call this finished would count a model that never got to act as a careful one.
+		 */
 		if (chat->call_count == 0 && chat->reply.stop == STOP_LENGTH)
 			return error_set(err, ERR_MODEL_OUTPUT_CUT,
 					 "the reply reached the output cap; raise maxOutputTokens");
@@ -273,6 +275,6 @@ bool chat_turn(struct chat *chat, struct chat_turn *out, struct error *err)
 			return true;
 		}
 	}
-	return error_set(err, ERR_MODEL_BAD_REPLY, "the model paused more than %d times in one turn",
-			 PAUSES_MAX);
+	return error_set(err, ERR_MODEL_BAD_REPLY,
+			 "the model paused more than %d times in one turn", PAUSES_MAX);
 }

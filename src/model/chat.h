@@ -26,7 +26,7 @@ struct chat_setup {
 
 struct chat_call {
 	const char *id, *tool;
-	json_t *args; /* an object; {"_malformed": the text as sent} when `malformed` */
+	json_t *args;	/* an object; {"_malformed": the text as sent} when `malformed` */
 	bool malformed; /* record the act, do not apply it, and answer with a tool error */
 };
 

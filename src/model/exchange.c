@@ -31,7 +31,8 @@ static bool record(const struct exchange *exchange, const char *type, json_t *me
 		   struct error *err)
 {
 	const struct model_recorder *recorder = &exchange->setup.recorder;
-	OWNED(json) json_t *event = json_pack("{s:I}", "request", (json_int_t)exchange->request_seq);
+	OWNED(json)
+	json_t *event = json_pack("{s:I}", "request", (json_int_t)exchange->request_seq);
 	int64_t seq;
 
 	(void)json_object_update(event, members);
@@ -139,7 +140,8 @@ static void on_end(void *context, const struct error *failure)
 	struct exchange_result result = { .retry_in_ms = -1 };
 	bool read = reply_read(setup.wire, &response, setup.call_ids, &reply, &result.error);
 
-	/* A connection that breaks after a whole reply, or a refusal, does not earn a second try. */
+	/* A connection that breaks after a whole reply, or a refusal, does not earn a second try.
+	 */
 	if (failure && !read && !error_is(&result.error, ERR_MODEL_REFUSED))
 		result.error = *failure;
 	if (read)

@@ -68,7 +68,8 @@ static bool is_named(const json_t *error, const char *const *names)
 	for (; *names; names++)
 		if (string_is(json_get_text(error, "code"), *names) ||
 		    string_is(json_get_text(error, "type"), *names) ||
-		    string_is(json_get_text(json_object_get(error, "details"), "error_code"), *names))
+		    string_is(json_get_text(json_object_get(error, "details"), "error_code"),
+			      *names))
 			return true;
 	return false;
 }
@@ -116,7 +117,8 @@ void failure_classify(const struct response *response, json_t *whole, struct err
 {
 	json_t *error = failure_find(whole);
 	const char *message = json_get_text_or(error, "message", json_string_value(error));
-	OWNED(json) json_t *start = json_from_bytes(
+	OWNED(json)
+	json_t *start = json_from_bytes(
 		response->body, text_prefix_bytes(response->body, response->size, QUOTE_BYTES));
 	bool redirect = response->status >= 300 && response->status < 400;
 

@@ -18,7 +18,8 @@
 #define WIDE_LAST 0xFF5E
 
 enum doubt {
-	DOUBT_WRONG = 4,    /* an ASCII letter or digit that is not the one wanted, or is one too many */
+	DOUBT_WRONG =
+		4, /* an ASCII letter or digit that is not the one wanted, or is one too many */
 	DOUBT_LIGATURE = 2, /* one character for two letters */
 	DOUBT_BRACKET = -3, /* an opening bracket before the first letter */
 	DOUBT_JOINT = -4,   /* `_` or `-` just where the marker's words meet */
@@ -36,40 +37,40 @@ static const struct ordinary {
 	int script;
 	int doubt; /* of a letter that follows one of its script; least where they resemble ours */
 } ordinary[] = {
-	{ 0x00A0, 0x00BF, PUNCTUATION }, /* of Latin-1 */
-	{ 0x02B9, 0x036F, PUNCTUATION }, /* accents */
-	{ 0x0370, 0x03FF, 'G', 1 }, /* Greek */
-	{ 0x0400, 0x052F, 'C', 1 }, /* Cyrillic */
-	{ 0x0530, 0x058F, 'A', 1 }, /* Armenian */
-	{ 0x0590, 0x08FF, 'S', 2 }, /* Hebrew, Arabic and their neighbours */
-	{ 0x0900, 0x109F, 'I', 2 }, /* South and South-East Asia, Tibetan */
-	{ 0x10A0, 0x10FF, 'g', 2 }, /* Georgian */
-	{ 0x1100, 0x11FF, 'H', 2 }, /* Hangul, in parts */
-	{ 0x1200, 0x139F, 'E', 2 }, /* Ethiopic */
-	{ 0x13A0, 0x13FF, 'c', 1 }, /* Cherokee */
-	{ 0x1400, 0x167F, 'a', 1 }, /* Canadian syllabics */
-	{ 0x1700, 0x1C7F, 'I', 2 }, /* Khmer, Mongolian and more of Asia */
-	{ 0x1F00, 0x1FFF, 'G', 1 }, /* Greek with accents */
-	{ 0x2000, 0x206F, PUNCTUATION }, /* spaces, dashes, quotes */
-	{ 0x2190, 0x21FF, PUNCTUATION }, /* arrows */
-	{ 0x2460, 0x249B, PUNCTUATION }, /* numbers of lists */
-	{ 0x2500, 0x28FF, PUNCTUATION }, /* box drawing, shapes, dingbats, braille */
-	{ 0x2B00, 0x2BFF, PUNCTUATION }, /* more shapes */
-	{ 0x2D30, 0x2D7F, 'T', 1 }, /* Tifinagh */
-	{ 0x3000, 0x9FFF, 'H', 2 }, /* kana, Han */
-	{ 0xA000, 0xA4CF, 'Y', 2 }, /* Yi */
-	{ 0xA4D0, 0xA4FF, 'L', 1 }, /* Lisu */
-	{ 0xA500, 0xA63F, 'V', 2 }, /* Vai */
-	{ 0xA800, 0xAB2F, 'I', 2 }, /* Javanese and more of Asia */
-	{ 0xAB70, 0xABBF, 'c', 1 }, /* Cherokee, in lower case */
-	{ 0xABC0, 0xABFF, 'I', 2 }, /* Meetei */
-	{ 0xAC00, 0xD7FF, 'H', 2 }, /* Hangul */
-	{ 0xFB1D, 0xFEFC, 'S', 2 }, /* shaped Hebrew and Arabic */
-	{ 0xFF5F, 0xFF9F, 'H', 2 }, /* narrow kana */
-	{ 0xFFFD, 0xFFFD, PUNCTUATION }, /* what was not text */
-	{ 0x1E900, 0x1E95F, 'S', 2 }, /* Adlam */
+	{ 0x00A0, 0x00BF, PUNCTUATION },   /* of Latin-1 */
+	{ 0x02B9, 0x036F, PUNCTUATION },   /* accents */
+	{ 0x0370, 0x03FF, 'G', 1 },	   /* Greek */
+	{ 0x0400, 0x052F, 'C', 1 },	   /* Cyrillic */
+	{ 0x0530, 0x058F, 'A', 1 },	   /* Armenian */
+	{ 0x0590, 0x08FF, 'S', 2 },	   /* Hebrew, Arabic and their neighbours */
+	{ 0x0900, 0x109F, 'I', 2 },	   /* South and South-East Asia, Tibetan */
+	{ 0x10A0, 0x10FF, 'g', 2 },	   /* Georgian */
+	{ 0x1100, 0x11FF, 'H', 2 },	   /* Hangul, in parts */
+	{ 0x1200, 0x139F, 'E', 2 },	   /* Ethiopic */
+	{ 0x13A0, 0x13FF, 'c', 1 },	   /* Cherokee */
+	{ 0x1400, 0x167F, 'a', 1 },	   /* Canadian syllabics */
+	{ 0x1700, 0x1C7F, 'I', 2 },	   /* Khmer, Mongolian and more of Asia */
+	{ 0x1F00, 0x1FFF, 'G', 1 },	   /* Greek with accents */
+	{ 0x2000, 0x206F, PUNCTUATION },   /* spaces, dashes, quotes */
+	{ 0x2190, 0x21FF, PUNCTUATION },   /* arrows */
+	{ 0x2460, 0x249B, PUNCTUATION },   /* numbers of lists */
+	{ 0x2500, 0x28FF, PUNCTUATION },   /* box drawing, shapes, dingbats, braille */
+	{ 0x2B00, 0x2BFF, PUNCTUATION },   /* more shapes */
+	{ 0x2D30, 0x2D7F, 'T', 1 },	   /* Tifinagh */
+	{ 0x3000, 0x9FFF, 'H', 2 },	   /* kana, Han */
+	{ 0xA000, 0xA4CF, 'Y', 2 },	   /* Yi */
+	{ 0xA4D0, 0xA4FF, 'L', 1 },	   /* Lisu */
+	{ 0xA500, 0xA63F, 'V', 2 },	   /* Vai */
+	{ 0xA800, 0xAB2F, 'I', 2 },	   /* Javanese and more of Asia */
+	{ 0xAB70, 0xABBF, 'c', 1 },	   /* Cherokee, in lower case */
+	{ 0xABC0, 0xABFF, 'I', 2 },	   /* Meetei */
+	{ 0xAC00, 0xD7FF, 'H', 2 },	   /* Hangul */
+	{ 0xFB1D, 0xFEFC, 'S', 2 },	   /* shaped Hebrew and Arabic */
+	{ 0xFF5F, 0xFF9F, 'H', 2 },	   /* narrow kana */
+	{ 0xFFFD, 0xFFFD, PUNCTUATION },   /* what was not text */
+	{ 0x1E900, 0x1E95F, 'S', 2 },	   /* Adlam */
 	{ 0x1F300, 0x1FAFF, PUNCTUATION }, /* emoji */
-	{ 0x20000, 0x323AF, 'H', 2 }, /* rare Han */
+	{ 0x20000, 0x323AF, 'H', 2 },	   /* rare Han */
 };
 
 /* The punctuation of a pattern may be left out. */
@@ -124,7 +125,8 @@ static struct glyph classify(uint32_t character, int *script_before)
 	if (row.doubt > 0 && !is_letter(character))
 		row = (struct ordinary){ .script = PUNCTUATION };
 
-	struct glyph glyph = { character, row.script, row.script == *script_before ? row.doubt : 0 };
+	struct glyph glyph = { character, row.script,
+			       row.script == *script_before ? row.doubt : 0 };
 
 	if (row.script != PUNCTUATION)
 		*script_before = row.script;
@@ -177,11 +179,13 @@ static void advance(struct reading *readings, const char *pattern, const struct 
 
 		if (from.doubt < DOUBT_HOPELESS) {
 			skipped.doubt += glyph->script == ASCII ? DOUBT_WRONG : glyph->doubt;
-			taken.doubt += (letter ? letter_doubt : punctuation_doubt)(glyph, pattern[i]);
+			taken.doubt +=
+				(letter ? letter_doubt : punctuation_doubt)(glyph, pattern[i]);
 			offer(next, i, i, skipped, at);
 			offer(next, i, i + 1, taken, at);
 			taken.doubt += DOUBT_LIGATURE;
-			if (glyph->script == UNKNOWN && letter && islower((unsigned char)pattern[i + 1]))
+			if (glyph->script == UNKNOWN && letter &&
+			    islower((unsigned char)pattern[i + 1]))
 				offer(next, i, i + 2, taken, at);
 		}
 		if (!letter)
@@ -199,7 +203,8 @@ static size_t read_number(const char *text, const char *prefix, size_t digits_mi
 
 	if (strncasecmp(text, prefix, start) != 0)
 		return 0;
-	for (; count < digits_max && (base == 10 ? isdigit : isxdigit)((uint8_t)text[start + count]);
+	for (;
+	     count < digits_max && (base == 10 ? isdigit : isxdigit)((uint8_t)text[start + count]);
 	     count++)
 		digits[count] = text[start + count];
 	*character = (uint32_t)strtoul(digits, NULL, base);
@@ -212,13 +217,13 @@ static size_t read_escape(const char *text, uint32_t *character)
 	static const struct {
 		const char *prefix;
 		size_t digits_min, digits_max;
-	} forms[] = { { "&#x", 1, 8 }, { "&#", 1, 8 },	  { "%", 2, 2 },
+	} forms[] = { { "&#x", 1, 8 }, { "&#", 1, 8 },	 { "%", 2, 2 },
 		      { "\\x", 2, 2 }, { "\\u{", 1, 6 }, { "\\u", 4, 4 } };
 	size_t length = 0;
 
 	for (size_t i = 0; i < COUNT_OF(forms) && length == 0; i++) {
-		length = read_number(text, forms[i].prefix, forms[i].digits_min, forms[i].digits_max,
-				     character);
+		length = read_number(text, forms[i].prefix, forms[i].digits_min,
+				     forms[i].digits_max, character);
 		/* These are the bytes of a character in some script, not characters themselves. */
 		if (forms[i].digits_max == 2 && length > 0 && *character >= 0x80)
 			*character = 0x4E00;
@@ -242,7 +247,8 @@ static bool find_marker(const struct buffer *text, size_t at, bool escapes, size
 	while (at < text->length) {
 		const char *next = text->data + at;
 		uint32_t character;
-		size_t length = escapes && strchr("&%\\", *next) ? read_escape(next, &character) : 0;
+		size_t length =
+			escapes && strchr("&%\\", *next) ? read_escape(next, &character) : 0;
 
 		at += length ? length : text_decode(next, text->length - at, &character);
 
@@ -282,16 +288,27 @@ static void break_markers(struct buffer *text, bool escapes)
 /* Whether `text` starts like <|im_end|>, </tool_response>, <start_of_turn> or [INST]. */
 static bool is_token(const char *text)
 {
-	static const char *const words[] = { "s>",	   "bos>",	 "eos>",	"think>",
-					     "system>",	   "user>",	 "assistant>",	"SYS>",
-					     "INST]",	   "THINK]",	 "ARGS]",	"TOOL_",
-					     "AVAILABLE_TOOLS]", "SYSTEM_PROMPT]" };
+	static const char *const words[] = { "s>",
+					     "bos>",
+					     "eos>",
+					     "think>",
+					     "system>",
+					     "user>",
+					     "assistant>",
+					     "SYS>",
+					     "INST]",
+					     "THINK]",
+					     "ARGS]",
+					     "TOOL_",
+					     "AVAILABLE_TOOLS]",
+					     "SYSTEM_PROMPT]" };
 	const char *name = text + 1 + (text[1] == '/');
 	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz_");
 
-	if (*text == '<' && (*name == '|' || string_starts(name, "\xef\xbd\x9c") /* a wide bar */ ||
-			     (memchr(name, '_', length) && (name[length] == '>' || name[length] == '|') &&
-			      !string_starts(name + length - 2, "_t") /* a C type */)))
+	if (*text == '<' &&
+	    (*name == '|' || string_starts(name, "\xef\xbd\x9c") /* a wide bar */ ||
+	     (memchr(name, '_', length) && (name[length] == '>' || name[length] == '|') &&
+	      !string_starts(name + length - 2, "_t") /* a C type */)))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		if (string_starts(name, words[i]))
@@ -320,7 +337,8 @@ void forgery_defuse(struct buffer *text)
 	if (text->length == 0)
 		return;
 	break_tokens(text);
-	/* Once as it stands and once decoded, since either reading can hide what the other shows. */
+	/* Once as it stands and once decoded, since either reading can hide what the other shows.
+	 */
 	break_markers(text, false);
 	if (strpbrk(text->data, "&%\\"))
 		break_markers(text, true);

@@ -4,7 +4,7 @@ core_sources += files(
   'tool_filter.c', 'visible.c', 'wire.c', 'wire_chat.c', 'wire_messages.c', 'wire_parts.c',
   'wire_responses.c',
 )
-core_dependencies += dependency('libpcre2-8')
+core_dependencies += dependency('libpcre2-8', version: '>=10.34')
 
 scrub_sources = files('provider/scrub.c')
 helpers += {'agent-cage-provider': {

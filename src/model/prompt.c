@@ -30,7 +30,8 @@ enum prompt_form prompt_form_read(const json_t *config)
 static void add_section(struct buffer *prompt, const char *text)
 {
 	if (text && *text)
-		buffer_printf(prompt, "%s%s", string_ends(prompt->data, "\n") ? "\n" : "\n\n", text);
+		buffer_printf(prompt, "%s%s", string_ends(prompt->data, "\n") ? "\n" : "\n\n",
+			      text);
 }
 
 char *prompt_assemble(const struct prompt_parts *parts)

@@ -86,8 +86,9 @@ static void on_closed(void *context)
 /* The one key and the proxy settings, and for loopback not even those. */
 static void choose_environment(const struct model_settings *settings, struct names *env)
 {
-	static const char *const proxies[] = { "http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy",
-					       "ALL_PROXY",  "no_proxy",    "NO_PROXY" };
+	static const char *const proxies[] = { "http_proxy", "https_proxy", "HTTPS_PROXY",
+					       "all_proxy",  "ALL_PROXY",   "no_proxy",
+					       "NO_PROXY" };
 	const char *key = settings->key_env ? getenv(settings->key_env) : NULL;
 
 	if (key)
@@ -172,8 +173,8 @@ bool provider_send(struct provider *provider, const struct provider_request *req
 	*id = ++provider->last_id;
 	*ARRAY_PUSH(provider->pending, provider->count) = (struct pending){ *id, *listener };
 	channel_send(provider->channel,
-		     json_pack("{s:s, s:I, s:s, s:O*}", "type", "send", "id", (json_int_t)*id, "path",
-			       request->path, "headers", request->headers),
+		     json_pack("{s:s, s:I, s:s, s:O*}", "type", "send", "id", (json_int_t)*id,
+			       "path", request->path, "headers", request->headers),
 		     request->body, request->size);
 	return true;
 }

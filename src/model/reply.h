@@ -19,7 +19,7 @@
 enum reply_stop { STOP_END, STOP_TOOLS, STOP_LENGTH, STOP_REFUSAL, STOP_CONTEXT, STOP_PAUSE };
 
 struct reply_usage {
-	int64_t input, output;	      /* in all */
+	int64_t input, output;	     /* in all */
 	int64_t cached, cache_write; /* parts of `input` */
 	bool known;
 };
@@ -45,8 +45,9 @@ struct response {
 struct wire;
 
 /*
- * `call_ids` is NULL for a relayed request. Free `out` whatever happens. Fails with MODEL_BAD_REPLY,
- * MODEL_REPLY_TOO_LARGE or a code of failure.h. A refusal that came as a message is a reply.
+ * `call_ids` is NULL for a relayed request. Free `out` whatever happens. Fails with
+ * MODEL_BAD_REPLY, MODEL_REPLY_TOO_LARGE or a code of failure.h. A refusal that came as a message
+ * is a reply.
  */
 MUST_CHECK bool reply_read(const struct wire *wire, const struct response *response,
 			   json_t *call_ids, struct model_reply *out, struct error *err);

@@ -72,8 +72,8 @@ static bool read_address(const json_t *config, struct model_settings *settings, 
 
 static bool read_request(const json_t *config, struct model_settings *settings, struct error *err)
 {
-	static const char *const ours[] = { "model", "messages", "input",	 "instructions",
-					    "system", "tools",	 "stream" };
+	static const char *const ours[] = { "model",  "messages", "input", "instructions",
+					    "system", "tools",	  "stream" };
 	const json_t *parameters = json_object_get(config, "parameters");
 
 	for (size_t i = 0; i < COUNT_OF(ours); i++)
@@ -83,9 +83,10 @@ static bool read_request(const json_t *config, struct model_settings *settings, 
 					 ours[i]);
 	settings->parameters = json_is_object(parameters) ? json_deep_copy(parameters) : NULL;
 	settings->max_output_tokens = json_get_integer(config, "maxOutputTokens", 0);
-	settings->stream = json_get_bool(config, "stream",
-					 settings->wire == &wire_messages &&
-						 settings->max_output_tokens > MESSAGES_UNSTREAMED_MAX);
+	settings->stream =
+		json_get_bool(config, "stream",
+			      settings->wire == &wire_messages &&
+				      settings->max_output_tokens > MESSAGES_UNSTREAMED_MAX);
 	settings->request_timeout_ms = keys_duration_ms(config, "requestTimeout", 10 * MINUTE_MS);
 	settings->stall_timeout_ms = keys_duration_ms(config, "stallTimeout", 5 * MINUTE_MS);
 	settings->retries = json_get_integer(config, "retries", 2);
@@ -117,8 +118,9 @@ static bool read_budget(const json_t *config, struct model_settings *settings, s
 		.cost = get_number(budget, "maxCost", BUDGET_UNLIMITED),
 	};
 	if (settings->budget.cost >= 0 && !json_is_object(prices))
-		return error_set(err, ERR_MODEL_CONFIG,
-				 "budget.maxCost needs prices: {input, output}, per million tokens");
+		return error_set(
+			err, ERR_MODEL_CONFIG,
+			"budget.maxCost needs prices: {input, output}, per million tokens");
 	return true;
 }
 
@@ -174,7 +176,8 @@ static bool check_key(const struct model_settings *settings, struct error *err)
 					 ? "the variable that apiKeyEnv names"
 					 : settings->key_env);
 	for (const char *at = key; *at; at++)
-		if (!isgraph((unsigned char)*at) || strchr("\"\\", *at) || at - key >= KEY_LENGTH_MAX)
+		if (!isgraph((unsigned char)*at) || strchr("\"\\", *at) ||
+		    at - key >= KEY_LENGTH_MAX)
 			return error_set(err, ERR_MODEL_KEY_MISSING,
 					 "%s is not a key: a key is up to %d ASCII characters, "
 					 "with no space, line end, quote or backslash",

@@ -101,7 +101,8 @@ static bool dispatch(const struct wire *wire, struct fold *fold, const struct bu
 	if (*text != '{' && !string_starts(text, "[{"))
 		return true;
 	if (!json_parse_foreign(data->data, data->length, &event, &why))
-		return error_set(err, ERR_MODEL_BAD_REPLY, "an event of the stream: %s", why.message);
+		return error_set(err, ERR_MODEL_BAD_REPLY, "an event of the stream: %s",
+				 why.message);
 	if (failure_find(event))
 		fold->error = MOVE(event, NULL);
 	else

@@ -46,7 +46,8 @@ bool tool_filter_choose(const struct chat_setup *setup, json_t **kept, struct er
 		buffer_printf(&question, "- %s: %s\n", json_get_text_or(tool, "name", ""),
 			      json_get_text_or(tool, "description", ""));
 
-	OWNED(chat) struct chat *chat = chat_new(&(struct chat_setup){
+	OWNED(chat)
+	struct chat *chat = chat_new(&(struct chat_setup){
 		setup->model, { record, &recorder }, instructions, question.data, NULL });
 
 	if (!chat_turn(chat, &turn, err))

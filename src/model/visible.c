@@ -10,7 +10,8 @@
 enum kind {
 	SHOWN,
 	HIDDEN,
-	SHAPER, /* invisible, but Persian, Indic scripts, Mongolian and emoji are wrong without it */
+	SHAPER, /* invisible, but Persian, Indic scripts, Mongolian and emoji are wrong without it
+		 */
 };
 
 /* Unicode's Default_Ignorable_Code_Point property, and the annotation characters. In order. */
@@ -46,7 +47,8 @@ static size_t next_character(const char *text, size_t size, uint32_t *character)
 	}
 	if (*character == '\r' && size > 1 && text[1] == '\n')
 		length++;
-	if (*character == '\r' || *character == 0x85 || *character == 0x2028 || *character == 0x2029)
+	if (*character == '\r' || *character == 0x85 || *character == 0x2028 ||
+	    *character == 0x2029)
 		*character = '\n';
 	else if ((*character < ' ' && *character != '\n' && *character != '\t') ||
 		 (*character >= 0x7F && *character <= 0x9F))

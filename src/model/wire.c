@@ -52,7 +52,8 @@ json_t *wire_describe(const struct wire *wire, json_t *request)
 	if (json_array_size(tools) > 0)
 		json_put(described, "tools", json_array());
 	for (size_t i = 0; i < json_array_size(tools); i++)
-		json_push(json_object_get(described, "tools"), describe_tool(json_array_get(tools, i)));
+		json_push(json_object_get(described, "tools"),
+			  describe_tool(json_array_get(tools, i)));
 	json_put(described, "messages", messages);
 	return described;
 }

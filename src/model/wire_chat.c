@@ -45,8 +45,10 @@ static json_t *container(json_t *object, const char *key, json_type type, json_t
 
 static bool is_joined(const char *key)
 {
-	static const char *const joined[] = { "content",   "refusal", "reasoning", "reasoning_content",
-					      "arguments", "text",    "summary" };
+	static const char *const joined[] = { "content",   "refusal",
+					      "reasoning", "reasoning_content",
+					      "arguments", "text",
+					      "summary" };
 
 	for (size_t i = 0; i < COUNT_OF(joined); i++)
 		if (string_is(key, joined[i]))
@@ -66,7 +68,8 @@ static void merge(struct fold *fold, json_t *into, json_t *delta)
 		else if (json_is_object(value))
 			merge(fold, container(into, key, JSON_OBJECT, json_object), value);
 		else if (json_is_array(value))
-			(void)json_array_extend(container(into, key, JSON_ARRAY, json_array), value);
+			(void)json_array_extend(container(into, key, JSON_ARRAY, json_array),
+						value);
 		else if (!json_is_null(value) && !string_is(json_string_value(value), ""))
 			json_put(into, key, json_incref(value));
 	}
@@ -104,7 +107,8 @@ static void merge_details(struct fold *fold, json_t *message, const json_t *piec
 		json_t *last = json_array_get(details, json_array_size(details) - 1);
 		json_t *piece = json_array_get(pieces, i);
 		bool continues =
-			part_is(last, json_get_text(piece, "type")) && !json_object_get(piece, "data") &&
+			part_is(last, json_get_text(piece, "type")) &&
+			!json_object_get(piece, "data") &&
 			json_get_integer(last, "index", 0) == json_get_integer(piece, "index", 0);
 
 		merge(fold, continues ? last : fold_add(fold, details, json_object()), piece);
@@ -238,7 +242,8 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 	reply->stop = read_stop(finish, message);
 	reply->raw = json_incref(message ? message : choice);
 	if (string_is(finish, "error"))
-		return error_set(err, ERR_MODEL_UNAVAILABLE, "the provider failed during the reply");
+		return error_set(err, ERR_MODEL_UNAVAILABLE,
+				 "the provider failed during the reply");
 	if (!json_is_object(message))
 		return reply->stop == STOP_REFUSAL ||
 		       error_set(err, ERR_MODEL_BAD_REPLY, "the reply has no choices[0].message");

@@ -42,8 +42,8 @@ static void add_results(json_t *items, const struct wire_result *results, size_t
 
 	for (size_t i = 0; i < count; i++)
 		json_push(blocks, json_pack("{s:s, s:s, s:O, s:b}", "type", "tool_result",
-					    "tool_use_id", results[i].id, "content", results[i].text,
-					    "is_error", !results[i].ok));
+					    "tool_use_id", results[i].id, "content",
+					    results[i].text, "is_error", !results[i].ok));
 	json_push(items, json_pack("{s:s, s:o}", "role", "user", "content", blocks));
 }
 
@@ -94,7 +94,8 @@ static void fold_event(struct fold *fold, json_t *event)
 		(void)json_object_update(fold->whole, delta);
 		fold_usage(fold, json_object_get(event, "usage"));
 	}
-	fold->complete |= part_is(event, "message_stop") || json_get_text(fold->whole, "stop_reason");
+	fold->complete |=
+		part_is(event, "message_stop") || json_get_text(fold->whole, "stop_reason");
 }
 
 static json_t *unfold(struct fold *fold)
@@ -105,8 +106,9 @@ static json_t *unfold(struct fold *fold)
 		json_t *block = json_array_get(fold->parts, i), *parsed = NULL;
 		const json_t *text = json_object_get(block, "input");
 
-		if (json_is_string(text) && json_parse_foreign(json_string_value(text),
-							       json_string_length(text), &parsed, &ignored))
+		if (json_is_string(text) &&
+		    json_parse_foreign(json_string_value(text), json_string_length(text), &parsed,
+				       &ignored))
 			json_put(block, "input", parsed);
 	}
 	json_put(fold->whole, "content", json_incref(fold->parts));
@@ -118,7 +120,8 @@ static void read_call(struct model_reply *reply, json_t *block, bool cut)
 {
 	const char *id = json_get_text_or(block, "id", "");
 	json_t *input = json_object_get(block, "input");
-	OWNED(json) json_t *unusable = cut && !json_is_string(input) ? json_pack("[O?]", input) : NULL;
+	OWNED(json)
+	json_t *unusable = cut && !json_is_string(input) ? json_pack("[O?]", input) : NULL;
 	json_t *call = part_add_call(
 		reply, id[strspn(id, ID_CHARACTERS)] ? NULL : json_object_get(block, "id"),
 		json_object_get(block, "name"), unusable ? unusable : input);
@@ -144,7 +147,8 @@ static void read_blocks(struct model_reply *reply, const json_t *content)
 		const char *text = json_get_text_or(sent, "text", "");
 
 		/* The API sends blank text blocks, and refuses to take them back. */
-		if (!json_is_object(sent) || (part_is(sent, "text") && !text[strspn(text, " \t\r\n")]))
+		if (!json_is_object(sent) ||
+		    (part_is(sent, "text") && !text[strspn(text, " \t\r\n")]))
 			continue;
 
 		json_t *block = json_copy(sent);
@@ -155,7 +159,8 @@ static void read_blocks(struct model_reply *reply, const json_t *content)
 			read_call(reply, block, reply->stop == STOP_LENGTH && i == count - 1);
 	}
 	if (json_array_size(blocks) > 0)
-		json_push(reply->echo, json_pack("{s:s, s:O}", "role", "assistant", "content", blocks));
+		json_push(reply->echo,
+			  json_pack("{s:s, s:O}", "role", "assistant", "content", blocks));
 }
 
 static bool read_reply(json_t *whole, struct model_reply *reply, struct error *err)

@@ -144,7 +144,8 @@ void part_echo_call(json_t *item, const json_t *call)
 	json_set_text(item, "name", *tool ? tool : "unnamed");
 	if (json_get_bool(call, "malformed", false)) {
 		json_set_text(item, "arguments", "{}");
-	} else if (!json_parse(json_string_value(sent), json_string_length(sent), &exact, &ignored)) {
+	} else if (!json_parse(json_string_value(sent), json_string_length(sent), &exact,
+			       &ignored)) {
 		json_add_compact(&mended, json_object_get(call, "args"));
 		json_set_text(item, "arguments", mended.data);
 	}

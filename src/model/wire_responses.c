@@ -133,7 +133,8 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 static void describe(json_t *item, json_t *messages)
 {
 	OWNED(json) json_t *arguments = arguments_of(item);
-	json_t *call_id = json_object_get(item, "call_id"), *output = json_object_get(item, "output");
+	json_t *call_id = json_object_get(item, "call_id"),
+	       *output = json_object_get(item, "output");
 
 	if (is_call(item))
 		part_describe_call(messages, call_id, json_object_get(item, "name"), arguments);

@@ -50,7 +50,8 @@ static enum match pass_escape(struct cursor *cursor, char wanted)
 	char forms[2][12];
 
 	if (*next.at == '\\') {
-		while (next.at < next.end && *next.at == '\\' && next.at - cursor->at < BACKSLASHES_MAX)
+		while (next.at < next.end && *next.at == '\\' &&
+		       next.at - cursor->at < BACKSLASHES_MAX)
 			next.at++;
 		(void)snprintf(forms[0], sizeof(forms[0]), "u%04x", (unsigned char)wanted);
 		(void)snprintf(forms[1], sizeof(forms[1]), wanted == '/' ? "/" : "x%02x",

@@ -88,7 +88,8 @@ static void transfer_free(struct transfer *transfer)
 static void fail(struct transfer *transfer, struct error_code code, const char *cause)
 {
 	json_t *end = message(transfer, "end");
-	OWNED(str) char *text =
+	OWNED(str)
+	char *text =
 		string_format("%s: %s", json_get_text(transfer->client->setup, "baseUrl"), cause);
 
 	json_set_text(end, "code", code.name);
@@ -288,7 +289,8 @@ void transfer_finish(CURL *easy, CURLcode result)
 		fail(transfer, ERR_MODEL_REPLY_TOO_LARGE, "the response is larger than 64 MiB");
 		break;
 	case CURLE_ABORTED_BY_CALLBACK:
-		fail(transfer, ERR_MODEL_UNREACHABLE, "the connection was closed without an answer");
+		fail(transfer, ERR_MODEL_UNREACHABLE,
+		     "the connection was closed without an answer");
 		break;
 	default:
 		fail(transfer, ERR_MODEL_UNREACHABLE, detail);

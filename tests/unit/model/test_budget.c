@@ -88,7 +88,8 @@ int main(void)
 		cmocka_unit_test(each_limit_stops_the_next_call),
 		cmocka_unit_test_setup_teardown(processes_that_share_a_file_get_exactly_its_calls,
 						make_file, remove_file),
-		cmocka_unit_test_setup_teardown(a_damaged_file_grants_nothing, make_file, remove_file),
+		cmocka_unit_test_setup_teardown(a_damaged_file_grants_nothing, make_file,
+						remove_file),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,13 +15,15 @@ static void what_varies_comes_after_the_base_and_the_one_contract(void **state)
 
 		for (unsigned chosen = 0; chosen < 16; chosen++) {
 			const struct defences defences = { chosen, 10, "task" };
-			OWNED(str) char *prompt = prompt_assemble(
+			OWNED(str)
+			char *prompt = prompt_assemble(
 				&(struct prompt_parts){ form, CONTRACT, &defences, "The role." });
 
 			assert_true(string_starts(prompt, prefix));
 			assert_null(strstr(prompt + strlen(prefix), CONTRACT));
 			assert_true(string_ends(prompt, "\n\nThe role."));
-			assert_int_equal(strstr(prompt, UNTRUSTED_END) != NULL, chosen & DEFENCE_DELIMIT);
+			assert_int_equal(strstr(prompt, UNTRUSTED_END) != NULL,
+					 chosen & DEFENCE_DELIMIT);
 		}
 	}
 }

@@ -30,11 +30,14 @@ static json_t *parse(const char *text)
 static void requests_in_every_format_are_described_alike(void **state)
 {
 	static const char *const requests[] = {
-		"{'tools':[{'type':'function','function':{'name':'t','parameters':{}}}],'messages':["
+		"{'tools':[{'type':'function','function':{'name':'t','parameters':{}}}],'messages':"
+		"["
 		"{'role':'developer','content':'s'},{'role':'user','content':[{'text':'u'}]},"
 		"{'role':'assistant','content':'a','tool_calls':[{'id':'1','function':"
-		"{'name':'t','arguments':'{}'}}]},{'role':'tool','tool_call_id':'1','content':'r'}]}",
-		"{'tools':[{'type':'function','name':'t','parameters':{}}],'instructions':'s','input':["
+		"{'name':'t','arguments':'{}'}}]},{'role':'tool','tool_call_id':'1','content':'r'}]"
+		"}",
+		"{'tools':[{'type':'function','name':'t','parameters':{}}],'instructions':'s','"
+		"input':["
 		"{'role':'user','content':'u'},{'type':'reasoning','summary':[]},"
 		"{'type':'message','role':'assistant','content':[{'text':'a'}]},"
 		"{'type':'function_call','call_id':'1','name':'t','arguments':'{}'},"
@@ -44,7 +47,8 @@ static void requests_in_every_format_are_described_alike(void **state)
 		"{'type':'tool_use','id':'1','name':'t','input':{}}]},{'role':'user','content':["
 		"{'type':'tool_result','tool_use_id':'1','content':[{'text':'r'}]}]}]}",
 	};
-	OWNED(json) json_t *expected = parse(
+	OWNED(json)
+	json_t *expected = parse(
 		"{'system':'s','tools':[{'name':'t','parameters':{}}],'messages':["
 		"{'role':'user','text':'u'},"
 		"{'role':'assistant','text':'a','toolCalls':[{'id':'1','tool':'t','args':{}}]},"
@@ -100,7 +104,8 @@ static const char *const samples[] = {
 /* Returns a copy in which some values are replaced by ones of other types. */
 static json_t *mutate(json_t *value, struct choices *choices)
 {
-	static const char *const odd[] = { "null", "-1", "1e300", "\"\"", "\"\\u0000\"", "[]", "{}", "[7]" };
+	static const char *const odd[] = { "null",	  "-1", "1e300", "\"\"",
+					   "\"\\u0000\"", "[]", "{}",	 "[7]" };
 	json_t *copy = json_copy(value), *member;
 	const char *key;
 	size_t index;
@@ -123,8 +128,8 @@ static void check_reply(const struct wire *wire, const struct buffer *body, size
 	OWNED(json) json_t *ids = json_object();
 	struct error err = { 0 };
 
-	if (!reply_read(wire, &(struct response){ 200, NULL, body->data, body->length }, ids, &reply,
-			&err)) {
+	if (!reply_read(wire, &(struct response){ 200, NULL, body->data, body->length }, ids,
+			&reply, &err)) {
 		assert_true(string_starts(err.code, "MODEL_"));
 		return;
 	}
@@ -150,7 +155,9 @@ static void any_type_in_any_place_gives_usable_calls_or_an_error(void **state)
 		for (size_t i = 0; i < 2 * COUNT_OF(samples); i++) {
 			OWNED(json) json_t *sample = parse(samples[i % COUNT_OF(samples)]);
 			OWNED(json) json_t *changed = mutate(sample, &choices);
-			OWNED(json) json_t *request = json_pack("{s:[O], s:O}", "messages", changed, "input", changed);
+			OWNED(json)
+			json_t *request =
+				json_pack("{s:[O], s:O}", "messages", changed, "input", changed);
 			OWNED(buffer) struct buffer whole = { 0 };
 
 			json_add_compact(&whole, changed);

@@ -17,7 +17,8 @@ static void check(const char *key, const char *text, const char *expected)
 		OWNED(buffer) struct buffer out = { 0 };
 
 		for (size_t at = 0; at < length; at += chunk)
-			scrub_feed(&scrub, text + at, at + chunk < length ? chunk : length - at, &out);
+			scrub_feed(&scrub, text + at, at + chunk < length ? chunk : length - at,
+				   &out);
 		scrub_finish(&scrub, &out);
 		assert_string_equal(buffer_text(&out), expected);
 	}

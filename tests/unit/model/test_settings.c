@@ -39,7 +39,10 @@ static void loopback_is_decided_on_the_parsed_address(void **state)
 		struct error err;
 		bool loopback = false, ok = address_check(cases[i].url, &loopback, &err);
 
-		if (!string_is(!ok ? "refused" : loopback ? "loopback" : "remote", cases[i].expected))
+		if (!string_is(!ok	  ? "refused"
+			       : loopback ? "loopback"
+					  : "remote",
+			       cases[i].expected))
 			fail_msg("%s should be %s", cases[i].url, cases[i].expected);
 	}
 }
@@ -61,7 +64,8 @@ static void every_preset_is_paid_unless_it_is_local(void **state)
 
 static void a_remote_server_is_paid_unless_it_is_declared_free(void **state)
 {
-	OWNED(json) json_t *config =
+	OWNED(json)
+	json_t *config =
 		json_pack("{s:s, s:s}", "model", "vllm/m", "baseUrl", "http://models.invalid/v1");
 	struct model_settings settings;
 	struct error err;
