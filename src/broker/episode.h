@@ -30,7 +30,9 @@
 #define FILTERS_FOLDER "filters"
 
 struct episode;
+struct act;
 struct call;
+struct run_ref;
 struct tool;
 
 /* A kind of workload. Only `name` and `drive` are required. */
@@ -56,6 +58,13 @@ struct workload {
 	void (*saw_file)(struct episode *episode, const struct jail_sighting *sighting);
 	/* After the jail is dead and its changes are stored. `workspace` is NULL if it was lost. */
 	bool (*conclude)(struct episode *episode, const struct tree *workspace, struct error *err);
+	/*
+	 * In a replay, which takes the place of `drive`: gets each event of the original in order,
+	 * to restore what its acts need. For an act, `act` is about to be performed, and may be
+	 * completed.
+	 */
+	bool (*reenact)(struct episode *episode, const json_t *event, struct act *act,
+			struct error *err);
 	/* Frees `state`. Called even if `prepare` was not, and before the jail and the model close.
 	 */
 	void (*release)(struct episode *episode);
@@ -67,7 +76,8 @@ struct episode {
 	const struct document *source; /* the file that it came from, for messages */
 	const char *runs;
 	const struct workload *workload;
-	void *state; /* the workload's own */
+	void *state;			/* the workload's own */
+	const struct run_ref *original; /* in a replay */
 	run_observer *observer;
 	void *observer_context;
 

@@ -138,10 +138,18 @@ void arguments_free(struct arguments *arguments)
 
 void command_print_json(const json_t *value)
 {
-	(void)json_dumpf(value, stdout,
-			 JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII |
-				 JSON_REAL_PRECISION(15));
-	(void)putchar('\n');
+	OWNED(str)
+	char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII |
+					       JSON_REAL_PRECISION(15));
+
+	/* DEL is the one control character that jansson leaves as it is. */
+	for (const char *rest = text; rest && *rest;) {
+		size_t plain = strcspn(rest, "\x7f");
+
+		(void)fwrite(rest, 1, plain, stdout);
+		(void)fputs(rest[plain] ? "\\u007f" : "\n", stdout);
+		rest += plain + (rest[plain] != '\0');
+	}
 }
 
 bool command_wants_colour(int fd)

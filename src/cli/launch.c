@@ -72,6 +72,11 @@ bool launch_configure(const struct arguments *arguments, struct document *source
 	if (!path && arguments->word_count == 0)
 		return !arguments_misuse(arguments, err, "name a world, or give --config");
 
+	if (arguments_has(arguments, "script") &&
+	    (arguments_has(arguments, "model") || arguments->rest))
+		return !arguments_misuse(arguments, err,
+					 "--script goes with no model and no command");
+
 	json_t *config = episode->config;
 
 	episode->source = path ? source : NULL;

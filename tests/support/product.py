@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from dataclasses import dataclass
@@ -99,6 +100,16 @@ class Cage:
             "LANG": "C.UTF-8",
             **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         }
+
+    def use_own_copy(self):
+        """Runs a copy of the executables, which any user can reach and a test may change."""
+        folder = self.dir / "bin"
+        folder.mkdir()
+        for path in BUILD.glob("agent-cage*"):
+            if path.is_file():
+                shutil.copy(path, folder)
+        self.binary = folder / BINARY.name
+        return folder
 
     def start(self, *args, env=None, prefix=(), **options):
         """Starts the binary in the background, after the words of `prefix`."""

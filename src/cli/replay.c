@@ -1,0 +1,53 @@
+/* agent-cage replay */
+#include <stdio.h>
+
+#include "broker/workloads/replay.h"
+#include "cli/launch.h"
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+	const char *runs = arguments_runs(arguments);
+	OWNED(replay) struct replay replay = { 0 };
+	OWNED(episode) struct episode episode = { 0 };
+
+	episode_init(&episode, json_object(), runs);
+	json_set_text(episode.config, "image", arguments_get(arguments, "image"));
+	if (!kill_switch_check(runs, err) ||
+	    !replay_open(&replay, runs, arguments->words[0], err) ||
+	    !replay_configure(&replay, NULL, &episode, err) ||
+	    !launch_run(arguments, &episode, err))
+		return err->status;
+
+	/* A replay that the operator stopped, or that lost its record, says nothing either way. */
+	bool decided = episode.why.status == 0 ||
+		       (episode.why.status == ERR_RUN_HALTED.status && !episode.record_lost);
+	bool identical = decided && replay_conclude(&replay, &episode, err);
+	OWNED(json) json_t *summary = episode_describe(&episode);
+
+	json_set_text(summary, "replayOf", replay.original.id);
+	json_put(summary, "identical", decided ? json_boolean(identical) : json_null());
+	json_set_integer(summary, "compared", (int64_t)replay.compared);
+	json_put(summary, "difference", json_incref(replay.difference));
+	if (arguments_has(arguments, "json"))
+		command_print_json(summary);
+	else if (identical)
+		printf("No result differs: %llu of %s were compared. The replay is %s\n",
+		       (unsigned long long)replay.compared, replay.original.id,
+		       run_dir(episode.run));
+	return !decided ? launch_status(&episode, err) : identical ? 0 : err->status;
+}
+
+const struct command replay_command = {
+	.name = "replay",
+	.usage = "RUN",
+	.summary = "Play a run's acts again, with no model, and report the first difference",
+	.details = "The world is rebuilt from its stored copy and the seed. The replay is a new "
+		   "run that\n"
+		   "names its original. The exit status is 1 if a result differs.",
+	.flags =
+		(const struct flag[]){
+			FLAG_RUNS, FLAG_IMAGE, FLAG_USER, FLAG_QUIET, FLAG_JSON, { 0 } },
+	.min_words = 1,
+	.max_words = 1,
+	.run = run,
+};
