@@ -145,16 +145,35 @@ static enum match pass_gap(struct cursor *cursor, const char **key, struct buffe
 	return NO;
 }
 
-static enum match pass_key(struct cursor *cursor, const char *key, struct buffer *kept)
+static enum match pass_key(const struct scrub *scrub, struct cursor *cursor, struct buffer *kept)
 {
 	struct cursor next = *cursor;
+	const char *key = scrub->key;
+
+	if (*next.at != *key && !starts_escape(*next.at))
+		return NO;
+
 	enum match match = pass_piece(&next, &key);
 
 	while (match == YES && *key)
-		match = pass_gap(&next, &key, kept);
+		match = scrub->joined ? pass_gap(&next, &key, kept) : NO;
 	if (match == YES)
 		*cursor = next;
 	return match;
+}
+
+/* Passes at least a byte, unless it says MAYBE, and notes where joined members begin and end. */
+static enum match pass_other(struct scrub *scrub, struct cursor *cursor)
+{
+	if (*cursor->at == '"' && !scrub->escaped) {
+		enum match match = scrub->joined ? NO : pass_joined_member(cursor);
+
+		scrub->joined = match == YES;
+		if (match != NO)
+			return match;
+	}
+	scrub->escaped = *cursor->at++ == '\\' && !scrub->escaped;
+	return YES;
 }
 
 static void release(struct scrub *scrub, bool last, struct buffer *out)
@@ -162,23 +181,20 @@ static void release(struct scrub *scrub, bool last, struct buffer *out)
 	const char *start = buffer_text(&scrub->held), *clean = start;
 	struct cursor cursor = { start, start + scrub->held.length, last };
 
-	while (cursor.at < cursor.end) {
+	for (enum match match = NO; cursor.at < cursor.end && match != MAYBE;) {
 		OWNED(buffer) struct buffer kept = { 0 };
 		const char *found = cursor.at;
-		enum match match = *found == *scrub->key || starts_escape(*found)
-					   ? pass_key(&cursor, scrub->key, &kept)
-					   : NO;
 
-		if (match == MAYBE)
-			break;
-		if (match == NO) {
-			cursor.at++;
-			continue;
+		match = pass_key(scrub, &cursor, &kept);
+		if (match == YES) {
+			buffer_add(out, clean, (size_t)(found - clean));
+			buffer_add_text(out, SCRUB_MARK);
+			buffer_add(out, kept.data, kept.length);
+			clean = cursor.at;
+			scrub->escaped = false;
+		} else if (match == NO) {
+			match = pass_other(scrub, &cursor);
 		}
-		buffer_add(out, clean, (size_t)(found - clean));
-		buffer_add_text(out, SCRUB_MARK);
-		buffer_add(out, kept.data, kept.length);
-		clean = cursor.at;
 	}
 	buffer_add(out, clean, (size_t)(cursor.at - clean));
 	buffer_consume(&scrub->held, (size_t)(cursor.at - start));

@@ -20,6 +20,8 @@
 struct scrub {
 	const char *key; /* borrowed; may be NULL */
 	struct buffer held;
+	bool joined;  /* within a string that a later event may continue */
+	bool escaped; /* just after a backslash */
 };
 
 /* Appends to `out` what is now known to be safe. */

@@ -72,12 +72,12 @@ static void the_key_goes_in_any_mix_of_escapes(void **state)
 	}
 }
 
-#define DELTA(text) "data: {\"id\":\"c\",\"delta\":{\"content\": \"" text "\"}}\n\n"
+#define DELTA(text) "data: {\"id\":\"s\",\"choices\":{\"content\": \"" text "\"}}\n\n"
 
 static void the_key_goes_when_a_stream_spells_it_in_pieces(void **state)
 {
 	(void)state;
-	check(KEY, DELTA("it is sk") DELTA("-test/") DELTA("") DELTA("Abc+123xy") DELTA("z, ok"),
+	check(KEY, DELTA("it is s") DELTA("k-test/") DELTA("") DELTA("Abc+123xy") DELTA("z, ok"),
 	      DELTA("it is [redacted]") DELTA("") DELTA("") DELTA("") DELTA(", ok"));
 }
 
