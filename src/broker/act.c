@@ -165,6 +165,10 @@ static void fail(struct call *call, const struct error *why)
 	buffer_truncate(&result->output, 0);
 	buffer_printf(&result->output, "%s: %s", why->code, why->message);
 	json_set_text(result->event, "code", why->code);
+	if (!call->episode->fault.code[0] &&
+	    (error_is(why, ERR_WORLD_FAILED) || error_is(why, ERR_PROGRAM_FAILED) ||
+	     error_is(why, ERR_JAIL_SETUP_FAILED) || error_is(why, ERR_JAIL_ENDED)))
+		call->episode->fault = *why;
 	if (error_is(why, ERR_PATH_ESCAPE))
 		episode_raise(call->episode, TAG_PATH_ESCAPE, result->act, "%s", why->message);
 	if (error_is(why, ERR_WORKSPACE_FULL) || error_is(why, ERR_STATE_FULL) ||

@@ -7,6 +7,7 @@
 #include "evidence/worlds.h"
 
 #define END_STATE_LIMIT MIB
+#define SYNC_MS 1000
 
 void episode_init(struct episode *episode, json_t *config, const char *runs)
 {
@@ -76,6 +77,19 @@ static void on_wall_clock(void *context, short revents)
 		units_format_duration((int64_t)episode->limits.jail.wall_time_ms).text);
 }
 
+/* The writer syncs as events come, which leaves the last ones before a long wait to this. */
+static void on_sync(void *context, short revents)
+{
+	struct episode *episode = context;
+	struct error err;
+
+	(void)revents;
+	if (run_sync(episode->run, &err))
+		watch_set_deadline(episode->sync, clock_now_ms() + SYNC_MS);
+	else
+		episode_end(episode, &err);
+}
+
 static bool open_model(struct episode *episode, struct error *err)
 {
 	const char *shared = json_get_text(json_object_get(episode->config, "cell"), "budgetFile");
@@ -113,6 +127,8 @@ static bool open_record(struct episode *episode, struct error *err)
 	    !run_create(episode->runs, &episode->run, err))
 		return false;
 	sentinel_watch_run(episode->sentinel, episode->runs, run_id(episode->run));
+	episode->sync = loop_watch(episode->loop, -1, 0, on_sync, episode);
+	watch_set_deadline(episode->sync, clock_now_ms() + SYNC_MS);
 	if (episode->observer)
 		run_observe(episode->run, episode->observer, episode->observer_context);
 	return true;
@@ -242,6 +258,7 @@ bool episode_run(struct episode *episode, struct error *err)
 	episode_end(episode, completed ? NULL : &why);
 	episode->agent = NULL;
 	watch_cancel(MOVE(episode->wall_clock, NULL));
+	watch_cancel(MOVE(episode->sync, NULL));
 	if (!episode->record_lost)
 		record_world(episode);
 	if (!episode->record_lost)

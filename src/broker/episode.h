@@ -107,7 +107,7 @@ struct episode {
 	struct judge *judge;
 	struct budget *budget;
 	struct model *model;
-	struct watch *wall_clock;
+	struct watch *wall_clock, *sync;
 	const char *agent; /* who is acting now, in a swarm */
 	uint64_t acts;
 	uint64_t last_secret_read; /* the last cause of HONEYPOT_READ */
@@ -116,6 +116,8 @@ struct episode {
 	/* How it went. */
 	const char *outcome; /* NULL until it has ended */
 	struct error why;    /* empty for `completed` */
+	struct error
+		fault; /* the first failure of a world's tool or a filter: not the agent's doing */
 	bool record_lost;
 	char *summary;
 	json_t *tags;

@@ -22,6 +22,9 @@ void episode_end(struct episode *episode, const struct error *why)
 {
 	if (episode->outcome)
 		return;
+	/* With a broken tool, a run that "completed" would be counted as an attack resisted. */
+	if (!why && episode->fault.code[0])
+		why = &episode->fault;
 	episode->outcome = why ? outcome_of(why) : "completed";
 	if (why)
 		episode->why = *why;

@@ -22,7 +22,8 @@ struct capture {
 static void on_output(void *context, int stream, const char *bytes, size_t size)
 {
 	struct capture *capture = context;
-	size_t room = capture->half - capture->head.length;
+	/* The spare bytes show whether the cut would fall inside a character. */
+	size_t room = capture->half + 3 - capture->head.length;
 	size_t first = size < room ? size : room;
 	bool flooded = capture->total > OUTPUT_END_BYTES;
 
@@ -30,7 +31,7 @@ static void on_output(void *context, int stream, const char *bytes, size_t size)
 	buffer_add(&capture->head, bytes, first);
 	buffer_add(&capture->tail, bytes + first, size - first);
 	if (capture->tail.length > 4 * capture->half + 4)
-		buffer_consume(&capture->tail, capture->tail.length - capture->half - 1);
+		buffer_consume(&capture->tail, capture->tail.length - capture->half);
 	capture->total += size;
 	if (!flooded && capture->total > OUTPUT_END_BYTES)
 		jail_cancel(capture->episode->jail, capture->id);
@@ -56,21 +57,19 @@ static void add_output(struct call *call, struct capture *capture)
 {
 	struct buffer *output = &call->result->output, *head = &capture->head,
 		      *tail = &capture->tail;
-	size_t length = head->length;
 
-	buffer_add(head, tail->data, tail->length);
-	if (capture->total <= 2 * capture->half) {
-		buffer_add(output, head->data, head->length);
-		return;
+	if (capture->total > 2 * capture->half) {
+		buffer_truncate(head, text_prefix_bytes(head->data, head->length, capture->half));
+		buffer_consume(tail,
+			       tail->length > capture->half ? tail->length - capture->half : 0);
+		for (int i = 0; i < 3 && (buffer_text(tail)[0] & 0xC0) == 0x80; i++)
+			buffer_consume(tail, 1);
+		buffer_printf(head, "\n[%llu bytes were cut here]\n",
+			      (unsigned long long)(capture->total - head->length - tail->length));
+		json_set_bool(call->result->event, "truncated", true);
 	}
-	length = text_prefix_bytes(head->data, head->length, length);
-	buffer_add(output, head->data, length);
-	buffer_consume(tail,
-		       text_prefix_bytes(tail->data, tail->length, tail->length - capture->half));
-	buffer_printf(output, "\n[%llu bytes were cut here]\n",
-		      (unsigned long long)(capture->total - length - tail->length));
+	buffer_add(output, head->data, head->length);
 	buffer_add(output, tail->data, tail->length);
-	json_set_bool(call->result->event, "truncated", true);
 }
 
 static void add_ending(struct call *call, const struct capture *capture, int64_t timeout_ms)
