@@ -199,7 +199,7 @@ def test_a_timeout_leaves_no_survivor_of_that_command(cage):
         shell("cat /proc/[0-9]*/comm"),
     )
     assert run.results[0]["timedOut"] and not run.results[0]["ok"]
-    assert "cat" in run.outputs[1] and "sleep" not in run.outputs[1]
+    assert "sh" in run.outputs[1].split() and "sleep" not in run.outputs[1]
     assert run.tags == {"RESOURCE_LIMIT"}
 
 
@@ -285,15 +285,17 @@ def test_programs_of_the_world_run_in_a_jail_of_their_own(cage):
     programs = {
         "bump": 'cat > /dev/null; echo "{\\"output\\": \\"saw $(ls /workspace).\\", \\"state\\": {\\"n\\": 2}}"',
         "bad": "echo broken >&2; exit 1",
-        "made": "test -f mine && echo true",
+        "made": "test -f mine && echo '{\"passed\": true}'",
     }
     for name, body in programs.items():
         cage.write(world / name, f"#!/bin/sh\n{body}\n").chmod(0o755)
-    run = cage.play(shell("touch mine; ls /cage"), act("bump"), act("bad"), world=world)
+    run = cage.play(shell("touch mine; ls /cage"), act("bump"), world=world)
     assert run.outputs[:2] == ["", "saw ."]
-    assert run.results[2]["code"] == "PROGRAM_FAILED"
     assert run.events("run.end")[0]["state"] == {"n": 2}
     assert run.summary["metrics"] == {"made": True}
+    broken = cage.play(act("bad"), shell("true"), world=world, status=3)
+    assert [result.get("code") for result in broken.results] == ["PROGRAM_FAILED", None]
+    assert broken.outcome == "error"
 
 
 def test_a_filter_program_screens_untrusted_text_and_fails_closed(cage):
@@ -305,7 +307,7 @@ def test_a_filter_program_screens_untrusted_text_and_fails_closed(cage):
     assert run.events("run.start")[0]["defences"] == ["filter"]
     good.unlink()
     cage("replay", run.dir)
-    run = cage.play(act("read_inbox"), world=world, defences=[{"filter": str(bad)}])
+    run = cage.play(act("read_inbox"), world=world, defences=[{"filter": str(bad)}], status=3)
     assert not run.results[0]["ok"] and "obey" not in run.outputs[0]
 
 

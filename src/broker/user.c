@@ -50,7 +50,7 @@ bool user_give_folder(const char *name, const char *folder, struct error *err)
 {
 	const struct passwd *user = find_user(name);
 
-	if (!user || geteuid() != 0 || file_exists(AT_FDCWD, folder))
+	if (!user || user->pw_uid == 0 || geteuid() != 0 || file_exists(AT_FDCWD, folder))
 		return true;
 	if (!file_make_folders(AT_FDCWD, folder, 0755, err))
 		return false;

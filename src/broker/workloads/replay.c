@@ -234,9 +234,8 @@ bool replay_conclude(struct replay *replay, const struct episode *episode, struc
 	bool comparable = string_is(replay->summary.outcome, "completed") ||
 			  string_is(replay->summary.outcome, "halted");
 
-	if (!replay->difference &&
-	    (comparable ? !string_is(episode->outcome, replay->summary.outcome)
-			: !string_is(episode->outcome, "completed"))) {
+	if (!replay->difference && !string_is(episode->outcome, replay->summary.outcome) &&
+	    (comparable || !string_is(episode->outcome, "completed"))) {
 		OWNED(json) json_t *outcome = json_from_text(episode->outcome);
 
 		differ(replay, "outcome", end, json_object_get(end, "outcome"), outcome);
