@@ -1,0 +1,30 @@
+/*
+ * A report (report.h) as a terminal's table, CSV or a web page.
+ *
+ * Hostile:  every name and level in the report.
+ * Promises: text stays text. It cannot steer a terminal, start a formula or add markup.
+ */
+#pragma once
+
+#include "base/json.h"
+
+void render_table(struct buffer *out, const json_t *report);
+
+/* The comparison if the report has one, and otherwise the rates. */
+void render_csv(struct buffer *out, const json_t *report);
+
+/* One page with no script. Its links lead to `runs_path`, from wherever the page will be. */
+void render_html(struct buffer *out, const json_t *report, const char *runs_path);
+
+/* Wording that the table and the page share. The caller owns each text, which is not escaped. */
+
+/* A row's fraction in percent, or "-". */
+char *render_percent(const json_t *row, const char *key, bool with_sign);
+/* "LOW to HIGH", or "". */
+char *render_range(const json_t *row, const char *low, const char *high, bool with_sign);
+/* What became of the runs that a row of rates leaves out, and its mean if it has one. */
+char *render_remarks(const json_t *row);
+/* A list of sentences on what was counted, what was not, and what is still to be run. */
+json_t *render_summary(const json_t *report);
+/* Metric to the list of its rows, without those that have no run. */
+json_t *render_sections(const json_t *rows);
