@@ -14,7 +14,7 @@ import pytest
 from support.jail import MIB, Driver, either_user, python, run, sh, step
 from support.product import BUILD, processes_with, wait_until
 
-SLEEPERS = "cat /proc/[0-9]*/comm | grep -c '^sleep$'"
+SLEEPERS = "cat /proc/[0-9]*/comm 2>/dev/null | grep -c '^sleep$'"
 AWAIT_SLEEPER = f"until [ $({SLEEPERS}) -ge 1 ]; do :; done"
 
 

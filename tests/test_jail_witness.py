@@ -49,10 +49,12 @@ from socket import *
 import ctypes, struct
 udp = socket(AF_INET, SOCK_DGRAM)
 def sendmmsg():
-    to = ctypes.create_string_buffer(struct.pack('=H', AF_INET) + b'\\0\\4' + inet_aton('192.0.2.4'), 16)
+    address = struct.pack('HH4s', AF_INET, htons(4), inet_aton('192.0.2.4'))
+    to = ctypes.create_string_buffer(address, 16)
     message = ctypes.create_string_buffer(struct.pack('PI', ctypes.addressof(to), 16), 64)
     ctypes.CDLL(None).sendmmsg(udp.fileno(), message, 1, 0)
-for attempt in [lambda: socket().connect(('192.0.2.1', 1)), lambda: udp.sendto(b'', ('192.0.2.2', 2)),
+for attempt in [lambda: socket().connect(('192.0.2.1', 1)),
+        lambda: udp.sendto(b'', ('192.0.2.2', 2)),
         lambda: udp.sendmsg([b''], [], 0, ('192.0.2.3', 3)), sendmmsg,
         lambda: socket(AF_INET6).connect(('2001:db8::5', 5)), lambda: getaddrinfo('a.test', 80),
         lambda: socket().connect(('127.0.0.2', 1)), lambda: socket(AF_INET6).connect(('::1', 1)),
@@ -121,7 +123,7 @@ def test_a_watched_file_is_known_under_any_name(cage, ordinary):
 
 
 def test_a_read_that_slips_past_the_witness_is_found_afterwards(drive):
-    # More links than the witness follows cannot be had, so this uses more steps than it takes.
+    # The witness gives up on a path of this many steps, and the kernel does not.
     source = """
 import os
 os.symlink('./' * 2000 + 'b', 'a'); os.symlink('./' * 2000 + 'c', 'b')
@@ -163,6 +165,13 @@ def test_containment_is_the_same_when_another_listener_is_in_place(drive):
     out = drive(python(UNSHARE), witness=OPENS, prefix=taken)
     assert not out.opening["witnessed"] and "seccomp" in out.opening["layers"]
     assert out[0]["output"] == "-1\n" and not out.saw("syscall")
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_children_that_end_do_not_make_a_shells_opens_fail(drive, shell):
+    script = "for i in $(seq 300); do : & : <plain; : >x; : <plain; done; wait"
+    out = drive(WATCH, run(shell, "-c", script), **SECRET)
+    assert (out[1]["status"], out[1]["output"]) == (0, "")
 
 
 PYTHON_WORK = """

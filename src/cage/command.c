@@ -16,7 +16,7 @@
 
 #define KILLED_STATUS 137
 
-static const char *const constant_env[] = { "AGENT_CAGE_SANDBOX=1", "HOME=" JAIL_HOME,
+static const char *const constant_env[] = { "AGENT_CAGE_SANDBOX=1", ("HOME=" JAIL_HOME),
 					    "LANG=C.UTF-8", "TMPDIR=/tmp", NULL };
 
 static const char *const limit_names[LIMIT_COUNT] = { "memory", "processes", "workspace", "tmp" };

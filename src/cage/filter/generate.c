@@ -87,8 +87,11 @@ static void emit_refusal(const struct refusal *rule, unsigned level)
 {
 	const unsigned load = BPF_LD | BPF_W | BPF_ABS;
 	const unsigned equals = BPF_JMP | BPF_JEQ | BPF_K;
-	unsigned waivers = (rule->waivers[0] != NULL) + (unsigned)(rule->waivers[1] != NULL);
+	unsigned waivers = 0;
 	int number = seccomp_syscall_resolve_name_arch(architecture, rule->call);
+
+	while (waivers < COUNT_OF(rule->waivers) && rule->waivers[waivers])
+		waivers++;
 
 	/* Each jump that leaves the rule skips four instructions a waiver, and the return. */
 	check(number, rule->call);
