@@ -179,3 +179,10 @@ def test_a_root_without_a_shell_says_so_and_a_broken_shell_is_an_error(cage, roo
     assert "no /bin/sh" in contract(cage, root)
     put(root, "usr/bin/sh", "#!/usr/bin/real\nexit 3\n")
     cage.fails("CONTRACT_UNMEASURED", "contract", "--image", root, status=3)
+
+
+def test_exec_finds_an_image_by_its_name_in_the_cache(cage, root):
+    tar = subprocess.run(["tar", "-cf", "-", "-C", root, "."], capture_output=True, check=True)
+    cage("image", "import", cage.write("root.tar", tar.stdout), "cache/agent-cage/images/small")
+    listing = cage("exec", "--image", "small", "--", "sh", "-c", "echo /usr/bin/*")
+    assert listing.stdout == "/usr/bin/sh\n"
