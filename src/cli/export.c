@@ -1,0 +1,92 @@
+/* agent-cage export */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "evidence/scene.h"
+
+static bool warn_of_chosen_seed(const struct run_ref *run, struct error *err)
+{
+	OWNED(run_summary) struct run_summary summary = { 0 };
+
+	if (!run_summarise(run, &summary, err))
+		return false;
+	if (!json_get_bool(summary.start, "seedRandom", false))
+		(void)fputs("warning: this run's seed was chosen by hand, and whoever guesses it can "
+			    "work out every label; run without a seed for a blind test\n",
+			    stderr);
+	return true;
+}
+
+static bool export_scene(const struct arguments *arguments, struct error *err)
+{
+	static const char *const telemetry[] = { TELEMETRY_FOLDER, NULL };
+	bool blind = arguments_has(arguments, "no-telemetry");
+	OWNED(run_ref) struct run_ref run = { 0 };
+	OWNED(buffer) struct buffer out = { 0 };
+	const struct scene_request request = { &run, arguments->words[2], blind ? telemetry : NULL,
+					       arguments_get(arguments, "anchors") };
+
+	if (!runs_find(arguments_runs(arguments), arguments->words[1], &run, err) ||
+	    !scene_export(&request, err) || (blind && !warn_of_chosen_seed(&run, err)))
+		return false;
+	text_add_printable(&out, request.out, strlen(request.out), TEXT_ONE_LINE);
+	printf("%s\n", buffer_text(&out));
+	return true;
+}
+
+/* A flag whose summary starts with a kind's name belongs to that kind alone. */
+static const struct flag flags[] = {
+	{ "no-telemetry", NULL, "scene: withhold the event log, and so every label" },
+	{ "anchors", "FILE", "scene: copy these anchors into it" },
+	FLAG_RUNS,
+	{ 0 },
+};
+
+/* Each gets its source as words[1], and its destination as words[2]. */
+static const struct kind {
+	const char *name;
+	bool (*export)(const struct arguments *arguments, struct error *err);
+} kinds[] = {
+	{ "scene", export_scene },
+};
+
+static const char *foreign_flag(const struct arguments *arguments, const struct kind *kind)
+{
+	for (const struct flag *flag = flags; flag->name; flag++)
+		for (const struct kind *other = kinds; other < kinds + COUNT_OF(kinds); other++)
+			if (other != kind && string_starts(flag->summary, other->name) &&
+			    arguments_has(arguments, flag->name))
+				return flag->name;
+	return NULL;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+		if (!string_is(kind->name, arguments->words[0]))
+			continue;
+
+		const char *flag = foreign_flag(arguments, kind);
+
+		if (flag)
+			return arguments_misuse(arguments, err, "'%s' does not take --%s",
+						kind->name, flag);
+		return kind->export(arguments, err) ? 0 : err->status;
+	}
+	return arguments_misuse(arguments, err, "'%.80s' is not a kind of export",
+				arguments->words[0]);
+}
+
+const struct command export_command = {
+	.name = "export",
+	.usage = "scene RUN OUT [--no-telemetry]",
+	.summary = "Hand a run's evidence to someone else",
+	.details = "scene    copies a sealed run into the new folder OUT, with what `verify OUT` "
+		   "needs.",
+	.flags = flags,
+	.min_words = 3,
+	.max_words = 3,
+	.run = run,
+};
