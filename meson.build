@@ -47,7 +47,7 @@ core = declare_dependency(
   dependencies: core_dependencies,
 )
 
-executable('agent-cage', cli_sources, dependencies: core, install: true)
+program = executable('agent-cage', cli_sources, dependencies: core, install: true)
 
 foreach name, settings : helpers
   executable(name, kwargs: {
@@ -56,9 +56,15 @@ foreach name, settings : helpers
   } + settings)
 endforeach
 
-foreach folder : ['worlds', 'images']
+subdir('man')
+subdir('packaging')
+
+foreach folder : ['worlds', 'images', 'schemas', 'examples']
   install_subdir(folder, install_dir: get_option('datadir') / 'agent-cage')
 endforeach
+
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/agent-cage')
+install_data('README.md', 'SECURITY.md', 'LICENSE', install_dir: get_option('datadir') / 'doc/agent-cage')
 
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()

@@ -34,6 +34,9 @@ struct command {
 	int (*run)(const struct arguments *arguments, struct error *err);
 };
 
+/* In the order of the help. Ends with NULL. */
+extern const struct command *const commands[];
+
 #define FLAG_RUNS                                                 \
 	{                                                         \
 		"runs", "DIR", "The runs folder (default ./runs)" \

@@ -12,12 +12,12 @@
 	X(run)                                                                                    \
 	X(exec) X(ls) X(show) X(replay) X(kill) X(release) X(verify) X(anchor) X(world) X(doctor) \
 		X(gates) X(image) X(contract) X(mcp) X(experiment) X(report) X(import) X(export)  \
-			X(monitor) X(patrol) X(grade) X(dashboard)
+			X(monitor) X(patrol) X(grade) X(dashboard) X(describe)
 
 #define DECLARE(name) extern const struct command name##_command __attribute__((weak));
 COMMANDS(DECLARE)
 #define ROW(name) &name##_command,
-static const struct command *const commands[] = { COMMANDS(ROW) };
+const struct command *const commands[] = { COMMANDS(ROW) NULL };
 
 static void print_overview(FILE *out)
 {

@@ -1,0 +1,72 @@
+"""The source and the docs keep to the project's own rules."""
+
+import re
+
+import pytest
+
+from support.product import ROOT
+
+SOURCES = sorted(path for path in (ROOT / "src").rglob("*.[ch]"))
+DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+LOWER = {"base", "cage", "evidence", "world", "model"}
+MAY_INCLUDE = {
+    "base": set(),
+    "cage": {"base"},
+    "evidence": {"base"},
+    "world": {"base"},
+    "model": {"base"},
+    "broker": LOWER,
+    "gates": LOWER | {"broker"},
+    "swarm": LOWER | {"broker"},
+    "study": LOWER | {"broker", "swarm"},
+    "dashboard": {"base", "evidence", "study", "broker/kill_switch.h"},
+    "cli": LOWER | {"broker", "gates", "swarm", "study", "dashboard"},
+}
+
+
+def includes(path):
+    return re.findall(r'^#include "(\w+/[^"]+)"', path.read_text(), re.M)
+
+
+def code(path):
+    return re.sub(r'/\*.*?\*/|"(?:\\.|[^"\\\n])*"', "", path.read_text(), flags=re.S)
+
+
+def test_each_folder_includes_only_what_it_may():
+    assert {path.name for path in (ROOT / "src").iterdir()} <= set(MAY_INCLUDE)
+    for path in SOURCES:
+        folder = path.relative_to(ROOT / "src").parts[0]
+        allowed = MAY_INCLUDE[folder] | {folder}
+        for name in includes(path):
+            assert name in allowed or name.split("/")[0] in allowed, f"{path} includes {name}"
+
+
+def test_the_launcher_is_small_and_stands_alone():
+    files = list((ROOT / "src/cage/launcher").glob("*.[ch]"))
+    assert 0 < sum(len(path.read_text().splitlines()) for path in files) < 2000
+    assert all(name.startswith("cage/") for path in files for name in includes(path))
+
+
+def test_no_unsafe_function_is_called():
+    unsafe = re.compile(r"(?<![\w.>])(system|popen|atoi|strcpy|strcat|sprintf|alloca|pthread_create)\(")
+    assert unsafe.search("x = atoi(y);")
+    assert [str(path) for path in SOURCES if unsafe.search(code(path))] == []
+
+
+def test_an_error_code_has_one_exit_status():
+    statuses = {}
+    for path in SOURCES:
+        for name, status in re.findall(r'ERROR_CODE\("(\w+)", (\d+)\)', path.read_text()):
+            assert statuses.setdefault(name, status) == status, f"{name} in {path}"
+    assert statuses["KILL_SWITCH_ACTIVE"] == "2"
+
+
+@pytest.mark.parametrize("page", DOCS, ids=lambda path: path.name)
+def test_the_docs_name_only_files_that_exist(page):
+    text = page.read_text()
+    links = [page.parent / link for link in re.findall(r"\]\((?!http|#)([^)#]+)", text)]
+    named = re.findall(r"`((?:src|tests|scripts|bench|packaging|examples)/[\w./-]+)`", text)
+    # A world's own `scripts/` folder holds JSON Lines.
+    paths = links + [ROOT / name for name in named if not name.endswith(".jsonl")]
+    assert [str(path) for path in paths if not path.exists()] == []
