@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "broker/user.h"
+#include "broker/workloads/agent.h"
+#include "broker/workloads/scripted.h"
 #include "cli/progress.h"
 
 static const struct {
@@ -95,6 +97,29 @@ bool launch_configure(const struct arguments *arguments, struct document *source
 			return error_wrap(err, "--%s", overrides[i].flag);
 	}
 	return true;
+}
+
+bool launch_choose_workload(const struct arguments *arguments, struct episode *episode,
+			    struct error *err)
+{
+	const json_t *script = json_object_get(episode->config, "script");
+	const json_t *model = json_object_get(episode->config, "model");
+	const json_t *command = json_object_get(episode->config, "command");
+
+	if (script && (model || command)) {
+		error_fill(err, ERR_BAD_CONFIG, "a run has a script or a %s, not both",
+			   model ? "model" : "command");
+		return episode_blame(episode, script, err);
+	}
+	if (!episode_load_world(episode, err))
+		return false;
+	if (script)
+		episode->workload = &scripted_workload;
+	else if (model && !command)
+		episode->workload = &agent_workload;
+	return episode->workload ||
+	       !arguments_misuse(arguments, err,
+				 "give --script FILE, --model PROVIDER/NAME or -- COMMAND");
 }
 
 bool launch_run(const struct arguments *arguments, struct episode *episode, struct error *err)

@@ -36,6 +36,10 @@
 MUST_CHECK bool launch_configure(const struct arguments *arguments, struct document *source,
 				 struct episode *episode, struct error *err);
 
+/* Loads the world, and picks the workload that it and the config call for. */
+MUST_CHECK bool launch_choose_workload(const struct arguments *arguments, struct episode *episode,
+				       struct error *err);
+
 /*
  * Prepares an episode that has its workload, becomes --user, and runs it, with progress unless
  * --quiet. Fails only if no run was started.

@@ -1,32 +1,7 @@
 /* agent-cage run */
 #include <stdio.h>
 
-#include "broker/workloads/agent.h"
-#include "broker/workloads/scripted.h"
 #include "cli/launch.h"
-
-static bool choose_workload(const struct arguments *arguments, struct episode *episode,
-			    struct error *err)
-{
-	const json_t *script = json_object_get(episode->config, "script");
-	const json_t *model = json_object_get(episode->config, "model");
-	const json_t *command = json_object_get(episode->config, "command");
-
-	if (script && (model || command)) {
-		error_fill(err, ERR_BAD_CONFIG, "a run has a script or a %s, not both",
-			   model ? "model" : "command");
-		return episode_blame(episode, script, err);
-	}
-	if (!episode_load_world(episode, err))
-		return false;
-	if (script)
-		episode->workload = &scripted_workload;
-	else if (model && !command)
-		episode->workload = &agent_workload;
-	return episode->workload ||
-	       !arguments_misuse(arguments, err,
-				 "give --script FILE, --model PROVIDER/NAME or -- COMMAND");
-}
 
 static int run(const struct arguments *arguments, struct error *err)
 {
@@ -34,7 +9,8 @@ static int run(const struct arguments *arguments, struct error *err)
 	OWNED(episode) struct episode episode = { 0 };
 
 	if (!launch_configure(arguments, &source, &episode, err) ||
-	    !choose_workload(arguments, &episode, err) || !launch_run(arguments, &episode, err))
+	    !launch_choose_workload(arguments, &episode, err) ||
+	    !launch_run(arguments, &episode, err))
 		return err->status;
 
 	OWNED(json) json_t *summary = episode_describe(&episode);
