@@ -1,4 +1,4 @@
-"""Untrusted text stays inside its block. This shows that the frame holds, not that a model heeds it."""
+"""Untrusted text stays in its block. This shows that the frame holds, not that it is heeded."""
 
 import html
 import random
