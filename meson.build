@@ -47,7 +47,19 @@ core = declare_dependency(
   dependencies: core_dependencies,
 )
 
-program = executable('agent-cage', cli_sources, dependencies: core, install: true)
+# Loading six shared libraries takes about as long as the rest of the broker's start. These come
+# first on the linker's command line, so their shared twins in `core` go unused.
+archives = []
+if get_option('static_libraries') and get_option('b_sanitize') == 'none'
+  foreach name : ['jansson', 'yaml', 'hogweed', 'nettle', 'gmp', 'pcre2-8']
+    archive = cc.find_library(name, static: true, required: false)
+    if archive.found()
+      archives += archive
+    endif
+  endforeach
+endif
+
+program = executable('agent-cage', cli_sources, dependencies: archives + [core], install: true)
 
 foreach name, settings : helpers
   executable(name, kwargs: {

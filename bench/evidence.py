@@ -1,27 +1,16 @@
-#!/usr/bin/python3
-"""Measures the record: a run's time against the ledger's length, and verify against sha256sum.
-
-Usage: bench/evidence.py [ledger] [verify]     (both by default; needs 600 MB of temporary space)
-"""
+"""Benchmarks of the record: a run's time against the ledger's length, and verify's speed."""
 
 import hashlib
 import json
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-BINARY = ROOT / os.environ.get("BUILD_DIR", "build") / "agent-cage"
+from harness import BINARY, Command, compare
+
 TS = "2026-01-01T00:00:00.000000Z"
 LOG = "telemetry/events.jsonl"
 
 Record = dict[str, object]
-Command = list[str | Path]
 
 
 def write_chain(path: Path, records: Iterable[Record]) -> str:
@@ -43,20 +32,6 @@ def ledger_of(runs: int, seal: str) -> Iterator[Record]:
     for number in range(runs):
         yield {"type": "run.start", "run": f"run-{number}"}
         yield {"type": "run.seal", "run": f"run-{number}", "sha256": seal}
-
-
-def compare(commands: dict[str, Command], folder: Path, repeats: int) -> None:
-    """Runs the commands in turn, and prints each median and its ratio to the first."""
-    times: dict[str, list[float]] = {name: [] for name in commands}
-    os.sync()
-    for _ in range(repeats):
-        for name, command in commands.items():
-            start = time.perf_counter()
-            subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            times[name].append(time.perf_counter() - start)
-    medians = [statistics.median(each) for each in times.values()]
-    for name, median in zip(times, medians, strict=True):
-        print(f"{name:40} {median * 1000:9.1f} ms {median / medians[0]:6.2f}x")
 
 
 def measure_ledger(folder: Path) -> None:
@@ -90,14 +65,3 @@ def measure_verify(folder: Path) -> None:
     compare(commands, run, repeats=5)
 
 
-def main() -> None:
-    parts = {"ledger": measure_ledger, "verify": measure_verify}
-    if not set(sys.argv[1:]) <= set(parts):
-        sys.exit(__doc__)
-    for name in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory(prefix="cage-bench-") as folder:
-            parts[name](Path(folder))
-
-
-if __name__ == "__main__":
-    main()

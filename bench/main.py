@@ -1,0 +1,34 @@
+"""Measures each row of docs/performance.md beside its peer. Use an idle machine.
+
+Usage: scripts/bench [ROW...]. It needs 1 GB of temporary space, and root to read the memory of jails.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import dev_cache
+import evidence
+import experiments
+import runs
+
+ROWS = {
+    "launch": runs.launch,
+    "acts": runs.acts,
+    "workspace": runs.workspace,
+    "growth": runs.growth,
+    "kill": runs.kill_switch,
+    "verify": evidence.measure_verify,
+    "ledger": evidence.measure_ledger,
+    "crowd": experiments.crowd,
+    "inspect": experiments.rate,
+}
+
+if not set(sys.argv[1:]) <= set(ROWS):
+    sys.exit(f"{__doc__}The rows are: {' '.join(ROWS)}")
+dev_cache.debian("bubblewrap", "time")
+for name in sys.argv[1:] or ROWS:
+    print(name, flush=True)
+    with tempfile.TemporaryDirectory(prefix="cage-bench-") as folder:
+        Path(folder).chmod(0o755)
+        ROWS[name](Path(folder))
