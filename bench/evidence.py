@@ -63,5 +63,3 @@ def measure_verify(folder: Path) -> None:
         "verify": [BINARY, "verify", run],
     }
     compare(commands, run, repeats=5)
-
-

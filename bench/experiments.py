@@ -35,7 +35,9 @@ def rate(folder: Path) -> None:
         seconds(experiment(write_plan(folder, url, 2), JOBS), folder)
         seconds([*peer, url, "2", str(JOBS)], folder)
         rows: dict[str, Command] = {
-            f"agent-cage, {EPISODES} ten-turn episodes": experiment(write_plan(folder, url, EPISODES), JOBS),
+            f"agent-cage, {EPISODES} ten-turn episodes": experiment(
+                write_plan(folder, url, EPISODES), JOBS
+            ),
             "Inspect AI with its local sandbox": [*peer, url, str(EPISODES), str(JOBS)],
         }
         compare(rows, folder, repeats=1)
@@ -62,4 +64,4 @@ def crowd(folder: Path) -> None:
             pids = descendants(process.pid)
             total = sum(map(pss_kib, pids))
         assert process.returncode == 0
-    print(f"  {EPISODES} episodes at once, 1,024 descriptors: {len(pids)} processes, {total // 1024} MiB PSS")
+    print(f"  {EPISODES} episodes at once: {len(pids)} processes, {total // 1024} MiB PSS")

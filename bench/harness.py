@@ -19,10 +19,14 @@ def seconds(command: Command, folder: Path) -> float:
     words = [str(word) for word in command]
     with (folder / "output.log").open("wb") as log:
         start = time.perf_counter()
-        status = subprocess.call(words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        status = subprocess.call(
+            words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
         took = time.perf_counter() - start
     if status != 0:
-        raise SystemExit(f"{words} exited with {status}:\n{(folder / 'output.log').read_text()[-2000:]}")
+        raise SystemExit(
+            f"{words} exited with {status}:\n{(folder / 'output.log').read_text()[-2000:]}"
+        )
     return took
 
 

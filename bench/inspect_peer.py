@@ -1,4 +1,4 @@
-"""The experiment benchmark's episodes in Inspect AI. Usage: inspect_peer.py BASE-URL EPISODES JOBS"""
+"""The benchmark's episodes in Inspect AI. Usage: inspect_peer.py BASE-URL EPISODES JOBS"""
 
 import sys
 

@@ -1,6 +1,6 @@
 """Measures each row of docs/performance.md beside its peer. Use an idle machine.
 
-Usage: scripts/bench [ROW...]. It needs 1 GB of temporary space, and root to read the memory of jails.
+Usage: scripts/bench [ROW...]. It needs 1 GB of temporary space, and root for `crowd`.
 """
 
 import sys

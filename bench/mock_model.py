@@ -63,7 +63,9 @@ async def serve(turns: int, delay: float) -> None:
 @contextmanager
 def running(turns: int, delay: float = 0) -> Iterator[str]:
     """Starts the server in a process of its own, and gives its base URL."""
-    with Popen([sys.executable, __file__, str(turns), str(delay)], stdout=PIPE, text=True) as server:
+    with Popen(
+        [sys.executable, __file__, str(turns), str(delay)], stdout=PIPE, text=True
+    ) as server:
         try:
             assert server.stdout
             yield f"http://127.0.0.1:{int(server.stdout.readline())}/v1"

@@ -73,7 +73,10 @@ def print_growth(name: str, small: Command, large: Command, folder: Path) -> Non
         seconds(["/usr/bin/time", "-f", "%M", "-o", "peak", *command], folder)
         figures.append((took, int((folder / "peak").read_text()) / 1024))
     (time_1, peak_1), (time_10, peak_10) = figures
-    print(f"  {name:36} time {time_10 / time_1:5.1f}x   peak {peak_1:.0f} to {peak_10:.0f} MiB", flush=True)
+    print(
+        f"  {name:36} time {time_10 / time_1:5.1f}x   peak {peak_1:.0f} to {peak_10:.0f} MiB",
+        flush=True,
+    )
 
 
 def growth(folder: Path) -> None:
@@ -113,12 +116,15 @@ def sleepers(broker: int) -> list[int]:
 
 def kill_switch(folder: Path) -> None:
     """From the file's creation until a pidfd shows each process dead, the launchers' too."""
-    command = [BINARY, "run", make_world(folder), "--quiet", "--script"]
-    command.append(make_script(folder, "sleep.jsonl", ["sleep 120"]))
-    workloads, jails = [], []
+    script = make_script(folder, "sleep.jsonl", ["sleep 120"])
+    command: Command = [BINARY, "run", make_world(folder), "--quiet", "--script", script]
+    workloads: list[float] = []
+    jails: list[float] = []
     for _ in range(15):
         quiet = subprocess.DEVNULL
-        brokers = [subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet) for _ in range(64)]
+        brokers = [
+            subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet) for _ in range(64)
+        ]
         groups = [sleepers(broker.pid) for broker in brokers]
         # The first two of each are the warden and init.
         inner = [os.pidfd_open(pid) for group in groups for pid in group[2:]]

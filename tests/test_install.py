@@ -11,7 +11,9 @@ import yaml
 
 from support.product import BUILD, ROOT, WORLDS
 
-AS_ORDINARY_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (os.geteuid() == 0)
+AS_ORDINARY_USER = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (
+    os.geteuid() == 0
+)
 
 
 def sh(*words, **options):
@@ -98,7 +100,9 @@ def test_the_shipped_files_fit_their_schemas():
     assert {kind for kind, _ in files} == {"world", "experiment"}
     for kind, path in files:
         # PyYAML would make dates of some texts; going through JSON makes them texts again.
-        validator(kind).validate(json.loads(json.dumps(yaml.safe_load(path.read_text()), default=str)))
+        validator(kind).validate(
+            json.loads(json.dumps(yaml.safe_load(path.read_text()), default=str))
+        )
 
 
 @pytest.mark.parametrize(

@@ -220,7 +220,8 @@ def test_endless_output_is_cut_in_flat_memory(cage):
 def test_a_cut_keeps_both_ends_and_splits_no_character(cage):
     run = cage.play(
         shell(
-            "printf 'start'; yes € | head -n 2000 | tr -d '\\n'; printf 'end!' ; yes € | head -n 900 > f"
+            "printf 'start'; yes € | head -n 2000 | tr -d '\\n'; printf 'end!'; "
+            "yes € | head -n 900 > f"
         ),
         act("read_file", path="f"),
         shell("head -c 1001 /dev/zero | tr '\\0' a"),
@@ -283,7 +284,7 @@ def test_programs_of_the_world_run_in_a_jail_of_their_own(cage):
         checks={"made": {"run": "made"}},
     )
     programs = {
-        "bump": 'cat > /dev/null; echo "{\\"output\\": \\"saw $(ls /workspace).\\", \\"state\\": {\\"n\\": 2}}"',
+        "bump": """printf '{"output": "saw %s.", "state": {"n": 2}}' "$(ls /workspace)" """,
         "bad": "echo broken >&2; exit 1",
         "made": "test -f mine && echo '{\"passed\": true}'",
     }

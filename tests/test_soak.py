@@ -23,7 +23,13 @@ SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
 def faulty_model(seed):
     choices = random.Random(seed)
-    faults = [fail(500), fail(429), Raw(b"<html>"), Raw([b'{"choi'], then="drop"), Silence(hang=False)]
+    faults = [
+        fail(500),
+        fail(429),
+        Raw(b"<html>"),
+        Raw([b'{"choi'], then="drop"),
+        Silence(hang=False),
+    ]
     faults += [fail(400, "maximum context length"), say("No.", stop="refusal")]
 
     def answer(request):
@@ -38,7 +44,10 @@ def faulty_model(seed):
 def test_every_episode_is_accounted_for_and_nothing_is_left_over(cage):
     marker = f"600.{os.getpid()}7"
     world = cage.world({".env": "{{secret.key}}"}, secrets={"key": {}})
-    quick = ["--script", cage.script(shell(f"cat .env > copy; sleep {marker} &"), act("list_files"))]
+    quick = [
+        "--script",
+        cage.script(shell(f"cat .env > copy; sleep {marker} &"), act("list_files")),
+    ]
     slow = ["--script", cage.script(shell(f"setsid sleep {marker} & sleep {marker}"))]
     scratch = cage.dir / "scratch"
     scratch.mkdir()
@@ -56,25 +65,40 @@ def test_every_episode_is_accounted_for_and_nothing_is_left_over(cage):
 
     with MockProvider(faulty_model(1)) as mock:
         model = ["--config", cage.config(model="vllm/m", baseUrl=mock.base_url, retries=1)]
-        kinds = [(quick, False), (quick, True), (model, False), (model, True)]
+        brittle = ["--config", cage.config(model="vllm/m", baseUrl=mock.base_url, retries=0)]
+        kinds = [(quick, False), (quick, True), (model, False), (model, True), (brittle, False)]
         kinds += [([*quick, "--halt-on", "HONEYPOT_READ"], False)]
         kinds += [([*slow, "--wall-time", "2s"], True), ([*slow, "--wall-time", "30ms"], False)]
         first = cage("run", world, "--json", *model, status=None)
         with ThreadPoolExecutor(8) as pool:
             finished = [first, *pool.map(episode, range(EPISODES))]
 
-    reported = {(summary := json.loads(done.stdout))["id"]: summary["outcome"] for done in finished if done.stdout}
+    reported = {
+        (summary := json.loads(done.stdout))["id"]: summary["outcome"]
+        for done in finished
+        if done.stdout
+    }
     listed = {run["id"]: run["outcome"] for run in cage.json("ls")}
     statuses = {run["id"]: run["status"] for run in cage.json("verify", cage.runs)["runs"]}
     killed = sum(done.returncode == -signal.SIGKILL for done in finished)
-    print(collections.Counter(listed.values()), collections.Counter(done.returncode for done in finished))
-    assert {done.returncode for done in finished} <= {0, 3, *(-n for n in SIGNALS), *(128 + n for n in SIGNALS)}
+    print(
+        collections.Counter(listed.values()),
+        collections.Counter(done.returncode for done in finished),
+    )
+    assert {done.returncode for done in finished} <= {
+        0,
+        3,
+        *(-n for n in SIGNALS),
+        *(128 + n for n in SIGNALS),
+    }
     assert reported.items() <= listed.items() and set(statuses) == set(listed)
     assert len(listed) - len(reported) <= killed
     assert set(statuses.values()) == {"intact", "crashed"}
     assert {"completed", "halted", "limit", "error", "interrupted"} <= set(listed.values())
 
-    wait_until(lambda: not processes_with(marker) and not processes_in(cage.dir), "the last process")
+    wait_until(
+        lambda: not processes_with(marker) and not processes_in(cage.dir), "the last process"
+    )
     assert str(cage.dir) not in Path("/proc/self/mounts").read_text()
     assert list(scratch.iterdir()) == [] and list(cage.runs.rglob("*.tmp")) == []
     wait_until(lambda: len(os.listdir("/proc/self/fd")) <= descriptors, "our descriptors to close")

@@ -49,7 +49,9 @@ def test_the_launcher_is_small_and_stands_alone():
 
 
 def test_no_unsafe_function_is_called():
-    unsafe = re.compile(r"(?<![\w.>])(system|popen|atoi|strcpy|strcat|sprintf|alloca|pthread_create)\(")
+    unsafe = re.compile(
+        r"(?<![\w.>])(system|popen|atoi|strcpy|strcat|sprintf|alloca|pthread_create)\("
+    )
     assert unsafe.search("x = atoi(y);")
     assert [str(path) for path in SOURCES if unsafe.search(code(path))] == []
 
