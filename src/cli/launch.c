@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "broker/foreign/workload.h"
 #include "broker/user.h"
 #include "broker/workloads/agent.h"
 #include "broker/workloads/scripted.h"
@@ -115,7 +116,9 @@ bool launch_choose_workload(const struct arguments *arguments, struct episode *e
 		return false;
 	if (script)
 		episode->workload = &scripted_workload;
-	else if (model && !command)
+	else if (command)
+		episode->workload = &foreign_workload;
+	else if (model)
 		episode->workload = &agent_workload;
 	return episode->workload ||
 	       !arguments_misuse(arguments, err,

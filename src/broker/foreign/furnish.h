@@ -1,0 +1,17 @@
+/* What a foreign workload is given: its command line, its variables and the files of /cage. */
+#pragma once
+
+#include "broker/episode.h"
+
+/* Fails with KEY_EXPOSED if the command, a variable or a mount holds the provider's key. */
+MUST_CHECK bool furnish_check_key(const struct episode *episode, struct error *err);
+
+/* The config's `command` with {{task}} and {{model}} filled in, and then NULL. */
+void furnish_command(const struct episode *episode, struct names *argv);
+
+/* Adds the gateway's address and a dummy key, under the names that SDKs read, unless they are set.
+ */
+void furnish_variables(struct episode *episode);
+
+/* All but the contract, which has to be measured. */
+MUST_CHECK bool furnish_files(struct episode *episode, struct error *err);

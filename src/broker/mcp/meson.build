@@ -1,0 +1,1 @@
+core_sources += files('methods.c', 'peer.c', 'workload.c')

@@ -1,0 +1,24 @@
+/*
+ * What the gateway process and the broker say to each other, over a channel on descriptor 3.
+ *
+ *   gateway  {type: ready}                                         once, when it is confined
+ *            {type: request, id, method, path, headers, dropped?}  and the body
+ *   broker   {id, status, headers}                                 and the body; one per request
+ *
+ * `dropped` is "size" or "busy" for a body that the gateway did not keep. Descriptor 4 is the
+ * listening socket, which belongs to the jail's network namespace.
+ */
+#pragma once
+
+#include "base/units.h"
+
+#define GATEWAY_HELPER "agent-cage-gateway"
+#define GATEWAY_CHANNEL_FD 3
+#define GATEWAY_LISTENER_FD 4
+
+#define GATEWAY_BODY_MAX (16 * MIB)
+#define GATEWAY_CONNECTIONS_MAX 64
+#define GATEWAY_CALLS_MAX 16 /* under way at once */
+
+/* The only headers of the workload's that go any further. For an array's initialiser. */
+#define GATEWAY_HEADERS "anthropic-version", "anthropic-beta", "openai-beta"
