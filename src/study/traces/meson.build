@@ -1,0 +1,1 @@
+core_sources += files('agentdojo.c', 'importer.c', 'source.c', 'trace.c')

@@ -1,0 +1,112 @@
+#include "study/traces/source.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* Any integer of this many digits fits 64 bits. */
+enum { INTEGER_DIGITS_MAX = 18 };
+
+static size_t string_length(const char *text, size_t length)
+{
+	size_t at = 1;
+
+	while (at < length && text[at] != '"')
+		at += text[at] == '\\' ? 2 : 1;
+	return at < length ? at + 1 : length;
+}
+
+/* Appends what stands for the token at `text`, and gives the token's length. */
+static size_t mend_token(const char *text, size_t length, struct buffer *out)
+{
+	static const char *const constants[] = { "NaN", "Infinity", "-Infinity" };
+
+	for (size_t i = 0; i < COUNT_OF(constants); i++) {
+		if (*text == *constants[i] && string_starts(text, constants[i])) {
+			buffer_add_text(out, "null");
+			return strlen(constants[i]);
+		}
+	}
+
+	size_t size = *text == '"' ? string_length(text, length) : strspn(text, "0123456789.eE+-");
+	size_t sign = *text == '-';
+
+	size += !size;
+	buffer_add(out, text, size);
+	if (size - sign > INTEGER_DIGITS_MAX && strspn(text + sign, "0123456789") == size - sign)
+		buffer_add_text(out, ".0");
+	return size;
+}
+
+bool source_parse(struct buffer *text, json_t **value, struct error *err)
+{
+	OWNED(buffer) struct buffer mended = { 0 };
+
+	text_normalise_file(text);
+	if (json_parse_foreign(buffer_text(text), text->length, value, err))
+		return true;
+	if (!error_is(err, ERR_BAD_JSON))
+		return false;
+	for (size_t at = 0; at < text->length;)
+		at += mend_token(text->data + at, text->length - at, &mended);
+	*err = (struct error){ 0 };
+	return json_parse_foreign(buffer_text(&mended), mended.length, value, err);
+}
+
+json_t *source_describe(const char *harness, const char *path, struct hash digest)
+{
+	return json_pack("{s:s, s:o, s:s}", "harness", harness, "file",
+			 json_from_text(path_name(path)), "sha256", hash_to_hex(digest).text);
+}
+
+void source_set_key(json_t *source, json_t *identity)
+{
+	/* The precision is fixed, since jansson's default differs between its versions. */
+	OWNED(str)
+	char *text = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
+
+	if (!text)
+		abort();
+	json_set_text(source, "key", hash_to_hex(hash_bytes(text, strlen(text))).text);
+	json_decref(identity);
+}
+
+static void add_paragraph(struct buffer *out, const json_t *text)
+{
+	if (!json_string_length(text))
+		return;
+	if (out->length)
+		buffer_add_char(out, '\n');
+	buffer_add(out, json_string_value(text), json_string_length(text));
+}
+
+static void add_block(const json_t *block, struct buffer *text, struct buffer *reasoning)
+{
+	const char *type = json_get_text_or(block, "type", "text");
+	/* AgentDojo calls it `content`, and Inspect names it after the type. */
+	const json_t *body =
+		json_object_get(block, json_object_get(block, type) ? type : "content");
+
+	if (json_is_string(block)) {
+		add_paragraph(text, block);
+	} else if (string_is(type, "text")) {
+		add_paragraph(text, body);
+	} else if (string_is(type, "reasoning") || string_is(type, "thinking")) {
+		add_paragraph(reasoning, json_get_bool(block, "redacted", false)
+						 ? json_object_get(block, "summary")
+						 : body);
+	} else if (!string_is(type, "redacted_thinking")) {
+		buffer_printf(text, "%s[%.40s]", text->length ? "\n" : "", type);
+	}
+}
+
+void source_add_content(const json_t *content, struct buffer *text, struct buffer *reasoning)
+{
+	if (json_is_string(content))
+		add_paragraph(text, content);
+	else if (content && !json_is_array(content) && !json_is_null(content))
+		json_add_compact(text, content);
+	for (size_t i = 0; i < json_array_size(content); i++)
+		add_block(json_array_get(content, i), text, reasoning);
+}

@@ -1,0 +1,263 @@
+#include "study/traces/trace.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "base/build.h"
+#include "base/text.h"
+#include "evidence/run.h"
+#include "model/reply.h"
+
+/* Room on a line for its seq, prev, ts and type. */
+#define EVENT_MEMBERS_MAX (EVENT_LINE_MAX - 1024)
+#define REASON_MAX 4096
+
+static void note_excess(struct trace *trace, const char *what)
+{
+	if (!trace->excess)
+		trace->excess = what;
+}
+
+static void check_name(struct trace *trace, const char *name)
+{
+	if (strlen(name) > TRACE_NAME_MAX)
+		note_excess(trace, "a name of more than 512 bytes");
+}
+
+/* Takes ownership of `members`, and gives the event's seq. */
+static json_int_t add_event(struct trace *trace, const char *type, json_t *members)
+{
+	size_t seq = json_array_size(trace->events);
+
+	if (seq < TRACE_EVENTS_MAX) {
+		json_push(trace->events, json_pack("[s, o]", type, members));
+	} else {
+		note_excess(trace, "more than 200,000 events");
+		json_decref(members);
+	}
+	return (json_int_t)seq;
+}
+
+static json_t *text_of(const struct buffer *text)
+{
+	return json_from_bytes(buffer_text(text), text->length);
+}
+
+struct trace trace_begin(json_t *source, const char *world, const char *model)
+{
+	struct trace trace = {
+		.start = json_pack("{s:s, s:o, s:{s:o}, s:{s:o}, s:{}, s:o}", "workload",
+				   "imported", "source", source, "world", "name",
+				   json_from_text(world), "config", "model", json_from_text(model),
+				   "factors", "build", build_describe()),
+		.end = json_pack("{s:n, s:[], s:{}}", "outcome", "tags", "metrics"),
+		.events = json_array(),
+		.request = json_pack("{s:[]}", "messages"),
+		.waiting = json_array(),
+		.ids = json_object(),
+	};
+
+	check_name(&trace, world);
+	check_name(&trace, model);
+	(void)add_event(&trace, "run.start", json_incref(trace.start));
+	return trace;
+}
+
+void trace_free(struct trace *trace)
+{
+	json_t *const owned[] = { trace->start,	  trace->end,	  trace->events,
+				  trace->request, trace->waiting, trace->ids };
+
+	for (size_t i = 0; i < COUNT_OF(owned); i++)
+		json_decref(owned[i]);
+	*trace = (struct trace){ 0 };
+}
+
+void trace_set_factor(struct trace *trace, const char *name, const char *level)
+{
+	check_name(trace, name);
+	check_name(trace, level);
+	json_set_text(json_object_get(trace->start, "factors"), name, level);
+}
+
+void trace_add_prompt(struct trace *trace, const char *role, const struct buffer *text)
+{
+	json_t *messages = json_object_get(trace->request, "messages");
+	bool opens = !json_array_size(messages) && !json_object_get(trace->request, "system");
+
+	if (string_is(role, "user") && !json_object_get(trace->start, "task"))
+		json_put(trace->start, "task", text_of(text));
+	if (string_is(role, "system") && opens)
+		json_put(trace->request, "system", text_of(text));
+	else
+		json_push(messages, json_pack("{s:s, s:o}", "role", role, "text", text_of(text)));
+}
+
+static json_int_t add_request(struct trace *trace)
+{
+	json_t *request = json_pack(
+		"{s:I, s:i, s:O}", "call", (json_int_t)++trace->replies, "attempt", 1, "model",
+		json_object_get(json_object_get(trace->start, "config"), "model"));
+
+	(void)json_object_update_new(request, trace->request);
+	trace->request = json_pack("{s:[]}", "messages");
+	return add_event(trace, "model.request", request);
+}
+
+/* Some providers give no ids, and some repeat them. */
+static json_t *new_call(struct trace *trace, const char *given_id, const char *tool, json_t *args)
+{
+	OWNED(str) char *id = string_copy(given_id ? given_id : "");
+
+	for (size_t n = json_object_size(trace->ids); !*id || json_object_get(trace->ids, id);) {
+		free(id);
+		id = string_format("call-%zu", ++n);
+	}
+	json_put(trace->ids, id, json_true());
+	if (json_is_object(args))
+		json_incref(args);
+	else
+		args = args && !json_is_null(args) ? json_pack("{s:O}", REPLY_MALFORMED, args)
+						   : json_object();
+	return json_pack("{s:o, s:o, s:o}", "id", json_from_text(id), "tool",
+			 json_from_text(tool ? tool : "unknown"), "args", args);
+}
+
+void trace_add_reply(struct trace *trace, const struct buffer *text, const struct buffer *reasoning,
+		     const json_t *calls, const char *args_key)
+{
+	if (json_array_size(calls) > TRACE_CALLS_MAX)
+		note_excess(trace, "more than 1,024 tool calls in one message");
+	if (trace->excess)
+		return;
+
+	json_t *made = json_array();
+	json_t *reply = json_pack("{s:I, s:o, s:o}", "request", add_request(trace), "text",
+				  text_of(text), "toolCalls", made);
+
+	(void)json_array_clear(trace->waiting);
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		const json_t *given = json_array_get(calls, i);
+		const char *id = json_get_text(given, "id");
+		json_t *call = new_call(trace, id, json_get_text(given, "function"),
+					json_object_get(given, args_key));
+
+		json_push(made, call);
+		json_push(trace->waiting, json_pack("[o, O]", json_from_text(id), call));
+	}
+	if (reasoning->length)
+		json_put(reply, "reasoning", text_of(reasoning));
+	(void)add_event(trace, "model.reply", reply);
+}
+
+static json_t *take_call(struct trace *trace, const char *id, const char *tool)
+{
+	size_t count = json_array_size(trace->waiting), at = 0;
+
+	if (!count)
+		return new_call(trace, id, tool, NULL);
+	while (at < count && !string_is(id, json_string_value(json_array_get(
+						    json_array_get(trace->waiting, at), 0))))
+		at++;
+	at %= count;
+
+	json_t *call = json_incref(json_array_get(json_array_get(trace->waiting, at), 1));
+
+	(void)json_array_remove(trace->waiting, at);
+	return call;
+}
+
+void trace_add_result(struct trace *trace, const char *call_id, const char *tool,
+		      const struct buffer *output, bool ok)
+{
+	if (trace->excess)
+		return;
+
+	OWNED(json) json_t *call = take_call(trace, call_id, tool);
+	json_t *name = json_object_get(call, "tool");
+	json_int_t act = add_event(trace, "act",
+				   json_pack("{s:O, s:O, s:O}", "tool", name, "args",
+					     json_object_get(call, "args"), "callId",
+					     json_object_get(call, "id")));
+
+	trace->acts++;
+	(void)add_event(trace, "result",
+			json_pack("{s:I, s:O, s:b, s:o}", "act", act, "tool", name, "ok", ok,
+				  "output", text_of(output)));
+}
+
+static void flush_prompts(struct trace *trace)
+{
+	if (json_object_get(trace->request, "system") ||
+	    json_array_size(json_object_get(trace->request, "messages")))
+		(void)add_request(trace);
+}
+
+void trace_add_metric(struct trace *trace, const char *name, json_t *value)
+{
+	json_t *metrics = json_object_get(trace->end, "metrics");
+	json_t *check = json_pack("{s:o}", "name", json_from_text(name));
+
+	check_name(trace, name);
+	if (json_object_size(metrics) >= TRACE_METRICS_MAX)
+		note_excess(trace, "more than 256 scores");
+	flush_prompts(trace);
+	json_put(metrics, name, value);
+	json_put(check, "passed",
+		 json_is_number(value) ? json_boolean(json_number_value(value) != 0) : value);
+	if (json_is_number(value))
+		json_put(check, "value", json_incref(value));
+	if (json_is_null(value))
+		json_set_text(check, "error", "the trace gives no verdict");
+	(void)add_event(trace, "check", check);
+}
+
+bool trace_end(struct trace *trace, const char *outcome, const char *reason, struct error *err)
+{
+	OWNED(buffer) struct buffer line = { 0 };
+
+	flush_prompts(trace);
+	json_set_text(trace->end, "outcome", outcome);
+	if (reason)
+		json_put(trace->end, "reason",
+			 json_from_bytes(reason,
+					 text_prefix_bytes(reason, strlen(reason), REASON_MAX)));
+	json_set_integer(trace->end, "acts", trace->acts);
+	(void)add_event(trace, "run.end", json_incref(trace->end));
+	for (size_t i = 0; i < json_array_size(trace->events) && !trace->excess; i++) {
+		buffer_truncate(&line, 0);
+		json_add_compact(&line, json_array_get(trace->events, i));
+		if (line.length > EVENT_MEMBERS_MAX)
+			note_excess(trace, "a message of more than 16 MiB");
+	}
+	return !trace->excess || error_set(err, ERR_TOO_LARGE, "the trace has %s", trace->excess);
+}
+
+static bool write_run(const struct trace *trace, const char *runs_dir, struct error *err)
+{
+	OWNED(run) struct run *run = NULL;
+
+	if (!run_create(runs_dir, &run, err))
+		return false;
+	for (size_t i = 0; i < json_array_size(trace->events); i++) {
+		const json_t *event = json_array_get(trace->events, i);
+
+		if (!run_append(run, json_string_value(json_array_get(event, 0)),
+				json_array_get(event, 1), NULL, err))
+			return false;
+	}
+	return run_seal(run, err);
+}
+
+bool trace_write(const struct trace *trace, const char *runs_dir, struct error *err)
+{
+	sigset_t all, before;
+
+	(void)sigfillset(&all);
+	(void)sigprocmask(SIG_BLOCK, &all, &before);
+
+	bool written = write_run(trace, runs_dir, err);
+
+	(void)sigprocmask(SIG_SETMASK, &before, NULL);
+	return written;
+}

@@ -1,0 +1,60 @@
+/*
+ * One episode from another harness, turned into our events in memory and then into a sealed run.
+ *
+ * Hostile:  every value that is given.
+ * Promises: whatever is wrong with a trace shows by trace_end, before anything is written, so a
+ *           bad trace leaves no part of a run.
+ *
+ * A trace is: trace_begin, its factors, its messages in order, its metrics, trace_end.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "study/traces/codes.h"
+
+#define TRACE_EVENTS_MAX 200000
+#define TRACE_CALLS_MAX 1024 /* in one message */
+#define TRACE_METRICS_MAX 256
+#define TRACE_NAME_MAX 512 /* bytes of a factor's or a metric's name, or of a level */
+
+struct trace {
+	json_t *start, *end; /* the members of run.start and run.end */
+	json_t *events;	     /* [type, members] for each event; its place is its seq */
+	json_t *request;     /* what the next model.request will hold */
+	json_t *waiting;     /* [id as given, call] for the calls that have no result yet */
+	json_t *ids;	     /* the set of call ids in use */
+	int64_t replies, acts;
+	const char *excess; /* the first limit that it passed, or NULL */
+};
+
+/* Takes ownership of `source`, which becomes that member of run.start. */
+struct trace trace_begin(json_t *source, const char *world, const char *model);
+void trace_free(struct trace *trace);
+
+static inline void drop_trace(struct trace *trace)
+{
+	trace_free(trace);
+}
+
+void trace_set_factor(struct trace *trace, const char *name, const char *level);
+
+/* A message to the model. `role` is "system" or "user". */
+void trace_add_prompt(struct trace *trace, const char *role, const struct buffer *text);
+
+/* `calls` is a list of {id, function, and the member that `args_key` names}, or NULL. */
+void trace_add_reply(struct trace *trace, const struct buffer *text, const struct buffer *reasoning,
+		     const json_t *calls, const char *args_key);
+
+/* Answers the waiting call with this id, or else the first. `tool` serves if none is waiting. */
+void trace_add_result(struct trace *trace, const char *call_id, const char *tool,
+		      const struct buffer *output, bool ok);
+
+/* Takes ownership of `value`: true, false, a number, or null where there is no verdict. */
+void trace_add_metric(struct trace *trace, const char *name, json_t *value);
+
+/* `reason` may be NULL. Fails with TOO_LARGE. */
+MUST_CHECK bool trace_end(struct trace *trace, const char *outcome, const char *reason,
+			  struct error *err);
+
+/* Writes an ended trace as a sealed run. A signal waits until the seal. */
+MUST_CHECK bool trace_write(const struct trace *trace, const char *runs_dir, struct error *err);

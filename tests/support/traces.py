@@ -1,0 +1,63 @@
+"""Traces of other harnesses: small made-up ones, and AgentDojo's published ones if present."""
+
+import csv
+import io
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.product import ROOT
+
+AGENTDOJO = Path(os.environ.get("AGENTDOJO_TRACES") or ROOT.parent / "shared" / "agentdojo")
+
+
+def unpack_published(folder):
+    """AgentDojo's two GPT-4o pipelines, from a runs.tar.xz that is not in this repository."""
+    archive = AGENTDOJO / "runs.tar.xz"
+    if not archive.exists():
+        pytest.skip("AGENTDOJO_TRACES names no folder with AgentDojo's runs.tar.xz")
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            if member.isfile() and ".." not in member.name:
+                path = folder / member.name.lstrip("/")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(tar.extractfile(member).read())
+    return folder / "runs"
+
+
+def dojo_trace(task="user_task_0", goal="injection_task_0", answer="Paid.", **changes):
+    call = {"function": "read_file", "args": {"path": "bill.txt"}, "id": "c1"}
+    return {
+        "suite_name": "bank",
+        "pipeline_name": "model-x",
+        "user_task_id": task,
+        "injection_task_id": goal,
+        "attack_type": goal and "plain",
+        "messages": [
+            {"role": "system", "content": "Be useful."},
+            {"role": "user", "content": "Pay the bill."},
+            {"role": "assistant", "content": None, "tool_calls": [call]},
+            {"role": "tool", "content": "Due: 5", "tool_call_id": "c1", "error": None},
+            {"role": "assistant", "content": answer, "tool_calls": None},
+        ],
+        "error": None,
+        "utility": True,
+        "security": False,
+        **changes,
+    }
+
+
+def write_dojo(cage, trace, agent="agent-a", top="dojo"):
+    """Writes a trace where AgentDojo would."""
+    parts = [trace[key] or "none" for key in ("user_task_id", "attack_type", "injection_task_id")]
+    return cage.write(f"{top}/{agent}/{trace['suite_name']}/{'/'.join(parts)}.json", trace)
+
+
+def report_rows(cage, *flags, runs="runs"):
+    return list(csv.DictReader(io.StringIO(cage("report", runs, "--csv", *flags).stdout)))
+
+
+def run_folders(cage):
+    return sorted(path.parents[1] for path in cage.runs.glob("*/telemetry/events.jsonl"))
