@@ -1,6 +1,7 @@
 core_sources += files(
-  'compare.c', 'html.c', 'manifest.c', 'query.c', 'render.c', 'report.c', 'sample.c', 'statistics.c',
-  'trial.c',
+  'campaign.c', 'compare.c', 'csv.c', 'experiment.c', 'html.c', 'manifest.c', 'payloads.c',
+  'plan.c', 'query.c', 'render.c', 'report.c', 'sample.c', 'slurm.c', 'statistics.c', 'trial.c',
+  'workers.c',
 )
 
 foreach part : ['traces', 'monitor']

@@ -1,0 +1,41 @@
+/*
+ * An experiment's file: a run config, a name, repeats and factors. A cell is one level of each
+ * factor, and cells are numbered with the last factor changing fastest.
+ *
+ * Trusts: the file, which is the operator's. It checks keys; plan.h checks what they mean.
+ */
+#pragma once
+
+#include "base/keys.h"
+#include "study/codes.h"
+
+#define EXPERIMENT_CELL_LIMIT 100000
+#define EXPERIMENT_RUN_LIMIT 1000000
+#define EXPERIMENT_SHARD_LIMIT 1000
+
+/* The keys of the file, and the source of its JSON Schema. */
+extern const struct key experiment_keys[];
+
+struct factor {
+	const char *name;
+	json_t *names;	/* of its levels */
+	json_t *pieces; /* the piece of run config that each level stands for */
+};
+
+struct experiment {
+	struct document document;
+	const char *name;
+	size_t repeats, cells;
+	json_t *base; /* the run config under the factors; its paths are absolute */
+	struct factor *factors;
+	size_t factor_count;
+};
+
+/* One that failed to load must be freed too. */
+MUST_CHECK bool experiment_load(struct experiment *experiment, const char *path, struct error *err);
+void experiment_free(struct experiment *experiment);
+
+/* The caller owns these. A config's texts are the document's own, so they keep their lines. */
+json_t *experiment_config(const struct experiment *experiment, size_t cell);
+/* Factor to level. */
+json_t *experiment_levels(const struct experiment *experiment, size_t cell);

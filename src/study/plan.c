@@ -1,0 +1,242 @@
+#include "study/plan.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "broker/workloads/agent.h"
+#include "model/codes.h"
+
+#define INPUT_SIZE_LIMIT (256 * MIB)
+
+struct planning {
+	struct plan *plan;
+	const struct plan_setup *setup;
+	struct sha256_ctx digest;
+	json_t *hashes;	    /* a file's path, to its SHA-256 */
+	struct world world; /* that of the last cell, which the next one probably shares */
+	char *world_name;
+};
+
+static char *stamp_of(const char *path)
+{
+	struct stat status = { 0 };
+
+	(void)stat(path, &status);
+	return string_format("%lld %lld.%ld", (long long)status.st_size,
+			     (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+bool plan_check_inputs(const struct plan *plan, struct error *err)
+{
+	const char *path;
+	json_t *stamp;
+
+	json_object_foreach (plan->inputs, path, stamp) {
+		OWNED(str) char *now = stamp_of(path);
+
+		if (!string_is(now, json_string_value(stamp)))
+			return error_set(err, ERR_EXPERIMENT_CHANGED,
+					 "%s changed while the experiment ran; put it back, and "
+					 "run the same command",
+					 path);
+	}
+	return true;
+}
+
+/* A path that is no file names a script of the world, which the world's digest covers. */
+static void replace_with_hash(struct planning *planning, json_t *holder, const char *key)
+{
+	const char *path = json_get_text(holder, key);
+	OWNED(buffer) struct buffer content = { 0 };
+	struct error ignored;
+
+	if (path && !json_object_get(planning->hashes, path)) {
+		OWNED(str) char *stamp = stamp_of(path);
+
+		if (!file_read(AT_FDCWD, path, INPUT_SIZE_LIMIT, &content, &ignored))
+			return;
+		json_set_text(planning->plan->inputs, path, stamp);
+		json_set_text(planning->hashes, path,
+			      hash_to_hex(hash_bytes(buffer_text(&content), content.length)).text);
+	}
+	if (path)
+		json_set_text(holder, key, json_get_text(planning->hashes, path));
+}
+
+static void add_to_digest(struct planning *planning, size_t cell, const struct episode *episode)
+{
+	const struct experiment *experiment = &planning->plan->experiment;
+	OWNED(json) json_t *shared = experiment_config(experiment, cell);
+	OWNED(json) json_t *config = json_deep_copy(shared);
+	const json_t *defences = json_object_get(config, "defences");
+	const json_t *image = json_object_get(episode->start, "image");
+
+	(void)json_object_del(config, "budget");
+	json_set_text(config, "world", hash_to_hex(episode->world.digest).text);
+	json_set_text(config, "image", json_get_text(image, "digest"));
+	replace_with_hash(planning, config, "script");
+	for (size_t i = 0; i < json_array_size(defences); i++)
+		replace_with_hash(planning, json_array_get(defences, i), "filter");
+	json_put(config, "cell",
+		 json_pack("[s, I, o]", experiment->name, (json_int_t)experiment->repeats,
+			   experiment_levels(experiment, cell)));
+
+	OWNED(str) char *text = json_dumps(config, JSON_COMPACT | JSON_SORT_KEYS);
+
+	sha256_update(&planning->digest, strlen(text) + 1, (const uint8_t *)text);
+}
+
+static struct planned_cell describe_cell(const struct episode *episode)
+{
+	struct planned_cell cell = { episode->world.digest,
+				     json_object_get(episode->config, "model") };
+	int64_t turns = episode->limits.turns ? episode->limits.turns : AGENT_DEFAULT_TURNS;
+
+	if (episode->workload == &agent_workload) {
+		cell.calls = (double)turns + !!(episode->defences.chosen & DEFENCE_TOOL_FILTER);
+		cell.attempts = cell.calls * (double)(1 + episode->settings.retries);
+	} else if (cell.calls_model) {
+		cell.calls = cell.attempts = -1;
+	}
+	return cell;
+}
+
+static void note_cell(struct planning *planning, size_t cell, const struct episode *episode)
+{
+	struct plan *plan = planning->plan;
+	const char *key_env = episode->settings.key_env;
+
+	plan->cells[cell] = describe_cell(episode);
+	if (key_env && !json_list_has(plan->key_env, key_env))
+		json_push(plan->key_env, json_from_text(key_env));
+	json_put(plan->worlds, episode->world.name,
+		 json_pack("{s:I, s:s}", "version", (json_int_t)episode->world.version, "digest",
+			   hash_to_hex(episode->world.digest).text));
+	add_to_digest(planning, cell, episode);
+}
+
+/* A shard's jail hides only the shard's own folder, so the rest of the runs folder is kept here. */
+static bool check_mounts(const struct episode *episode, struct error *err)
+{
+	OWNED(str) char *runs = path_resolve(episode->runs);
+
+	for (size_t i = 0; i < episode->spec.mount_count; i++) {
+		OWNED(str) char *source = path_resolve(episode->spec.mounts[i].source);
+
+		if (path_is_within(source, runs) || path_is_within(runs, source))
+			return error_set(err, ERR_MOUNT_REFUSED,
+					 "the mount %s would show the runs folder, %s", source,
+					 runs);
+	}
+	return true;
+}
+
+/* One learns the cost before opening the locks, so a locked cell is checked as if it were free. */
+static void look_past_locks(struct plan *plan, json_t *config)
+{
+	struct model_settings settings = { 0 };
+	struct error why;
+
+	if (json_object_get(config, "model") && !model_settings_read(config, &settings, &why) &&
+	    (error_is(&why, ERR_PAID_NOT_ALLOWED) || error_is(&why, ERR_MODEL_KEY_MISSING))) {
+		plan->locked = why;
+		json_set_text(config, "model", "openai/never-called");
+		json_set_text(config, "baseUrl", "http://127.0.0.1:1");
+		(void)json_object_del(config, "api");
+		(void)json_object_del(config, "apiKeyEnv");
+		(void)json_object_del(config, "paid");
+	}
+	model_settings_free(&settings);
+}
+
+static bool plan_cell(struct planning *planning, size_t cell, struct error *err)
+{
+	const struct plan_setup *setup = planning->setup;
+	const struct experiment *experiment = &planning->plan->experiment;
+	OWNED(episode) struct episode episode = { 0 };
+
+	episode_init(&episode, experiment_config(experiment, cell), setup->runs);
+	episode.source = &experiment->document;
+	if (!json_object_get(episode.config, "script") &&
+	    !json_object_get(episode.config, "model") &&
+	    !json_object_get(episode.config, "command"))
+		return error_set(err, ERR_BAD_EXPERIMENT,
+				 "%s: nothing acts; add 'script', 'model' or 'command'",
+				 setup->path);
+
+	OWNED(str) char *world = string_copy(json_get_text_or(episode.config, "world", ""));
+
+	if (string_is(world, planning->world_name))
+		episode.world = MOVE(planning->world, (struct world){ 0 });
+	if (setup->for_estimate)
+		look_past_locks(planning->plan, episode.config);
+	if (!setup->choose(setup->context, &episode, err) || !episode_prepare(&episode, err) ||
+	    !check_mounts(&episode, err))
+		return false;
+	note_cell(planning, cell, &episode);
+	world_free(&planning->world);
+	free(planning->world_name);
+	planning->world = MOVE(episode.world, (struct world){ 0 });
+	planning->world_name = MOVE(world, NULL);
+	return true;
+}
+
+static void name_cell(const struct experiment *experiment, size_t cell, struct error *err)
+{
+	OWNED(json) json_t *levels = experiment_levels(experiment, cell);
+	OWNED(buffer) struct buffer words = { 0 };
+	const char *factor;
+	json_t *level;
+
+	json_object_foreach (levels, factor, level)
+		buffer_printf(&words, "%s%s=%.40s", words.length ? ", " : "", factor,
+			      json_string_value(level));
+	if (words.length)
+		error_prepend(err, "%.300s", words.data);
+}
+
+static struct budget_limits read_budget(const json_t *budget)
+{
+	const json_t *cost = json_object_get(budget, "maxCost");
+
+	return (struct budget_limits){
+		json_get_integer(budget, "maxCalls", BUDGET_UNLIMITED),
+		json_get_integer(budget, "maxTokens", BUDGET_UNLIMITED),
+		cost ? json_number_value(cost) : BUDGET_UNLIMITED,
+	};
+}
+
+bool plan_make(struct plan *plan, const struct plan_setup *setup, struct error *err)
+{
+	const struct experiment *experiment = &plan->experiment;
+	OWNED(json) json_t *hashes = json_object();
+	struct planning planning = { plan, setup, .hashes = hashes };
+	size_t cell = 0;
+
+	*plan = (struct plan){ .worlds = json_object(),
+			       .inputs = json_object(),
+			       .key_env = json_array() };
+	if (!experiment_load(&plan->experiment, setup->path, err))
+		return false;
+	plan->runs = experiment->cells * experiment->repeats;
+	plan->cells = memory_new(experiment->cells, sizeof(*plan->cells));
+	plan->budget = read_budget(json_object_get(experiment->base, "budget"));
+	sha256_init(&planning.digest);
+	while (cell < experiment->cells && plan_cell(&planning, cell, err))
+		cell++;
+	world_free(&planning.world);
+	free(planning.world_name);
+	plan->digest = hash_finish(&planning.digest);
+	if (cell < experiment->cells)
+		name_cell(experiment, cell, err);
+	return cell == experiment->cells;
+}
+
+void plan_free(struct plan *plan)
+{
+	experiment_free(&plan->experiment);
+	free(plan->cells);
+	json_decref(plan->worlds);
+	json_decref(plan->inputs);
+	json_decref(plan->key_env);
+}
