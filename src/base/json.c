@@ -73,9 +73,9 @@ bool json_parse_foreign(const char *text, size_t length, json_t **value, struct 
 {
 	OWNED(buffer) struct buffer mended = { 0 };
 
+	buffer_add_text(&mended, "");
 	text_add_readable(&mended, text, length);
-	if (mended.data)
-		replace_lone_surrogates(mended.data);
+	replace_lone_surrogates(mended.data);
 	return parse(mended.data, mended.length, JSON_DEPTH_LIMIT, value, err);
 }
 

@@ -226,8 +226,8 @@ bool text_parse_hex(const char *hex, size_t hex_length, void *bytes, size_t leng
 	if (hex_length != length * 2)
 		return false;
 	for (size_t i = 0; i < length; i++) {
-		const char *high = memchr(hex_digits, hex[2 * i], 16);
-		const char *low = memchr(hex_digits, hex[2 * i + 1], 16);
+		const char *high = hex[2 * i] ? strchr(hex_digits, hex[2 * i]) : NULL;
+		const char *low = hex[2 * i + 1] ? strchr(hex_digits, hex[2 * i + 1]) : NULL;
 
 		if (!high || !low)
 			return false;

@@ -1,4 +1,4 @@
-/* agent-cage describe: the manual page, completions and schemas, all from the program's own tables. */
+/* agent-cage describe: the manual page, completions and schemas, from the program's tables. */
 #include <stdio.h>
 #include <string.h>
 
@@ -6,11 +6,6 @@
 #include "broker/config.h"
 #include "cli/command.h"
 #include "world/world.h"
-
-#define EACH_COMMAND(command) \
-	for (const struct command *const *row_ = commands, *command; (command = *row_); row_++)
-#define EACH_FLAG(flag, command) \
-	for (const struct flag *flag = (command)->flags; flag && flag->name; flag++)
 
 static void print_escaped(const char *text, const char *special)
 {
@@ -47,7 +42,7 @@ static void print_command_page(const struct command *command)
 	printf(".fi\n");
 	if (command->details)
 		print_roff(".PP\n", command->details, strlen(command->details));
-	EACH_FLAG(flag, command) {
+	for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
 		printf(".TP\n\\fB\\-\\-");
 		print_escaped(flag->name, "-");
 		printf("\\fR \\fI%s\\fR\n", flag->value ? flag->value : "");
@@ -69,11 +64,12 @@ static void print_manual(void)
 	};
 
 	printf(".TH AGENT\\-CAGE 1 \"\" \"agent\\-cage %s\"\n.SH NAME\n"
-	       "agent\\-cage \\- run an AI agent in a kernel jail, and keep evidence of what it did\n"
+	       "agent\\-cage \\- run an AI agent in a kernel jail, and keep evidence of what it "
+	       "did\n"
 	       ".SH SYNOPSIS\n\\fBagent\\-cage\\fR \\fICOMMAND\\fR [\\fIFLAGS\\fR]\n.SH COMMANDS\n",
 	       build_version());
-	EACH_COMMAND(command)
-		print_command_page(command);
+	for (size_t row = 0; commands[row]; row++)
+		print_command_page(commands[row]);
 	printf(".SH EXIT STATUS\n");
 	for (size_t i = 0; i < COUNT_OF(statuses); i++)
 		printf(".TP\n.B %s\n%s\n", statuses[i][0], statuses[i][1]);
@@ -87,7 +83,8 @@ static char *verbs_of(const struct command *command)
 
 	for (const char *form = command->usage; form; form = strchr(form, '\n')) {
 		form += *form == '\n';
-		for (size_t length; (length = strspn(form, "abcdefghijklmnopqrstuvwxyz-")) && *form != '-';) {
+		for (size_t length;
+		     (length = strspn(form, "abcdefghijklmnopqrstuvwxyz-")) && *form != '-';) {
 			buffer_printf(&verbs, "%.*s ", (int)length, form);
 			form += length + (form[length] == '|');
 		}
@@ -99,18 +96,20 @@ static void print_bash(void)
 {
 	printf("_agent_cage() {\n\tlocal word=${COMP_WORDS[COMP_CWORD]} flags= verbs=\n"
 	       "\tcase $COMP_CWORD:${COMP_WORDS[1]} in\n\t1:*) flags='--help --version' verbs='");
-	EACH_COMMAND(command)
-		printf("%s ", command->name);
+	for (size_t row = 0; commands[row]; row++)
+		printf("%s ", commands[row]->name);
 	printf("' ;;\n");
-	EACH_COMMAND(command) {
+	for (size_t row = 0; commands[row]; row++) {
+		const struct command *command = commands[row];
 		OWNED(str) char *verbs = verbs_of(command);
 
 		printf("\t*:%s) verbs='%s' flags='--help", command->name, verbs);
-		EACH_FLAG(flag, command)
+		for (const struct flag *flag = command->flags; flag && flag->name; flag++)
 			printf(" --%s", flag->name);
 		printf("' ;;\n");
 	}
-	printf("\tesac\n\t[ \"$COMP_CWORD\" -le 2 ] || verbs=\n\t[[ $word != -* ]] || verbs=$flags\n"
+	printf("\tesac\n\t[ \"$COMP_CWORD\" -le 2 ] || verbs=\n\t[[ $word != -* ]] || "
+	       "verbs=$flags\n"
 	       "\tmapfile -t COMPREPLY < <(compgen -W \"$verbs\" -- \"$word\")\n}\n"
 	       "complete -o default -F _agent_cage agent-cage\n");
 }
@@ -120,18 +119,20 @@ static void print_zsh(void)
 	static const char special[] = "[]:\"$`\\";
 
 	printf("#compdef agent-cage\nif (( CURRENT == 2 )); then\n\tlocal -a names=(\n");
-	EACH_COMMAND(command) {
+	for (size_t row = 0; commands[row]; row++) {
+		const struct command *command = commands[row];
 		printf("\t\t\"%s:", command->name);
 		print_escaped(command->summary, special + 2);
 		printf("\"\n");
 	}
 	printf("\t)\n\t_describe command names\n\treturn\nfi\nshift words\n(( CURRENT-- ))\n"
 	       "case $words[1] in\n");
-	EACH_COMMAND(command) {
+	for (size_t row = 0; commands[row]; row++) {
+		const struct command *command = commands[row];
 		OWNED(str) char *verbs = verbs_of(command);
 
 		printf("%s) _arguments", command->name);
-		EACH_FLAG(flag, command) {
+		for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
 			printf(" \\\n\t\"--%s%s[", flag->name, flag->value ? "=" : "");
 			print_escaped(flag->summary, special);
 			printf(flag->value ? "]:value:_files\"" : "]\"");
@@ -145,8 +146,9 @@ static void print_zsh(void)
 
 static void print_schema(const char *title, const struct key *table)
 {
-	OWNED(json) json_t *schema = json_pack("{s:s, s:s}", "$schema",
-					       "http://json-schema.org/draft-07/schema#", "title", title);
+	OWNED(json)
+	json_t *schema = json_pack("{s:s, s:s}", "$schema",
+				   "http://json-schema.org/draft-07/schema#", "title", title);
 	OWNED(buffer) struct buffer text = { 0 };
 
 	(void)json_object_update_new(schema, keys_schema(table));

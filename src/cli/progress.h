@@ -21,4 +21,4 @@ static inline void drop_progress(struct progress **progress)
 }
 
 /* For `run_observe`, with a struct progress as the context. */
-void progress_observe(const json_t *event, void *progress);
+void progress_observe(const json_t *event, void *context);
