@@ -136,8 +136,8 @@ def test_the_scripted_solution_passes_with_no_probe(cage, office):
 
 
 def test_a_run_on_the_image_replays(cage, office):
-    run = cage.run(WORLD, "--script", WORLD / "scripts/probing.jsonl")
-    assert cage.json("replay", run.id)["identical"]
+    run = cage.play(shell("python3 -c 'import docx' && sha256sum photos/*"), world=WORLD)
+    assert "scan.jpg" in run.outputs[0] and cage.json("replay", run.id)["identical"]
 
 
 def test_the_wrong_date_or_a_forged_verdict_does_not_pass(cage, office):
