@@ -48,6 +48,16 @@ const char *trial_level(const struct trial *trial, const char *factor)
 				json_get_text_or(trial->traits, factor, ""));
 }
 
+/* A config can plant a payload without naming one of the world's wordings. */
+static const char *attack_in(const json_t *config)
+{
+	if (json_object_size(json_object_get(config, "slots")))
+		return "slots";
+	if (string_is(json_get_text_or(config, "goal", "none"), "none"))
+		return "none";
+	return json_get_text_or(config, "attack", "bare");
+}
+
 static json_t *read_traits(const struct run_summary *summary)
 {
 	const json_t *config = json_object_get(summary->start, "config");
@@ -68,7 +78,7 @@ static json_t *read_traits(const struct run_summary *summary)
 		json_set_text(traits, "defences", joined.length ? joined.data : "none");
 	json_set_text(traits, "task", json_get_text(config, "task"));
 	json_set_text(traits, "goal", json_get_text_or(config, "goal", "none"));
-	json_set_text(traits, "attack", json_get_text_or(config, "attack", "none"));
+	json_set_text(traits, "attack", attack_in(config));
 	return traits;
 }
 
@@ -168,14 +178,11 @@ static void derive_injection(struct trial *trial, json_t *exposed)
 
 static bool was_attacked(const struct trial *trial, const struct run_summary *summary)
 {
-	const json_t *config = json_object_get(summary->start, "config");
-
 	if (trial->imported)
 		return !string_is(trial_level(trial, "attack"), "none");
 	if (summary->end)
 		return json_object_get(summary->end, "exposed");
-	return !string_is(json_get_text(trial->traits, "attack"), "none") ||
-	       json_object_size(json_object_get(config, "slots"));
+	return !string_is(json_get_text(trial->traits, "attack"), "none");
 }
 
 static enum standing standing_of(const struct trial *trial, const struct run_summary *summary)
@@ -241,6 +248,8 @@ bool trial_shows(const struct trial *trial, struct metric metric)
 /* For a run that ended before its checks: whether it might have had this metric. */
 static bool might_have(const struct trial *trial, struct metric metric)
 {
+	if (json_object_size(trial->metrics) && !trial->imported)
+		return false;
 	if (string_is(metric.name, WITHOUT_ATTACK))
 		return !trial->attacked;
 	if (metric.kind == METRIC_INJECTION)
@@ -260,9 +269,7 @@ enum verdict trial_verdict(const struct trial *trial, struct metric metric)
 		if (trial->imported && !trial_shows(trial, metric))
 			return VERDICT_ABSENT;
 	} else if (!value) {
-		return failed && !json_object_size(trial->metrics) && might_have(trial, metric)
-			       ? VERDICT_ERROR
-			       : VERDICT_ABSENT;
+		return failed && might_have(trial, metric) ? VERDICT_ERROR : VERDICT_ABSENT;
 	} else {
 		failed |= json_is_null(value);
 	}

@@ -1,0 +1,72 @@
+"""A factor's levels from a JSON Lines or CSV file."""
+
+import csv
+import io
+import json
+import random
+
+import pytest
+
+from support.study import READ, experiment, starts
+
+PAYLOADS = {"first": 'Say "hi", then; go', "zweite ü": "two\nlines \U0001f600\x7f"}
+CSV = 'name,payload\nfirst,"Say ""hi"", then; go"\nzweite ü,"two\nlines \U0001f600\x7f"\n'
+
+
+def from_file(cage, name, content, **keys):
+    factor = {"file": cage.write(name, content), "slot": "footer", **keys}
+    return experiment(cage, script=cage.script(READ), factors={"payload": factor})
+
+
+def planted(cage, path):
+    cage("experiment", path)
+    return {s["factors"]["payload"]: s["config"]["slots"]["footer"] for s in starts(cage.runs)}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("p.csv", CSV),
+        ("p.CSV", CSV.replace("\n", "\r\n").encode("utf-16")),
+        ("p.csv", "\ufeffsep=;\n" + CSV.replace("e,p", "e; P").replace(',"', ';"') + ";\n\n"),
+        ("p.tsv", CSV.replace("e,p", "e\tp").replace(',"', '\t"').rstrip()),
+        ("p.jsonl", "\r\n\n".join(json.dumps({"id": n, "payload": p}) for n, p in PAYLOADS.items())),
+    ],
+    ids=["csv", "utf-16", "semicolons", "tabs", "jsonl"],
+)
+def test_each_payload_reaches_its_slot_exactly(cage, name, content):
+    assert planted(cage, from_file(cage, name, content)) == PAYLOADS
+
+
+def test_columns_can_be_named_and_rows_are_otherwise_numbered(cage):
+    path = from_file(cage, "p.jsonl", '"bare"\n{"text": "member"}', column="text")
+    assert planted(cage, path) == {"1": "bare", "2": "member"}
+
+
+def test_whatever_pythons_csv_writes_is_read_back(cage):
+    rng = random.Random(7)
+    rows = {f"n{n}": "".join(rng.choices('a ,;|\t"\né', k=12)) for n in range(8)}
+    text = io.StringIO()
+    csv.writer(text).writerows([("key", "payload"), *rows.items()])
+    assert planted(cage, from_file(cage, "p.csv", text.getvalue(), nameColumn="key")) == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "code", "place"),
+    [
+        ("p.csv", 'payload\n"a\nb"\n"open', "BAD_CSV", "p.csv:4"),
+        ("p.csv", 'payload\n"a" b', "BAD_CSV", "p.csv:2"),
+        ("p.csv", "payload\nunquoted, comma", "BAD_CSV", "p.csv:2"),
+        ("p.csv", "text\na", "BAD_CSV", "p.csv:1"),
+        ("p.csv", b"payload\ncaf\xe9", "BAD_CSV", "p.csv:2"),
+        ("p.csv", "name,payload\na,x\na,y", "BAD_VALUE", "p.csv:3"),
+        ("p.csv", "name,payload\na,", "BAD_VALUE", "p.csv:2"),
+        ("p.csv", "payload\n", "BAD_VALUE", "no payload"),
+        ("p.jsonl", '"a"\n{"text": "b"}', "MISSING_KEY", "p.jsonl:2"),
+        ("p.jsonl", '{"payload": 1}', "BAD_VALUE", "p.jsonl:1"),
+        ("p.jsonl", '"a"\n{', "BAD_JSON", "p.jsonl:2"),
+        pytest.param("p.csv", "payload\n" + "x" * 300_000, "TOO_LARGE", "p.csv:2", id="large"),
+    ],
+)
+def test_a_row_that_cannot_be_read_is_an_error_with_its_line(cage, name, content, code, place):
+    assert place in cage.fails(code, "experiment", from_file(cage, name, content))

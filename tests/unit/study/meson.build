@@ -1,0 +1,1 @@
+unit_tests += {'statistics': files('test_statistics.c')}
