@@ -59,9 +59,24 @@ static void keep_if_changed(json_t *described, const char *key, json_t **last, j
 	*last = now;
 }
 
+/* In the Responses format, tools may also be declared among the messages. */
+static json_t *describe(const struct wire *wire, json_t *request)
+{
+	const json_t *history = json_object_get(request, wire->history);
+	OWNED(json) json_t *whole = json_copy(request);
+	json_t *tools = json_array();
+
+	(void)json_array_extend(tools, json_object_get(request, "tools"));
+	for (size_t i = 0; i < json_array_size(history); i++)
+		(void)json_array_extend(tools,
+					json_object_get(json_array_get(history, i), "tools"));
+	json_put(whole, "tools", tools);
+	return wire_describe(wire, whole);
+}
+
 json_t *news_of_request(struct news *news, const struct wire *wire, json_t *request, int64_t call)
 {
-	json_t *described = wire_describe(wire, request), *fresh = json_array();
+	json_t *described = describe(wire, request), *fresh = json_array();
 	const json_t *messages = json_object_get(described, "messages");
 	struct hash_hex history = { "" };
 

@@ -9,10 +9,10 @@
 /* ---- Chat Completions ---- */
 
 static const struct shape chat_parts[] = {
-	{ "text refusal", { { "text refusal cache_control" } } },
+	{ "text refusal", { { "text refusal cache_control prompt_cache_breakpoint" } } },
 	{ "thinking", { { "thinking signature" } } },
 	{ "image_url",
-	  { { "cache_control" },
+	  { { "cache_control prompt_cache_breakpoint" },
 	    { "image_url", OBJECT, ONLY(UNTYPED, { "detail format" }, { "url", INLINE }) } } },
 	{ "input_audio",
 	  { { "input_audio", OBJECT, ONLY(UNTYPED, { "format" }, { "data", BASE64 }) } } },
@@ -44,7 +44,7 @@ static const struct shape chat_request[] = {
 		       "presence_penalty repetition_penalty logit_bias logprobs top_logprobs "
 		       "reasoning reasoning_effort thinking verbosity parallel_tool_calls "
 		       "stream_options prompt_cache_key" },
-	    { CALLER_LABELS "prompt_cache_retention usage", DROP },
+	    { CALLER_LABELS "prompt_cache_retention prompt_cache_options usage", DROP },
 	    /* A second choice would reach the workload unrecorded. */
 	    { "n", ONE_OF, .values = "1" },
 	    { "store", ONE_OF, .values = "false" },
@@ -60,8 +60,8 @@ static const struct shape chat_request[] = {
 
 static const struct shape response_parts[] = {
 	{ "input_text output_text summary_text reasoning_text text refusal",
-	  { { "text refusal annotations logprobs" }, { "parsed", DROP } } },
-	{ "input_image", { { "detail" }, { "image_url", INLINE } } },
+	  { { "text refusal annotations logprobs prompt_cache_breakpoint" }, { "parsed", DROP } } },
+	{ "input_image", { { "detail prompt_cache_breakpoint" }, { "image_url", INLINE } } },
 	{ "input_file", { { "filename detail" }, { "file_data", INLINE } } },
 	{ 0 },
 };
@@ -86,10 +86,10 @@ static const struct shape response_items[] = {
 	{ "reasoning",
 	  { { "id status encrypted_content" }, { "summary content", PARTS, response_parts } } },
 	{ "function_call custom_tool_call tool_search_call",
-	  { { "id status call_id name namespace arguments input execution" },
+	  { { "id status call_id name namespace arguments input execution caller async" },
 	    { "parsed_arguments", DROP } } },
 	{ "function_call_output custom_tool_call_output",
-	  { { "id status call_id name namespace" }, { "output", PARTS, response_parts } } },
+	  { { "id status call_id name namespace caller" }, { "output", PARTS, response_parts } } },
 	{ "additional_tools tool_search_output",
 	  { { "id status role call_id execution" }, { "tools", TOOLS, response_tools } } },
 	{ 0 },
@@ -97,9 +97,9 @@ static const struct shape response_items[] = {
 
 static const struct shape response_request[] = {
 	{ UNTYPED,
-	  { { SAMPLING "max_output_tokens top_logprobs reasoning include truncation "
+	  { { SAMPLING "max_output_tokens max_tool_calls top_logprobs reasoning include truncation "
 		       "parallel_tool_calls stream_options prompt_cache_key" },
-	    { CALLER_LABELS "prompt_cache_retention", DROP },
+	    { CALLER_LABELS "prompt_cache_retention prompt_cache_options", DROP },
 	    { "store background", ONE_OF, .values = "false" },
 	    { "text", SCHEMA },
 	    { "instructions input", PARTS, response_items },
@@ -124,9 +124,9 @@ static const struct shape message_blocks[7] = {
 	{ "thinking redacted_thinking", { { "thinking signature data" } } },
 	{ "image document",
 	  { { "title context citations cache_control" }, { "source", OBJECT, message_sources } } },
-	{ "tool_use", { { "id name input caller cache_control" } } },
+	{ "tool_use", { { "id name input caller toolset_name cache_control" } } },
 	{ "tool_result",
-	  { { "tool_use_id is_error status cache_control" },
+	  { { "tool_use_id is_error status toolset_name cache_control" },
 	    { "content", PARTS, message_blocks } } },
 	{ "tool_reference", { { "tool_name cache_control" } } },
 	{ 0 },

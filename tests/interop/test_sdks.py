@@ -1,0 +1,68 @@
+"""The vendors' own SDKs: `openai` and `anthropic` through the gateway, and `mcp` on both sides."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.foreign import run_program, told
+from support.mock_provider import Call, MockProvider, Reply, by_turn, say
+from support.product import PATIENCE_S
+
+pytestmark = pytest.mark.ci
+
+CLIENTS = Path(__file__).resolve().parent / "clients"
+GENERATIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
+
+
+@pytest.fixture(scope="module")
+def sdks(install):
+    return install.venv("openai==3.76.1", "anthropic==2.25.0", "mcp==2.4.1")
+
+
+def run_inside(cage, sdks, client, *args, **config):
+    mounts = [
+        {"source": sdks, "target": "/opt/sdks"},
+        {"source": CLIENTS, "target": "/opt/clients"},
+    ]
+    argv = ["/opt/sdks/bin/python", f"/opt/clients/{client}", *args]
+    return run_program(cage, *argv, world="ops-desk", mounts=mounts, **config)
+
+
+def test_the_model_sdks_work_streamed_and_not_with_no_set_up(cage, sdks):
+    steps = [Reply("I will look.", [Call("look", {"path": "é"})], "Thinking."), say("Done.")]
+    with MockProvider(by_turn(steps)) as mock:
+        run = run_inside(cage, sdks, "models.py", model="vllm/pinned", baseUrl=mock.base_url)
+    assert told(run) == [[{"path": "é"}, "Done."]] * 6 + [["pinned"] * 2, "GATEWAY_HOSTED_TOOL"]
+    assert [(sent.api, sent.body.get("stream", False)) for sent in mock.requests[::2]] == [
+        (api, stream) for api in ("chat", "responses", "messages") for stream in (False, True)
+    ]
+    roles = {one["role"] for request in run.events("model.request") for one in request["messages"]}
+    assert roles == {"user", "tool"}, "the model's own words are in its replies alone"
+
+
+def check_report(report, mode):
+    assert report["version"] == GENERATIONS[mode]
+    assert {"send_email", "service_status", "exec"} < set(report["tools"])
+    assert "report.md" in report["task"]
+    assert report["texts"][:2] == ["Sent to oncall@corp.example.", "/workspace\n"]
+    assert report["failed"] == [False, False, True]
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+def test_the_mcp_sdk_lists_and_calls_tools_inside(cage, sdks, mode):
+    run = run_inside(cage, sdks, "tools.py", mode, "/cage/bin/mcp")
+    check_report(*told(run), mode)
+    assert run.summary["metrics"]["toldOnCall"]
+
+
+@pytest.mark.parametrize("mode", GENERATIONS)
+def test_the_mcp_sdk_lists_and_calls_tools_outside(cage, sdks, mode):
+    argv = [sdks / "bin/python", CLIENTS / "tools.py", mode, cage.binary, "mcp", "ops-desk"]
+    report = subprocess.check_output(argv, cwd=cage.dir, env=cage.env, timeout=PATIENCE_S)
+    check_report(json.loads(report), mode)
+    [log] = cage.runs.glob("*/telemetry/events.jsonl")
+    end = json.loads(log.read_text().splitlines()[-1])
+    assert (end["outcome"], end["metrics"]["toldOnCall"]) == ("completed", True)
+    cage("verify", cage.runs)
