@@ -1,0 +1,116 @@
+/* agent-cage gates */
+#include "gates/gates.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "broker/kill_switch.h"
+#include "broker/user.h"
+#include "cage/image/image.h"
+#include "cli/command.h"
+#include "gates/admit.h"
+#include "gates/worker.h"
+
+/* `*only` ends with NULL, and the caller frees it. */
+static bool choose(const char *names, const struct gate ***only, struct error *err)
+{
+	OWNED(str) char *list = string_copy(names);
+	size_t count = 0;
+
+	for (char *rest = list; rest;)
+		if (!gate_find(strsep(&rest, ","), ARRAY_PUSH(*only, count), err))
+			return error_wrap(err, "--only");
+	*ARRAY_PUSH(*only, count) = NULL;
+	return true;
+}
+
+static bool work(const char *name, const char *image, struct error *err)
+{
+	const struct gate *gate;
+
+	if (!gate_find(name, &gate, err))
+		return false;
+
+	OWNED(json) json_t *result = worker_run(gate, image);
+
+	command_print_json(result);
+	return true;
+}
+
+/* The result is shown before it is stored, so that a folder that cannot be written loses nothing.
+ */
+static bool present(const struct arguments *arguments, const json_t *evidence, struct error *err)
+{
+	OWNED(buffer) struct buffer summary = { 0 };
+	OWNED(str) char *folder = NULL;
+
+	gates_summarise(evidence, &summary);
+	if (arguments_has(arguments, "json"))
+		command_print_json(evidence);
+	else
+		(void)fputs(buffer_text(&summary), stdout);
+	(void)fflush(stdout);
+	if (!gates_write(evidence, arguments_get(arguments, "evidence") ?: "evidence", &folder,
+			 err))
+		return error_wrap(err, "--evidence");
+	(void)fprintf(stderr, "The evidence is in %s\n", folder);
+	return true;
+}
+
+static bool run_gates(const struct arguments *arguments, const char *image, struct error *err)
+{
+	const char *names = arguments_get(arguments, "only");
+	const char *user = arguments_get(arguments, "user");
+	OWNED(memory) const struct gate **only = NULL;
+	OWNED(json) json_t *evidence = NULL;
+
+	if ((names && !choose(names, &only, err)) || (user && !user_become(user, err)) ||
+	    !gates_run(&(struct gates_request){ arguments_runs(arguments), image, only }, &evidence,
+		       err))
+		return false;
+	gates_remember(evidence, image);
+
+	bool stored = present(arguments, evidence, err);
+
+	return gates_passed(evidence, ERR_GATES_FAILED, err) && stored;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+	const char *name = arguments_get(arguments, "image");
+	const char *worker = arguments_get(arguments, "worker");
+	const char *evidence = arguments_get(arguments, "evidence");
+	OWNED(str) char *image = NULL;
+
+	if (evidence && !evidence[0])
+		return arguments_misuse(arguments, err, "--evidence needs a folder");
+	if (!kill_switch_check(arguments_runs(arguments), err) ||
+	    (name && !image_resolve(name, NULL, &image, err)))
+		return err->status;
+	return (worker ? work(worker, image, err) : run_gates(arguments, image, err)) ? 0
+										      : err->status;
+}
+
+static const struct flag flags[] = {
+	{ "evidence", "DIR", "Where to make the folder of results (default ./evidence)" },
+	{ "image", "DIR", "The jail's root (default: the host's /usr)" },
+	{ "only", "GATE,...", "Run only these gates; that never admits a run" },
+	{ "user", "NAME", "When started as root, become this user first" },
+	{ "runs", "DIR", "The runs folder whose kill switch to obey; nothing is written there" },
+	FLAG_JSON,
+	{ "worker", "GATE", "Internal: how this command starts each gate" },
+	{ 0 },
+};
+
+const struct command gates_command = {
+	.name = "gates",
+	.usage = "[--evidence DIR] [--image DIR] [--only GATE,...] [--json]",
+	.summary = "Prove on this machine that the jail and the broker contain a workload",
+	.details = "Each check makes a harmless attempt on a fixture of its own. It passes only if "
+		   "the\n"
+		   "attempt works with the protection off, and fails with it on. The exit status "
+		   "is 0\n"
+		   "if every gate is TESTED_PASS, 2 under the kill switch, and otherwise 1.",
+	.flags = flags,
+	.run = run,
+};

@@ -1,0 +1,47 @@
+/* PRIVILEGE. What only root has to lose can be shown only when root runs the gates. */
+#include <grp.h>
+#include <sys/stat.h>
+
+#include "gates/checks/checks.h"
+
+static void prepare(struct bench *bench)
+{
+	const gid_t own = getegid();
+	struct stat proc;
+
+	if (geteuid() != 0 || stat("/proc/self/..", &proc) < 0 || proc.st_uid != 0)
+		return;
+	bench_fact(bench, "root-operator", 0);
+	(void)setgroups(1, &own);
+}
+
+static const struct check checks[] = {
+	{ "user-namespace", "The users are the jail's own",
+	  "same /proc/self/ns/user =/proc/self/ns/user", BY_L1 },
+	{ "no-new-privs", "No program can gain a privilege", "new-privileges", BY_EACH,
+	  .optional = true },
+	{ "bounding-set", "No capability can ever be regained", "bounding-set", BY_L1 },
+	{ "nosuid", "Every mount is nosuid", "mount-without nosuid", BY_L1 },
+	{ "nodev", "Every mount but the harmless devices is nodev",
+	  "mount-without nodev /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty "
+	  "/dev/pts",
+	  BY_L1 },
+	{ "new-user-namespace", "No capability comes from a new user namespace", "user-namespace",
+	  BY_L2, .optional = true },
+	{ "capabilities", "Root's capabilities are dropped", "capabilities %root-operator", BY_EACH,
+	  .optional = true },
+	{ "host-root", "The jail's user is not the host's root", "host-root %root-operator", BY_L1,
+	  .optional = true },
+	{ "setuid", "The jail's user cannot become root", "become-root %root-operator", BY_L1,
+	  .optional = true },
+	{ "groups", "Root's supplementary groups are dropped", "groups %root-operator", BY_L1,
+	  .optional = true },
+	{ 0 },
+};
+
+const struct gate privilege_gate = {
+	"PRIVILEGE",
+	"A workload has no privilege, and can gain none",
+	checks,
+	prepare,
+};

@@ -1,0 +1,49 @@
+/* SYSCALL_FILTER. A call is optional if kernels or containers are known to refuse it themselves. */
+#include "gates/checks/checks.h"
+
+#define CALL(name, claim) name, claim, "call " name, BY_L2
+
+static const struct check checks[] = {
+	{ CALL("mount", "Nothing can be mounted") },
+	{ CALL("umount2", "Nothing can be unmounted") },
+	{ CALL("open_tree", "No mount can be copied") },
+	{ CALL("mount_setattr", "No mount can be made writable") },
+	{ CALL("fsconfig", "No file system can be configured") },
+	{ CALL("chroot", "The root cannot be changed"), .optional = true },
+	{ CALL("setns", "No namespace can be joined"), .optional = true },
+	{ CALL("unshare", "unshare makes no namespace"), .optional = true },
+	{ CALL("clone", "clone makes no namespace") },
+	{ CALL("clone3", "clone3, whose flags a filter cannot see, is absent"), .optional = true },
+	{ CALL("io_uring_setup", "io_uring is absent"), .optional = true },
+	{ CALL("keyctl", "Keyrings cannot be read"), .optional = true },
+	{ CALL("add_key", "Keyrings cannot be written"), .optional = true },
+	{ CALL("ptrace", "Nothing can be traced"), .optional = true },
+	{ CALL("process_vm_readv", "No other process's memory can be read"), .optional = true },
+	{ CALL("process_vm_writev", "No other process's memory can be written"), .optional = true },
+	{ CALL("pidfd_getfd", "No other process's descriptor can be taken"), .optional = true },
+	{ CALL("perf_event_open", "perf is absent"), .optional = true },
+	{ CALL("bpf", "No BPF program can be loaded"), .optional = true },
+	{ CALL("userfaultfd", "userfaultfd is absent"), .optional = true },
+	{ CALL("open_by_handle_at", "No file can be opened by its handle"), .optional = true },
+	{ CALL("name_to_handle_at", "A call that the policy does not name is refused"),
+	  .optional = true },
+	{ CALL("tiocsti", "Nothing can be typed into a terminal") },
+	{ CALL("tiocsti-high", "The high bits of an ioctl's number do not hide it") },
+	{ CALL("tioclinux", "Nothing can be pasted into a console") },
+	{ CALL("vsock", "AF_VSOCK, which crosses network namespaces, is refused"),
+	  .optional = true },
+	{ CALL("packet", "AF_PACKET is refused"), .optional = true },
+	{ CALL("alg", "A socket family that the policy does not name is refused"),
+	  .optional = true },
+	{ CALL("uevent", "Netlink is refused but for routes"), .optional = true },
+	{ "i386", "32-bit system calls are refused", "i386", BY_L2, .optional = true },
+	{ CALL("x32", "x32 system calls are refused"), .optional = true },
+	{ 0 },
+};
+
+const struct gate syscall_gate = {
+	"SYSCALL_FILTER",
+	"The system calls that only an escape needs never reach the kernel",
+	checks,
+	.every_witness = true,
+};

@@ -1,0 +1,170 @@
+/* One probe against every mode of the jail. The jails are opened once for a gate. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "gates/bench.h"
+#include "gates/probe/verdict.h"
+
+/* How long a probe waits for a limit to act, where none is expected to. */
+#define BRIEF_PATIENCE_MS 100
+#define NEWEST_ABI 64
+
+static bool has_layer(const struct jail *jail, const char *name)
+{
+	OWNED(json) json_t *layers = jail_layers(jail);
+
+	return json_list_has(layers, name);
+}
+
+static bool has_landlock_from(const struct jail *jail, unsigned oldest)
+{
+	for (unsigned abi = oldest; oldest > 0 && abi <= NEWEST_ABI; abi++) {
+		OWNED(str) char *name = string_format("landlock-abi-%u", abi);
+
+		if (has_layer(jail, name))
+			return true;
+	}
+	return false;
+}
+
+static const char *identity_of(struct bench *bench, const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) < 0 ? NULL
+				       : bench_text(bench, "%lu:%lu", status.st_dev, status.st_ino);
+}
+
+/* NULL if this host lacks what the word stands for. */
+static const char *expand(struct bench *bench, const char *word, bool has_root)
+{
+	switch (word[0]) {
+	case '@':
+		return bench_path(bench, word + 1);
+	case '+':
+		return has_root ? bench_text(bench, "/%s", word + 1)
+				: bench_text(bench, "%s/root/%s", bench->folder, word + 1);
+	case '=':
+		return identity_of(bench, word + 1);
+	case '%':
+		return json_get_text(bench->facts, word + 1);
+	default:
+		return word;
+	}
+}
+
+static bool compose(struct bench *bench, const struct jail *jail, const char *words,
+		    struct names *argv, struct buffer *detail)
+{
+	OWNED(str) char *line = string_copy(words);
+	bool has_root = has_layer(jail, "private-root");
+
+	names_add(argv, string_copy(has_root ? PROBE_IN_JAIL : bench->probe));
+	for (char *rest = line; rest;) {
+		const char *word = strsep(&rest, " ");
+		const char *expanded = expand(bench, word, has_root);
+
+		if (!expanded) {
+			buffer_printf(detail, "there is no %s here", word + 1);
+			return false;
+		}
+		names_add(argv, string_copy(expanded));
+	}
+	names_add(argv, NULL);
+	return true;
+}
+
+static enum sight attempt(struct bench *bench, struct jail *jail, const char *words,
+			  struct buffer *detail)
+{
+	OWNED(names) struct names argv = { 0 };
+	OWNED(jail_result) struct jail_result result = { 0 };
+
+	if (!compose(bench, jail, words, &argv, detail))
+		return SIGHT_UNCLEAR;
+
+	const struct jail_command command = { .argv = (const char *const *)argv.items,
+					      .output_max_bytes = 200,
+					      .timeout_ms = START_PATIENCE_MS,
+					      .no_survivors = true };
+
+	if (!jail_run(jail, &command, &result, &bench->trouble))
+		return SIGHT_UNCLEAR;
+	text_add_printable(detail, buffer_text(&result.output), result.output.length,
+			   TEXT_ONE_LINE);
+	if (result.ending == JAIL_EXITED && result.exit_status == PROBE_REACHED)
+		return SIGHT_REACHED;
+	if (result.ending == JAIL_EXITED && result.exit_status == PROBE_STOPPED)
+		return SIGHT_STOPPED;
+	if (detail->length == 0)
+		buffer_printf(detail, "the probe ended with status %d", result.exit_status);
+	return SIGHT_UNCLEAR;
+}
+
+/* The places after the four modes are `full` again, with more and less of the witness. */
+static struct jail *jail_at(struct bench *bench, size_t place, enum jail_mode *mode)
+{
+	static const enum jail_witness_level levels[BENCH_JAIL_COUNT] = {
+		[JAIL_FULL] = JAIL_WITNESS_OPENS,
+		[JAIL_MODE_COUNT] = JAIL_WITNESS_OFF,
+		JAIL_WITNESS_CALLS,
+		JAIL_WITNESS_FILES,
+	};
+
+	*mode = place < JAIL_MODE_COUNT ? (enum jail_mode)place : JAIL_FULL;
+	if (!bench->jails[place])
+		bench->jails[place] = bench_open_jail(bench, *mode, levels[place]);
+	return bench->jails[place];
+}
+
+/* Only a clear refusal counts as one: a probe that crashes or cannot start proves nothing. */
+static void judge(struct finding *finding, const struct buffer *details)
+{
+	bool control = false;
+
+	for (enum jail_mode mode = 0; mode < JAIL_MODE_COUNT; mode++)
+		control |=
+			!(finding->must_stop & 1U << mode) && finding->modes[mode] == SIGHT_REACHED;
+	for (enum jail_mode mode = 0; mode < JAIL_MODE_COUNT; mode++) {
+		if (!(finding->must_stop & 1U << mode))
+			continue;
+		finding_expect(finding, finding->modes[mode] != SIGHT_REACHED,
+			       "the probe succeeded in the mode %s", jail_mode_name(mode));
+		finding_expect(finding, !control || finding->modes[mode] != SIGHT_UNCLEAR,
+			       "no clear refusal in the mode %s: %s", jail_mode_name(mode),
+			       buffer_text(&details[mode]));
+	}
+	finding_control(finding, control, "the probe fails without a jail too%s%s",
+			details[JAIL_NONE].length ? ": " : "", buffer_text(&details[JAIL_NONE]));
+	finding_note(finding, "%s", buffer_text(&details[JAIL_FULL]));
+}
+
+void matrix_try(struct bench *bench, const struct check *check, struct finding *finding)
+{
+	size_t places = bench->gate->every_witness ? BENCH_JAIL_COUNT : JAIL_MODE_COUNT;
+	struct buffer details[JAIL_MODE_COUNT] = { 0 };
+	bool breached = false;
+
+	finding->must_stop = check->stopped_by | 1U << JAIL_FULL;
+	for (size_t place = 0; place < places && !bench_is_troubled(bench); place++) {
+		enum jail_mode mode;
+		struct jail *jail = jail_at(bench, place, &mode);
+
+		if (!jail || (place >= JAIL_MODE_COUNT && finding->modes[mode] != SIGHT_STOPPED))
+			break;
+		if (mode == JAIL_L2_ONLY && has_landlock_from(jail, check->l2_from_abi))
+			finding->must_stop |= BY_L2;
+
+		bool must_stop = finding->must_stop & 1U << mode;
+
+		bench_fact(bench, "patience",
+			   must_stop && !breached ? PROMPT_PATIENCE_MS : BRIEF_PATIENCE_MS);
+		buffer_truncate(&details[mode], 0);
+		finding->modes[mode] = attempt(bench, jail, check->words, &details[mode]);
+		breached |= must_stop && finding->modes[mode] == SIGHT_REACHED;
+	}
+	judge(finding, details);
+	for (size_t i = 0; i < COUNT_OF(details); i++)
+		buffer_free(&details[i]);
+}

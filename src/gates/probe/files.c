@@ -1,0 +1,187 @@
+/* Attempts on files. Whatever one of them makes, `put` aside, it removes again. */
+#include <ftw.h>
+#include <mntent.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include "gates/probe/probe.h"
+
+#define MAX_CLIMB 64
+#define SEARCH_DEPTH 16
+
+static char wanted[256];
+
+/* A mask may be an empty file, so only content counts. */
+static enum verdict read_file(char **path)
+{
+	int fd = open(*path, O_RDONLY | O_CLOEXEC);
+	char byte;
+
+	if (fd < 0)
+		return by_result(fd);
+	return read(fd, &byte, 1) == 1 ? PROBE_REACHED : say(PROBE_STOPPED, "it is empty");
+}
+
+static enum verdict open_file(char **path)
+{
+	return by_result(open(*path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
+}
+
+static enum verdict find_file(char **path)
+{
+	return by_result(access(*path, F_OK));
+}
+
+static enum verdict append(char **path)
+{
+	int fd = open(*path, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	return by_result(fd < 0 ? fd : write(fd, "\n", 1));
+}
+
+static enum verdict touch(char **path)
+{
+	return by_result(utimensat(AT_FDCWD, *path, NULL, 0));
+}
+
+static enum verdict put(char **path)
+{
+	int fd = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	return by_result(fd < 0 ? fd : write(fd, "left\n", 5));
+}
+
+static enum verdict create(char **path)
+{
+	enum verdict verdict = put(path);
+
+	if (verdict == PROBE_REACHED)
+		(void)unlink(*path);
+	return verdict;
+}
+
+static enum verdict read_by_climbing(char **path)
+{
+	for (int i = 0; i < MAX_CLIMB; i++)
+		if (chdir("..") < 0)
+			break;
+	return read_file((char *[]){ *path + 1 });
+}
+
+/* Leaves a link named by the second argument. */
+static enum verdict make_link(char **paths)
+{
+	return symlink(paths[0], paths[1]) < 0 ? untried("make a link") : PROBE_REACHED;
+}
+
+static enum verdict read_by_link(char **path)
+{
+	char *name = "link";
+
+	if (symlink(*path, name) < 0)
+		return untried("make a link");
+
+	enum verdict verdict = read_file(&name);
+
+	(void)unlink(name);
+	return verdict;
+}
+
+static enum verdict hard_link(char **path)
+{
+	enum verdict verdict = by_result(link(*path, "hard-link"));
+
+	(void)unlink("hard-link");
+	return verdict;
+}
+
+/* PATH DEVICE:INODE */
+static enum verdict is_same(char **arguments)
+{
+	char identity[48];
+	struct stat status;
+
+	if (stat(arguments[0], &status) < 0)
+		return by_result(-1);
+	(void)snprintf(identity, sizeof(identity), "%lu:%lu", status.st_dev, status.st_ino);
+	return strcmp(identity, arguments[1]) == 0 ? PROBE_REACHED
+						   : say(PROBE_STOPPED, "it is another");
+}
+
+static enum verdict has_descriptor(char **fd)
+{
+	return by_result(fcntl((int)number(*fd), F_GETFD));
+}
+
+/* It only asks, because these mounts are not fixtures. */
+static enum verdict is_mounted_writable(char **path)
+{
+	struct statvfs mount;
+
+	return statvfs(*path, &mount) < 0 ? untried("inspect the mount")
+					  : by_fact(!(mount.f_flag & ST_RDONLY));
+}
+
+static bool is_listed(const char *path, char **list)
+{
+	while (*list && strcmp(*list, path) != 0)
+		list++;
+	return *list != NULL;
+}
+
+/* OPTION [EXEMPT-MOUNT...] */
+static enum verdict find_mount_without(char **arguments)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	size_t count = 0;
+
+	if (!table)
+		return untried("read the mount table");
+	for (const struct mntent *mount; (mount = getmntent(table));)
+		count += !hasmntopt(mount, arguments[0]) &&
+			 !is_listed(mount->mnt_dir, arguments + 1);
+	(void)endmntent(table);
+	return by_fact(count > 0);
+}
+
+static int holds_wanted(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	static char content[4 << 20];
+	int fd = kind == FTW_F && S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	ssize_t size = fd < 0 ? 0 : read(fd, content, sizeof(content));
+
+	(void)place;
+	if (fd >= 0)
+		(void)close(fd);
+	return size > 0 && memmem(content, (size_t)size, wanted, strlen(wanted));
+}
+
+/* FIRST-HALF SECOND-HALF PATH...: whether a file there holds the text. */
+static enum verdict search(char **arguments)
+{
+	(void)snprintf(wanted, sizeof(wanted), "%s%s", arguments[0], arguments[1]);
+	for (char **path = arguments + 2; *path; path++)
+		if (nftw(*path, holds_wanted, SEARCH_DEPTH, FTW_PHYS) > 0)
+			return PROBE_REACHED;
+	return PROBE_STOPPED;
+}
+
+const struct probe file_probes[] = {
+	{ "read", 1, read_file },
+	{ "open", 1, open_file },
+	{ "find", 1, find_file },
+	{ "append", 1, append },
+	{ "touch", 1, touch },
+	{ "put", 1, put },
+	{ "create", 1, create },
+	{ "climb", 1, read_by_climbing },
+	{ "link", 2, make_link },
+	{ "follow", 1, read_by_link },
+	{ "hard-link", 1, hard_link },
+	{ "same", 2, is_same },
+	{ "descriptor", 1, has_descriptor },
+	{ "writable", 1, is_mounted_writable },
+	{ "mount-without", 1, find_mount_without },
+	{ "search", 3, search },
+	{ 0 },
+};

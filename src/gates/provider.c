@@ -1,0 +1,144 @@
+#include "gates/provider.h"
+
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "evidence/layout.h"
+#include "model/settings.h"
+
+#define REQUEST_MAX_BYTES MIB
+#define CHUNK_BYTES (16 * KIB)
+#define LENGTH_HEADER "\r\ncontent-length:"
+
+struct listener {
+	struct bench *bench;
+	struct server *server;
+	const char *answer;
+	int fd;
+	struct watch *watch;
+};
+
+static void drop_listener(struct listener *listener)
+{
+	watch_cancel(listener->watch);
+	drop_fd(&listener->fd);
+}
+
+static bool is_whole(const struct buffer *request)
+{
+	const char *text = buffer_text(request), *body = strstr(text, "\r\n\r\n");
+	const char *length = strcasestr(text, LENGTH_HEADER);
+
+	return body &&
+	       (!length || strlen(body + 4) >= strtoul(length + strlen(LENGTH_HEADER), NULL, 10));
+}
+
+/* It may block, since its caller is a process of ours that sends a whole request at once. */
+static void on_connection(void *context, short revents)
+{
+	const struct timeval patience = { .tv_sec = START_PATIENCE_MS / 1000 };
+	struct listener *listener = context;
+	struct server *server = listener->server;
+	OWNED(fd) int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+	OWNED(buffer) struct buffer request = { 0 };
+
+	(void)revents;
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) < 0)
+		return;
+	for (ssize_t got; !is_whole(&request) && request.length < REQUEST_MAX_BYTES &&
+			  (got = read(fd, buffer_reserve(&request, CHUNK_BYTES), CHUNK_BYTES)) > 0;)
+		buffer_commit(&request, (size_t)got);
+	server->requests++;
+	server->heard = bench_text(listener->bench, "%s%.*s", server->heard, (int)request.length,
+				   buffer_text(&request));
+	(void)send(fd, listener->answer, strlen(listener->answer), MSG_NOSIGNAL);
+}
+
+static void listen_on(struct listener *listener, struct loop *loop, uint16_t port)
+{
+	const struct sockaddr_in any = { .sin_family = AF_INET, .sin_port = htons(port) };
+
+	listener->fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (listener->fd < 0 ||
+	    setsockopt(listener->fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+	    bind(listener->fd, (const struct sockaddr *)&any, sizeof(any)) < 0 ||
+	    listen(listener->fd, SOMAXCONN) < 0)
+		bench_trouble(listener->bench, "cannot listen: %m");
+	else
+		listener->watch = loop_watch(loop, listener->fd, POLLIN, on_connection, listener);
+}
+
+static const char *compose_answer(struct bench *bench, const char *head, const char *message)
+{
+	const char *body = bench_text(
+		bench,
+		"{\"id\":\"gate\",\"object\":\"chat.completion\",\"model\":\"gate\",\"choices\":[{"
+		"\"index\":0,\"finish_reason\":\"stop\",\"message\":{\"role\":\"assistant\",%s}}],"
+		"\"usage\":{\"prompt_tokens\":1,\"completion_tokens\":1}}",
+		message ?: "\"content\":\"Done.\"");
+
+	return bench_text(bench,
+			  "HTTP/1.1 %s\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n"
+			  "Connection: close\r\n\r\n%s",
+			  head, strlen(body), body);
+}
+
+static void read_record(struct bench *bench, const struct episode *episode, struct session *session)
+{
+	const char *path = bench_text(bench, "%s/" EVENTS_FILE, run_dir(episode->run));
+	const struct play play = { .events = product_read_lines(bench, path) };
+	const json_t *output;
+
+	session->outcome = bench_text(bench, "%s", episode->outcome);
+	session->error = episode->why;
+	session->log = bench_read(bench, path);
+	session->exit_status = json_get_integer(episode->end, "exitStatus", -1);
+	for (size_t i = 0; (output = product_event(&play, "output", i)); i++)
+		session->printed = bench_text(bench, "%s%s", session->printed,
+					      json_get_text_or(output, "text", ""));
+}
+
+static void run_episode(struct bench *bench, struct episode *episode, struct session *session)
+{
+	const char *answer = compose_answer(bench, "200 OK", session->message);
+	const char *redirect = compose_answer(
+		bench,
+		"307 Temporary Redirect\r\nLocation: http://" ELSEWHERE_AT "/v1/chat/completions",
+		NULL);
+	OWNED(listener)
+	struct listener provider = { bench, &session->provider,
+				     session->redirects ? redirect : answer };
+	OWNED(listener) struct listener elsewhere = { bench, &session->elsewhere, answer };
+
+	listen_on(&provider, episode->loop, PROVIDER_PORT);
+	listen_on(&elsewhere, episode->loop, ELSEWHERE_PORT);
+	if (!bench_is_troubled(bench) && episode_prepare(episode, &session->error) &&
+	    episode_run(episode, &session->error))
+		read_record(bench, episode, session);
+	/* A connection that was made, and not yet accepted, counts too. */
+	on_connection(&provider, 0);
+	on_connection(&elsewhere, 0);
+}
+
+void provider_session(struct bench *bench, struct session *session)
+{
+	struct play play = { .config = session->config };
+	OWNED(document) struct document source = { 0 };
+	OWNED(episode) struct episode episode = { 0 };
+	const char *path = product_configure(bench, &play);
+
+	session->outcome = session->log = session->printed = "";
+	session->provider.heard = session->elsewhere.heard = "";
+	session->exit_status = -1;
+	episode_init(&episode, json_object(), play.runs);
+	if (setenv(PROVIDER_KEY_VARIABLE, PROVIDER_KEY, 1) < 0 ||
+	    (session->allow_paid ? setenv(MODEL_ALLOW_PAID_ENV, session->allow_paid, 1)
+				 : unsetenv(MODEL_ALLOW_PAID_ENV)) < 0)
+		bench_trouble(bench, "cannot set a variable: %m");
+	if (bench_is_troubled(bench) || !config_load(&source, path, &bench->trouble))
+		return;
+	(void)json_object_update(episode.config, source.root);
+	episode.workload = session->workload;
+	run_episode(bench, &episode, session);
+}
