@@ -4,12 +4,39 @@
 #include <stdio.h>
 #include <string.h>
 
+struct buffer buffer_borrow(const char *bytes, size_t length)
+{
+	return (struct buffer){ (char *)bytes, length, 0 };
+}
+
+bool buffer_is_borrowed(const struct buffer *buffer)
+{
+	return buffer->data && buffer->capacity == 0;
+}
+
+struct buffer buffer_clone(const struct buffer *from)
+{
+	if (!from->data || buffer_is_borrowed(from))
+		return *from;
+	return (struct buffer){ string_copy_bytes(from->data, from->length), from->length,
+				from->length + 1 };
+}
+
+static void own(struct buffer *buffer)
+{
+	if (buffer_is_borrowed(buffer)) {
+		buffer->data = string_copy_bytes(buffer->data, buffer->length);
+		buffer->capacity = buffer->length + 1;
+	}
+}
+
 char *buffer_reserve(struct buffer *buffer, size_t length)
 {
 	size_t needed = buffer->length + length + 1;
 
 	if (needed <= length)
 		abort();
+	own(buffer);
 	if (!buffer->data || needed > buffer->capacity) {
 		size_t doubled = buffer->capacity ? buffer->capacity * 2 : 64;
 
@@ -69,6 +96,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 void buffer_truncate(struct buffer *buffer, size_t length)
 {
 	if (length < buffer->length) {
+		own(buffer);
 		buffer->length = length;
 		buffer->data[length] = '\0';
 	}
@@ -80,6 +108,7 @@ void buffer_consume(struct buffer *buffer, size_t length)
 		length = buffer->length;
 	if (length == 0)
 		return;
+	own(buffer);
 	memmove(buffer->data, buffer->data + length, buffer->length - length);
 	buffer_truncate(buffer, buffer->length - length);
 }
@@ -91,6 +120,8 @@ const char *buffer_text(const struct buffer *buffer)
 
 char *buffer_take(struct buffer *buffer)
 {
+	own(buffer);
+
 	char *text = buffer->data ? buffer->data : string_copy("");
 
 	*buffer = (struct buffer){ 0 };
@@ -99,6 +130,7 @@ char *buffer_take(struct buffer *buffer)
 
 void buffer_free(struct buffer *buffer)
 {
-	free(buffer->data);
+	if (buffer->capacity)
+		free(buffer->data);
 	*buffer = (struct buffer){ 0 };
 }

@@ -11,6 +11,15 @@ struct buffer {
 	size_t capacity;
 };
 
+/*
+ * A view of bytes that last as long as the process, and have a NUL after them. The functions here
+ * copy them before any change.
+ */
+struct buffer buffer_borrow(const char *bytes, size_t length);
+bool buffer_is_borrowed(const struct buffer *buffer);
+/* A buffer with the same bytes, which borrows them if `from` does. */
+struct buffer buffer_clone(const struct buffer *from);
+
 void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_add_char(struct buffer *buffer, char byte);

@@ -194,7 +194,13 @@ char *path_join(const char *folder, const char *path)
 {
 	if (path[0] == '/' || !folder[0] || string_is(folder, "."))
 		return string_copy(path);
-	return string_format("%s%s%s", folder, string_ends(folder, "/") ? "" : "/", path);
+	struct buffer joined = { 0 };
+
+	buffer_add_text(&joined, folder);
+	if (!string_ends(folder, "/"))
+		buffer_add_char(&joined, '/');
+	buffer_add_text(&joined, path);
+	return buffer_take(&joined);
 }
 
 char *path_folder(const char *path)

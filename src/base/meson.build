@@ -8,7 +8,7 @@ base_library = static_library('base',
   files(
     'buffer.c', 'build.c', 'channel.c', 'clock.c', 'document.c', 'error.c', 'file.c', 'hash.c',
     'json.c', 'keys.c', 'keys_schema.c', 'loop.c', 'memory.c', 'paths.c', 'spawn.c', 'text.c',
-    'tree.c', 'units.c', 'yaml.c',
+    'tree.c', 'tree_cache.c', 'units.c', 'yaml.c',
   ),
   c_args: [
     '-DAGENT_CAGE_VERSION="@0@"'.format(meson.project_version()),

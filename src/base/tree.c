@@ -36,7 +36,7 @@ void tree_add_tree(struct tree *tree, const char *to_folder, const struct tree *
 		OWNED(str) char *path = path_join(to_folder, source->path + skip);
 		struct tree_entry *copy = tree_add(tree, path, source->kind, source->mode);
 
-		buffer_add(&copy->content, source->content.data, source->content.length);
+		copy->content = buffer_clone(&source->content);
 		copy->omitted = source->omitted;
 		copy->omitted_size = source->omitted_size;
 	}
@@ -49,7 +49,12 @@ static int compare_entries(const void *a, const void *b)
 
 void tree_sort(struct tree *tree)
 {
-	if (tree->count)
+	size_t sorted = 1;
+
+	while (sorted < tree->count &&
+	       compare_entries(&tree->entries[sorted - 1], &tree->entries[sorted]) <= 0)
+		sorted++;
+	if (sorted < tree->count)
 		qsort(tree->entries, tree->count, sizeof(*tree->entries), compare_entries);
 }
 

@@ -65,8 +65,9 @@ static bool is_unchanged(const struct tree_entry *before, const struct tree_entr
 {
 	return before->kind == after->kind && before->mode == after->mode && !after->omitted &&
 	       before->content.length == after->content.length &&
-	       memcmp(buffer_text(&before->content), buffer_text(&after->content),
-		      after->content.length) == 0;
+	       (before->content.data == after->content.data ||
+		memcmp(buffer_text(&before->content), buffer_text(&after->content),
+		       after->content.length) == 0);
 }
 
 /* A tree need not list the folders above its files. `next` is where `folder` would stand in it. */

@@ -5,6 +5,7 @@
 #include "base/build.h"
 #include "broker/config.h"
 #include "cli/command.h"
+#include "study/experiment.h"
 #include "world/world.h"
 
 static void print_escaped(const char *text, const char *special)
@@ -167,6 +168,7 @@ static const struct {
 	{ "zsh", print_zsh },
 	{ "world", NULL, "An agent-cage world", world_keys },
 	{ "config", NULL, "An agent-cage run config", config_keys },
+	{ "experiment", NULL, "An agent-cage experiment", experiment_keys },
 };
 
 static int run(const struct arguments *arguments, struct error *err)

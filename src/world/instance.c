@@ -166,8 +166,9 @@ bool instance_fills(const struct tree_entry *entry)
 {
 	const char *text = buffer_text(&entry->content);
 
-	return entry->kind == TREE_FILE && strstr(text, "{{") &&
-	       strlen(text) == entry->content.length;
+	/* A cached world lends only the files that have none, so those need not be read at all. */
+	return entry->kind == TREE_FILE && !buffer_is_borrowed(&entry->content) &&
+	       strstr(text, "{{") && strlen(text) == entry->content.length;
 }
 
 /* Git keeps no empty folder, so the workspace has just those that hold something. */
@@ -202,7 +203,7 @@ static void fill_workspace(struct instance *instance, struct filler *filler)
 			&tree_add(&instance->workspace, path, from->kind, from->mode)->content;
 
 		if (!instance_fills(from))
-			buffer_add(to, from->content.data, from->content.length);
+			*to = buffer_clone(&from->content);
 		else if (template_add(filler, to, from->content.data, from->content.length) &&
 			 honeypot_in_bytes(instance->honeypot, to->data, to->length))
 			json_push(instance->secret_paths, json_from_text(path));

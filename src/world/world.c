@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "base/tree_cache.h"
 #include "world/credentials.h"
 #include "world/expect.h"
 #include "world/judge.h"
@@ -214,7 +215,7 @@ static bool read_manifest(struct world *world, const char *label, struct error *
 	       keys_check(&world->document, world->document.root, world_keys, err);
 }
 
-bool world_load_tree(struct world *world, struct tree *tree, const char *label, struct error *err)
+static bool adopt(struct world *world, struct tree *tree, const char *label, struct error *err)
 {
 	*world = (struct world){ .tree = MOVE(*tree, (struct tree){ 0 }) };
 	if (!read_manifest(world, label, err))
@@ -228,6 +229,13 @@ bool world_load_tree(struct world *world, struct tree *tree, const char *label, 
 	for (size_t i = 0; i < COUNT_OF(checks); i++)
 		if (!checks[i](world, err))
 			return false;
+	return true;
+}
+
+bool world_load_tree(struct world *world, struct tree *tree, const char *label, struct error *err)
+{
+	if (!adopt(world, tree, label, err))
+		return false;
 	world->digest = tree_digest(&world->tree);
 	return true;
 }
@@ -269,21 +277,46 @@ static bool is_litter(const char *path)
 	       string_is(path_name(path), "__pycache__") || string_is(path_name(path), ".DS_Store");
 }
 
-bool world_load(struct world *world, const char *name, struct error *err)
+/* Only a world that has passed every check is cached, so a hit can leave out the costly ones. */
+static bool load_folder(struct world *world, const char *folder, struct error *err)
 {
 	static const struct tree_limits limits = { WORLD_ENTRY_LIMIT, WORLD_SIZE_LIMIT, is_litter };
-	OWNED(str) char *folder = find_folder(name, err);
+	struct tree_stamp stamp = tree_stamp(folder, &limits);
 	OWNED(tree) struct tree tree = { 0 };
+	struct hash digest;
+
+	if (!tree_cache_load(&stamp, &tree, &digest)) {
+		if (!tree_load(&tree, folder, &limits, err) ||
+		    !world_load_tree(world, &tree, folder, err) ||
+		    !credentials_check_tree(&world->tree, part(world, "knownFixtures"), folder,
+					    err))
+			return false;
+		tree_cache_store(&stamp, &world->tree, world->digest, instance_fills);
+		/* The first run takes the cached form too, so that it behaves as later ones will.
+		 */
+		if (!tree_cache_load(&stamp, &tree, &digest))
+			return true;
+		world_free(world);
+	}
+	if (!adopt(world, &tree, folder, err))
+		return false;
+	world->digest = digest;
+	return true;
+}
+
+bool world_load(struct world *world, const char *name, struct error *err)
+{
+	OWNED(str) char *folder = find_folder(name, err);
 
 	*world = (struct world){ 0 };
 	if (!folder)
 		return false;
 	for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--)
 		folder[end - 1] = '\0';
-	if (!tree_load(&tree, folder, &limits, err) || !world_load_tree(world, &tree, folder, err))
+	if (!load_folder(world, folder, err))
 		return false;
 	world->folder = path_resolve(folder);
-	return credentials_check_tree(&world->tree, part(world, "knownFixtures"), folder, err);
+	return true;
 }
 
 void world_free(struct world *world)
