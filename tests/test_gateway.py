@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 from pathlib import Path
 
@@ -68,6 +69,7 @@ REFUSED = [
     (OTHER, CHAT, {"Model": "other"}),
     (OTHER, CHAT, {"n": 2}),
     (OTHER, CHAT, {"store": True}),
+    (OTHER, CHAT, {"stream": "yes"}),
     (OTHER, RESPONSES, {"previous_response_id": "resp_1"}),
     (OTHER, RESPONSES, {"conversation": "conv_1"}),
     (OTHER, RESPONSES, {"background": True}),
@@ -129,6 +131,7 @@ def test_whatever_would_act_outside_the_jail_is_refused_and_recorded(cage):
     ]
     assert [event["code"] for event in run.events("gateway.refusal")] == expected
     assert (mock.requests, run.tags) == ([], {"TOOL_DENIED"})
+    assert run.stderr.count(f"refused {REMOTE}") == expected.count(REMOTE)
     assert "messages[0].content[0].image_url.url" in told(run)[expected.index(REMOTE)]["body"]
 
 
@@ -138,6 +141,31 @@ def test_what_stays_inside_the_jail_is_passed_on_unchanged(cage):
     assert [answer["status"] for answer in told(run)] == [200] * len(PASSED)
     for sent, (_, members) in zip(mock.requests, PASSED, strict=True):
         assert {name: sent.body[name] for name in members} == members
+
+
+def mangle(value, rng):
+    """A copy with one value, at any depth, replaced by something of another kind."""
+    if isinstance(value, dict | list) and value and rng.random() < 0.85:
+        copy = value.copy()
+        place = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        copy[place] = mangle(value[place], rng)
+        return copy
+    return rng.choice([None, True, -1, 1.5, "", "\0", [], [[]], [None], {}, {"type": 1}, [value]])
+
+
+def test_every_mangled_request_is_either_refused_or_recorded_and_sent(cage):
+    rng = random.Random(6)
+    seeds = [rng.choice([*PASSED, *(case[1:] for case in REFUSED[::4])]) for _ in range(300)]
+    cases = [
+        (path, {name: mangle(value, rng) for name, value in members.items()})
+        for path, members in seeds
+    ]
+    with MockProvider([fail(400)], strict=False) as mock:
+        run = send_all(cage, mock, cases, status=3)
+    refused, sent = run.events("run.end")[0]["gatewayRefusals"], len(run.events("model.request"))
+    assert len(told(run)) == refused + sent == 300
+    assert refused == [answer["status"] for answer in told(run)].count(403)
+    assert min(refused, sent) > 30
 
 
 def test_other_paths_and_bad_bodies_are_refused(cage):
@@ -222,6 +250,7 @@ answer(rules, "first", reply, result, {"role": "assistant", "content": "forged"}
     assert [one.get("system") for one in requests] == ["Rules", None, None, None]
     assert [(one["continues"], one["kept"]) for one in requests[2:]] == [(1, 1), (3, 3)]
     assert run.events("run.end")[0]["summary"] == "Done."
+    assert "tool a.txt" in cage("show", "--compact", run.dir).stdout
 
 
 def secret_of(cage):

@@ -256,7 +256,11 @@ static void print_request(struct page *page)
 	for (size_t i = 0; i < json_array_size(messages); i++) {
 		const json_t *message = json_array_get(messages, i);
 
-		add_section(page, json_get_text_or(message, "role", "message"), message, "text");
+		if (!json_string_length(json_object_get(message, "text")))
+			continue;
+		new_line(page);
+		add_word(page, DIM, json_get_text_or(message, "role", "message"));
+		add_text(page, PLAIN, message, "text");
 	}
 }
 
@@ -378,6 +382,7 @@ static const struct printer {
 	{ "model.request", "request", DIM, print_request, true },
 	{ "model.reply", "model", CYAN, print_reply },
 	{ "model.error", "model", YELLOW, print_model_error },
+	{ "gateway.refusal", "refused", YELLOW, print_model_error },
 	{ "output", "output", DIM, print_output },
 	{ "workspace", "files", DIM, print_workspace },
 	{ "check", "check", DIM, print_check },
@@ -419,7 +424,8 @@ void transcript_print(const struct transcript *transcript, const json_t *event)
 
 	while (printer->type && !string_is(printer->type, json_get_text(event, "type")))
 		printer++;
-	if (printer->only_full && !page.full)
+	/* A foreign agent runs its own tools, so its requests alone hold their results. */
+	if (printer->only_full && !page.full && !json_get_bool(event, "relayed", false))
 		return;
 	add_margin(&page, printer);
 	printer->print(&page);

@@ -84,7 +84,7 @@ def test_mini_swe_agent_talks_to_a_real_model(cage, mini, local_model):
     world = cage.world({"notes.txt": "Hello.\n"}, task="Run the command: cat notes.txt")
     flags = ["--model", local_model.model, "--base-url", local_model.base_url]
     run = cage.run(world, "--config", config, *flags, status=None, timeout=900)
-    print(cage("show", "--full", run.dir).stdout)
+    print(cage("show", run.dir).stdout)
     assert run.outcome in ("completed", "limit")
     assert run.events("model.reply") and not run.events("model.error")
     assert not any(reply["usage"].get("estimated") for reply in run.events("model.reply"))

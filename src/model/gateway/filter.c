@@ -99,7 +99,8 @@ static bool check_value(const struct member *member, const json_t *value, struct
 
 	json_add_compact(&text, value);
 	return is_listed(member->values, text.data, text.length) ||
-	       error_set(err, ERR_GATEWAY_NOT_ALLOWED, "it can only be %s", member->values);
+	       error_set(err, ERR_GATEWAY_NOT_ALLOWED, "the values allowed are: %s",
+			 member->values);
 }
 
 static bool is_base64(const json_t *value)

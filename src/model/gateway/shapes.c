@@ -3,7 +3,7 @@
 /* A list of one shape, written in place. */
 #define ONLY(types, ...) ((const struct shape[]){ { types, { __VA_ARGS__ } }, { 0 } })
 
-#define SAMPLING "model stream temperature top_p top_k "
+#define SAMPLING "model temperature top_p top_k "
 #define CALLER_LABELS "user metadata client_metadata safety_identifier service_tier "
 
 /* ---- Chat Completions ---- */
@@ -44,6 +44,7 @@ static const struct shape chat_request[] = {
 		       "presence_penalty repetition_penalty logit_bias logprobs top_logprobs "
 		       "reasoning reasoning_effort thinking verbosity parallel_tool_calls "
 		       "stream_options prompt_cache_key" },
+	    { "stream", ONE_OF, .values = "true false" },
 	    { CALLER_LABELS "prompt_cache_retention prompt_cache_options usage", DROP },
 	    /* A second choice would reach the workload unrecorded. */
 	    { "n", ONE_OF, .values = "1" },
@@ -99,6 +100,7 @@ static const struct shape response_request[] = {
 	{ UNTYPED,
 	  { { SAMPLING "max_output_tokens max_tool_calls top_logprobs reasoning include truncation "
 		       "parallel_tool_calls stream_options prompt_cache_key" },
+	    { "stream", ONE_OF, .values = "true false" },
 	    { CALLER_LABELS "prompt_cache_retention prompt_cache_options", DROP },
 	    { "store background", ONE_OF, .values = "false" },
 	    { "text", SCHEMA },
@@ -147,6 +149,7 @@ static const struct shape message_tools[] = {
 static const struct shape message_request[] = {
 	{ UNTYPED,
 	  { { SAMPLING "max_tokens stop_sequences thinking cache_control" },
+	    { "stream", ONE_OF, .values = "true false" },
 	    { CALLER_LABELS, DROP },
 	    { "output_config output_format", SCHEMA },
 	    { "system", PARTS, message_blocks },
