@@ -23,6 +23,12 @@ def tmp_path():
     shutil.rmtree(path)
 
 
+def run_gates(cache):
+    """Before the workers load the machine, so that no test of a limit or a signal has to do it."""
+    with tempfile.TemporaryDirectory(prefix="cage-test-") as folder:
+        Cage(Path(folder), cache)("gates", status=None)
+
+
 def pytest_configure(config):
     """One cache for all workers, so that the gates and the contract are measured once."""
     if not hasattr(config, "workerinput"):
@@ -30,6 +36,8 @@ def pytest_configure(config):
         os.chmod(cache, 0o755)
         os.environ["CAGE_TEST_CACHE"] = cache
         config.add_cleanup(lambda: shutil.rmtree(cache))
+        if config.getoption("numprocesses", None):
+            run_gates(Path(cache))
 
 
 @pytest.fixture

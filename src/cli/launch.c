@@ -7,6 +7,7 @@
 #include "broker/workloads/agent.h"
 #include "broker/workloads/scripted.h"
 #include "cli/progress.h"
+#include "gates/admit.h"
 
 static const struct {
 	const char *flag, *section, *key;
@@ -125,6 +126,18 @@ bool launch_choose_workload(const struct arguments *arguments, struct episode *e
 				 "give --script FILE, --model PROVIDER/NAME or -- COMMAND");
 }
 
+/* Here and not in the episode, which the gates' own probes run: that is their whole exemption. */
+static bool admit(struct episode *episode, struct error *err)
+{
+	json_t *evidence = NULL;
+
+	if (episode->workload->needs_gates &&
+	    !gates_admit(episode->runs, episode->image, &evidence, err))
+		return false;
+	json_put(episode->start, "gates", evidence);
+	return true;
+}
+
 bool launch_run(const struct arguments *arguments, struct episode *episode, struct error *err)
 {
 	const char *user = arguments_get(arguments, "user");
@@ -139,7 +152,7 @@ bool launch_run(const struct arguments *arguments, struct episode *episode, stru
 	}
 	if (user && !(user_give_folder(user, episode->runs, err) && user_become(user, err)))
 		return false;
-	return episode_run(episode, err);
+	return admit(episode, err) && episode_run(episode, err);
 }
 
 int launch_status(const struct episode *episode, struct error *err)
