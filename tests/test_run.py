@@ -285,7 +285,7 @@ def test_programs_of_the_world_run_in_a_jail_of_their_own(cage):
     )
     programs = {
         "bump": """printf '{"output": "saw %s.", "state": {"n": 2}}' "$(ls /workspace)" """,
-        "bad": "echo broken >&2; exit 1",
+        "bad": "{ echo broken; yes '' | head -c 8000000; } >&2; exit 1",
         "made": "test -f mine && echo '{\"passed\": true}'",
     }
     for name, body in programs.items():
@@ -296,7 +296,7 @@ def test_programs_of_the_world_run_in_a_jail_of_their_own(cage):
     assert run.summary["metrics"] == {"made": True}
     broken = cage.play(act("bad"), shell("true"), world=world, status=3)
     assert [result.get("code") for result in broken.results] == ["PROGRAM_FAILED", None]
-    assert broken.outcome == "error"
+    assert broken.outcome == "error" and broken.outputs[0].endswith("exited with 1: broken")
 
 
 def test_a_filter_program_screens_untrusted_text_and_fails_closed(cage):

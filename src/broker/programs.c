@@ -30,8 +30,11 @@ static bool open_jail(struct episode *episode, uint64_t wall_time_ms, struct jai
 
 static const char *last_line(struct buffer *text)
 {
-	while (string_ends(buffer_text(text), "\n"))
-		buffer_truncate(text, strlen(text->data) - 1);
+	size_t length = text->length;
+
+	while (length > 0 && text->data[length - 1] == '\n')
+		length--;
+	buffer_truncate(text, length);
 
 	const char *newline = strrchr(buffer_text(text), '\n');
 	return newline ? newline + 1 : buffer_text(text);
