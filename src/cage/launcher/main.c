@@ -82,6 +82,15 @@ static void map_identity(const struct launch *launch)
 	map_id(launch, "gid_map", launch->host_gid);
 }
 
+/* If the host runs out of memory that no limit counts, the jail goes and the broker stays. */
+static void offer_to_oom_killer(const struct launch *launch)
+{
+	char path[64];
+
+	(void)snprintf(path, sizeof(path), "/proc/%d/oom_score_adj", launch->init);
+	(void)write_text(AT_FDCWD, path, "1000");
+}
+
 /* Changing uid clears the parent-death signal, and the warden may have died meanwhile. */
 static void die_with_warden(const struct launch *launch)
 {
@@ -136,6 +145,7 @@ static void start_init(struct launch *launch)
 		run_init(launch);
 	if (protects(launch, USER_NAMESPACE))
 		map_identity(launch);
+	offer_to_oom_killer(launch);
 	cgroup_enter(launch);
 	must(write(launch->warden_end, "", 1), "release", "init");
 }

@@ -27,6 +27,9 @@
 #define MAX_SWEEP_PASSES 2000
 #define MAX_ANCESTORS 4096
 #define EVERY_MARK 0
+#define STATUS_BYTES (64 * KIB) /* the list of groups comes first, and may be long */
+#define LONGEST_BORROWING_MS 2000
+#define START_TIME_FIELD 22
 
 struct warden {
 	const struct launch *launch;
@@ -151,6 +154,49 @@ static int open_live_thread(int process)
 	return thread;
 }
 
+static uint64_t age_ms_of(int process)
+{
+	char stat[1024];
+
+	(void)read_text(process, "stat", stat, sizeof(stat));
+
+	const char *field = strrchr(stat, ')'); /* ends the second, a name that the process chose */
+
+	for (int number = 2; field && number < START_TIME_FIELD; number++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return UINT64_MAX;
+	return now_ms() - strtoull(field, NULL, 10) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+/*
+ * Between vfork and exec a child lives in its parent's memory, and /proc shows all of it under
+ * both. Such a child has its parent's very figures, unless a thread changed them as we read.
+ */
+static bool borrows_memory(int process)
+{
+	static const char *const labels[] = { "\nVmSize:", "\nRssAnon:", "\nRssFile:", "\nVmPTE:" };
+	static char own[STATUS_BYTES];
+	static char parents[STATUS_BYTES];
+	char path[48];
+
+	if (age_ms_of(process) > LONGEST_BORROWING_MS)
+		return false;
+	for (int attempt = 0; attempt < 4; attempt++) {
+		size_t same = 0;
+
+		(void)read_text(process, "status", own, sizeof(own));
+		(void)snprintf(path, sizeof(path), "../%d/status",
+			       (int)number_after(own, "\nPPid:"));
+		(void)read_text(process, path, parents, sizeof(parents));
+		for (size_t i = 0; i < COUNT_OF(labels); i++)
+			same += number_after(own, labels[i]) == number_after(parents, labels[i]);
+		if (same == COUNT_OF(labels))
+			return number_after(own, labels[0]) > 0;
+	}
+	return false;
+}
+
 /* The quick figure counts a page once for each process that shares it. The exact one is slow. */
 static uint64_t memory_of(int task, const char *status, bool exact)
 {
@@ -160,7 +206,7 @@ static uint64_t memory_of(int task, const char *status, bool exact)
 	if (exact && read_text(task, "smaps_rollup", rollup, sizeof(rollup)))
 		kib += number_after(rollup, "\nPss_Anon:") + number_after(rollup, "\nPss_Shmem:") +
 		       number_after(rollup, "\nSwapPss:");
-	else
+	else if (!exact || errno != ESRCH) /* or it has ended since `status` was read */
 		kib += number_after(status, "\nRssAnon:") + number_after(status, "\nRssShmem:") +
 		       number_after(status, "\nVmSwap:");
 	return kib * KIB;
@@ -168,9 +214,11 @@ static uint64_t memory_of(int task, const char *status, bool exact)
 
 static void count_process(struct census *census, int process, bool exact)
 {
-	static char status[64 * KIB]; /* the list of groups comes first, and may be long */
+	static char status[STATUS_BYTES];
 	int thread = -1;
 
+	if (exact && borrows_memory(process))
+		return;
 	(void)read_text(process, "status", status, sizeof(status));
 
 	uint64_t threads = number_after(status, "\nThreads:");
