@@ -9,6 +9,7 @@
  */
 #include <errno.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <stdbool.h>
@@ -120,14 +121,38 @@ static void add(scmp_filter_ctx filter, uint32_t action, const char *call, unsig
 		      call);
 }
 
+/* Any other protocol is more of the kernel, loaded on demand, with calls that nothing witnesses. */
+static void add_ip_sockets(scmp_filter_ctx filter, scmp_datum_t family)
+{
+	static const struct {
+		scmp_datum_t type, protocol;
+	} kinds[] = {
+		{ SOCK_STREAM, 0 },
+		{ SOCK_STREAM, IPPROTO_TCP },
+		{ SOCK_DGRAM, 0 },
+		{ SOCK_DGRAM, IPPROTO_UDP },
+	};
+	const scmp_datum_t type_bits = 0xf; /* the rest are flags */
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		const struct scmp_arg_cmp tests[] = {
+			SCMP_A0(SCMP_CMP_EQ, family),
+			SCMP_A1(SCMP_CMP_MASKED_EQ, type_bits, kinds[i].type),
+			SCMP_A2(SCMP_CMP_EQ, kinds[i].protocol),
+		};
+
+		add(filter, SCMP_ACT_ALLOW, "socket", COUNT_OF(tests), tests);
+	}
+}
+
 static void add_sockets(scmp_filter_ctx filter, unsigned level)
 {
-	static const scmp_datum_t families[] = { AF_UNIX, AF_INET, AF_INET6 };
 	const struct scmp_arg_cmp interfaces[] = { SCMP_A0(SCMP_CMP_EQ, AF_NETLINK),
 						   SCMP_A2(SCMP_CMP_EQ, 0 /* NETLINK_ROUTE */) };
 
-	for (size_t i = 0; i < COUNT_OF(families); i++)
-		add(filter, SCMP_ACT_ALLOW, "socket", 1, &SCMP_A0(SCMP_CMP_EQ, families[i]));
+	add(filter, SCMP_ACT_ALLOW, "socket", 1, &SCMP_A0(SCMP_CMP_EQ, AF_UNIX));
+	add_ip_sockets(filter, AF_INET);
+	add_ip_sockets(filter, AF_INET6);
 	add(filter, SCMP_ACT_ALLOW, "socket", COUNT_OF(interfaces), interfaces);
 	add(filter, SCMP_ACT_ALLOW, "socketpair", 1, &SCMP_A0(SCMP_CMP_EQ, AF_UNIX));
 	if (level > 0) /* send() is sendto() with no address, and there is nothing to see in it */
