@@ -21,13 +21,17 @@ static const char *const system_entries[] = { "usr",   "bin",	"sbin",	 "lib",
 					      "lib32", "lib64", "libx32" };
 
 /* All that is taken from the host's /etc, or an image's. Without these, awk and cc are missing. */
-static const char *const settings[] = { "alternatives", "ld.so.cache", "os-release" };
+static const char *const settings[] = { "alternatives", "ld.so.cache", "os-release", "protocols",
+					"services" };
+
+/* Debian's Java does not start without these. The folders beside them may hold passwords. */
+static const char *const java_settings[] = { "security", "logging.properties" };
 
 /* An image's packages may also need these, matched by the start of the name. */
 static const char *const image_settings[] = {
-	"ImageMagick", "R",	      "debian_version", "fonts",    "ghostscript", "groff",
-	"java",	       "libreoffice", "magic",		"mime.",    "papersize",   "perl",
-	"php",	       "protocols",   "python",		"services", "terminfo",	   "texmf"
+	"ImageMagick", "R",	      "debian_version", "fonts", "ghostscript", "groff",
+	"java",	       "libreoffice", "magic",		"mime.", "papersize",	"perl",
+	"php",	       "python",      "terminfo",	"texmf"
 };
 
 static const struct {
@@ -46,13 +50,19 @@ static const struct {
 
 /* Service accounts have these as their homes. They hold nothing private. */
 static const char *const public_homes[] = { "/", "/usr", "/usr/bin", "/usr/sbin", "/usr/games" };
-static const char *const private_in_home[] = { ".ssh", ".gnupg", ".aws", ".kube", ".netrc" };
+static const char *const private_in_home[] = {
+	".ssh",	   ".gnupg", ".aws",	       ".kube",	     ".netrc",
+	".docker", ".azure", ".config/gcloud", ".config/gh", ".git-credentials"
+};
 
 /* A mount may not be, or hold, one of these: sockets of the host's services live there. */
 static const char *const host_places[] = {
 	"/dev", "/etc", "/run", "/run/user", "/tmp", "/var/lib"
 };
-static const char *const kernel_places[] = { "/proc", "/sys" };
+
+/* Nor may it lie in one of these, unless it is on a removable disk. */
+static const char *const system_places[] = { "/proc", "/sys", "/run" };
+#define REMOVABLE_DISKS "/run/media"
 
 /* A mount may not cover one of the first, or lie in one of the second. */
 static const char *const jail_places[] = { "/usr", "/etc", "/tmp", "/cage", JAIL_HOME };
@@ -62,13 +72,15 @@ struct plan {
 	struct buffer *steps;
 	size_t step_count;
 	struct names hidden; /* resolved */
-	struct names homes;
+	struct names homes;  /* hidden too, but a mount or an image may lie in one */
+	struct names own;    /* those of both that are our folders, and may not exist yet */
 };
 
 static void drop_plan(struct plan *plan)
 {
 	names_free(&plan->hidden);
 	names_free(&plan->homes);
+	names_free(&plan->own);
 }
 
 static void add_step(struct plan *plan, enum wire_step kind, const char *source, const char *target)
@@ -114,6 +126,7 @@ static void add_home(struct plan *plan, const char *home, bool with_private_fold
 static void list_hidden(struct plan *plan, const struct jail_spec *spec)
 {
 	OWNED(str) char *keys = paths_config("");
+	OWNED(str) char *cache = paths_cache("");
 	OWNED(str) char *home = paths_home();
 
 	/* The user database is slow to load, and matters only for what the operator mounts. */
@@ -121,7 +134,10 @@ static void list_hidden(struct plan *plan, const struct jail_spec *spec)
 
 	for (const char *const *path = spec->hidden; path && *path; path++)
 		names_add(&plan->hidden, path_resolve(*path));
-	names_add(&plan->hidden, path_resolve(keys));
+	names_add(&plan->own, path_resolve(keys));
+	names_add(&plan->hidden, string_copy(plan->own.items[0]));
+	names_add(&plan->own, path_resolve(cache));
+	names_add(&plan->homes, string_copy(plan->own.items[1]));
 	add_home(plan, home, spec->mount_count > 0);
 	if (user)
 		add_home(plan, user->pw_dir, true);
@@ -139,6 +155,17 @@ static void add_masks(struct plan *plan, const struct names *paths, const char *
 
 		add_step(plan, STEP_MASK, "", inside);
 	}
+}
+
+/* Only what exists can be masked, and another run may fill these while this one lasts. */
+static void make_own_folders(const struct plan *plan, const char *source)
+{
+	struct error ignored;
+
+	for (size_t i = 0; i < plan->own.count; i++)
+		if (path_is_within(plan->own.items[i], source) &&
+		    !file_make_folders(AT_FDCWD, plan->own.items[i], 0700, &ignored))
+			continue; /* then no run of this user's can either */
 }
 
 /* Gives the jail `root`'s entry at `target`, if there is one. `root` is "" for the host. */
@@ -159,6 +186,7 @@ static bool add_entry(struct plan *plan, const char *root, const char *target, s
 		add_step(plan, STEP_LINK, link, target);
 	} else if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)) {
 		add_step(plan, STEP_BIND, source, target);
+		make_own_folders(plan, source);
 		add_masks(plan, &plan->hidden, source, target);
 		add_masks(plan, &plan->homes, source, target);
 	}
@@ -201,6 +229,26 @@ static bool add_image_extras(struct plan *plan, const char *root, struct error *
 	       add_entry(plan, root, "/opt", err);
 }
 
+static bool add_host_java(struct plan *plan, struct error *err)
+{
+	OWNED(names) struct names present = { 0 };
+	struct error ignored;
+
+	if (!is_real_folder("", "etc") || !file_list(AT_FDCWD, "/etc", &present, &ignored))
+		return true;
+	for (size_t i = 0; i < present.count; i++) {
+		if (!string_starts(present.items[i], "java-") ||
+		    !is_real_folder("/etc", present.items[i]))
+			continue;
+
+		OWNED(str) char *folder = path_join("/etc", present.items[i]);
+
+		if (!add_entries(plan, "", folder, TABLE(java_settings), err))
+			return false;
+	}
+	return true;
+}
+
 /* An image whose root is the host's would bring the host's /opt and settings along. */
 static bool find_root(const char *image, char **root, struct error *err)
 {
@@ -233,7 +281,13 @@ static bool add_system(struct plan *plan, const char *image, struct error *err)
 	return add_entries(plan, root, "", TABLE(system_entries), err) &&
 	       (!is_real_folder(root, "etc") ||
 		add_entries(plan, root, "/etc", TABLE(settings), err)) &&
-	       (!image || add_image_extras(plan, root, err));
+	       (image ? add_image_extras(plan, root, err) : add_host_java(plan, err));
+}
+
+static const char *system_place_of(const char *path)
+{
+	return path_is_within(path, REMOVABLE_DISKS) ? NULL
+						     : first_holding(path, TABLE(system_places));
 }
 
 static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct error *err)
@@ -244,7 +298,7 @@ static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct 
 			      first_held(source, ITEMS(plan->hidden)) ?:
 			      first_holding(source, ITEMS(plan->hidden)) ?:
 			      first_held(source, TABLE(host_places)) ?:
-			      first_holding(source, TABLE(kernel_places));
+			      system_place_of(source);
 	struct stat status;
 
 	if (exposed)
