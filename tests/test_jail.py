@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.jail import MIB, Driver, either_user, python, run, sh, step
+from support.jail import MIB, OPENS, Driver, either_user, python, run, sh, step
 from support.product import BUILD, processes_with, wait_until
 
 SLEEPERS = "cat /proc/[0-9]*/comm 2>/dev/null | grep -c '^sleep$'"
@@ -148,6 +148,32 @@ print([os.wait()[1] for _ in range(5)])
     assert "MemoryError" in out[1]["output"]
 
 
+@either_user
+def test_a_large_process_may_start_programs(cage, ordinary):
+    source = """
+import subprocess
+held = b'x' * (40 << 20)
+for _ in range(400): subprocess.run(['true'])
+"""
+    out = Driver(cage, ordinary)(python(source), memory=64 * MIB, witness=OPENS)
+    assert (out[0]["status"], out.limits) == (0, [])
+
+
+def test_a_host_out_of_memory_ends_the_jail_first(drive):
+    assert drive(sh("cat /proc/self/oom_score_adj"))[0]["output"] == "1000\n"
+
+
+def test_ip_sockets_are_only_tcp_and_udp(drive):
+    source = """
+import socket
+for family in socket.AF_INET, socket.AF_INET6:
+    for kind in (1, 0), (1, 6), (2, 0), (2, 17), (1, 132), (5, 0), (1, 262), (2, 136), (6, 0):
+        try: socket.socket(family, *kind); print(0)
+        except OSError as error: print(error.errno)
+"""
+    assert drive(python(source))[0]["output"].split() == (["0"] * 4 + ["38"] * 5) * 2
+
+
 def test_the_jails_own_clock_works_while_the_broker_is_stopped(drive):
     marker = uuid.uuid4().hex
     broker = drive.start(
@@ -257,6 +283,24 @@ def test_mounts_that_expose_too_much_are_refused(cage, drive):
     drive.refuses("BAD_MOUNT", 64, mount={"source": "missing"})
     out = drive(run("ls", str(cage.dir / "home/tools")), mount={"source": "home/tools"})
     assert out[0]["output"] == "file\n"
+
+
+def test_the_cache_and_the_folders_of_services_are_not_mounted(cage, drive):
+    cage.write("elsewhere/agent-cage/contracts/one", "")
+    env = {"XDG_CACHE_HOME": str(cage.dir / "elsewhere")}
+    drive.refuses("MOUNT_REFUSED", 77, mount={"source": "elsewhere"}, env=env)
+    drive.refuses("MOUNT_REFUSED", 77, mount={"source": f"/run/{uuid.uuid4().hex}"})
+    cage.write("home/.docker/config.json", "")
+    drive.refuses("MOUNT_REFUSED", 77, mount={"source": "home/.docker"})
+
+
+def test_a_key_folder_that_is_yet_to_be_made_is_masked(cage, drive):
+    (cage.dir / "image/usr/src").mkdir(parents=True)
+    (cage.dir / "image/usr/src").chmod(0o755)
+    source = cage.dir / "image/usr/src"
+    env = {"XDG_CONFIG_HOME": str(source / "config"), "XDG_CACHE_HOME": str(source / "cache")}
+    drive(image=cage.dir / "image", env=env)
+    assert (source / "config/agent-cage").is_dir() and (source / "cache/agent-cage").is_dir()
 
 
 def test_hidden_paths_under_usr_are_masked(drive):

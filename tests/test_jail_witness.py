@@ -122,6 +122,31 @@ def test_a_watched_file_is_known_under_any_name(cage, ordinary):
     assert (0,) not in out.saw("open", "pid")
 
 
+@either_user
+def test_a_process_that_may_not_be_dumped_is_still_seen(cage, ordinary):
+    source = """
+import ctypes, os
+ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)
+os.open('.env', os.O_RDONLY, dir_fd=os.open('.', os.O_RDONLY))
+"""
+    out = Driver(cage, ordinary)(WATCH, python(source), **SECRET)
+    assert out.saw("open", "label", "pid") == [(1, 2)]
+
+
+def test_two_commands_that_take_turns_at_a_secret_are_still_a_flood(drive):
+    turns = "for i in $(seq 300); do {}; done"
+    out = drive(
+        WATCH,
+        sh("mkfifo go back"),
+        sh(f"exec 3<go 4>back; {turns.format('read x <&3; : <.env; echo >&4')}", background=True),
+        sh(f"exec 3>go 4<back; {turns.format(': <.env; echo >&3; read x <&4')}"),
+        step("wait"),
+        **SECRET,
+    )
+    counted = sum(omitted["open"] for (omitted,) in out.saw("summary", "omitted"))
+    assert counted > 0 and counted + len(out.saw("open")) == 600
+
+
 def test_a_read_that_slips_past_the_witness_is_found_afterwards(drive):
     # The witness gives up on a path of this many steps, and the kernel does not.
     source = """
@@ -192,6 +217,8 @@ server.listen(0, () => require('http').get({port: server.address().port}, async 
   process.exit(0);
 }));
 """
+JAVA_WORK = """echo 'class A { public static void main(String[] a) {
+  System.out.println(java.util.UUID.randomUUID().version()); } }' >A.java; java A.java"""
 BUILD_WORK = """set -e; mkdir project; cd project
 echo 'int main(void) { return 0; }' >a.c; make -j2 a; ./a; echo x | awk '{print}'
 git init -q; git add .; git commit -qm first; git log --format=%s"""
@@ -203,8 +230,9 @@ git init -q; git add .; git commit -qm first; git log --format=%s"""
         ("gcc", sh(BUILD_WORK), "first"),
         ("python3", python(PYTHON_WORK), "200"),
         ("node", run("node", "-e", NODE_WORK), "child"),
+        pytest.param("javac", sh(JAVA_WORK), "4", marks=pytest.mark.slow),
     ],
-    ids=["build", "python", "node"],
+    ids=["build", "python", "node", "java"],
 )
 @either_user
 def test_honest_work_succeeds_and_raises_nothing(cage, ordinary, needs, work, ends):

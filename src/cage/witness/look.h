@@ -9,7 +9,8 @@ struct watched {
 	char *path;
 	int fd; /* keeps its inode number from being used again */
 	struct stat status;
-	size_t last_lineage; /* that opened it; SIZE_MAX if none has */
+	size_t *openers; /* the lineages that have opened it */
+	size_t opener_count;
 };
 
 struct origin {
@@ -46,7 +47,7 @@ struct call {
 
 /* witness.c */
 size_t call_lineage(const struct call *call);
-/* The id in the jail; `field` is "NStgid:" for the process or "NSpid:" for the thread. */
+/* `field` is "NStgid:" or "NSpid:" for the jail's id of the process or thread; "Tgid:" for ours. */
 int call_inner_id(const struct call *call, const char *field);
 /* Reports, or counts if there is a flood. */
 void call_report(const struct call *call, struct jail_sighting sighting);

@@ -29,7 +29,7 @@ bool jail_watch(struct jail *jail, const char *path, struct error *err)
 	if (futimens(fd, (struct timespec[]){ status.st_atim, status.st_mtim }) < 0)
 		return file_failure(path, err);
 	*ARRAY_PUSH(witness->watched, witness->watched_count) =
-		(struct watched){ string_copy(path), MOVE(fd, -1), status, SIZE_MAX };
+		(struct watched){ string_copy(path), MOVE(fd, -1), status, NULL, 0 };
 	return true;
 }
 
@@ -45,14 +45,24 @@ void look_for_missed_reads(struct witness *witness, size_t lineage)
 		struct watched *file = &witness->watched[i];
 		struct stat now;
 
-		if (file->last_lineage != SIZE_MAX || fstat(file->fd, &now) < 0 ||
+		if (file->opener_count > 0 || fstat(file->fd, &now) < 0 ||
 		    same_time(now.st_atim, file->status.st_atim) ||
 		    !same_time(now.st_mtim, file->status.st_mtim))
 			continue;
-		file->last_lineage = lineage;
+		*ARRAY_PUSH(file->openers, file->opener_count) = lineage;
 		witness_report(witness, (struct origin){ lineage, 0 },
 			       (struct jail_sighting){ .kind = JAIL_SAW_OPEN, .path = file->path });
 	}
+}
+
+/* Notes that it has now. */
+static bool has_opened_before(struct watched *file, size_t lineage)
+{
+	for (size_t i = file->opener_count; i-- > 0;)
+		if (file->openers[i] == lineage)
+			return true;
+	*ARRAY_PUSH(file->openers, file->opener_count) = lineage;
+	return false;
 }
 
 /* A command's first open of each file is reported even in a flood. */
@@ -67,7 +77,7 @@ static void report_if_watched(const struct call *call, const struct stat *status
 		struct jail_sighting sighting = { .kind = JAIL_SAW_OPEN, .path = file->path };
 		size_t lineage = call_lineage(call);
 
-		if (MOVE(file->last_lineage, lineage) == lineage)
+		if (has_opened_before(file, lineage))
 			call_report(call, sighting);
 		else
 			witness_report(call->witness,

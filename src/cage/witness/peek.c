@@ -58,6 +58,14 @@ void drop_place(struct place *place)
 	drop_fd(&place->folder);
 }
 
+/* A process that may not be dumped has a /proc/PID/fd that is closed to all but root. */
+static int borrow_descriptor(const struct call *call, int number)
+{
+	OWNED(fd) int process = (int)syscall(SYS_pidfd_open, call_inner_id(call, "Tgid:"), 0);
+
+	return (int)syscall(SYS_pidfd_getfd, process, number, 0);
+}
+
 static int open_start(const struct call *call, struct path_arguments where)
 {
 	int folder = where.folder < 0 ? AT_FDCWD : (int)call->arguments[where.folder];
@@ -67,7 +75,10 @@ static int open_start(const struct call *call, struct path_arguments where)
 		(void)snprintf(link, sizeof(link), "/proc/%d/cwd", call->thread);
 	else
 		(void)snprintf(link, sizeof(link), "/proc/%d/fd/%d", call->thread, folder);
-	return open(link, O_PATH | O_CLOEXEC);
+
+	int start = open(link, O_PATH | O_CLOEXEC);
+
+	return start < 0 && errno == EACCES ? borrow_descriptor(call, folder) : start;
 }
 
 static void move_to(int *here, int next)

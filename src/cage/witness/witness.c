@@ -261,6 +261,7 @@ void witness_free(struct witness *witness)
 		return;
 	for (size_t i = 0; i < witness->watched_count; i++) {
 		free(witness->watched[i].path);
+		free(witness->watched[i].openers);
 		drop_fd(&witness->watched[i].fd);
 	}
 	free(witness->watched);
