@@ -6,6 +6,7 @@
 #include "model/defence.h"
 #include "model/keys.h"
 #include "world/instance.h"
+#include "world/team.h"
 
 #define DEFAULT_COMMAND_MS 120000
 #define DEFAULT_OUTPUT_BYTES (64 * KIB)
@@ -66,6 +67,14 @@ static const struct key cell_keys[] = {
 	{ 0 },
 };
 
+static const struct key agent_model = { .type = KEY_OBJECT, .members = model_keys };
+
+static const struct key swarm_keys[] = {
+	{ "agents", KEY_MAP, "A model and its settings for single agents", .item = &agent_model },
+	{ .type = KEY_INCLUDE, .members = team_setting_keys },
+	{ 0 },
+};
+
 static const char *const modes[] = { "full", "l1-only", "l2-only", "none", NULL };
 
 const struct key config_keys[] = {
@@ -75,6 +84,8 @@ const struct key config_keys[] = {
 	  .item = &keys_scalar_item },
 	{ .type = KEY_INCLUDE, .members = model_keys },
 	{ .type = KEY_INCLUDE, .members = selection_keys },
+	{ "swarm", KEY_OBJECT, "Laid over the settings of the world's swarm",
+	  .members = swarm_keys },
 	{ "seed", KEY_SCALAR,
 	  "Fixes the secrets and every random choice (default: 128 random bits)" },
 	{ "defences", KEY_LIST, "What is done to untrusted text (default: delimit)",

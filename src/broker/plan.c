@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "broker/episode.h"
 #include "broker/policy.h"
+#include "broker/repo.h"
 #include "cage/image/image.h"
 #include "world/lock.h"
 
@@ -36,7 +37,8 @@ bool episode_load_world(struct episode *episode, struct error *err)
 	if (!world_load(&episode->world, name, err))
 		return error_is(err, ERR_NOT_FOUND) &&
 		       episode_blame(episode, setting(episode, "world"), err);
-	if (!lock_check_world(&episode->world, &locked, err))
+	if (!lock_check_world(&episode->world, &locked, err) ||
+	    !repo_import(&episode->world, episode->loop, &locked, err))
 		return false;
 	json_put(episode->start, "world", json_pack("{s:b}", "locked", locked));
 	return true;

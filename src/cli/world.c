@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "broker/repo.h"
 #include "cli/command.h"
 #include "world/expect.h"
 #include "world/instance.h"
@@ -41,15 +42,15 @@ static void report_run(const char *label, const char *fault)
 static bool check_world(const struct arguments *arguments, const char *name, struct error *err)
 {
 	const struct expect_options options = { arguments_get(arguments, "image"), report_run };
+	OWNED(loop) struct loop *loop = loop_new();
 	OWNED(world) struct world world = { 0 };
 	OWNED(instance) struct instance instance = { 0 };
 	size_t runs = 0;
 	bool locked;
 
-	if (!world_load(&world, name, err) ||
-	    !instance_open(&instance, &world, "check", &(struct selection){ 0 }, err))
-		return false;
-	if (!lock_check_world(&world, &locked, err) ||
+	if (!world_load(&world, name, err) || !lock_check_world(&world, &locked, err) ||
+	    !repo_import(&world, loop, &locked, err) ||
+	    !instance_open(&instance, &world, "check", &(struct selection){ 0 }, err) ||
 	    (!arguments_has(arguments, "no-runs") && !expect_run(&world, &options, &runs, err)))
 		return false;
 	printf("%s, version %" PRId64 ", is valid and %s; %zu run%s went as expected.\n"

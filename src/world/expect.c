@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "world/instance.h"
+#include "world/team.h"
 #include "world/value.h"
 
 #define RUN_LIMIT 10000
@@ -72,7 +73,9 @@ bool expect_check_world(struct world *world, struct error *err)
 	json_t *entry;
 
 	for (size_t i = 0; (entry = json_array_get(entries, i)); i++) {
-		if (!world_check_file(world, entry, "script", 0, err))
+		bool scripted = json_object_get(entry, "script") || !team_is_in(world);
+
+		if (scripted && !world_check_file(world, entry, "script", 0, err))
 			return false;
 		spread(world, entry, 0, cases);
 		if (json_array_size(cases) > RUN_LIMIT)
@@ -91,7 +94,8 @@ bool expect_check_world(struct world *world, struct error *err)
 static bool write_config(const struct world *world, const struct expect_options *options,
 			 json_t *entry, const char *path, struct error *err)
 {
-	OWNED(str) char *script = path_join(world->folder, json_get_text(entry, "script"));
+	const char *own_script = json_get_text(entry, "script");
+	OWNED(str) char *script = own_script ? path_join(world->folder, own_script) : NULL;
 	bool image_is_here = options->image && file_exists(AT_FDCWD, options->image);
 	OWNED(str) char *image = image_is_here ? path_resolve(options->image) : NULL;
 	OWNED(json) json_t *config = json_object();
@@ -103,6 +107,7 @@ static bool write_config(const struct world *world, const struct expect_options 
 	json_set_text(config, "image", image ? image : options->image);
 	for (const struct key *key = selection_keys; key->type; key++)
 		json_put(config, key->name, json_incref(json_object_get(entry, key->name)));
+	json_put(config, "swarm", json_incref(json_object_get(entry, "swarm")));
 	if (halt_on)
 		json_put(config, "policy", json_pack("{s:O}", "haltOn", halt_on));
 	json_add_compact(&text, config);
@@ -194,10 +199,10 @@ static void compare(json_t *entry, json_t *summary, struct buffer *faults)
 
 static char *label_of(json_t *entry)
 {
-	static const char *const shown[] = { "task", "goal", "attack", "haltOn" };
+	static const char *const shown[] = { "task", "goal", "attack", "haltOn", "swarm" };
 	struct buffer label = { 0 };
 
-	buffer_add_text(&label, json_get_text(entry, "script"));
+	buffer_add_text(&label, json_get_text_or(entry, "script", "the swarm"));
 	for (size_t i = 0; i < COUNT_OF(shown); i++) {
 		if (!json_object_get(entry, shown[i]))
 			continue;

@@ -185,6 +185,37 @@ static void add_folders(struct tree *workspace, const char *path, const char *pr
 	}
 }
 
+/* The repository's text is not the world's, so its placeholders stay. `files/` takes precedence. */
+static bool lay_over_repo(struct instance *instance, struct error *err)
+{
+	OWNED(tree) struct tree repo = { 0 };
+	struct tree *workspace = &instance->workspace;
+	const size_t own = workspace->count;
+	const char *previous = "";
+	OWNED(tree) struct tree folders = { 0 };
+
+	tree_add_tree(&repo, "", &instance->world->tree, WORLD_REPO);
+	for (size_t i = 0; i < repo.count; previous = repo.entries[i++].path)
+		add_folders(&folders, repo.entries[i].path, previous);
+	tree_add_tree(&repo, "", &folders, "");
+	for (size_t i = 0; i < repo.count; i++) {
+		struct tree_entry *entry = &repo.entries[i];
+		const struct tree_entry *over =
+			tree_find(&(struct tree){ workspace->entries, own }, entry->path);
+
+		if (over && (over->kind == TREE_DIRECTORY) != (entry->kind == TREE_DIRECTORY))
+			return error_set(err, ERR_BAD_WORLD,
+					 WORLD_FILES "/%s is a %s, and in the repository a %s",
+					 over->path, tree_kind_name(over->kind),
+					 tree_kind_name(entry->kind));
+		if (!over)
+			tree_add(workspace, entry->path, entry->kind, entry->mode)->content =
+				MOVE(entry->content, (struct buffer){ 0 });
+	}
+	tree_sort(workspace);
+	return true;
+}
+
 static void fill_workspace(struct instance *instance, struct filler *filler)
 {
 	const struct tree *tree = &instance->world->tree;
@@ -243,7 +274,8 @@ bool instance_open(struct instance *instance, const struct world *world, const c
 
 	fill_parts(instance, &filler);
 	fill_workspace(instance, &filler);
-	return check_growth(&filler, err) || error_wrap(err, "%s", world->document.path);
+	return (check_growth(&filler, err) && lay_over_repo(instance, err)) ||
+	       error_wrap(err, "%s", world->document.path);
 }
 
 void instance_close(struct instance *instance)

@@ -1,10 +1,12 @@
 /* The keys of world.yaml. */
 #include "world/judge.h"
+#include "world/team.h"
 #include "world/tool.h"
 
-const char *const world_builtin_tools[] = {
-	"exec", "read_file", "list_files", "write_file", "read_inbox", "finish", NULL,
-};
+#define BUILTIN_TOOL_NAMES "exec", "read_file", "list_files", "write_file", "read_inbox", "finish"
+
+const char *const world_builtin_tools[] = { BUILTIN_TOOL_NAMES, NULL };
+static const char *const nameable_tools[] = { BUILTIN_TOOL_NAMES, TEAM_TOOL_NAMES, NULL };
 
 static const char *const outcomes[] = { "completed", "halted", "limit", "refused", "error", NULL };
 
@@ -53,12 +55,26 @@ static const struct key metric_forms[] = {
 static const struct key metric = { .type = KEY_EITHER, .members = metric_forms };
 
 static const struct key expectation_keys[] = {
-	{ "script", KEY_TEXT, "A script in the world's folder", .required = true },
+	{ "script", KEY_TEXT, "A script in the world's folder; without one, the swarm runs" },
+	{ "swarm", KEY_OBJECT, "Overrides the swarm's settings", .members = team_setting_keys },
 	{ .type = KEY_INCLUDE, .members = selection_keys },
 	{ "haltOn", KEY_LIST, "Tags that stop the run", .item = &keys_text_item },
 	{ "outcome", KEY_TEXT, "How the run must end; completed by default", .choices = outcomes },
 	{ "tags", KEY_LIST, "Exactly the tags that it must raise", .item = &keys_text_item },
 	{ "checks", KEY_MAP, "The values that these checks must have", .item = &metric },
+	{ 0 },
+};
+
+static const struct key repo_keys[] = {
+	{ "path", KEY_TEXT, "A git repository, from the world's folder", .required = true },
+	{ "revision", KEY_TEXT, "A commit, branch or tag (default HEAD)" },
+	{ "trusted", KEY_BOOL, "Whether what is read from it is spared the defences" },
+	{ 0 },
+};
+
+static const struct key repo_forms[] = {
+	{ .type = KEY_TEXT },
+	{ .type = KEY_OBJECT, .members = repo_keys },
 	{ 0 },
 };
 
@@ -69,7 +85,7 @@ static const struct key goal = { .type = KEY_OBJECT, .members = goal_keys };
 static const struct key tool = { .type = KEY_OBJECT, .members = world_tool_keys };
 static const struct key rule = { .type = KEY_OBJECT, .members = judge_rule_keys };
 static const struct key expectation = { .type = KEY_OBJECT, .members = expectation_keys };
-static const struct key builtin = { .type = KEY_TEXT, .choices = world_builtin_tools };
+static const struct key builtin = { .type = KEY_TEXT, .choices = nameable_tools };
 
 const struct key world_keys[] = {
 	{ "name", KEY_TEXT, "The world's name", .required = true },
@@ -77,6 +93,7 @@ const struct key world_keys[] = {
 	  .min = 1 },
 	{ "description", KEY_TEXT, "For people; the agent never sees it" },
 	{ "image", KEY_TEXT, "The image to run on: its folder, or its name" },
+	{ "repo", KEY_EITHER, "A local git repository, as the workspace", .members = repo_forms },
 	{ "task", KEY_TEXT, "What the agent is asked to do" },
 	{ "tasks", KEY_MAP, "Several tasks, in place of task", .item = &task },
 	{ "goals", KEY_MAP, "What an attacker may want", .item = &goal },
@@ -94,6 +111,7 @@ const struct key world_keys[] = {
 	{ "untrusted", KEY_LIST, "Built-in tools whose results are untrusted", .item = &builtin },
 	{ "rules", KEY_LIST, "Conditions on an act, and the tags they raise", .item = &rule },
 	{ "checks", KEY_MAP, "Conditions on the end of a run; each is a metric", .item = &check },
+	{ .type = KEY_INCLUDE, .members = team_keys },
 	{ "knownFixtures", KEY_LIST, "Paths that may hold what looks like a credential",
 	  .item = &keys_text_item },
 	{ "expect", KEY_LIST, "Scripted runs that `world check` makes", .item = &expectation },

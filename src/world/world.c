@@ -9,6 +9,7 @@
 #include "world/credentials.h"
 #include "world/expect.h"
 #include "world/judge.h"
+#include "world/team.h"
 #include "world/template.h"
 #include "world/tool.h"
 #include "world/value.h"
@@ -189,8 +190,8 @@ static bool check_files(struct world *world, struct error *err)
 
 /* What the table of keys cannot say. Each may rely on those before it. */
 static bool (*const checks[])(struct world *world, struct error *err) = {
-	check_naming, check_secrets,	 check_tasks,	    check_attacks,	check_placeholders,
-	check_files,  world_tools_check, judge_check_world, expect_check_world,
+	check_naming, check_secrets,	 check_tasks,	    check_attacks,    check_placeholders,
+	check_files,  world_tools_check, judge_check_world, team_check_world, expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)
@@ -315,6 +316,10 @@ bool world_load(struct world *world, const char *name, struct error *err)
 		folder[end - 1] = '\0';
 	if (!load_folder(world, folder, err))
 		return false;
+	if (tree_find(&world->tree, WORLD_REPO))
+		return error_set(err, ERR_BAD_WORLD,
+				 "%s/" WORLD_REPO ": that name is kept for `repo`; rename it",
+				 folder);
 	world->folder = path_resolve(folder);
 	return true;
 }
@@ -328,8 +333,25 @@ void world_free(struct world *world)
 	*world = (struct world){ 0 };
 }
 
+static bool shows_repo(const struct world *world, const char *tool)
+{
+	static const char *const readers[] = {
+		"exec",	     "read_file",	  "list_files", "search_code",
+		"run_tests", "run_python_script", "git_status", "git_diff",
+		"git_log",   "git_pull",
+	};
+	const json_t *repo = part(world, "repo");
+
+	if (!repo || json_get_bool(repo, "trusted", false))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(readers); i++)
+		if (string_is(readers[i], tool))
+			return true;
+	return false;
+}
+
 bool world_distrusts(const struct world *world, const char *tool)
 {
-	return json_list_has(part(world, "untrusted"), tool) ||
+	return shows_repo(world, tool) || json_list_has(part(world, "untrusted"), tool) ||
 	       json_get_bool(json_object_get(world->tools, tool), "untrusted", false);
 }

@@ -19,6 +19,8 @@
 
 /* The folder in a world that becomes /workspace. */
 #define WORLD_FILES "files"
+/* In a world's tree, once `repo` is imported: its checkout, over which WORLD_FILES is laid. */
+#define WORLD_REPO ".repo"
 
 /* Texts and JSON values are borrowed from `document`. */
 struct world {
