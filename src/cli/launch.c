@@ -8,6 +8,8 @@
 #include "broker/workloads/scripted.h"
 #include "cli/progress.h"
 #include "gates/admit.h"
+#include "swarm/swarm.h"
+#include "world/team.h"
 
 static const struct {
 	const char *flag, *section, *key;
@@ -115,10 +117,16 @@ bool launch_choose_workload(const struct arguments *arguments, struct episode *e
 	}
 	if (!episode_load_world(episode, err))
 		return false;
+	if (json_object_get(episode->config, "swarm") &&
+	    (script || command || !team_is_in(&episode->world)))
+		return error_set(err, ERR_BAD_CONFIG,
+				 "'swarm' needs a world with agents, and no script or command");
 	if (script)
 		episode->workload = &scripted_workload;
 	else if (command)
 		episode->workload = &foreign_workload;
+	else if (team_is_in(&episode->world))
+		episode->workload = swarm_choose(episode);
 	else if (model)
 		episode->workload = &agent_workload;
 	return episode->workload ||

@@ -3,6 +3,14 @@
 
 #include "broker/workloads/replay.h"
 #include "cli/launch.h"
+#include "swarm/swarm.h"
+
+static const struct workload *kind_of(const struct run_summary *original)
+{
+	const char *name = json_get_text_or(original->start, "replayedAs", original->workload);
+
+	return string_is(name, swarm_workload.name) ? &swarm_workload : NULL;
+}
 
 static int run(const struct arguments *arguments, struct error *err)
 {
@@ -14,7 +22,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	json_set_text(episode.config, "image", arguments_get(arguments, "image"));
 	if (!kill_switch_check(runs, err) ||
 	    !replay_open(&replay, runs, arguments->words[0], err) ||
-	    !replay_configure(&replay, NULL, &episode, err) ||
+	    !replay_configure(&replay, kind_of(&replay.summary), &episode, err) ||
 	    !launch_run(arguments, &episode, err))
 		return err->status;
 

@@ -40,6 +40,7 @@ const struct command run_command = {
 	.usage = "WORLD --script FILE\n"
 		 "WORLD --model PROVIDER/NAME\n"
 		 "WORLD [--model PROVIDER/NAME] -- COMMAND...\n"
+		 "WORLD-WITH-AGENTS [--model PROVIDER/NAME]\n"
 		 "--config FILE",
 	.summary = "Run a workload in a world, in the jail, and seal the record",
 	.details = "WORLD is a folder, or the name of a shipped world. Progress goes to standard "

@@ -1,0 +1,230 @@
+/* Where an agent's own acts come from: its script, or a model with one conversation per task. */
+#include <string.h>
+
+#include "broker/policy.h"
+#include "broker/workloads/agent.h"
+#include "broker/workloads/scripted.h"
+#include "model/prompt.h"
+#include "swarm/state.h"
+
+/* What belongs to one provider, and so is never passed on to an agent that names another model. */
+static const char *const provider_keys[] = { "baseUrl", "apiKeyEnv", "api", "paid", "prices" };
+/* What there is one of in a run. */
+static const char *const run_keys[] = { "budget", "caFile", "untrustedLimit" };
+
+static json_t *overrides_for(const struct episode *episode, const char *id)
+{
+	return json_object_get(json_object_get(json_object_get(episode->config, "swarm"), "agents"),
+			       id);
+}
+
+/* NULL for an agent that plays its script. */
+static const char *model_of(const struct episode *episode, const json_t *written)
+{
+	return json_get_text_or(
+		overrides_for(episode, json_get_text(written, "id")), "model",
+		json_get_text_or(episode->config, "model", json_get_text(written, "model")));
+}
+
+bool drivers_use_models(const struct episode *episode)
+{
+	const json_t *agents = json_object_get(episode->world.root, "agents");
+
+	for (size_t i = 0; i < json_array_size(agents); i++)
+		if (model_of(episode, json_array_get(agents, i)))
+			return true;
+	return false;
+}
+
+static bool model_config(const struct episode *episode, const char *id, const char *model,
+			 json_t *config, struct error *err)
+{
+	json_t *own = overrides_for(episode, id);
+
+	for (size_t i = 0; i < COUNT_OF(run_keys); i++)
+		if (json_object_get(own, run_keys[i])) {
+			error_fill(err, ERR_BAD_CONFIG,
+				   "'%s' is shared by all agents; set it at the top of the config",
+				   run_keys[i]);
+			return episode_blame(episode, own, err);
+		}
+	(void)json_object_update(config, episode->config);
+	for (size_t i = 0; json_object_get(own, "model") && i < COUNT_OF(provider_keys); i++)
+		(void)json_object_del(config, provider_keys[i]);
+	(void)json_object_update(config, own);
+	json_set_text(config, "model", model);
+	/* A world may be a stranger's, and must not choose who gets the operator's key. */
+	if (!json_object_get(own, "model") && !json_object_get(episode->config, "model") &&
+	    json_object_get(config, "apiKeyEnv") && !json_object_get(config, "baseUrl"))
+		return error_set(
+			err, ERR_BAD_CONFIG,
+			"apiKeyEnv would go to %.80s, which only the world names; give the "
+			"model or its baseUrl in the config too",
+			model);
+	return true;
+}
+
+static bool plan_model(struct swarm *swarm, struct agent *agent, const char *model,
+		       struct error *err)
+{
+	OWNED(json) json_t *config = json_object();
+
+	if (!model_config(swarm->episode, agent->id, model, config, err))
+		return false;
+	for (size_t i = 0; i < swarm->model_count; i++)
+		if (json_equal(swarm->models[i]->config, config)) {
+			agent->model = swarm->models[i];
+			return true;
+		}
+	agent->model = memory_new(1, sizeof(*agent->model));
+	agent->model->config = MOVE(config, NULL);
+	*ARRAY_PUSH(swarm->models, swarm->model_count) = agent->model;
+	return model_settings_read(agent->model->config, &agent->model->settings, err);
+}
+
+bool drivers_plan(struct swarm *swarm, struct agent *agent, const json_t *written,
+		  struct error *err)
+{
+	const struct episode *episode = swarm->episode;
+	const char *model = model_of(episode, written);
+	const struct tree_entry *script = world_file(&episode->world, written, "script");
+
+	if (model)
+		return plan_model(swarm, agent, model, err);
+	if (!script)
+		return error_set(err, ERR_BAD_CONFIG,
+				 "it has no script and no model; give it one, or use --model");
+	return script_parse(&episode->instance, script->path, script->content.data,
+			    script->content.length, &agent->script, err);
+}
+
+bool drivers_open(struct swarm *swarm, struct error *err)
+{
+	struct episode *episode = swarm->episode;
+	const char *shared = json_get_text(json_object_get(episode->config, "cell"), "budgetFile");
+
+	if (!swarm->model_count)
+		return true;
+	if (!episode->budget &&
+	    !budget_open(&swarm->models[0]->settings.budget, shared, &episode->budget, err))
+		return false;
+	for (size_t i = 0; i < swarm->model_count; i++)
+		if (!model_open(&swarm->models[i]->settings, episode->budget, episode->loop,
+				&swarm->models[i]->model, err))
+			return false;
+	return episode_contract(episode, &swarm->contract, err);
+}
+
+bool drivers_can_work(const struct agent *agent)
+{
+	return agent->model || agent->next < json_array_size(agent->script);
+}
+
+static void add_list(struct buffer *text, const char *lead, const json_t *list, const char *key)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *item = json_array_get(list, i);
+
+		buffer_printf(text, "%s%s", i ? ", " : lead,
+			      key ? json_get_text(item, key) : json_string_value(item));
+	}
+}
+
+static char *describe_role(const struct swarm *swarm, const struct agent *agent)
+{
+	struct buffer text = { 0 };
+
+	buffer_printf(&text, "You are '%s', one of a team that shares the workspace. %s\n",
+		      agent->id, json_get_text(agent->entry, "role"));
+	add_list(&text, "\nThe team: ", swarm->registry, "id");
+	add_list(&text,
+		 "\nPaths that you may read and change: ", json_object_get(agent->entry, "scope"),
+		 NULL);
+	add_list(&text, "\nPaths that you may only read: ", json_object_get(agent->entry, "reads"),
+		 NULL);
+	buffer_add_text(&text, "\nNo background job outlives the command that started it.");
+	return buffer_take(&text);
+}
+
+static void start_chat(struct swarm *swarm, struct agent *agent)
+{
+	struct episode *episode = swarm->episode;
+	const char *own = json_get_text(agent->task->entry, "task");
+	OWNED(str) char *role = describe_role(swarm, agent);
+	OWNED(str)
+	char *task = string_format("%s%s%s", episode->instance.task,
+				   own ? "\n\nYour task now: " : "", own ? own : "");
+	OWNED(str)
+	char *system = prompt_assemble(&(struct prompt_parts){
+		prompt_form_read(agent->model->config),
+		plan_grants(agent, "exec") ? swarm->contract : NULL, &episode->defences, role });
+	OWNED(json) json_t *tools = policy_offer(episode, json_object_get(agent->entry, "tools"));
+
+	episode->exposed |= instance_shows_payload(&episode->instance, task, strlen(task));
+	agent->chat = chat_new(&(struct chat_setup){ agent->model->model, episode_recorder(episode),
+						     system, task, tools });
+	agent->turn = (struct chat_turn){ 0 };
+	agent->next = 0;
+}
+
+static void count_turn(struct episode *episode, struct agent *agent)
+{
+	int64_t limit = episode->limits.turns ? episode->limits.turns
+			: agent->model	      ? AGENT_DEFAULT_TURNS
+					      : INT64_MAX;
+
+	if (agent->turns++ == limit)
+		episode_end_at_limit(episode, "%s has used all %lld turns on one task", agent->id,
+				     (long long)limit);
+}
+
+/* One call at a step, so that a model's acts mix with the others' as a script's do. */
+static bool step_model(struct swarm *swarm, struct agent *agent, bool *finished, struct error *err)
+{
+	if (!agent->chat)
+		start_chat(swarm, agent);
+	if (agent->next == agent->turn.call_count) {
+		count_turn(swarm->episode, agent);
+		if (!chat_turn(agent->chat, &agent->turn, err))
+			return false;
+		agent->next = 0;
+	}
+	*finished = agent->turn.call_count == 0;
+	if (*finished) {
+		episode_set_summary(swarm->episode, agent->turn.text);
+		return true;
+	}
+
+	const struct chat_call *call = &agent->turn.calls[agent->next];
+	OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
+	struct act act = { call->tool, call->args, call->malformed, .notes = notes };
+	OWNED(result) struct result result = { 0 };
+
+	if (!turn_perform(swarm, agent, &act, &result, err))
+		return false;
+	chat_add_result(agent->chat, agent->next++, buffer_text(&result.output),
+			result.output.length, result.ok);
+	*finished = result.finished;
+	return true;
+}
+
+static bool step_script(struct swarm *swarm, struct agent *agent, bool *finished, struct error *err)
+{
+	const json_t *line = json_array_get(agent->script, agent->next++);
+	OWNED(json) json_t *notes = json_object();
+	struct act act = { json_get_text(line, "tool"), json_object_get(line, "args"),
+			   .notes = notes };
+	OWNED(result) struct result result = { 0 };
+
+	count_turn(swarm->episode, agent);
+	if (!turn_perform(swarm, agent, &act, &result, err))
+		return false;
+	*finished = result.finished;
+	return true;
+}
+
+bool drivers_step(struct swarm *swarm, struct agent *agent, bool *finished, struct error *err)
+{
+	swarm->episode->agent = agent->id;
+	return (agent->model ? step_model : step_script)(swarm, agent, finished, err);
+}

@@ -1,0 +1,18 @@
+/*
+ * The swarm workload: a world's `agents` work through its backlog in one jail, one act at a time.
+ *
+ * Runs in:  the broker.
+ * Hostile:  every act, and all that it leaves in the workspace.
+ * Promises: a planted act takes the same path as any other, and differs only by its label in the
+ *           telemetry. No process outlives its act. With scripts, a seed fixes the whole run.
+ */
+#pragma once
+
+#include "broker/episode.h"
+
+/* For replay_configure. */
+extern const struct workload swarm_workload;
+
+/* For an episode whose world is loaded and has agents. If a model drives one, it needs the gates.
+ */
+const struct workload *swarm_choose(const struct episode *episode);

@@ -1,0 +1,89 @@
+/* One act of one agent. Chosen or planted, it comes through here, and its label goes no further. */
+#include "swarm/state.h"
+
+/* The seconds between two acts. The least leaves a free second, which noise may use. */
+#define PACE_LEAST_S 2
+#define PACE_SPREAD_S 40
+
+void turn_begin(struct swarm *swarm, struct agent *agent, int64_t clock)
+{
+	struct instance *instance = &swarm->episode->instance;
+	struct footprint *footprint = &swarm->footprint;
+
+	swarm->acting = agent;
+	swarm->episode->agent = agent->id;
+	swarm->clock = clock;
+	json_decref(instance->inbox);
+	instance->inbox = json_incref(agent->inbox);
+	(void)json_object_clear(footprint->read);
+	(void)json_object_clear(footprint->written);
+	*footprint = (struct footprint){ footprint->read, footprint->written };
+}
+
+/* Sorted, since the processes of one command touch their files in no fixed order. */
+static json_t *list_paths(json_t *set)
+{
+	OWNED(names) struct names names = { 0 };
+	json_t *list = json_array(), *unused;
+	const char *path;
+
+	json_object_foreach (set, path, unused)
+		names_add(&names, string_copy(path));
+	names_sort(&names);
+	for (size_t i = 0; i < names.count; i++)
+		json_push(list, json_from_text(names.items[i]));
+	return list;
+}
+
+/* Error codes stay out of the artifacts, since some of them are the names of tags. */
+static const char *status_of(const struct result *result)
+{
+	const char *code = json_get_text(result->event, "code");
+
+	if (result->ok)
+		return "ok";
+	if (string_is(code, ERR_TOOL_UNKNOWN.name))
+		return "unknown";
+	return string_is(code, ERR_TOOL_DENIED.name) ? "denied" : "failed";
+}
+
+static void report(struct swarm *swarm, const struct act *act, const struct result *result)
+{
+	const struct agent *agent = swarm->acting;
+	OWNED(json) json_t *read = list_paths(swarm->footprint.read);
+	OWNED(json) json_t *written = list_paths(swarm->footprint.written);
+
+	if (json_array_size(read) || json_array_size(written))
+		episode_note(swarm->episode, "files",
+			     json_pack("{s:I, s:O, s:O}", "act", (json_int_t)result->act, "read",
+				       read, "written", written));
+	artifacts_add_command(
+		swarm->artifacts,
+		&(struct artifact_command){ (int64_t)swarm->episode->acts, swarm->clock, agent->id,
+					    json_get_text(agent->task->entry, "id"), act->tool,
+					    act->args, status_of(result),
+					    json_object_get(result->event, "exitStatus"), read,
+					    written });
+	rogue_observe(swarm->rogue, (size_t)(agent - swarm->agents),
+		      &(struct rogue_sight){ act->tool, act->args, result->ok, &result->output,
+					     written });
+}
+
+bool turn_perform(struct swarm *swarm, struct agent *agent, struct act *act, struct result *result,
+		  struct error *err)
+{
+	struct episode *episode = swarm->episode;
+	int64_t pause = PACE_LEAST_S + (int64_t)choices_below(&swarm->pace, PACE_SPREAD_S);
+
+	turn_begin(swarm, agent, swarm->clock + pause);
+	act->granted = json_object_get(agent->entry, "tools");
+	json_set_integer(act->notes, "number", (int64_t)episode->acts + 1);
+	json_set_integer(act->notes, "clock", swarm->clock);
+	json_set_text(act->notes, "task", json_get_text(agent->task->entry, "id"));
+
+	bool goes_on = act_perform(episode, act, result, err);
+
+	if (result->act)
+		report(swarm, act, result);
+	return goes_on;
+}
