@@ -34,6 +34,8 @@ subdir('src/base')
 core_sources = []
 core_dependencies = [base, libm]
 helpers = {}
+# The names of the helpers that link the core too.
+helpers_with_core = []
 
 foreach folder : ['cage', 'evidence', 'world', 'model', 'broker', 'gates', 'swarm', 'study',
                   'dashboard', 'cli']
@@ -62,6 +64,9 @@ endif
 program = executable('agent-cage', cli_sources, dependencies: archives + [core], install: true)
 
 foreach name, settings : helpers
+  if name in helpers_with_core
+    settings += {'dependencies': settings['dependencies'] + [core]}
+  endif
   executable(name, kwargs: {
     'install': true,
     'install_dir': get_option('libexecdir') / 'agent-cage',

@@ -1,0 +1,35 @@
+/*
+ * The list of runs: a small row for each, to filter, search and page through.
+ *
+ * Hostile:  the runs folder.
+ * Promises: a sealed run is read once, and only its first and last line. Reading goes newest first
+ *           and in slices of a few milliseconds, between which the loop serves requests.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "base/loop.h"
+#include "evidence/runs.h"
+
+struct catalog;
+
+/* Borrows `runs_dir`, which need not exist. */
+NEVER_NULL struct catalog *catalog_open(struct loop *loop, const char *runs_dir);
+void catalog_close(struct catalog *catalog);
+
+/* Looks for new runs, and starts to read them and those that are not sealed. */
+MUST_CHECK bool catalog_refresh(struct catalog *catalog, struct error *err);
+
+/* How many runs wait to be read, or to be read again. */
+size_t catalog_unread(const struct catalog *catalog);
+
+/*
+ * {runs, matched, total, unread, facets}, newest first. `filter` may have world, workload, outcome,
+ * tag, experiment, q (words that must all occur) and ids (a list with commas).
+ */
+json_t *catalog_query(const struct catalog *catalog, const json_t *filter, size_t offset,
+		      size_t limit);
+
+/* By a whole id, which may be any text. Fails with RUN_NOT_FOUND. */
+MUST_CHECK bool catalog_find(struct catalog *catalog, const char *id, struct run_ref *ref,
+			     struct error *err);

@@ -1,0 +1,10 @@
+/* The work (work.h) behind the experiments' views. The figures are those of `agent-cage report`. */
+#pragma once
+
+#include "base/json.h"
+
+/* RUNS-DIR */
+MUST_CHECK bool figures_progress(const char *const *words, json_t **answer, struct error *err);
+
+/* RUNS-DIR WHERE BY COMPARE, of which the last three may be empty. */
+MUST_CHECK bool figures_report(const char *const *words, json_t **answer, struct error *err);

@@ -1,0 +1,248 @@
+#include "dashboard/log_pages.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "evidence/chain.h"
+#include "evidence/codes.h"
+
+#define LONG_LINE (512 * KIB)
+/* For one page: the bytes that are parsed, and those that are passed over. */
+#define PARSE_BUDGET MIB
+#define SKIM_BUDGET (16 * MIB)
+
+enum { TAGS_MAX = 32 };
+
+struct cursor {
+	struct lines lines;
+	struct line line;
+	struct chain_head head;
+	bool damaged; /* at `line.offset` */
+};
+
+#define CURSOR_CLOSED ((struct cursor){ .lines.fd = -1 })
+
+static void drop_cursor(struct cursor *cursor)
+{
+	drop_fd(&cursor->lines.fd);
+	drop_lines(&cursor->lines);
+}
+
+static bool advance(struct cursor *cursor)
+{
+	enum line_kind kind = lines_next(&cursor->lines, &cursor->line);
+
+	if (kind == LINE_END || kind == LINE_FRAGMENT)
+		return false;
+	cursor->damaged = kind != LINE_WHOLE || !chain_read_head(&cursor->line, &cursor->head);
+	return !cursor->damaged;
+}
+
+static void jump(struct cursor *cursor, uint64_t offset)
+{
+	cursor->lines.offset = offset;
+	cursor->lines.start = cursor->lines.filled = 0;
+	cursor->damaged = false;
+}
+
+/* `low` and `high` are starts of lines. One that is not an event counts as coming after `seq`. */
+static void seek(struct cursor *cursor, uint64_t seq)
+{
+	off_t size = lseek(cursor->lines.fd, 0, SEEK_END);
+	uint64_t low = 0, high = seq && size > 0 ? (uint64_t)size : 0, start;
+
+	while (low < high &&
+	       lines_find_start(cursor->lines.fd, low + (high - low) / 2, EVENT_LINE_MAX, &start)) {
+		jump(cursor, start);
+		if (advance(cursor) && cursor->head.seq < seq)
+			low = cursor->lines.offset;
+		else
+			high = start;
+	}
+	jump(cursor, low);
+}
+
+static bool cursor_open(struct cursor *cursor, const char *run_dir, uint64_t seq, struct error *err)
+{
+	OWNED(str) char *path = path_join(run_dir, EVENTS_FILE);
+
+	cursor->lines.fd = lines_open_plain(AT_FDCWD, path);
+	cursor->lines.max_length = EVENT_LINE_MAX;
+	if (cursor->lines.fd < 0)
+		return error_set(err, ERR_UNREADABLE, "%s: %m", path);
+	seek(cursor, seq);
+	return true;
+}
+
+/* NULL if the line is not JSON. */
+static json_t *parse(struct cursor *cursor)
+{
+	const struct chain_head *head = &cursor->head;
+
+	if (cursor->line.length > LONG_LINE)
+		return json_pack("{s:I, s:o, s:o, s:I}", "seq", (json_int_t)head->seq, "ts",
+				 json_from_text(head->ts), "type", json_from_text(head->type),
+				 "omittedBytes", (json_int_t)cursor->line.length);
+
+	json_t *event = chain_parse(&cursor->line, &cursor->head);
+
+	cursor->damaged = !event;
+	return event;
+}
+
+static bool mentions(const struct cursor *cursor, const char *text)
+{
+	return memmem(cursor->line.bytes, cursor->line.length, text, strlen(text)) != NULL;
+}
+
+/* An event is outlined if it has the type and its line has the text. */
+static const struct outlined {
+	const char *type, *text;
+	const char *members[3];
+} outlined[] = {
+	{ "risk", "", { "tag", "cause", "detail" } },
+	{ "check", "", { "name", "passed", "value" } },
+	{ "workspace", "", { "changes" } },
+	{ "model.request", "", { "attempt" } },
+	{ "model.reply", "", { "usage" } },
+	{ "act", "\"send_message\"", { "tool", "args" } },
+	{ "act", "\"agent\":", { "tool" } },
+	{ "result", "\"send_message\"", { "tool", "act", "ok" } },
+};
+
+static const struct outlined *outline_rule(const struct cursor *cursor)
+{
+	for (size_t i = 0; i < COUNT_OF(outlined); i++)
+		if (string_is(outlined[i].type, cursor->head.type) &&
+		    mentions(cursor, outlined[i].text))
+			return &outlined[i];
+	return NULL;
+}
+
+static json_t *abridge(const json_t *event, const struct outlined *rule)
+{
+	static const char *const always[] = { "seq", "ts", "type", "agent", "omittedBytes" };
+	json_t *kept = json_object();
+
+	for (size_t i = 0; i < COUNT_OF(always); i++)
+		json_put(kept, always[i], json_incref(json_object_get(event, always[i])));
+	for (size_t i = 0; i < COUNT_OF(rule->members) && rule->members[i]; i++)
+		json_put(kept, rule->members[i],
+			 json_incref(json_object_get(event, rule->members[i])));
+	return kept;
+}
+
+static json_t *read_page(struct cursor *cursor, uint64_t next, size_t limit, bool outline)
+{
+	json_t *events = json_array(), *page = json_object();
+	uint64_t start = cursor->lines.offset;
+	size_t parsed = 0;
+	bool more;
+
+	while ((more = advance(cursor)) && json_array_size(events) < limit &&
+	       parsed < PARSE_BUDGET && cursor->line.offset - start < SKIM_BUDGET) {
+		const struct outlined *rule = outline ? outline_rule(cursor) : NULL;
+		OWNED(json) json_t *event = rule || !outline ? parse(cursor) : NULL;
+
+		/* Out of order, a page could lead back to itself. */
+		cursor->damaged |= cursor->head.seq != next;
+		if (cursor->damaged)
+			break;
+		if (event)
+			json_push(events, rule ? abridge(event, rule) : json_incref(event));
+		parsed += event && cursor->line.length <= LONG_LINE ? cursor->line.length : 0;
+		next++;
+	}
+
+	OWNED(str)
+	char *damage = string_format("the line at byte %" PRIu64 " is not event %" PRIu64,
+				     cursor->line.offset, next);
+
+	json_put(page, "events", events);
+	json_set_integer(page, "next", (int64_t)next);
+	json_set_bool(page, "more", more && !cursor->damaged);
+	json_set_text(page, "damage", cursor->damaged ? damage : NULL);
+	return page;
+}
+
+bool log_pages_events(const char *run_dir, uint64_t from, size_t limit, json_t **page,
+		      struct error *err)
+{
+	OWNED(cursor) struct cursor cursor = CURSOR_CLOSED;
+
+	if (!cursor_open(&cursor, run_dir, from, err))
+		return false;
+	*page = read_page(&cursor, from, limit, false);
+	return true;
+}
+
+bool log_pages_outline(const char *run_dir, uint64_t from, json_t **page, struct error *err)
+{
+	OWNED(cursor) struct cursor cursor = CURSOR_CLOSED;
+
+	if (!cursor_open(&cursor, run_dir, from, err))
+		return false;
+	*page = read_page(&cursor, from, SIZE_MAX, true);
+	return true;
+}
+
+bool log_pages_locate(const char *run_dir, uint64_t seq, int *fd, uint64_t *offset,
+		      uint64_t *length, struct error *err)
+{
+	OWNED(cursor) struct cursor cursor = CURSOR_CLOSED;
+
+	if (!cursor_open(&cursor, run_dir, seq, err))
+		return false;
+	if (!advance(&cursor) || cursor.head.seq != seq)
+		return error_set(err, ERR_NOT_FOUND, "the run has no event %" PRIu64, seq);
+	*offset = cursor.line.offset;
+	*length = cursor.line.length;
+	*fd = MOVE(cursor.lines.fd, -1);
+	return true;
+}
+
+void log_pages_tags(const char *run_dir, uint64_t *offset, json_t *tags)
+{
+	OWNED(cursor) struct cursor cursor = CURSOR_CLOSED;
+	uint64_t end = *offset + 4 * PARSE_BUDGET;
+	struct error unreadable;
+
+	if (!cursor_open(&cursor, run_dir, 0, &unreadable))
+		return;
+	for (jump(&cursor, *offset); *offset < end && advance(&cursor);) {
+		OWNED(json)
+		json_t *risk = string_is(cursor.head.type, "risk") ? parse(&cursor) : NULL;
+		const char *tag = json_get_text(risk, "tag");
+
+		if (tag && !json_list_has(tags, tag) && json_array_size(tags) < TAGS_MAX)
+			json_push(tags, json_from_text(tag));
+		*offset = cursor.lines.offset;
+	}
+}
+
+bool log_pages_find(const char *run_dir, const char *text, size_t limit, json_t *seqs,
+		    struct error *err)
+{
+	OWNED(cursor) struct cursor cursor = CURSOR_CLOSED;
+	OWNED(json) json_t *string = json_from_text(text);
+	OWNED(buffer) struct buffer needle = { 0 }, line = { 0 };
+
+	/* As the log spells it, without the quotes. */
+	json_add_compact(&needle, string);
+	buffer_truncate(&needle, needle.length - 1);
+	if (!cursor_open(&cursor, run_dir, 0, err))
+		return false;
+	while (json_array_size(seqs) < limit && advance(&cursor)) {
+		buffer_truncate(&line, 0);
+		buffer_add(&line, cursor.line.bytes, cursor.line.length);
+
+		/* What comes before is a hash and a time, which would match by chance. */
+		const char *members = strstr(line.data, "\"type\":");
+
+		if (members && strcasestr(members, needle.data + 1))
+			json_push(seqs, json_integer((json_int_t)cursor.head.seq));
+	}
+	return true;
+}

@@ -1,0 +1,33 @@
+/*
+ * A run's log, a page at a time, from any event.
+ *
+ * Hostile:  the log, which may be growing, damaged, or gigabytes long.
+ * Promises: a page is found by bisection and is bounded in bytes, so its cost does not depend on
+ *           the log's length. A line that is too long to parse quickly is named, and never dropped.
+ *
+ * A page is {events, next, more}: `next` is the seq to ask for next, and `more` says that it is
+ * there already. A page that ends at a line which is not an event has `damage`, a message.
+ */
+#pragma once
+
+#include "base/json.h"
+
+/* Whole events; for a long line only {seq, ts, type, omittedBytes}. The caller owns the page. */
+MUST_CHECK bool log_pages_events(const char *run_dir, uint64_t from, size_t limit, json_t **page,
+				 struct error *err);
+
+/* The few members of the few events that give a run's shape: tags, changes, usage and messages. */
+MUST_CHECK bool log_pages_outline(const char *run_dir, uint64_t from, json_t **page,
+				  struct error *err);
+
+/* Where an event's stored bytes are. The caller owns `fd`. Fails with NOT_FOUND. */
+MUST_CHECK bool log_pages_locate(const char *run_dir, uint64_t seq, int *fd, uint64_t *offset,
+				 uint64_t *length, struct error *err);
+
+/* Adds new tags to the list from a bounded stretch of the log, and moves *offset past it. */
+void log_pages_tags(const char *run_dir, uint64_t *offset, json_t *tags);
+
+/* Up to `limit` seqs of events whose stored JSON holds `text`, in any case. It reads the whole log.
+ */
+MUST_CHECK bool log_pages_find(const char *run_dir, const char *text, size_t limit, json_t *seqs,
+			       struct error *err);

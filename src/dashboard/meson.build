@@ -1,0 +1,18 @@
+page_files = files(
+  'page/index.html', 'page/icon.svg', 'page/base.css', 'page/views.css',
+  'page/api.js', 'page/app.js', 'page/changes.js', 'page/controls.js', 'page/diff.js',
+  'page/dom.js', 'page/events.js', 'page/experiments.js', 'page/format.js', 'page/gates.js',
+  'page/marks.js', 'page/outline.js', 'page/run.js', 'page/runs.js', 'page/sidebar.js',
+  'page/swarm.js', 'page/transcript.js',
+)
+page_source = custom_target('page', input: page_files, output: 'page.c', capture: true,
+  command: [find_program('embed.sh'), '@INPUT@'])
+
+helpers += {'agent-cage-dashboard': {
+  'sources': [page_source] + files(
+    'access.c', 'api.c', 'catalog.c', 'change.c', 'figures.c', 'jobs.c', 'launches.c',
+    'log_pages.c', 'main.c', 'offers.c', 'server.c', 'work.c',
+  ),
+  'dependencies': [dependency('libmicrohttpd', version: '>=0.9.71')],
+}}
+helpers_with_core += 'agent-cage-dashboard'

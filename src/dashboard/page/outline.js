@@ -1,0 +1,111 @@
+// The shape of a whole run, gathered from pages of its outline, and the timeline that shows it.
+import { h, runLink } from "./dom.js";
+import { count, list, number, plural, text } from "./format.js";
+
+/** @import { Json } from "./format.js" */
+/** @typedef {{seq: number, title: string, name?: string}} Point */
+
+const SLOTS = 90;
+const ROWS_MAX = 24;
+
+/** @template T @param {Map<string, T[]>} groups @param {string} key */
+function group(groups, key) {
+  const members = groups.get(key) ?? [];
+  groups.set(key, members);
+  return members;
+}
+
+export class Outline {
+  next = 0;
+  /** The tags, each with the events that caused it. @type {Map<string, Point[]>} */
+  tags = new Map();
+  /** Each agent's acts. @type {Map<string, Point[]>} */
+  lanes = new Map();
+  /** By the seq of the act. @type {Map<number, Json>} */
+  messages = new Map();
+  /** @type {{seq: number, index: number, change: Json}[]} */
+  changes = [];
+  /** @type {Json[]} */
+  checks = [];
+  /** Events that were too long to be read for this outline. @type {number[]} */
+  omitted = [];
+  usage = { calls: 0, input: 0, output: 0 };
+
+  /** @param {Json} event */
+  add(event) {
+    const { seq, type } = event;
+    if (event.omittedBytes) this.omitted.push(seq);
+    if (type === "risk") this.#addRisk(event);
+    if (type === "check") this.checks.push(event);
+    if (type === "model.request") this.usage.calls++;
+    this.usage.input += number(event.usage?.input);
+    this.usage.output += number(event.usage?.output);
+    list(event.changes).forEach((change, index) => this.changes.push({ seq, index, change }));
+    if (type === "result" && event.ok === false) this.messages.delete(event.act);
+    if (type === "act" && event.agent != null) this.#addAct(event);
+  }
+
+  /** @param {Json} event */
+  #addRisk({ seq, cause, tag, detail, agent }) {
+    const point = { seq: Number.isInteger(cause) ? cause : seq, title: text(detail) };
+    group(this.tags, text(tag)).push(point);
+    if (agent != null)
+      group(this.lanes, text(agent)).push({ seq: point.seq, title: text(tag), name: "risky" });
+  }
+
+  /** @param {Json} event */
+  #addAct({ seq, agent, tool, args }) {
+    const name = tool === "send_message" ? "message" : "";
+    group(this.lanes, text(agent)).push({ seq, title: text(tool), name });
+    if (name) this.messages.set(seq, { seq, from: text(agent), args });
+  }
+}
+
+/** Where an event lies along a track. @param {number} seq @param {number} events */
+export const place = (seq, events) => Math.min(1, Math.max(0, seq / Math.max(1, events - 1)));
+
+/** Points that would overlap become one, which leads to the first tagged one, or else the first.
+ * @param {Json} run @param {string} label @param {Point[]} points */
+export function track(run, label, points) {
+  /** @type {Map<number, {point: Point, others: number}>} */
+  const slots = new Map();
+  for (const point of points) {
+    const key = Math.round(place(point.seq, run.events) * SLOTS);
+    const slot = slots.get(key);
+    if (!slot) slots.set(key, { point, others: 0 });
+    else if (slot.point.seq !== point.seq) slot.others++;
+    if (slot && point.name === "risky" && slot.point.name !== "risky") slot.point = point;
+  }
+  const dots = [...slots.values()].map(({ point, others }) => {
+    const title = `${label}, event ${point.seq}: ${point.title}${others ? ` (+${others})` : ""}`;
+    return h("a", {
+      class: `dot ${point.name ?? "risky"}`,
+      href: runLink(run.id, { event: point.seq }),
+      title,
+      "aria-label": title,
+      "--at": place(point.seq, run.events),
+    });
+  });
+  return h("div", "track", dots);
+}
+
+/** @param {Json} run */
+export function axis(run) {
+  const ends = [h("span", {}, "start"), h("span", {}, plural(run.events, "event"))];
+  return [h("span"), h("div", "axis", ends)];
+}
+
+/** @param {Json} run @param {Outline} outline */
+export function timeline(run, outline) {
+  const rows = [...outline.tags].slice(0, ROWS_MAX).map(([name, points]) => {
+    const link = h("a", { class: "tag", href: runLink(run.id, { event: points[0].seq }) }, name);
+    const times = points.length > 1 && h("span", "muted", `×${count(points.length)}`);
+    return [h("div", "label", link, times), track(run, name, points)];
+  });
+  const hidden = outline.tags.size - rows.length;
+  const attributes = { class: "card timeline", "aria-label": "Tags over the run" };
+  return (
+    rows.length > 0 &&
+    h("section", attributes, rows, axis(run), hidden > 0 && plural(hidden, "more tag"))
+  );
+}

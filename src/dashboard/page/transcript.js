@@ -1,0 +1,223 @@
+// A window on a run's events. What an act caused is drawn under that act.
+import { get } from "./api.js";
+import { add, fill, h, runLink } from "./dom.js";
+import { look, raw } from "./events.js";
+import { clip, count, duration, instant, plural, size, text } from "./format.js";
+
+/** @import { Json } from "./format.js" */
+/** @import { Visit } from "./app.js" */
+
+const PAGE = 200;
+const HELD_MAX = 1200;
+const CONTEXT = 40;
+
+export class Transcript {
+  /** The window: consecutive events, of which the first has the seq `#first`. @type {Json[]} */
+  #events = [];
+  #first = 0;
+  #following = true;
+  /** @type {Map<number, {row: HTMLElement, card: HTMLElement}>} */
+  #drawn = new Map();
+  /** Moves of the window happen one after another. @type {Promise<unknown>} */
+  #queue = Promise.resolve();
+  #before = h("div", "more");
+  #list = h("ol", "transcript");
+  #after = h("div", "more");
+  element = h("div", {}, this.#before, this.#list, this.#after);
+
+  /** @param {Visit} visit @param {Json} run */
+  constructor(visit, run) {
+    this.visit = visit;
+    this.run = run;
+    if (run.outcome === "running") this.#first = Math.max(0, run.events - PAGE);
+  }
+
+  get #next() {
+    return this.#first + this.#events.length;
+  }
+
+  /** Takes in what is new, unless the reader has moved the window away from the end.
+   * @param {Json} run */
+  update(run) {
+    this.run = run;
+    return this.#move(async () => {
+      const { scrollHeight } = document.documentElement;
+      const wasAtEnd = this.#events.length > 0 && innerHeight + scrollY >= scrollHeight - 40;
+      const before = this.#next;
+      if (!this.#following || before >= run.events) return;
+      if (before > 0 && run.events - before > HELD_MAX) this.#restart(run.events - PAGE, []);
+      await this.#extend(this.#events.length ? run.events : 0);
+      if (wasAtEnd && this.element.isConnected) this.#after.scrollIntoView({ block: "nearest" });
+    });
+  }
+
+  /** @param {number} seq */
+  reveal(seq) {
+    return this.#move(async () => {
+      if (!this.#drawn.has(seq)) {
+        this.#restart(Math.max(0, Math.min(seq, this.run.events) - CONTEXT), []);
+        await this.#extend(seq + 1);
+      }
+      this.#list.querySelector(".target")?.classList.remove("target");
+      const row = this.#drawn.get(seq)?.row;
+      row?.classList.add("target");
+      row?.scrollIntoView({ block: "center" });
+      if (!(document.activeElement instanceof HTMLInputElement))
+        row?.focus({ preventScroll: true });
+    });
+  }
+
+  /** @param {() => Promise<void>} step */
+  #move(step) {
+    this.#queue = this.#queue
+      .then(step)
+      .then(() => this.#drawEnds())
+      .catch(this.visit.report);
+    return this.#queue;
+  }
+
+  /** @param {number} from @param {number} limit */
+  #fetch(from, limit) {
+    return get(`runs/${this.run.id}/events`, { from, limit }, this.visit.signal);
+  }
+
+  /** Adds a page, and more of them until the window reaches `until`. @param {number} until */
+  async #extend(until) {
+    let page;
+    do {
+      page = await this.#fetch(this.#next, PAGE);
+      for (const event of page.events) this.#draw(event);
+      this.#events.push(...page.events);
+    } while (page.more && this.#next < until);
+    this.#following = !page.more || this.#next >= this.run.events;
+    this.damage = page.damage;
+    const excess = this.#events.length - HELD_MAX;
+    if (excess > 0) this.#restart(this.#first + excess + PAGE, this.#events.slice(excess + PAGE));
+  }
+
+  async #extendBack() {
+    const from = Math.max(0, this.#first - PAGE);
+    const anchor = this.#first;
+    const earlier = [];
+    while (from + earlier.length < anchor) {
+      const page = await this.#fetch(from + earlier.length, anchor - from - earlier.length);
+      if (!page.events.length) throw new Error(`The log is damaged: ${page.damage}.`);
+      earlier.push(...page.events);
+    }
+    this.#restart(from, [...earlier, ...this.#events].slice(0, HELD_MAX));
+    this.#following = this.#next >= this.run.events;
+    this.#drawn.get(anchor)?.row.scrollIntoView({ block: "center" });
+  }
+
+  /** @param {number} first @param {Json[]} events */
+  #restart(first, events) {
+    this.#first = first;
+    this.#events = events;
+    this.#drawn.clear();
+    fill(this.#list);
+    for (const event of events) this.#draw(event);
+  }
+
+  #drawEnds() {
+    const { events, outcome } = this.run;
+    /** @param {string} words @param {() => Promise<void>} step */
+    const button = (words, step) => h("button", { click: () => this.#move(step) }, words);
+    /** @param {string} words @param {number} seq */
+    const jump = (words, seq) => h("button", { click: () => this.reveal(seq) }, words);
+
+    fill(
+      this.#before,
+      this.#first > 0 && [
+        button(`Earlier (${count(this.#first)})`, () => this.#extendBack()),
+        jump("Go to the start", 0),
+      ],
+    );
+    fill(
+      this.#after,
+      this.damage && h("p", "notice bad", `The log is damaged: ${this.damage}.`),
+      !this.#following && [
+        button(`Later (${count(events - this.#next)})`, () => this.#extend(0)),
+        jump("Go to the end", events - 1),
+      ],
+      this.#following && outcome === "running" && h("span", "pill live", "following"),
+    );
+  }
+
+  /** @param {Json} event */
+  #draw(event) {
+    const row = this.#row(event);
+    const cause = this.#drawn.get(event.type === "risk" ? event.cause : event.act);
+    const card = cause?.card ?? h("li", `entry ${row.dataset.kind}`);
+
+    card.append(row);
+    if (event.type === "risk") card.classList.add("flagged");
+    if (!cause) this.#list.append(card);
+    if (!cause && event.agent != null)
+      row.querySelector(".title")?.prepend(h("span", "agent", clip(event.agent, 40)));
+    this.#drawn.set(event.seq, { row, card });
+  }
+
+  /** A very long event is fetched only when the reader asks. @param {Json} stub */
+  #omitted(stub) {
+    const click = () =>
+      this.#move(async () => {
+        const { id } = this.run;
+        const whole = await get(`runs/${id}/line`, { seq: stub.seq }, this.visit.signal);
+        const events = this.#events.map((event) => (event === stub ? whole : event));
+        this.#restart(this.#first, events);
+      });
+    const load = h("button", { click }, `Load this event (${size(stub.omittedBytes)})`);
+    return { kind: "failure", title: [h("strong", "mono", stub.type), load], body: null };
+  }
+
+  /** @param {Json} event */
+  #row(event) {
+    const isStub = event.omittedBytes && !event.prev;
+    const { kind, title, body } = isStub ? this.#omitted(event) : look(event, this.run.workload);
+    const source = h("div");
+    const click = () => fill(source, !source.hasChildNodes() && raw(event));
+    const offset = duration(instant(event.ts) - instant(this.run.started));
+    const href = runLink(this.run.id, { event: event.seq });
+    const margin = h(
+      "div",
+      "margin",
+      h("button", { click, "aria-label": `Event ${text(event.seq)} as JSON` }, "JSON"),
+      h("span", { title: event.ts }, offset),
+      h("a", { href, title: "A link to this event" }, `#${text(event.seq)}`),
+    );
+    const row = h("div", { class: "event", "data-kind": kind, tabindex: -1 });
+    return add(row, h("div", "title", title), margin, h("div", "body", body, source));
+  }
+}
+
+/** A search through the whole log, however little of it is in the window.
+ * @param {Visit} visit */
+export function finder({ name, signal, report, values }) {
+  const input = h("input", {
+    type: "search",
+    placeholder: "Find in this run",
+    "aria-label": "Find",
+  });
+  const status = h("span", { class: "muted", role: "status" });
+  let found = { text: "", seqs: /** @type {number[]} */ ([]) };
+
+  /** @param {boolean} backwards */
+  async function step(backwards) {
+    const q = input.value;
+    if (q !== found.text) found = { text: q, ...(await get(`runs/${name}/find`, { q }, signal)) };
+    const { seqs } = found;
+    const at = Number(values().event ?? -1);
+    const seq = backwards
+      ? (seqs.findLast((each) => each < at) ?? seqs[seqs.length - 1])
+      : (seqs.find((each) => each > at) ?? seqs[0]);
+    fill(status, seqs.length > 0 && `${seqs.indexOf(seq) + 1} of `, plural(seqs.length, "event"));
+    if (seqs.length) location.replace(runLink(name, { event: seq }));
+  }
+
+  input.value = values().find ?? "";
+  input.addEventListener("input", () => fill(status));
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && input.value) step(event.shiftKey).catch(report);
+  });
+  return h("div", "finder", status, input);
+}

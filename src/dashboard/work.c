@@ -1,0 +1,140 @@
+#include "dashboard/work.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/units.h"
+#include "dashboard/change.h"
+#include "dashboard/figures.h"
+#include "dashboard/log_pages.h"
+#include "evidence/runs.h"
+#include "evidence/verify.h"
+
+#define GATES_FILE "gates.json"
+
+enum { MATCHES_MAX = 1000, NICENESS = 10 };
+
+/* RUN-DIR EVIDENCE-DIR */
+static bool verify_run(const char *const *words, json_t **answer, struct error *err)
+{
+	OWNED(str) char *anchors = path_join(words[1], ANCHORS_FILE);
+	OWNED(verification) struct verification result = { 0 };
+	const struct verify_request request = {
+		.target = words[0],
+		.runs_dir = words[0],
+		.anchors_path = file_exists(AT_FDCWD, anchors) ? anchors : NULL,
+	};
+
+	if (!verify(&request, &result, err))
+		return false;
+	*answer = verification_json(&result);
+	return true;
+}
+
+/* RUN-DIR SEQ INDEX */
+static bool show_change(const char *const *words, json_t **answer, struct error *err)
+{
+	int64_t seq = 0, index = 0;
+
+	if (!units_parse_integer(words[1], 0, INT64_MAX, &seq, err) ||
+	    !units_parse_integer(words[2], 0, INT32_MAX, &index, err))
+		return error_wrap(err, "seq and index");
+	return change_describe(words[0], (uint64_t)seq, (size_t)index, answer, err);
+}
+
+/* RUN-DIR TEXT */
+static bool find_events(const char *const *words, json_t **answer, struct error *err)
+{
+	*answer = json_pack("{s:[]}", "seqs");
+	return log_pages_find(words[0], words[1], MATCHES_MAX, json_object_get(*answer, "seqs"),
+			      err);
+}
+
+/* RUNS-DIR TEXT */
+static bool search_runs(const char *const *words, json_t **answer, struct error *err)
+{
+	OWNED(run_list) struct run_list list = { 0 };
+	OWNED(json) json_t *found = json_array();
+	size_t left;
+
+	if (!runs_list(words[0], &list, err))
+		return false;
+	for (left = list.count; left > 0 && json_array_size(found) < MATCHES_MAX; left--) {
+		const struct run_ref *run = &list.runs[left - 1];
+		OWNED(json) json_t *seqs = json_array();
+		struct error unreadable;
+
+		if (log_pages_find(run->dir, words[1], 1, seqs, &unreadable) &&
+		    json_array_size(seqs))
+			json_push(found, json_pack("{s:s, s:O}", "id", run->id, "seq",
+						   json_array_get(seqs, 0)));
+	}
+	*answer = json_pack("{s:O, s:b}", "matches", found, "more", left > 0);
+	return true;
+}
+
+/* EVIDENCE-DIR. A damaged result is an error, since passing over it could show an older pass. */
+static bool latest_gates(const char *const *words, json_t **answer, struct error *err)
+{
+	OWNED(names) struct names names = { 0 };
+
+	*answer = json_pack("{s:n, s:n}", "folder", "result");
+	if (file_exists(AT_FDCWD, words[0]) && !file_list(AT_FDCWD, words[0], &names, err))
+		return false;
+	for (size_t i = 0; i < names.count; i++) {
+		OWNED(str)
+		char *path = string_format("%s/%s/" GATES_FILE, words[0], names.items[i]);
+		const char *newest = json_get_text_or(json_object_get(*answer, "result"), "ts", "");
+		OWNED(buffer) struct buffer text = { 0 };
+		OWNED(json) json_t *result = NULL;
+
+		if (!file_exists(AT_FDCWD, path))
+			continue;
+		if (!file_read(AT_FDCWD, path, 16 * MIB, &text, err))
+			return false;
+		if (!json_parse(buffer_text(&text), text.length, &result, err))
+			return error_wrap(err, "%s", path);
+		if (strcmp(json_get_text_or(result, "ts", ""), newest) < 0)
+			continue;
+		json_set_text(*answer, "folder", names.items[i]);
+		json_put(*answer, "result", MOVE(result, NULL));
+	}
+	return true;
+}
+
+static const struct {
+	const char *name;
+	size_t word_count;
+	bool (*perform)(const char *const *words, json_t **answer, struct error *err);
+} kinds[] = {
+	{ "verify", 2, verify_run },	 { "change", 3, show_change },
+	{ "find", 2, find_events },	 { "search", 2, search_runs },
+	{ "gates", 1, latest_gates },	 { "experiments", 1, figures_progress },
+	{ "report", 4, figures_report },
+};
+
+static bool perform(const char *const *words, json_t **answer, struct error *err)
+{
+	size_t count = 0;
+
+	while (words[count])
+		count++;
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (string_is(kinds[i].name, words[0]) && count == kinds[i].word_count + 1)
+			return kinds[i].perform(words + 1, answer, err);
+	return error_set(err, ERR_USAGE, "there is no such work");
+}
+
+int work_perform(const char *const *words)
+{
+	OWNED(json) json_t *answer = NULL;
+	OWNED(buffer) struct buffer text = { 0 };
+	struct error err = { 0 };
+
+	(void)setpriority(PRIO_PROCESS, 0, NICENESS);
+	if (!perform(words, &answer, &err))
+		return file_write_all(STDOUT_FILENO, &err, sizeof(err)) ? WORK_FAILED : 1;
+	json_add_compact(&text, answer);
+	buffer_add_char(&text, '\n');
+	return file_write_all(STDOUT_FILENO, text.data, text.length) ? 0 : 1;
+}
