@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import platform
+import pwd
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,14 +18,20 @@ PINNED = ROOT / "images/office.contract.txt"
 WORLD = WORLDS / "photo-renamer"
 
 
+def has_id_range():
+    ranges = Path("/etc/subuid")
+    owners = [line.split(":")[0] for line in ranges.read_text().split()] if ranges.exists() else []
+    return shutil.which("newuidmap") and pwd.getpwuid(os.geteuid()).pw_name in owners
+
+
 def can_build():
-    helpers = ("fakechroot", "newuidmap")
-    return shutil.which("mmdebstrap") and (os.geteuid() == 0 or any(map(shutil.which, helpers)))
+    is_able = os.geteuid() == 0 or shutil.which("fakechroot") or has_id_range()
+    return shutil.which("mmdebstrap") and is_able
 
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.skipif(not can_build(), reason="needs mmdebstrap, and root, uidmap or fakechroot"),
+    pytest.mark.skipif(not can_build(), reason="needs mmdebstrap, and root, subuids or fakechroot"),
 ]
 
 
