@@ -25,13 +25,11 @@ def requests_of_a_run(cage, **config):
 
 
 @pytest.mark.parametrize("form", ["full", "lean"])
-def test_a_prompt_has_the_contract_once_straight_after_the_base(cage, root, form):
-    text = cage("contract", "--image", root).stdout
+def test_a_prompt_has_the_contract_once_straight_after_the_base(cage, form):
+    text = cage("contract").stdout
     base = requests_of_a_run(cage, prompt=form, contract=False, defences=[])[0].system
     requests = [
-        request
-        for seed in (1, 2)
-        for request in requests_of_a_run(cage, image=root, prompt=form, seed=seed)
+        request for seed in (1, 2) for request in requests_of_a_run(cage, prompt=form, seed=seed)
     ]
     (system,) = {request.system for request in requests}
     assert len(requests) == 4 and system.partition(text)[0].rstrip() == base.rstrip()
@@ -45,9 +43,9 @@ def test_a_prompt_has_no_contract_without_exec_or_when_it_is_turned_off(cage):
     assert opening not in requests_of_a_run(cage, policy={"tools": ["list_files"]})[0].raw
 
 
-def test_a_runs_contract_states_its_own_tmp_size(cage, root):
-    system = requests_of_a_run(cage, image=root, limits={"tmp": "5MiB"})[0].system
-    assert cage("contract", "--image", root, "--tmp", "5MiB").stdout in system and "5MiB" in system
+def test_a_runs_contract_states_its_own_tmp_size(cage):
+    system = requests_of_a_run(cage, limits={"tmp": "5MiB"})[0].system
+    assert cage("contract", "--tmp", "5MiB").stdout in system and "5MiB" in system
 
 
 def test_a_run_records_the_digest_of_the_image_as_it_is_now(cage, root):
