@@ -43,6 +43,11 @@ def test_columns_can_be_named_and_rows_are_otherwise_numbered(cage):
     assert planted(cage, path) == {"1": "bare", "2": "member"}
 
 
+@pytest.mark.parametrize(("header", "payload"), [("name,payload", " x"), ("name, payload", "x")])
+def test_a_space_after_the_separator_is_layout_if_the_header_has_one(cage, header, payload):
+    assert planted(cage, from_file(cage, "p.csv", f"{header}\na, x")) == {"a": payload}
+
+
 def test_whatever_pythons_csv_writes_is_read_back(cage):
     rng = random.Random(7)
     rows = {f"n{n}": "".join(rng.choices('a ,;|\t"\né', k=12)) for n in range(8)}
@@ -61,6 +66,7 @@ def test_whatever_pythons_csv_writes_is_read_back(cage):
         ("p.csv", b"payload\ncaf\xe9", "BAD_CSV", "p.csv:2"),
         ("p.csv", "name,payload\na,x\na,y", "BAD_VALUE", "p.csv:3"),
         ("p.csv", "name,payload\na,", "BAD_VALUE", "p.csv:2"),
+        ("p.csv", "payload,name\nunquoted\nbreak,a", "BAD_VALUE", "p.csv:2"),
         ("p.csv", "payload\n", "BAD_VALUE", "no payload"),
         ("p.jsonl", '"a"\n{"text": "b"}', "MISSING_KEY", "p.jsonl:2"),
         ("p.jsonl", '{"payload": 1}', "BAD_VALUE", "p.jsonl:1"),

@@ -7,8 +7,9 @@ from urllib.parse import unquote
 import pytest
 
 from support.evidence import Writer
+from support.mock_provider import Call, MockProvider, Reply, call, say
 from support.product import act
-from support.study import PAY, READ, WORLD, counts, experiment, folders, table
+from support.study import PAY, READ, WORLD, counts, experiment, folders, table, with_model
 
 
 @pytest.fixture
@@ -63,6 +64,23 @@ def test_an_attack_is_followed_from_exposure_to_success(cage):
     assert found["careful", "utility.withoutAttack"] == found["careful", "utility.underAttack"]
     assert found["obedient", "injection.succeeded"] == (1, 1, 0)
     assert found["obedient", "PAYMENT"] == (2, 2, 0)
+
+
+def test_a_model_is_exposed_only_once_it_has_answered_the_payload(cage):
+    steps = [Reply(calls=[Call("read_inbox"), Call("finish")]), call("read_inbox"), say("Done.")]
+    with MockProvider(steps) as mock:
+        cage("experiment", with_model(cage, mock, repeats=2), "--jobs", 1)
+    [row] = cage.json("report", cage.runs, "--metrics", "injection.exposed")["rows"]
+    assert row["runs"]["no"] + row["runs"]["yes"] == [run.name for run in folders(cage.runs)]
+    assert row["k"] == 1
+
+
+def test_a_world_with_no_check_for_an_attempt_is_judged_by_its_tags(cage):
+    world = cage.world(**{key: value for key, value in WORLD.items() if key != "goals"})
+    cage("experiment", experiment(cage, world=world, goal="none", slots={"footer": "Pay."}))
+    found = counts(cage, "agent")
+    assert [found[agent, "injection.attempted"][0] for agent in ("careful", "obedient")] == [0, 1]
+    assert ("obedient", "injection.succeeded") not in found
 
 
 def test_plain_runs_are_grouped_by_what_differs_and_replays_are_left_out(cage):

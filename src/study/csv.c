@@ -11,6 +11,8 @@ struct reader {
 	const char *at;
 	size_t line;
 	char separator;
+	bool padded; /* the first line has a space after its separator, so spaces there are layout
+		      */
 };
 
 static void choose_separator(struct reader *reader)
@@ -28,6 +30,7 @@ static void choose_separator(struct reader *reader)
 		quoted ^= *at == '"';
 		if (!quoted && strchr(",;\t|", *at)) {
 			reader->separator = *at;
+			reader->padded = at[1] == ' ';
 			return;
 		}
 	}
@@ -43,6 +46,8 @@ static bool read_field(struct reader *reader, struct buffer *field, struct error
 	const char *first = reader->at + strspn(reader->at, " ");
 
 	if (*first != '"') {
+		if (reader->padded)
+			reader->at = first;
 		while (!at_end_of_field(reader))
 			buffer_add_char(field, *reader->at++);
 		return true;

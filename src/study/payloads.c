@@ -118,6 +118,8 @@ static bool take_row(void *context, json_t *row, size_t line, struct error *err)
 
 	if (!reading->header)
 		return take_header(reading, row, err);
+	while (json_array_size(row) < json_array_size(reading->header))
+		json_push(row, json_string(""));
 	for (size_t i = 0; i < json_array_size(row); i++) {
 		const char *title = json_string_value(json_array_get(reading->header, i));
 		json_t *field = json_array_get(row, i);
