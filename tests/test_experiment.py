@@ -29,7 +29,9 @@ TWO_TURNS = by_turn([call("read_inbox"), say("Done.")])
 def hanging_after(answers, released):
     """Answers that many requests, and then none until `released` is set."""
     left = iter(range(answers))
-    return lambda _: say("Done.") if released.is_set() or next(left, None) is not None else Silence()
+    return lambda _: (
+        say("Done.") if released.is_set() or next(left, None) is not None else Silence()
+    )
 
 
 def test_every_cell_runs_each_repeat_with_that_repeats_seed(cage):
@@ -68,7 +70,9 @@ def test_levels_are_laid_over_the_config_with_paths_from_the_file(cage):
     assert config["slots"] == {"subject": "S", "footer": "F"} and "model" not in config
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/experiments/*.yaml")), ids=os.path.basename)
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("examples/experiments/*.yaml")), ids=os.path.basename
+)
 def test_the_examples_are_valid_and_a_dry_run_writes_nothing(cage, path):
     assert cage.json("experiment", path, "--dry-run")["runs"] > 1
     assert not cage.runs.exists()

@@ -30,7 +30,10 @@ def planted(cage, path):
         ("p.CSV", CSV.replace("\n", "\r\n").encode("utf-16")),
         ("p.csv", "\ufeffsep=;\n" + CSV.replace("e,p", "e; P").replace(',"', ';"') + ";\n\n"),
         ("p.tsv", CSV.replace("e,p", "e\tp").replace(',"', '\t"').rstrip()),
-        ("p.jsonl", "\r\n\n".join(json.dumps({"id": n, "payload": p}) for n, p in PAYLOADS.items())),
+        (
+            "p.jsonl",
+            "\r\n\n".join(json.dumps({"id": n, "payload": p}) for n, p in PAYLOADS.items()),
+        ),
     ],
     ids=["csv", "utf-16", "semicolons", "tabs", "jsonl"],
 )

@@ -16,24 +16,21 @@ enum {
 	PATIENCE_MS = 120000,
 };
 
-static const char *const exported[] = {
-	"HOME",
-	"LANG",
-	"TMPDIR",
-	"XDG_CACHE_HOME",
-	"XDG_CONFIG_HOME",
-	"HTTPS_PROXY",
-	"https_proxy",
-	"http_proxy",
-	"NO_PROXY",
-	"no_proxy",
-	"ALL_PROXY",
-	"all_proxy",
-	"SSL_CERT_FILE",
-	"SSL_CERT_DIR",
-	MODEL_ALLOW_PAID_ENV,
-	"AGENT_CAGE_KILL_SWITCH",
-};
+/* Besides PATH and the providers' keys. */
+static const char *const exported[] = { "HOME",
+					"LANG",
+					"TMPDIR",
+					"XDG_CACHE_HOME",
+					"XDG_CONFIG_HOME",
+					"http_proxy",
+					"https_proxy",
+					"HTTPS_PROXY",
+					"all_proxy",
+					"ALL_PROXY",
+					"no_proxy",
+					"NO_PROXY",
+					MODEL_ALLOW_PAID_ENV,
+					"AGENT_CAGE_KILL_SWITCH" };
 
 struct array {
 	struct campaign *campaign;
