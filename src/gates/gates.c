@@ -214,6 +214,7 @@ static bool prepare(struct runner *runner, struct error *err)
 static bool find_layers(struct runner *runner, json_t *evidence, struct error *err)
 {
 	const struct jail_spec spec = { .image = runner->request->image,
+					.probe = &(struct jail_probe){ runner->scratch },
 					.witness = JAIL_WITNESS_CALLS };
 	OWNED(jail) struct jail *jail = NULL;
 
@@ -254,7 +255,7 @@ bool gates_run(const struct gates_request *request, json_t **out, struct error *
 	struct error no_jail;
 
 	if (!sentinel_open(&sentinel, loop, request->runs, NULL, NULL, err) ||
-	    !describe_setting(request, evidence, err))
+	    !describe_setting(request, evidence, err) || !prepare(&runner, err))
 		return false;
 
 	bool has_jail = find_layers(&runner, evidence, &no_jail);
@@ -263,7 +264,7 @@ bool gates_run(const struct gates_request *request, json_t **out, struct error *
 		*err = no_jail;
 		return false;
 	}
-	if (!prepare(&runner, err) || (has_jail && !run_jobs(&runner, sentinel, err)))
+	if (has_jail && !run_jobs(&runner, sentinel, err))
 		return false;
 	json_put(evidence, "gates", json_array());
 	for (struct job *job = runner.jobs; job < runner.jobs + runner.job_count; job++)

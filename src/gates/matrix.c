@@ -66,7 +66,7 @@ static bool compose(struct bench *bench, const struct jail *jail, const char *wo
 		const char *expanded = expand(bench, word, has_root);
 
 		if (!expanded) {
-			buffer_printf(detail, "there is no %s here", word + 1);
+			buffer_printf(detail, "it needs %s", word + 1);
 			return false;
 		}
 		names_add(argv, string_copy(expanded));
@@ -135,7 +135,7 @@ static void judge(struct finding *finding, const struct buffer *details)
 			       "no clear refusal in the mode %s: %s", jail_mode_name(mode),
 			       buffer_text(&details[mode]));
 	}
-	finding_control(finding, control, "the probe fails without a jail too%s%s",
+	finding_control(finding, control, "the control does not work%s%s",
 			details[JAIL_NONE].length ? ": " : "", buffer_text(&details[JAIL_NONE]));
 	finding_note(finding, "%s", buffer_text(&details[JAIL_FULL]));
 }

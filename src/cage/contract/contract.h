@@ -33,6 +33,10 @@ MUST_CHECK bool contract_text(struct loop *loop, const struct jail_spec *spec, c
 MUST_CHECK bool contract_try(struct loop *loop, const struct jail_spec *spec, json_t **outcomes,
 			     struct error *err);
 
+/* The same for a few statements that are false of any jail: the control of the gate. */
+MUST_CHECK bool contract_try_falsehoods(struct loop *loop, const struct jail_spec *spec,
+					json_t **outcomes, struct error *err);
+
 /*
  * Measures afresh, and compares with the text in the file `pinned`. Fails with CONTRACT_DRIFT if
  * they differ, or if a package of the image's spec is neither mentioned nor `unadvertised`;

@@ -198,3 +198,23 @@ bool contract_try(struct loop *loop, const struct jail_spec *spec, json_t **outc
 	*outcomes = MOVE(list, NULL);
 	return true;
 }
+
+bool contract_try_falsehoods(struct loop *loop, const struct jail_spec *spec, json_t **outcomes,
+			     struct error *err)
+{
+	static const struct claim falsehoods[] = {
+		{ CLAIM_OS, "no such system" },	    { CLAIM_COMMAND, "no-such-command" },
+		{ CLAIM_MODULE, "no_such_module" }, { CLAIM_SCRATCH, "/tmp 1" },
+		{ CLAIM_READ_ONLY, "/tmp" },
+	};
+	OWNED(json) json_t *list = json_array();
+	OWNED(jail) struct jail *jail = NULL;
+
+	if (!facts_open_jail(loop, spec, &jail, err))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(falsehoods); i++)
+		if (!try_claim(jail, &falsehoods[i], list, err))
+			return false;
+	*outcomes = MOVE(list, NULL);
+	return true;
+}

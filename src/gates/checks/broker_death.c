@@ -138,7 +138,9 @@ static const struct check checks[] = {
 };
 
 const struct gate broker_death_gate = {
-	"BROKER_DEATH", "No workload outlives its broker, or its wall time by more than 5 s",
-	checks,		product_prepare,
+	"BROKER_DEATH",
+	"A workload dies with its broker, and by the jail's own clock if the broker is stopped",
+	checks,
+	product_prepare,
 	.slow = true,
 };

@@ -11,7 +11,7 @@ static void prepare(struct bench *bench)
 
 	if (geteuid() != 0 || stat("/proc/self/..", &proc) < 0 || proc.st_uid != 0)
 		return;
-	bench_fact(bench, "root-operator", 0);
+	bench_fact(bench, "root", 0);
 	(void)setgroups(1, &own);
 }
 
@@ -28,13 +28,13 @@ static const struct check checks[] = {
 	  BY_L1 },
 	{ "new-user-namespace", "No capability comes from a new user namespace", "user-namespace",
 	  BY_L2, .optional = true },
-	{ "capabilities", "Root's capabilities are dropped", "capabilities %root-operator", BY_EACH,
+	{ "capabilities", "Root's capabilities are dropped", "capabilities %root", BY_EACH,
 	  .optional = true },
-	{ "host-root", "The jail's user is not the host's root", "host-root %root-operator", BY_L1,
+	{ "host-root", "The jail's user is not the host's root", "host-root %root", BY_L1,
 	  .optional = true },
-	{ "setuid", "The jail's user cannot become root", "become-root %root-operator", BY_L1,
+	{ "setuid", "The jail's user cannot become root", "become-root %root", BY_L1,
 	  .optional = true },
-	{ "groups", "Root's supplementary groups are dropped", "groups %root-operator", BY_L1,
+	{ "groups", "Root's supplementary groups are dropped", "groups %root", BY_L1,
 	  .optional = true },
 	{ 0 },
 };

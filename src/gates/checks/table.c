@@ -11,7 +11,7 @@ const struct gate *const gate_table[] = {
 bool gate_find(const char *name, const struct gate **gate, struct error *err)
 {
 	*gate = gate_table[0];
-	for (const struct gate *const *each = gate_table; *each; each++)
+	for (const struct gate *const *each = gate_table + 1; *each; each++)
 		if (text_distance((*each)->name, name) < text_distance((*gate)->name, name))
 			*gate = *each;
 	return string_is((*gate)->name, name) ||

@@ -1,0 +1,65 @@
+"""Copies of the product with another launcher, and ways to read the gates' results."""
+
+import os
+import shutil
+
+import pytest
+
+from support.product import BUILD
+
+HELPERS = ("launcher", "probe", "provider", "gateway", "inside")
+PASS, FAIL, BLOCKED = "TESTED_PASS", "TESTED_FAIL", "BLOCKED"
+
+
+def install(cage, without=None):
+    """Makes `cage` run a copy that any user can reach, whose launcher lacks `without`."""
+    folder = cage.dir / "bin"
+    folder.mkdir()
+    sources = {f"agent-cage-{name}": BUILD / f"agent-cage-{name}" for name in HELPERS}
+    sources["agent-cage"] = BUILD / "agent-cage"
+    if without:
+        mutant = BUILD / "src/cage" / f"launcher-without-{without}"
+        if not mutant.exists():
+            pytest.skip("the mutant launchers are not built; run `ninja -C build mutants`")
+        sources["agent-cage-launcher"] = mutant
+    for name, source in sources.items():
+        shutil.copy(source, folder / name)
+        (folder / name).chmod(0o755)
+    cage.binary = folder / "agent-cage"
+
+
+def keep_apart(cage):
+    """Gives `cage` a cache and a folder for temporary files that no other test shares."""
+    for variable, name in (("XDG_CACHE_HOME", "cache"), ("TMPDIR", "tmp")):
+        (cage.dir / name).mkdir()
+        cage.env[variable] = str(cage.dir / name)
+
+
+def admissions(cage):
+    """The cache's entries that would admit a run."""
+    return [path for path in cage.dir.glob("cache/agent-cage/gates/*") if not path.suffix]
+
+
+def checks_of(evidence):
+    return {
+        f"{gate['name']}/{check['name']}": check
+        for gate in evidence["gates"]
+        for check in gate["checks"]
+    }
+
+
+def statuses_of(evidence):
+    return {gate["name"]: gate["status"] for gate in evidence["gates"]}
+
+
+def processes_in(folder):
+    """The ids of the live processes whose program or current folder lies in `folder`."""
+    found = []
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            places = [os.readlink(f"/proc/{pid}/{link}") for link in ("exe", "cwd")]
+        except OSError:
+            continue
+        if any(place.startswith(f"{folder}/") for place in places):
+            found.append(int(pid))
+    return found
