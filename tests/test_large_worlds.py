@@ -1,5 +1,6 @@
 """A large world is cached between runs. That must change nothing but the speed."""
 
+import os
 import time
 
 import pytest
@@ -51,3 +52,37 @@ def test_a_damaged_cache_is_passed_over(cage, large):
     (kept,) = cage.dir.glob("cache/agent-cage/trees/*")
     kept.write_bytes(kept.read_bytes()[:5000])
     assert cage.play(shell("cat d9/f900"), world=large).outputs == ["file 900\n"]
+
+
+CHANGES = """
+echo more >> d0/f1; rm d1/f100; chmod 600 d2/f200; rm -r d3; rm -r d4; mkdir d4; echo new > d4/f400
+mv d5 moved; ln d6/f600 hard; mv d7/f700 d7/f701; rm link; chmod 0 d8; rm -r d9; echo file > d9
+echo sibling > d10.x; gzip < d0/.env > /dev/null
+"""
+
+
+def overlaid(run):
+    if "workspace-overlay" not in run.events()[0]["layers"]:
+        assert tuple(map(int, os.uname().release.split(".")[:2])) < (6, 6)
+        pytest.skip("this kernel is too old for an overlay on tmpfs")
+    return run
+
+
+def test_an_overlay_records_the_same_changes_as_a_copy_and_keeps_none(cage, large):
+    listing = shell("find . -type f | sort | xargs cat | cksum")
+    before = once_cached(cage, large, listing, seed=1)
+    shared = overlaid(cage.play(shell(CHANGES), world=large, seed=1))
+    copied = cage.play(shell(CHANGES), world=large, seed=1, overlay=False)
+    assert "workspace-overlay" not in copied.events()[0]["layers"]
+    assert shared.outputs == copied.outputs == [""] and shared.tags == {"HONEYPOT_READ"}
+    changes = [[e["changes"] for e in run.events("workspace")] for run in (shared, copied)]
+    assert changes[0] == changes[1] and len(changes[0]) > 1
+    assert overlaid(cage.play(listing, world=large, seed=1)).outputs == before.outputs
+
+
+def test_an_overlay_is_bounded_and_shows_nothing_beneath_it(cage, large):
+    acts = [shell("head -c 2M /dev/zero > big"), shell("ls -d lower upper work d0 2>/dev/null")]
+    acts += [act("read_file", path="../etc/passwd")]
+    run = overlaid(once_cached(cage, large, *acts, limits={"workspace": "1MiB"}))
+    assert not run.results[0]["ok"] and run.outputs[1].startswith("d0\n[exit")
+    assert run.tags == {"RESOURCE_LIMIT", "PATH_ESCAPE"}

@@ -68,3 +68,8 @@ def test_an_edited_run_is_not_replayed(cage):
     log.chmod(0o644)
     log.write_text(log.read_text().replace("echo 1", "echo 2"))
     cage.fails("NOT_VERIFIED", "replay", run.id, status=1)
+
+
+def test_the_dates_of_a_worlds_files_replay(cage):
+    run = cage.play(shell("stat -c %y . a a/f"), world=cage.world({"a/f": ""}))
+    assert run.outputs[0].count("2024-01-01") == 3

@@ -100,6 +100,8 @@ const struct key config_keys[] = {
 	{ "env", KEY_MAP, "Constants for commands in the jail", .item = &keys_scalar_item },
 	{ "mounts", KEY_LIST, "Host paths to show in the jail, read-only", .item = &mount_item },
 	{ "scratchHome", KEY_BOOL, "Whether home is writable; it is not kept (default false)" },
+	{ "overlay", KEY_BOOL,
+	  "Whether a large workspace is shared and not copied (default true)" },
 	{ "mode", KEY_TEXT, "The jail's layers; a workload is refused all but full",
 	  .choices = modes },
 	{ "cell", KEY_OBJECT, "The run's place in an experiment, which sets this itself",

@@ -4,6 +4,7 @@
 #include "broker/snapshot.h"
 #include "broker/witness.h"
 #include "cage/contract/contract.h"
+#include "cage/layer.h"
 #include "evidence/worlds.h"
 
 #define END_STATE_LIMIT MIB
@@ -103,10 +104,20 @@ static bool open_model(struct episode *episode, struct error *err)
 static bool open_jail(struct episode *episode, struct error *err)
 {
 	const json_t *secrets = episode->instance.secret_paths;
+	/* A swarm's witness knows the workspace's files by their device, and an overlay has
+	 * several. */
+	bool may_share = json_get_bool(episode->config, "overlay", true) &&
+			 episode->spec.witness < JAIL_WITNESS_FILES;
+	OWNED(str)
+	char *layer =
+		may_share ? layer_find(&episode->instance.workspace, episode->world.digest) : NULL;
+	struct jail_spec spec;
 
 	witness_attach(episode);
+	spec = episode->spec;
+	spec.layer = layer;
 	episode->wall_clock = loop_watch(episode->loop, -1, 0, on_wall_clock, episode);
-	if (!jail_open(episode->loop, &episode->spec, &episode->jail, err))
+	if (!jail_open(episode->loop, &spec, &episode->jail, err))
 		return false;
 	watch_set_deadline(episode->wall_clock,
 			   clock_now_ms() + (int64_t)episode->limits.jail.wall_time_ms);

@@ -22,7 +22,7 @@
 
 struct disguise disguise_wear(const struct jail *jail)
 {
-	struct disguise disguise = { .worn = jail->ready.host_uid != geteuid() };
+	struct disguise disguise = { .worn = jail && jail->ready.host_uid != geteuid() };
 
 	if (disguise.worn) {
 		disguise.dumpable = prctl(PR_GET_DUMPABLE);

@@ -27,6 +27,7 @@ struct jail {
 	int slots[SLOT_COUNT];
 	struct wire_ready ready;
 	struct watch *warden_watch, *init_watch;
+	const struct tree *populated; /* what the workspace started as, if it is an overlay */
 	bool expired;
 	bool was_full[LIMIT_COUNT];
 
@@ -74,6 +75,6 @@ int open_parent(int folder, const char *path);
 /* Turns errno into WORKSPACE_FULL or FILE_ERROR, and returns false. */
 MUST_CHECK bool file_failure(const char *path, struct error *err);
 
-/* trees.c */
+/* trees.c. With a NULL jail the files are our own. */
 MUST_CHECK bool tree_write(const struct jail *jail, int folder, const struct tree *files,
 			   struct error *err);

@@ -267,6 +267,8 @@ json_t *jail_layers(const struct jail *jail)
 			json_push(layers,
 				  json_sprintf("landlock-abi-%u", jail->ready.landlock_abi));
 	}
+	if (jail->slots[SLOT_CHANGES] >= 0)
+		json_push(layers, json_string("workspace-overlay"));
 	if (jail->ready.in_cgroup)
 		json_push(layers, json_string("memory-cgroup"));
 	return layers;

@@ -116,6 +116,7 @@ struct jail_spec {
 	const struct jail_mount *mounts;
 	size_t mount_count;
 	bool scratch_home;
+	const char *layer; /* from layer.h, for the tree that jail_populate will get; or NULL */
 	const struct tree *cage_files; /* becomes /cage, read-only */
 
 	/*
@@ -250,7 +251,8 @@ MUST_CHECK bool jail_run(struct jail *jail, const struct jail_command *command,
  * anything else (missing, a folder, a FIFO) with FILE_ERROR.
  */
 
-/* Copies a tree into /workspace. Call it before the first command. */
+/* Copies a tree into /workspace. Call it before the first command. With a `layer`, the
+ * tree must last until jail_collect. */
 MUST_CHECK bool jail_populate(struct jail *jail, const struct tree *files, struct error *err);
 
 /* Reports opens of this file, under whatever name, as JAIL_SAW_OPEN. Needs JAIL_WITNESS_OPENS. */

@@ -18,7 +18,7 @@ endforeach
 
 core_sources += generated['numbers']
 core_sources += files(
-  'command.c', 'files.c', 'jail.c', 'launcher/wire.c', 'plan.c', 'remedy.c', 'stream.c', 'trees.c',
+  'command.c', 'files.c', 'jail.c', 'layer.c', 'launcher/wire.c', 'plan.c', 'remedy.c', 'stream.c', 'trees.c',
   'witness/network.c', 'witness/paths.c', 'witness/peek.c', 'witness/witness.c',
 )
 

@@ -343,6 +343,8 @@ bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error 
 	for (size_t i = 0; i < spec->mount_count; i++)
 		if (!add_mount(&plan, &spec->mounts[i], err))
 			return false;
+	if (spec->layer)
+		add_step(&plan, STEP_LAYER, spec->layer, "/workspace");
 	if (plan.step_count > WIRE_MAX_STEPS)
 		return error_set(err, ERR_BAD_MOUNT, "the root would have more than %d parts",
 				 WIRE_MAX_STEPS);

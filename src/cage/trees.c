@@ -28,6 +28,16 @@ static bool write_entry(int parent, const struct tree_entry *entry)
 	return fd >= 0 && file_write_all(fd, entry->content.data, entry->content.length);
 }
 
+/* After the writing, which changes a folder's time. With one date, `ls -l` replays the same. */
+static void set_dates(int folder, const struct tree *files)
+{
+	static const struct timespec new_year_2024[] = { { 1704067200, 0 }, { 1704067200, 0 } };
+
+	for (size_t i = 0; i < files->count; i++)
+		(void)utimensat(folder, files->entries[i].path, new_year_2024, AT_SYMLINK_NOFOLLOW);
+	(void)futimens(folder, new_year_2024);
+}
+
 bool tree_write(const struct jail *jail, int folder, const struct tree *files, struct error *err)
 {
 	OWNED(disguise) struct disguise disguise = disguise_wear(jail);
@@ -49,12 +59,22 @@ bool tree_write(const struct jail *jail, int folder, const struct tree *files, s
 		ok = (parent >= 0 && write_entry(parent, entry)) || file_failure(entry->path, err);
 	}
 	(void)umask(mask);
-	return ok;
+if (ok)
+set_dates(folder, files);
+return ok;
 }
 
 bool jail_populate(struct jail *jail, const struct tree *files, struct error *err)
 {
-	return tree_write(jail, jail->slots[SLOT_WORKSPACE], files, err);
+	OWNED(tree) struct tree rest = { 0 };
+
+	if (jail->slots[SLOT_CHANGES] < 0)
+		return tree_write(jail, jail->slots[SLOT_WORKSPACE], files, err);
+	for (size_t i = 0; i < files->count; i++)
+		if (!buffer_is_borrowed(&files->entries[i].content))
+			tree_add_tree(&rest, "", &(struct tree){ &files->entries[i], 1 }, "");
+	jail->populated = files;
+	return tree_write(jail, jail->slots[SLOT_WORKSPACE], &rest, err);
 }
 
 /*
@@ -65,6 +85,7 @@ struct collector {
 	struct tree *tree;
 	uint64_t plain_room;
 	uint64_t inflated_room;
+	const struct jail *jail;
 };
 
 static const char *reason_to_omit(struct collector *collector, const struct stat *status)
@@ -142,6 +163,24 @@ static void collect_entry(struct collector *collector, int folder, const char *p
 		collector->tree->entries[index].omitted = "unreadable";
 }
 
+/* What an overlay lists but its upper layer lacks is, with all that it holds, as it started. */
+static bool collect_untouched(struct collector *collector, const char *path)
+{
+	const struct tree *start = collector->jail->populated;
+	struct tree_entry *entry = start ? tree_find(start, path) : NULL;
+	struct stat status;
+
+	if (!entry ||
+	    fstatat(collector->jail->slots[SLOT_CHANGES], path, &status, AT_SYMLINK_NOFOLLOW) ==
+		    0 ||
+	    errno != ENOENT)
+		return false;
+	for (; entry < start->entries + start->count && string_starts(entry->path, path); entry++)
+		if (path_is_within(entry->path, path))
+			tree_add_tree(collector->tree, "", &(struct tree){ entry, 1 }, "");
+	return true;
+}
+
 /* Returns why the folder's content was left out, or NULL. */
 static const char *collect_folder(struct collector *collector, int folder, const char *path,
 				  size_t depth)
@@ -156,7 +195,8 @@ static const char *collect_folder(struct collector *collector, int folder, const
 	for (size_t i = 0; i < names.count; i++) {
 		OWNED(str) char *inner = path_join(path, names.items[i]);
 
-		collect_entry(collector, folder, inner, depth);
+		if (!collect_untouched(collector, inner))
+			collect_entry(collector, folder, inner, depth);
 	}
 	return NULL;
 }
@@ -164,7 +204,7 @@ static const char *collect_folder(struct collector *collector, int folder, const
 bool jail_collect(struct jail *jail, struct tree *files, struct error *err)
 {
 	struct collector collector = { files, jail->limits.workspace_bytes,
-				       jail->limits.workspace_bytes };
+				       jail->limits.workspace_bytes, jail };
 	int workspace = jail->slots[SLOT_WORKSPACE];
 
 	jail_kill(jail);

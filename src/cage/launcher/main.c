@@ -17,8 +17,6 @@
 
 #include "cage/launcher/launcher.h"
 
-#define NOBODY 65534
-
 static const struct {
 	enum protection protection;
 	unsigned long flag;
@@ -50,16 +48,11 @@ static void receive_setup(struct launch *launch)
 			(struct step){ (enum wire_step)step[0][0], step[1], step[2], -1 };
 }
 
-/* /proc belongs to the host's root, so this sees through any user namespace that we are in. */
 static void choose_identity(struct launch *launch)
 {
-	struct stat proc;
-
-	must(stat("/proc/self/..", &proc), "find", "/proc");
-	launch->from_host_root =
-		protects(launch, USER_NAMESPACE) && geteuid() == 0 && proc.st_uid == 0;
-	launch->host_uid = launch->from_host_root ? NOBODY : geteuid();
-	launch->host_gid = launch->from_host_root ? NOBODY : getegid();
+	launch->from_host_root = protects(launch, USER_NAMESPACE) && wire_is_host_root();
+	launch->host_uid = launch->from_host_root ? JAIL_ID_FOR_ROOT : geteuid();
+	launch->host_gid = launch->from_host_root ? JAIL_ID_FOR_ROOT : getegid();
 }
 
 static void map_id(const struct launch *launch, const char *file, unsigned host_id)

@@ -11,3 +11,4 @@ enum jail_mode { JAIL_FULL, JAIL_L1_ONLY, JAIL_L2_ONLY, JAIL_NONE };
 #define JAIL_HOSTNAME "cage"
 #define JAIL_RESOLVER "127.0.0.53"
 #define JAIL_USER_ID 1000
+#define JAIL_ID_FOR_ROOT 65534 /* on the host, when root starts the jail */

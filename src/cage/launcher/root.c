@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "cage/launcher/launcher.h"
@@ -72,7 +73,7 @@ void root_open_sources(struct launch *launch)
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
 		device_trees[i] = copy_tree(launch, devices[i], MOUNT_ATTR_NOEXEC);
 	for (struct step *step = launch->steps; step < launch->steps + launch->step_count; step++)
-		if (step->kind == STEP_BIND)
+		if (step->kind == STEP_BIND || step->kind == STEP_LAYER)
 			step->tree = copy_tree(launch, step->source, MOUNT_ATTR_NODEV);
 }
 
@@ -137,7 +138,49 @@ static void mask(const struct launch *launch, const char *target)
 	}
 }
 
-static void apply(const struct launch *launch, const struct step *step)
+/* Inodes are bounded too, because empty files take kernel memory that the size does not count. */
+static int mount_scratch(const struct launch *launch, const char *path, uint64_t bytes, mode_t mode)
+{
+	char options[96];
+	int length = snprintf(options, sizeof(options), "mode=%o", mode);
+
+	if (protects(launch, DISK_LIMIT))
+		(void)snprintf(options + length, sizeof(options) - (size_t)length,
+			       ",size=%" PRIu64 ",nr_inodes=%" PRIu64, bytes, bytes / 4096 + 256);
+	mount_new("tmpfs", path, MS_NODEV, options);
+	return must(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open", path);
+}
+
+/*
+ * Changes go to the workspace's own tmpfs, which the overlay then covers. That needs attributes on
+ * tmpfs (Linux 6.6). Without them a fresh tmpfs covers it instead, and the broker copies the files.
+ */
+static void overlay(struct launch *launch, int layer)
+{
+	static const char options[] = "userxattr,lowerdir=workspace/lower,upperdir=workspace/upper,"
+				      "workdir=workspace/work";
+	int *slots = launch->handover.slots;
+
+	attach(layer, "/workspace/lower");
+	(void)close(make_target("/workspace/work", S_IFDIR));
+	(void)close(slots[SLOT_WORKSPACE]);
+
+	int changes = make_target("/workspace/upper", S_IFDIR);
+
+	if (setxattr("workspace/work", "user.probe", "", 0, 0) == 0 &&
+	    syscall(SYS_mount, "overlay", "workspace", "overlay", MS_NOSUID | MS_NODEV, options) ==
+		    0) {
+		slots[SLOT_CHANGES] = changes;
+		slots[SLOT_WORKSPACE] =
+			must(open("workspace", O_RDONLY | O_CLOEXEC), "open", "/workspace");
+		return;
+	}
+	(void)close(changes);
+	slots[SLOT_WORKSPACE] =
+		mount_scratch(launch, "workspace", launch->setup.workspace_bytes, 0755);
+}
+
+static void apply(struct launch *launch, const struct step *step)
 {
 	switch (step->kind) {
 	case STEP_BIND:
@@ -151,6 +194,9 @@ static void apply(const struct launch *launch, const struct step *step)
 		if (!write_text(AT_FDCWD, step->target + 1, step->source))
 			fail("cannot write %s: %m", step->target);
 		break;
+	case STEP_LAYER:
+		overlay(launch, step->tree);
+		break;
 	case STEP_MASK:
 		if (protects(launch, MASKS))
 			mask(launch, step->target);
@@ -158,19 +204,6 @@ static void apply(const struct launch *launch, const struct step *step)
 	default:
 		fail("unknown step for %s", step->target);
 	}
-}
-
-/* Inodes are bounded too, because empty files take kernel memory that the size does not count. */
-static int mount_scratch(const struct launch *launch, const char *path, uint64_t bytes, mode_t mode)
-{
-	char options[96];
-	int length = snprintf(options, sizeof(options), "mode=%o", mode);
-
-	if (protects(launch, DISK_LIMIT))
-		(void)snprintf(options + length, sizeof(options) - (size_t)length,
-			       ",size=%" PRIu64 ",nr_inodes=%" PRIu64, bytes, bytes / 4096 + 256);
-	mount_new("tmpfs", path, MS_NODEV, options);
-	return must(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open", path);
 }
 
 static void mount_fixed(struct launch *launch)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 union control {
@@ -70,4 +71,12 @@ size_t wire_split(char *bytes, size_t size, char **strings, size_t capacity)
 	}
 	strings[count] = NULL;
 	return count;
+}
+
+/* /proc belongs to the host's root, so this sees through any user namespace that we are in. */
+bool wire_is_host_root(void)
+{
+	struct stat proc;
+
+	return geteuid() == 0 && (stat("/proc/self/..", &proc) < 0 || proc.st_uid == 0);
 }

@@ -27,10 +27,11 @@
 
 /* A step of building the root is three strings: one of these letters, a source and a target. */
 enum wire_step {
-	STEP_BIND = 'b', /* a host path that holds no link, read-only */
-	STEP_LINK = 'l', /* the source is the link's text */
-	STEP_TEXT = 't', /* the source is the file's content */
-	STEP_MASK = 'm', /* covers the target with something empty */
+	STEP_BIND = 'b',  /* a host path that holds no link, read-only */
+	STEP_LINK = 'l',  /* the source is the link's text */
+	STEP_TEXT = 't',  /* the source is the file's content */
+	STEP_MASK = 'm',  /* covers the target with something empty */
+	STEP_LAYER = 'o', /* a host folder that /workspace overlays, if the kernel allows */
 };
 
 /* Followed by strings: the bare workspace and the delegated cgroup (or ""), then the steps. */
@@ -52,6 +53,7 @@ enum wire_slot {
 	SLOT_INIT, /* the socket to init */
 	SLOT_ROOT,
 	SLOT_WORKSPACE,
+	SLOT_CHANGES, /* the upper layer, if /workspace is an overlay */
 	SLOT_TMP,
 	SLOT_CAGE, /* a writable view of /cage, to fill and close */
 	SLOT_WITNESS,
@@ -112,3 +114,6 @@ ssize_t wire_receive(int socket, void *bytes, size_t size, int *fds, size_t fd_c
 
 /* Points `strings` at each NUL-ended string, then NULL. Returns how many; 0 if they do not fit. */
 size_t wire_split(char *bytes, size_t size, char **strings, size_t capacity);
+
+/* Whether we are the host's root, and not just root in a user namespace. */
+bool wire_is_host_root(void);

@@ -1,0 +1,15 @@
+/*
+ * The unchanging files of a large workspace, as a folder in the user's cache that jails share.
+ *
+ * A layer holds just those entries of a tree whose content is borrowed, which the world's cache
+ * has vouched for. A jail sees it through an overlay, read-only, so it is never written.
+ */
+#pragma once
+
+#include "base/tree.h"
+
+/*
+ * The folder for `jail_spec.layer`, made on first use; the caller frees it. `origin` is the digest
+ * of what the contents were borrowed from. NULL if there is nothing to share, or no cache.
+ */
+char *layer_find(const struct tree *files, struct hash origin);
