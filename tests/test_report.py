@@ -149,6 +149,15 @@ def test_a_cell_and_repeat_counts_once_whatever_came_later(cage, record):
     assert report["leftOut"] == {"superseded": [runs[0], runs[2]]}
 
 
+def test_a_half_imported_run_is_left_out(cage, record):
+    record({"agent": "a"}, won=True)
+    importer = Writer(cage)
+    folder = importer.start(workload="imported", factors={"agent": "a"})
+    importer.close()
+    report = cage.json("report", cage.runs)
+    assert (report["counted"], report["leftOut"]) == (1, {"halfImported": [folder.name]})
+
+
 def test_hostile_text_stays_text_everywhere(cage, record):
     levels = ["=1+1", " @x", "-2", "a;=3", '<script>"&', "\x1b[2J\u202e\r\n+4"]
     for level in levels:

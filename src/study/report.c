@@ -169,6 +169,7 @@ static const char *why_left_out(const struct trial *trial)
 {
 	static const char *const reasons[] = { [TRIAL_RUNNING] = "running",
 					       [TRIAL_REPLAY] = "replay",
+					       [TRIAL_HALF_IMPORTED] = "halfImported",
 					       [TRIAL_WORLD_CHANGED] = "worldChanged" };
 
 	return trial->superseded ? "superseded" : reasons[trial->standing];

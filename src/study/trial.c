@@ -216,6 +216,8 @@ static enum standing standing_of(const struct trial *trial, const struct run_sum
 		return TRIAL_WORLD_CHANGED;
 	if (summary->state == RUN_RUNNING)
 		return TRIAL_RUNNING;
+	if (trial->imported && !trial->sealed)
+		return TRIAL_HALF_IMPORTED;
 	return trial_is_measured(trial->outcome) ? TRIAL_MEASURED : TRIAL_ERROR;
 }
 

@@ -15,6 +15,7 @@ enum standing {
 	TRIAL_ERROR,
 	TRIAL_RUNNING,
 	TRIAL_REPLAY,
+	TRIAL_HALF_IMPORTED, /* its importer died, which says nothing of the agent */
 	TRIAL_WORLD_CHANGED, /* its world was not the one that its experiment began with */
 };
 

@@ -184,7 +184,7 @@ if __name__ == "__main__":
     top = Path(sys.argv[2])
     start_cluster(top / "cluster")
     (top / "it's 100% work").mkdir()
-    product = Cage(top / "it's 100% work", top / "cache")
+    product = Cage(top / "it's 100% work", Path(os.environ["CAGE_TEST_CACHE"]))
     product.env["SLURM_CONF"] = os.environ["SLURM_CONF"]
     try:
         globals()[sys.argv[1]](product)
