@@ -38,6 +38,7 @@ struct run {
 	int64_t synced_ms;
 
 	struct listing files;
+	struct hash sums_hash;
 	run_observer *observer;
 	void *observer_context;
 
@@ -320,8 +321,6 @@ bool run_store_fd(struct run *run, const char *folder, const char *name, int fd,
 /* Starting every write before waiting for any lets one commit of the journal serve them all. */
 static bool sync_files(const struct run *run)
 {
-	if (run->files.count > FILES_SYNCED_SINGLY)
-		return syncfs(run->folder) == 0;
 	for (int waiting = 0; waiting <= 1; waiting++) {
 		for (size_t i = 0; i < run->files.count; i++) {
 			OWNED(fd) int fd = lines_open_plain(run->folder, run->files.files[i].path);
@@ -335,7 +334,21 @@ static bool sync_files(const struct run *run)
 	return fsync(run->folder) == 0;
 }
 
-bool run_seal(struct run *run, struct error *err)
+static bool sync_runs(struct run *const *runs, size_t count, struct error *err)
+{
+	size_t files = 0;
+
+	for (size_t i = 0; i < count; i++)
+		files += runs[i]->files.count;
+	if (files > FILES_SYNCED_SINGLY)
+		return syncfs(runs[0]->folder) == 0 || write_failed(runs[0], SUMS_FILE, err);
+	for (size_t i = 0; i < count; i++)
+		if (!sync_files(runs[i]))
+			return write_failed(runs[i], SUMS_FILE, err);
+	return true;
+}
+
+static bool write_sums(struct run *run, struct error *err)
 {
 	OWNED(buffer) struct buffer sums = { 0 };
 
@@ -347,26 +360,49 @@ bool run_seal(struct run *run, struct error *err)
 	listing_add(&run->files, EVENTS_FILE, hash_finish(&run->log_hash));
 	listing_sort(&run->files);
 	listing_add_text(&run->files, &sums);
+	run->sums_hash = hash_bytes(sums.data, sums.length);
 
-	struct hash sealed = hash_bytes(sums.data, sums.length);
 	OWNED(fd) int fd = create_file(run, SUMS_FILE);
 
-	listing_add(&run->files, SUMS_FILE, sealed);
-	/* The files must be on the disk before the seal is, or a power cut would look like an edit.
-	 */
-	if (fd < 0 || !file_write_all(fd, sums.data, sums.length) || !sync_files(run))
-		return write_failed(run, SUMS_FILE, err);
+	listing_add(&run->files, SUMS_FILE, run->sums_hash);
+	return (fd >= 0 && file_write_all(fd, sums.data, sums.length)) ||
+	       write_failed(run, SUMS_FILE, err);
+}
 
+static bool record_seal(struct run *run, struct error *err)
+{
 	json_t *seal = record_of(run);
 
-	json_set_text(seal, "sha256", hash_to_hex(sealed).text);
-	if (!ledger_append(&run->ledger, run->last_ts.text, "run.seal", seal, err) ||
-	    !ledger_sync(&run->ledger, err))
-		return give_up(run, err);
-	lock_release(run->log);
-	run->finished = true;
-	error_fill(&run->why_finished, ERR_BAD_EVENT, "%s is sealed", run->dir);
+	json_set_text(seal, "sha256", hash_to_hex(run->sums_hash).text);
+	return ledger_append(&run->ledger, run->last_ts.text, "run.seal", seal, err) ||
+	       give_up(run, err);
+}
+
+bool run_seal_many(struct run *const *runs, size_t count, struct error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!write_sums(runs[i], err))
+			return false;
+	/* The files must be on the disk before the seal is, or a power cut would look like an edit.
+	 */
+	if (!sync_runs(runs, count, err))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (!record_seal(runs[i], err))
+			return false;
+	if (count && !ledger_sync(&runs[0]->ledger, err))
+		return give_up(runs[0], err);
+	for (size_t i = 0; i < count; i++) {
+		lock_release(runs[i]->log);
+		runs[i]->finished = true;
+		error_fill(&runs[i]->why_finished, ERR_BAD_EVENT, "%s is sealed", runs[i]->dir);
+	}
 	return true;
+}
+
+bool run_seal(struct run *run, struct error *err)
+{
+	return run_seal_many(&run, 1, err);
 }
 
 void run_close(struct run *run)

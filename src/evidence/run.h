@@ -73,6 +73,9 @@ MUST_CHECK bool run_store_fd(struct run *run, const char *folder, const char *na
  */
 MUST_CHECK bool run_seal(struct run *run, struct error *err);
 
+/* The same for runs of one runs folder, with fewer waits for the disk. On failure, close all. */
+MUST_CHECK bool run_seal_many(struct run *const *runs, size_t count, struct error *err);
+
 /* Releases the lock. A run that was not sealed is from then on crashed. Accepts NULL. */
 void run_close(struct run *run);
 
