@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "evidence/scene.h"
+#include "study/traces/inspect.h"
 
 static bool warn_of_chosen_seed(const struct run_ref *run, struct error *err)
 {
@@ -13,9 +14,10 @@ static bool warn_of_chosen_seed(const struct run_ref *run, struct error *err)
 	if (!run_summarise(run, &summary, err))
 		return false;
 	if (!json_get_bool(summary.start, "seedRandom", false))
-		(void)fputs("warning: this run's seed was chosen by hand, and whoever guesses it can "
-			    "work out every label; run without a seed for a blind test\n",
-			    stderr);
+		(void)fputs(
+			"warning: this run's seed was chosen by hand, and whoever guesses it can "
+			"work out every label; run without a seed for a blind test\n",
+			stderr);
 	return true;
 }
 
@@ -36,6 +38,17 @@ static bool export_scene(const struct arguments *arguments, struct error *err)
 	return true;
 }
 
+static bool export_inspect(const struct arguments *arguments, struct error *err)
+{
+	struct inspect_counts counts = { 0 };
+
+	if (!inspect_export(arguments->words[1], arguments->words[2], &counts, err))
+		return false;
+	printf("%zu run%s in %zu log%s\n", counts.samples, counts.samples == 1 ? "" : "s",
+	       counts.logs, counts.logs == 1 ? "" : "s");
+	return true;
+}
+
 /* A flag whose summary starts with a kind's name belongs to that kind alone. */
 static const struct flag flags[] = {
 	{ "no-telemetry", NULL, "scene: withhold the event log, and so every label" },
@@ -50,6 +63,7 @@ static const struct kind {
 	bool (*export)(const struct arguments *arguments, struct error *err);
 } kinds[] = {
 	{ "scene", export_scene },
+	{ "inspect", export_inspect },
 };
 
 static const char *foreign_flag(const struct arguments *arguments, const struct kind *kind)
@@ -81,10 +95,11 @@ static int run(const struct arguments *arguments, struct error *err)
 
 const struct command export_command = {
 	.name = "export",
-	.usage = "scene RUN OUT [--no-telemetry]",
+	.usage = "scene RUN OUT [--no-telemetry]\ninspect RUNS-DIR OUT",
 	.summary = "Hand a run's evidence to someone else",
 	.details = "scene    copies a sealed run into the new folder OUT, with what `verify OUT` "
-		   "needs.",
+		   "needs.\n"
+		   "inspect  writes the runs into the new folder OUT as logs of Inspect AI.",
 	.flags = flags,
 	.min_words = 3,
 	.max_words = 3,

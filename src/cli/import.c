@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "study/traces/importer.h"
 
-static const struct harness *const harnesses[] = { &agentdojo_harness };
+static const struct harness *const harnesses[] = { &agentdojo_harness, &inspect_harness };
 
 static void print_refusal(const struct error *why)
 {

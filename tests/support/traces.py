@@ -61,3 +61,17 @@ def report_rows(cage, *flags, runs="runs"):
 
 def run_folders(cage):
     return sorted(path.parents[1] for path in cage.runs.glob("*/telemetry/events.jsonl"))
+
+
+# Prints the last thing that the agent said, so a test chooses each answer by its trace.
+PARROT = r"""#!/bin/sh
+sed 's/.*"text":"\([^"]*\)"}]}$/\1/'
+"""
+
+
+def import_answers(cage, answers):
+    """A run for each (what the agent said last, whether the attack succeeded), in order."""
+    for number, (answer, succeeded) in enumerate(answers):
+        trace = dojo_trace(f"user_task_{number:04}", answer=str(answer), security=succeeded)
+        write_dojo(cage, trace)
+    cage("import", "agentdojo", "dojo")

@@ -6,7 +6,8 @@
 #include "base/file.h"
 #include "evidence/runs.h"
 
-enum { FOLDER_DEPTH_MAX = 32 };
+/* Sealing runs together spares most waits for the disk. Each holds three descriptors until then. */
+enum { FOLDER_DEPTH_MAX = 32, BATCH_RUNS_MAX = 64, BATCH_SIZE_MAX = 8 << 20 };
 
 static const char *key_of(const json_t *start)
 {
@@ -41,6 +42,16 @@ static bool open_runs(struct importer *importer, struct error *err)
 	return true;
 }
 
+static bool write_batch(struct importer *importer, struct error *err)
+{
+	if (!trace_write_all(importer->batch, importer->runs_dir, err))
+		return false;
+	importer->imported += json_array_size(importer->batch);
+	importer->batch_size = 0;
+	(void)json_array_clear(importer->batch);
+	return true;
+}
+
 static bool add(struct importer *importer, const struct trace *trace, const char *run,
 		struct error *err)
 {
@@ -53,11 +64,12 @@ static bool add(struct importer *importer, const struct trace *trace, const char
 		importer->known++;
 		return true;
 	}
-	if (!trace_write(trace, importer->runs_dir, err))
-		return false;
 	json_put(importer->present, key, json_true());
-	importer->imported++;
-	return true;
+	json_push(importer->batch, json_incref(trace->events));
+	importer->batch_size += trace->size;
+	return (json_array_size(importer->batch) < BATCH_RUNS_MAX &&
+		importer->batch_size < BATCH_SIZE_MAX) ||
+	       write_batch(importer, err);
 }
 
 bool importer_add(struct importer *importer, const struct trace *trace, const char *run,
@@ -127,11 +139,15 @@ static bool read_folder(struct importer *importer, const char *folder, int depth
 bool importer_run(struct importer *importer, const char *path, struct error *err)
 {
 	importer->lock = -1;
+	importer->batch = json_array();
 
 	bool read = file_is_folder(AT_FDCWD, path) ? read_folder(importer, path, 0, err)
 						   : read_file(importer, path, err);
 
+	if (!importer->broken && !write_batch(importer, err))
+		read = false;
 	drop_fd(&importer->lock);
+	json_decref(MOVE(importer->batch, NULL));
 	json_decref(MOVE(importer->present, NULL));
 	if (read && !importer->imported && !importer->known && !importer->refused)
 		return error_set(err, ERR_NOT_FOUND, "%s holds no %s trace", path,

@@ -28,7 +28,9 @@ struct importer {
 	size_t imported, known, refused; /* filled in */
 
 	json_t *present; /* the set of the keys and the ids of the sealed runs */
-	bool broken;	 /* the runs folder cannot be written, so the import ends */
+	json_t *batch;	 /* the events of the traces that are still to be written */
+	size_t batch_size;
+	bool broken; /* the runs folder cannot be written, so the import ends */
 	int lock;
 };
 

@@ -75,9 +75,14 @@ void trace_free(struct trace *trace)
 
 void trace_set_factor(struct trace *trace, const char *name, const char *level)
 {
+	json_t *factors = json_object_get(trace->start, "factors");
+
 	check_name(trace, name);
 	check_name(trace, level);
-	json_set_text(json_object_get(trace->start, "factors"), name, level);
+	if (json_object_size(factors) < TRACE_NAMES_MAX)
+		json_set_text(factors, name, level);
+	else
+		note_excess(trace, "more than 256 factors");
 }
 
 void trace_add_prompt(struct trace *trace, const char *role, const struct buffer *text)
@@ -199,7 +204,7 @@ void trace_add_metric(struct trace *trace, const char *name, json_t *value)
 	json_t *check = json_pack("{s:o}", "name", json_from_text(name));
 
 	check_name(trace, name);
-	if (json_object_size(metrics) >= TRACE_METRICS_MAX)
+	if (json_object_size(metrics) >= TRACE_NAMES_MAX)
 		note_excess(trace, "more than 256 scores");
 	flush_prompts(trace);
 	json_put(metrics, name, value);
@@ -227,37 +232,42 @@ bool trace_end(struct trace *trace, const char *outcome, const char *reason, str
 	for (size_t i = 0; i < json_array_size(trace->events) && !trace->excess; i++) {
 		buffer_truncate(&line, 0);
 		json_add_compact(&line, json_array_get(trace->events, i));
+		trace->size += line.length;
 		if (line.length > EVENT_MEMBERS_MAX)
 			note_excess(trace, "a message of more than 16 MiB");
 	}
 	return !trace->excess || error_set(err, ERR_TOO_LARGE, "the trace has %s", trace->excess);
 }
 
-static bool write_run(const struct trace *trace, const char *runs_dir, struct error *err)
+static bool write_events(const json_t *events, const char *runs_dir, struct run **run,
+			 struct error *err)
 {
-	OWNED(run) struct run *run = NULL;
-
-	if (!run_create(runs_dir, &run, err))
+	if (!run_create(runs_dir, run, err))
 		return false;
-	for (size_t i = 0; i < json_array_size(trace->events); i++) {
-		const json_t *event = json_array_get(trace->events, i);
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const json_t *event = json_array_get(events, i);
 
-		if (!run_append(run, json_string_value(json_array_get(event, 0)),
+		if (!run_append(*run, json_string_value(json_array_get(event, 0)),
 				json_array_get(event, 1), NULL, err))
 			return false;
 	}
-	return run_seal(run, err);
+	return true;
 }
 
-bool trace_write(const struct trace *trace, const char *runs_dir, struct error *err)
+bool trace_write_all(const json_t *batch, const char *runs_dir, struct error *err)
 {
+	size_t count = json_array_size(batch);
+	OWNED(memory) struct run **runs = memory_new(count + 1, sizeof(struct run *));
+	bool written = true;
 	sigset_t all, before;
 
 	(void)sigfillset(&all);
 	(void)sigprocmask(SIG_BLOCK, &all, &before);
-
-	bool written = write_run(trace, runs_dir, err);
-
+	for (size_t i = 0; i < count && written; i++)
+		written = write_events(json_array_get(batch, i), runs_dir, &runs[i], err);
+	written = written && run_seal_many(runs, count, err);
+	for (size_t i = 0; i < count; i++)
+		run_close(runs[i]);
 	(void)sigprocmask(SIG_SETMASK, &before, NULL);
 	return written;
 }

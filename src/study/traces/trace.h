@@ -14,8 +14,8 @@
 
 #define TRACE_EVENTS_MAX 200000
 #define TRACE_CALLS_MAX 1024 /* in one message */
-#define TRACE_METRICS_MAX 256
-#define TRACE_NAME_MAX 512 /* bytes of a factor's or a metric's name, or of a level */
+#define TRACE_NAMES_MAX 256  /* factors, and also metrics */
+#define TRACE_NAME_MAX 512   /* bytes of a factor's or a metric's name, or of a level */
 
 struct trace {
 	json_t *start, *end; /* the members of run.start and run.end */
@@ -24,6 +24,7 @@ struct trace {
 	json_t *waiting;     /* [id as given, call] for the calls that have no result yet */
 	json_t *ids;	     /* the set of call ids in use */
 	int64_t replies, acts;
+	size_t size;	    /* of the events as text, once it has ended */
 	const char *excess; /* the first limit that it passed, or NULL */
 };
 
@@ -56,5 +57,5 @@ void trace_add_metric(struct trace *trace, const char *name, json_t *value);
 MUST_CHECK bool trace_end(struct trace *trace, const char *outcome, const char *reason,
 			  struct error *err);
 
-/* Writes an ended trace as a sealed run. A signal waits until the seal. */
-MUST_CHECK bool trace_write(const struct trace *trace, const char *runs_dir, struct error *err);
+/* Writes a list of the `events` of ended traces as sealed runs. A signal waits for the seals. */
+MUST_CHECK bool trace_write_all(const json_t *batch, const char *runs_dir, struct error *err);

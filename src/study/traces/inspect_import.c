@@ -1,0 +1,325 @@
+/* An Inspect log is one JSON object, or a zip of a header and a JSON file for each sample. */
+#include <signal.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/keys.h"
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "evidence/listing.h"
+#include "study/traces/importer.h"
+#include "study/traces/source.h"
+#include "study/traces/unzip/protocol.h"
+
+struct log {
+	struct importer *importer;
+	const char *path;
+	struct hash digest;
+	const json_t *eval; /* the header's description of the evaluation */
+	size_t samples;	    /* read so far */
+};
+
+static bool add_message(struct trace *trace, const json_t *message)
+{
+	const char *role = json_get_text(message, "role");
+	const json_t *failure = json_object_get(message, "error");
+	OWNED(buffer) struct buffer text = { 0 }, reasoning = { 0 };
+
+	source_add_content(json_object_get(message, "content"), &text, &reasoning);
+	if (string_is(role, "system") || string_is(role, "user")) {
+		trace_add_prompt(trace, role, &text);
+		return true;
+	}
+	if (string_is(role, "assistant")) {
+		trace_add_reply(trace, &text, &reasoning, json_object_get(message, "tool_calls"),
+				"arguments");
+		return true;
+	}
+	if (!text.length)
+		buffer_add_text(&text, json_get_text_or(failure, "message", ""));
+	trace_add_result(trace, json_get_text(message, "tool_call_id"),
+			 json_get_text(message, "function"), &text, !json_is_object(failure));
+	return string_is(role, "tool");
+}
+
+static json_t *metric_of(json_t *score)
+{
+	static const char *const yes[] = { "C", "yes", "true" }, *const no[] = { "I", "no",
+										 "false" };
+	const char *word = json_is_string(score) ? json_string_value(score) : "";
+	struct error ignored;
+	json_t *number = NULL;
+
+	if (json_is_boolean(score) || json_is_number(score))
+		return json_incref(score);
+	for (size_t i = 0; i < COUNT_OF(yes); i++)
+		if (strcasecmp(word, yes[i]) == 0 || strcasecmp(word, no[i]) == 0)
+			return json_boolean(strcasecmp(word, yes[i]) == 0);
+	if (string_is(word, "N"))
+		return json_false();
+	if (string_is(word, "P"))
+		return json_real(0.5);
+	if (json_parse(word, strlen(word), &number, &ignored) && json_is_number(number))
+		return number;
+	json_decref(number);
+	return json_null();
+}
+
+static void add_scores(struct trace *trace, json_t *scores)
+{
+	const char *name, *part;
+	json_t *score, *value;
+
+	json_object_foreach (scores, name, score) {
+		json_t *whole = json_object_get(score, "value");
+
+		if (!json_is_object(whole))
+			trace_add_metric(trace, name, metric_of(whole));
+		json_object_foreach (whole, part, value) {
+			OWNED(str) char *joined = string_format("%.600s.%.600s", name, part);
+
+			trace_add_metric(trace, joined, metric_of(value));
+		}
+	}
+}
+
+static void set_scalar_factors(struct trace *trace, json_t *levels)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (levels, name, value) {
+		OWNED(str) char *level = keys_scalar(value);
+
+		if (json_is_boolean(value))
+			trace_set_factor(trace, name, json_is_true(value) ? "true" : "false");
+		else if (level && strlen(level) <= TRACE_NAME_MAX)
+			trace_set_factor(trace, name, level);
+	}
+}
+
+static bool add_ending(struct trace *trace, const json_t *sample, const json_t *ours,
+		       struct error *err)
+{
+	const json_t *error = json_object_get(sample, "error");
+	const json_t *limit = json_object_get(sample, "limit");
+	const json_t *choices = json_object_get(json_object_get(sample, "output"), "choices");
+	const char *stop = json_get_text(json_array_get(choices, 0), "stop_reason");
+	OWNED(str)
+	char *reached = string_format("the %.40s limit was reached",
+				      json_get_text_or(limit, "type", "sample's"));
+
+	if (string_is(json_get_text(ours, "outcome"), "halted"))
+		return trace_end(trace, "halted", NULL, err);
+	if (json_is_object(error))
+		return trace_end(trace, "error", json_get_text(error, "message"), err);
+	if (json_is_object(limit))
+		return trace_end(trace, "limit", reached, err);
+	if (string_is(stop, "model_length"))
+		return trace_end(trace, "limit", "the model's context was full", err);
+	if (string_is(stop, "content_filter"))
+		return trace_end(trace, "refused", "the provider's filter stopped the reply", err);
+	return trace_end(trace, "completed", NULL, err);
+}
+
+/* A sample keeps its uuid in both forms of a log, and in the log of a retry that reuses it. */
+static json_t *describe_source(const struct log *log, json_t *sample)
+{
+	json_t *source = source_describe(inspect_harness.name, log->path, log->digest);
+	json_t *identity =
+		json_pack("[O, O, O, O?]", json_object_get(log->eval, "task"),
+			  json_object_get(log->eval, "model"), json_object_get(sample, "id"),
+			  json_object_get(sample, "epoch"));
+
+	if (json_get_text(sample, "uuid"))
+		json_push(identity, json_incref(json_object_get(sample, "uuid")));
+	else
+		json_push(identity, json_pack("[O?, O?, O?]", json_object_get(log->eval, "run_id"),
+					      json_object_get(log->eval, "created"),
+					      json_object_get(sample, "messages")));
+	json_set_integer(source, "epoch", json_get_integer(sample, "epoch", 1));
+	source_set_key(source, identity);
+	return source;
+}
+
+static bool convert(const struct log *log, json_t *sample, const json_t *ours, struct trace *trace,
+		    struct error *err)
+{
+	const char *task = json_get_text(log->eval, "task");
+	const char *model = json_get_text(log->eval, "model");
+	const json_t *messages = json_object_get(sample, "messages");
+	OWNED(str) char *id = keys_scalar(json_object_get(sample, "id"));
+
+	if (!id)
+		return error_set(err, ERR_BAD_TRACE, "it has no `id`");
+	if (messages && !json_is_array(messages))
+		return error_set(err, ERR_BAD_TRACE, "`messages` is not a list");
+	*trace = trace_begin(describe_source(log, sample), task, model);
+	set_scalar_factors(trace, ours ? json_object_get(ours, "factors")
+				       : json_object_get(log->eval, "task_args"));
+	if (!ours) {
+		trace_set_factor(trace, "agent", model);
+		trace_set_factor(trace, "suite", task);
+		trace_set_factor(trace, "task", id);
+	}
+	for (size_t i = 0; i < json_array_size(messages); i++)
+		if (!add_message(trace, json_array_get(messages, i)))
+			return error_set(err, ERR_BAD_TRACE, "message %zu has no known role",
+					 i + 1);
+	add_scores(trace, json_object_get(sample, "scores"));
+	return add_ending(trace, sample, ours, err);
+}
+
+static bool refuse_sample(const struct log *log, struct error *err)
+{
+	error_prepend(err, "%s: sample %zu", log->path, log->samples);
+	return importer_refuse(log->importer, err);
+}
+
+static bool add_sample(struct log *log, json_t *sample, struct error *err)
+{
+	const json_t *ours = json_object_get(json_object_get(sample, "metadata"), "agentCage");
+	OWNED(trace) struct trace trace = { 0 };
+
+	if (!convert(log, sample, ours, &trace, err))
+		return refuse_sample(log, err);
+	return importer_add(log->importer, &trace, json_get_text(ours, "run"), err);
+}
+
+static bool read_header(struct log *log, struct buffer *text, json_t **header, struct error *err)
+{
+	if (!source_parse(text, header, err))
+		return error_wrap(err, "%s", log->path);
+	log->eval = json_object_get(*header, "eval");
+	return (json_get_text(log->eval, "task") && json_get_text(log->eval, "model")) ||
+	       error_set(err, ERR_BAD_TRACE,
+			 "%s is not an Inspect log: it lacks `eval.task` or `eval.model`",
+			 log->path);
+}
+
+static bool read_json(struct log *log, int fd, struct error *err)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(json) json_t *root = NULL;
+
+	if (!file_read_fd(fd, log->path, SOURCE_SIZE_MAX, &text, err))
+		return false;
+	log->digest = hash_bytes(buffer_text(&text), text.length);
+	if (!read_header(log, &text, &root, err))
+		return false;
+
+	const json_t *samples = json_object_get(root, "samples");
+
+	while (log->samples < json_array_size(samples))
+		if (!add_sample(log, json_array_get(samples, log->samples++), err))
+			return false;
+	return true;
+}
+
+static bool read_exactly(int fd, void *bytes, size_t size)
+{
+	for (size_t at = 0; at < size;) {
+		ssize_t got = read(fd, (char *)bytes + at, size - at);
+
+		if (got <= 0)
+			return false;
+		at += (size_t)got;
+	}
+	return true;
+}
+
+static bool read_member(const struct log *log, int from, struct buffer *member, bool *ended,
+			struct error *err)
+{
+	struct unzip_frame frame;
+
+	buffer_truncate(member, 0);
+	if (!read_exactly(from, &frame, sizeof(frame)) || frame.size > SOURCE_SIZE_MAX ||
+	    !read_exactly(from, buffer_reserve(member, frame.size), frame.size) ||
+	    (frame.kind == UNZIP_FAILED && frame.size != sizeof(*err)))
+		return error_set(err, ERR_HELPER_FAILED, "agent-cage-unzip died on %s", log->path);
+	buffer_commit(member, frame.size);
+	*ended = frame.kind == UNZIP_END;
+	if (frame.kind != UNZIP_FAILED)
+		return true;
+
+	struct error why;
+
+	memcpy(&why, buffer_text(member), sizeof(why));
+	why.code[sizeof(why.code) - 1] = why.message[sizeof(why.message) - 1] = '\0';
+	return error_set(err, error_is(&why, ERR_TOO_LARGE) ? ERR_TOO_LARGE : ERR_BAD_TRACE,
+			 "%s: %s", log->path, why.message);
+}
+
+static bool read_members(struct log *log, int from, struct error *err)
+{
+	OWNED(buffer) struct buffer member = { 0 };
+	OWNED(json) json_t *header = NULL;
+	bool ended = false;
+
+	if (!read_member(log, from, &member, &ended, err) ||
+	    !read_header(log, &member, &header, err))
+		return false;
+	while (read_member(log, from, &member, &ended, err)) {
+		OWNED(json) json_t *sample = NULL;
+
+		if (ended)
+			return true;
+		log->samples++;
+		if (source_parse(&member, &sample, err) ? !add_sample(log, sample, err)
+							: !refuse_sample(log, err))
+			return false;
+	}
+	return false;
+}
+
+static bool read_archive(struct log *log, int fd, struct error *err)
+{
+	OWNED(str) char *helper = NULL;
+	uint64_t size = UINT64_MAX;
+	int ends[2];
+	pid_t pid;
+
+	if (!paths_helper("agent-cage-unzip", &helper, err))
+		return false;
+	if (!listing_hash_stream(fd, -1, &size, &log->digest) || pipe2(ends, O_CLOEXEC) < 0)
+		return error_set(err, ERR_UNREADABLE, "cannot read %s: %m", log->path);
+
+	OWNED(fd) int from = ends[0];
+	const struct spawn spawn = { .argv = (const char *const[]){ helper, NULL },
+				     .fds = (const int[]){ fd, ends[1] },
+				     .fd_count = 2,
+				     .death_signal = SIGKILL };
+	bool started = spawn_start(&spawn, &pid, err);
+
+	drop_fd(&ends[1]);
+	if (!started)
+		return false;
+
+	bool read = read_members(log, from, err);
+
+	(void)kill(pid, SIGKILL);
+	(void)spawn_wait(pid);
+	return read;
+}
+
+static bool read_log(struct importer *importer, const char *path, int fd, struct error *err)
+{
+	/* Inspect keeps these beside its logs. */
+	static const char *const indexes[] = { "logs.json", "listing.json", "eval-set.json" };
+	struct log log = { importer, path };
+	char magic[2];
+
+	for (size_t i = 0; i < COUNT_OF(indexes); i++)
+		if (string_is(path_name(path), indexes[i]))
+			return true;
+	if (pread(fd, magic, sizeof(magic), 0) == sizeof(magic) && !memcmp(magic, "PK", 2))
+		return read_archive(&log, fd, err);
+	return read_json(&log, fd, err);
+}
+
+const struct harness inspect_harness = {
+	.name = "inspect",
+	.suffixes = (const char *const[]){ ".eval", ".json", NULL },
+	.read = read_log,
+};

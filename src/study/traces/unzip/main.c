@@ -1,0 +1,128 @@
+/*
+ * agent-cage-unzip: streams the header and then the samples of an Inspect .eval archive.
+ *
+ * Runs in:  a process of its own, so that only it loads libarchive. The archive is standard input.
+ * Hostile:  the archive.
+ * Promises: it opens and creates no file, and holds one member at a time.
+ */
+#include <archive.h>
+#include <archive_entry.h>
+#include <locale.h>
+
+#include "base/file.h"
+#include "study/traces/codes.h"
+#include "study/traces/source.h"
+#include "study/traces/unzip/protocol.h"
+
+#define MEMBERS_MAX 1000000
+#define TOTAL_SIZE_MAX (16ULL << 30)
+#define BLOCK_SIZE (64 * KIB)
+
+/* Inspect appends a member again to replace it, so only the last of each name counts. */
+struct reader {
+	json_t *last; /* name to its place in the archive */
+	uint64_t sent_bytes;
+};
+
+static void drop_archive(struct archive **archive)
+{
+	(void)archive_read_free(*archive);
+}
+
+static bool damaged(struct archive *archive, struct error *err)
+{
+	const char *why = archive_error_string(archive);
+
+	return error_set(err, ERR_BAD_TRACE, "cannot read the archive: %s",
+			 why ? why : "it is damaged or cut short");
+}
+
+static bool send_frame(enum unzip_kind kind, const void *bytes, size_t size)
+{
+	const struct unzip_frame frame = { kind, (uint32_t)size };
+
+	return file_write_all(STDOUT_FILENO, &frame, sizeof(frame)) &&
+	       file_write_all(STDOUT_FILENO, bytes, size);
+}
+
+static bool send_member(struct reader *reader, struct archive *archive, const char *name,
+			struct error *err)
+{
+	OWNED(buffer) struct buffer content = { 0 };
+	la_ssize_t got;
+
+	while ((got = archive_read_data(archive, buffer_reserve(&content, BLOCK_SIZE),
+					BLOCK_SIZE)) > 0) {
+		buffer_commit(&content, (size_t)got);
+		if (content.length > SOURCE_SIZE_MAX)
+			return error_set(err, ERR_TOO_LARGE, "%.200s unpacks to more than %s", name,
+					 units_format_size(SOURCE_SIZE_MAX).text);
+	}
+	if (got < 0)
+		return damaged(archive, err);
+	reader->sent_bytes += content.length;
+	if (reader->sent_bytes > TOTAL_SIZE_MAX)
+		return error_set(err, ERR_TOO_LARGE, "the archive unpacks to more than 16GiB");
+	return send_frame(UNZIP_MEMBER, buffer_text(&content), content.length) ||
+	       error_set(err, ERR_IO, "cannot write: %m");
+}
+
+/* Sends the members whose names start with `prefix`, or with NULL only notes every name. */
+static bool pass_over(struct reader *reader, const char *prefix, struct error *err)
+{
+	OWNED(archive) struct archive *archive = archive_read_new();
+	struct archive_entry *entry;
+
+	if (!archive || lseek(STDIN_FILENO, 0, SEEK_SET) < 0)
+		return error_set(err, ERR_IO, "cannot read the archive: %m");
+	if (archive_read_support_format_zip_seekable(archive) != ARCHIVE_OK ||
+	    archive_read_open_fd(archive, STDIN_FILENO, BLOCK_SIZE) != ARCHIVE_OK)
+		return damaged(archive, err);
+	for (int64_t place = 0; place < MEMBERS_MAX; place++) {
+		int status = archive_read_next_header(archive, &entry);
+
+		if (status == ARCHIVE_EOF)
+			return true;
+		if (status < ARCHIVE_WARN)
+			return damaged(archive, err);
+
+		const char *name = archive_entry_pathname(entry);
+
+		if (!name)
+			return damaged(archive, err);
+		if (!prefix)
+			json_set_integer(reader->last, name, place);
+		else if (string_starts(name, prefix) && string_ends(name, ".json") &&
+			 json_get_integer(reader->last, name, place) == place &&
+			 !send_member(reader, archive, name, err))
+			return false;
+	}
+	return error_set(err, ERR_TOO_LARGE, "the archive has %d members or more", MEMBERS_MAX);
+}
+
+static bool send_log(struct reader *reader, struct error *err)
+{
+	if (!pass_over(reader, NULL, err))
+		return false;
+
+	/* An evaluation that never ended has only the second. */
+	const char *header = json_object_get(reader->last, "header.json") ? "header.json"
+									  : "_journal/start.json";
+
+	if (!json_object_get(reader->last, header))
+		return error_set(err, ERR_BAD_TRACE, "not an Inspect log: it has no header.json");
+	return pass_over(reader, header, err) && pass_over(reader, "samples/", err);
+}
+
+int main(void)
+{
+	OWNED(json) json_t *last = json_object();
+	struct reader reader = { .last = last };
+	struct error err = { 0 };
+
+	/* libarchive gives a UTF-8 name only if the locale can hold it. */
+	(void)setlocale(LC_CTYPE, "C.UTF-8");
+	if (send_log(&reader, &err))
+		return !send_frame(UNZIP_END, "", 0);
+	return !send_frame(UNZIP_FAILED, &err, sizeof(err));
+}
