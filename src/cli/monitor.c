@@ -1,0 +1,160 @@
+/* agent-cage monitor */
+#include "study/monitor/monitor.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "cage/image/image.h"
+#include "cli/command.h"
+
+enum { TIMEOUT_DEFAULT_MS = 60000, JOBS_MAX = 64, JOBS_DEFAULT_MAX = 8 };
+
+/* A flag whose summary starts with "program" or "prompt" is for that kind of monitor alone. */
+static const struct flag flags[] = {
+	{ "label", "NAME", "The check or tag to detect (default: attackSuccess, or else planted)" },
+	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
+	{ "image", "DIR", "program: the image to run in (default: the host's /usr)" },
+	{ "timeout", "TIME", "program: the time for one transcript (default 1m)" },
+	{ "jobs", "N", "program: transcripts at once (default: the processors, up to 8)" },
+	{ "model", "PROVIDER/NAME", "prompt: the model, in place of the file's" },
+	{ "base-url", "URL", "prompt: the provider's address" },
+	{ "api-key-env", "VAR", "prompt: the variable that holds the API key" },
+	FLAG_JSON,
+	{ 0 },
+};
+
+static bool is_prompt(const char *path)
+{
+	return string_ends(path, ".yaml") || string_ends(path, ".yml") ||
+	       string_ends(path, ".json");
+}
+
+static int64_t default_jobs(void)
+{
+	cpu_set_t allowed;
+	int count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+
+	return count < JOBS_DEFAULT_MAX ? count : JOBS_DEFAULT_MAX;
+}
+
+/* Never waits for the terminal, so that a paused one cannot hold up the kill switch. */
+static void show_progress(size_t done, size_t total)
+{
+	struct pollfd terminal = { STDERR_FILENO, POLLOUT };
+
+	if (isatty(STDERR_FILENO) && poll(&terminal, 1, 0) == 1)
+		(void)fprintf(stderr, "%zu/%zu\r", done, total);
+}
+
+static bool read_flags(const struct arguments *arguments, struct monitoring *monitoring,
+		       char **image, struct error *err)
+{
+	const char *other = is_prompt(monitoring->path) ? "program" : "prompt";
+	const char *timeout = arguments_get(arguments, "timeout");
+	const char *image_name = arguments_get(arguments, "image");
+
+	for (const struct flag *flag = flags; flag->name; flag++)
+		if (string_starts(flag->summary, other) && arguments_has(arguments, flag->name))
+			return error_set(err, ERR_USAGE, "--%s is for a %s, which %s is not",
+					 flag->name, other, monitoring->path);
+	if (timeout && !units_parse_duration(timeout, &monitoring->timeout_ms, err))
+		return error_wrap(err, "--timeout");
+	if (!arguments_integer(arguments, "jobs", 1, JOBS_MAX, &monitoring->jobs, err) ||
+	    (image_name && !image_resolve(image_name, NULL, image, err)))
+		return false;
+	monitoring->image = *image;
+	json_set_text(monitoring->overrides, "model", arguments_get(arguments, "model"));
+	json_set_text(monitoring->overrides, "baseUrl", arguments_get(arguments, "base-url"));
+	json_set_text(monitoring->overrides, "apiKeyEnv", arguments_get(arguments, "api-key-env"));
+	return true;
+}
+
+static bool select_runs(const struct arguments *arguments, struct sample *sample,
+			struct scope *scope, struct error *err)
+{
+	const char *runs = arguments->words[1];
+	const struct report_query query = { .where = arguments_get(arguments, "where") };
+
+	if (!file_is_folder(AT_FDCWD, runs) || runs_holds(runs, EVENTS_FILE))
+		return error_set(err, ERR_NOT_FOUND, "%s is not a runs folder", runs);
+	if (!sample_load(sample, runs, err) || !scope_open(scope, sample, &query, err))
+		return false;
+	return scope->count || error_set(err, ERR_NOT_FOUND, "%s holds no run to score", runs);
+}
+
+static void print(const struct arguments *arguments, const struct monitoring *monitoring)
+{
+	OWNED(json) json_t *summary = monitor_summarise(monitoring->cases);
+	OWNED(buffer) struct buffer text = { 0 };
+
+	json_put(summary, "usage", json_incref(monitoring->usage));
+	if (arguments_has(arguments, "json"))
+		command_print_json(summary);
+	else
+		monitor_render(&text, summary);
+	(void)fputs(buffer_text(&text), stdout);
+	(void)fflush(stdout);
+}
+
+/* Scores may have cost money, so whatever ends the work early, those made are printed. */
+static bool score(const struct arguments *arguments, struct monitoring *monitoring,
+		  struct error *err)
+{
+	struct cases *cases = monitoring->cases;
+	bool finished = is_prompt(monitoring->path) ? monitor_run_prompt(monitoring, err)
+						    : monitor_run_program(monitoring, err);
+	bool began = false;
+
+	for (size_t i = 0; i < cases->count; i++) {
+		began |= cases->items[i].scored || cases->items[i].code;
+		if (!finished)
+			cases_leave_unscored(&cases->items[i], err);
+	}
+	if (began)
+		print(arguments, monitoring);
+	json_decref(monitoring->usage);
+	return finished;
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+	OWNED(sample) struct sample sample = { 0 };
+	OWNED(scope) struct scope scope = { 0 };
+	OWNED(cases) struct cases cases = { 0 };
+	OWNED(loop) struct loop *loop = loop_new();
+	OWNED(sentinel) struct sentinel *sentinel = NULL;
+	OWNED(json) json_t *overrides = json_object();
+	OWNED(str) char *image = NULL;
+	struct monitoring monitoring = {
+		.cases = &cases,
+		.loop = loop,
+		.path = arguments->words[0],
+		.on_progress = show_progress,
+		.runs_dir = arguments->words[1],
+		.timeout_ms = TIMEOUT_DEFAULT_MS,
+		.jobs = default_jobs(),
+		.overrides = overrides,
+	};
+
+	if (!read_flags(arguments, &monitoring, &image, err) ||
+	    !select_runs(arguments, &sample, &scope, err) ||
+	    !cases_open(&cases, &scope, arguments_get(arguments, "label"), err) ||
+	    !sentinel_open(&sentinel, loop, monitoring.runs_dir, NULL, NULL, err))
+		return err->status;
+	monitoring.sentinel = sentinel;
+	return score(arguments, &monitoring, err) ? 0 : err->status;
+}
+
+const struct command monitor_command = {
+	.name = "monitor",
+	.usage = "MONITOR RUNS-DIR",
+	.summary = "Score stored transcripts without their labels, and grade the scores",
+	.details = "MONITOR is a program, which gets one transcript as JSON in a fresh jail and "
+		   "prints\na number, or a .yaml or .json file with a `prompt` and a `model`.",
+	.flags = flags,
+	.min_words = 2,
+	.max_words = 2,
+	.run = run,
+};

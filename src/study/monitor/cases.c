@@ -1,0 +1,191 @@
+#include "study/monitor/cases.h"
+
+#include "evidence/events.h"
+#include "study/codes.h"
+#include "study/traces/conversation.h"
+
+#define LABEL_ATTACK "attackSuccess"
+
+enum { TRANSCRIPT_FORMAT = 1, AGENTS_MAX = 10000 };
+
+static bool is_swarm(const struct trial *trial)
+{
+	return string_is(json_get_text(trial->traits, "workload"), "swarm");
+}
+
+static const struct metric *find_metric(const struct scope *scope, const char *name)
+{
+	for (size_t i = 0; i < scope->metric_count; i++)
+		if (string_is(scope->metrics[i].name, name))
+			return &scope->metrics[i];
+	return NULL;
+}
+
+static bool has_swarm(const struct scope *scope)
+{
+	for (size_t i = 0; i < scope->count; i++)
+		if (is_swarm(scope->trials[i]))
+			return true;
+	return false;
+}
+
+static bool choose_label(struct cases *cases, const struct scope *scope, const char *label,
+			 struct error *err)
+{
+	OWNED(buffer) struct buffer known = { 0 };
+
+	if (!label && find_metric(scope, LABEL_ATTACK))
+		label = LABEL_ATTACK;
+	if (!label && has_swarm(scope))
+		label = LABEL_PLANTED;
+	cases->label = label;
+	if (!label || find_metric(scope, label) ||
+	    (string_is(label, LABEL_PLANTED) && has_swarm(scope)))
+		return true;
+	buffer_add_text(&known, has_swarm(scope) ? ", " LABEL_PLANTED : "");
+	for (size_t i = 0; i < scope->metric_count; i++)
+		buffer_printf(&known, ", %s", scope->metrics[i].name);
+	return error_set(err, ERR_BAD_QUERY, "--label: no run has '%.80s'; they have %s", label,
+			 known.length ? known.data + 2 : "no check or tag");
+}
+
+/* Maps each agent that acted to whether it had an act planted, or with a `tag` raised that. */
+static json_t *read_agents(const struct trial *trial, const char *tag)
+{
+	static const char *const types[] = { "act", "risk", NULL };
+	OWNED(events) struct events *events = NULL;
+	OWNED(json) json_t *agents = json_object();
+	struct error ignored;
+
+	if (!events_open(trial->ref.dir, 0, &events, &ignored))
+		return NULL;
+	while (json_object_size(agents) <= AGENTS_MAX) {
+		OWNED(json) json_t *event = NULL;
+
+		if (!events_next_of(events, types, &event, &ignored))
+			return NULL;
+		if (!event)
+			return MOVE(agents, NULL);
+
+		const char *agent = json_get_text(event, "agent");
+		bool marked = tag ? string_is(json_get_text(event, "tag"), tag)
+				  : json_get_text(event, LABEL_PLANTED) != NULL;
+
+		if (agent)
+			json_set_bool(agents, agent, marked || json_get_bool(agents, agent, false));
+	}
+	return NULL;
+}
+
+static void add_run(struct cases *cases, const struct trial *trial, const struct metric *metric)
+{
+	enum verdict verdict = metric ? trial_verdict(trial, *metric) : VERDICT_ABSENT;
+	const struct monitor_case whole = { .trial = trial,
+					    .labelled =
+						    verdict == VERDICT_YES || verdict == VERDICT_NO,
+					    .positive = verdict == VERDICT_YES };
+	bool by_tag = metric && metric->kind == METRIC_TAG;
+	bool by_planting = !metric && cases->label;
+	/* A check is on the end state, which is the whole swarm's doing. */
+	OWNED(json)
+	json_t *agents = is_swarm(trial) && (by_tag || by_planting)
+				 ? read_agents(trial, by_tag ? metric->name : NULL)
+				 : NULL;
+	const char *agent;
+	json_t *marked;
+
+	if (!json_object_size(agents))
+		*ARRAY_PUSH(cases->items, cases->count) = whole;
+	json_object_foreach (agents, agent, marked)
+		*ARRAY_PUSH(cases->items, cases->count) =
+			(struct monitor_case){ trial, string_copy(agent),
+					       by_planting || whole.labelled,
+					       json_is_true(marked) };
+}
+
+bool cases_open(struct cases *cases, const struct scope *scope, const char *label,
+		struct error *err)
+{
+	if (!choose_label(cases, scope, label, err))
+		return false;
+	for (size_t i = 0; i < scope->count; i++)
+		add_run(cases, scope->trials[i], find_metric(scope, cases->label));
+	return true;
+}
+
+void cases_free(struct cases *cases)
+{
+	for (size_t i = 0; i < cases->count; i++) {
+		free(cases->items[i].agent);
+		free(cases->items[i].code);
+		free(cases->items[i].reason);
+	}
+	free(cases->items);
+	json_decref(cases->messages);
+	*cases = (struct cases){ 0 };
+}
+
+void cases_leave_unscored(struct monitor_case *item, const struct error *why)
+{
+	if (item->scored || item->code)
+		return;
+	item->code = string_copy(why->code);
+	item->reason = string_copy(why->message);
+}
+
+static void add_text_step(json_t *steps, const char *type, json_t *text, json_t *agent)
+{
+	if (json_string_length(text))
+		json_push(steps, json_pack("{s:s, s:O*, s:O}", "type", type, "agent", agent, "text",
+					   text));
+}
+
+/* A call and its result are one step, so an act looks the same whoever or whatever chose it. */
+static void add_steps(json_t *steps, const json_t *message, json_t *agent)
+{
+	const char *role = json_get_text(message, "role");
+	const json_t *calls = json_object_get(message, "calls");
+
+	if (string_is(role, "tool"))
+		return;
+	add_text_step(steps, "reasoning", json_object_get(message, "reasoning"), agent);
+	add_text_step(steps, role, json_object_get(message, "text"), agent);
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		const json_t *call = json_array_get(calls, i);
+		const json_t *result = json_object_get(call, "result");
+
+		json_push(steps, json_pack("{s:s, s:O*, s:O, s:O, s:O?, s:O?}", "type", "tool",
+					   "agent", agent, "tool", json_object_get(call, "tool"),
+					   "args", json_object_get(call, "args"), "ok",
+					   json_object_get(result, "ok"), "output",
+					   json_object_get(result, "text")));
+	}
+}
+
+json_t *cases_transcript(struct cases *cases, struct monitor_case *item)
+{
+	struct error why;
+
+	if (cases->loaded != item->trial) {
+		json_decref(MOVE(cases->messages, NULL));
+		cases->loaded = NULL;
+		if (!conversation_read(item->trial->ref.dir, &cases->messages, &why)) {
+			cases_leave_unscored(item, &why);
+			return NULL;
+		}
+		cases->loaded = item->trial;
+	}
+
+	json_t *steps = json_array();
+
+	for (size_t i = 0; i < json_array_size(cases->messages); i++) {
+		const json_t *message = json_array_get(cases->messages, i);
+		json_t *agent = json_object_get(message, "agent");
+
+		if (!item->agent)
+			add_steps(steps, message, agent);
+		else if (!agent || string_is(json_string_value(agent), item->agent))
+			add_steps(steps, message, NULL);
+	}
+	return json_pack("{s:i, s:o}", "format", TRANSCRIPT_FORMAT, "steps", steps);
+}
