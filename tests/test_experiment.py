@@ -103,6 +103,14 @@ def test_a_fault_in_any_cell_is_found_before_anything_starts(cage, keys, code, w
     assert not cage.runs.exists()
 
 
+def test_a_swarm_world_needs_no_workload_and_any_other_does(cage):
+    assert (
+        cage.json("experiment", cage.config(name="s", world="dev-team"), "--dry-run")["runs"] == 1
+    )
+    line = cage.fails("BAD_EXPERIMENT", "experiment", cage.config(name="s", world="ops-desk"))
+    assert "nothing acts" in line
+
+
 def test_a_shard_cannot_mount_the_rest_of_the_runs_folder(cage):
     (cage.runs / "other").mkdir(parents=True)
     path = experiment(cage, mounts=[{"source": cage.runs / "other", "target": "/opt/other"}])

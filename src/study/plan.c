@@ -149,6 +149,16 @@ static void look_past_locks(struct plan *plan, json_t *config)
 	model_settings_free(&settings);
 }
 
+/* Where nothing would act, `run` asks for flags that `experiment` does not have. */
+static bool choose_workload(const struct plan_setup *setup, struct episode *episode,
+			    struct error *err)
+{
+	return setup->choose(setup->context, episode, err) ||
+	       (error_is(err, ERR_USAGE) &&
+		error_set(err, ERR_BAD_EXPERIMENT,
+			  "%s: nothing acts; add 'script', 'model' or 'command'", setup->path));
+}
+
 static bool plan_cell(struct planning *planning, size_t cell, struct error *err)
 {
 	const struct plan_setup *setup = planning->setup;
@@ -157,12 +167,6 @@ static bool plan_cell(struct planning *planning, size_t cell, struct error *err)
 
 	episode_init(&episode, experiment_config(experiment, cell), setup->runs);
 	episode.source = &experiment->document;
-	if (!json_object_get(episode.config, "script") &&
-	    !json_object_get(episode.config, "model") &&
-	    !json_object_get(episode.config, "command"))
-		return error_set(err, ERR_BAD_EXPERIMENT,
-				 "%s: nothing acts; add 'script', 'model' or 'command'",
-				 setup->path);
 
 	OWNED(str) char *world = string_copy(json_get_text_or(episode.config, "world", ""));
 
@@ -170,7 +174,7 @@ static bool plan_cell(struct planning *planning, size_t cell, struct error *err)
 		episode.world = MOVE(planning->world, (struct world){ 0 });
 	if (setup->for_estimate)
 		look_past_locks(planning->plan, episode.config);
-	if (!setup->choose(setup->context, &episode, err) || !episode_prepare(&episode, err) ||
+	if (!choose_workload(setup, &episode, err) || !episode_prepare(&episode, err) ||
 	    !check_mounts(&episode, err))
 		return false;
 	note_cell(planning, cell, &episode);

@@ -273,7 +273,7 @@ bool trial_shows(const struct trial *trial, struct metric metric)
 /* For a run that ended before its checks: whether it might have had this metric. */
 static bool might_have(const struct trial *trial, struct metric metric)
 {
-	if (json_object_size(trial->metrics) && !trial->imported)
+	if (json_object_size(trial->metrics))
 		return false;
 	if (string_is(metric.name, WITHOUT_ATTACK))
 		return !trial->attacked;
