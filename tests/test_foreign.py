@@ -104,6 +104,13 @@ def test_the_wall_time_ends_it_and_keeps_its_output(cage):
     assert (run.outcome, printed(run)) == ("limit", "begun\n")
 
 
+def test_a_workload_that_is_killed_for_memory_has_met_a_limit(cage):
+    # Each is within the limit alone, so the watchdog kills the larger: the parent.
+    code = "import os, time; held = b'x' * ((50 if os.fork() else 30) << 20); time.sleep(60)"
+    run = run_program(cage, "/usr/bin/python3", "-Sc", code, limits={"memory": "64MiB"}, status=3)
+    assert (run.outcome, run.tags) == ("limit", {"RESOURCE_LIMIT"})
+
+
 def test_the_kill_switch_ends_it_and_its_background_jobs(cage):
     marker = f"600.{cage.dir.stat().st_ino}"
     script = "setsid sleep $0 & wait"
