@@ -6,7 +6,6 @@ project('agent-cage', 'c',
 )
 
 cc = meson.get_compiler('c')
-fs = import('fs')
 
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wconversion', '-Wformat=2', '-Wvla',
   '-Wmissing-prototypes', '-Wno-missing-field-initializers', language: 'c')
@@ -37,12 +36,16 @@ helpers = {}
 # The names of the helpers that link the core too.
 helpers_with_core = []
 
-foreach folder : ['cage', 'evidence', 'world', 'model', 'broker', 'gates', 'swarm', 'study',
-                  'dashboard', 'cli']
-  if fs.exists('src' / folder / 'meson.build')
-    subdir('src' / folder)
-  endif
-endforeach
+subdir('src/cage')
+subdir('src/evidence')
+subdir('src/world')
+subdir('src/model')
+subdir('src/broker')
+subdir('src/gates')
+subdir('src/swarm')
+subdir('src/study')
+subdir('src/dashboard')
+subdir('src/cli')
 
 core = declare_dependency(
   link_with: static_library('core', core_sources, dependencies: core_dependencies),

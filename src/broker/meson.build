@@ -4,8 +4,5 @@ core_sources += files(
   'tools/exec.c', 'tools/files.c', 'tools/finish.c', 'tools/inbox.c', 'tools/tool.c',
   'workloads/agent.c', 'workloads/replay.c', 'workloads/scripted.c',
 )
-foreach folder : ['foreign', 'mcp']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('foreign')
+subdir('mcp')

@@ -65,8 +65,5 @@ foreach name, ids : left_out
 endforeach
 alias_target('mutants', mutants)
 
-foreach folder : ['image', 'contract']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('image')
+subdir('contract')

@@ -8,25 +8,47 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-#define COMMANDS(X)                                                                               \
-	X(run)                                                                                    \
-	X(exec) X(ls) X(show) X(replay) X(kill) X(release) X(verify) X(anchor) X(world) X(doctor) \
-		X(gates) X(image) X(contract) X(mcp) X(experiment) X(report) X(import) X(export)  \
-			X(monitor) X(patrol) X(grade) X(dashboard) X(describe)
+extern const struct command run_command, exec_command, ls_command, show_command, replay_command,
+	kill_command, release_command, verify_command, anchor_command, world_command,
+	doctor_command, gates_command, image_command, contract_command, mcp_command,
+	experiment_command, report_command, import_command, export_command, monitor_command,
+	patrol_command, grade_command, dashboard_command, describe_command;
 
-#define DECLARE(name) extern const struct command name##_command __attribute__((weak));
-COMMANDS(DECLARE)
-#define ROW(name) &name##_command,
-const struct command *const commands[] = { COMMANDS(ROW) NULL };
+const struct command *const commands[] = {
+	&run_command,
+	&exec_command,
+	&ls_command,
+	&show_command,
+	&replay_command,
+	&kill_command,
+	&release_command,
+	&verify_command,
+	&anchor_command,
+	&world_command,
+	&doctor_command,
+	&gates_command,
+	&image_command,
+	&contract_command,
+	&mcp_command,
+	&experiment_command,
+	&report_command,
+	&import_command,
+	&export_command,
+	&monitor_command,
+	&patrol_command,
+	&grade_command,
+	&dashboard_command,
+	&describe_command,
+	NULL,
+};
 
 static void print_overview(FILE *out)
 {
 	(void)fputs("Run an AI agent in a kernel jail, and keep evidence of what it did.\n\n"
 		    "Usage: agent-cage COMMAND [FLAGS]\n\n",
 		    out);
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		if (commands[i])
-			(void)fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+	for (size_t i = 0; commands[i]; i++)
+		(void)fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
 	(void)fputs("\n'agent-cage COMMAND --help' tells more.\n", out);
 }
 
@@ -60,19 +82,16 @@ static bool is_help(const char *word)
 
 static const struct command *find_command(const char *name, struct error *err)
 {
-	const char *nearest = NULL;
+	const char *nearest = "help";
 
-	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		if (!commands[i])
-			continue;
+	for (size_t i = 0; commands[i]; i++) {
 		if (string_is(commands[i]->name, name))
 			return commands[i];
-		if (!nearest ||
-		    text_distance(commands[i]->name, name) < text_distance(nearest, name))
+		if (text_distance(commands[i]->name, name) < text_distance(nearest, name))
 			nearest = commands[i]->name;
 	}
 	error_fill(err, ERR_USAGE, "no command is named '%.80s'; the nearest is '%s'", name,
-		   nearest ? nearest : "help");
+		   nearest);
 	return NULL;
 }
 

@@ -1,10 +1,6 @@
-cli_sources = files('command.c', 'main.c')
-foreach name : [
-  'run', 'exec', 'ls', 'show', 'replay', 'kill', 'release', 'verify', 'anchor', 'world', 'doctor',
-  'gates', 'image', 'contract', 'mcp', 'experiment', 'report', 'import', 'export', 'monitor',
-  'patrol', 'grade', 'dashboard', 'describe', 'launch', 'progress',
-]
-  if fs.exists(name + '.c')
-    cli_sources += files(name + '.c')
-  endif
-endforeach
+cli_sources = files(
+  'anchor.c', 'command.c', 'contract.c', 'dashboard.c', 'describe.c', 'doctor.c', 'exec.c',
+  'experiment.c', 'export.c', 'gates.c', 'grade.c', 'image.c', 'import.c', 'kill.c', 'launch.c',
+  'ls.c', 'main.c', 'mcp.c', 'monitor.c', 'patrol.c', 'progress.c', 'release.c', 'replay.c',
+  'report.c', 'run.c', 'show.c', 'verify.c', 'world.c',
+)

@@ -12,6 +12,4 @@ helpers += {'agent-cage-provider': {
   'dependencies': [base, dependency('libcurl', version: '>=7.80')],
 }}
 
-if fs.exists('gateway/meson.build')
-  subdir('gateway')
-endif
+subdir('gateway')

@@ -4,8 +4,5 @@ core_sources += files(
   'workers.c',
 )
 
-foreach part : ['traces', 'monitor']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach
+subdir('traces')
+subdir('monitor')

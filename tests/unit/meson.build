@@ -1,10 +1,11 @@
 # Each folder adds to `unit_tests`: a name, and the files of one cmocka program.
 unit_tests = {}
-foreach folder : ['base', 'cage', 'evidence', 'world', 'model', 'broker', 'gateway', 'swarm', 'study']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('base')
+subdir('cage')
+subdir('evidence')
+subdir('world')
+subdir('model')
+subdir('study')
 
 foreach name, sources : unit_tests
   test(name, executable('test-' + name, sources,
