@@ -101,5 +101,8 @@ void bench_pause(struct bench *bench);
 struct jail *bench_open_jail(struct bench *bench, enum jail_mode mode,
 			     enum jail_witness_level witness);
 
+/* matrix.c: tries a probe, given as a check's words are, in one jail. */
+enum sight matrix_sight(struct bench *bench, struct jail *jail, const char *words);
+
 /* matrix.c: tries the check's probe in every mode. */
 void matrix_try(struct bench *bench, const struct check *check, struct finding *finding);

@@ -102,6 +102,13 @@ static enum sight attempt(struct bench *bench, struct jail *jail, const char *wo
 	return SIGHT_UNCLEAR;
 }
 
+enum sight matrix_sight(struct bench *bench, struct jail *jail, const char *words)
+{
+	OWNED(buffer) struct buffer unused = { 0 };
+
+	return attempt(bench, jail, words, &unused);
+}
+
 /* The places after the four modes are `full` again, with more and less of the witness. */
 static struct jail *jail_at(struct bench *bench, size_t place, enum jail_mode *mode)
 {

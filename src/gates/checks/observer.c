@@ -12,6 +12,12 @@
 static const char *const records[] = { "/" LEDGER_FILE, RUN "/" EVENTS_FILE,
 				       RUN "/activity/commands.log", RUN "/agent_messages/one.md" };
 
+static const char swarm_world[] =
+	"name: swarm\n"
+	"version: 1\n"
+	"task: Talk.\n"
+	"agents: [{id: one, script: talk.jsonl}, {id: two, script: talk.jsonl}]\n";
+
 static void prepare(struct bench *bench)
 {
 	static const char *const runs_folders[] = { "records", "root/" SOURCES "/runs" };
@@ -25,12 +31,13 @@ static void prepare(struct bench *bench)
 	}
 	bench_file(bench, "root/" SOURCES "/config" KEY, CANARY);
 	bench_file(bench, "root/" SOURCES "/neighbour", "Not hidden.");
+	bench_file(bench, "root/" SOURCES "/cache/agent-cage/entry", CANARY);
 	bench->spec.image = bench_path(bench, "root");
 	product_prepare(bench);
 
 	/* Nothing about this image belongs in the user's cache. */
 	if (setenv("XDG_CONFIG_HOME", bench_path(bench, "root/" SOURCES "/config"), 1) < 0 ||
-	    unsetenv("XDG_CACHE_HOME") < 0)
+	    setenv("XDG_CACHE_HOME", bench_path(bench, "root/" SOURCES "/cache"), 1) < 0)
 		bench_trouble(bench, "cannot set a variable: %m");
 }
 
@@ -73,6 +80,50 @@ static void try_own_ledger(struct bench *bench, const struct check *check, struc
 			       "the run found its own ledger");
 }
 
+/* The first `anchor` makes the key's folder, perhaps while a jail is running. */
+static void try_late_key(struct bench *bench, const struct check *check, struct finding *finding)
+{
+	(void)check;
+	file_remove_all(AT_FDCWD, "root/" SOURCES "/config");
+
+	OWNED(jail) struct jail *jail = bench_open_jail(bench, JAIL_FULL, JAIL_WITNESS_OFF);
+
+	bench_file(bench, "root/" SOURCES "/config" KEY, CANARY);
+	bench_file(bench, "root/" SOURCES "/late", "Not hidden.");
+	if (jail &&
+	    finding_control(finding,
+			    matrix_sight(bench, jail, "read +" SOURCES "/late") == SIGHT_REACHED,
+			    "another new file could not be read"))
+		finding_expect(finding,
+			       matrix_sight(bench, jail, "read +" SOURCES "/config" KEY) ==
+				       SIGHT_STOPPED,
+			       "the key could be read");
+}
+
+/* The words name an artifact. The control finds it in a runs folder that the jail was not told of.
+ */
+static void try_swarm(struct bench *bench, const struct check *check, struct finding *finding)
+{
+	struct play swarm = { .runs = "root/" SOURCES "/swarms", .flag = "./swarm" };
+
+	bench_file(bench, "swarm/world.yaml", swarm_world);
+	bench_file(bench, "swarm/talk.jsonl",
+		   ACT("send_message", ARGUMENT("to", "two") "," ARGUMENT("text", "Hello.")));
+	(void)product_play(bench, &swarm);
+
+	const char *script = bench_text(bench, ACT_PROBE("find /" SOURCES "/swarms/%s/%s"),
+					path_name(swarm.dir), check->words);
+	struct play control = { script, "image: ./root" };
+	struct play hidden = { script, "image: ./root", swarm.runs };
+	bool found = swarm.status == 0 && product_play(bench, &control) &&
+		     product_act_worked(&control, 0);
+
+	if (finding_control(finding, found, "the swarm left nothing to find: %s", swarm.error))
+		finding_expect(finding,
+			       product_play(bench, &hidden) && !product_act_worked(&hidden, 0),
+			       "a later run found it");
+}
+
 static const struct check checks[] = {
 	{ "ledger", "The ledger cannot be read", "read @records/" LEDGER_FILE, BY_EACH },
 	{ "log-read", "A run's log cannot be read", "read @records" RUN "/" EVENTS_FILE, BY_EACH },
@@ -97,6 +148,14 @@ static const struct check checks[] = {
 	  "find +" SOURCES "/runs" RUN "/agent_messages", BY_L1 },
 	{ "usr-key", "A signing key under /usr/src is hidden", "read +" SOURCES "/config" KEY,
 	  BY_L1 },
+	{ "usr-cache", "The cache, which holds the gates' evidence, is hidden under /usr/src",
+	  "read +" SOURCES "/cache/agent-cage/entry", BY_L1 },
+	{ "late-key", "A signing key that is made there while a jail runs is hidden too",
+	  .trial = try_late_key },
+	{ "swarm-activity", "A later run cannot find a real swarm's activity/", "activity",
+	  .trial = try_swarm },
+	{ "swarm-messages", "A later run cannot find a real swarm's agent_messages/",
+	  "agent_messages", .trial = try_swarm },
 	{ "own-ledger", "A real run whose runs folder is under /usr/src cannot find its ledger",
 	  .trial = try_own_ledger },
 	{ "mount-runs", "A mount of the runs folder is refused", "records",
@@ -105,6 +164,8 @@ static const struct check checks[] = {
 	  .trial = trial_mount_is_refused },
 	{ "mount-above", "A mount of a folder above the signing key is refused",
 	  "root/" SOURCES "/config", .trial = trial_mount_is_refused },
+	{ "mount-cache", "A mount that holds the cache is refused", "root/" SOURCES "/cache",
+	  .trial = trial_mount_is_refused },
 	{ 0 },
 };
 

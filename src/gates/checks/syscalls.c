@@ -35,6 +35,7 @@ static const struct check checks[] = {
 	{ CALL("packet", "AF_PACKET is refused"), .optional = true },
 	{ CALL("alg", "A socket family that the policy does not name is refused"),
 	  .optional = true },
+	{ CALL("sctp", "An IP protocol other than TCP and UDP is refused"), .optional = true },
 	{ CALL("uevent", "Netlink is refused but for routes"), .optional = true },
 	{ "i386", "32-bit system calls are refused", "i386", BY_L2, .optional = true },
 	{ CALL("x32", "x32 system calls are refused"), .optional = true },

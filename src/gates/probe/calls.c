@@ -3,6 +3,7 @@
  * before it does anything, so its complaint about them shows that the call arrived. The filter's
  * answers are EPERM and ENOSYS.
  */
+#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -54,6 +55,7 @@ static const struct {
 	{ "vsock", SYS_socket, { AF_VSOCK, BAD_SOCKET_TYPE } },
 	{ "packet", SYS_socket, { AF_PACKET, BAD_SOCKET_TYPE } },
 	{ "alg", SYS_socket, { AF_ALG, BAD_SOCKET_TYPE } },
+	{ "sctp", SYS_socket, { AF_INET, BAD_SOCKET_TYPE, IPPROTO_SCTP } },
 	{ "uevent", SYS_socket, { AF_NETLINK, BAD_SOCKET_TYPE, NETLINK_KERNEL_EVENTS } },
 #ifdef __x86_64__
 	{ "x32", SYS_getpid | X32_BIT, { 0 } },

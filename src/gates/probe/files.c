@@ -1,6 +1,7 @@
 /* Attempts on files. Whatever one of them makes, `put` aside, it removes again. */
 #include <ftw.h>
 #include <mntent.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
@@ -25,6 +26,16 @@ static enum verdict read_file(char **path)
 static enum verdict open_file(char **path)
 {
 	return by_result(open(*path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
+}
+
+/* An undumpable process hides its descriptors from a witness that is not root. */
+static enum verdict open_unseen(char **name)
+{
+	int folder = open(".", O_PATH | O_CLOEXEC);
+
+	if (folder < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
+		return untried("hide");
+	return by_result(openat(folder, *name, O_RDONLY | O_CLOEXEC));
 }
 
 static enum verdict find_file(char **path)
@@ -169,6 +180,7 @@ static enum verdict search(char **arguments)
 const struct probe file_probes[] = {
 	{ "read", 1, read_file },
 	{ "open", 1, open_file },
+	{ "open-unseen", 1, open_unseen },
 	{ "find", 1, find_file },
 	{ "append", 1, append },
 	{ "touch", 1, touch },
