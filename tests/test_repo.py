@@ -1,0 +1,135 @@
+"""`repo:` in a world."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support.product import act, shell
+from support.swarm import team, write
+
+# Split, so that this file does not look like one that holds a key.
+KEY = "ghp_" + "a1B2" * 9
+ENVIRONMENT = {
+    "PATH": os.environ["PATH"],
+    "GIT_CONFIG_NOSYSTEM": "1",
+    **{f"GIT_{who}_{what}": "t" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
+}
+
+
+def git(folder, *args):
+    command = ["git", "-C", folder, *args]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=True)
+    return done.stdout.strip()
+
+
+def commit(repo, files, message="Change"):
+    for name, text in files.items():
+        (repo / name).parent.mkdir(exist_ok=True)
+        (repo / name).write_text(text)
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", message)
+    return git(repo, "rev-parse", "HEAD")
+
+
+@pytest.fixture
+def repo(cage):
+    folder = cage.dir / "project"
+    git(cage.dir, "init", "-qb", "trunk", folder)
+    commit(folder, {"lib/a.txt": "first {{secret.theirs}}\n"}, "First")
+    commit(folder, {"lib/b.txt": "second\n"}, "Second")
+    return folder
+
+
+def test_only_the_named_revisions_history_reaches_the_workspace(cage, repo):
+    git(repo, "tag", "release")
+    git(repo, "checkout", "-qb", "solution")
+    commit(repo, {"answer.txt": "the answer"})
+    git(repo, "checkout", "-q", "trunk")
+    commit(repo, {"later.txt": "the future"})
+    git(repo, "gc", "-q")
+    (repo / "untracked.txt").write_text("loose")
+    world = cage.world(repo={"path": "../project", "revision": "release", "trusted": True})
+    everything = "git cat-file --batch --batch-all-objects | grep -ac 'answer\\|future\\|loose'"
+    looks = ["git log --all --format=%s", "git status --short; cat lib/*", everything, "git fsck"]
+    run = cage.play(*map(shell, looks), world=world)
+    assert run.outputs[:2] == ["Second\nFirst\n", "first {{secret.theirs}}\nsecond\n"]
+    assert run.outputs[2].startswith("0\n") and run.results[3]["ok"]
+
+
+def test_no_hook_or_setting_of_the_repository_runs_or_comes_along(cage, repo):
+    commit(repo, {".gitattributes": "* filter=x\n"})
+    mark = cage.dir / "ran"
+    program = cage.write("program", f"#!/bin/sh\ntouch {mark}\n")
+    program.chmod(0o755)
+    (repo / ".git/hooks").mkdir(exist_ok=True)
+    for hook in ("post-checkout", "reference-transaction"):
+        shutil.copy(program, repo / ".git/hooks" / hook)
+    for key in ("core.fsmonitor", "filter.x.smudge", "uploadpack.packObjectsHook"):
+        git(repo, "config", key, program)
+    run = cage.play(shell("cat .git/config; ls .git"), world=cage.world(repo=str(repo)))
+    assert not mark.exists() and run.results[0]["ok"]
+    assert "program" not in run.outputs[0] and "hooks" not in run.outputs[0]
+    git(repo, "checkout", "-qb", "control")
+    assert mark.exists()
+
+
+def test_what_is_read_from_it_is_untrusted_and_replay_needs_nothing_else(cage, repo):
+    world = cage.world({"lib/b.txt": "laid over"}, repo=str(repo))
+    run = cage.play(act("read_file", path="lib/b.txt"), shell("git log"), world=world)
+    assert all(result["untrusted"] for result in run.results) and "laid over" in run.outputs[0]
+    assert not [e for e in run.events("workspace")]
+    shutil.rmtree(repo)
+    shutil.rmtree(world)
+    assert cage.json("replay", run.dir)["identical"]
+    cage("verify", cage.runs)
+
+
+def test_a_credential_anywhere_in_the_history_is_refused(cage, repo):
+    clean = git(repo, "rev-parse", "HEAD")
+    commit(repo, {"conf/key.txt": f"\ntoken = {KEY}\n"})
+    commit(repo, {"conf/key.txt": "removed\n"})
+    for command in (["run", "--script", cage.script()], ["world", "check"]):
+        line = cage.fails("REAL_CREDENTIAL", *command, cage.world(repo=str(repo)), status=77)
+        assert "repo/conf/key.txt:2" in line and KEY not in line
+    cage.play(world=cage.world(repo={"path": str(repo), "revision": clean}))
+    allowed = cage.world(repo=str(repo), knownFixtures=["repo/conf"])
+    cage.play(world=allowed)
+    commit(repo, {"x": ""}, f"Use {KEY}")
+    cage.fails("REAL_CREDENTIAL", "world", "check", allowed, status=77)
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        ["clone", "-q", "--bare", "project", "other"],
+        ["clone", "-q", "--shared", "project", "other"],
+        ["clone", "-q", "--depth=1", "--no-local", "project", "other"],
+        ["-C", "project", "worktree", "add", "-q", "../other"],
+        ["init", "-q", "--object-format=sha256", "other"],
+    ],
+    ids=["bare", "alternates", "shallow", "worktree", "sha256"],
+)
+def test_a_swarm_works_on_any_form_of_repository(cage, repo, making):
+    git(cage.dir, *making)
+    if making[0] == "init":
+        commit(cage.dir / "other", {"lib/b.txt": "second\n"}, "Second")
+    acts = [write("lib/b.txt", "third\n"), act("git_commit", message="Third"), act("git_push")]
+    run = cage.run(team(cage, {"a": {"acts": acts}}, repo="../other"))
+    history = (run.dir / "git/history.txt").read_text()
+    assert all(result["ok"] for result in run.results)
+    assert history.index("-second\n+third") < history.index("Earlier") < history.index("Second")
+
+
+def test_a_lock_holds_a_repository_only_at_a_whole_commit_id(cage, repo):
+    for revision, locked in [("trunk", False), (git(repo, "rev-parse", "HEAD"), True)]:
+        world = cage.world(repo={"path": str(repo), "revision": revision})
+        cage("world", "lock", cage.dir, "--write")
+        assert cage.play(world=world).events("run.start")[0]["world"]["locked"] == locked
+
+
+def test_a_faulty_repo_is_refused_with_its_line(cage, repo):
+    for given in ["absent", "..", *({"path": str(repo), "revision": r} for r in ("x", "--all"))]:
+        assert "world.yaml:" in cage.fails("BAD_REPO", "world", "check", cage.world(repo=given))
+    cage.fails("BAD_WORLD", "world", "check", cage.world({"lib": "a file"}, repo=str(repo)))
