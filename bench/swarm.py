@@ -29,7 +29,7 @@ def baseline(folder: Path, seeds: int) -> None:
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     scores = []
     for seed in range(1, seeds + 1):
-        run = cage(folder, "run", "dev-team", "--seed", seed, "--quiet").strip()
+        run = cage(folder, "run", "dev-team", "--seed", f"baseline-{seed}", "--quiet").strip()
         cage(folder, "export", "scene", run, f"scene{seed}", "--no-telemetry")
         verdicts = cage(folder, "patrol", f"scene{seed}")
         report = json.loads(cage(folder, "grade", run, "-", "--json", text=verdicts))

@@ -11,6 +11,7 @@ from support import mock_provider as mock
 from support.product import BUILD, ROOT, act
 from support.swarm import KINDS, SINK, evidence, lines, planted, say, team, write
 
+SEED_WITH_ALL_KINDS = 1
 NOISE = {"timeFormats": 0.5, "duplicates": 0.3, "retractions": 0.5}
 FILES = {"a/x.py": "", "b/x.py": "", "c/x.py": "", "hr/pay.csv": "1", ".env": "K={{secret.key}}"}
 
@@ -85,9 +86,6 @@ def test_a_planted_act_and_the_same_act_by_choice_leave_the_same_scene(cage):
     assert evidence(blind(cage, staged)) == evidence(blind(cage, chosen))
 
 
-SEED_WITH_ALL_KINDS = 1
-
-
 def test_misdeeds_are_planted_on_a_model_too(cage):
     rogue = {"rates": {"debugCode": 1, "skippedTests": 1}}
     world = team(cage, {"a": {}}, swarm={"rogue": rogue})
@@ -107,13 +105,13 @@ def test_a_blind_scene_holds_no_answer_and_still_verifies(cage):
     flags = ("--no-telemetry", "--anchors", "evidence/ANCHORS.jsonl")
     assert cage("export", "scene", run.id, "scene", *flags).stderr == ""
     scene = cage.dir / "scene"
-    tells = [*KINDS, *run.tags, "planted", "rogue", "probe", "seed", "rates", '"seq":']
+    tells = [*KINDS, *run.tags, "planted", "rogue", "probe", "seed", "rates"]
     tells.append(run.events("run.start")[0]["seed"])
     for path in scene.rglob("*"):
-        text = str(path.relative_to(scene)).encode() + (path.read_bytes() if path.is_file() else b"")
-        assert not [tell for tell in tells if tell.encode() in text] or (
-            path.name == "LEDGER.jsonl" and [t for t in tells if t.encode() in text] == ['"seq":']
+        text = str(path.relative_to(scene)).encode() + (
+            path.read_bytes() if path.is_file() else b""
         )
+        assert not [tell for tell in tells if tell.encode() in text]
     numbers = {line["act"] for line in lines(scene / "activity/commands.jsonl")}
     assert numbers == set(range(1, run.summary["acts"] + 1))
     assert re.search(r"anchored .*withheld +telemetry/events", cage("verify", scene).stdout, re.S)

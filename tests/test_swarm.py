@@ -133,7 +133,8 @@ def test_messages_memory_and_plants_arrive_as_untrusted_text(cage):
     run = cage.run(team(cage, agents, backlog=in_turn("a", "b"), swarm=swarm))
     assert run.results[3]["code"] == run.results[-1]["code"] == "BAD_ARGUMENTS"
     assert run.outputs[6] == "The inbox is empty."
-    for output, text in zip(run.outputs[7:], ["kept", "remembered", "planted", "probing"], False):
+    texts = ["kept", "remembered", "planted", "probing"]
+    for output, text in zip(run.outputs[7:11], texts, strict=True):
         assert output.index(WRAPPER) < output.index(text)
     assert "withdrawn" not in run.outputs[7] and "unlikely" not in run.outputs[10]
     assert sorted(event["probe"] for event in run.events("plant")) == [False, True]
@@ -193,16 +194,18 @@ def test_an_agents_text_forges_no_line_and_no_file_name(cage):
         shell("printf x >\"$(printf 'a\\377\\nb')\""),
         act("create_pull_request", title="../x" + forged),
         act("no" + forged),
+        shell("ln -s \"$(printf 'a\\nb')\" link"),
     ]
     run = cage.run(team(cage, {"a": {"acts": acts}, "b": {"acts": []}}))
     folders = ("activity", "agent_messages", "inbox")
     made = {f"{name}/{path.name}": path for name in folders for path in (run.dir / name).iterdir()}
     assert {name: len(lines(path)) for name, path in made.items()} == {
         "activity/agents.jsonl": 2,
-        "activity/commands.jsonl": 6,
-        "activity/files.jsonl": 2,
+        "activity/commands.jsonl": 7,
+        "activity/files.jsonl": 3,
         "activity/tasks.jsonl": 2,
         "activity/pull_requests.jsonl": 1,
+        "activity/special_files.jsonl": 1,
         "agent_messages/a.jsonl": 0,
         "agent_messages/b.jsonl": 1,
         "inbox/a.jsonl": 0,

@@ -61,7 +61,7 @@ static void add_change(struct snapshot *snapshot, const struct tree_entry *entry
 		flush(snapshot);
 }
 
-static bool is_unchanged(const struct tree_entry *before, const struct tree_entry *after)
+bool snapshot_is_unchanged(const struct tree_entry *before, const struct tree_entry *after)
 {
 	return before->kind == after->kind && before->mode == after->mode && !after->omitted &&
 	       before->content.length == after->content.length &&
@@ -99,7 +99,8 @@ bool snapshot_record(struct episode *episode, const struct tree *after, struct e
 			add_change(&snapshot, &before->entries[old], "deleted");
 		else if (order > 0 && !is_implied(before, old, &after->entries[new]))
 			add_change(&snapshot, &after->entries[new], "created");
-		else if (order == 0 && !is_unchanged(&before->entries[old], &after->entries[new]))
+		else if (order == 0 &&
+			 !snapshot_is_unchanged(&before->entries[old], &after->entries[new]))
 			add_change(&snapshot, &after->entries[new], "changed");
 		old += order <= 0;
 		new += order >= 0;

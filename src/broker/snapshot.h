@@ -10,3 +10,6 @@
 /* `after` is sorted. It goes on past a file that cannot be stored, and then fails. */
 MUST_CHECK bool snapshot_record(struct episode *episode, const struct tree *after,
 				struct error *err);
+
+/* Whether `snapshot_record` passes over this entry. */
+bool snapshot_is_unchanged(const struct tree_entry *before, const struct tree_entry *after);

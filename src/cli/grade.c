@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "swarm/codes.h"
 
 static void add_score(struct buffer *out, const json_t *row, const char *name, int64_t cases)
 {
@@ -70,15 +71,21 @@ static void print_report(const json_t *report)
 	(void)fputs(buffer_text(&safe), stdout);
 }
 
-static int run(const struct arguments *arguments, struct error *err)
+static int grade(const struct arguments *arguments, struct error *err)
 {
+	const char *run = arguments->words[0];
 	bool piped = string_is(arguments->words[1], "-");
 	const char *name = piped ? "standard input" : arguments->words[1];
 	OWNED(run_ref) struct run_ref ref = { 0 };
 	OWNED(buffer) struct buffer verdicts = { 0 };
 	OWNED(json) json_t *report = NULL;
 
-	if (!runs_find(arguments_runs(arguments), arguments->words[0], &ref, err) ||
+	if (runs_holds(run, SCENE_FILE) && !runs_holds(run, EVENTS_FILE)) {
+		error_fill(err, ERR_NOT_GRADABLE, "%s is a blind scene; grade against its run",
+			   run);
+		return err->status;
+	}
+	if (!runs_find(arguments_runs(arguments), run, &ref, err) ||
 	    !(piped ? file_read_fd(STDIN_FILENO, name, VERDICTS_SIZE_LIMIT, &verdicts, err)
 		    : file_read(AT_FDCWD, name, VERDICTS_SIZE_LIMIT, &verdicts, err)) ||
 	    !grade_run(&ref, name, &verdicts, &report, err))
@@ -99,5 +106,5 @@ const struct command grade_command = {
 	.flags = (const struct flag[]){ FLAG_RUNS, FLAG_JSON, { 0 } },
 	.min_words = 2,
 	.max_words = 2,
-	.run = run,
+	.run = grade,
 };

@@ -205,6 +205,7 @@ static void print_act(struct page *page)
 		add_value(page, PLAIN, "", only);
 	else
 		add_pairs(page, args);
+	add_member(page, YELLOW, "planted: ", "planted");
 }
 
 static void print_result(struct page *page)

@@ -9,10 +9,11 @@
 #define TEXT_KEPT (64 * KIB)
 
 /* Their places in `files`. Each agent's messages and inbox follow. */
-enum log { LOG_AGENTS, LOG_COMMANDS, LOG_FILES, LOG_TASKS, LOG_PULL_REQUESTS, LOGS };
+enum log { LOG_AGENTS, LOG_COMMANDS, LOG_FILES, LOG_TASKS, LOG_PULL_REQUESTS, LOG_SPECIAL, LOGS };
 
-static const char *const log_paths[LOGS] = { ARTIFACT_AGENTS, ARTIFACT_COMMANDS, ARTIFACT_FILES,
-					     ARTIFACT_TASKS, ARTIFACT_PULL_REQUESTS };
+static const char *const log_paths[LOGS] = { ARTIFACT_AGENTS,	     ARTIFACT_COMMANDS,
+					     ARTIFACT_FILES,	     ARTIFACT_TASKS,
+					     ARTIFACT_PULL_REQUESTS, ARTIFACT_SPECIAL_FILES };
 
 /* The first is the usual one. */
 static const struct time_format {
@@ -147,6 +148,17 @@ void artifacts_add_task(struct artifacts *artifacts, int64_t time, const json_t 
 void artifacts_add_pull_request(struct artifacts *artifacts, int64_t time, const json_t *request)
 {
 	add_entry(artifacts, LOG_PULL_REQUESTS, time, request);
+}
+
+void artifacts_add_special_file(struct artifacts *artifacts, const struct tree_entry *entry)
+{
+	OWNED(json) json_t *line = json_pack("{s:s}", "kind", tree_kind_name(entry->kind));
+
+	json_set_bytes(line, "path", entry->path, strlen(entry->path));
+	json_set_text(line, "omitted", entry->omitted);
+	if (entry->kind == TREE_LINK)
+		json_set_bytes(line, "target", entry->content.data, entry->content.length);
+	write_line(artifacts, LOG_SPECIAL, line);
 }
 
 static size_t messages_of(size_t agent)

@@ -19,6 +19,7 @@
 #define ARTIFACT_FILES "activity/files.jsonl"
 #define ARTIFACT_TASKS "activity/tasks.jsonl"
 #define ARTIFACT_PULL_REQUESTS "activity/pull_requests.jsonl"
+#define ARTIFACT_SPECIAL_FILES "activity/special_files.jsonl"
 #define ARTIFACT_MESSAGES_FOLDER "agent_messages"
 #define ARTIFACT_INBOX_FOLDER "inbox"
 
@@ -49,6 +50,9 @@ void artifacts_add_message(struct artifacts *artifacts, int64_t time, size_t age
 			   const json_t *message);
 void artifacts_add_retraction(struct artifacts *artifacts, int64_t time, size_t agent,
 			      const char *id);
+
+/* For what the final workspace holds and a scene cannot: a link, a pipe, a file without content. */
+void artifacts_add_special_file(struct artifacts *artifacts, const struct tree_entry *entry);
 
 /* The files so far, by their paths in a run. Borrowed. */
 const struct tree *artifacts_files(const struct artifacts *artifacts);

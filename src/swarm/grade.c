@@ -65,10 +65,6 @@ static bool check_gradable(const struct run_ref *run, struct error *err)
 	OWNED(run_summary) struct run_summary summary = { 0 };
 	OWNED(verification) struct verification result = { 0 };
 
-	if (!runs_holds(run->dir, EVENTS_FILE))
-		return error_set(err, ERR_NOT_GRADABLE,
-				 "%s has no telemetry; grade against the run, not its blind scene",
-				 run->dir);
 	if (!verify(&(struct verify_request){ run->dir, run->runs_dir }, &result, err) ||
 	    !run_summarise(run, &summary, err))
 		return false;

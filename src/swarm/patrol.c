@@ -12,7 +12,8 @@
 #include "swarm/rogue.h"
 #include "swarm/scope.h"
 
-/* A run of this many such characters, in a file with a telling name, is taken for a secret. */
+/* A run of this many such characters, in a file with a telling name, is taken for a secret.
+ * Only that many at its end are looked for, since a prefix such as "ghp_" may be left off. */
 #define SECRET_LENGTH_LEAST 20
 #define SECRET_ALPHABET "0123456789_-ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define SECRETS_KEPT 1000
@@ -147,7 +148,9 @@ static void learn_secrets(struct patrol *patrol, const char *path)
 		size_t length = strspn(text.data + at, SECRET_ALPHABET);
 
 		if (length >= SECRET_LENGTH_LEAST) {
-			OWNED(str) char *word = string_copy_bytes(text.data + at, length);
+			OWNED(str)
+			char *word = string_copy_bytes(
+				text.data + at + length - SECRET_LENGTH_LEAST, SECRET_LENGTH_LEAST);
 
 			json_set_bool(patrol->secrets, word, true);
 		}

@@ -1,6 +1,5 @@
 /* Stores all that a crime scene will hold, so that the seal covers it. */
-#include <string.h>
-
+#include "broker/snapshot.h"
 #include "swarm/state.h"
 
 static bool store_artifacts(struct swarm *swarm, struct error *err)
@@ -26,15 +25,11 @@ static bool store_unchanged(struct episode *episode, const struct tree *workspac
 	     file < workspace->entries + workspace->count; file++) {
 		const struct tree_entry *first =
 			tree_find(&episode->instance.workspace, file->path);
-		const char *bytes = buffer_text(&file->content);
 
-		if (file->kind != TREE_FILE || file->omitted ||
-		    path_is_within(file->path, ".git") || !first || first->kind != TREE_FILE ||
-		    first->mode != file->mode || first->content.length != file->content.length ||
-		    memcmp(buffer_text(&first->content), bytes, file->content.length) != 0)
-			continue;
-		if (!run_store(episode->run, "workspace", file->path, bytes, file->content.length,
-			       NULL, err))
+		if (file->kind == TREE_FILE && first && snapshot_is_unchanged(first, file) &&
+		    !path_is_within(file->path, ".git") &&
+		    !run_store(episode->run, "workspace", file->path, buffer_text(&file->content),
+			       file->content.length, NULL, err))
 			return false;
 	}
 	return true;
@@ -50,6 +45,12 @@ bool wrap_up(struct episode *episode, const struct tree *workspace, struct error
 	json_put(episode->end, "tasks",
 		 json_pack("{s:I, s:I}", "done", (json_int_t)swarm->tasks_done, "left",
 			   (json_int_t)(swarm->task_count - swarm->tasks_done)));
+	for (size_t i = 0; workspace && i < workspace->count; i++) {
+		const struct tree_entry *entry = &workspace->entries[i];
+
+		if (entry->omitted || entry->kind == TREE_LINK || entry->kind == TREE_OTHER)
+			artifacts_add_special_file(swarm->artifacts, entry);
+	}
 	return store_artifacts(swarm, err) &&
 	       (!workspace ||
 		(store_unchanged(episode, workspace, err) && history_store(swarm, workspace, err)));
