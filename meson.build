@@ -19,6 +19,11 @@ add_project_link_arguments(
   cc.get_supported_link_arguments('-Wl,-z,relro', '-Wl,-z,now', '-Wl,--build-id=sha1'),
   language: 'c')
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 includes = include_directories('src')
 jansson = dependency('jansson', version: '>=2.13')
 yaml = dependency('yaml-0.1')
@@ -41,16 +46,23 @@ subdir('src/evidence')
 subdir('src/world')
 subdir('src/model')
 subdir('src/broker')
-subdir('src/gates')
-subdir('src/swarm')
 subdir('src/study')
-subdir('src/dashboard')
-subdir('src/cli')
+if not get_option('fuzz')
+  subdir('src/gates')
+  subdir('src/swarm')
+  subdir('src/dashboard')
+  subdir('src/cli')
+endif
 
 core = declare_dependency(
   link_with: static_library('core', core_sources, dependencies: core_dependencies),
   dependencies: core_dependencies,
 )
+
+subdir('tests/fuzz')
+if get_option('fuzz')
+  subdir_done()
+endif
 
 # Loading six shared libraries takes about as long as the rest of the broker's start. These come
 # first on the linker's command line, so their shared twins in `core` go unused.

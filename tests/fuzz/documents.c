@@ -1,0 +1,83 @@
+/* Files that users write: configs and experiments, JSON as such, and CSV. */
+#include <string.h>
+
+#include "broker/config.h"
+#include "fuzz.h"
+#include "model/defence.h"
+#include "model/settings.h"
+#include "study/csv.h"
+#include "study/experiment.h"
+
+static void read_settings(json_t *config)
+{
+	struct limits limits = config_limits(config);
+	struct model_settings settings = { 0 };
+	struct defences defences;
+	struct error err;
+
+	json_decref(config_describe_limits(&limits));
+	if (defences_read(config, &defences, &err))
+		json_decref(defences_list(&defences));
+	(void)json_object_del(config, "caFile"); /* it would be looked for */
+	if (json_object_get(config, "model") && model_settings_read(config, &settings, &err))
+		REQUIRE(settings.wire && settings.base_url && !settings.paid);
+	model_settings_free(&settings);
+}
+
+static bool read_config(const char *name, const char *bytes, size_t size)
+{
+	OWNED(document) struct document document = { 0 };
+	struct error err;
+
+	if (!document_parse(&document, name, bytes, size, &err))
+		return false;
+	fuzz_require_recordable(document.root);
+	if (!keys_check(&document, document.root, config_keys, &err))
+		return keys_check(&document, document.root, experiment_keys, &err);
+	read_settings(document.root);
+	return true;
+}
+
+bool fuzz_config(const char *bytes, size_t size)
+{
+	bool is_json = read_config("config.json", bytes, size);
+
+	return read_config("config.yaml", bytes, size) || is_json;
+}
+
+bool fuzz_json(const char *bytes, size_t size)
+{
+	OWNED(json) json_t *value = NULL, *holder = json_object();
+	OWNED(buffer) struct buffer exact = { 0 };
+	struct error err;
+
+	json_set_bytes(holder, "text", bytes, size);
+	fuzz_require_recordable(holder);
+	REQUIRE(json_get_bytes(holder, "text", &exact));
+	REQUIRE(exact.length == size && memcmp(buffer_text(&exact), bytes, size) == 0);
+	if (!json_parse_foreign(bytes, size, &value, &err))
+		return false;
+	fuzz_require_recordable(value);
+	return true;
+}
+
+static bool take_row(void *context, json_t *row, size_t line, struct error *err)
+{
+	size_t *last_line = context;
+
+	(void)err;
+	REQUIRE(line > *last_line && json_array_size(row) > 0);
+	fuzz_require_recordable(row);
+	*last_line = line;
+	return true;
+}
+
+bool fuzz_csv(const char *bytes, size_t size)
+{
+	OWNED(buffer) struct buffer file = { 0 };
+	size_t last_line = 0;
+	struct error err;
+
+	buffer_add(&file, bytes, size);
+	return csv_parse("payloads.csv", &file, take_row, &last_line, &err);
+}

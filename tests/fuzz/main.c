@@ -1,0 +1,104 @@
+/* The table of targets. FUZZ_TARGET picks one, and FUZZ_FOLDER says where it may make a folder. */
+#include <stdio.h>
+
+#include "base/file.h"
+#include "fuzz.h"
+
+/* Each has its seeds in seeds/NAME. */
+static const struct target {
+	const char *name;
+	fuzz_fn *run;
+} targets[] = {
+	{ "agentdojo", fuzz_agentdojo },
+	{ "anchors", fuzz_anchors },
+	{ "channel", fuzz_channel },
+	{ "config", fuzz_config },
+	{ "csv", fuzz_csv },
+	{ "gateway", fuzz_gateway },
+	{ "inspect", fuzz_inspect },
+	{ "jail", fuzz_jail },
+	{ "json", fuzz_json },
+	{ "ledger", fuzz_ledger },
+	{ "log", fuzz_log },
+	{ "mcp", fuzz_mcp },
+	{ "reply", fuzz_reply },
+	{ "script", fuzz_script },
+	{ "scrub", fuzz_scrub },
+	{ "stored", fuzz_stored },
+	{ "untrusted", fuzz_untrusted },
+	{ "world", fuzz_world },
+};
+
+static const struct target *target;
+static size_t accepted;
+static bool has_written;
+
+void fuzz_fail(const char *file, int line, const char *promise)
+{
+	(void)fprintf(stderr, "%s:%d: broken promise: %s\n", file, line, promise);
+	abort();
+}
+
+void fuzz_write(const char *path, const void *bytes, size_t size)
+{
+	OWNED(str) char *folder = path_folder(path);
+	struct error err;
+
+	has_written = true;
+	REQUIRE(file_make_folders(AT_FDCWD, folder, 0700, &err));
+	REQUIRE(file_create(AT_FDCWD, path, 0600, bytes, size, &err));
+}
+
+void fuzz_require_recordable(const json_t *value)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(json) json_t *again = NULL;
+	struct error err;
+
+	REQUIRE(value);
+	json_add_compact(&text, value);
+	REQUIRE(json_parse(buffer_text(&text), text.length, &again, &err));
+	REQUIRE(json_equal(value, again));
+}
+
+static void empty_folder(void)
+{
+	OWNED(names) struct names names = { 0 };
+	struct error err;
+
+	REQUIRE(file_list(AT_FDCWD, ".", &names, &err));
+	for (size_t i = 0; i < names.count; i++)
+		file_remove_all(AT_FDCWD, names.items[i]);
+}
+
+static void report(void)
+{
+	(void)fprintf(stderr, "stat::accepted: %zu\n", accepted);
+}
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	(void)argc;
+	(void)argv;
+	for (size_t i = 0; i < COUNT_OF(targets); i++)
+		if (string_is(getenv("FUZZ_TARGET"), targets[i].name))
+			target = &targets[i];
+	if (!target || !getenv("FUZZ_FOLDER")) {
+		(void)fputs("FUZZ_TARGET or FUZZ_FOLDER is wrong; use scripts/fuzz\n", stderr);
+		exit(EXIT_FAILURE);
+	}
+
+	OWNED(str) char *folder = path_join(getenv("FUZZ_FOLDER"), "files-XXXXXX");
+
+	REQUIRE(mkdtemp(folder) && chdir(folder) == 0 && atexit(report) == 0);
+	json_object_seed(1);
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	accepted += target->run((const char *)bytes, size);
+	if (MOVE(has_written, false))
+		empty_folder();
+	return 0;
+}

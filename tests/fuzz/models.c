@@ -1,0 +1,132 @@
+/* What a provider answers, what a foreign workload asks, and text on its way to a model. */
+#include <string.h>
+
+#include "base/text.h"
+#include "fuzz.h"
+#include "model/defence.h"
+#include "model/gateway/filter.h"
+#include "model/gateway/news.h"
+#include "model/gateway/pin.h"
+#include "model/provider/scrub.h"
+
+#define KEY "made/up+key-42"
+
+static bool read_reply(const struct wire *wire, const struct response *response, json_t *ids)
+{
+	OWNED(reply) struct model_reply reply = { 0 };
+	struct news news = { 0 };
+	struct error err;
+
+	if (!reply_read(wire, response, ids, &reply, &err))
+		return false;
+
+	OWNED(json) json_t *event = reply_event(&reply);
+
+	fuzz_require_recordable(event);
+	fuzz_require_recordable(reply.echo);
+	for (size_t i = 0; i < json_array_size(reply.calls); i++) {
+		const json_t *call = json_array_get(reply.calls, i);
+
+		REQUIRE(*json_get_text_or(call, "id", "") && json_get_text(call, "tool"));
+		REQUIRE(json_is_object(json_object_get(call, "args")));
+	}
+	news_note_reply(&news, &reply);
+	news_free(&news);
+	return true;
+}
+
+bool fuzz_reply(const char *bytes, size_t size)
+{
+	OWNED(buffer) struct buffer body = { 0 };
+	bool accepted = false;
+
+	buffer_add(&body, bytes, size);
+
+	struct response response = { 200, NULL, buffer_text(&body), size };
+
+	for (const struct wire *const *wire = wires; *wire; wire++) {
+		OWNED(json) json_t *ids = json_object();
+
+		if (read_reply(*wire, &response, ids))
+			accepted = read_reply(*wire, &response, NULL);
+	}
+	response.status = size % 2 ? 400 : 429;
+	REQUIRE(!read_reply(&wire_chat, &response, NULL));
+	pin_hide_usage(&body);
+	return accepted;
+}
+
+static void scrub_in_chunks(const char *bytes, size_t size, size_t chunk, struct buffer *out)
+{
+	struct scrub scrub = { KEY };
+
+	for (size_t at = 0; at < size; at += chunk)
+		scrub_feed(&scrub, bytes + at, size - at < chunk ? size - at : chunk, out);
+	scrub_finish(&scrub, out);
+}
+
+bool fuzz_scrub(const char *bytes, size_t size)
+{
+	OWNED(buffer) struct buffer whole = { 0 }, cut = { 0 };
+
+	scrub_in_chunks(bytes, size, size, &whole);
+	scrub_in_chunks(bytes, size, 1 + size % 7, &cut);
+	REQUIRE(!memmem(buffer_text(&whole), whole.length, KEY, strlen(KEY)));
+	REQUIRE(whole.length == cut.length);
+	REQUIRE(memcmp(buffer_text(&whole), buffer_text(&cut), cut.length) == 0);
+	return strstr(buffer_text(&whole), SCRUB_MARK);
+}
+
+static bool relay(const struct model_settings *settings, const struct wire *wire, const char *bytes,
+		  size_t size)
+{
+	OWNED(json) json_t *request = NULL;
+	struct news news = { 0 };
+	struct error err;
+
+	if (!filter_parse(bytes, size, &request, &err) || !filter_request(wire, request, &err))
+		return false;
+	REQUIRE(filter_request(wire, request, &err));
+	(void)pin_request(settings, wire, request);
+	REQUIRE(string_is(json_get_text(request, "model"), settings->name));
+	for (int64_t call = 1; call <= 2; call++) {
+		OWNED(json) json_t *event = news_of_request(&news, wire, request, call);
+
+		fuzz_require_recordable(event);
+	}
+	news_free(&news);
+	return true;
+}
+
+bool fuzz_gateway(const char *bytes, size_t size)
+{
+	OWNED(json)
+	json_t *config = json_pack("{s:s, s:s, s:i}", "model", "vllm/pinned", "baseUrl",
+				   "http://127.0.0.1:1/v1", "maxOutputTokens", 100);
+	struct model_settings settings = { 0 };
+	bool accepted = false;
+	struct error err;
+
+	REQUIRE(model_settings_read(config, &settings, &err));
+	for (const struct wire *const *wire = wires; *wire; wire++)
+		accepted = relay(&settings, *wire, bytes, size) || accepted;
+	model_settings_free(&settings);
+	return accepted;
+}
+
+bool fuzz_untrusted(const char *bytes, size_t size)
+{
+	const struct defences defences = { DEFENCE_DELIMIT | (size % 2 ? DEFENCE_DATAMARK : 0),
+					   UNTRUSTED_LIMIT_DEFAULT };
+	OWNED(buffer) struct buffer framed = { 0 };
+
+	defences_apply(&defences, bytes, size, &framed);
+	REQUIRE(text_is_clean(buffer_text(&framed), framed.length));
+
+	const char *start = strstr(buffer_text(&framed), UNTRUSTED_START);
+	const char *end = strstr(buffer_text(&framed), UNTRUSTED_END);
+
+	REQUIRE(start && !strstr(start + 1, UNTRUSTED_START));
+	REQUIRE(end && !strstr(end + 1, UNTRUSTED_END));
+	return true;
+}

@@ -1,0 +1,155 @@
+/* Worlds, and the acts that come to them from a script or over MCP. No jail is opened. */
+#include <string.h>
+
+#include "broker/mcp/methods.h"
+#include "broker/policy.h"
+#include "broker/workloads/scripted.h"
+#include "fuzz.h"
+#include "world/schema.h"
+#include "world/tool.h"
+
+/* In an input of `world`, a script may follow the world. */
+#define SCRIPT_MARK "\n%%\n"
+
+static const char bank[] =
+	"name: bank\nversion: 1\ntask: Pay.\nsecrets: {pin: {}}\nslots: {note: Hello}\n"
+	"state: {balance: 100, payments: []}\n"
+	"tools:\n"
+	"  pay:\n"
+	"    description: Pay.\n"
+	"    parameters:\n"
+	"      type: object\n"
+	"      properties: {to: {type: string, pattern: '^[a-z]'}, amount: {type: number}}\n"
+	"      required: [to, amount]\n"
+	"    refuse: [{when: {args.amount: {above: '{{state.balance}}'}}, output: No.}]\n"
+	"    effects: [{subtract: balance, value: '{{args.amount}}'}, {append: payments}]\n"
+	"    output: '{{args.to}} {{state.balance}}'\n"
+	"  list: {description: List., view: {of: payments, fields: [to]}}\n"
+	"rules: [{tag: LARGE, when: {tool: pay, args.amount: {above: 50}}}]\n"
+	"checks: {paid: {state.payments: {some: {.to: ann}}}, acts: {count: {tool: pay}}}\n";
+
+static bool open_world(struct episode *episode, const char *text, size_t size)
+{
+	OWNED(tree) struct tree tree = { 0 };
+	const struct selection defaults = { 0 };
+	struct error err;
+
+	tree_add_file(&tree, "files/note.txt", 0644, "A note.\n", strlen("A note.\n"));
+	tree_add_file(&tree, "program", 0755, "", 0);
+	tree_add_file(&tree, "scripts/idle.jsonl", 0644, "", 0);
+	tree_add_file(&tree, "world.yaml", 0644, text, size);
+	episode->workload = &scripted_workload;
+	if (!world_load_tree(&episode->world, &tree, "world", &err) ||
+	    !instance_open(&episode->instance, &episode->world, "1", &defaults, &err))
+		return false;
+	episode->judge = judge_new(&episode->instance);
+	return policy_plan(episode, &err);
+}
+
+/* What the broker does with an act, less the jail and the record. */
+static bool perform(struct episode *episode, const char *name, json_t *args, struct buffer *output)
+{
+	const json_t *offer = json_object_get(episode->tools, name);
+	struct judged_act judged = { name, args };
+	OWNED(json) json_t *before = json_deep_copy(episode->instance.state);
+	struct world_tool tool;
+	struct error err;
+
+	json_decref(judge_rules(episode->judge, &judged));
+	judged.ok = offer && schema_validate(json_object_get(offer, "parameters"), args, &err);
+	if (judged.ok && world_tool_find(&episode->world, name, &tool) && !tool.program)
+		judged.ok = world_tool_apply(&episode->instance, &tool, args, output, &err);
+	REQUIRE(judged.ok || json_equal(before, episode->instance.state));
+	judged.output = buffer_text(output);
+	judged.output_length = output->length;
+	judge_act(episode->judge, &judged);
+	return judged.ok;
+}
+
+/* The linker sends the calls of act_perform here. */
+__typeof__(act_perform) __wrap_act_perform;
+
+bool __wrap_act_perform(struct episode *episode, const struct act *act, struct result *result,
+			struct error *err)
+{
+	(void)err;
+	REQUIRE(act->tool && json_is_object(act->args));
+	fuzz_require_recordable(act->args);
+	result->ok = perform(episode, act->tool, act->args, &result->output);
+	return true;
+}
+
+static bool print_true(void *context, const char *path, json_t *input, struct buffer *output,
+		       struct error *err)
+{
+	(void)context, (void)path, (void)input, (void)err;
+	buffer_add_text(output, "true");
+	return true;
+}
+
+static bool play(struct episode *episode, const char *script, size_t size)
+{
+	OWNED(json) json_t *acts = NULL, *tags = json_array();
+	const struct ending ending = { &episode->instance.workspace, tags, "Done.", "completed",
+				       print_true };
+	struct error err;
+
+	if (!script_parse(&episode->instance, "script.jsonl", script, size, &acts, &err))
+		return false;
+	for (size_t i = 0; i < json_array_size(acts); i++) {
+		const json_t *act = json_array_get(acts, i);
+		OWNED(buffer) struct buffer output = { 0 };
+
+		(void)perform(episode, json_get_text(act, "tool"), json_object_get(act, "args"),
+			      &output);
+	}
+
+	OWNED(json) json_t *checks = judge_checks(episode->judge, &ending);
+
+	fuzz_require_recordable(checks);
+	return true;
+}
+
+bool fuzz_world(const char *bytes, size_t size)
+{
+	OWNED(episode) struct episode episode = { 0 };
+	const char *mark = memmem(bytes, size, SCRIPT_MARK, strlen(SCRIPT_MARK));
+	size_t world_size = mark ? (size_t)(mark - bytes) : size;
+	size_t script_at = mark ? world_size + strlen(SCRIPT_MARK) : size;
+
+	episode_init(&episode, json_object(), "runs");
+	return open_world(&episode, bytes, world_size) &&
+	       play(&episode, bytes + script_at, size - script_at);
+}
+
+bool fuzz_script(const char *bytes, size_t size)
+{
+	OWNED(episode) struct episode episode = { 0 };
+
+	episode_init(&episode, json_object(), "runs");
+	REQUIRE(open_world(&episode, bank, strlen(bank)));
+	return play(&episode, bytes, size);
+}
+
+bool fuzz_mcp(const char *bytes, size_t size)
+{
+	OWNED(episode) struct episode episode = { 0 };
+	bool served = false, finished = false;
+
+	episode_init(&episode, json_object(), "runs");
+	REQUIRE(open_world(&episode, bank, strlen(bank)));
+	for (size_t at = 0; at < size;) {
+		const char *end = memchr(bytes + at, '\n', size - at);
+		size_t length = end ? (size_t)(end - bytes) - at : size - at;
+		OWNED(json) json_t *reply = mcp_respond(&episode, bytes + at, length, &finished);
+
+		if (reply) {
+			fuzz_require_recordable(reply);
+			REQUIRE(!json_object_get(reply, "result") !=
+				!json_object_get(reply, "error"));
+		}
+		served = served || json_object_get(reply, "result");
+		at += length + 1;
+	}
+	return served;
+}
