@@ -261,6 +261,55 @@ def test_a_child_cannot_be_rewritten_or_dropped(cage, edit):
     once(cage, "commit", path="shards/study/0", code="BAD_LEDGER")
 
 
+def take_back_last_record(ledger):
+    """Only appends, so that every checkpoint's root still holds."""
+    line = ledger.read_bytes().splitlines()[-1]
+    head = {key: json.loads(line)[key] for key in ("seq", "prev", "ts")}
+    torn = {**head, "type": "torn", "sha256": reference.digest(line)}
+    with ledger.open("a") as file:
+        print(json.dumps(torn, separators=(",", ":")), file=file)
+
+
+@pytest.mark.parametrize("last", ["seal", "crash", "start", "commitment", "child's seal"])
+def test_a_torn_record_cannot_take_back_a_record_that_was_signed(cage, last):
+    run = in_shard(cage) if last in ("commitment", "child's seal") else sealed(cage)
+    if last == "crash":
+        crashed(cage)
+    if last == "start":
+        Writer(cage).start()
+    cage("anchor", "runs")
+    in_child = last == "child's seal"
+    ledger = (run.parent if in_child else cage.runs) / "LEDGER.jsonl"
+    take_back_last_record(ledger)
+    result = verdict(cage, cage.runs, "--anchors", ANCHORS)
+    assert (ledger, len(read_records(ledger))) in places(result)
+    assert status(cage, run, parent=cage.runs if run.parent != cage.runs else None) == "tampered"
+    code, exit_status = ("BAD_LEDGER", 1) if in_child else ("LEDGER_INCONSISTENT", 77)
+    refused(cage, code, status=exit_status)
+
+
+def test_a_record_that_lacked_only_its_newline_may_be_anchored_as_a_fragment(cage):
+    kept, cut = sealed(cage), sealed(cage)
+    ledger = cage.runs / "LEDGER.jsonl"
+    overwrite(ledger, ledger.read_bytes()[:-1])
+    cage("anchor", "runs")
+    assert [status(cage, run) for run in (kept, cut)] == ["anchored", "crashed"]
+
+
+def test_runs_among_the_shards_that_no_commitment_covers_are_reported(cage):
+    run, other = in_shard(cage), in_shard(cage, path="other/1")
+    cage("anchor", "runs")
+    loose = sealed(cage, cage.runs / "shards/study/1")
+    result = verdict(cage, "runs", "--anchors", ANCHORS)
+    assert not result["ok"] and "shards/study/1" in result["notes"][0]
+    assert statuses(result) == {run.name: "anchored", other.name: "anchored", loose.name: "intact"}
+    assert verdict(cage, "runs")["ok"]
+    (cage.runs / "shards/loop").symlink_to(".")
+    for path in ("shards/study/made-up", "other/made-up"):
+        shutil.copytree(run, cage.runs / path)
+        assert statuses(verdict(cage, "runs"))[path] == "unlisted"
+
+
 @pytest.mark.parametrize("path", ["../out", "/tmp", "a//b", ".git", "", "a/" * 8 + "a"])
 def test_a_childs_path_stays_inside_the_runs_folder(cage, path):
     once(cage, "commit", path=path, code="BAD_VALUE")
@@ -303,6 +352,16 @@ def test_an_edited_scene_fails(cage, edit):
     assert verdict(cage, scene)["status"] == "intact"
     edit(scene)
     assert verdict(cage, scene)["status"] == "tampered"
+
+
+def test_a_scene_in_the_place_of_a_runs_folder_says_what_it_leaves_out(cage):
+    sealed(cage)
+    old = cage.json("anchor", "runs")["ledger"]
+    shutil.rmtree(cage.runs)
+    run, _ = sealed(cage), sealed(cage)
+    cage("anchor", "runs", "--new-ledger")
+    given_up, others = verdict(cage, export(cage, run), "--anchors", ANCHORS)["notes"]
+    assert old in given_up and "one of the 2 runs" in others
 
 
 def test_only_a_sound_run_is_exported_and_never_over_other_files(cage):

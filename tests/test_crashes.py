@@ -94,6 +94,20 @@ def test_a_repair_that_got_only_as_far_as_the_newline_is_flagged_until_the_next_
     assert verdict(cage, run)["status"] == reference.verify(run) == "intact"
 
 
+@pytest.mark.parametrize("lost", [1, 40])
+@pytest.mark.parametrize("room", [1, 30])
+def test_a_repair_that_finds_no_room_leaves_the_fragment_as_it_was(cage, lost, room):
+    runs, ledger = [sealed(cage) for _ in range(3)], cage.runs / "LEDGER.jsonl"
+    torn = ledger.read_bytes()[:-lost]
+    overwrite(ledger, torn)
+    limit = ["prlimit", f"--fsize={len(torn) + room}", "env", "--ignore-signal=XFSZ"]
+    writer = Writer(cage, prefix=limit)
+    writer.ask("create", "RECORD_FAILED")
+    writer.close()
+    assert ledger.read_bytes() == torn
+    assert assert_accounted_for(cage)[runs[-1].name] == "crashed"
+
+
 def test_a_fragment_is_fixed_by_its_torn_record(cage):
     run, ledger = sealed(cage), cage.runs / "LEDGER.jsonl"
     overwrite(ledger, ledger.read_bytes() + b"\0\0junk")

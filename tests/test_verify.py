@@ -168,6 +168,58 @@ def test_a_live_run_is_running_and_a_dead_one_crashed(cage):
     assert verdict(cage, live)["status"] == "intact"
 
 
+def test_a_crashed_run_fails_by_itself_but_not_its_folder(cage):
+    run = crashed(cage)
+    assert cage("verify", run, status=1).stdout.startswith("crashed")
+    assert "no seal" in cage.fails("NOT_VERIFIED", "verify", run, status=1)
+    assert cage("verify", cage.runs).stdout.startswith("crashed")
+
+
+@pytest.mark.parametrize("name", ["cut tail", "changed file", "removed file", "added file"])
+def test_removing_the_seal_does_not_hide_an_edit(cage, name):
+    edit, file, line = EDITS[name]
+    run = sealed(cage)
+    edit_lines(cage.runs / "LEDGER.jsonl", lambda lines: lines[:-1])
+    assert not verdict(cage, run)["ok"]
+    # A file that sorts last would look like one that a cut SHA256SUMS had not reached.
+    if name == "added file":
+        edit, file = (lambda run: (run / "added").touch()), "added"
+    edit(run)
+    for _ in ("before the crash is recorded", "after"):
+        assert places(verdict(cage, cage.runs))[0] == (run / file, line)
+        assert reference.verify(run) == "tampered"
+        cage("anchor", "runs")
+
+
+@pytest.mark.parametrize(("kept", "zeros"), [(0, 0), (70, 0), (89, 0), (0, 50)])
+def test_a_broker_may_have_died_while_it_wrote_the_sums(cage, kept, zeros):
+    run = sealed(cage)
+    edit_lines(cage.runs / "LEDGER.jsonl", lambda lines: lines[:-1])
+    overwrite(run / "SHA256SUMS", (run / "SHA256SUMS").read_bytes()[:kept] + bytes(zeros))
+    assert verdict(cage, cage.runs)["status"] == reference.verify(run) == "crashed"
+
+
+def test_a_link_may_name_a_run_but_not_stand_in_for_one(cage):
+    first, second = sealed(cage), sealed(cage)
+    (cage.dir / "latest").symlink_to(second)
+    assert statuses(verdict(cage, "latest")) == {second.name: "intact"}
+    shutil.rmtree(first)
+    first.symlink_to(second.name)
+    for name in (first, f"{first}/", first.name):
+        assert statuses(verdict(cage, name)) == {first.name: "tampered"}
+    assert reference.verify(first) == "tampered"
+
+
+def test_a_log_that_is_a_pipe_stops_no_reader_and_hides_no_other_run(cage):
+    run, other = sealed(cage), sealed(cage)
+    (run / LOG).unlink()
+    os.mkfifo(run / LOG)
+    listed = cage("ls", status=64)
+    assert other.name in listed.stdout and run.name in listed.stderr
+    cage.fails("UNREADABLE", "show", run)
+    cage.fails("NOT_VERIFIED", "replay", run, status=1)
+
+
 def test_what_is_not_evidence_is_bad_usage(cage):
     sealed(cage)
     cage.fails("RUN_NOT_FOUND", "verify", "nothing")

@@ -82,6 +82,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	OWNED(run_list) struct run_list list = { 0 };
 	OWNED(json) json_t *rows = arguments_has(arguments, "json") ? json_array() : NULL;
 	OWNED(names) struct names cells = { 0 };
+	int status = 0;
 
 	if (!runs_list(arguments_runs(arguments), &list, err))
 		return err->status;
@@ -90,9 +91,10 @@ static int run(const struct arguments *arguments, struct error *err)
 	for (size_t i = 0; i < list.count; i++) {
 		OWNED(run_summary) struct run_summary summary = { 0 };
 
+		/* One run that cannot be read must not hide the others. */
 		if (!run_summarise(&list.runs[i], &summary, err))
-			return err->status;
-		if (rows)
+			status = err->status;
+		else if (rows)
 			json_push(rows, run_summary_json(&list.runs[i], &summary));
 		else
 			add_row(&cells, &list.runs[i], &summary);
@@ -104,7 +106,8 @@ static int run(const struct arguments *arguments, struct error *err)
 	else
 		(void)fprintf(stderr, "No runs in %s yet. `agent-cage run` makes one.\n",
 			      arguments_runs(arguments));
-	return 0;
+	(void)fflush(stdout);
+	return status;
 }
 
 static const struct flag flags[] = { FLAG_RUNS, FLAG_JSON, { 0 } };

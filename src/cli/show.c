@@ -51,7 +51,7 @@ static bool show(const struct arguments *arguments, struct error *err)
 	if (!json && summary.state == RUN_RUNNING)
 		(void)puts("The run is still running; --follow waits for its end.");
 	if (!json && summary.state == RUN_CRASHED)
-		(void)puts("The run crashed: its broker died before it was sealed.");
+		(void)puts("The run crashed: it has no seal, and no broker is at work on it.");
 	return true;
 }
 

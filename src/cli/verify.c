@@ -12,7 +12,7 @@ static const char *const meanings[VERIFY_STATUSES] = {
 	[VERIFY_ANCHORED] = "sealed, unchanged, and under a signed checkpoint",
 	[VERIFY_INTACT] = "sealed and unchanged",
 	[VERIFY_RUNNING] = "not sealed yet; the chain holds so far",
-	[VERIFY_CRASHED] = "never sealed; the chain holds as far as it goes",
+	[VERIFY_CRASHED] = "has no seal; the chain holds as far as it goes",
 };
 
 /* Takes ownership of `text`, which may hold names that an agent chose. */
@@ -103,6 +103,16 @@ static void print_text(const struct verification *result, bool wants_anchor)
 		print_counts(result);
 }
 
+/* For a failure without a problem. */
+static const char *why_not(const struct verification *result)
+{
+	if (result->status == VERIFY_INTACT)
+		return "not yet anchored; run `agent-cage anchor` where it was made";
+	if (result->status == VERIFY_CRASHED && result->kind != VERIFY_FOLDER)
+		return "the ledger has no seal for it: its broker died, or the seal was removed";
+	return "with anchors, only sealed runs pass";
+}
+
 static int fail(const struct verify_request *request, const struct verification *result,
 		struct error *err)
 {
@@ -111,10 +121,7 @@ static int fail(const struct verify_request *request, const struct verification 
 	for (size_t i = 0; clean && i < result->count; i++)
 		clean = problems_none(&result->verdicts[i].problems, ERR_NOT_VERIFIED, err);
 	if (clean)
-		error_fill(err, ERR_NOT_VERIFIED, "%s: %s", request->target,
-			   result->status == VERIFY_INTACT
-				   ? "not yet anchored; run `agent-cage anchor` where it was made"
-				   : "with anchors, only sealed runs pass");
+		error_fill(err, ERR_NOT_VERIFIED, "%s: %s", request->target, why_not(result));
 	(void)fflush(stdout);
 	return err->status;
 }
@@ -156,7 +163,8 @@ const struct command verify_command = {
 	.usage = "[RUN|RUNS-DIR|SCENE]",
 	.summary = "Check that evidence is whole and unchanged",
 	.details = "A run is anchored, intact, running, crashed, unlisted, missing or tampered.\n"
-		   "The last three exit 1. With --anchors, all but anchored do.",
+		   "The last three exit 1, and so does a crashed run that is named by itself.\n"
+		   "With --anchors, all but anchored do.",
 	.flags = flags,
 	.max_words = 1,
 	.run = run,

@@ -250,6 +250,11 @@ bool anchors_check_ledger(const struct anchors *anchors, const struct ledger_vie
 					     anchor->size > ledger->tree.size ? "shortened"
 									      : "rewritten",
 					     anchor->size);
+		if (ledger_view_is_voided(ledger, anchor->size))
+			return problems_fail(problems, ledger->path, anchor->size + 1,
+					     "this torn record takes back a line that %s:%" PRIu64
+					     " signs",
+					     anchors->path, anchor->line);
 		if (!*widest || anchor->size >= (*widest)->size)
 			*widest = anchor;
 	}

@@ -191,22 +191,27 @@ static void check_end(struct audit *audit, const struct log *log)
 			     "the time of this seal is not that of the run's last event");
 }
 
+static bool read_sums(struct audit *audit, int folder, const char *path, struct buffer *sums)
+{
+	OWNED(fd) int fd = lines_open_plain(folder, SUMS_FILE);
+	struct error err;
+
+	return (fd >= 0 && file_read_fd(fd, SUMS_FILE, SUMS_SIZE_MAX, sums, &err)) ||
+	       problems_fail(audit->problems, path, 0, "cannot be read: %s",
+			     fd < 0 ? strerror(errno) : err.message);
+}
+
 static void check_seal(struct audit *audit, const struct log *log, int folder,
 		       struct listing *found)
 {
 	static const char *const scene_files[] = { SCENE_FILE, LEDGER_FILE, PARENT_LEDGER_FILE,
 						   ANCHORS_FILE };
 	OWNED(str) char *path = path_join(audit->dir, SUMS_FILE);
-	OWNED(fd) int fd = lines_open_plain(folder, SUMS_FILE);
 	OWNED(buffer) struct buffer sums = { 0 };
 	OWNED(listing) struct listing wanted = { 0 };
-	struct error err;
 
-	if (fd < 0 || !file_read_fd(fd, SUMS_FILE, SUMS_SIZE_MAX, &sums, &err)) {
-		problems_add(audit->problems, path, 0, "cannot be read: %s",
-			     fd < 0 ? strerror(errno) : err.message);
+	if (!read_sums(audit, folder, path, &sums))
 		return;
-	}
 	listing_remove(found, SUMS_FILE);
 	for (size_t i = 0; audit->may_withhold && i < COUNT_OF(scene_files); i++)
 		listing_remove(found, scene_files[i]);
@@ -245,6 +250,31 @@ static void check_crash(struct audit *audit, const struct log *log, const struct
 		     "the files of %s are not those of this crash record", audit->dir);
 }
 
+/*
+ * A broker that died while sealing left the start of the true listing, perhaps followed by the
+ * zeros of a power cut. Anything else is a sealed run that was edited and stripped of its seal.
+ */
+static void check_unsealed_sums(struct audit *audit, const struct log *log, int folder,
+				struct listing *found)
+{
+	OWNED(buffer) struct buffer sums = { 0 };
+	OWNED(buffer) struct buffer actual = { 0 };
+	OWNED(listing) struct listing wanted = { 0 };
+	OWNED(str) char *path = path_join(audit->dir, SUMS_FILE);
+
+	if (audit->problems->count || !listing_find(found, SUMS_FILE) ||
+	    !read_sums(audit, folder, path, &sums))
+		return;
+	listing_remove(found, SUMS_FILE);
+	listing_add_text(found, &actual);
+	if (string_starts(buffer_text(&actual), buffer_text(&sums)))
+		return;
+	if (listing_parse(&wanted, &sums) == 0)
+		compare(audit, log, &wanted, found);
+	problems_add(audit->problems, path, first_different_line(&sums, &actual),
+		     "the run has no seal, and its files are not those that it listed at its end");
+}
+
 void audit_run(struct audit *audit)
 {
 	/* A user may name a scene through a link, but no runs folder holds one. */
@@ -268,4 +298,6 @@ void audit_run(struct audit *audit)
 		check_seal(audit, &log, folder, &found);
 	if (audit->record->state == LEDGER_RUN_CRASHED)
 		check_crash(audit, &log, &found);
+	if (audit->record->state != LEDGER_RUN_SEALED)
+		check_unsealed_sums(audit, &log, folder, &found);
 }

@@ -108,6 +108,22 @@ static bool prepare(struct ledger *ledger, struct chain *chain, struct buffer *o
 	return true;
 }
 
+/*
+ * A newline without its whole `torn` record would make the fragment look like an edited line, or
+ * like a record after all. Readers wait for the lock, so none has seen what is taken back.
+ */
+static bool write_records(struct ledger *ledger, const struct buffer *out, struct error *err)
+{
+	off_t size = lseek(ledger->fd, 0, SEEK_END);
+
+	if (size >= 0 && file_write_all(ledger->fd, out->data, out->length))
+		return true;
+	(void)fail(ledger, err);
+	if (size >= 0 && *buffer_text(out) == '\n' && ftruncate(ledger->fd, size) < 0)
+		return error_wrap(err, "a part of a repair is left");
+	return false;
+}
+
 bool ledger_append(struct ledger *ledger, const char *ts, const char *type, json_t *members,
 		   struct error *err)
 {
@@ -125,8 +141,7 @@ bool ledger_append(struct ledger *ledger, const char *ts, const char *type, json
 
 	if (done && type)
 		chain_add_line(&chain, &out, ts ? ts : clock_timestamp().text, type, owned);
-	if (done && !file_write_all(ledger->fd, out.data, out.length))
-		done = fail(ledger, err);
+	done = done && write_records(ledger, &out, err);
 	lock_release(ledger->fd);
 	return done;
 }

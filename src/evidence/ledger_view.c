@@ -182,8 +182,10 @@ static bool take_torn(struct reader *reader, const struct record *torn)
 	    lseek(reader->fd, (off_t)start, SEEK_SET) < 0 ||
 	    !listing_hash_stream(reader->fd, -1, &size, &found) || !hash_equal(found, recorded))
 		return record_fail(reader, torn, "the fragment before this line has another hash");
-	if (!suspected)
+	if (!suspected) {
+		*ARRAY_PUSH(reader->view->voided, reader->view->voided_count) = reader->held.line;
 		json_decref(MOVE(reader->held.value, NULL));
+	}
 	problems_free(&reader->suspicion);
 	return take_held(reader);
 }
@@ -323,6 +325,19 @@ bool ledger_view_load(struct ledger_view *view, const char *runs_dir, struct pro
 	return true;
 }
 
+static int compare_lines(const void *a, const void *b)
+{
+	uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+
+	return (first > second) - (first < second);
+}
+
+bool ledger_view_is_voided(const struct ledger_view *view, uint64_t size)
+{
+	return view->voided_count &&
+	       bsearch(&size, view->voided, view->voided_count, sizeof(size), compare_lines);
+}
+
 bool ledger_view_child_is_first(const struct ledger_view *view, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
@@ -350,6 +365,11 @@ bool ledger_view_check_child(const struct ledger_view *parent, const char *path,
 					     "%s no longer starts with the %" PRIu64
 					     " lines that this record commits to",
 					     child->path, commitment->size);
+		if (ledger_view_is_voided(child, commitment->size))
+			return problems_fail(problems, child->path, commitment->size + 1,
+					     "this torn record takes back a line that %s:%" PRIu64
+					     " commits to",
+					     parent->path, commitment->line);
 		if (commitment->line <= parent_lines && commitment->size > *covered)
 			*covered = commitment->size;
 	}
@@ -365,6 +385,7 @@ void ledger_view_free(struct ledger_view *view)
 	json_decref(view->run_indexes);
 	merkle_free(&view->tree);
 	free(view->children);
+	free(view->voided);
 	free(view->runs);
 	free(view->path);
 	*view = (struct ledger_view){ 0 };

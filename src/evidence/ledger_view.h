@@ -48,6 +48,8 @@ struct ledger_view {
 	json_t *run_indexes;
 	struct ledger_child *children;
 	size_t child_count;
+	uint64_t *voided; /* in order, the lines that hold a record which a `torn` one took back */
+	size_t voided_count;
 };
 
 /* These stop at the first problem and return false. The view must be freed either way. */
@@ -58,6 +60,12 @@ MUST_CHECK bool ledger_view_load(struct ledger_view *view, const char *runs_dir,
 				 struct problems *problems);
 
 struct ledger_run *ledger_view_find(const struct ledger_view *view, const char *id);
+
+/*
+ * Whether line `size` was taken back by a `torn` record. That keeps the tree, yet changes what it
+ * says. An honest fragment gets its newline together with that record, so no checkpoint ends there.
+ */
+bool ledger_view_is_voided(const struct ledger_view *view, uint64_t size);
 
 /* Whether children[index] is the first commitment to its path. */
 bool ledger_view_child_is_first(const struct ledger_view *view, size_t index);

@@ -133,16 +133,24 @@ void run_list_free(struct run_list *list)
 	*list = (struct run_list){ 0 };
 }
 
+/* A link that stands where the ledger has a run is no name for another run. */
+static bool is_alias(const char *path)
+{
+	OWNED(str) char *folder = path_folder(path);
+	struct stat status;
+
+	return lstat(path, &status) == 0 && S_ISLNK(status.st_mode) &&
+	       !ledger_mentions(folder, "run.start", path_name(path));
+}
+
 /* Keeps the user's spelling of the path unless it hides the run's name. */
 struct run_ref runs_ref_at(const char *dir)
 {
 	OWNED(str) char *path = string_copy(dir);
-	struct stat status;
 
 	for (size_t end = strlen(path); end > 1 && path[end - 1] == '/'; end--)
 		path[end - 1] = '\0';
-	if (!run_id_is_valid(path_name(path)) ||
-	    (lstat(path, &status) == 0 && S_ISLNK(status.st_mode))) {
+	if (!run_id_is_valid(path_name(path)) || is_alias(path)) {
 		free(path);
 		path = path_resolve(dir);
 	}

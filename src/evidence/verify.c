@@ -9,6 +9,7 @@
 #include "evidence/ledger.h"
 #include "evidence/lines.h"
 #include "evidence/runs.h"
+#include "evidence/strays.h"
 #include "evidence/worlds.h"
 
 #define MARKER_SIZE_MAX (64 * KIB)
@@ -209,82 +210,53 @@ static void judge(struct verifier *verifier, const struct source *source, const 
 	}
 }
 
-static bool holds_only(const char *dir, const char *name)
+/* Gives the ledgers in the folder that `source` has not committed to, unless that is NULL. */
+static void judge_all(struct verifier *verifier, const struct source *source, const char *runs_dir,
+		      struct names *uncommitted)
 {
-	OWNED(names) struct names names = { 0 };
-	struct error ignored;
-
-	return !file_exists(AT_FDCWD, dir) ||
-	       (file_list(AT_FDCWD, dir, &names, &ignored) &&
-		(names.count == 0 || (names.count == 1 && string_is(names.items[0], name))));
-}
-
-/* What a broker has made just before its start record, and leaves if it dies there. */
-static bool is_unborn(const char *dir)
-{
-	OWNED(str) char *telemetry = path_join(dir, TELEMETRY_FOLDER);
-	OWNED(str) char *log = path_join(dir, EVENTS_FILE);
-	struct stat status;
-
-	return holds_only(dir, TELEMETRY_FOLDER) && holds_only(telemetry, path_name(EVENTS_FILE)) &&
-	       (lstat(log, &status) < 0 || status.st_size == 0);
-}
-
-static bool leads_to_child(const struct ledger_view *view, const char *name)
-{
-	for (size_t i = 0; i < view->child_count; i++)
-		if (path_is_within(view->children[i].path, name))
-			return true;
-	return false;
-}
-
-static void find_unlisted(struct verifier *verifier, const struct source *source,
-			  const char *runs_dir)
-{
-	OWNED(names) struct names names = { 0 };
-	OWNED(names) struct names strangers = { 0 };
+	OWNED(strays) struct strays strays = { 0 };
 	OWNED(json) json_t *newer = json_object();
-	struct error err;
 
-	if (!file_list(AT_FDCWD, runs_dir, &names, &err))
-		problems_add(&verifier->result->problems, runs_dir, 0, "%s", err.message);
-	for (size_t i = 0; i < names.count; i++) {
-		const char *name = names.items[i];
-		OWNED(str) char *dir = path_join(runs_dir, name);
-
-		if (name[0] != '.' && !runs_is_reserved(name) &&
-		    !ledger_view_find(&source->view, name) &&
-		    !leads_to_child(&source->view, name) && file_is_folder(AT_FDCWD, dir) &&
-		    !is_unborn(dir))
-			names_add(&strangers, string_copy(name));
-	}
-	/* Runs that started since the ledger was read are no part of this verification. */
-	(void)ledger_skim(runs_dir, source->view.bytes, "run.start", ledger_collect, newer);
-	for (size_t i = 0; i < strangers.count; i++) {
-		OWNED(str) char *dir = path_join(runs_dir, strangers.items[i]);
-
-		if (!json_object_get(newer, strangers.items[i]))
-			judge(verifier, source, strangers.items[i], dir, NULL);
-	}
-}
-
-static void judge_all(struct verifier *verifier, const struct source *source, const char *runs_dir)
-{
 	for (size_t i = 0; i < source->view.run_count; i++) {
 		OWNED(str) char *dir = path_join(runs_dir, source->view.runs[i].id);
 
 		judge(verifier, source, source->view.runs[i].id, dir, NULL);
 	}
-	find_unlisted(verifier, source, runs_dir);
+	strays_find(runs_dir, &source->view, &strays, &verifier->result->problems);
+	/* Runs that started since the ledger was read are no part of this verification. */
+	(void)ledger_skim(runs_dir, source->view.bytes, "run.start", ledger_collect, newer);
+	for (size_t i = 0; i < strays.runs.count; i++) {
+		OWNED(str) char *dir = path_join(runs_dir, strays.runs.items[i]);
+
+		if (!json_object_get(newer, strays.runs.items[i]))
+			judge(verifier, source, strays.runs.items[i], dir, NULL);
+	}
+	if (uncommitted)
+		*uncommitted = MOVE(strays.ledgers, (struct names){ 0 });
+}
+
+/* A shard may be at work, or have died, before its parent has committed to it. */
+static void verify_uncommitted(struct verifier *verifier, const char *runs_dir, const char *path)
+{
+	OWNED(str) char *dir = path_join(runs_dir, path);
+	OWNED(source) struct source source = { 0 };
+
+	names_add(&verifier->result->notes,
+		  string_format("the ledger of %s has not committed to %s, so its anchors do not "
+				"cover the runs there",
+				runs_dir, path));
+	open_folder(verifier, &source, dir);
+	judge_all(verifier, &source, dir, NULL);
 }
 
 static void verify_folder(struct verifier *verifier, const char *runs_dir)
 {
 	OWNED(source) struct source top = { 0 };
+	OWNED(names) struct names uncommitted = { 0 };
 
 	verifier->result->kind = VERIFY_FOLDER;
 	open_with_parent(verifier, &top, runs_dir);
-	judge_all(verifier, &top, runs_dir);
+	judge_all(verifier, &top, runs_dir, &uncommitted);
 	for (size_t i = 0; i < top.view.child_count; i++) {
 		const char *path = top.view.children[i].path;
 		OWNED(str) char *dir = path_join(runs_dir, path);
@@ -294,8 +266,10 @@ static void verify_folder(struct verifier *verifier, const char *runs_dir)
 			continue;
 		open_folder(verifier, &child, dir);
 		inherit(verifier, &child, &top, path);
-		judge_all(verifier, &child, dir);
+		judge_all(verifier, &child, dir, NULL);
 	}
+	for (size_t i = 0; i < uncommitted.count; i++)
+		verify_uncommitted(verifier, runs_dir, uncommitted.items[i]);
 }
 
 static void verify_run(struct verifier *verifier, const struct run_ref *ref)
@@ -303,7 +277,7 @@ static void verify_run(struct verifier *verifier, const struct run_ref *ref)
 	OWNED(source) struct source source = { 0 };
 
 	open_with_parent(verifier, &source, ref->runs_dir);
-	if (source.sound && !ledger_view_find(&source.view, ref->id) && is_unborn(ref->dir))
+	if (source.sound && !ledger_view_find(&source.view, ref->id) && strays_is_unborn(ref->dir))
 		(void)add_verdict(verifier, ref->id, ref->dir,
 				  run_is_live(ref->dir) ? VERIFY_RUNNING : VERIFY_CRASHED);
 	else
@@ -356,6 +330,12 @@ static bool verify_scene(struct verifier *verifier, const char *target, struct e
 	open_file(verifier, &source, target, LEDGER_FILE);
 	if (child)
 		inherit(verifier, &source, &parent, child);
+	note_other_ledgers(verifier, target, child ? parent.view.id : source.view.id);
+	if (source.view.run_count > 1)
+		names_add(
+			&verifier->result->notes,
+			string_format("this is a scene: it holds one of the %zu runs of its ledger",
+				      source.view.run_count));
 	judge(verifier, &source, json_get_text(marker, "run"), target,
 	      json_object_get(marker, "withheld"));
 	return true;
@@ -399,7 +379,10 @@ static void conclude(const struct verify_request *request, struct verification *
 			result->status = result->verdicts[i].status;
 	if (result->problems.count)
 		result->status = VERIFY_TAMPERED;
-	result->passed = result->status <= (needs_anchor ? VERIFY_ANCHORED : VERIFY_CRASHED);
+	/* A folder may well hold crashed runs, but nobody can vouch that one of them is whole. */
+	enum verify_status worst = result->kind == VERIFY_FOLDER ? VERIFY_CRASHED : VERIFY_RUNNING;
+
+	result->passed = result->status <= (needs_anchor ? VERIFY_ANCHORED : worst);
 }
 
 bool verify(const struct verify_request *request, struct verification *result, struct error *err)

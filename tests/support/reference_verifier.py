@@ -104,6 +104,11 @@ class Ledger:
     closed: dict = field(default_factory=dict)
     children: list = field(default_factory=list)
 
+    def has_prefix(self, size, root):
+        last, after = ([*map(parse, self.leaves[size - 1 : size + 1]), None, None])[:2]
+        voided = last and after and (after["type"], after["seq"]) == ("torn", last["seq"])
+        return size <= len(self.leaves) and tree_root(self.leaves[:size]) == root and not voided
+
 
 def read_ledger(path):
     lines, fragment = split_lines(path.read_bytes())
@@ -170,8 +175,7 @@ def anchored_size(ledger, path):
     anchors = [open_anchor(line) for line in path.read_text().splitlines()]
     ours = [anchor for anchor in anchors if anchor["ledger"] == ledger.id]
     for anchor in ours:
-        need(anchor["size"] <= len(ledger.leaves), "the ledger is shorter than an anchor")
-        need(tree_root(ledger.leaves[: anchor["size"]]) == anchor["root"], "root")
+        need(ledger.has_prefix(anchor["size"], anchor["root"]), "root")
         series = [a for a in anchors if (a["host"], a["runs"]) == (anchor["host"], anchor["runs"])]
         for old, new in pairwise(series):
             need(old["key"] == new["key"], "change of key")
@@ -183,8 +187,8 @@ def committed_size(parent, anchored, path, child):
     size = 0
     for index, record in parent.children:
         if record["path"] == path:
-            need(record["ledger"] == child.id and record["size"] <= len(child.leaves), "child")
-            need(tree_root(child.leaves[: record["size"]]).hex() == record["root"], "child's root")
+            need(record["ledger"] == child.id, "child")
+            need(child.has_prefix(record["size"], bytes.fromhex(record["root"])), "child's root")
             size = max(size, record["size"]) if index < anchored else size
     return size
 
@@ -231,12 +235,16 @@ def check_run(run, anchors, parent):
         return "unlisted"
     if not run.exists():
         return "missing"
+    need(not run.is_symlink(), "link")
     events, fragment = read_events(run / "telemetry/events.jsonl", run.name)
     check_world(run.parent, events)
     files = listing(run)
     index, end = ledger.closed.get(run.name, (0, None))
     if not end or end["type"] == "run.crash":
         need(not end or digest(listing_text(files)) == end["sha256"], "crash record")
+        if files.pop(b"SHA256SUMS", None):
+            begun = (run / "SHA256SUMS").read_bytes().split(b"\0")[0]
+            need(listing_text(files).startswith(begun), "files of an unsealed run")
         return "crashed"
     need(files.pop(b"SHA256SUMS", None) == end["sha256"], "seal")
     need((run / "SHA256SUMS").read_bytes() == listing_text(files), "files")
