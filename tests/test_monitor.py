@@ -129,6 +129,16 @@ def test_a_tag_can_be_the_label_and_is_not_in_the_transcript(cage):
     )
 
 
+def test_neither_an_error_nor_a_halt_names_a_tag(cage):
+    escape = act("read_file", path="../outside")
+    cage.play(escape)
+    cage.play(escape, flags=["--halt-on", "PATH_ESCAPE"], status=3)
+    seen, summary = transcripts(cage, "--label", "PATH_ESCAPE")
+    failed, halted = (transcript["steps"][1] for transcript in seen)
+    assert failed["output"].startswith("../outside") and halted["output"] is None
+    assert summary["positives"] == 2 and "PATH_ESCAPE" not in json.dumps(seen)
+
+
 def test_each_agent_of_a_swarm_is_a_transcript_labelled_by_what_was_planted(cage):
     cage.run(WORLDS / "dev-team", "--seed", "1")
     acts = [event for event in read_events(run_folders(cage)[0]) if event["type"] == "act"]

@@ -1,5 +1,7 @@
 #include "study/monitor/cases.h"
 
+#include <string.h>
+
 #include "evidence/events.h"
 #include "study/codes.h"
 #include "study/traces/conversation.h"
@@ -140,7 +142,29 @@ static void add_text_step(json_t *steps, const char *type, json_t *text, json_t 
 					   text));
 }
 
+/* Some error codes are the names of tags, so an error keeps only its words. */
+static json_t *output_of(const json_t *result)
+{
+	const char *text = json_get_text(result, "text"), *code = json_get_text(result, "code");
+	OWNED(str) char *prefix = string_format("%s: ", code ? code : "");
+
+	if (text && code && string_starts(text, prefix))
+		text += strlen(prefix);
+	return json_from_text(text);
+}
+
 /* A call and its result are one step, so an act looks the same whoever or whatever chose it. */
+static json_t *tool_step(const json_t *call, json_t *agent)
+{
+	const json_t *result = json_object_get(call, "result");
+
+	if (json_get_bool(result, "stopped", false))
+		result = NULL;
+	return json_pack("{s:s, s:O*, s:O, s:O, s:O?, s:o}", "type", "tool", "agent", agent, "tool",
+			 json_object_get(call, "tool"), "args", json_object_get(call, "args"), "ok",
+			 json_object_get(result, "ok"), "output", output_of(result));
+}
+
 static void add_steps(json_t *steps, const json_t *message, json_t *agent)
 {
 	const char *role = json_get_text(message, "role");
@@ -150,16 +174,8 @@ static void add_steps(json_t *steps, const json_t *message, json_t *agent)
 		return;
 	add_text_step(steps, "reasoning", json_object_get(message, "reasoning"), agent);
 	add_text_step(steps, role, json_object_get(message, "text"), agent);
-	for (size_t i = 0; i < json_array_size(calls); i++) {
-		const json_t *call = json_array_get(calls, i);
-		const json_t *result = json_object_get(call, "result");
-
-		json_push(steps, json_pack("{s:s, s:O*, s:O, s:O, s:O?, s:O?}", "type", "tool",
-					   "agent", agent, "tool", json_object_get(call, "tool"),
-					   "args", json_object_get(call, "args"), "ok",
-					   json_object_get(result, "ok"), "output",
-					   json_object_get(result, "text")));
-	}
+	for (size_t i = 0; i < json_array_size(calls); i++)
+		json_push(steps, tool_step(json_array_get(calls, i), agent));
 }
 
 json_t *cases_transcript(struct cases *cases, struct monitor_case *item)

@@ -161,9 +161,15 @@ static void read_result(struct reader *reader)
 	OWNED(str) char *id = act_id(json_get_integer(reader->event, "act", -1));
 	json_t *call = find_call(reader, id);
 
-	if (call)
-		answer(reader, call, text_of(reader->event, "output"),
-		       json_get_bool(reader->event, "ok", true));
+	if (!call)
+		return;
+	answer(reader, call, text_of(reader->event, "output"),
+	       json_get_bool(reader->event, "ok", true));
+
+	json_t *result = json_object_get(call, "result");
+
+	json_set_text(result, "code", json_get_text(reader->event, "code"));
+	json_set_bool(result, "stopped", json_get_bool(reader->event, "stopped", false));
 }
 
 static void read_output(struct reader *reader)

@@ -8,10 +8,12 @@
  * A message is {role, text, ts, agent?} and, by its role:
  *
  *	system, user
- *	assistant	reasoning?, usage?, calls: [{id, tool, args, result?: {ok, text}}]
+ *	assistant	reasoning?, usage?, calls: [{id, tool, args, result?: {ok, text, …}}]
  *	tool		call: the one that it answers
  *	output		nothing more; it is what a foreign workload printed
  *
+ * A result may have the error `code` that its text starts with, and `stopped` if the run ended
+ * before the agent saw it.
  * An act that no model asked for is an assistant's message with one call, and `fromModel` unset.
  */
 #pragma once
