@@ -46,3 +46,18 @@ def cage(tmp_path):
     product = Cage(tmp_path, Path(os.environ["CAGE_TEST_CACHE"]))
     yield product
     product.close()
+
+
+JAIL_TESTS = ("test_jail", "test_exec", "test_gates", "test_large_worlds")
+# What depends on the user or the kernel, and so is no fault of CI's set-up.
+EXCUSES = ("only root", "already run as an ordinary user", "only there", "Landlock ABI", "too old")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI a skipped test of the jail is a failure."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") and item.path.name.startswith(JAIL_TESTS):
+        reason = str(report.longrepr)
+        if not any(excuse in reason for excuse in EXCUSES):
+            report.outcome, report.longrepr = "failed", f"CI may not skip this: {reason}"

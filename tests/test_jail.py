@@ -148,6 +148,20 @@ print([os.wait()[1] for _ in range(5)])
     assert "MemoryError" in out[1]["output"]
 
 
+def test_forked_children_that_rewrite_their_pages_are_counted_at_once(drive):
+    source = """
+import mmap, os, time
+held = mmap.mmap(-1, 24 << 20, mmap.MAP_PRIVATE)
+def rewrite():
+    for at in range(0, len(held), 4096): held[at] = 1
+rewrite()
+for _ in range(5):
+    if os.fork() == 0: rewrite(); time.sleep(1.5); os._exit(0)
+for _ in range(5): os.wait()
+"""
+    assert drive(python(source), memory=64 * MIB).limits == [("memory", 0)]
+
+
 @either_user
 def test_a_large_process_may_start_programs(cage, ordinary):
     source = """

@@ -73,3 +73,12 @@ def test_an_edited_run_is_not_replayed(cage):
 def test_the_dates_of_a_worlds_files_replay(cage):
     run = cage.play(shell("stat -c %y . a a/f"), world=cage.world({"a/f": ""}))
     assert run.outputs[0].count("2024-01-01") == 3
+
+
+def test_an_image_is_taken_from_the_record_only_while_its_digest_matches(cage):
+    marker = cage.write("root/usr/bin/marker", "")
+    run = cage.play(act("list_files"), image=cage.dir / "root")
+    cage("replay", run.id)
+    marker.with_name("added").touch()
+    cage.fails("NOT_REPLAYABLE", "replay", run.id)
+    cage("replay", run.id, "--image", "root")

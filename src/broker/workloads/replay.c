@@ -179,12 +179,28 @@ static bool copy_settings(const struct replay *replay, json_t *config, struct er
 	       error_wrap(err, "the config of %s", replay->original.id);
 }
 
+/* The record names the image, so it must not be able to name just any folder of this host. */
+static bool prepare(struct episode *episode, struct error *err)
+{
+	const struct replay *replay = (const struct replay *)episode->workload;
+	const char *was = json_get_text(json_object_get(replay->summary.start, "image"), "digest");
+	const char *is = json_get_text(json_object_get(episode->start, "image"), "digest");
+
+	if (episode->image && !replay->image_chosen && !string_is(was, is))
+		return error_set(err, ERR_NOT_REPLAYABLE,
+				 "%s is not the image that %s had; name one with --image",
+				 episode->image, replay->original.id);
+	return !replay->kind || !replay->kind->prepare || replay->kind->prepare(episode, err);
+}
+
 bool replay_configure(struct replay *replay, const struct workload *kind, struct episode *episode,
 		      struct error *err)
 {
 	const json_t *start = replay->summary.start, *world = json_object_get(start, "world");
 	OWNED(tree) struct tree files = { 0 };
 
+	replay->kind = kind;
+	replay->image_chosen = json_object_get(episode->config, "image") != NULL;
 	if (!copy_settings(replay, episode->config, err) ||
 	    !worlds_load(replay->original.runs_dir, json_get_text_or(world, "digest", ""), &files,
 			 err) ||
@@ -193,6 +209,7 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 	if (kind)
 		replay->workload = *kind;
 	replay->workload.name = "replay";
+	replay->workload.prepare = prepare;
 	replay->workload.drive = drive;
 	/* The acts are known, but it may be a model that wrote them. */
 	replay->workload.needs_gates = json_object_get(start, "gates") != NULL;

@@ -12,6 +12,8 @@
 
 struct replay {
 	struct workload workload; /* first, so that its hooks can find the rest */
+	const struct workload *kind;
+	bool image_chosen; /* by the operator, in place of the recorded one */
 	struct run_ref original;
 	struct run_summary summary;
 	uint64_t compared;

@@ -29,6 +29,8 @@
 #define EVERY_MARK 0
 #define STATUS_BYTES (64 * KIB) /* the list of groups comes first, and may be long */
 #define LONGEST_BORROWING_MS 2000
+#define MOST_BORROWING_FAULTS 128
+#define FAULTS_FIELD 10
 #define START_TIME_FIELD 22
 
 struct warden {
@@ -154,19 +156,24 @@ static int open_live_thread(int process)
 	return thread;
 }
 
-static uint64_t age_ms_of(int process)
+/* Whether the process is young and has touched few pages, so that it cannot have copied many. */
+static bool is_newborn(int process)
 {
+	uint64_t values[START_TIME_FIELD + 1] = { 0 };
 	char stat[1024];
 
 	(void)read_text(process, "stat", stat, sizeof(stat));
 
 	const char *field = strrchr(stat, ')'); /* ends the second, a name that the process chose */
 
-	for (int number = 2; field && number < START_TIME_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	if (!field)
-		return UINT64_MAX;
-	return now_ms() - strtoull(field, NULL, 10) * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+	for (int number = 3; field && number <= START_TIME_FIELD; number++)
+		if ((field = strchr(field + 1, ' ')))
+			values[number] = strtoull(field, NULL, 10);
+
+	uint64_t born_ms = values[START_TIME_FIELD] * 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+
+	return values[FAULTS_FIELD] < MOST_BORROWING_FAULTS &&
+	       born_ms + LONGEST_BORROWING_MS > now_ms();
 }
 
 /*
@@ -180,7 +187,7 @@ static bool borrows_memory(int process)
 	static char parents[STATUS_BYTES];
 	char path[48];
 
-	if (age_ms_of(process) > LONGEST_BORROWING_MS)
+	if (!is_newborn(process))
 		return false;
 	for (int attempt = 0; attempt < 4; attempt++) {
 		size_t same = 0;
