@@ -189,7 +189,10 @@ static void release(struct scrub *scrub, bool last, struct buffer *out)
 		if (match == YES) {
 			buffer_add(out, clean, (size_t)(found - clean));
 			buffer_add_text(out, SCRUB_MARK);
-			buffer_add(out, kept.data, kept.length);
+			/* What lay between the pieces may hold the key too, so it is read again. */
+			cursor.at -= kept.length;
+			memcpy(scrub->held.data + (cursor.at - start), buffer_text(&kept),
+			       kept.length);
 			clean = cursor.at;
 			scrub->escaped = false;
 		} else if (match == NO) {
