@@ -4,6 +4,39 @@
 
 #include "base/text.h"
 
+static void *allocate(size_t size)
+{
+	return memory_resize(NULL, size, 1);
+}
+
+/* Out of memory, jansson would give NULL, which reads as an absent value. */
+__attribute__((constructor)) static void abort_without_memory(void)
+{
+	json_set_alloc_funcs(allocate, free);
+}
+
+bool json_has_more_values(const char *text, size_t length, size_t limit)
+{
+	size_t values = 1;
+	bool quoted = false, opened = false;
+
+	if (length <= limit)
+		return false;
+	for (size_t at = 0; at < length && values <= limit; at++) {
+		char byte = text[at];
+
+		if (quoted) {
+			at += byte == '\\';
+			quoted = byte != '"';
+		} else if ((unsigned char)byte > ' ') {
+			values += byte == ',' || (opened && byte != ']' && byte != '}');
+			opened = byte == '[' || byte == '{';
+			quoted = byte == '"';
+		}
+	}
+	return values > limit;
+}
+
 size_t json_find_too_deep(const char *text, size_t length, size_t limit)
 {
 	size_t depth = 0;
@@ -71,8 +104,18 @@ static void replace_lone_surrogates(char *text)
 
 bool json_parse_foreign(const char *text, size_t length, json_t **value, struct error *err)
 {
+	return json_parse_large(text, length, JSON_VALUE_LIMIT, value, err);
+}
+
+bool json_parse_large(const char *text, size_t length, size_t max_values, json_t **value,
+		      struct error *err)
+{
 	OWNED(buffer) struct buffer mended = { 0 };
 
+	/* Nesting is the truer name for a long run of brackets. */
+	if (json_has_more_values(text, length, max_values) &&
+	    json_find_too_deep(text, length, JSON_DEPTH_LIMIT) == length)
+		return error_set(err, ERR_TOO_LARGE, "JSON has more than %zu values", max_values);
 	buffer_add_text(&mended, "");
 	text_add_readable(&mended, text, length);
 	replace_lone_surrogates(mended.data);

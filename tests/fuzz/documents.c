@@ -45,6 +45,19 @@ bool fuzz_config(const char *bytes, size_t size)
 	return read_config("config.yaml", bytes, size) || is_json;
 }
 
+static size_t count_values(json_t *value)
+{
+	size_t count = 1;
+	const char *key;
+	json_t *member;
+
+	for (size_t i = 0; i < json_array_size(value); i++)
+		count += count_values(json_array_get(value, i));
+	json_object_foreach (value, key, member)
+		count += count_values(member);
+	return count;
+}
+
 bool fuzz_json(const char *bytes, size_t size)
 {
 	OWNED(json) json_t *value = NULL, *holder = json_object();
@@ -58,6 +71,11 @@ bool fuzz_json(const char *bytes, size_t size)
 	if (!json_parse_foreign(bytes, size, &value, &err))
 		return false;
 	fuzz_require_recordable(value);
+
+	size_t values = count_values(value);
+
+	REQUIRE(!json_has_more_values(bytes, size, values));
+	REQUIRE(values == 1 || json_has_more_values(bytes, size, values - 1));
 	return true;
 }
 

@@ -82,7 +82,7 @@ static bool read_runs(void)
 		return false;
 	json_decref(verification_json(&result));
 	REQUIRE(result.status != VERIFY_ANCHORED || result.count == 0);
-	return result.passed;
+	return result.problems.count == 0 && result.status != VERIFY_TAMPERED;
 }
 
 static void show_run(void)

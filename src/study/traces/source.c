@@ -44,14 +44,14 @@ bool source_parse(struct buffer *text, json_t **value, struct error *err)
 	OWNED(buffer) struct buffer mended = { 0 };
 
 	text_normalise_file(text);
-	if (json_parse_foreign(buffer_text(text), text->length, value, err))
+	if (json_parse_large(buffer_text(text), text->length, SOURCE_VALUES_MAX, value, err))
 		return true;
 	if (!error_is(err, ERR_BAD_JSON))
 		return false;
 	for (size_t at = 0; at < text->length;)
 		at += mend_token(text->data + at, text->length - at, &mended);
 	*err = (struct error){ 0 };
-	return json_parse_foreign(buffer_text(&mended), mended.length, value, err);
+	return json_parse_large(buffer_text(&mended), mended.length, SOURCE_VALUES_MAX, value, err);
 }
 
 json_t *source_describe(const char *harness, const char *path, struct hash digest)

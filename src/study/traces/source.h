@@ -11,6 +11,7 @@
 
 /* Of one JSON text: a file, or a member of an archive. */
 #define SOURCE_SIZE_MAX (128 * MIB)
+#define SOURCE_VALUES_MAX 8000000
 
 /* Parses and may change `text`. NaN and the infinities become null, and a huge integer a real. */
 MUST_CHECK bool source_parse(struct buffer *text, json_t **value, struct error *err);
