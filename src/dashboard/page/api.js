@@ -18,9 +18,14 @@ export function remember(key, value) {
 }
 
 // The token leaves the address bar at once, so that a link or a screenshot never carries it.
-const given = new URLSearchParams(location.search).get("token");
-remember(TOKEN_KEY, given);
+// It is stored only once it has worked, or any page could spoil it by linking to a wrong one.
+let given = new URLSearchParams(location.search).get("token");
 history.replaceState(null, "", `/${location.hash}`);
+
+// A click is lost if its element is drawn again while the button is down, so answers wait.
+let pressedUntil = 0;
+addEventListener("pointerdown", () => (pressedUntil = performance.now() + 500));
+addEventListener("click", () => (pressedUntil = 0));
 
 export class Refusal extends Error {
   /** @param {string} code @param {string} message */
@@ -34,7 +39,7 @@ export class Refusal extends Error {
  * @param {{body?: Json, signal?: AbortSignal}} options @returns {Promise<Json>} */
 export async function call(method, path, { body, signal } = {}) {
   for (;;) {
-    const token = remember(TOKEN_KEY) ?? given;
+    const token = given ?? remember(TOKEN_KEY);
     const response = await fetch(`/api/${path}`, {
       method,
       headers: token ? { Authorization: `Bearer ${token}` } : {},
@@ -42,6 +47,9 @@ export async function call(method, path, { body, signal } = {}) {
       signal,
     });
     const answer = await response.json();
+    if (response.ok) remember(TOKEN_KEY, token);
+    if (response.status === 401) given = null;
+    while (performance.now() < pressedUntil) await sleep(20);
     signal?.throwIfAborted();
     if (!response.ok) throw new Refusal(answer.code, answer.message);
     if (response.status !== 202) return answer;

@@ -70,16 +70,24 @@ function showLink(error) {
 
 function openStartDialog() {
   const problem = h("p", { class: "notice bad", role: "alert" });
+  const terms = "What the command line offered. Never a paid provider.";
+  const status = h("p", { class: "muted", role: "status" }, terms);
   const choices = h("fieldset", "offers");
-  const dialog = h("dialog", { "aria-label": "Start a run", close: () => dialog.remove() });
+  const dialog = h("dialog", {
+    closedby: "any",
+    "aria-label": "Start a run",
+    close: () => dialog.remove(),
+  });
   /** @param {Json} offer */
   const start = async (offer) => {
     choices.disabled = true;
+    fill(status, "Starting. A first run with a model waits for the gates.");
     try {
       location.hash = runLink((await call("POST", "runs", { body: offer })).id);
       dialog.close();
     } catch (error) {
       fill(problem, explain(error));
+      fill(status, terms);
       choices.disabled = false;
     }
   };
@@ -97,7 +105,7 @@ function openStartDialog() {
   fill(
     dialog,
     h("h2", {}, "Start a run"),
-    h("p", "muted", "Only what was offered on the command line, and never a paid provider."),
+    status,
     problem,
     offers.length ? choices : empty("Nothing is offered", advice, "agent-cage dashboard ops-desk"),
     h("button", { click: () => dialog.close() }, "Cancel"),

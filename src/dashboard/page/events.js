@@ -10,13 +10,16 @@ const INLINE_MAX = 100;
 const ITEMS_MAX = 100;
 
 /** @param {Json} value */
-const mono = (value) => h("span", "mono", clip(value, 400));
+const mono = (value) => text(value) !== "" && h("span", "mono", clip(value, 400));
 /** @param {string} words */
 const label = (words) => h("span", "kind", words);
 /** @param {unknown[]} words */
 const muted = (...words) => h("span", "muted", words);
 /** @param {Json} value */
 const prose = (value) => text(value) !== "" && passage(value, "prose");
+
+/** @param {string} workload */
+const isOwnLoop = (workload) => workload === "model" || workload === "swarm";
 
 /** Tool and arguments: a short, lone argument stays on the title's line.
  * @param {Json} tool @param {Json} args */
@@ -70,23 +73,30 @@ function request(event, workload) {
   ];
   const retry = number(event.attempt) > 1 && `, attempt ${event.attempt}`;
   const summary = ["Sent ", plural(messages.length, "message"), " to ", text(event.model), retry];
-  const open = workload !== "model" && workload !== "swarm";
-  return { kind: "minor", title: disclosure(summary, parts, open) };
+  return { kind: "minor", title: disclosure(summary, parts, !isOwnLoop(workload)) };
 }
 
 /** @type {Reader} */
 function reply(event, workload) {
   const calls = list(event.toolCalls).map((call) => invocation(call.tool, call.args));
-  const shown = () => calls.map(({ title, body }) => [h("div", "title", title), body]);
+  const tools = clip(
+    list(event.toolCalls)
+      .map((call) => text(call.tool))
+      .join(", "),
+    INLINE_MAX,
+  );
   const { input, output } = event.usage ?? {};
   return {
     kind: "model",
-    title: [h("strong", {}, "Model"), muted(`${count(input)} in, ${count(output)} out`)],
+    title: [
+      h("strong", {}, "Model"),
+      muted(tools && `calls ${tools} · `, `${count(input)} tokens in, ${count(output)} out`),
+    ],
     body: [
       text(event.reasoning) !== "" && disclosure("reasoning", () => prose(event.reasoning)),
       prose(event.text),
-      calls.length > 0 &&
-        disclosure(plural(calls.length, "tool call"), shown, workload === "foreign"),
+      // In the broker's own loop, each call follows as an act.
+      !isOwnLoop(workload) && calls.map(({ title, body }) => [h("div", "title", title), body]),
     ],
   };
 }
@@ -142,7 +152,7 @@ const READERS = {
   }),
   check: (event) => ({
     kind: "minor",
-    title: [label("check"), mono(event.name), answer(event.passed), clip(event.error, 400)],
+    title: [label("check"), answer(event.passed), mono(event.name), clip(event.error, 400)],
   }),
   "run.end": (event) => ({
     kind: "task",

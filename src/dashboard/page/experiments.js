@@ -31,7 +31,7 @@ const stage = ({ runs, finished, running }) =>
 function summaryCard(experiment) {
   const href = `#/experiments/${encodeURIComponent(text(experiment.name))}`;
   const factors = entries(experiment.factors).map(
-    ([name, levels]) => `${list(levels).length} ${name}`,
+    ([name, levels]) => `${name} (${list(levels).length})`,
   );
   return h(
     "a",
@@ -76,6 +76,7 @@ function openRuns({ signal, report }, row) {
   const body = h("div");
   const dialog = h("dialog", {
     class: "wide",
+    closedby: "any",
     "aria-label": "Runs behind a rate",
     close: () => dialog.remove(),
   });
@@ -138,7 +139,13 @@ function metricCard(visit, rows) {
     `card padded metric ${rows[0].kind === "tag" ? "of-tag" : ""}`,
     h("h2", {}, rows[0].metric, h("span", "kind", rows[0].kind)),
     inBatches(rows, 50, "row", (row) => rate(visit, row)),
-    h("div", "rate", h("span"), ticks),
+    h(
+      "div",
+      "rate legend",
+      h("span", "level", Object.keys(rows[0].levels).join(" · ")),
+      ticks,
+      ["rate", "interval", "runs"].map((word) => h("span", {}, word)),
+    ),
   );
 }
 
@@ -162,7 +169,10 @@ function showReport(visit) {
     /** @type {[string, string][]} */
     const groupings = varying.map(([factor]) => [factor, `By ${factor}`]);
     const metrics = [
-      ...Map.groupBy(list(result.rows), (row) => `${row.kind} ${row.metric}`).values(),
+      ...Map.groupBy(
+        list(result.rows).filter((row) => row.n + row.errors > 0),
+        (row) => `${row.kind} ${row.metric}`,
+      ).values(),
     ];
     fill(
       root,

@@ -74,12 +74,20 @@ function gateRows(gate) {
 function overview(result) {
   const gates = list(result.gates);
   const checks = gates.flatMap((gate) => list(gate.checks));
+  const blocked = checks.filter((check) => check.status === "BLOCKED").length;
   const score = `${count(gates.filter(passed).length)} of ${plural(gates.length, "gate")} passed`;
   const note =
     "Each cell is attempts stopped / attempts made. The weaker modes are the controls: " +
     "they show that a probe gets through when its layer is absent.";
   return [
-    heading("Gates", h("span", "muted", `${score} · ${plural(checks.length, "check")}`)),
+    heading(
+      "Gates",
+      h(
+        "span",
+        "muted",
+        `${score} · ${count(checks.filter(passed).length)} of ${plural(checks.length, "check")}${blocked ? `, ${blocked} blocked` : ""}`,
+      ),
+    ),
     result.complete === false && h("p", "notice", "Only some gates were run."),
     h("p", "muted note", note),
     h("div", "card", table(["Gate", ...MODES, "Status"], gates.map(gateRows), "gates")),

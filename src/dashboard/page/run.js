@@ -16,13 +16,11 @@ const LIVE_MS = 400;
 
 /** @param {Json} run */
 function header(run) {
-  const click = control("The run was not killed", () => call("POST", `runs/${run.id}/kill`));
   const version = run.start?.world?.version;
   return heading(
     [clip(run.world, 100) || "Run", version != null && h("small", {}, `v${clip(version, 20)}`)],
     pill(clip(run.outcome, 40)),
     h("span", "muted grow", h("span", "mono", run.id), " · ", when(run.started)),
-    run.outcome === "running" && h("button", { class: "danger", click }, "Kill this run"),
   );
 }
 
@@ -44,6 +42,8 @@ class RunView {
   /** @param {Visit} visit */
   constructor(visit) {
     this.visit = visit;
+    const click = control("The run was not killed", () => call("POST", `runs/${visit.name}/kill`));
+    this.kill = h("button", { class: "danger", click }, "Kill this run");
     this.main = h("div", {}, h("div", "tabbar", this.tabs, finder(visit)), this.panel);
   }
 
@@ -76,6 +76,7 @@ class RunView {
   draw() {
     const { run, outline, tab } = this;
     const changes = [outline.changes.length, outline.omitted.length, run.outcome];
+    this.kill.hidden = run.outcome !== "running";
     this.drawTop([run.outcome, run.started]);
     this.drawStrip([outline.next, run.events]);
     this.drawTabs([tab, outline.changes.length, outline.lanes.size]);
@@ -120,7 +121,7 @@ class RunView {
     const isFirst = !this.transcript;
     this.transcript ??= new Transcript(this.visit, this.run);
     if (isFirst) {
-      const aside = h("aside", "card", this.evidence, this.facts);
+      const aside = h("aside", {}, this.kill, h("div", "card", this.evidence, this.facts));
       fill(root, this.top, this.alarm, this.strip, h("div", "columns", this.main, aside));
       this.draw();
     }

@@ -14,7 +14,7 @@ const FACETS = ["world", "workload", "outcome", "tag", "experiment"];
 /** @param {Json} run @param {Record<string, unknown>} values for its link */
 function row(run, values) {
   const tags = list(run.tags);
-  const levels = entries(run.factors).map(([name, level]) => `${name}: ${level}`);
+  const levels = entries(run.factors).map(([, level]) => level);
   const agent = run.model ?? text(run.script).replace(/^.*\/|\.jsonl$/g, "");
   const hidden = tags.slice(TAGS_SHOWN);
   const rest = h("span", { class: "muted", title: hidden.join(", ") }, `+${hidden.length}`);
@@ -139,6 +139,7 @@ export function showRuns(visit) {
     ending = new AbortController();
     const signal = AbortSignal.any([visit.signal, ending.signal]);
     const { logs, ...values } = visit.values();
+    let isFirst = true;
     const draw = whenChanged(([answer]) => {
       fill(summary, census(answer));
       fill(card, content(answer, Number(values.offset ?? 0)));
@@ -151,7 +152,8 @@ export function showRuns(visit) {
       if (logs) return searchLogs({ ...visit, signal }, card, values.q);
       const answer = await get("runs", { ...values, limit: PAGE }, signal);
       // Drawing a menu again would close it under the reader's hand.
-      if (!menus.contains(document.activeElement)) drawMenus([answer.facets, values]);
+      if (isFirst || !menus.contains(document.activeElement)) drawMenus([answer.facets, values]);
+      isFirst = false;
       draw([answer, answer.facets.outcome.running && Date.now()]);
       return answer.unread ? 100 : 1000;
     });

@@ -2,7 +2,7 @@
 import { facts, h, meter, pill, runLink } from "./dom.js";
 import { answer } from "./events.js";
 import { clip, count, duration, elapsed, entries, list, number } from "./format.js";
-import { parseDuration, text, when } from "./format.js";
+import { parseDuration, plural, text, when } from "./format.js";
 
 /** @import { Json } from "./format.js" */
 /** @import { Outline } from "./outline.js" */
@@ -83,6 +83,7 @@ function setupSection(run) {
   /** @param {Json} value */
   const code = (value) =>
     value != null && h("span", { class: "mono", title: clip(value, 200) }, clip(value, 16));
+  const layers = list(start.layers);
   const name = start.experiment?.name;
   const experiment = `#/experiments/${encodeURIComponent(text(name))}`;
   /** @type {[string, string][]} */
@@ -97,7 +98,11 @@ function setupSection(run) {
       ["Defences", start.defences && (words(start.defences) || "none")],
       ["Seed", code(start.seed)],
       ["World", code(start.world?.digest)],
-      ["Jail", words(start.layers)],
+      [
+        "Jail",
+        layers.length > 0 &&
+          h("span", { title: layers.map(text).join(", ") }, plural(layers.length, "layer")),
+      ],
       [
         "Replay of",
         start.replayOf && h("a", { href: runLink(start.replayOf) }, code(start.replayOf)),
