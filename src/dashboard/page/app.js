@@ -33,7 +33,7 @@ let current = {};
 const values = () => Object.fromEntries(new URLSearchParams(location.hash.split("?")[1]));
 
 function route() {
-  const path = location.hash.split("?")[0];
+  const path = location.hash.split("?")[0] || "#/runs";
   if (path === current.path && current.update) return current.update();
 
   const [, section = "runs", name = ""] = path.split("/");

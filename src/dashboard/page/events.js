@@ -35,7 +35,7 @@ function invocation(tool, args) {
 
 /** @param {Json} event */
 function witnessed(event) {
-  const quote = (/** @type {Json} */ word) => (/\s|^$/.test(text(word)) ? `'${word}'` : text(word));
+  const quote = (/** @type {Json} */ word) => (/\s|^$/.test(text(word)) ? `'${text(word)}'` : text(word));
   const port = event.port == null ? "" : `:${text(event.port)}`;
   switch (event.kind) {
     case "exec":
