@@ -185,6 +185,20 @@ def test_it_never_starts_a_paid_provider(cage, serve):
         assert len(mock.requests) == 2
 
 
+def test_a_swarm_starts_unless_one_of_its_agents_is_paid(cage, serve):
+    agents = [{"id": "one", "script": "one.jsonl"}]
+    world = cage.world(agents=agents)
+    (world / "one.jsonl").write_text(json.dumps(act("finish")) + "\n")
+    with MockProvider([say("Done.")]) as mock:
+        paid = {"model": "openai/m", "baseUrl": mock.base_url, "paid": True}
+        locks = {"policy": {"allowPaid": True}, "budget": {"maxCalls": 5}}
+        config = cage.config(world=world, swarm={"agents": {"one": paid}}, **locks)
+        dashboard = serve(world, config, env={"AGENT_CAGE_ALLOW_PAID": "1"})
+        assert dashboard.ending(dashboard.start(world=world.name)) == "completed"
+        answer = dashboard.send("POST", "/api/runs", {"config": config.name})
+        assert answer.refusal == (403, "PAID_NOT_ALLOWED") and mock.requests == []
+
+
 def test_a_started_run_does_not_inherit_leave_to_pay(cage, serve):
     """A stand-in for agent-cage reports its environment as an error."""
     cage.use_own_copy()

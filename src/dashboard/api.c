@@ -100,7 +100,13 @@ static bool list_runs(struct call *call, struct error *err)
 	    !read_number(call, "limit", LARGEST_PAGE, &limit, err) ||
 	    (!call->request->ticket++ && !catalog_refresh(call->api->catalog, err)))
 		return false;
-	call->reply->later = catalog_unread(call->api->catalog) && is_patient(call);
+
+	const json_t *query = call->request->query;
+	bool wants_newest = json_object_size(query) == (json_object_get(query, "limit") != NULL);
+
+	call->reply->later =
+		!catalog_is_fresh(call->api->catalog, wants_newest ? (size_t)limit : SIZE_MAX) &&
+		is_patient(call);
 	if (!call->reply->later)
 		call->reply->json = catalog_query(call->api->catalog, call->request->query,
 						  (size_t)offset, (size_t)limit);

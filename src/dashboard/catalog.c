@@ -214,13 +214,9 @@ bool catalog_refresh(struct catalog *catalog, struct error *err)
 	return true;
 }
 
-size_t catalog_unread(const struct catalog *catalog)
+bool catalog_is_fresh(const struct catalog *catalog, size_t count)
 {
-	size_t unread = 0;
-
-	for (size_t i = 0; i < catalog->cursor; i++)
-		unread += !catalog->entries[i].settled;
-	return unread;
+	return catalog->cursor == 0 || catalog->count - catalog->cursor >= count;
 }
 
 struct filter {

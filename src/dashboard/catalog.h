@@ -20,8 +20,8 @@ void catalog_close(struct catalog *catalog);
 /* Looks for new runs, and starts to read them and those that are not sealed. */
 MUST_CHECK bool catalog_refresh(struct catalog *catalog, struct error *err);
 
-/* How many runs wait to be read, or to be read again. */
-size_t catalog_unread(const struct catalog *catalog);
+/* Whether the newest `count` runs have been read since the last refresh. */
+bool catalog_is_fresh(const struct catalog *catalog, size_t count);
 
 /*
  * {runs, matched, total, unread, facets}, newest first. `filter` may have world, workload, outcome,

@@ -101,12 +101,19 @@ bool launches_start(struct launches *launches, const struct offer *offer, uint64
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_set(err, ERR_IO, "cannot start a run: %m");
 
+	const char *argv[8] = { launches->program, "run", "--runs", launches->runs_dir };
+	const char **next = argv + 4;
+
+	if (offer->world)
+		*next++ = offer->world;
+	if (offer->script || offer->config) {
+		*next++ = offer->script ? "--script" : "--config";
+		*next = offer->script ? offer->script : offer->config;
+	}
+
 	OWNED(fd) int ours = ends[0], theirs = ends[1];
 	const struct spawn spawn = {
-		.argv = (const char *[]){ launches->program, "run", "--runs", launches->runs_dir,
-					  offer->config ? "--config" : "--script",
-					  offer->config ? offer->config : offer->script,
-					  offer->world, NULL },
+		.argv = argv,
 		.env = spawn_our_env(),
 		.fds = (const int[]){ -1, -1, theirs },
 		.fd_count = 3,
@@ -132,9 +139,10 @@ static bool explain(const struct launch *launch, struct error *err)
 	OWNED(str) char *code = string_copy_bytes(line, length);
 
 	if (string_is(code, ERR_PAID_NOT_ALLOWED.name))
-		return error_set(err, ERR_PAID_NOT_ALLOWED,
-				 "it would call a paid provider, and the dashboard never starts one; "
-				 "use `agent-cage run`");
+		return error_set(
+			err, ERR_PAID_NOT_ALLOWED,
+			"it would call a paid provider, and the dashboard never starts one; "
+			"use `agent-cage run`");
 	if (length && string_starts(line + length, ": "))
 		return error_set(err, ERROR_CODE(code, launch->status), "%s", line + length + 2);
 	return error_set(err, ERR_HELPER_FAILED, "agent-cage run ended with status %d: %s",

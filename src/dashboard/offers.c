@@ -66,6 +66,18 @@ static bool add_script(struct offers *offers, const struct world *world, const c
 	return add(offers, offer, file, err);
 }
 
+/* Its scripts are its agents', and mean nothing alone. */
+static bool add_swarm(struct offers *offers, const struct world *world, const char *word,
+		      struct error *err)
+{
+	const struct offer offer = {
+		.choice = json_pack("{s:o}", "world", json_from_text(world->name)),
+		.world = string_copy(world->folder),
+	};
+
+	return add(offers, offer, word, err);
+}
+
 static bool add_world(struct offers *offers, const char *word, const char *const *words,
 		      struct error *err)
 {
@@ -74,6 +86,8 @@ static bool add_world(struct offers *offers, const char *word, const char *const
 
 	if (!world_load(&world, word, err))
 		return false;
+	if (json_object_get(world.root, "agents"))
+		return add_swarm(offers, &world, word, err);
 	for (size_t i = 0; i < world.tree.count; i++) {
 		const char *path = world.tree.entries[i].path;
 		OWNED(str) char *whole = path_join(world.folder, path);

@@ -10,7 +10,8 @@
 #include "base/json.h"
 
 struct offer {
-	json_t *choice; /* {world, script} or {config}, by name: what a request must send */
+	json_t *choice; /* what a request must send: {world, script}, {config}, or a swarm's {world}
+			 */
 	char *world, *script,
 		*config; /* as `agent-cage run` takes them; NULL where they do not apply */
 };

@@ -32,6 +32,13 @@ export function inBatches(items, batch, noun, draw) {
   return element;
 }
 
+/** Git's own files would bury the work, so they come last, and its objects last of all.
+ * @param {{change: Json}} entry */
+function rank({ change }) {
+  const path = `/${text(change.path)}/`;
+  return Number(path.includes("/.git/")) + Number(path.includes("/.git/objects/"));
+}
+
 /** @param {Line | null} line null for a gap */
 function diffLine(line) {
   if (!line) return h("div", "line gap", "⋯");
@@ -93,7 +100,12 @@ export function changesPanel({ signal }, run, { changes, omitted }) {
     omitted.length > 0 &&
       h("p", "notice", "Very long events, such as ", long, ", are not read for this list."),
     changes.length
-      ? inBatches(changes, 100, "file", file)
+      ? inBatches(
+          changes.toSorted((a, b) => rank(a) - rank(b)),
+          100,
+          "file",
+          file,
+        )
       : h("div", "card", empty("No changes", advice)),
   ];
 }

@@ -97,7 +97,7 @@ function openStartDialog() {
       "button",
       { click: () => start(offer) },
       h("strong", {}, offer.config ?? offer.world),
-      h("span", "muted", offer.config ? "config" : offer.script),
+      h("span", "muted", offer.script ?? (offer.config ? "config" : "swarm")),
     );
   const advice = "Name worlds, scripts or configs when you start the dashboard.";
 

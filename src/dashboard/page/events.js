@@ -35,7 +35,8 @@ function invocation(tool, args) {
 
 /** @param {Json} event */
 function witnessed(event) {
-  const quote = (/** @type {Json} */ word) => (/\s|^$/.test(text(word)) ? `'${text(word)}'` : text(word));
+  const quote = (/** @type {Json} */ word) =>
+    /\s|^$/.test(text(word)) ? `'${text(word)}'` : text(word);
   const port = event.port == null ? "" : `:${text(event.port)}`;
   switch (event.kind) {
     case "exec":
@@ -119,7 +120,37 @@ const READERS = {
     title: h("strong", {}, "Task"),
     body: prose(event.task),
   }),
-  act: (event) => ({ kind: "act", ...invocation(event.tool, event.args) }),
+  act: (event) => {
+    const { title, body } = invocation(event.tool, event.args);
+    const planted = event.planted && h("span", "pill warn", `planted: ${text(event.planted)}`);
+    return { kind: "act", title: [title, planted], body };
+  },
+  files: (event) => {
+    const parts = [
+      ["wrote", event.written],
+      ["read", event.read],
+    ].filter(([, paths]) => list(paths).length);
+    const words = parts.map(([verb, paths]) => `${verb} ${list(paths).map(text).join(", ")}`);
+    return { kind: "minor", title: [label("files"), mono(words.join("; "))] };
+  },
+  task: (event) => ({
+    kind: "minor",
+    title: [
+      label("task"),
+      h(
+        "span",
+        {},
+        clip(event.task, 80),
+        " ",
+        clip(event.status, 40),
+        event.text && [": ", clip(event.text, 400)],
+      ),
+    ],
+  }),
+  plant: (event) => ({
+    kind: "minor",
+    title: [label("planted"), clip(event.kind, 40), mono(event.content)],
+  }),
   result: (event) => ({
     kind: "result",
     title: [label("result"), verdict(event), text(event.output) === "" && muted("no output")],

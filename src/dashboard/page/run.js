@@ -89,6 +89,7 @@ class RunView {
     if (!this.run) return;
     const { event } = this.visit.values();
     this.draw();
+    if (!event && this.run.outcome !== "running") scrollTo(0, 0);
     return /^\d+$/.test(event) && this.transcript?.reveal(Number(event));
   }
 
@@ -123,13 +124,14 @@ class RunView {
     if (isFirst) {
       const aside = h("aside", {}, this.kill, h("div", "card", this.evidence, this.facts));
       fill(root, this.top, this.alarm, this.strip, h("div", "columns", this.main, aside));
-      this.draw();
     }
+    // A link to an event goes straight there.
+    if (isFirst) await this.navigate();
     await this.transcript.update(this.run);
     this.verify();
     await this.readOutline();
     this.draw();
-    if (isFirst) await this.navigate();
+    if (isFirst && this.visit.values().event) await this.navigate(); // The timeline has moved it.
     return this.run.outcome === "running" ? LIVE_MS : undefined;
   }
 }

@@ -176,7 +176,7 @@ export function showSwarms({ root, signal, report, values }) {
       card,
       runs.length
         ? runsTable(runs, () => ({ tab: "swarm" }))
-        : empty("No swarms yet", advice, "agent-cage run --config SWARM.yaml"),
+        : empty("No swarms yet", advice, "agent-cage run dev-team"),
       pager(offset, matched, (to) => location.assign(`#/swarms?offset=${to}`)),
     ),
   );
