@@ -57,6 +57,22 @@ size_t json_find_too_deep(const char *text, size_t length, size_t limit)
 	return length;
 }
 
+size_t json_count_values(const char *text, size_t size)
+{
+	size_t count = 0;
+	bool quoted = false;
+
+	for (size_t i = 0; i < size; i++) {
+		if (quoted && text[i] == '\\')
+			i++;
+		else if (text[i] == '"')
+			quoted = !quoted;
+		else if (!quoted && (text[i] == ',' || text[i] == '[' || text[i] == '{'))
+			count++;
+	}
+	return count;
+}
+
 static bool parse(const char *text, size_t length, size_t depth, json_t **value, struct error *err)
 {
 	json_error_t why;
@@ -254,18 +270,43 @@ void json_overlay(json_t *base, const json_t *over)
 	}
 }
 
-static int add_piece(const char *piece, size_t length, void *out)
+struct dumping {
+	struct buffer *out;
+	bool overflows;
+};
+
+static int add_piece(const char *piece, size_t length, void *context)
 {
-	buffer_add(out, piece, length);
+	/* At fifteen digits the largest numbers round up to this, which no reader takes back. */
+	static const char overflow[] = "1.79769313486232e308";
+	struct dumping *dumping = context;
+	size_t size = strlen(overflow);
+
+	dumping->overflows |= length >= size && !memcmp(piece + length - size, overflow, size);
+	buffer_add(dumping->out, piece, length);
 	return 0;
+}
+
+/* Says whether every number could be read back. */
+static bool dump_as(struct buffer *out, const json_t *value, size_t flags)
+{
+	struct dumping dumping = { out };
+
+	if (json_dump_callback(value ? value : json_null(), add_piece, &dumping,
+			       flags | JSON_ENCODE_ANY) < 0)
+		abort();
+	return !dumping.overflows;
 }
 
 static void dump(struct buffer *out, const json_t *value, size_t flags)
 {
+	size_t start = out->length;
+
 	/* Fifteen digits give back any decimal that a person or a model wrote: 0.1 stays 0.1. */
-	flags |= JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
-	if (json_dump_callback(value ? value : json_null(), add_piece, out, flags) < 0)
-		abort();
+	if (dump_as(out, value, flags | JSON_REAL_PRECISION(15)))
+		return;
+	buffer_truncate(out, start);
+	(void)dump_as(out, value, flags | JSON_REAL_PRECISION(17));
 }
 
 void json_add_compact(struct buffer *out, const json_t *value)

@@ -38,6 +38,9 @@ bool json_has_more_values(const char *text, size_t length, size_t limit);
 /* The offset at which nesting first passes `limit`, or `length` if it never does. */
 size_t json_find_too_deep(const char *text, size_t length, size_t limit);
 
+/* An upper bound. A parsed value takes some fifty times the memory of its shortest text. */
+size_t json_count_values(const char *text, size_t size);
+
 /* A string from any bytes, with U+FFFD for NUL and for what is not UTF-8. */
 NEVER_NULL json_t *json_from_bytes(const void *bytes, size_t length);
 /* The same for a C string; NULL gives JSON null. */
