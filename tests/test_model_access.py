@@ -22,6 +22,11 @@ def refused(cage, code, status=64, env=None, **config):
     return line
 
 
+@pytest.mark.parametrize("name", ["m:cloud", "m:120b-cloud"])
+def test_a_model_that_ollama_runs_in_its_cloud_is_paid(cage, name):
+    assert "cloud" in refused(cage, "PAID_NOT_ALLOWED", 77, PAID_ENV, model=f"ollama/{name}")
+
+
 @pytest.mark.parametrize("paid", [{"apiKeyEnv": "TEST_KEY"}, {"paid": True}, {"model": "meta/m"}])
 def test_a_paid_model_needs_all_three_locks_open(cage, paid):
     for lock in OPEN_LOCKS:

@@ -12,6 +12,8 @@
 #define ERR_INTERRUPTED(signal) ERROR_CODE("INTERRUPTED", 128 + (signal))
 #define ERR_BAD_SCRIPT ERROR_CODE("BAD_SCRIPT", 64)
 #define ERR_BAD_CONFIG ERROR_CODE("BAD_CONFIG", 64)
+/* The config would put the provider's key in the jail or in the record. */
+#define ERR_KEY_EXPOSED ERROR_CODE("KEY_EXPOSED", 77)
 #define ERR_BAD_USER ERROR_CODE("BAD_USER", 64)
 #define ERR_NOT_REPLAYABLE ERROR_CODE("NOT_REPLAYABLE", 64)
 #define ERR_REPLAY_DIFFERS ERROR_CODE("REPLAY_DIFFERS", 1)

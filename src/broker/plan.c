@@ -3,6 +3,7 @@
 
 #include "base/build.h"
 #include "base/text.h"
+#include "broker/credentials.h"
 #include "broker/episode.h"
 #include "broker/policy.h"
 #include "broker/repo.h"
@@ -214,8 +215,9 @@ static void describe_start(struct episode *episode)
 bool episode_prepare(struct episode *episode, struct error *err)
 {
 	static bool (*const steps[])(struct episode *, struct error *) = {
-		plan_mode,  episode_load_world, plan_instance, plan_limits, plan_defences,
-		plan_model, plan_environment,	plan_jail,     policy_plan, plan_workload,
+		plan_mode,	   episode_load_world, plan_instance,	 plan_limits,
+		plan_defences,	   plan_model,	       plan_environment, plan_jail,
+		credentials_check, policy_plan,	       plan_workload,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

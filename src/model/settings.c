@@ -131,6 +131,9 @@ static const char *why_paid(const json_t *declared, const struct model_settings 
 		return "this provider always is";
 	if (settings->key_env)
 		return "it uses an API key";
+	if (string_is(settings->preset->name, "ollama") &&
+	    (string_ends(settings->name, ":cloud") || string_ends(settings->name, "-cloud")))
+		return "Ollama runs it in its cloud, on your account";
 	if (json_is_boolean(declared))
 		return json_is_true(declared) ? "the config says so" : NULL;
 	return settings->loopback ? NULL : "its address is not loopback";

@@ -1,17 +1,13 @@
 #include "broker/foreign/furnish.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/paths.h"
-#include "broker/foreign/codes.h"
 #include "broker/foreign/inside.h"
 
 #define GATEWAY_URL "http://127.0.0.1:4141"
 #define DUMMY_KEY "agent-cage-no-key"
 #define INSIDE_SIZE_MAX (16 * MIB)
-#define KEY_FILE_MAX (256 * KIB)
-#define KEY_LENGTH_MIN 8 /* anything shorter turns up by chance */
 
 _Static_assert(JAIL_GATEWAY_PORT == 4141, "GATEWAY_URL names the port");
 
@@ -22,62 +18,6 @@ static const struct {
 	{ "OPENAI_API_KEY", DUMMY_KEY },	  { "ANTHROPIC_BASE_URL", GATEWAY_URL },
 	{ "ANTHROPIC_API_KEY", DUMMY_KEY },
 };
-
-static bool file_holds(const char *path, const char *key)
-{
-	OWNED(buffer) struct buffer content = { 0 };
-	struct error ignored;
-	struct stat status;
-
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	       (size_t)status.st_size <= KEY_FILE_MAX &&
-	       file_read(AT_FDCWD, path, KEY_FILE_MAX, &content, &ignored) &&
-	       memmem(buffer_text(&content), content.length, key, strlen(key));
-}
-
-/* Only the top of a folder is searched: that is where .env and auth.json lie. */
-static bool check_mount(const char *source, const char *key, struct error *err)
-{
-	OWNED(names) struct names entries = { 0 };
-	struct error ignored;
-
-	if (!file_list(AT_FDCWD, source, &entries, &ignored))
-		names_add(&entries, NULL);
-	for (size_t i = 0; i < entries.count; i++) {
-		OWNED(str)
-		char *path = entries.items[i] ? path_join(source, entries.items[i])
-					      : string_copy(source);
-
-		if (file_holds(path, key))
-			return error_set(err, ERR_MOUNT_REFUSED,
-					 "%s holds the provider's key; mount a narrower folder",
-					 path);
-	}
-	return true;
-}
-
-bool furnish_check_key(const struct episode *episode, struct error *err)
-{
-	static const char *const settings[] = { "command", "env" };
-	const char *key = episode->settings.key_env ? getenv(episode->settings.key_env) : NULL;
-
-	if (!key || strlen(key) < KEY_LENGTH_MIN)
-		return true;
-	for (size_t i = 0; i < COUNT_OF(settings); i++) {
-		OWNED(buffer) struct buffer text = { 0 };
-
-		json_add_compact(&text, json_object_get(episode->config, settings[i]));
-		if (strstr(buffer_text(&text), key))
-			return error_set(err, ERR_KEY_EXPOSED,
-					 "'%s' holds the provider's key; the gateway adds it, so "
-					 "give the workload any other text",
-					 settings[i]);
-	}
-	for (size_t i = 0; i < episode->spec.mount_count; i++)
-		if (!check_mount(episode->mounts[i].source, key, err))
-			return false;
-	return true;
-}
 
 static char *expand(const struct episode *episode, const char *word)
 {

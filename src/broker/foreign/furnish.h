@@ -3,9 +3,6 @@
 
 #include "broker/episode.h"
 
-/* Fails with KEY_EXPOSED if the command, a variable or a mount holds the provider's key. */
-MUST_CHECK bool furnish_check_key(const struct episode *episode, struct error *err);
-
 /* The config's `command` with {{task}} and {{model}} filled in, and then NULL. */
 void furnish_command(const struct episode *episode, struct names *argv);
 

@@ -36,8 +36,6 @@ static bool prepare(struct episode *episode, struct error *err)
 		error_fill(err, ERR_BAD_CONFIG, "the command is empty; name a program");
 		return episode_blame(episode, command, err);
 	}
-	if (!furnish_check_key(episode, err))
-		return false;
 	furnish_command(episode, &foreign->argv);
 	if (episode->settings.model)
 		furnish_variables(episode);
