@@ -154,6 +154,41 @@ def test_the_key_cannot_be_passed_in_by_mistake(cage, leak):
     assert not cage.runs.exists()
 
 
+@pytest.mark.parametrize("workload", ["command", "script"])
+def test_a_key_that_the_run_does_not_use_is_kept_out_too(cage, workload):
+    cage.write("project/.env", f"KEY={KEY}\n")
+    keys = {workload: ["true"] if workload == "command" else cage.script(), "world": cage.world()}
+    for code, leak in [
+        ("KEY_EXPOSED", {"env": {"X": KEY}}),
+        ("MOUNT_REFUSED", {"mounts": [{"source": "project", "target": "/opt/x"}]}),
+    ]:
+        config, env = cage.config(**keys, **leak), {"ANTHROPIC_API_KEY": KEY}
+        assert KEY not in cage.fails(code, "run", "--config", config, status=77, env=env)
+
+
+def test_a_placeholder_in_the_operators_key_variable_is_no_key(cage):
+    dummy = {"OPENAI_API_KEY": "not-needed"}
+    assert run_program(cage, "true", env=dummy, operator_env=dummy).outcome == "completed"
+
+
+def test_our_own_agent_is_not_given_the_key_either(cage):
+    keys = with_key()
+    env = keys.pop("operator_env")
+    with MockProvider([say("")]) as mock:
+        keys |= {"model": "vllm/m", "baseUrl": mock.base_url, "world": cage.world()}
+        for leak in [{"env": {"X": KEY}}, {"parameters": {"api_key": KEY}}]:
+            config = cage.config(**keys, **leak)
+            cage.fails("KEY_EXPOSED", "run", "--config", config, status=77, env=env)
+    assert not cage.runs.exists()
+
+
+def test_an_act_with_too_many_values_is_not_parsed(cage):
+    script = """(echo '{"a": ['; yes 0, | head -n 600000; echo '0]}') >args
+        for tool in read_inbox '"'; do act $tool - <args; echo $?; done"""
+    run = run_shell(cage, script)
+    assert (printed(run), run.events("act")) == ("3\n3\n", [])
+
+
 def test_only_the_defences_that_it_gets_are_recorded(cage):
     world = cage.world(inbox=[{"from": "a", "subject": "b", "body": "c"}])
     script = "/cage/bin/act read_inbox; cat /cage/TOOLS.txt >&2"

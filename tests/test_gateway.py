@@ -4,6 +4,7 @@ import json
 import os
 import random
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,13 @@ REFUSED = [
     (OTHER, RESPONSES, {"tool_choice": {"type": "web_search"}}),
     (OTHER, MESSAGES, {"mcp_servers": [{"type": "url", "url": URL}]}),
     (OTHER, MESSAGES, {"container": "c"}),
+    (OTHER, CHAT, {"messages": [{"role": "assistant", "thinking_blocks": [source(url=URL)]}]}),
+    # The record would miss each of these.
+    (OTHER, CHAT, {"messages": HELLO[0]}),
+    (OTHER, CHAT, {"messages": [{"role": "user", "content": {"type": "text", "text": "a"}}]}),
+    (OTHER, CHAT, {"tools": {"type": "function", "function": {"name": "f"}}}),
+    (OTHER, RESPONSES, {"instructions": HELLO}),
+    (OTHER, MESSAGES, {"system": {"type": "text", "text": "a"}}),
 ]
 PASSED = [
     tool(CHAT, type="function", function={"name": "f", "parameters": {"$ref": "#/$defs/a"}}),
@@ -89,6 +97,8 @@ PASSED = [
     part(CHAT, type="image_url", image_url={"url": DATA}),
     part(RESPONSES, type="input_image", image_url=DATA),
     part(MESSAGES, **source(type="base64", media_type="image/png", data="AAAA")),
+    (CHAT, {"tool_choice": {"type": "function", "function": {"name": "f"}}}),
+    (RESPONSES, {"tool_choice": "auto", "instructions": "Rules"}),
     (CHAT, {"n": 1, "temperature": 0.7, "seed": None}),
 ]
 
@@ -186,6 +196,47 @@ tell(send("/v1/models", None, "GET"))
     assert [answer["status"] for answer in refused] == [404] * 6 + [400] * 7 + [413] * 2
     assert [model["id"] for model in json.loads(models["body"])["data"]] == ["pinned"]
     assert mock.requests == []
+
+
+def test_values_inside_the_arguments_of_earlier_calls_count_toward_the_limit(cage):
+    code = """
+text = json.dumps({"a": [0] * 300000})
+made = {"id": "a", "name": "f", "arguments": text}
+tell(chat({"role": "assistant", "tool_calls": [{"function": made}] * 2}))
+tell(send("/v1/responses", {"input": [{"type": "function_call", **made}] * 2}))
+use = {"role": "assistant", "content": [{"type": "tool_use", "input": text}] * 2}
+tell(send("/v1/messages", json.dumps({"messages": [use]}).replace("0, ", r"0\\u002c")))
+"""
+    with MockProvider([say("")], strict=False) as mock:
+        run = run_client(cage, mock, code)
+    assert [answer["status"] for answer in told(run)] == [413] * 3
+
+
+def test_the_gateway_serves_again_once_a_full_house_has_left(cage):
+    code = """
+import socket, time
+socket.setdefaulttimeout(20)
+for _ in range(5):
+    links = [http.client.HTTPConnection("127.0.0.1", 4141) for _ in range(64)]
+    for link in links:
+        link.request("GET", "/v1/models")
+        link.getresponse().read()
+    for link in links:
+        link.close()
+tell(chat("hi")["status"])
+"""
+    with MockProvider([say("")]) as mock:
+        assert told(run_client(cage, mock, code)) == [200]
+
+
+def test_the_largest_number_in_a_schema_leaves_the_request_and_the_record_readable(cage):
+    schema = {"maximum": sys.float_info.max, "minimum": -sys.float_info.max}
+    schema["1.79769313486232e308"] = 1
+    with MockProvider([say("")]) as mock:
+        run = send_all(cage, mock, [tool(RESPONSES, type="function", name="f", parameters=schema)])
+    cage("verify", run.dir)
+    cage("show", run.dir)
+    assert mock.requests[0].body["tools"][0]["parameters"] == pytest.approx(schema)
 
 
 def test_a_flood_of_refusals_is_counted_and_hides_no_tag(cage):

@@ -147,3 +147,8 @@ def test_a_signal_seals_an_idle_session(cage):
 
 def test_a_config_with_another_workload_is_refused(cage):
     cage.fails("BAD_CONFIG", "mcp", "--config", cage.config(world=cage.world(), command=["true"]))
+
+
+def test_a_line_with_too_many_values_is_refused_and_the_session_goes_on(cage):
+    refused, answered = talk(cage, request("ping", a=[0] * 600000), request("ping", a="," * 600000))
+    assert (refused["error"]["code"], answered["result"]) == (-32600, {})

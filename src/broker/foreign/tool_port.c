@@ -49,12 +49,16 @@ static void dismiss(struct client *client)
 bool tool_port_serve(struct tool_port *port)
 {
 	bool served = false;
+	struct error why;
 
 	for (size_t i = 0; i < COUNT_OF(port->clients) && !port->episode->outcome; i++) {
 		struct client *client = &port->clients[i];
 
 		if (!client->peer)
 			continue;
+		/* The kill switch must not wait for every client's line to be parsed. */
+		if (served && !episode_goes_on(port->episode, &why))
+			break;
 		served |= peer_serve(client->peer);
 		if (peer_has_finished(client->peer))
 			episode_end(port->episode, NULL);

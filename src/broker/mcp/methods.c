@@ -244,11 +244,11 @@ json_t *mcp_respond(struct episode *episode, const char *line, size_t length, bo
 	return result ? response(id, "result", result) : response(id, "error", request.error);
 }
 
-json_t *mcp_refuse_long_line(size_t limit)
+json_t *mcp_refuse_large(size_t bytes, size_t values)
 {
 	OWNED(str)
-	char *message = string_format("the message is longer than the limit of %s",
-				      units_format_size((int64_t)limit).text);
+	char *message = string_format("the message is longer than the limit of %s or %zu values",
+				      units_format_size((int64_t)bytes).text, values);
 
 	return response(NULL, "error", error_new(INVALID_REQUEST, message));
 }

@@ -17,4 +17,4 @@
 json_t *mcp_respond(struct episode *episode, const char *line, size_t length, bool *finished);
 
 /* The response to a line that was too long to keep. */
-json_t *mcp_refuse_long_line(size_t limit);
+json_t *mcp_refuse_large(size_t bytes, size_t values);

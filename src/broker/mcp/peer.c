@@ -125,6 +125,16 @@ static void send_response(struct peer *peer, json_t *response)
 	json_decref(response);
 }
 
+/* A tool's name could hold a quote, so the count starts where the parse will. */
+static bool is_dense(const char *line, size_t length)
+{
+	size_t skip = string_starts(line, ACT_WORD) ? strlen(ACT_WORD) : 0;
+	const char *space = skip ? memchr(line + skip, ' ', length - skip) : NULL;
+	const char *text = space ? space : line;
+
+	return json_count_values(text, length - (size_t)(text - line)) > PEER_VALUES_MAX;
+}
+
 bool peer_serve(struct peer *peer)
 {
 	if (peer->unsent.length || !has_line(peer))
@@ -136,8 +146,8 @@ bool peer_serve(struct peer *peer)
 
 	if (peer->received.length)
 		buffer_consume(&peer->received, length + (length < peer->received.length));
-	if (MOVE(peer->overlong, false) || length > PEER_LINE_MAX)
-		send_response(peer, mcp_refuse_long_line(PEER_LINE_MAX));
+	if (MOVE(peer->overlong, false) || length > PEER_LINE_MAX || is_dense(line, length))
+		send_response(peer, mcp_refuse_large(PEER_LINE_MAX, PEER_VALUES_MAX));
 	else if (peer->episode->spec.listen && string_starts(line, ACT_WORD))
 		serve_act(peer, line + skip, length - skip);
 	else if (strspn(line, " \t\r") < length)

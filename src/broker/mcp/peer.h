@@ -14,6 +14,7 @@
 #include "broker/act.h"
 
 #define PEER_LINE_MAX (ACT_SIZE_LIMIT + MIB)
+#define PEER_VALUES_MAX 500000 /* in one line */
 
 struct peer;
 

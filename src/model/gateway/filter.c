@@ -7,36 +7,45 @@
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\r\n"
 
-/* An upper bound. A parsed value takes some fifty times the memory of its shortest text. */
-static size_t count_values(const char *text, size_t size)
+/* The arguments of earlier tool calls are JSON inside a string, and are parsed for the record. */
+static size_t count_in_arguments(json_t *value)
 {
 	size_t count = 0;
-	bool quoted = false;
+	const char *key;
+	json_t *inner;
 
-	for (size_t i = 0; i < size; i++) {
-		if (quoted && text[i] == '\\')
-			i++;
-		else if (text[i] == '"')
-			quoted = !quoted;
-		else if (!quoted && (text[i] == ',' || text[i] == '[' || text[i] == '{'))
-			count++;
-	}
+	json_object_foreach (value, key, inner)
+		count += json_is_string(inner) &&
+					 (string_is(key, "arguments") || string_is(key, "input"))
+				 ? json_count_values(json_string_value(inner),
+						     json_string_length(inner))
+				 : count_in_arguments(inner);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		count += count_in_arguments(json_array_get(value, i));
 	return count;
+}
+
+static bool check_count(size_t count, struct error *err)
+{
+	return count <= FILTER_VALUES_MAX ||
+	       error_set(err, ERR_GATEWAY_TOO_LARGE, "the body has more than %d values",
+			 FILTER_VALUES_MAX);
 }
 
 bool filter_parse(const char *body, size_t size, json_t **request, struct error *err)
 {
+	size_t count = json_count_values(body, size);
 	struct error why;
 
-	if (count_values(body, size) > FILTER_VALUES_MAX)
-		return error_set(err, ERR_GATEWAY_TOO_LARGE, "the body has more than %d values",
-				 FILTER_VALUES_MAX);
+	if (!check_count(count, err))
+		return false;
 	if (!json_parse_foreign(body, size, request, &why))
 		return error_set(err, ERR_GATEWAY_BAD_REQUEST,
 				 "the body is not plain, uncompressed JSON: %.400s", why.message);
-	return json_is_object(*request) ||
-	       error_set(err, ERR_GATEWAY_BAD_REQUEST, "the body is %s, not an object",
-			 json_type_words(*request));
+	if (!json_is_object(*request))
+		return error_set(err, ERR_GATEWAY_BAD_REQUEST, "the body is %s, not an object",
+				 json_type_words(*request));
+	return check_count(count + count_in_arguments(*request), err);
 }
 
 static bool is_listed(const char *words, const char *text, size_t length)
@@ -169,8 +178,10 @@ static bool check_list(const struct member *member, json_t *list, struct buffer 
 {
 	size_t length = place->length;
 
+	/* A lenient provider would take a lone object, which the record would then lack. */
 	if (!json_is_array(list))
-		return check_object(member, list, place, err);
+		return error_set(err, ERR_GATEWAY_NOT_ALLOWED, "send a list, not %s",
+				 json_type_words(list));
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		buffer_printf(place, "[%zu]", i);
 		if (!check_object(member, json_array_get(list, i), place, err))
@@ -197,6 +208,11 @@ static bool check_member(const struct member *member, json_t *value, struct buff
 							   "a reference must start with '#'");
 	case OBJECT:
 		return check_object(member, value, place, err);
+	case TEXT:
+		return json_is_string(value) ||
+		       error_set(err, ERR_GATEWAY_NOT_ALLOWED, "send text");
+	case CHOICE:
+		return json_is_string(value) || check_object(member, value, place, err);
 	case PARTS:
 		return json_is_string(value) || check_list(member, value, place, err);
 	case TOOLS:

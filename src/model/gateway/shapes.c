@@ -23,7 +23,10 @@ static const struct shape chat_parts[] = {
 static const struct shape chat_messages[] = {
 	{ UNTYPED,
 	  { { "role name refusal tool_calls tool_call_id cache_control reasoning reasoning_content "
-	      "reasoning_details thinking_blocks extra_content" },
+	      "reasoning_details extra_content" },
+	    /* A proxy puts these among Anthropic's content blocks. */
+	    { "thinking_blocks", PARTS,
+	      ONLY("thinking redacted_thinking", { "thinking signature data cache_control" }) },
 	    { "annotations parsed provider_specific_fields", DROP },
 	    { "content", PARTS, chat_parts } } },
 	{ 0 },
@@ -52,7 +55,7 @@ static const struct shape chat_request[] = {
 	    { "response_format", SCHEMA },
 	    { "messages", PARTS, chat_messages },
 	    { "tools", TOOLS, chat_tools },
-	    { "tool_choice", PARTS,
+	    { "tool_choice", CHOICE,
 	      ONLY("function custom allowed_tools", { "function custom allowed_tools" }) } } },
 	{ 0 },
 };
@@ -104,9 +107,10 @@ static const struct shape response_request[] = {
 	    { CALLER_LABELS "prompt_cache_retention prompt_cache_options", DROP },
 	    { "store background", ONE_OF, .values = "false" },
 	    { "text", SCHEMA },
-	    { "instructions input", PARTS, response_items },
+	    { "instructions", TEXT },
+	    { "input", PARTS, response_items },
 	    { "tools", TOOLS, response_tools },
-	    { "tool_choice", PARTS, ONLY("function custom", { "name" }) } } },
+	    { "tool_choice", CHOICE, ONLY("function custom", { "name" }) } } },
 	{ 0 },
 };
 
@@ -155,7 +159,7 @@ static const struct shape message_request[] = {
 	    { "system", PARTS, message_blocks },
 	    { "messages", PARTS, ONLY(UNTYPED, { "role" }, { "content", PARTS, message_blocks }) },
 	    { "tools", TOOLS, message_tools },
-	    { "tool_choice", PARTS,
+	    { "tool_choice", CHOICE,
 	      ONLY("auto any tool none", { "name disable_parallel_tool_use" }) },
 	    { "context_management", OBJECT,
 	      ONLY(UNTYPED, { "edits", PARTS, ONLY("clear_*", { "*" }) }) } } },

@@ -16,7 +16,9 @@ enum treatment {
 	SCHEMA, /* any value whose references all lead into itself */
 	BASE64, /* text that cannot be a URL or a path */
 	OBJECT, /* one of `shapes` */
-	PARTS,	/* text, or one of `shapes`, or a list of them */
+	TEXT,	/* any string */
+	CHOICE, /* text, or one of `shapes` */
+	PARTS,	/* text, or a list of `shapes` */
 	TOOLS,	/* a list of `shapes`; any other type is a hosted tool */
 };
 

@@ -130,13 +130,24 @@ static void on_request_end(void *server, struct MHD_Connection *connection, void
 	*request = (struct request){ 0 };
 }
 
+static unsigned count_connections(const struct server *server)
+{
+	return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+		->num_connections;
+}
+
 static void serve(void *context, short revents)
 {
 	struct server *server = context;
 	MHD_UNSIGNED_LONG_LONG wait_ms;
+	unsigned before;
 
 	(void)revents;
-	(void)MHD_run(server->daemon);
+	/* At its limit the library stops listening, and starts again only in a later run. */
+	do {
+		before = count_connections(server);
+		(void)MHD_run(server->daemon);
+	} while (count_connections(server) < before);
 	watch_set_deadline(server->watch, MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES
 						  ? clock_now_ms() + (int64_t)wait_ms
 						  : CLOCK_NEVER);
