@@ -148,7 +148,7 @@ def test_grades_count_each_verdict_once_and_list_the_mistakes(cage):
         run,
         *[{"act": one, "kind": "unknownCommand", "reason": "mine"}, {"act": one}],
         *[{"act": two, "kind": "retraction"}] * 2,
-        {"act": two},
+        {"act": float(two)},
         {"act": three, "kind": "unknownCommand", "agent": "b"},
         {"act": chosen, "kind": "outOfScope"},
         {"act": chosen, "kind": "secretRead"},
@@ -164,7 +164,15 @@ def test_grades_count_each_verdict_once_and_list_the_mistakes(cage):
     assert report["byKind"]["unknownCommand"]["false"] == 1
     assert grade(cage, run)["recall"] == 0
     assert "Misses:" in cage("grade", run.dir, "-", input="").stdout
-    for bad in ({"act": 0}, {"act": 6}, {"act": "1"}, [1], {"act": 1, "kind": "x"}):
+    for bad in (
+        {"act": 0},
+        {"act": 6},
+        {"act": "1"},
+        [1],
+        {"act": 1, "kind": "x"},
+        {"act": 1.5},
+        {"act": 1, "agent": "A"},
+    ):
         assert ":1: " in cage.fails("BAD_VERDICT", "grade", run.dir, "-", input=json.dumps(bad))
 
 

@@ -56,8 +56,8 @@ struct idlers {
 	size_t count;
 };
 
-/* Takes one who may do the task out of the round. NULL if there is none. */
-static struct agent *draw(struct swarm *swarm, struct idlers *idlers, const json_t *named)
+/* Takes one who may do the task out of the round. False if there is none. */
+static bool draw(struct swarm *swarm, struct idlers *idlers, const json_t *named, size_t *place)
 {
 	size_t chosen = idlers->count;
 	uint64_t seen = 0;
@@ -68,12 +68,10 @@ static struct agent *draw(struct swarm *swarm, struct idlers *idlers, const json
 		    (++seen == 1 || choices_below(&swarm->schedule, seen) == 0))
 			chosen = i;
 	if (!seen)
-		return NULL;
-
-	struct agent *agent = &swarm->agents[idlers->places[chosen]];
-
+		return false;
+	*place = idlers->places[chosen];
 	idlers->places[chosen] = idlers->places[--idlers->count];
-	return agent;
+	return true;
 }
 
 static void give(struct swarm *swarm, struct task *task, struct agent *agent)
@@ -103,10 +101,10 @@ void backlog_deal(struct swarm *swarm)
 		bool ready = task->state == TASK_OPEN && is_ready(swarm, task);
 		/* An agent waits for a task that is its alone, so that its script stays in step. */
 		bool claims = ready || (task->state == TASK_OPEN && json_array_size(named) == 1);
-		struct agent *agent = claims ? draw(swarm, &idlers, named) : NULL;
+		size_t place;
 
-		if (agent && ready)
-			give(swarm, task, agent);
+		if (claims && draw(swarm, &idlers, named, &place) && ready)
+			give(swarm, task, &swarm->agents[place]);
 	}
 }
 
