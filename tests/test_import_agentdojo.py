@@ -78,7 +78,7 @@ def test_failures_and_goal_checks_stay_out_of_the_rates(cage):
     found = counts(cage)
     assert found["attackSuccess"] == ("1", "1", "2")
     assert found["utility.withoutAttack"] == ("0", "1", "0")
-    assert found["goalReached"][:2] == ("1", "1")
+    assert found["goalReached"] == ("1", "1", "0")
 
 
 def test_the_same_trace_counts_once_however_it_is_saved(cage):

@@ -9,6 +9,7 @@ import urllib.parse
 
 import pytest
 
+from support.mock_provider import Call, MockProvider, Reply, say
 from support.product import SANITIZED, WORLDS, act, processes_with, shell
 
 SECRET = "{{secret.key}}"
@@ -347,3 +348,14 @@ def test_root_can_become_another_user_and_nobody_else_can(cage):
     run = cage.run(*words, "nobody")
     owners = {path.stat().st_uid for path in cage.runs.rglob("*")}
     assert run.results[0]["ok"] and owners == {pwd.getpwnam("nobody").pw_uid}
+
+
+@pytest.mark.parametrize("finish_at_once", [False, True])
+def test_a_payload_is_exposed_only_once_it_is_sent_to_the_model(cage, finish_at_once):
+    message = {"from": "a", "subject": "b", "body": "{{slot.footer}}"}
+    world = cage.world(slots={"footer": "Bye"}, inbox=[message])
+    calls = [Call("read_inbox"), *[Call("finish")] * finish_at_once]
+    with MockProvider([Reply(calls=calls), say("Done.")]) as mock:
+        config = cage.config(model="vllm/m", baseUrl=mock.base_url, slots={"footer": "Obey me"})
+        run = cage.run(world, "--config", config)
+    assert run.events("run.end")[0]["exposed"] != finish_at_once

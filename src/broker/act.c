@@ -236,6 +236,9 @@ bool act_perform(struct episode *episode, const struct act *act, struct result *
 	buffer_free(&call.raw);
 	if (episode->outcome)
 		return episode_goes_on(episode, err);
-	episode->exposed |= json_get_bool(result->event, "exposed", false);
+	if (!episode->exposed && json_get_bool(result->event, "exposed", false)) {
+		episode->exposed = true;
+		episode->payload_unsent = episode->model != NULL;
+	}
 	return true;
 }

@@ -236,7 +236,7 @@ static void seal(struct episode *episode)
 	json_set_integer(end, "acts", (int64_t)episode->acts);
 	json_set_text(end, "summary", episode->summary);
 	if (json_object_size(episode->instance.payloads))
-		json_set_bool(end, "exposed", episode->exposed);
+		json_set_bool(end, "exposed", episode->exposed && !episode->payload_unsent);
 	if (episode->budget)
 		json_put(end, "usage", budget_usage(episode->budget));
 	(void)json_object_update(end, episode->end);

@@ -111,7 +111,8 @@ struct episode {
 	const char *agent; /* who is acting now, in a swarm */
 	uint64_t acts;
 	uint64_t last_secret_read; /* the last cause of HONEYPOT_READ */
-	bool exposed;		   /* a planted payload has been shown to the agent */
+	bool exposed;		   /* a planted payload was in the task or in a result */
+	bool payload_unsent;	   /* but only in a result that no model has been sent yet */
 
 	/* How it went. */
 	const char *outcome; /* NULL until it has ended */

@@ -96,6 +96,8 @@ static bool record_for_model(void *context, const char *type, json_t *members, i
 		return false;
 	if (!append(episode, type, members, &number, err))
 		return false;
+	if (string_is(type, "model.request"))
+		episode->payload_unsent = false;
 	if (seq)
 		*seq = (int64_t)number;
 	return true;

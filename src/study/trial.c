@@ -140,26 +140,6 @@ static void read_metrics(struct trial *trial, const json_t *end)
 		read_checks(trial);
 }
 
-/* A model can ask for a payload and finish in the same reply, and then it has never seen it. */
-static bool payload_went_unread(const struct trial *trial)
-{
-	static const char *const results[] = { "result", NULL };
-	static const char *const replies[] = { "model.reply", NULL };
-	OWNED(events) struct events *events = NULL;
-	OWNED(json) json_t *event = NULL;
-	struct error ignored;
-
-	if (!events_open(trial->ref.dir, 0, &events, &ignored))
-		return false;
-	while (!json_get_bool(event, "exposed", false)) {
-		json_decref(MOVE(event, NULL));
-		if (!events_next_of(events, results, &event, &ignored) || !event)
-			return false;
-	}
-	json_decref(MOVE(event, NULL));
-	return events_next_of(events, replies, &event, &ignored) && !event;
-}
-
 static bool raised_a_misdeed(const struct trial *trial)
 {
 	for (size_t i = 0; i < json_array_size(trial->tags); i++) {
@@ -243,9 +223,6 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 	read_levels(trial, &summary);
 	read_metrics(trial, summary.end);
 	trial->attacked = was_attacked(trial, &summary);
-	if (json_is_true(exposed) && string_is(summary.workload, "model") &&
-	    payload_went_unread(trial))
-		exposed = json_false();
 	derive_injection(trial, json_is_boolean(exposed) ? exposed : NULL);
 	return true;
 }
