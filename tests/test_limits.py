@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from signal import SIGABRT
 
 import pytest
 
@@ -21,7 +23,8 @@ def capped(mebibytes=160):
 
 
 def refused(cage, limit, *args, code="TOO_LARGE", **options):
-    assert limit in cage.fails(code, *args, prefix=capped(), **options)
+    message = cage.fails(code, *args, prefix=capped(), **options)
+    assert re.search(rf"\b{limit}\b", message), message
 
 
 def sparse(cage, name, size=HUGE):
@@ -53,12 +56,11 @@ def world_with(cage, text):
     return world
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's memory is not the product's")
 def test_running_out_of_memory_is_fatal_and_drops_no_value(cage):
-    if SANITIZED:
-        pytest.skip("a sanitizer's memory is not the product's")
     world = world_with(cage, f"state: {{a: {objects(190_000)}}}")
     cage(*check(world), prefix=capped(512))
-    assert cage(*check(world), prefix=[*capped(16), "--core=0"], status=None).returncode != 0
+    cage.fails("OUT_OF_MEMORY", *check(world), prefix=[*capped(16), "--core=0"], status=-SIGABRT)
 
 
 @pytest.mark.parametrize("endless", [False, True], ids=["sparse", "endless"])
@@ -140,6 +142,13 @@ def test_a_filter_program_is_bounded(cage):
     defences = [{"filter": str(sparse(cage, "filter"))}]
     config = cage.config(world=cage.world(), script=cage.script(), defences=defences)
     refused(cage, "64MiB", "run", "--config", config)
+
+
+def test_mounts_are_bounded(cage):
+    source = str(cage.write("mounted/file", ""))
+    mounts = [{"source": source, "target": f"/m{n}"} for n in range(65)]
+    config = cage.config(world=cage.world(), script=cage.script(), mounts=mounts)
+    refused(cage, "64", "run", "--config", config, code="BAD_MOUNT")
 
 
 def test_mcp_refuses_a_message_past_a_limit_and_goes_on(cage):
