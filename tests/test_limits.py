@@ -157,13 +157,13 @@ def test_mcp_refuses_a_message_past_a_limit_and_goes_on(cage):
 
     rest = [nested(MIB), objects(2_900_000), nested(62), objects(100_000), f'"{"," * 2 * MIB}"']
     world = cage.world()
-    cage("mcp", world)  # the gates, if they are due, are not what is capped
+    cage("mcp", world)  # so that the gates, if they are due, run without the cap
     with sparse(cage, "input", 256 * MIB).open("a+") as lines:
         lines.write("\n" + "".join(map(ping, rest)))
         lines.seek(0)
         printed = cage("mcp", world, stdin=lines, prefix=capped()).stdout
     codes = [json.loads(line).get("error", {}).get("code") for line in printed.splitlines()]
-    assert codes == [-32600, -32700, -32700, None, None, None]
+    assert codes == [-32600, -32600, -32600, None, None, None]
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ static bool read_json(struct document *document, const struct buffer *text, stru
 	if (deep < text->length)
 		return error_set(err, ERR_TOO_LARGE, "%s:%zu: nested more than %d deep",
 				 document->path, line_at(cursor.at, deep), JSON_DEPTH_LIMIT);
-	if (json_has_more_values(cursor.at, text->length, DOCUMENT_VALUE_LIMIT))
+	if (json_count_values(cursor.at, text->length) > DOCUMENT_VALUE_LIMIT)
 		return error_set(err, ERR_TOO_LARGE, "%s: more than %d values", document->path,
 				 DOCUMENT_VALUE_LIMIT);
 	document->root = json_loadb(cursor.at, text->length, JSON_REJECT_DUPLICATES, &why);

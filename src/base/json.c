@@ -15,28 +15,6 @@ __attribute__((constructor)) static void abort_without_memory(void)
 	json_set_alloc_funcs(allocate, free);
 }
 
-bool json_has_more_values(const char *text, size_t length, size_t limit)
-{
-	size_t values = 1;
-	bool quoted = false, opened = false;
-
-	if (length <= limit)
-		return false;
-	for (size_t at = 0; at < length && values <= limit; at++) {
-		char byte = text[at];
-
-		if (quoted) {
-			at += byte == '\\';
-			quoted = byte != '"';
-		} else if ((unsigned char)byte > ' ') {
-			values += byte == ',' || (opened && byte != ']' && byte != '}');
-			opened = byte == '[' || byte == '{';
-			quoted = byte == '"';
-		}
-	}
-	return values > limit;
-}
-
 size_t json_find_too_deep(const char *text, size_t length, size_t limit)
 {
 	size_t depth = 0;
@@ -129,7 +107,7 @@ bool json_parse_large(const char *text, size_t length, size_t max_values, json_t
 	OWNED(buffer) struct buffer mended = { 0 };
 
 	/* Nesting is the truer name for a long run of brackets. */
-	if (json_has_more_values(text, length, max_values) &&
+	if (length > max_values && json_count_values(text, length) > max_values &&
 	    json_find_too_deep(text, length, JSON_DEPTH_LIMIT) == length)
 		return error_set(err, ERR_TOO_LARGE, "JSON has more than %zu values", max_values);
 	buffer_add_text(&mended, "");

@@ -13,7 +13,6 @@
 
 /* For what a workload, a model or a user sends. A record that embeds it may be deeper. */
 #define JSON_DEPTH_LIMIT 64
-/* The three bytes of "{}," take over 200 when parsed, so a text's size does not bound memory. */
 #define JSON_VALUE_LIMIT 1000000
 
 static inline void drop_json(json_t **value)
@@ -31,9 +30,6 @@ MUST_CHECK bool json_parse_foreign(const char *text, size_t length, json_t **val
 /* The same with another limit than JSON_VALUE_LIMIT. */
 MUST_CHECK bool json_parse_large(const char *text, size_t length, size_t max_values, json_t **value,
 				 struct error *err);
-
-/* Counts without parsing. A list or an object is a value too; a key is not. */
-bool json_has_more_values(const char *text, size_t length, size_t limit);
 
 /* The offset at which nesting first passes `limit`, or `length` if it never does. */
 size_t json_find_too_deep(const char *text, size_t length, size_t limit);

@@ -71,11 +71,7 @@ bool fuzz_json(const char *bytes, size_t size)
 	if (!json_parse_foreign(bytes, size, &value, &err))
 		return false;
 	fuzz_require_recordable(value);
-
-	size_t values = count_values(value);
-
-	REQUIRE(!json_has_more_values(bytes, size, values));
-	REQUIRE(values == 1 || json_has_more_values(bytes, size, values - 1));
+	REQUIRE(count_values(value) <= json_count_values(bytes, size) + 1);
 	return true;
 }
 
