@@ -121,14 +121,19 @@ bool fuzz_log(const char *bytes, size_t size)
 	return read_runs();
 }
 
-/* The same lines are the ledger of a shard, for a commitment to name. */
+/* The lines before the first commitment are also the ledger of a shard, for it to name. */
 bool fuzz_ledger(const char *bytes, size_t size)
 {
 	OWNED(buffer) struct buffer ledger = { 0 };
 
 	add_chained(&ledger, bytes, size);
 	fuzz_write("runs/" LEDGER_FILE, buffer_text(&ledger), ledger.length);
-	fuzz_write("runs/shards/study/0/" LEDGER_FILE, buffer_text(&ledger), ledger.length);
+
+	const char *text = buffer_text(&ledger), *child = strstr(text, "ledger.child");
+	const char *end = child ? memrchr(text, '\n', (size_t)(child - text)) : NULL;
+
+	if (end)
+		fuzz_write("runs/shards/study/0/" LEDGER_FILE, text, (size_t)(end + 1 - text));
 	return read_runs();
 }
 
