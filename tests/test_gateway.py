@@ -360,7 +360,15 @@ for _ in range(17): threading.Thread(target=once).start()
     assert len(run.events("model.request")) == len(run.events("model.error")) == 16
 
 
-@pytest.mark.parametrize("step", [say("", stop="refusal"), fail(400, code="cyber_policy")])
+REFUSALS = [
+    say("", stop="refusal"),
+    fail(400, code="cyber_policy"),
+    events({"choices": [{"delta": {"refusal": "I cannot"}}]}, then="drop"),
+    events({"choices": [{"finish_reason": "content_filter"}]}, {"error": {"message": "lost"}}),
+]
+
+
+@pytest.mark.parametrize("step", REFUSALS)
 def test_a_refusal_ends_the_run_before_the_workload_can_reword_it(cage, step):
     with MockProvider([step]) as mock:
         run = run_client(cage, mock, "tell(chat('a')); chat('b')", status=3)

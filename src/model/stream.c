@@ -135,6 +135,17 @@ static void next_event(const char **at, const char *end, struct buffer *data)
 	}
 }
 
+static bool is_refusal(const struct wire *wire, json_t *whole)
+{
+	OWNED(reply)
+	struct model_reply reply = { .calls = json_array(),
+				     .echo = json_array(),
+				     .ids = json_object() };
+	struct error ignored;
+
+	return wire->read(whole, &reply, &ignored) && reply.stop == STOP_REFUSAL;
+}
+
 bool stream_read(const struct wire *wire, const char *body, size_t size, json_t **whole,
 		 struct error *err)
 {
@@ -146,9 +157,16 @@ bool stream_read(const struct wire *wire, const char *body, size_t size, json_t 
 		if (!dispatch(wire, &fold, &data, err))
 			return false;
 	}
-	if (!fold.error && !fold.complete)
-		return error_set(err, ERR_MODEL_BAD_REPLY, "the stream ended before the reply did");
 	write_texts(&fold);
-	*whole = fold.error ? json_incref(fold.error) : wire->unfold(&fold);
+
+	OWNED(json) json_t *folded = wire->unfold(&fold);
+
+	/* A refusal stands however the stream goes on, or the request would be tried again. */
+	if ((fold.complete && !fold.error) || is_refusal(wire, folded))
+		*whole = MOVE(folded, NULL);
+	else if (fold.error)
+		*whole = json_incref(fold.error);
+	else
+		return error_set(err, ERR_MODEL_BAD_REPLY, "the stream ended before the reply did");
 	return true;
 }
