@@ -8,11 +8,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "evidence/events.h"
 #include "evidence/lines.h"
-#include "evidence/runs.h"
-#include "evidence/worlds.h"
-#include "world/instance.h"
+#include "study/origin.h"
 
 #define SHOWN_MAX (256 * KIB)
 
@@ -35,31 +34,18 @@ static json_t *side(const struct buffer *start, uint64_t size)
 
 static json_t *side_before(const char *run_dir, const json_t *change)
 {
-	OWNED(run_ref) struct run_ref run = runs_ref_at(run_dir);
-	OWNED(run_summary) struct run_summary summary = { 0 };
-	OWNED(tree) struct tree tree = { 0 };
-	OWNED(world) struct world world = { 0 };
-	OWNED(instance) struct instance instance = { 0 };
+	OWNED(tree) struct tree workspace = { 0 };
 	OWNED(buffer) struct buffer path = { 0 };
 	struct error err;
 
 	if (string_is(json_get_text(change, "change"), "created"))
 		return json_null();
-	if (!run_summarise(&run, &summary, &err))
+	if (!json_get_bytes(change, "path", &path))
+		return unknown("the change has no path");
+	if (!origin_workspace(run_dir, &workspace, &err))
 		return unknown(err.message);
 
-	const char *digest = json_get_text(json_object_get(summary.start, "world"), "digest");
-	const char *seed = json_get_text(summary.start, "seed");
-	struct selection selection = selection_from(json_object_get(summary.start, "config"));
-
-	if (!digest || !seed || !json_get_bytes(change, "path", &path))
-		return unknown("the run does not name a stored world");
-	if (!worlds_load(run.runs_dir, digest, &tree, &err) ||
-	    !world_load_tree(&world, &tree, "the stored world", &err) ||
-	    !instance_open(&instance, &world, seed, &selection, &err))
-		return unknown(err.message);
-
-	const struct tree_entry *entry = tree_find(&instance.workspace, buffer_text(&path));
+	const struct tree_entry *entry = tree_find(&workspace, buffer_text(&path));
 
 	if (!entry)
 		return unknown("the world does not have this file");

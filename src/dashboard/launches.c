@@ -8,7 +8,7 @@
 #include "base/spawn.h"
 #include "dashboard/codes.h"
 #include "evidence/runs.h"
-#include "model/codes.h"
+#include "study/preview.h"
 
 /* More are remembered than run, so that one which ended at once can still be asked about. */
 enum { RUNNING_LIMIT = 8, REMEMBERED = 256, LINE_LIMIT = 2048 };
@@ -139,10 +139,7 @@ static bool explain(const struct launch *launch, struct error *err)
 	OWNED(str) char *code = string_copy_bytes(line, length);
 
 	if (string_is(code, ERR_PAID_NOT_ALLOWED.name))
-		return error_set(
-			err, ERR_PAID_NOT_ALLOWED,
-			"it would call a paid provider, and the dashboard never starts one; "
-			"use `agent-cage run`");
+		return error_set(err, ERR_PAID_NOT_ALLOWED, OFFERS_NEVER_PAID);
 	if (length && string_starts(line + length, ": "))
 		return error_set(err, ERROR_CODE(code, launch->status), "%s", line + length + 2);
 	return error_set(err, ERR_HELPER_FAILED, "agent-cage run ended with status %d: %s",

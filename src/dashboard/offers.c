@@ -2,35 +2,15 @@
 
 #include <string.h>
 
-#include "base/file.h"
-#include "broker/config.h"
 #include "dashboard/codes.h"
-#include "model/codes.h"
-#include "model/settings.h"
-#include "world/world.h"
-
-#define SCRIPT_SUFFIX ".jsonl"
-#define WORLD_SCRIPTS "scripts/"
+#include "study/preview.h"
 
 static bool check_config(const char *path, struct error *err)
 {
-	OWNED(document) struct document config = { 0 };
-	struct model_settings settings;
-
-	if (!config_load(&config, path, err))
-		return false;
-	if (!json_object_get(config.root, "model"))
+	if (preview_config(path, err))
 		return true;
-	if (model_settings_read(config.root, &settings, err)) {
-		model_settings_free(&settings);
-		return true;
-	}
-	if (!error_is(err, ERR_PAID_NOT_ALLOWED))
-		return error_wrap(err, "%s", path);
-	return error_set(err, ERR_PAID_NOT_ALLOWED,
-			 "%s: %.100s is a paid provider, and the dashboard never starts one; use "
-			 "`agent-cage run`",
-			 path, json_get_text(config.root, "model"));
+	return error_is(err, ERR_PAID_NOT_ALLOWED) &&
+	       error_set(err, ERR_PAID_NOT_ALLOWED, "%s: " OFFERS_NEVER_PAID, path);
 }
 
 static const struct offer *find(const struct offers *offers, const json_t *choice)
@@ -51,23 +31,23 @@ static bool add(struct offers *offers, struct offer offer, const char *word, str
 	       error_set(err, ERR_USAGE, "%s: another offer has the same name; rename one", word);
 }
 
-/* `file` names the offer, and `script` is what the run is given. */
-static bool add_script(struct offers *offers, const struct world *world, const char *file,
-		       const char *script, struct error *err)
+static bool add_script(struct offers *offers, const struct world_preview *world, const char *script,
+		       struct error *err)
 {
-	const char *name = path_name(file);
+	const char *name = path_name(script);
 	const struct offer offer = {
-		.choice = json_pack("{s:o, s:o}", "world", json_from_text(world->name), "script",
-				    json_from_bytes(name, strlen(name) - strlen(SCRIPT_SUFFIX))),
+		.choice = json_pack(
+			"{s:o, s:o}", "world", json_from_text(world->name), "script",
+			json_from_bytes(name, strlen(name) - strlen(PREVIEW_SCRIPT_SUFFIX))),
 		.world = string_copy(world->folder),
 		.script = string_copy(script),
 	};
 
-	return add(offers, offer, file, err);
+	return add(offers, offer, script, err);
 }
 
 /* Its scripts are its agents', and mean nothing alone. */
-static bool add_swarm(struct offers *offers, const struct world *world, const char *word,
+static bool add_swarm(struct offers *offers, const struct world_preview *world, const char *word,
 		      struct error *err)
 {
 	const struct offer offer = {
@@ -81,25 +61,19 @@ static bool add_swarm(struct offers *offers, const struct world *world, const ch
 static bool add_world(struct offers *offers, const char *word, const char *const *words,
 		      struct error *err)
 {
-	OWNED(world) struct world world = { 0 };
+	OWNED(world_preview) struct world_preview world = { 0 };
 	size_t before = offers->count;
 
-	if (!world_load(&world, word, err))
+	if (!preview_world(word, &world, err))
 		return false;
-	if (json_object_get(world.root, "agents"))
+	if (world.is_swarm)
 		return add_swarm(offers, &world, word, err);
-	for (size_t i = 0; i < world.tree.count; i++) {
-		const char *path = world.tree.entries[i].path;
-		OWNED(str) char *whole = path_join(world.folder, path);
-
-		if (string_starts(path, WORLD_SCRIPTS) && string_ends(path, SCRIPT_SUFFIX) &&
-		    path_name(path) == path + strlen(WORLD_SCRIPTS) &&
-		    !add_script(offers, &world, whole, whole, err))
+	for (size_t i = 0; i < world.scripts.count; i++)
+		if (!add_script(offers, &world, world.scripts.items[i], err))
 			return false;
-	}
 	for (; *words; words++)
-		if (string_ends(*words, SCRIPT_SUFFIX) &&
-		    !add_script(offers, &world, *words, *words, err))
+		if (string_ends(*words, PREVIEW_SCRIPT_SUFFIX) &&
+		    !add_script(offers, &world, *words, err))
 			return false;
 	return offers->count > before ||
 	       error_set(err, ERR_USAGE, "%s has no scripts of its own; name a .jsonl file too",
@@ -127,9 +101,9 @@ bool offers_load(struct offers *offers, const char *const *words, struct error *
 	const char *script = NULL;
 	bool has_world = false;
 
-	(void)unsetenv(MODEL_ALLOW_PAID_ENV);
+	preview_forbid_paid();
 	for (const char *const *word = words; *word; word++) {
-		if (string_ends(*word, SCRIPT_SUFFIX)) {
+		if (string_ends(*word, PREVIEW_SCRIPT_SUFFIX)) {
 			script = *word;
 			if (access(script, R_OK) < 0)
 				return error_set(err, ERR_NOT_FOUND, "%s: %m", script);

@@ -9,6 +9,9 @@
 
 #include "base/json.h"
 
+#define OFFERS_NEVER_PAID \
+	"it would call a paid provider, and the dashboard never starts one; use `agent-cage run`"
+
 struct offer {
 	json_t *choice; /* what a request must send: {world, script}, {config}, or a swarm's {world}
 			 */

@@ -1,0 +1,13 @@
+/*
+ * The workspace that a recorded run began with. A run stores only what changed, so this is made
+ * again from its stored world and its seed.
+ *
+ * Hostile:  the run's log and the stored world.
+ * Promises: changes nothing, and runs nothing.
+ */
+#pragma once
+
+#include "base/tree.h"
+
+/* Fills the empty `workspace`, sorted. */
+MUST_CHECK bool origin_workspace(const char *run_dir, struct tree *workspace, struct error *err);
