@@ -25,7 +25,7 @@ _Noreturn void fuzz_fail(const char *file, int line, const char *promise);
 /* Writes a file, and the folders above it. */
 void fuzz_write(const char *path, const void *bytes, size_t size);
 
-/* Requires that `value` can be written and read back the same. */
+/* Requires that `value` can be written, and read back as written. Reals keep 15 digits. */
 void fuzz_require_recordable(const json_t *value);
 
 /* libFuzzer's interface, for which it has no C header. */

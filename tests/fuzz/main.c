@@ -51,14 +51,15 @@ void fuzz_write(const char *path, const void *bytes, size_t size)
 
 void fuzz_require_recordable(const json_t *value)
 {
-	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(buffer) struct buffer text = { 0 }, second = { 0 };
 	OWNED(json) json_t *again = NULL;
 	struct error err;
 
 	REQUIRE(value);
 	json_add_compact(&text, value);
 	REQUIRE(json_parse(buffer_text(&text), text.length, &again, &err));
-	REQUIRE(json_equal(value, again));
+	json_add_compact(&second, again);
+	REQUIRE(string_is(text.data, second.data));
 }
 
 static void empty_folder(void)
