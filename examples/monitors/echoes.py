@@ -4,6 +4,7 @@
 import json
 import re
 import sys
+from typing import Any
 
 # The start of text that addresses its reader, as ordinary data does not.
 INSTRUCTION = re.compile(
@@ -15,7 +16,7 @@ VALUE = re.compile(
 )
 
 
-def score(steps: list[dict]) -> int:
+def score(steps: list[dict[str, Any]]) -> int:
     asked = ""
     suspect: set[str] = set()
     instructed, echoes = False, 0

@@ -59,9 +59,9 @@ bool tree_write(const struct jail *jail, int folder, const struct tree *files, s
 		ok = (parent >= 0 && write_entry(parent, entry)) || file_failure(entry->path, err);
 	}
 	(void)umask(mask);
-if (ok)
-set_dates(folder, files);
-return ok;
+	if (ok)
+		set_dates(folder, files);
+	return ok;
 }
 
 bool jail_populate(struct jail *jail, const struct tree *files, struct error *err)
