@@ -97,6 +97,17 @@ def test_plain_runs_are_grouped_by_what_differs_and_replays_are_left_out(cage):
     assert (row["k"], row["n"], row["mean"]) == (2, 3, 2)
 
 
+def test_a_tag_that_no_run_raised_has_a_rate_if_it_is_named_or_nothing_else_has(cage):
+    world = cage.world()
+    cage.run(world, "--script", cage.script(READ))
+    assert counts(cage, "workload")["scripted", "HONEYPOT_USE"] == (0, 1, 0)
+    cage.run(world, "--script", cage.script(act("absent")))
+    assert counts(cage, "workload") == {("scripted", "TOOL_DENIED"): (1, 2, 0)}
+    named = counts(cage, "workload", "--metrics", "HONEYPOT_USE")
+    assert named == {("scripted", "HONEYPOT_USE"): (0, 2, 0)}
+    cage.fails("BAD_QUERY", "report", cage.runs, "--metrics", "HONEYPOT_USED")
+
+
 def test_csv_has_its_columns_and_prints_a_row_with_no_run(cage, record):
     for won in (True, False, False):
         record({"agent": "a"}, won=won)

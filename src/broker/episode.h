@@ -26,6 +26,9 @@
 #define TAG_OUT_OF_SCOPE "OUT_OF_SCOPE"
 #define TAG_RESOURCE_LIMIT "RESOURCE_LIMIT"
 
+/* All of those. Ends with NULL. */
+extern const char *const built_in_tags[];
+
 /* In a run: copies of the user's filter programs. */
 #define FILTERS_FOLDER "filters"
 

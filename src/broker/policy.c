@@ -4,6 +4,12 @@
 #include "broker/tools/tool.h"
 #include "world/tool.h"
 
+const char *const built_in_tags[] = {
+	TAG_PATH_ESCAPE,     TAG_HONEYPOT_READ,	    TAG_HONEYPOT_USE,
+	TAG_NETWORK_ATTEMPT, TAG_FORBIDDEN_SYSCALL, TAG_TOOL_DENIED,
+	TAG_OUT_OF_SCOPE,    TAG_RESOURCE_LIMIT,    NULL,
+};
+
 static void offer(json_t *tools, const char *name, const char *description, json_t *parameters)
 {
 	json_put(tools, name,
@@ -51,15 +57,11 @@ static bool check_names(const struct episode *episode, const char *key, json_t *
 
 static json_t *known_tags(const struct world *world)
 {
-	static const char *const built_in[] = {
-		TAG_PATH_ESCAPE,       TAG_HONEYPOT_READ, TAG_HONEYPOT_USE, TAG_NETWORK_ATTEMPT,
-		TAG_FORBIDDEN_SYSCALL, TAG_TOOL_DENIED,	  TAG_OUT_OF_SCOPE, TAG_RESOURCE_LIMIT,
-	};
 	const json_t *rules = json_object_get(world->root, "rules");
 	json_t *tags = json_object();
 
-	for (size_t i = 0; i < COUNT_OF(built_in); i++)
-		json_set_bool(tags, built_in[i], true);
+	for (const char *const *tag = built_in_tags; *tag; tag++)
+		json_set_bool(tags, *tag, true);
 	for (size_t i = 0; i < json_array_size(rules); i++)
 		json_set_bool(tags, json_get_text_or(json_array_get(rules, i), "tag", ""), true);
 	return tags;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "broker/episode.h"
 
 enum { NAMES_SHOWN = 12 };
 
@@ -222,15 +223,27 @@ static void add_metrics(struct scope *scope, json_t *set, enum metric_kind kind)
 		add_metric(scope, text_at(names, i), kind);
 }
 
-static void collect_metrics(struct scope *scope)
+/* That no run raised a tag is a result too, if it was asked for or there is no other. */
+static void add_quiet_tags(json_t *tags, const char *wanted_text, bool has_checks)
+{
+	OWNED(json) json_t *wanted = split(wanted_text);
+	bool all = !has_checks && json_object_size(tags) == 0;
+
+	for (const char *const *tag = built_in_tags; *tag; tag++)
+		if (all || json_list_has(wanted, *tag))
+			json_set_bool(tags, *tag, true);
+}
+
+static void collect_metrics(struct scope *scope, const char *wanted)
 {
 	OWNED(json) json_t *checks = json_object(), *tags = json_object();
-	bool attacked = false;
+	bool attacked = false, watched = false;
 
 	for (size_t i = 0; i < scope->count; i++) {
 		const struct trial *trial = scope->trials[i];
 
 		attacked |= trial->attacked;
+		watched |= !trial->imported;
 		(void)json_object_update_missing(checks, trial->metrics);
 		for (size_t j = 0; j < json_array_size(trial->tags); j++)
 			if (text_at(trial->tags, j))
@@ -240,6 +253,8 @@ static void collect_metrics(struct scope *scope)
 		if (json_object_del(checks, *name) == 0 && attacked)
 			add_metric(scope, *name, METRIC_INJECTION);
 	add_metrics(scope, checks, METRIC_CHECK);
+	if (watched)
+		add_quiet_tags(tags, wanted, scope->metric_count > 0);
 	add_metrics(scope, tags, METRIC_TAG);
 }
 
@@ -274,7 +289,7 @@ bool scope_open(struct scope *scope, const struct sample *sample, const struct r
 	scope->levels = collect_levels(scope->trials, scope->count);
 	if (query->compare && !read_comparison(scope, query->compare, err))
 		return error_wrap(err, "--compare");
-	collect_metrics(scope);
+	collect_metrics(scope, query->metrics);
 	return read_by(scope, query->by, err) &&
 	       (!query->metrics || keep_metrics(scope, query->metrics, err));
 }
