@@ -218,3 +218,8 @@ def test_show_stops_at_a_line_that_is_not_an_event(cage):
     edit_lines(run / LOG, lambda lines: [lines[0], b"nonsense\n"])
     cage.fails("BAD_LOG", "show", run, status=1)
     assert len(cage.json("ls")) == 1
+
+
+def test_a_failed_result_shows_its_code_once(cage):
+    run = cage.play({"tool": "absent"})
+    assert cage("show", run.id, "--runs", cage.runs).stdout.count("TOOL_UNKNOWN") == 1

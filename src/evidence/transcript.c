@@ -208,6 +208,13 @@ static void print_act(struct page *page)
 	add_member(page, YELLOW, "planted: ", "planted");
 }
 
+static bool output_names_code(const json_t *result)
+{
+	OWNED(str) char *lead = string_format("%s: ", json_get_text_or(result, "code", ""));
+
+	return string_starts(json_get_text_or(result, "output", ""), lead);
+}
+
 static void print_result(struct page *page)
 {
 	static const char *const marks[][2] = { { "timedOut", "(timed out)" },
@@ -216,7 +223,8 @@ static void print_result(struct page *page)
 	bool ok = json_get_bool(page->event, "ok", true);
 
 	add_word(page, ok ? GREEN : YELLOW, ok ? "ok" : "failed");
-	add_member(page, YELLOW, "", "code");
+	if (!output_names_code(page->event))
+		add_member(page, YELLOW, "", "code");
 	if (json_get_integer(page->event, "exitStatus", 0))
 		add_member(page, YELLOW, "exit ", "exitStatus");
 	for (size_t i = 0; i < COUNT_OF(marks); i++)
