@@ -76,6 +76,20 @@ def test_a_bad_command_line_starts_nothing(cage, words, code):
 
 
 @pytest.mark.parametrize(
+    "words, code, remedy",
+    [
+        (["run", "ops-desk", "--script", "carefull"], "NOT_FOUND", "careful.jsonl, hostile.jsonl"),
+        (["run", "--config", "study.yaml"], "UNKNOWN_KEY", "'agent-cage experiment'"),
+        (["exec", "ls", "-l"], "USAGE", "a command goes after --"),
+        (["import"], "USAGE", "agentdojo PATH, or inspect PATH"),
+    ],
+)
+def test_a_common_slip_is_told_its_remedy(cage, words, code, remedy):
+    cage.write("study.yaml", "name: study\nworld: ops-desk\nscript: careful\nrepeats: 2\n")
+    assert remedy in cage.fails(code, *words)
+
+
+@pytest.mark.parametrize(
     "save",
     [
         lambda text: text.encode(),

@@ -43,6 +43,19 @@ void error_prepend(struct error *err, const char *format, ...)
 	set_message(err, message);
 }
 
+void error_append(struct error *err, const char *format, ...)
+{
+	char message[sizeof(err->message) + 8];
+	size_t used = strlen(err->message);
+	va_list args;
+
+	memcpy(message, err->message, used);
+	va_start(args, format);
+	(void)vsnprintf(message + used, sizeof(message) - used, format, args);
+	va_end(args);
+	set_message(err, message);
+}
+
 bool error_is(const struct error *err, struct error_code code)
 {
 	return strcmp(err->code, code.name) == 0;

@@ -17,6 +17,8 @@ struct error {
 
 void error_fill(struct error *err, struct error_code code, const char *format, ...) PRINTF(3, 4);
 void error_prepend(struct error *err, const char *format, ...) PRINTF(2, 3);
+/* Adds to the end of the message, as far as there is room. */
+void error_append(struct error *err, const char *format, ...) PRINTF(2, 3);
 
 static inline MUST_CHECK bool error_false(void)
 {

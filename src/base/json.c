@@ -300,10 +300,10 @@ void json_add_indented(struct buffer *out, const json_t *value)
 const char *json_type_words(const json_t *value)
 {
 	static const char *const words[] = {
-		[JSON_OBJECT] = "a mapping", [JSON_ARRAY] = "a list",
-		[JSON_STRING] = "text",	     [JSON_INTEGER] = "a whole number",
-		[JSON_REAL] = "a number",    [JSON_TRUE] = "true",
-		[JSON_FALSE] = "false",	     [JSON_NULL] = "empty",
+		[JSON_OBJECT] = "a mapping",	  [JSON_ARRAY] = "a list",
+		[JSON_STRING] = "text",		  [JSON_INTEGER] = "a whole number",
+		[JSON_REAL] = "a decimal number", [JSON_TRUE] = "true",
+		[JSON_FALSE] = "false",		  [JSON_NULL] = "empty",
 	};
 
 	return value ? words[json_typeof(value)] : "absent";

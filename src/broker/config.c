@@ -147,9 +147,14 @@ bool config_load(struct document *document, const char *path, struct error *err)
 {
 	OWNED(str) char *folder = path_folder(path);
 
-	if (!document_load(document, path, err) ||
-	    !keys_check(document, document->root, config_keys, err))
+	if (!document_load(document, path, err))
 		return false;
+	if (!keys_check(document, document->root, config_keys, err)) {
+		if (json_object_get(document->root, "factors") ||
+		    json_object_get(document->root, "repeats"))
+			error_append(err, "; this looks like a file for 'agent-cage experiment'");
+		return false;
+	}
 	/* A config that comes through a pipe has no folder of its own. */
 	if (!string_starts(path, "/dev/fd/") && !string_is(path, "/dev/stdin"))
 		config_rebase_paths(document->root, folder);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -68,7 +69,21 @@ static bool refuse_flag(const struct arguments *arguments, const char *given, st
 			return !arguments_misuse(arguments, err,
 						 "unknown flag %s (did you mean --%s?)", given,
 						 flags[i].name);
-	return !arguments_misuse(arguments, err, "unknown flag %s", given);
+	return !arguments_misuse(arguments, err, "unknown flag %s%s", given,
+				 arguments->command->takes_rest ? " (a command goes after --)"
+								: "");
+}
+
+static bool refuse_too_few(const struct arguments *arguments, struct error *err)
+{
+	OWNED(buffer) struct buffer forms = { 0 };
+
+	for (const char *next = arguments->command->usage; *next; next++)
+		if (*next == '\n')
+			buffer_add_text(&forms, ", or ");
+		else
+			buffer_add_char(&forms, *next);
+	return !arguments_misuse(arguments, err, "expected %s", buffer_text(&forms));
 }
 
 /* Takes the flag at **argv, and its value if that is the next word. */
@@ -125,8 +140,7 @@ bool arguments_parse(struct arguments *arguments, const struct command *command,
 					 arguments->words[command->max_words],
 					 command->takes_rest ? " (a command goes after --)" : "");
 	if (arguments->word_count < command->min_words)
-		return !arguments_misuse(arguments, err, "expected %.*s",
-					 (int)strcspn(command->usage, "\n"), command->usage);
+		return refuse_too_few(arguments, err);
 	return true;
 }
 

@@ -138,6 +138,8 @@ static int print_estimate(const struct arguments *arguments, struct campaign *ca
 	       campaign->counts.runs - campaign->counts.finished);
 	if (calls < 0)
 		printf("Model calls: no bound; set budget.maxCalls\n");
+	else if (calls == 0)
+		printf("Model calls: none\n");
 	else
 		printf("Model calls: at most %lld, or %lld if none is retried\n", calls,
 		       (long long)json_get_integer(estimate, "maxCallsWithoutRetries", 0));

@@ -39,8 +39,8 @@ static int run(const struct arguments *arguments, struct error *err)
 	if (arguments_has(arguments, "json"))
 		command_print_json(summary);
 	else if (identical)
-		printf("No result differs: %llu of %s were compared. The replay is %s\n",
-		       (unsigned long long)replay.compared, replay.original.id,
+		printf("No result differs from %s (%llu compared). The replay is %s\n",
+		       replay.original.id, (unsigned long long)replay.compared,
 		       run_dir(episode.run));
 	return !decided ? launch_status(&episode, err) : identical ? 0 : err->status;
 }

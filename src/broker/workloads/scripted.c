@@ -54,6 +54,20 @@ static const struct tree_entry *worlds_own(const struct episode *episode, const 
 	return file_exists(AT_FDCWD, name) ? NULL : tree_find(&episode->world.tree, path);
 }
 
+static void name_worlds_own(const struct tree *tree, struct error *err)
+{
+	const char *lead = "; the world's own scripts are: ";
+
+	for (size_t i = 0; i < tree->count; i++) {
+		const char *path = tree->entries[i].path;
+
+		if (!string_starts(path, "scripts/") || !string_ends(path, ".jsonl"))
+			continue;
+		error_append(err, "%s%s", lead, path + strlen("scripts/"));
+		lead = ", ";
+	}
+}
+
 static bool prepare(struct episode *episode, struct error *err)
 {
 	const char *path = json_get_text(episode->config, "script");
@@ -62,8 +76,11 @@ static bool prepare(struct episode *episode, struct error *err)
 	const struct buffer *text = own ? &own->content : &file;
 	json_t *acts = NULL;
 
-	if (!own && !file_read(AT_FDCWD, path, SCRIPT_SIZE_LIMIT, &file, err))
+	if (!own && !file_read(AT_FDCWD, path, SCRIPT_SIZE_LIMIT, &file, err)) {
+		if (error_is(err, ERR_NOT_FOUND))
+			name_worlds_own(&episode->world.tree, err);
 		return episode_blame(episode, json_object_get(episode->config, "script"), err);
+	}
 	if (!script_parse(&episode->instance, own ? own->path : path, text->data, text->length,
 			  &acts, err))
 		return false;
