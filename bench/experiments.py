@@ -11,7 +11,7 @@ import dev_cache
 import mock_model
 from harness import BINARY, ROOT, Command, compare, descendants, make_world, seconds
 
-INSPECT = ("inspect-ai==0.3.260", "openai")
+INSPECT = ("inspect-ai==0.3.298", "agent-client-protocol==0.12.1", "openai==3.76.1")
 EPISODES = 500
 JOBS = 8
 
