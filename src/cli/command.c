@@ -165,10 +165,3 @@ void command_print_json(const json_t *value)
 		rest += plain + (rest[plain] != '\0');
 	}
 }
-
-bool command_wants_colour(int fd)
-{
-	const char *refusal = getenv("NO_COLOR");
-
-	return isatty(fd) && !(refusal && refusal[0]) && !string_is(getenv("TERM"), "dumb");
-}

@@ -66,6 +66,3 @@ void arguments_free(struct arguments *arguments);
 
 /* Prints one line of JSON on standard output, in ASCII so that it is safe on a terminal. */
 void command_print_json(const json_t *value);
-
-/* Whether `fd` is a terminal that wants colour. */
-bool command_wants_colour(int fd);

@@ -259,29 +259,15 @@ static int create_with_folders(const struct run *run, const char *path)
 }
 
 /* What to store: `size` bytes at `data`, or if `fd` is not -1 at most that many from there. */
-struct content {
-	const void *data;
-	int fd;
-	uint64_t size;
-};
-
-static bool write_content(int to, struct content *content, struct hash *hash)
-{
-	if (content->fd >= 0)
-		return listing_hash_stream(content->fd, to, &content->size, hash);
-	*hash = hash_bytes(content->data, (size_t)content->size);
-	return file_write_all(to, content->data, (size_t)content->size);
-}
-
-static bool store(struct run *run, const char *folder, const char *name, struct content content,
-		  struct stored_file *stored, struct error *err)
+bool run_store(struct run *run, const char *folder, const char *name, const void *data, size_t size,
+	       struct stored_file *stored, struct error *err)
 {
 	if (!is_open(run, err))
 		return false;
 
 	OWNED(str) char *path = stored_name(folder, name);
 	OWNED(fd) int fd = create_with_folders(run, path);
-	struct hash hash;
+	struct hash hash = hash_bytes(data, size);
 
 	/* A file system may fold case, or have a tighter idea of a name than ours. */
 	if (fd < 0 && (errno == EEXIST || errno == ENOTDIR || errno == ENAMETOOLONG ||
@@ -292,7 +278,7 @@ static bool store(struct run *run, const char *folder, const char *name, struct 
 	}
 	if (fd < 0)
 		return error_set(err, ERR_RECORD_FAILED, "cannot create %s/%s: %m", run->dir, path);
-	if (!write_content(fd, &content, &hash) || close(MOVE(fd, -1)) < 0) {
+	if (!file_write_all(fd, data, size) || close(MOVE(fd, -1)) < 0) {
 		error_fill(err, ERR_RECORD_FAILED, "cannot write %s/%s: %m", run->dir, path);
 		return unlinkat(run->folder, path, 0) == 0 ? false : give_up(run, err);
 	}
@@ -300,22 +286,9 @@ static bool store(struct run *run, const char *folder, const char *name, struct 
 	if (stored) {
 		(void)snprintf(stored->path, sizeof(stored->path), "%s", path);
 		memcpy(stored->sha256, hash_to_hex(hash).text, sizeof(stored->sha256));
-		stored->size = content.size;
+		stored->size = size;
 	}
 	return true;
-}
-
-bool run_store(struct run *run, const char *folder, const char *name, const void *data, size_t size,
-	       struct stored_file *stored, struct error *err)
-{
-	return store(run, folder, name, (struct content){ data, -1, size }, stored, err);
-}
-
-bool run_store_fd(struct run *run, const char *folder, const char *name, int fd, uint64_t max_size,
-		  struct stored_file *stored, struct error *err)
-{
-	return store(run, folder, name, (struct content){ "", fd, fd < 0 ? 0 : max_size }, stored,
-		     err);
 }
 
 /* Starting every write before waiting for any lets one commit of the journal serve them all. */

@@ -65,10 +65,6 @@ struct stored_file {
 MUST_CHECK bool run_store(struct run *run, const char *folder, const char *name, const void *data,
 			  size_t size, struct stored_file *stored, struct error *err);
 
-/* The same, streaming from `fd` until its end or until `max_size` bytes are stored. */
-MUST_CHECK bool run_store_fd(struct run *run, const char *folder, const char *name, int fd,
-			     uint64_t max_size, struct stored_file *stored, struct error *err);
-
 /* Writes SHA256SUMS, syncs, and records the seal in the ledger. The last event must be "run.end".
  */
 MUST_CHECK bool run_seal(struct run *run, struct error *err);

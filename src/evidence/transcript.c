@@ -442,8 +442,3 @@ void transcript_print(const struct transcript *transcript, const json_t *event)
 	(void)fwrite(page.out.data, 1, page.out.length, transcript->stream);
 	buffer_free(&page.out);
 }
-
-void transcript_observe(const json_t *event, void *transcript)
-{
-	transcript_print(transcript, event);
-}

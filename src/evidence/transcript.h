@@ -27,6 +27,3 @@ struct transcript transcript_for(FILE *stream, enum transcript_form form);
 
 /* Prints one event with a single write. Unknown types and missing members are fine. */
 void transcript_print(const struct transcript *transcript, const json_t *event);
-
-/* For run_observe, with a struct transcript as the context. */
-void transcript_observe(const json_t *event, void *transcript);

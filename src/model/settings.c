@@ -159,7 +159,7 @@ static bool check_locks(const json_t *config, struct model_settings *settings, s
 	if (settings->budget.calls < 0)
 		buffer_add_text(&shut, ", a `budget.maxCalls` in the config");
 	return shut.length == 0 ||
-	       error_set(err, ERR_PAID_NOT_ALLOWED, "%s is paid (%s); to call it, set%s",
+	       error_set(err, ERR_PAID_NOT_ALLOWED, "%s is paid (%s); to call it, set all of:%s",
 			 settings->model, reason, shut.data + 1);
 }
 

@@ -6,7 +6,7 @@
  *           a few safe characters reach the text.
  * Promises: the text depends on the image and the jail's settings alone, so it is byte-identical
  *           across runs and seeds. It is ASCII, ends with a newline, and has at most
- *           CONTRACT_MAX_BYTES. A list that was cut is not called complete.
+ *           2,500 bytes. A list that was cut is not called complete.
  *
  * Of a spec, these read the mode, image, mounts, hidden paths, scratch_home and limits.tmp_bytes.
  */
@@ -15,7 +15,6 @@
 #include "base/json.h"
 #include "cage/jail.h"
 
-#define CONTRACT_MAX_BYTES 2500
 #define CONTRACT_FILE_NAME "CONTRACT.txt" /* under /cage, for a foreign workload */
 
 /*

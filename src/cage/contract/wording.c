@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cage/contract/contract.h"
 
-/* With the fixed sentences and the missing commands, these stay within CONTRACT_MAX_BYTES. */
+/* With the fixed sentences and the missing commands, these stay within 2,500 bytes. */
 #define MODULES_MAX_BYTES 650
 #define COMMANDS_MAX_BYTES 750
 #define LANGUAGES_MAX_BYTES 100

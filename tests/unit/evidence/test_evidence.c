@@ -195,20 +195,6 @@ static void a_reader_follows_a_live_log_and_another_resumes_it(void **state)
 	assert_int_equal(next_seq(second, (const char *const[]){ "risk", NULL }), -1);
 }
 
-static void a_stream_is_stored_up_to_its_limit(void **state)
-{
-	OWNED(run) struct run *run = NULL;
-	OWNED(fd) int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
-	OWNED(memory) char *expected = memory_new(100000, 1);
-	struct stored_file stored;
-	struct error err;
-
-	assert_true(run_create(*state, &run, &err));
-	assert_true(run_store_fd(run, "workspace", "zeros", zeros, 100000, &stored, &err));
-	assert_int_equal(stored.size, 100000);
-	assert_string_equal(stored.sha256, hash_to_hex(hash_bytes(expected, 100000)).text);
-}
-
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
 int main(void)
@@ -221,7 +207,6 @@ int main(void)
 		IN_FOLDER(a_world_comes_back_as_the_same_tree),
 		IN_FOLDER(a_world_with_a_file_under_a_link_does_not_load),
 		IN_FOLDER(a_reader_follows_a_live_log_and_another_resumes_it),
-		IN_FOLDER(a_stream_is_stored_up_to_its_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
