@@ -151,7 +151,8 @@ bool document_parse(struct document *document, const char *path, const char *tex
 	if (string_ends(path, ".json"))
 		return read_json(document, &clean, err);
 	/* libyaml refuses a little of JSON, such as surrogate pairs, so JSON gets the first try. */
-	if (clean.data[strspn(clean.data, " \t\n")] == '{' && read_json(document, &clean, &ignored))
+	if (buffer_text(&clean)[strspn(buffer_text(&clean), " \t\n")] == '{' &&
+	    read_json(document, &clean, &ignored))
 		return true;
 	return document_read_yaml(document, &clean, err);
 }
