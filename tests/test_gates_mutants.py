@@ -1,5 +1,6 @@
 """The gates can fail: each launcher that lacks a protection is found out by the matching check."""
 
+import os
 import re
 
 import pytest
@@ -52,6 +53,11 @@ def run_gate(cage, without, gate, *flags):
 def test_a_launcher_without_a_protection_fails_its_gate(cage, without):
     gate = FOUND_BY[without].split("/")[0]
     evidence = run_gate(cage, without, gate)
+    if without == "no-new-privs" and os.geteuid() != 0:
+        # Without it the kernel gives an ordinary user no Landlock, so `l2-only` cannot start.
+        assert statuses_of(evidence) == {gate: BLOCKED}
+        assert "Landlock" in checks_of(evidence)[FOUND_BY[without]]["detail"]
+        return
     assert checks_of(evidence)[FOUND_BY[without]]["status"] == FAIL
     assert statuses_of(evidence) == {gate: FAIL}
 
