@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -17,16 +18,15 @@ Command = Sequence[str | Path]
 def seconds(command: Command, folder: Path) -> float:
     """The wall time of one command, which must succeed."""
     words = [str(word) for word in command]
-    with (folder / "output.log").open("wb") as log:
+    with tempfile.TemporaryFile() as log:
         start = time.perf_counter()
         status = subprocess.call(
             words, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
         took = time.perf_counter() - start
-    if status != 0:
-        raise SystemExit(
-            f"{words} exited with {status}:\n{(folder / 'output.log').read_text()[-2000:]}"
-        )
+        if status != 0:
+            log.seek(0)
+            raise SystemExit(f"{words} exited with {status}: {log.read()[-2000:]!r}")
     return took
 
 

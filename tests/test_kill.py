@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -116,3 +117,18 @@ def test_a_full_pipe_on_standard_error_does_not_hold_up_the_switch(cage):
     cage("kill")
     wait_until(lambda: not processes_with(marker), "the jail to end")
     assert_stopped(cage, process, marker, 2, "killed")
+
+
+@pytest.mark.parametrize(
+    "broker_too, status, outcome", [(True, 143, "interrupted"), (False, 3, "error")]
+)
+def test_a_signal_that_reaches_the_helpers_first_still_interrupts(
+    cage, broker_too, status, outcome
+):
+    process, marker = start_sleeper(cage)
+    (warden,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    os.kill(int(warden), signal.SIGTERM)
+    wait_until(lambda: not Path(f"/proc/{warden}").exists(), "the broker to notice")
+    if broker_too:
+        process.terminate()
+    assert_stopped(cage, process, marker, status, outcome)

@@ -3,12 +3,15 @@
 #include "broker/programs.h"
 #include "broker/snapshot.h"
 #include "broker/witness.h"
+#include "cage/codes.h"
 #include "cage/contract/contract.h"
 #include "cage/layer.h"
 #include "evidence/worlds.h"
 
 #define END_STATE_LIMIT MIB
 #define SYNC_MS 1000
+#define LATE_SIGNAL_MS 500
+#define GIVE_WAY_MS 25
 
 void episode_init(struct episode *episode, json_t *config, const char *runs)
 {
@@ -247,6 +250,23 @@ static void seal(struct episode *episode)
 	}
 }
 
+/*
+ * A scheduler or a service manager signals every process of a job, and may reach a helper before
+ * us. That run was interrupted, and can be resumed; it did not fail.
+ */
+static void blame_a_late_signal(struct episode *episode)
+{
+	struct error why;
+
+	if (episode->record_lost ||
+	    !(error_is(&episode->why, ERR_HELPER_FAILED) ||
+	      error_is(&episode->why, ERR_JAIL_ENDED)) ||
+	    sentinel_check_within(episode->sentinel, LATE_SIGNAL_MS, &why))
+		return;
+	episode->outcome = NULL;
+	episode_end(episode, &why);
+}
+
 bool episode_run(struct episode *episode, struct error *err)
 {
 	/* The runs folder must exist before the jail does, or it could not be hidden from it. */
@@ -267,6 +287,10 @@ bool episode_run(struct episode *episode, struct error *err)
 		store_filters(episode, &why) && episode->workload->drive(episode, &why);
 
 	episode_end(episode, completed ? NULL : &why);
+	blame_a_late_signal(episode);
+	/* The switch stops many runs at once, and their kills should not queue behind our seal. */
+	if (error_is(&episode->why, ERR_KILL_SWITCH_ACTIVE))
+		(void)poll(NULL, 0, GIVE_WAY_MS);
 	episode->agent = NULL;
 	watch_cancel(MOVE(episode->wall_clock, NULL));
 	watch_cancel(MOVE(episode->sync, NULL));

@@ -61,6 +61,19 @@ bool sentinel_check(struct sentinel *sentinel, struct error *err)
 	return false;
 }
 
+bool sentinel_check_within(struct sentinel *sentinel, int wait_ms, struct error *err)
+{
+	struct pollfd signals = { sentinel->signals, POLLIN, 0 };
+	int64_t deadline_ms = clock_now_ms() + wait_ms;
+
+	for (int64_t left_ms = wait_ms; left_ms > 0; left_ms = deadline_ms - clock_now_ms()) {
+		if (!sentinel_check(sentinel, err))
+			return false;
+		(void)poll(&signals, 1, (int)left_ms);
+	}
+	return sentinel_check(sentinel, err);
+}
+
 static void wake(void *context, short revents)
 {
 	struct sentinel *sentinel = context;

@@ -34,3 +34,6 @@ void sentinel_watch_run(struct sentinel *sentinel, const char *runs, const char 
 
 /* Looks now. Fails, with the reason, if there is or has been one to stop. */
 MUST_CHECK bool sentinel_check(struct sentinel *sentinel, struct error *err);
+
+/* The same, after waiting up to `wait_ms` for one. It does not turn the loop. */
+MUST_CHECK bool sentinel_check_within(struct sentinel *sentinel, int wait_ms, struct error *err);

@@ -164,7 +164,8 @@ def stopping_reaches_every_node(cage):
         process = submit_and_hold(cage, mock, *flags)
         process.send_signal(signal.SIGINT)
         cage.finish(process, 130)
-        assert outcomes(cage.runs) == ["interrupted"] * 4 and not ask("squeue", "-h")
+        assert outcomes(cage.runs) == ["interrupted"] * 4, outcomes(cage.runs)
+        assert not ask("squeue", "-h")
 
         # With the submitter dead, only the shared folder can carry the switch.
         process = submit_and_hold(cage, mock, *flags)
