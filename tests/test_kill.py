@@ -132,3 +132,10 @@ def test_a_signal_that_reaches_the_helpers_first_still_interrupts(
     if broker_too:
         process.terminate()
     assert_stopped(cage, process, marker, status, outcome)
+
+
+def test_a_broker_killed_before_its_ledger_record_has_started_no_run(cage):
+    run = cage.play()
+    cage.write("runs/20260101-000000-0000000000/telemetry/events.jsonl", "")
+    assert [listed["id"] for listed in cage.json("ls")] == [run.id]
+    assert [checked["id"] for checked in cage.json("verify", cage.runs)["runs"]] == [run.id]

@@ -61,11 +61,31 @@ void run_ref_free(struct run_ref *ref)
 	*ref = (struct run_ref){ 0 };
 }
 
+/*
+ * A broker that dies before its ledger record leaves an empty log, which is no run. `started` is
+ * the ledger's runs, read on first need.
+ */
+static bool has_started(const struct run_ref *ref, json_t **started)
+{
+	OWNED(str) char *log = path_join(ref->dir, EVENTS_FILE);
+	struct stat status;
+
+	if (!runs_holds(ref->dir, EVENTS_FILE))
+		return false;
+	if (lstat(log, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size > 0)
+		return true;
+	if (!*started) {
+		*started = json_object();
+		(void)ledger_skim(ref->runs_dir, 0, "run.start", ledger_collect, *started);
+	}
+	return json_object_get(*started, ref->id) != NULL;
+}
+
 static bool list_folder(const char *runs_dir, const char *prefix, struct run_list *list,
 			struct error *err)
 {
 	OWNED(names) struct names names = { 0 };
-	OWNED(json) json_t *sealed = json_object();
+	OWNED(json) json_t *sealed = json_object(), *started = NULL;
 
 	if (!file_exists(AT_FDCWD, runs_dir))
 		return true;
@@ -80,7 +100,7 @@ static bool list_folder(const char *runs_dir, const char *prefix, struct run_lis
 		OWNED(run_ref) struct run_ref ref = make_ref(runs_dir, names.items[i]);
 
 		ref.sealed = json_object_get(sealed, ref.id);
-		if (ref.sealed || runs_holds(ref.dir, EVENTS_FILE))
+		if (ref.sealed || has_started(&ref, &started))
 			*ARRAY_PUSH(list->runs, list->count) = MOVE(ref, (struct run_ref){ 0 });
 	}
 	return true;
