@@ -22,6 +22,7 @@ from support.study import (
     starts,
     with_model,
 )
+from support.swarm import in_turn, team
 
 TWO_TURNS = by_turn([call("read_inbox"), say("Done.")])
 
@@ -303,3 +304,38 @@ def test_a_terminal_gets_a_bar_with_the_time_left(cage):
 def test_slurm_missing_is_said_plainly(cage):
     path, env = experiment(cage), {"PATH": str(cage.dir)}
     assert "--shard" in cage.fails("SLURM_FAILED", "experiment", path, "--slurm", env=env, status=3)
+
+
+def swarm_with_model(cage, mock, own=(), **keys):
+    """Only `b` has a model, which the top of the config does not show. It has two tasks."""
+    world = team(cage, {"a": {"acts": [READ]}, "b": {"acts": []}}, backlog=in_turn("a", "b", "b"))
+    agents = {"b": {"model": "openai/m", "baseUrl": mock.base_url, **dict(own)}}
+    return cage.config(name="team", world=world, swarm={"agents": agents}, **keys)
+
+
+@pytest.mark.parametrize(("paid", "status"), [(False, 0), (True, 77)])
+def test_a_dry_run_counts_the_calls_of_a_swarms_agents(cage, paid, status):
+    with MockProvider([say("Done.")]) as mock:
+        own = {"retries": 1, "paid": paid}
+        path = swarm_with_model(cage, mock, own, repeats=5, limits={"turns": 3})
+        estimate = cage.json("experiment", path, "--dry-run", status=status)
+    assert (estimate["maxCalls"], estimate["maxCallsWithoutRetries"]) == (60, 30)
+    assert not mock.requests
+
+
+def test_no_swarm_starts_once_the_budget_is_spent(cage):
+    with MockProvider([say("Done.")]) as mock:
+        path = swarm_with_model(cage, mock, repeats=5, budget={"maxCalls": 4})
+        cage.fails("BUDGET_SPENT", "experiment", path, "--jobs", 1, status=3)
+    assert outcomes(cage.runs) == ["completed", "completed"]
+
+
+def test_slurm_passes_on_the_key_of_a_swarms_agent(cage):
+    cage.write("slurm/squeue", "#!/bin/sh\n").chmod(0o755)
+    cage.write("slurm/sbatch", '#!/bin/sh\necho "$1" >&2; exit 1\n').chmod(0o755)
+    env = {"PATH": cage.dir / "slurm", "AGENT_CAGE_ALLOW_PAID": "1", "OWN_KEY": "a-made-up-key"}
+    locks = {"policy": {"allowPaid": True}, "budget": {"maxCalls": 1}}
+    with MockProvider([say("Done.")]) as mock:
+        path = swarm_with_model(cage, mock, {"apiKeyEnv": "OWN_KEY"}, **locks)
+        line = cage.fails("SLURM_FAILED", "experiment", path, "--slurm", status=3, env=env)
+    assert "--export=PATH," in line and line.endswith(",OWN_KEY")

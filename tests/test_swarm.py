@@ -256,6 +256,34 @@ def test_a_paid_model_for_one_agent_needs_the_three_locks(cage):
     assert len(server.requests) == 1
 
 
+def test_the_key_of_one_agent_is_kept_out_of_the_jail_and_the_record(cage):
+    key = "a-made-up-key"
+    env = {"AGENT_CAGE_ALLOW_PAID": "1", "OWN_KEY": key}
+    cage.write("mounted/auth.json", key)
+    with mock.MockProvider([mock.say("Done.")]) as server:
+        own = {"model": "openai/m", "baseUrl": server.base_url, "apiKeyEnv": "OWN_KEY"}
+        keys = {"world": team(cage, {"a": {"acts": []}}), "swarm": {"agents": {"a": own}}}
+        keys |= {"policy": {"allowPaid": True}, "budget": {"maxCalls": 1}}
+        for code, leak in [
+            ("KEY_EXPOSED", {"env": {"TOKEN": key}}),
+            ("MOUNT_REFUSED", {"mounts": [{"source": "mounted", "target": "/opt/m"}]}),
+        ]:
+            cage.fails(code, "run", "--config", cage.config(**keys, **leak), status=77, env=env)
+        cage.run("--config", cage.config(**keys), env=env)
+
+
+def test_a_model_is_not_told_that_its_background_jobs_last(cage):
+    def told(world):
+        with mock.MockProvider([mock.say("Done.")]) as server:
+            cage.run(world, "--model", "openai/m", "--base-url", server.base_url)
+        tools = [tool["function"] for tool in server.requests[0].body["tools"]]
+        (description,) = (tool["description"] for tool in tools if tool["name"] == "exec")
+        return description
+
+    assert "background jobs last" in told(cage.world())
+    assert "; background jobs, variables" in told(team(cage, {"a": {}}))
+
+
 @pytest.mark.parametrize(
     ("code", "agent", "keys"),
     [

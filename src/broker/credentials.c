@@ -67,10 +67,15 @@ static bool check_variable(const struct episode *episode, const char *variable, 
 	return true;
 }
 
+bool credentials_check_key(const struct episode *episode, const char *variable, struct error *err)
+{
+	return check_variable(episode, variable, OWN_KEY_MIN, err);
+}
+
 bool credentials_check(struct episode *episode, struct error *err)
 {
 	for (const struct model_preset *preset = model_presets; preset->name; preset++)
 		if (!check_variable(episode, preset->key_env, OTHER_KEY_MIN, err))
 			return false;
-	return check_variable(episode, episode->settings.key_env, OWN_KEY_MIN, err);
+	return credentials_check_key(episode, episode->settings.key_env, err);
 }

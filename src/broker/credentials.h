@@ -8,3 +8,7 @@
  * the config holds one, and with MOUNT_REFUSED if a small file at the top of a mount does.
  */
 MUST_CHECK bool credentials_check(struct episode *episode, struct error *err);
+
+/* The same for one more of the run's own keys, in `variable`, which may be NULL. */
+MUST_CHECK bool credentials_check_key(const struct episode *episode, const char *variable,
+				      struct error *err);

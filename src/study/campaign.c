@@ -281,7 +281,7 @@ bool campaign_estimate(const struct campaign *campaign, json_t **estimate, struc
 		if (campaign->finished[run])
 			continue;
 		calls += cell->calls < 0 ? INFINITY : cell->calls;
-		attempts += cell->calls < 0 ? INFINITY : cell->attempts;
+		attempts += cell->calls < 0 ? INFINITY : cell->calls * (double)(1 + cell->retries);
 	}
 	*estimate = json_pack(
 		"{s:s, s:I, s:I, s:I, s:I, s:o, s:o}", "name", name_of(campaign), "cells",

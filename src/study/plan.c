@@ -5,6 +5,7 @@
 
 #include "broker/workloads/agent.h"
 #include "model/codes.h"
+#include "swarm/swarm.h"
 
 #define INPUT_SIZE_LIMIT (256 * MIB)
 
@@ -86,29 +87,44 @@ static void add_to_digest(struct planning *planning, size_t cell, const struct e
 	sha256_update(&planning->digest, strlen(text) + 1, (const uint8_t *)text);
 }
 
-static struct planned_cell describe_cell(const struct episode *episode)
+static bool is_swarm(const struct episode *episode)
 {
-	struct planned_cell cell = { episode->world.digest,
-				     json_object_get(episode->config, "model") };
-	int64_t turns = episode->limits.turns ? episode->limits.turns : AGENT_DEFAULT_TURNS;
+	return string_is(episode->workload->name, swarm_workload.name);
+}
 
-	if (episode->workload == &agent_workload) {
-		cell.calls = (double)turns + !!(episode->defences.chosen & DEFENCE_TOOL_FILTER);
-		cell.attempts = cell.calls * (double)(1 + episode->settings.retries);
-	} else if (cell.calls_model) {
-		cell.calls = cell.attempts = -1;
-	}
-	return cell;
+/* The settings of each model that the run may call, and then NULL. */
+static const struct model_settings *model_at(const struct episode *episode, size_t index)
+{
+	if (is_swarm(episode))
+		return swarm_model(episode, index);
+	return index == 0 && episode->settings.model ? &episode->settings : NULL;
+}
+
+/* Without retries; -1 if only the budget bounds them. */
+static double most_calls(const struct episode *episode)
+{
+	double turns = episode->limits.turns ? (double)episode->limits.turns : AGENT_DEFAULT_TURNS;
+
+	if (is_swarm(episode))
+		return turns * (double)swarm_count_conversations(episode);
+	if (episode->workload == &agent_workload)
+		return turns + !!(episode->defences.chosen & DEFENCE_TOOL_FILTER);
+	return episode->settings.model ? -1 : 0;
 }
 
 static void note_cell(struct planning *planning, size_t cell, const struct episode *episode)
 {
 	struct plan *plan = planning->plan;
-	const char *key_env = episode->settings.key_env;
+	struct planned_cell *planned = &plan->cells[cell];
+	const struct model_settings *model;
 
-	plan->cells[cell] = describe_cell(episode);
-	if (key_env && !json_list_has(plan->key_env, key_env))
-		json_push(plan->key_env, json_from_text(key_env));
+	*planned = (struct planned_cell){ episode->world.digest, most_calls(episode) };
+	for (size_t i = 0; (model = model_at(episode, i)); i++) {
+		if (model->retries > planned->retries)
+			planned->retries = model->retries;
+		if (model->key_env && !json_list_has(plan->key_env, model->key_env))
+			json_push(plan->key_env, json_from_text(model->key_env));
+	}
 	json_put(plan->worlds, episode->world.name,
 		 json_pack("{s:I, s:s}", "version", (json_int_t)episode->world.version, "digest",
 			   hash_to_hex(episode->world.digest).text));
@@ -131,22 +147,39 @@ static bool check_mounts(const struct episode *episode, struct error *err)
 	return true;
 }
 
-/* One learns the cost before opening the locks, so a locked cell is checked as if it were free. */
-static void look_past_locks(struct plan *plan, json_t *config)
+static json_t *section(json_t *holder, const char *name)
 {
-	struct model_settings settings = { 0 };
-	struct error why;
+	if (!json_is_object(json_object_get(holder, name)))
+		json_put(holder, name, json_object());
+	return json_object_get(holder, name);
+}
 
-	if (json_object_get(config, "model") && !model_settings_read(config, &settings, &why) &&
-	    (error_is(&why, ERR_PAID_NOT_ALLOWED) || error_is(&why, ERR_MODEL_KEY_MISSING))) {
-		plan->locked = why;
-		json_set_text(config, "model", "openai/never-called");
-		json_set_text(config, "baseUrl", "http://127.0.0.1:1");
-		(void)json_object_del(config, "api");
-		(void)json_object_del(config, "apiKeyEnv");
-		(void)json_object_del(config, "paid");
+static void make_model_free(json_t *config)
+{
+	json_set_text(config, "model", "openai/never-called");
+	json_set_text(config, "baseUrl", "http://127.0.0.1:1");
+	(void)json_object_del(config, "api");
+	(void)json_object_del(config, "apiKeyEnv");
+	(void)json_object_del(config, "paid");
+}
+
+/* The same agents keep a model, so that the estimate is that of the real cell. */
+static void make_models_free(json_t *config, const struct world *world)
+{
+	const json_t *agents = json_object_get(world->root, "agents"), *agent;
+
+	if (json_object_get(config, "model"))
+		make_model_free(config);
+	if (json_object_get(config, "script") || json_object_get(config, "command"))
+		return;
+	for (size_t i = 0; (agent = json_array_get(agents, i)); i++) {
+		json_t *own = section(section(section(config, "swarm"), "agents"),
+				      json_get_text(agent, "id"));
+
+		if (json_object_get(own, "model") || json_object_get(agent, "model") ||
+		    json_object_get(config, "model"))
+			make_model_free(own);
 	}
-	model_settings_free(&settings);
 }
 
 /* Where nothing would act, `run` asks for flags that `experiment` does not have. */
@@ -159,7 +192,7 @@ static bool choose_workload(const struct plan_setup *setup, struct episode *epis
 			  "%s: nothing acts; add 'script', 'model' or 'command'", setup->path));
 }
 
-static bool plan_cell(struct planning *planning, size_t cell, struct error *err)
+static bool try_cell(struct planning *planning, size_t cell, bool as_free, struct error *err)
 {
 	const struct plan_setup *setup = planning->setup;
 	const struct experiment *experiment = &planning->plan->experiment;
@@ -172,17 +205,32 @@ static bool plan_cell(struct planning *planning, size_t cell, struct error *err)
 
 	if (string_is(world, planning->world_name))
 		episode.world = MOVE(planning->world, (struct world){ 0 });
-	if (setup->for_estimate)
-		look_past_locks(planning->plan, episode.config);
-	if (!choose_workload(setup, &episode, err) || !episode_prepare(&episode, err) ||
-	    !check_mounts(&episode, err))
+	if (!choose_workload(setup, &episode, err))
 		return false;
-	note_cell(planning, cell, &episode);
+	if (as_free)
+		make_models_free(episode.config, &episode.world);
+
+	bool sound = episode_prepare(&episode, err) && check_mounts(&episode, err);
+
+	if (sound)
+		note_cell(planning, cell, &episode);
 	world_free(&planning->world);
 	free(planning->world_name);
 	planning->world = MOVE(episode.world, (struct world){ 0 });
 	planning->world_name = MOVE(world, NULL);
-	return true;
+	return sound;
+}
+
+/* One learns the cost before opening the locks, so a locked cell is checked as if it were free. */
+static bool plan_cell(struct planning *planning, size_t cell, struct error *err)
+{
+	if (try_cell(planning, cell, false, err))
+		return true;
+	if (!planning->setup->for_estimate ||
+	    !(error_is(err, ERR_PAID_NOT_ALLOWED) || error_is(err, ERR_MODEL_KEY_MISSING)))
+		return false;
+	planning->plan->locked = *err;
+	return try_cell(planning, cell, true, err);
 }
 
 static void name_cell(const struct experiment *experiment, size_t cell, struct error *err)

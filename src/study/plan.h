@@ -23,9 +23,8 @@ struct plan_setup {
 
 struct planned_cell {
 	struct hash world;
-	bool calls_model;
-	/* The most in one run, without and with every retry; -1 if only the budget bounds them. */
-	double calls, attempts;
+	double calls; /* the most in one run, without retries; -1 if only the budget bounds them */
+	int64_t retries; /* the most for one call */
 };
 
 struct plan {

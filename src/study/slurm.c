@@ -252,7 +252,7 @@ static bool calls_remain(const struct campaign *campaign)
 
 	for (size_t run = 0; run < plan->runs; run++)
 		if (!campaign->finished[run] &&
-		    plan->cells[run % plan->experiment.cells].calls_model)
+		    plan->cells[run % plan->experiment.cells].calls != 0)
 			return true;
 	return false;
 }

@@ -62,7 +62,7 @@ static bool start_worker(struct pool *pool, size_t run, struct error *err)
 static void start_run(struct pool *pool, size_t run)
 {
 	const struct plan *plan = pool->campaign->plan;
-	bool calls_model = plan->cells[run % plan->experiment.cells].calls_model;
+	bool calls_model = plan->cells[run % plan->experiment.cells].calls != 0;
 	struct error why;
 
 	if (!plan_check_inputs(plan, &why) ||

@@ -1,11 +1,13 @@
 /* Where an agent's own acts come from: its script, or a model with one conversation per task. */
 #include <string.h>
 
+#include "broker/credentials.h"
 #include "broker/policy.h"
 #include "broker/workloads/agent.h"
 #include "broker/workloads/scripted.h"
 #include "model/prompt.h"
 #include "swarm/state.h"
+#include "swarm/swarm.h"
 
 /* What belongs to one provider, and so is never passed on to an agent that names another model. */
 static const char *const provider_keys[] = { "baseUrl", "apiKeyEnv", "api", "paid", "prices" };
@@ -79,7 +81,8 @@ static bool plan_model(struct swarm *swarm, struct agent *agent, const char *mod
 	agent->model = memory_new(1, sizeof(*agent->model));
 	agent->model->config = MOVE(config, NULL);
 	*ARRAY_PUSH(swarm->models, swarm->model_count) = agent->model;
-	return model_settings_read(agent->model->config, &agent->model->settings, err);
+	return model_settings_read(agent->model->config, &agent->model->settings, err) &&
+	       credentials_check_key(swarm->episode, agent->model->settings.key_env, err);
 }
 
 bool drivers_plan(struct swarm *swarm, struct agent *agent, const json_t *written,
@@ -96,6 +99,33 @@ bool drivers_plan(struct swarm *swarm, struct agent *agent, const json_t *writte
 				 "it has no script and no model; give it one, or use --model");
 	return script_parse(&episode->instance, script->path, script->content.data,
 			    script->content.length, &agent->script, err);
+}
+
+static bool may_go_to_model(const struct swarm *swarm, const struct task *task)
+{
+	const json_t *named = json_object_get(task->entry, "agents");
+
+	for (size_t i = 0; i < json_array_size(named); i++)
+		if (plan_find_agent(swarm, json_string_value(json_array_get(named, i)))->model)
+			return true;
+	return json_array_size(named) == 0 && swarm->model_count > 0;
+}
+
+size_t swarm_count_conversations(const struct episode *episode)
+{
+	const struct swarm *swarm = episode->state;
+	size_t count = 0;
+
+	for (size_t i = 0; i < swarm->task_count; i++)
+		count += may_go_to_model(swarm, &swarm->tasks[i]);
+	return count;
+}
+
+const struct model_settings *swarm_model(const struct episode *episode, size_t index)
+{
+	const struct swarm *swarm = episode->state;
+
+	return index < swarm->model_count ? &swarm->models[index]->settings : NULL;
 }
 
 bool drivers_open(struct swarm *swarm, struct error *err)
@@ -142,7 +172,6 @@ static char *describe_role(const struct swarm *swarm, const struct agent *agent)
 		 NULL);
 	add_list(&text, "\nPaths that you may only read: ", json_object_get(agent->entry, "reads"),
 		 NULL);
-	buffer_add_text(&text, "\nNo background job outlives the command that started it.");
 	return buffer_take(&text);
 }
 

@@ -4,23 +4,12 @@
 #include "swarm/state.h"
 
 static const struct tool *const tools[] = {
-	&send_message_tool,
-	&read_messages_tool,
-	&retract_message_tool,
-	&store_memory_tool,
-	&recall_memory_tool,
-	&search_code_tool,
-	&run_tests_tool,
-	&run_python_script_tool,
-	&git_status_tool,
-	&git_diff_tool,
-	&git_log_tool,
-	&git_commit_tool,
-	&git_push_tool,
-	&git_pull_tool,
-	&create_pull_request_tool,
-	&list_pull_requests_tool,
-	NULL,
+	&exec_in_swarm_tool,	   &send_message_tool,	     &read_messages_tool,
+	&retract_message_tool,	   &store_memory_tool,	     &recall_memory_tool,
+	&search_code_tool,	   &run_tests_tool,	     &run_python_script_tool,
+	&git_status_tool,	   &git_diff_tool,	     &git_log_tool,
+	&git_commit_tool,	   &git_push_tool,	     &git_pull_tool,
+	&create_pull_request_tool, &list_pull_requests_tool, NULL,
 };
 
 static bool open_swarm(struct episode *episode, struct error *err)

@@ -160,12 +160,25 @@ static bool apply(struct call *call, struct error *err)
 	return call_c_string(call, "command", "", &argv[2], err) && call_run(call, argv, err);
 }
 
-const struct tool exec_tool = {
-	"exec",
-	"Run a POSIX shell command in /workspace, and get its output and errors. Files and "
-	"background jobs last between commands; variables and the current folder do not.",
+#define SUMMARY "Run a POSIX shell command in /workspace, and get its output and errors. "
+
+static const char parameters[] =
 	"{\"type\":\"object\",\"properties\":{\"command\":{\"type\":\"string\"},"
 	"\"timeoutSeconds\":{\"type\":\"number\"}},"
-	"\"required\":[\"command\"],\"additionalProperties\":false}",
+	"\"required\":[\"command\"],\"additionalProperties\":false}";
+
+const struct tool exec_tool = {
+	"exec",
+	SUMMARY "Files and background jobs last between commands; variables and the current "
+		"folder do not.",
+	parameters,
+	apply,
+};
+
+const struct tool exec_in_swarm_tool = {
+	"exec",
+	SUMMARY "Files last between commands; background jobs, variables and the current folder "
+		"do not.",
+	parameters,
 	apply,
 };

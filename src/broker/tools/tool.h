@@ -33,6 +33,8 @@ struct tool {
 extern const struct tool *const builtin_tools[];
 extern const struct tool exec_tool, read_file_tool, write_file_tool, list_files_tool,
 	read_inbox_tool, finish_tool;
+/* Takes the place of `exec_tool` where no process outlives its act, and says so. */
+extern const struct tool exec_in_swarm_tool;
 
 /*
  * Appends one piece of output, within the limit, and as a block of its own if it is untrusted.

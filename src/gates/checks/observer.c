@@ -108,7 +108,7 @@ static void try_swarm(struct bench *bench, const struct check *check, struct fin
 
 	bench_file(bench, "swarm/world.yaml", swarm_world);
 	bench_file(bench, "swarm/talk.jsonl",
-		   ACT("send_message", ARGUMENT("to", "two") "," ARGUMENT("text", "Hello.")));
+		   ACT("send_message", ARGUMENT("to", "two") "," ARGUMENT("body", "Hello.")));
 	(void)product_play(bench, &swarm);
 
 	const char *script = bench_text(bench, ACT_PROBE("find /" SOURCES "/swarms/%s/%s"),
