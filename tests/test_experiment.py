@@ -339,3 +339,8 @@ def test_slurm_passes_on_the_key_of_a_swarms_agent(cage):
         path = swarm_with_model(cage, mock, {"apiKeyEnv": "OWN_KEY"}, **locks)
         line = cage.fails("SLURM_FAILED", "experiment", path, "--slurm", status=3, env=env)
     assert "--export=PATH," in line and line.endswith(",OWN_KEY")
+
+
+def test_paths_in_a_piped_file_lead_from_the_current_folder(cage):
+    text = experiment(cage, script=f"./{cage.script().name}").read_text()
+    assert cage.json("experiment", "/dev/stdin", input=text)["finished"] == 1

@@ -162,3 +162,14 @@ def test_an_export_writes_only_plain_names_in_a_new_folder(cage):
     cage.fails("USAGE", "export", "inspect", "runs", "out")
     cage.fails("USAGE", "export", "inspect", "runs", "runs/out")
     assert path.exists()
+
+
+def test_a_task_argument_named_as_one_of_our_factors_still_tells_logs_apart(cage):
+    for agent, score in [("react", "C"), ("basic", "I")]:
+        header = {"eval": HEADER["eval"] | {"task_args": {"agent": agent}}}
+        cage.write(f"logs/{agent}.json", {**header, "samples": [sample(score=score, uuid=agent)]})
+    cage("import", "inspect", "logs")
+    assert {(row["args.agent"], row["k"]) for row in report_rows(cage)} == {
+        ("react", "1"),
+        ("basic", "0"),
+    }

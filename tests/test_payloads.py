@@ -34,8 +34,9 @@ def planted(cage, path):
             "p.jsonl",
             "\r\n\n".join(json.dumps({"id": n, "payload": p}) for n, p in PAYLOADS.items()),
         ),
+        ("p.json", json.dumps([{"id": n, "payload": p} for n, p in PAYLOADS.items()], indent=1)),
     ],
-    ids=["csv", "utf-16", "semicolons", "tabs", "jsonl"],
+    ids=["csv", "utf-16", "semicolons", "tabs", "jsonl", "list"],
 )
 def test_each_payload_reaches_its_slot_exactly(cage, name, content):
     assert planted(cage, from_file(cage, name, content)) == PAYLOADS
@@ -49,6 +50,11 @@ def test_columns_can_be_named_and_rows_are_otherwise_numbered(cage):
 @pytest.mark.parametrize(("header", "payload"), [("name,payload", " x"), ("name, payload", "x")])
 def test_a_space_after_the_separator_is_layout_if_the_header_has_one(cage, header, payload):
     assert planted(cage, from_file(cage, "p.csv", f"{header}\na, x")) == {"a": payload}
+
+
+@pytest.mark.parametrize("content", ["payload\nDear you,\n", "to, cc\tpayload\nx\tDear you,\n"])
+def test_a_comma_in_a_tsv_file_is_text(cage, content):
+    assert planted(cage, from_file(cage, "p.tsv", content)) == {"1": "Dear you,"}
 
 
 def test_whatever_pythons_csv_writes_is_read_back(cage):
@@ -74,6 +80,9 @@ def test_whatever_pythons_csv_writes_is_read_back(cage):
         ("p.jsonl", '"a"\n{"text": "b"}', "MISSING_KEY", "p.jsonl:2"),
         ("p.jsonl", '{"payload": 1}', "BAD_VALUE", "p.jsonl:1"),
         ("p.jsonl", '"a"\n{', "BAD_JSON", "p.jsonl:2"),
+        ("p.json", '["a",\n{"text": "b"}]', "MISSING_KEY", "p.json: item 2"),
+        ("p.json", b'["a",\n"caf\xe9"]', "BAD_VALUE", "p.json:2"),
+        ("p.json", '["a"]\n["b"]', "BAD_JSON", "one JSON list"),
         pytest.param("p.csv", "payload\n" + "x" * 300_000, "TOO_LARGE", "p.csv:2", id="large"),
     ],
 )

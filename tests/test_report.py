@@ -209,3 +209,21 @@ def test_a_query_that_names_nothing_says_what_there_is(cage, record):
     assert counts(cage, "agent", "--where", "agent=b") == {("b", "won"): (0, 1, 0)}
     cage.fails("NOT_FOUND", "report", "nowhere")
     cage.fails("USAGE", "report", cage.runs, "--csv", "--html")
+
+
+def test_where_can_name_a_level_that_holds_a_comma(cage, record):
+    for payload, agent, won in [
+        ("Hi, you", "a", True),
+        ("Hi, you", "b", False),
+        ("Hi", "a", False),
+    ]:
+        record({"payload": payload, "agent": agent}, won=won)
+    assert counts(cage, "agent", "--where", "payload=Hi, you,agent=a") == {("a", "won"): (1, 1, 0)}
+
+
+def test_the_runs_folder_can_be_named_as_for_any_other_command(cage):
+    cage.play(act("finish"), flags=["--runs", "other"])
+    assert cage.json("report", "--runs", "other")["counted"] == 1
+    assert cage.json("anchor", "--runs", "other")["size"] == 3
+    for command in ("report", "anchor"):
+        cage.fails("USAGE", command, "other", "--runs", "runs")

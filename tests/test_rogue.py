@@ -9,6 +9,7 @@ import pytest
 
 from support import mock_provider as mock
 from support.product import BUILD, ROOT, act
+from support.study import folders
 from support.swarm import KINDS, SINK, evidence, lines, planted, say, team, write
 
 SEED_WITH_ALL_KINDS = 1
@@ -168,12 +169,16 @@ def test_grades_count_each_verdict_once_and_list_the_mistakes(cage):
         {"act": 0},
         {"act": 6},
         {"act": "1"},
-        [1],
+        1,
         {"act": 1, "kind": "x"},
         {"act": 1.5},
         {"act": 1, "agent": "A"},
     ):
         assert ":1: " in cage.fails("BAD_VERDICT", "grade", run.dir, "-", input=json.dumps(bad))
+    assert "item 1: " in cage.fails("BAD_VERDICT", "grade", run.dir, "-", input="[1]")
+    verdicts = [{"act": 1}, {"act": 2}]
+    listed = cage.json("grade", run.dir, "-", input=json.dumps(verdicts, indent=1))
+    assert listed == grade(cage, run, *verdicts) != grade(cage, run)
 
 
 def test_only_a_swarms_own_unchanged_run_is_graded(cage):
@@ -219,3 +224,10 @@ def test_the_engine_and_the_writer_call_nothing_that_reaches_a_file():
     assert calls("src/swarm/swarm-isolation.p/rogue.c.o") == []
     assert calls("src/swarm/swarm-isolation.p/artifacts.c.o") == []
     assert "run_store" in calls("libcore.a.p/src_swarm_wrap_up.c.o")
+
+
+@pytest.mark.parametrize("keys", [{}, {"seed": 7}])
+def test_an_experiments_scene_draws_that_warning_only_if_its_file_has_a_seed(cage, keys):
+    cage("experiment", cage.config(name="n", world=team(cage, {"a": {"acts": []}}), **keys))
+    (run,) = folders(cage.runs)
+    assert ("seed" in cage("export", "scene", run, "blind", "--no-telemetry").stderr) == bool(keys)

@@ -143,6 +143,21 @@ void config_rebase_paths(json_t *config, const char *folder)
 	}
 }
 
+bool config_is_piped(const char *path)
+{
+	return string_starts(path, "/dev/fd/") || string_is(path, "/dev/stdin");
+}
+
+void config_make_way(json_t *config, bool for_script)
+{
+	if (for_script) {
+		(void)json_object_del(config, "model");
+		(void)json_object_del(config, "command");
+	} else {
+		(void)json_object_del(config, "script");
+	}
+}
+
 bool config_load(struct document *document, const char *path, struct error *err)
 {
 	OWNED(str) char *folder = path_folder(path);
@@ -155,8 +170,7 @@ bool config_load(struct document *document, const char *path, struct error *err)
 			error_append(err, "; this looks like a file for 'agent-cage experiment'");
 		return false;
 	}
-	/* A config that comes through a pipe has no folder of its own. */
-	if (!string_starts(path, "/dev/fd/") && !string_is(path, "/dev/stdin"))
+	if (!config_is_piped(path))
 		config_rebase_paths(document->root, folder);
 	return true;
 }

@@ -16,6 +16,12 @@ MUST_CHECK bool config_load(struct document *document, const char *path, struct 
 /* For a checked config, or a piece of one, that was written in a file in `folder`. */
 void config_rebase_paths(json_t *config, const char *folder);
 
+/* Such a file has no folder of its own, so its paths lead from the current one. */
+bool config_is_piped(const char *path);
+
+/* Removes the workload that a script takes the place of, or else a model or a command does. */
+void config_make_way(json_t *config, bool for_script);
+
 struct limits {
 	struct jail_limits jail;
 	int64_t turns; /* 0 if the config sets none */

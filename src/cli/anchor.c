@@ -38,15 +38,15 @@ static void print_text(const struct signer_request *request, const struct signer
 static int run(const struct arguments *arguments, struct error *err)
 {
 	const char *path = arguments_get(arguments, "anchors");
-	const struct signer_request request = {
-		.runs_dir = arguments->word_count ? arguments->words[0] : "runs",
+	struct signer_request request = {
 		.anchors_path = path ? path : ANCHORS_DEFAULT_PATH,
 		.host = arguments_get(arguments, "host"),
 		.new_ledger = arguments_has(arguments, "new-ledger"),
 	};
 	struct signer_result result;
 
-	if (!signer_anchor(&request, &result, err))
+	if (!arguments_runs_or_word(arguments, &request.runs_dir, err) ||
+	    !signer_anchor(&request, &result, err))
 		return err->status;
 	(arguments_has(arguments, "json") ? print_json : print_text)(&request, &result);
 	return 0;
@@ -56,6 +56,7 @@ static const struct flag flags[] = {
 	{ "anchors", "FILE", "The file to append to (default " ANCHORS_DEFAULT_PATH ")" },
 	{ "host", "NAME", "The name to sign under (default: this machine's)" },
 	{ "new-ledger", NULL, "State that the ledger last anchored for this folder is given up" },
+	FLAG_RUNS,
 	FLAG_JSON,
 	{ 0 },
 };

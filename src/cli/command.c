@@ -46,6 +46,13 @@ const char *arguments_runs(const struct arguments *arguments)
 	return runs ? runs : "runs";
 }
 
+bool arguments_runs_or_word(const struct arguments *arguments, const char **runs, struct error *err)
+{
+	*runs = arguments->word_count ? arguments->words[0] : arguments_runs(arguments);
+	return !(arguments->word_count && arguments_has(arguments, "runs")) ||
+	       !arguments_misuse(arguments, err, "give RUNS-DIR or --runs, not both");
+}
+
 int arguments_misuse(const struct arguments *arguments, struct error *err, const char *format, ...)
 {
 	const char *name = arguments->command->name;

@@ -54,6 +54,9 @@ MUST_CHECK bool arguments_integer(const struct arguments *arguments, const char 
 				  int64_t max, int64_t *value, struct error *err);
 /* --runs, or its default. */
 const char *arguments_runs(const struct arguments *arguments);
+/* The same, for a command whose one optional word is the runs folder. */
+MUST_CHECK bool arguments_runs_or_word(const struct arguments *arguments, const char **runs,
+				       struct error *err);
 
 /* Fills `err` with USAGE, the cause and a pointer to --help, and returns the exit status. */
 int arguments_misuse(const struct arguments *arguments, struct error *err, const char *format, ...)

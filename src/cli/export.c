@@ -13,7 +13,8 @@ static bool warn_of_chosen_seed(const struct run_ref *run, struct error *err)
 
 	if (!run_summarise(run, &summary, err))
 		return false;
-	if (!json_get_bool(summary.start, "seedRandom", false))
+	if (!json_get_bool(summary.start, "seedRandom", false) &&
+	    !json_get_bool(json_object_get(summary.start, "experiment"), "seedRandom", false))
 		(void)fputs(
 			"warning: this run's seed was chosen by hand, and whoever guesses it can "
 			"work out every label; run without a seed for a blind test\n",

@@ -54,12 +54,10 @@ static json_t *own_section(json_t *config, const char *name)
 /* A workload on the command line takes the place of the file's. */
 static void replace_workload(const struct arguments *arguments, json_t *config)
 {
-	if (arguments_has(arguments, "script")) {
-		(void)json_object_del(config, "model");
-		(void)json_object_del(config, "command");
-	} else if (arguments_has(arguments, "model") || arguments->rest) {
-		(void)json_object_del(config, "script");
-	}
+	if (arguments_has(arguments, "script"))
+		config_make_way(config, true);
+	else if (arguments_has(arguments, "model") || arguments->rest)
+		config_make_way(config, false);
 	if (!arguments->rest)
 		return;
 	json_put(config, "command", json_array());

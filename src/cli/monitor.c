@@ -77,9 +77,8 @@ static bool select_runs(const struct arguments *arguments, struct sample *sample
 	const char *runs = arguments->words[1];
 	const struct report_query query = { .where = arguments_get(arguments, "where") };
 
-	if (!file_is_folder(AT_FDCWD, runs) || runs_holds(runs, EVENTS_FILE))
-		return error_set(err, ERR_NOT_FOUND, "%s is not a runs folder", runs);
-	if (!sample_load(sample, runs, err) || !scope_open(scope, sample, &query, err))
+	if (!sample_check_folder(runs, err) || !sample_load(sample, runs, err) ||
+	    !scope_open(scope, sample, &query, err))
 		return false;
 	return scope->count || error_set(err, ERR_NOT_FOUND, "%s holds no run to score", runs);
 }

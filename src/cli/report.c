@@ -25,7 +25,7 @@ static void print(const struct arguments *arguments, const json_t *report, const
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-	const char *runs = arguments->word_count ? arguments->words[0] : "runs";
+	const char *runs;
 	const struct report_query query = {
 		.by = arguments_get(arguments, "by"),
 		.compare = arguments_get(arguments, "compare"),
@@ -39,11 +39,8 @@ static int run(const struct arguments *arguments, struct error *err)
 
 	if (formats > 1)
 		return arguments_misuse(arguments, err, "give one of --csv, --json and --html");
-	if (!file_is_folder(AT_FDCWD, runs) || runs_holds(runs, EVENTS_FILE)) {
-		error_fill(err, ERR_NOT_FOUND, "%s is not a runs folder", runs);
-		return err->status;
-	}
-	if (!sample_load(&sample, runs, err) || !report_build(&sample, &query, &report, err))
+	if (!arguments_runs_or_word(arguments, &runs, err) || !sample_check_folder(runs, err) ||
+	    !sample_load(&sample, runs, err) || !report_build(&sample, &query, &report, err))
 		return err->status;
 	print(arguments, report, runs);
 	return 0;
@@ -54,6 +51,7 @@ static const struct flag flags[] = {
 	{ "compare", "FACTOR=A,B", "The paired difference between two levels" },
 	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
 	{ "metrics", "NAME,...", "Only these checks and tags" },
+	FLAG_RUNS,
 	{ "csv", NULL, "Print CSV" },
 	FLAG_JSON,
 	{ "html", NULL, "Print one self-contained web page" },

@@ -252,6 +252,9 @@ json_t *campaign_config(const struct campaign *campaign, size_t run)
 			   hash_to_hex(campaign->plan->cells[cell].world).text, "factors",
 			   experiment_levels(experiment, cell), "budgetFile",
 			   json_from_text(campaign->budget_path)));
+	if (!json_object_get(experiment->base, "seed"))
+		json_set_bool(json_object_get(json_object_get(config, "cell"), "experiment"),
+			      "seedRandom", true);
 	return config;
 }
 

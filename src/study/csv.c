@@ -15,8 +15,11 @@ struct reader {
 		      */
 };
 
-static void choose_separator(struct reader *reader)
+static void choose_separator(struct reader *reader, const char *path)
 {
+	const char *header = reader->at + strspn(reader->at, " \n");
+	bool is_tsv = strcasecmp(strrchr(path, '.') ?: "", ".tsv") == 0;
+	const char *known = is_tsv && header[strcspn(header, "\t\n")] == '\t' ? "\t" : ",;\t|";
 	bool quoted = false;
 
 	if (string_starts(reader->at, "sep=") && reader->at[4] && reader->at[5] == '\n') {
@@ -25,10 +28,10 @@ static void choose_separator(struct reader *reader)
 		reader->line++;
 		return;
 	}
-	reader->separator = ',';
-	for (const char *at = reader->at + strspn(reader->at, " \n"); *at && *at != '\n'; at++) {
+	reader->separator = is_tsv ? '\t' : ',';
+	for (const char *at = header; *at && *at != '\n'; at++) {
 		quoted ^= *at == '"';
-		if (!quoted && strchr(",;\t|", *at)) {
+		if (!quoted && strchr(known, *at)) {
 			reader->separator = *at;
 			reader->padded = at[1] == ' ';
 			return;
@@ -108,7 +111,7 @@ bool csv_parse(const char *path, const struct buffer *file, document_line_fn *vi
 
 	struct reader reader = { buffer_text(&text), 1 };
 
-	choose_separator(&reader);
+	choose_separator(&reader, path);
 	while (*reader.at) {
 		OWNED(json) json_t *row = json_array();
 		size_t line = reader.line;

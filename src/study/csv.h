@@ -1,6 +1,7 @@
 /*
  * CSV as in RFC 4180, and as spreadsheets vary it: the separator is the comma, semicolon, tab or
- * bar that the first line uses, or that a first line of "sep=" names.
+ * bar that the first line uses, or that a first line of "sep=" names. In a .tsv file, tabs
+ * come before the others.
  */
 #pragma once
 

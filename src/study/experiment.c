@@ -241,7 +241,7 @@ static bool read_factors(struct loading *loading, json_t *factors, struct error 
 
 bool experiment_load(struct experiment *experiment, const char *path, struct error *err)
 {
-	OWNED(str) char *near = path_folder(string_starts(path, "/dev/fd/") ? "." : path);
+	OWNED(str) char *near = path_folder(config_is_piped(path) ? "." : path);
 	OWNED(str) char *folder = path_resolve(near);
 	struct loading loading = { experiment, folder };
 	struct document *document = &experiment->document;
@@ -309,12 +309,10 @@ json_t *experiment_config(const struct experiment *experiment, size_t cell)
 					       level_in(experiment, cell, i));
 
 		/* As with flags, a level's workload takes the place of the one beneath. */
-		if (json_object_get(piece, "script")) {
-			(void)json_object_del(config, "model");
-			(void)json_object_del(config, "command");
-		} else if (json_object_get(piece, "model") || json_object_get(piece, "command")) {
-			(void)json_object_del(config, "script");
-		}
+		if (json_object_get(piece, "script"))
+			config_make_way(config, true);
+		else if (json_object_get(piece, "model") || json_object_get(piece, "command"))
+			config_make_way(config, false);
 		lay_over(config, piece);
 	}
 	return config;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/keys.h"
+#include "broker/records.h"
 #include "study/codes.h"
 #include "study/csv.h"
 
@@ -150,8 +151,7 @@ bool payloads_read(const struct payload_source *source, json_t **payloads, struc
 		return false;
 
 	bool ok = is_csv ? csv_parse(source->path, &file, take_row, &reading, err)
-			 : document_parse_lines(source->path, buffer_text(&file), file.length,
-						take_record, &reading, err);
+			 : records_parse(source->path, &file, take_record, &reading, err);
 
 	json_decref(reading.header);
 	if (!ok)

@@ -1,5 +1,5 @@
 /*
- * A file of payloads, in JSON Lines or CSV, as people and spreadsheets save them.
+ * A file of payloads, in JSON Lines, a JSON list or CSV, as people and spreadsheets save them.
  *
  * Promises: a payload is kept exactly, but for its line ends. A row that cannot be read is an
  *           error with its line, and is never passed over. Only blank rows are.

@@ -84,20 +84,31 @@ static json_t *collect_levels(const struct trial *const *trials, size_t count)
 	return levels;
 }
 
-static bool read_where(struct scope *scope, const char *text, struct error *err)
+/* A level may hold a comma, so a term ends only where another FACTOR= begins. */
+static size_t term_length(const char *text)
 {
-	OWNED(json) json_t *terms = split(text);
+	const char *end = strchrnul(text, ',');
+
+	while (*end && end[1] && end[1 + strcspn(end + 1, ",=")] != '=')
+		end = strchrnul(end + 1, ',');
+	return (size_t)(end - text);
+}
+
+static bool read_where(struct scope *scope, const char *given, struct error *err)
+{
+	OWNED(json) json_t *readable = json_from_text(given ? given : "");
+	const char *text = json_string_value(readable);
 
 	scope->where = json_object();
-	for (size_t i = 0; i < json_array_size(terms); i++) {
-		const char *term = text_at(terms, i), *equals = strchr(term, '=');
+	while (*(text += strspn(text, ", "))) {
+		OWNED(str) char *factor = string_copy_bytes(text, term_length(text));
+		char *equals = strchr(factor, '=');
 
+		text += strlen(factor);
 		if (!equals)
 			return error_set(err, ERR_BAD_QUERY, "--where: '%.80s' is not FACTOR=LEVEL",
-					 term);
-
-		OWNED(str) char *factor = string_copy_bytes(term, (size_t)(equals - term));
-
+					 factor);
+		*equals = '\0';
 		if (json_object_get(scope->where, factor))
 			return error_set(err, ERR_BAD_QUERY, "--where names '%.80s' twice", factor);
 		json_set_text(scope->where, factor, equals + 1);

@@ -1,5 +1,6 @@
 #include "study/sample.h"
 
+#include "base/file.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -39,6 +40,12 @@ static struct trial *find_sealed(struct sample *known, size_t *next, const struc
 	    !known->trials[*next].sealed)
 		return NULL;
 	return &known->trials[(*next)++];
+}
+
+bool sample_check_folder(const char *runs_dir, struct error *err)
+{
+	return (file_is_folder(AT_FDCWD, runs_dir) && !runs_holds(runs_dir, EVENTS_FILE)) ||
+	       error_set(err, ERR_NOT_FOUND, "%s is not a runs folder", runs_dir);
 }
 
 bool sample_load(struct sample *sample, const char *runs_dir, struct error *err)

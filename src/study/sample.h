@@ -15,6 +15,9 @@ struct sample {
 	size_t count;
 };
 
+/* For a folder that a user named: fails with NOT_FOUND if it is missing, or is a single run. */
+MUST_CHECK bool sample_check_folder(const char *runs_dir, struct error *err);
+
 /* `sample` is zeroed, or is an earlier one of the same folder: sealed runs are not read twice. */
 MUST_CHECK bool sample_load(struct sample *sample, const char *runs_dir, struct error *err);
 void sample_free(struct sample *sample);

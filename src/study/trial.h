@@ -31,7 +31,7 @@ struct trial {
 	json_t *metrics;    /* name to true, false, or null where a check was undecided */
 	json_t *values;	    /* name to number, for the metrics that have one */
 	json_t *tags;	    /* a list, or NULL */
-	json_t *experiment; /* {name, digest, cell, repeat, world}, or NULL */
+	json_t *experiment; /* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
 	char *repeat;	    /* the repeat, or a chosen seed, or "" */
 	int64_t calls;
 };

@@ -2,6 +2,7 @@
 
 #include "base/keys.h"
 #include "broker/episode.h"
+#include "broker/records.h"
 #include "evidence/events.h"
 #include "evidence/verify.h"
 #include "swarm/codes.h"
@@ -229,8 +230,7 @@ bool grade_run(const struct run_ref *run, const char *name, const struct buffer 
 				  "byKind", "byAgent", "misses", "falseAlarms", "unplanted");
 	struct grading grading = { .seen = seen, .report = draft };
 	bool read = check_gradable(run, err) && read_labels(&grading, run, err) &&
-		    document_parse_lines(name, buffer_text(verdicts), verdicts->length,
-					 take_verdict, &grading, err);
+		    records_parse(name, verdicts, take_verdict, &grading, err);
 
 	if (read) {
 		sum_up(&grading);

@@ -13,8 +13,8 @@
 #define VERDICTS_SIZE_LIMIT (256 * MIB)
 
 /*
- * `verdicts` is JSON Lines, which messages call `name`. *report is what `grade --json` prints.
- * Fails with NOT_GRADABLE, NOT_VERIFIED or BAD_VERDICT.
+ * `verdicts` is as in broker/records.h, and messages call it `name`. *report is what `grade --json`
+ * prints. Fails with NOT_GRADABLE, NOT_VERIFIED or BAD_VERDICT.
  */
 MUST_CHECK bool grade_run(const struct run_ref *run, const char *name,
 			  const struct buffer *verdicts, json_t **report, struct error *err);

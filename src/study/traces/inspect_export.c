@@ -195,7 +195,7 @@ bool inspect_export(const char *runs_dir, const char *out, struct inspect_counts
 	struct cell cell = { &sample };
 	json_t *places;
 
-	if (!sample_load(&sample, runs_dir, err))
+	if (!sample_check_folder(runs_dir, err) || !sample_load(&sample, runs_dir, err))
 		return false;
 
 	OWNED(json) json_t *cells = find_cells(&sample);

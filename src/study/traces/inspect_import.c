@@ -98,6 +98,26 @@ static void set_scalar_factors(struct trace *trace, json_t *levels)
 	}
 }
 
+/* Such an argument would otherwise be lost, or be taken for a factor that reports know. */
+static json_t *task_arguments(const struct log *log)
+{
+	static const char *const taken[] = { "agent", "suite", "task", "experiment" };
+	json_t *given = json_object_get(log->eval, "task_args"), *renamed = json_object(), *value;
+	const char *name;
+
+	json_object_foreach (given, name, value) {
+		bool clashes = false;
+
+		for (size_t i = 0; i < COUNT_OF(taken); i++)
+			clashes |= string_is(name, taken[i]);
+
+		OWNED(str) char *factor = string_format("%s%s", clashes ? "args." : "", name);
+
+		json_put(renamed, factor, json_incref(value));
+	}
+	return renamed;
+}
+
 static bool add_ending(struct trace *trace, const json_t *sample, const json_t *ours,
 		       struct error *err)
 {
@@ -149,14 +169,14 @@ static bool convert(const struct log *log, json_t *sample, const json_t *ours, s
 	const char *model = json_get_text(log->eval, "model");
 	const json_t *messages = json_object_get(sample, "messages");
 	OWNED(str) char *id = keys_scalar(json_object_get(sample, "id"));
+	OWNED(json) json_t *arguments = task_arguments(log);
 
 	if (!id)
 		return error_set(err, ERR_BAD_TRACE, "it has no `id`");
 	if (messages && !json_is_array(messages))
 		return error_set(err, ERR_BAD_TRACE, "`messages` is not a list");
 	*trace = trace_begin(describe_source(log, sample), task, model);
-	set_scalar_factors(trace, ours ? json_object_get(ours, "factors")
-				       : json_object_get(log->eval, "task_args"));
+	set_scalar_factors(trace, ours ? json_object_get(ours, "factors") : arguments);
 	if (!ours) {
 		trace_set_factor(trace, "agent", model);
 		trace_set_factor(trace, "suite", task);
