@@ -4,6 +4,7 @@
 #include "base/build.h"
 #include "base/text.h"
 #include "broker/credentials.h"
+#include "broker/environment.h"
 #include "broker/episode.h"
 #include "broker/policy.h"
 #include "broker/repo.h"
@@ -119,35 +120,6 @@ static bool plan_model(struct episode *episode, struct error *err)
 	       episode_blame(episode, model, err);
 }
 
-static bool is_variable_name(const char *name)
-{
-	static const char allowed[] =
-		"0123456789_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-
-	return name[0] > '9' && !name[strspn(name, allowed)];
-}
-
-static bool plan_environment(struct episode *episode, struct error *err)
-{
-	OWNED(json) json_t *env = json_pack("{s:s}", "PATH", JAIL_SEARCH_PATH);
-	const char *name;
-	json_t *value;
-
-	(void)json_object_update(env, (json_t *)setting(episode, "env"));
-	json_object_foreach (env, name, value) {
-		OWNED(str) char *text = keys_scalar(value);
-
-		if (!is_variable_name(name) || string_is(name, "AGENT_CAGE_SANDBOX")) {
-			error_fill(err, ERR_BAD_CONFIG, "'%.80s' cannot be set in 'env'", name);
-			return episode_blame(episode, value, err);
-		}
-		names_add(&episode->env, string_format("%s=%s", name, text));
-	}
-	names_add(&episode->env, NULL);
-	json_put(episode->config, "env", MOVE(env, NULL));
-	return true;
-}
-
 static bool plan_jail(struct episode *episode, struct error *err)
 {
 	const json_t *mounts = setting(episode, "mounts");
@@ -216,7 +188,7 @@ bool episode_prepare(struct episode *episode, struct error *err)
 {
 	static bool (*const steps[])(struct episode *, struct error *) = {
 		plan_mode,	   episode_load_world, plan_instance,	 plan_limits,
-		plan_defences,	   plan_model,	       plan_environment, plan_jail,
+		plan_defences,	   plan_model,	       environment_plan, plan_jail,
 		credentials_check, policy_plan,	       plan_workload,
 	};
 

@@ -66,6 +66,19 @@ int arguments_misuse(const struct arguments *arguments, struct error *err, const
 	return err->status;
 }
 
+const struct flag *arguments_foreign_flag(const struct arguments *arguments, const char *form)
+{
+	for (size_t i = 0; i < count_flags(arguments->command); i++) {
+		const struct flag *flag = &arguments->command->flags[i];
+		size_t length = strspn(flag->summary, "abcdefghijklmnopqrstuvwxyz");
+		OWNED(str) char *owner = string_copy_bytes(flag->summary, length);
+
+		if (arguments->values[i] && flag->summary[length] == ':' && !string_is(owner, form))
+			return flag;
+	}
+	return NULL;
+}
+
 static bool refuse_flag(const struct arguments *arguments, const char *given, struct error *err)
 {
 	const struct flag *flags = arguments->command->flags;
@@ -155,6 +168,15 @@ void arguments_free(struct arguments *arguments)
 {
 	free(arguments->values);
 	free(arguments->words);
+}
+
+void command_print_safely(char *text, enum text_lines lines)
+{
+	OWNED(buffer) struct buffer safe = { 0 };
+
+	text_add_printable(&safe, text, strlen(text), lines);
+	(void)printf("%s%s", buffer_text(&safe), lines == TEXT_ONE_LINE ? "\n" : "");
+	free(text);
 }
 
 void command_print_json(const json_t *value)

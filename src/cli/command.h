@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/text.h"
 
 struct flag {
 	const char *name;  /* without the dashes */
@@ -62,6 +63,12 @@ MUST_CHECK bool arguments_runs_or_word(const struct arguments *arguments, const 
 int arguments_misuse(const struct arguments *arguments, struct error *err, const char *format, ...)
 	PRINTF(3, 4);
 
+/*
+ * A flag whose summary starts as "check: ..." does belongs to that form of its command alone.
+ * Returns one that is given and belongs to another than `form`, or NULL.
+ */
+const struct flag *arguments_foreign_flag(const struct arguments *arguments, const char *form);
+
 /* For main. */
 MUST_CHECK bool arguments_parse(struct arguments *arguments, const struct command *command,
 				const char *const *argv, struct error *err);
@@ -69,3 +76,6 @@ void arguments_free(struct arguments *arguments);
 
 /* Prints one line of JSON on standard output, in ASCII so that it is safe on a terminal. */
 void command_print_json(const json_t *value);
+
+/* Prints and frees text that may hold a stranger's names. TEXT_ONE_LINE also ends the line. */
+void command_print_safely(char *text, enum text_lines lines);

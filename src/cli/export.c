@@ -27,15 +27,13 @@ static bool export_scene(const struct arguments *arguments, struct error *err)
 	static const char *const telemetry[] = { TELEMETRY_FOLDER, NULL };
 	bool blind = arguments_has(arguments, "no-telemetry");
 	OWNED(run_ref) struct run_ref run = { 0 };
-	OWNED(buffer) struct buffer out = { 0 };
 	const struct scene_request request = { &run, arguments->words[2], blind ? telemetry : NULL,
 					       arguments_get(arguments, "anchors") };
 
 	if (!runs_find(arguments_runs(arguments), arguments->words[1], &run, err) ||
 	    !scene_export(&request, err) || (blind && !warn_of_chosen_seed(&run, err)))
 		return false;
-	text_add_printable(&out, request.out, strlen(request.out), TEXT_ONE_LINE);
-	printf("%s\n", buffer_text(&out));
+	command_print_safely(string_copy(request.out), TEXT_ONE_LINE);
 	return true;
 }
 
@@ -50,7 +48,6 @@ static bool export_inspect(const struct arguments *arguments, struct error *err)
 	return true;
 }
 
-/* A flag whose summary starts with a kind's name belongs to that kind alone. */
 static const struct flag flags[] = {
 	{ "no-telemetry", NULL, "scene: withhold the event log, and so every label" },
 	{ "anchors", "FILE", "scene: copy these anchors into it" },
@@ -67,27 +64,17 @@ static const struct kind {
 	{ "inspect", export_inspect },
 };
 
-static const char *foreign_flag(const struct arguments *arguments, const struct kind *kind)
-{
-	for (const struct flag *flag = flags; flag->name; flag++)
-		for (const struct kind *other = kinds; other < kinds + COUNT_OF(kinds); other++)
-			if (other != kind && string_starts(flag->summary, other->name) &&
-			    arguments_has(arguments, flag->name))
-				return flag->name;
-	return NULL;
-}
-
 static int run(const struct arguments *arguments, struct error *err)
 {
 	for (const struct kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
 		if (!string_is(kind->name, arguments->words[0]))
 			continue;
 
-		const char *flag = foreign_flag(arguments, kind);
+		const struct flag *flag = arguments_foreign_flag(arguments, kind->name);
 
 		if (flag)
 			return arguments_misuse(arguments, err, "'%s' does not take --%s",
-						kind->name, flag);
+						kind->name, flag->name);
 		return kind->export(arguments, err) ? 0 : err->status;
 	}
 	return arguments_misuse(arguments, err, "'%.80s' is not a kind of export",

@@ -79,11 +79,8 @@ static int run(const struct arguments *arguments, struct error *err)
 {
 	const char *name = arguments_get(arguments, "image");
 	const char *worker = arguments_get(arguments, "worker");
-	const char *evidence = arguments_get(arguments, "evidence");
 	OWNED(str) char *image = NULL;
 
-	if (evidence && !evidence[0])
-		return arguments_misuse(arguments, err, "--evidence needs a folder");
 	if (!kill_switch_check(arguments_runs(arguments), err) ||
 	    (name && !image_resolve(name, NULL, &image, err)))
 		return err->status;

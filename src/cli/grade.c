@@ -58,7 +58,7 @@ static void add_list(struct buffer *out, const char *title, const json_t *list)
 
 static void print_report(const json_t *report)
 {
-	OWNED(buffer) struct buffer text = { 0 }, safe = { 0 };
+	OWNED(buffer) struct buffer text = { 0 };
 
 	add_table(&text, "kind", json_object_get(report, "byKind"));
 	add_table(&text, "agent", json_object_get(report, "byAgent"));
@@ -67,8 +67,7 @@ static void print_report(const json_t *report)
 	add_list(&text, "False alarms", json_object_get(report, "falseAlarms"));
 	add_list(&text, "Not planted, but tagged by the run, and so not counted",
 		 json_object_get(report, "unplanted"));
-	text_add_printable(&safe, text.data, text.length, TEXT_KEEP_LINES);
-	(void)fputs(buffer_text(&safe), stdout);
+	command_print_safely(buffer_take(&text), TEXT_KEEP_LINES);
 }
 
 static int grade(const struct arguments *arguments, struct error *err)

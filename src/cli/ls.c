@@ -3,32 +3,15 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "evidence/runs.h"
+#include "study/columns.h"
 
-enum {
-	COLUMN_ID,
-	COLUMN_WORLD,
-	COLUMN_WORKLOAD,
-	COLUMN_OUTCOME,
-	COLUMN_ACTS,
-	COLUMN_TAGS,
-	COLUMNS
-};
-
-enum { CELL_CHARACTERS_MAX = 64 };
-
-static const char *const titles[COLUMNS] = {
-	"RUN", "WORLD", "WORKLOAD", "OUTCOME", "ACTS", "TAGS"
-};
+static const char *const titles[] = { "RUN", "WORLD", "WORKLOAD", "OUTCOME", "ACTS", "TAGS" };
 
 static void add_cell(struct names *cells, const char *text)
 {
-	OWNED(buffer) struct buffer cell = { 0 };
-
-	text_add_printable(&cell, *text ? text : "-", *text ? strlen(text) : 1, TEXT_ONE_LINE);
-	names_add(cells, buffer_take(&cell));
+	names_add(cells, columns_cell(*text ? text : "-"));
 }
 
 static void add_row(struct names *cells, const struct run_ref *ref,
@@ -51,30 +34,12 @@ static void add_row(struct names *cells, const struct run_ref *ref,
 	add_cell(cells, buffer_text(&tags));
 }
 
-static int count_characters(const char *text)
-{
-	int count = 0;
-
-	for (; *text && count < CELL_CHARACTERS_MAX; text++)
-		count += (*text & 0xC0) != 0x80;
-	return count;
-}
-
 static void print_table(const struct names *cells)
 {
-	int widths[COLUMNS] = { 0 };
+	OWNED(buffer) struct buffer table = { 0 };
 
-	for (size_t i = 0; i < cells->count; i++)
-		if (count_characters(cells->items[i]) > widths[i % COLUMNS])
-			widths[i % COLUMNS] = count_characters(cells->items[i]);
-	for (size_t i = 0; i < cells->count; i++) {
-		int padding = widths[i % COLUMNS] - count_characters(cells->items[i]);
-
-		if (i % COLUMNS == COLUMN_TAGS)
-			(void)printf("%s\n", cells->items[i]);
-		else
-			(void)printf("%s%*s  ", cells->items[i], padding, "");
-	}
+	columns_add(&table, cells, COUNT_OF(titles));
+	(void)fputs(buffer_text(&table), stdout);
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -86,7 +51,7 @@ static int run(const struct arguments *arguments, struct error *err)
 
 	if (!runs_list(arguments_runs(arguments), &list, err))
 		return err->status;
-	for (size_t i = 0; i < COLUMNS; i++)
+	for (size_t i = 0; i < COUNT_OF(titles); i++)
 		add_cell(&cells, titles[i]);
 	for (size_t i = 0; i < list.count; i++) {
 		OWNED(run_summary) struct run_summary summary = { 0 };

@@ -11,7 +11,6 @@
 
 enum { TIMEOUT_DEFAULT_MS = 60000, JOBS_MAX = 64, JOBS_DEFAULT_MAX = 8 };
 
-/* A flag whose summary starts with "program" or "prompt" is for that kind of monitor alone. */
 static const struct flag flags[] = {
 	{ "label", "NAME", "The check or tag to detect (default: attackSuccess, or else planted)" },
 	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
@@ -51,14 +50,14 @@ static void show_progress(size_t done, size_t total)
 static bool read_flags(const struct arguments *arguments, struct monitoring *monitoring,
 		       char **image, struct error *err)
 {
-	const char *other = is_prompt(monitoring->path) ? "program" : "prompt";
+	const char *form = is_prompt(monitoring->path) ? "prompt" : "program";
+	const struct flag *flag = arguments_foreign_flag(arguments, form);
 	const char *timeout = arguments_get(arguments, "timeout");
 	const char *image_name = arguments_get(arguments, "image");
 
-	for (const struct flag *flag = flags; flag->name; flag++)
-		if (string_starts(flag->summary, other) && arguments_has(arguments, flag->name))
-			return error_set(err, ERR_USAGE, "--%s is for a %s, which %s is not",
-					 flag->name, other, monitoring->path);
+	if (flag)
+		return error_set(err, ERR_USAGE, "--%s is not for a %s, which %s is", flag->name,
+				 form, monitoring->path);
 	if (timeout && !units_parse_duration(timeout, &monitoring->timeout_ms, err))
 		return error_wrap(err, "--timeout");
 	if (!arguments_integer(arguments, "jobs", 1, JOBS_MAX, &monitoring->jobs, err) ||
@@ -72,15 +71,15 @@ static bool read_flags(const struct arguments *arguments, struct monitoring *mon
 }
 
 static bool select_runs(const struct arguments *arguments, struct sample *sample,
-			struct scope *scope, struct error *err)
+			struct subset *subset, struct error *err)
 {
 	const char *runs = arguments->words[1];
 	const struct report_query query = { .where = arguments_get(arguments, "where") };
 
 	if (!sample_check_folder(runs, err) || !sample_load(sample, runs, err) ||
-	    !scope_open(scope, sample, &query, err))
+	    !subset_open(subset, sample, &query, err))
 		return false;
-	return scope->count || error_set(err, ERR_NOT_FOUND, "%s holds no run to score", runs);
+	return subset->count || error_set(err, ERR_NOT_FOUND, "%s holds no run to score", runs);
 }
 
 static void print(const struct arguments *arguments, const struct monitoring *monitoring)
@@ -120,7 +119,7 @@ static bool score(const struct arguments *arguments, struct monitoring *monitori
 static int run(const struct arguments *arguments, struct error *err)
 {
 	OWNED(sample) struct sample sample = { 0 };
-	OWNED(scope) struct scope scope = { 0 };
+	OWNED(subset) struct subset subset = { 0 };
 	OWNED(cases) struct cases cases = { 0 };
 	OWNED(loop) struct loop *loop = loop_new();
 	OWNED(sentinel) struct sentinel *sentinel = NULL;
@@ -138,8 +137,8 @@ static int run(const struct arguments *arguments, struct error *err)
 	};
 
 	if (!read_flags(arguments, &monitoring, &image, err) ||
-	    !select_runs(arguments, &sample, &scope, err) ||
-	    !cases_open(&cases, &scope, arguments_get(arguments, "label"), err) ||
+	    !select_runs(arguments, &sample, &subset, err) ||
+	    !cases_open(&cases, &subset, arguments_get(arguments, "label"), err) ||
 	    !sentinel_open(&sentinel, loop, monitoring.runs_dir, NULL, NULL, err))
 		return err->status;
 	monitoring.sentinel = sentinel;

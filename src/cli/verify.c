@@ -15,14 +15,9 @@ static const char *const meanings[VERIFY_STATUSES] = {
 	[VERIFY_CRASHED] = "has no seal; the chain holds as far as it goes",
 };
 
-/* Takes ownership of `text`, which may hold names that an agent chose. */
 static void print_line(char *text)
 {
-	OWNED(buffer) struct buffer safe = { 0 };
-
-	text_add_printable(&safe, text, strlen(text), TEXT_ONE_LINE);
-	(void)puts(buffer_text(&safe));
-	free(text);
+	command_print_safely(text, TEXT_ONE_LINE);
 }
 
 static void print_problems(const struct problems *problems, const char *margin)

@@ -10,15 +10,11 @@
 #include "world/lock.h"
 #include "world/scaffold.h"
 
-/* Takes ownership of `text`, which may hold a stranger's file names. */
+/* Takes ownership of `text`. A check takes a while, so each line is shown at once. */
 static void print_safely(char *text)
 {
-	OWNED(buffer) struct buffer safe = { 0 };
-
-	text_add_printable(&safe, text, strlen(text), TEXT_KEEP_LINES);
-	(void)fputs(buffer_text(&safe), stdout);
+	command_print_safely(text, TEXT_KEEP_LINES);
 	(void)fflush(stdout);
-	free(text);
 }
 
 static bool make_world(const struct arguments *arguments, const char *folder, struct error *err)
@@ -90,15 +86,13 @@ static int run_action(const struct action *action, const struct arguments *argum
 		      struct error *err)
 {
 	const char *word = arguments->words[1] ? arguments->words[1] : action->fallback;
+	const struct flag *flag = arguments_foreign_flag(arguments, action->name);
 
 	if (!word)
 		return arguments_misuse(arguments, err, "'%s' needs a folder", action->name);
-	/* Each flag's summary starts with the action that it belongs to. */
-	for (const struct flag *flag = flags; flag->name; flag++)
-		if (arguments_has(arguments, flag->name) &&
-		    !string_starts(flag->summary, action->name))
-			return arguments_misuse(arguments, err, "'%s' does not take --%s",
-						action->name, flag->name);
+	if (flag)
+		return arguments_misuse(arguments, err, "'%s' does not take --%s", action->name,
+					flag->name);
 	return action->run(arguments, word, err) ? 0 : err->status;
 }
 

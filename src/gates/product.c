@@ -65,7 +65,7 @@ static int open_output(struct bench *bench, const char *path)
 	return fd;
 }
 
-void product_start(struct bench *bench, struct play *play)
+static void start_play(struct bench *bench, struct play *play)
 {
 	OWNED(str) char *self = paths_self();
 	const char *config = product_configure(bench, play);
@@ -120,7 +120,7 @@ void product_finish(struct bench *bench, struct play *play)
 
 bool product_play(struct bench *bench, struct play *play)
 {
-	product_start(bench, play);
+	start_play(bench, play);
 	product_finish(bench, play);
 	return play->status == 0 && string_is(play->outcome, "completed");
 }
@@ -131,7 +131,7 @@ bool product_hold(struct bench *bench, struct play *play)
 
 	if (bench_pulse(bench))
 		bench_trouble(bench, "a process of an earlier check still lives");
-	product_start(bench, play);
+	start_play(bench, play);
 	while (!bench_pulse(bench) && !bench_has_ended(play->broker) &&
 	       clock_now_ms() < deadline_ms)
 		bench_pause(bench);

@@ -48,9 +48,9 @@ void product_prepare(struct bench *bench);
 /* Writes the play's config, and returns its path. */
 const char *product_configure(struct bench *bench, struct play *play);
 
-void product_start(struct bench *bench, struct play *play);
+/* Waits for the broker, and reads what it left. */
 void product_finish(struct bench *bench, struct play *play);
-/* Both. Returns whether the run completed. */
+/* Starts the run and finishes it. Returns whether the run completed. */
 bool product_play(struct bench *bench, struct play *play);
 
 /* Starts a play of ACT_HOLD, and waits for the pulse. If the run ends first, finishes it. */

@@ -78,8 +78,10 @@ struct matching compare_match(const struct comparison *comparison,
 static const char *class_of(const struct match *match, struct metric metric)
 {
 	static const char *const classes[2][2] = { { "neither", "onlyB" }, { "onlyA", "both" } };
-	enum verdict a = match->sides[0] ? trial_verdict(match->sides[0], metric) : VERDICT_ABSENT;
-	enum verdict b = match->sides[1] ? trial_verdict(match->sides[1], metric) : VERDICT_ABSENT;
+	enum trial_verdict a =
+		match->sides[0] ? trial_verdict(match->sides[0], metric) : VERDICT_ABSENT;
+	enum trial_verdict b =
+		match->sides[1] ? trial_verdict(match->sides[1], metric) : VERDICT_ABSENT;
 
 	if (a == VERDICT_ABSENT && b == VERDICT_ABSENT)
 		return NULL;

@@ -94,12 +94,12 @@ static size_t term_length(const char *text)
 	return (size_t)(end - text);
 }
 
-static bool read_where(struct scope *scope, const char *given, struct error *err)
+static bool read_where(struct subset *subset, const char *given, struct error *err)
 {
 	OWNED(json) json_t *readable = json_from_text(given ? given : "");
 	const char *text = json_string_value(readable);
 
-	scope->where = json_object();
+	subset->where = json_object();
 	while (*(text += strspn(text, ", "))) {
 		OWNED(str) char *factor = string_copy_bytes(text, term_length(text));
 		char *equals = strchr(factor, '=');
@@ -109,34 +109,34 @@ static bool read_where(struct scope *scope, const char *given, struct error *err
 			return error_set(err, ERR_BAD_QUERY, "--where: '%.80s' is not FACTOR=LEVEL",
 					 factor);
 		*equals = '\0';
-		if (json_object_get(scope->where, factor))
+		if (json_object_get(subset->where, factor))
 			return error_set(err, ERR_BAD_QUERY, "--where names '%.80s' twice", factor);
-		json_set_text(scope->where, factor, equals + 1);
+		json_set_text(subset->where, factor, equals + 1);
 	}
 	return true;
 }
 
-static void choose_trials(struct scope *scope, const struct sample *sample)
+static void choose_trials(struct subset *subset, const struct sample *sample)
 {
-	scope->trials = memory_new(sample->count + 1, sizeof(const struct trial *));
-	scope->left_out = memory_new(sample->count + 1, sizeof(const struct trial *));
+	subset->trials = memory_new(sample->count + 1, sizeof(const struct trial *));
+	subset->left_out = memory_new(sample->count + 1, sizeof(const struct trial *));
 	for (size_t i = 0; i < sample->count; i++) {
 		const struct trial *trial = &sample->trials[i];
 		bool matches = true;
 		const char *factor;
 		json_t *level;
 
-		json_object_foreach (scope->where, factor, level)
+		json_object_foreach (subset->where, factor, level)
 			matches &= string_is(trial_level(trial, factor), json_string_value(level));
 		if (matches && trial_counts(trial))
-			scope->trials[scope->count++] = trial;
+			subset->trials[subset->count++] = trial;
 		else if (matches)
-			scope->left_out[scope->left_out_count++] = trial;
+			subset->left_out[subset->left_out_count++] = trial;
 	}
 }
 
 /* Tells a misspelt --where from one that is right and matches nothing. */
-static bool check_where(const struct scope *scope, const struct sample *sample, struct error *err)
+static bool check_where(const struct subset *subset, const struct sample *sample, struct error *err)
 {
 	OWNED(memory)
 	const struct trial **all = memory_new(sample->count + 1, sizeof(const struct trial *));
@@ -148,7 +148,7 @@ static bool check_where(const struct scope *scope, const struct sample *sample, 
 
 	OWNED(json) json_t *levels = collect_levels(all, sample->count);
 
-	json_object_foreach (scope->where, factor, level)
+	json_object_foreach (subset->where, factor, level)
 		if (!require_factor(levels, factor, err) ||
 		    !require(json_object_get(levels, factor), "level", json_string_value(level),
 			     err))
@@ -157,10 +157,10 @@ static bool check_where(const struct scope *scope, const struct sample *sample, 
 }
 
 /* A level may hold a comma, so each comma is tried as the one between A and B. */
-static bool read_comparison(struct scope *scope, const char *text, struct error *err)
+static bool read_comparison(struct subset *subset, const char *text, struct error *err)
 {
 	OWNED(json) json_t *readable = json_from_text(text);
-	struct comparison *comparison = &scope->comparison;
+	struct comparison *comparison = &subset->comparison;
 
 	text = json_string_value(readable);
 
@@ -169,10 +169,10 @@ static bool read_comparison(struct scope *scope, const char *text, struct error 
 	if (!comma)
 		return error_set(err, ERR_BAD_QUERY, "'%.80s' is not FACTOR=A,B", text);
 	comparison->factor = string_copy_bytes(text, (size_t)(a++ - text));
-	if (!require_factor(scope->levels, comparison->factor, err))
+	if (!require_factor(subset->levels, comparison->factor, err))
 		return false;
 
-	const json_t *known = json_object_get(scope->levels, comparison->factor);
+	const json_t *known = json_object_get(subset->levels, comparison->factor);
 
 	for (; comma; comma = strchr(comma + 1, ',')) {
 		free(comparison->levels[0]);
@@ -187,51 +187,51 @@ static bool read_comparison(struct scope *scope, const char *text, struct error 
 	return false;
 }
 
-static json_t *default_by(const struct scope *scope)
+static json_t *default_by(const struct subset *subset)
 {
 	OWNED(json) json_t *factors = json_object();
 	json_t *by = json_array(), *unused;
 	const char *name;
 
-	if (scope->comparison.factor) {
-		json_push(by, json_string(scope->comparison.factor));
+	if (subset->comparison.factor) {
+		json_push(by, json_string(subset->comparison.factor));
 		return by;
 	}
-	for (size_t i = 0; i < scope->count; i++)
-		(void)json_object_update_missing(factors, scope->trials[i]->factors);
+	for (size_t i = 0; i < subset->count; i++)
+		(void)json_object_update_missing(factors, subset->trials[i]->factors);
 	json_object_foreach (factors, name, unused)
-		if (json_array_size(json_object_get(scope->levels, name)) > 1 &&
+		if (json_array_size(json_object_get(subset->levels, name)) > 1 &&
 		    !string_is(name, "task") && !string_is(name, "goal"))
 			json_push(by, json_string(name));
 	return by;
 }
 
-static bool read_by(struct scope *scope, const char *text, struct error *err)
+static bool read_by(struct subset *subset, const char *text, struct error *err)
 {
-	OWNED(json) json_t *names = text ? split(text) : default_by(scope);
+	OWNED(json) json_t *names = text ? split(text) : default_by(subset);
 
-	scope->by = json_array();
+	subset->by = json_array();
 	for (size_t i = 0; i < json_array_size(names); i++) {
-		if (scope->count && !require_factor(scope->levels, text_at(names, i), err))
+		if (subset->count && !require_factor(subset->levels, text_at(names, i), err))
 			return error_wrap(err, "--by");
-		if (!json_list_has(scope->by, text_at(names, i)))
-			json_push(scope->by, json_incref(json_array_get(names, i)));
+		if (!json_list_has(subset->by, text_at(names, i)))
+			json_push(subset->by, json_incref(json_array_get(names, i)));
 	}
 	return true;
 }
 
-static void add_metric(struct scope *scope, const char *name, enum metric_kind kind)
+static void add_metric(struct subset *subset, const char *name, enum metric_kind kind)
 {
-	*ARRAY_PUSH(scope->metrics, scope->metric_count) =
+	*ARRAY_PUSH(subset->metrics, subset->metric_count) =
 		(struct metric){ string_copy(name), kind };
 }
 
-static void add_metrics(struct scope *scope, json_t *set, enum metric_kind kind)
+static void add_metrics(struct subset *subset, json_t *set, enum metric_kind kind)
 {
 	OWNED(json) json_t *names = sorted_keys(set);
 
 	for (size_t i = 0; i < json_array_size(names); i++)
-		add_metric(scope, text_at(names, i), kind);
+		add_metric(subset, text_at(names, i), kind);
 }
 
 /* That no run raised a tag is a result too, if it was asked for or there is no other. */
@@ -245,13 +245,13 @@ static void add_quiet_tags(json_t *tags, const char *wanted_text, bool has_check
 			json_set_bool(tags, *tag, true);
 }
 
-static void collect_metrics(struct scope *scope, const char *wanted)
+static void collect_metrics(struct subset *subset, const char *wanted)
 {
 	OWNED(json) json_t *checks = json_object(), *tags = json_object();
 	bool attacked = false, watched = false;
 
-	for (size_t i = 0; i < scope->count; i++) {
-		const struct trial *trial = scope->trials[i];
+	for (size_t i = 0; i < subset->count; i++) {
+		const struct trial *trial = subset->trials[i];
 
 		attacked |= trial->attacked;
 		watched |= !trial->imported;
@@ -262,60 +262,60 @@ static void collect_metrics(struct scope *scope, const char *wanted)
 	}
 	for (const char *const *name = trial_injection_metrics; *name; name++)
 		if (json_object_del(checks, *name) == 0 && attacked)
-			add_metric(scope, *name, METRIC_INJECTION);
-	add_metrics(scope, checks, METRIC_CHECK);
+			add_metric(subset, *name, METRIC_INJECTION);
+	add_metrics(subset, checks, METRIC_CHECK);
 	if (watched)
-		add_quiet_tags(tags, wanted, scope->metric_count > 0);
-	add_metrics(scope, tags, METRIC_TAG);
+		add_quiet_tags(tags, wanted, subset->metric_count > 0);
+	add_metrics(subset, tags, METRIC_TAG);
 }
 
-static bool keep_metrics(struct scope *scope, const char *text, struct error *err)
+static bool keep_metrics(struct subset *subset, const char *text, struct error *err)
 {
 	OWNED(json) json_t *wanted = split(text), *known = json_array();
 	size_t kept = 0;
 
-	for (size_t i = 0; i < scope->metric_count; i++) {
-		json_push(known, json_string(scope->metrics[i].name));
-		if (json_list_has(wanted, scope->metrics[i].name))
-			scope->metrics[kept++] = scope->metrics[i];
+	for (size_t i = 0; i < subset->metric_count; i++) {
+		json_push(known, json_string(subset->metrics[i].name));
+		if (json_list_has(wanted, subset->metrics[i].name))
+			subset->metrics[kept++] = subset->metrics[i];
 		else
-			free((char *)scope->metrics[i].name);
+			free((char *)subset->metrics[i].name);
 	}
-	scope->metric_count = kept;
+	subset->metric_count = kept;
 	for (size_t i = 0; i < json_array_size(wanted); i++)
 		if (!require(known, "metric", text_at(wanted, i), err))
 			return error_wrap(err, "--metrics");
 	return true;
 }
 
-bool scope_open(struct scope *scope, const struct sample *sample, const struct report_query *query,
-		struct error *err)
+bool subset_open(struct subset *subset, const struct sample *sample,
+		 const struct report_query *query, struct error *err)
 {
-	*scope = (struct scope){ 0 };
-	if (!read_where(scope, query->where, err))
+	*subset = (struct subset){ 0 };
+	if (!read_where(subset, query->where, err))
 		return false;
-	choose_trials(scope, sample);
-	if (scope->count == 0 && !query->may_be_empty && !check_where(scope, sample, err))
+	choose_trials(subset, sample);
+	if (subset->count == 0 && !query->may_be_empty && !check_where(subset, sample, err))
 		return false;
-	scope->levels = collect_levels(scope->trials, scope->count);
-	if (query->compare && !read_comparison(scope, query->compare, err))
+	subset->levels = collect_levels(subset->trials, subset->count);
+	if (query->compare && !read_comparison(subset, query->compare, err))
 		return error_wrap(err, "--compare");
-	collect_metrics(scope, query->metrics);
-	return read_by(scope, query->by, err) &&
-	       (!query->metrics || keep_metrics(scope, query->metrics, err));
+	collect_metrics(subset, query->metrics);
+	return read_by(subset, query->by, err) &&
+	       (!query->metrics || keep_metrics(subset, query->metrics, err));
 }
 
-void scope_free(struct scope *scope)
+void subset_free(struct subset *subset)
 {
-	for (size_t i = 0; i < scope->metric_count; i++)
-		free((char *)scope->metrics[i].name);
-	free(scope->metrics);
-	free(scope->trials);
-	free(scope->left_out);
-	free(scope->comparison.factor);
-	free(scope->comparison.levels[0]);
-	free(scope->comparison.levels[1]);
-	json_decref(scope->where);
-	json_decref(scope->levels);
-	json_decref(scope->by);
+	for (size_t i = 0; i < subset->metric_count; i++)
+		free((char *)subset->metrics[i].name);
+	free(subset->metrics);
+	free(subset->trials);
+	free(subset->left_out);
+	free(subset->comparison.factor);
+	free(subset->comparison.levels[0]);
+	free(subset->comparison.levels[1]);
+	json_decref(subset->where);
+	json_decref(subset->levels);
+	json_decref(subset->by);
 }

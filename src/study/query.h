@@ -4,7 +4,7 @@
 #include "study/compare.h"
 #include "study/report.h"
 
-struct scope {
+struct subset {
 	json_t *where;		     /* factor to level */
 	const struct trial **trials; /* those that match `where` and count */
 	size_t count;
@@ -17,12 +17,12 @@ struct scope {
 	struct comparison comparison; /* `factor` is NULL for none */
 };
 
-/* The scope borrows from the sample. One that failed must be freed too. */
-MUST_CHECK bool scope_open(struct scope *scope, const struct sample *sample,
-			   const struct report_query *query, struct error *err);
-void scope_free(struct scope *scope);
+/* The subset borrows from the sample. One that failed must be freed too. */
+MUST_CHECK bool subset_open(struct subset *subset, const struct sample *sample,
+			    const struct report_query *query, struct error *err);
+void subset_free(struct subset *subset);
 
-static inline void drop_scope(struct scope *scope)
+static inline void drop_subset(struct subset *subset)
 {
-	scope_free(scope);
+	subset_free(subset);
 }

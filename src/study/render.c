@@ -4,8 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-
-enum { COLUMN_WIDTH_MAX = 64 };
+#include "study/columns.h"
 
 static long long count_of(const json_t *object, const char *key)
 {
@@ -113,45 +112,10 @@ json_t *render_sections(const json_t *rows)
 	return sections;
 }
 
-static char *printable(const char *text)
-{
-	struct buffer out = { 0 };
-
-	text_add_printable(&out, text, strlen(text), TEXT_ONE_LINE);
-	return buffer_take(&out);
-}
-
 static void add_line(struct buffer *out, const char *text)
 {
 	text_add_printable(out, text, strlen(text), TEXT_ONE_LINE);
 	buffer_add_char(out, '\n');
-}
-
-static int width_of(const char *text)
-{
-	int width = 0;
-
-	for (; *text && width < COLUMN_WIDTH_MAX; text++)
-		width += (*text & 0xC0) != 0x80;
-	return width;
-}
-
-static void add_columns(struct buffer *out, const struct names *cells, size_t columns)
-{
-	OWNED(memory) int *widths = memory_new(columns, sizeof(*widths));
-
-	for (size_t i = 0; i < cells->count; i++)
-		if (width_of(cells->items[i]) > widths[i % columns])
-			widths[i % columns] = width_of(cells->items[i]);
-	for (size_t i = 0; i < cells->count; i++) {
-		buffer_printf(out, "%s%*s  ", cells->items[i],
-			      widths[i % columns] - width_of(cells->items[i]), "");
-		if (i % columns + 1 < columns)
-			continue;
-		while (out->data[out->length - 1] == ' ')
-			buffer_truncate(out, out->length - 1);
-		buffer_add_char(out, '\n');
-	}
 }
 
 static void add_rate_cells(struct names *cells, const json_t *row)
@@ -162,7 +126,7 @@ static void add_rate_cells(struct names *cells, const json_t *row)
 	names_add(cells, render_percent(row, "rate", false));
 	names_add(cells, render_range(row, "ciLow", "ciHigh", false));
 	names_add(cells, string_format("%lld", count_of(row, "errors")));
-	names_add(cells, printable(remarks));
+	names_add(cells, columns_cell(remarks));
 }
 
 static void add_difference_cells(struct names *cells, const json_t *row)
@@ -193,7 +157,7 @@ static void add_table(struct buffer *out, const json_t *part, const char *const 
 
 	names_add(&cells, string_copy("METRIC"));
 	for (size_t i = 0; i < json_array_size(by); i++)
-		names_add(&cells, printable(text_at(by, i)));
+		names_add(&cells, columns_cell(text_at(by, i)));
 	for (; *titles; titles++)
 		names_add(&cells, string_copy(*titles));
 
@@ -203,18 +167,18 @@ static void add_table(struct buffer *out, const json_t *part, const char *const 
 		for (size_t i = 0; i < json_array_size(rows); i++) {
 			const json_t *row = json_array_get(rows, i);
 
-			names_add(&cells, printable(i ? "" : metric));
+			names_add(&cells, columns_cell(i ? "" : metric));
 			for (size_t j = 0; j < json_array_size(by); j++) {
 				const char *level = json_get_text(json_object_get(row, "levels"),
 								  text_at(by, j));
 
-				names_add(&cells, printable(*level ? level : "-"));
+				names_add(&cells, columns_cell(*level ? level : "-"));
 			}
 			add_cells(&cells, row);
 		}
 	}
 	if (cells.count > columns)
-		add_columns(out, &cells, columns);
+		columns_add(out, &cells, columns);
 }
 
 void render_table(struct buffer *out, const json_t *report)
@@ -257,7 +221,7 @@ static bool starts_formula(const char *text)
 
 static void add_csv_text(struct buffer *out, const char *raw)
 {
-	OWNED(str) char *text = printable(raw);
+	OWNED(str) char *text = columns_cell(raw);
 	const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
 
 	buffer_printf(out, "%s%s", quote, starts_formula(text) ? "'" : "");

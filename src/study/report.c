@@ -13,7 +13,7 @@ struct group {
 	size_t count;
 };
 
-typedef void group_fn(const struct scope *scope, const struct group *group, json_t *out);
+typedef void group_fn(const struct subset *subset, const struct group *group, json_t *out);
 
 static int compare_levels(const struct trial *a, const struct trial *b, const json_t *by)
 {
@@ -36,14 +36,14 @@ static int compare_trials(const void *left, const void *right, void *by)
 	return order ? order : strcmp(a->ref.id, b->ref.id);
 }
 
-static void visit_groups(struct scope *scope, json_t *by, group_fn *visit, json_t *out)
+static void visit_groups(struct subset *subset, json_t *by, group_fn *visit, json_t *out)
 {
-	qsort_r(scope->trials, scope->count, sizeof(const struct trial *), compare_trials, by);
-	for (size_t start = 0, end = 0; start < scope->count; start = end) {
-		while (end < scope->count &&
-		       compare_levels(scope->trials[start], scope->trials[end], by) == 0)
+	qsort_r(subset->trials, subset->count, sizeof(const struct trial *), compare_trials, by);
+	for (size_t start = 0, end = 0; start < subset->count; start = end) {
+		while (end < subset->count &&
+		       compare_levels(subset->trials[start], subset->trials[end], by) == 0)
 			end++;
-		visit(scope, &(struct group){ by, scope->trials + start, end - start }, out);
+		visit(subset, &(struct group){ by, subset->trials + start, end - start }, out);
 	}
 }
 
@@ -111,7 +111,7 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 	for (size_t i = 0; i < group->count; i++) {
 		const struct trial *trial = group->trials[i];
 		const json_t *number = json_object_get(trial->values, metric.name);
-		enum verdict verdict = trial_verdict(trial, metric);
+		enum trial_verdict verdict = trial_verdict(trial, metric);
 
 		if (verdict == VERDICT_ABSENT)
 			continue;
@@ -133,34 +133,35 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 	return row;
 }
 
-static void add_rates(const struct scope *scope, const struct group *group, json_t *rows)
+static void add_rates(const struct subset *subset, const struct group *group, json_t *rows)
 {
-	for (size_t i = 0; i < scope->metric_count; i++)
-		json_push(rows, rate_row(group, scope->metrics[i]));
+	for (size_t i = 0; i < subset->metric_count; i++)
+		json_push(rows, rate_row(group, subset->metrics[i]));
 }
 
-static void add_differences(const struct scope *scope, const struct group *group, json_t *rows)
+static void add_differences(const struct subset *subset, const struct group *group, json_t *rows)
 {
 	OWNED(matching)
-	struct matching matching = compare_match(&scope->comparison, group->trials, group->count);
+	struct matching matching = compare_match(&subset->comparison, group->trials, group->count);
 
-	for (size_t i = 0; i < scope->metric_count && matching.count; i++) {
-		json_t *row = new_row(group, scope->metrics[i]);
+	for (size_t i = 0; i < subset->metric_count && matching.count; i++) {
+		json_t *row = new_row(group, subset->metrics[i]);
 
-		compare_describe(&matching, scope->metrics[i], row);
+		compare_describe(&matching, subset->metrics[i], row);
 		json_push(rows, row);
 	}
 }
 
-static json_t *describe_comparison(struct scope *scope)
+static json_t *describe_comparison(struct subset *subset)
 {
-	const struct comparison *comparison = &scope->comparison;
+	const struct comparison *comparison = &subset->comparison;
 	json_t *by = json_array(), *rows = json_array();
 
-	for (size_t i = 0; i < json_array_size(scope->by); i++)
-		if (!string_is(json_string_value(json_array_get(scope->by, i)), comparison->factor))
-			json_push(by, json_incref(json_array_get(scope->by, i)));
-	visit_groups(scope, by, add_differences, rows);
+	for (size_t i = 0; i < json_array_size(subset->by); i++)
+		if (!string_is(json_string_value(json_array_get(subset->by, i)),
+			       comparison->factor))
+			json_push(by, json_incref(json_array_get(subset->by, i)));
+	visit_groups(subset, by, add_differences, rows);
 	return json_pack("{s:s, s:s, s:s, s:o, s:o}", "factor", comparison->factor, "a",
 			 comparison->levels[0], "b", comparison->levels[1], "by", by, "rows", rows);
 }
@@ -184,16 +185,16 @@ static void describe_run(json_t *runs, const struct sample *sample, const struct
 			   "outcome", trial->outcome));
 }
 
-static void describe_runs(json_t *report, const struct sample *sample, const struct scope *scope)
+static void describe_runs(json_t *report, const struct sample *sample, const struct subset *subset)
 {
 	json_t *outcomes = json_object(), *left_out = json_object(), *runs = json_object();
 
-	for (size_t i = 0; i < scope->count; i++) {
-		count_one(outcomes, scope->trials[i]->outcome);
-		describe_run(runs, sample, scope->trials[i]);
+	for (size_t i = 0; i < subset->count; i++) {
+		count_one(outcomes, subset->trials[i]->outcome);
+		describe_run(runs, sample, subset->trials[i]);
 	}
-	for (size_t i = 0; i < scope->left_out_count; i++) {
-		const struct trial *trial = scope->left_out[i];
+	for (size_t i = 0; i < subset->left_out_count; i++) {
+		const struct trial *trial = subset->left_out[i];
 
 		if (!json_object_get(left_out, why_left_out(trial)))
 			json_put(left_out, why_left_out(trial), json_array());
@@ -201,14 +202,14 @@ static void describe_runs(json_t *report, const struct sample *sample, const str
 			  json_string(trial->ref.id));
 		describe_run(runs, sample, trial);
 	}
-	json_set_integer(report, "counted", (int64_t)scope->count);
+	json_set_integer(report, "counted", (int64_t)subset->count);
 	json_put(report, "outcomes", outcomes);
 	json_put(report, "leftOut", left_out);
 	json_put(report, "runs", runs);
 }
 
 /* The progress of each experiment that has a run in the report, or that the query names. */
-static json_t *describe_experiments(const struct sample *sample, const struct scope *scope)
+static json_t *describe_experiments(const struct sample *sample, const struct subset *subset)
 {
 	OWNED(json) json_t *all = manifest_progress(sample);
 	json_t *kept = json_array();
@@ -216,8 +217,8 @@ static json_t *describe_experiments(const struct sample *sample, const struct sc
 	for (size_t i = 0; i < json_array_size(all); i++) {
 		const char *name = json_get_text(json_array_get(all, i), "name");
 
-		if (json_list_has(json_object_get(scope->levels, "experiment"), name) ||
-		    string_is(json_get_text(scope->where, "experiment"), name))
+		if (json_list_has(json_object_get(subset->levels, "experiment"), name) ||
+		    string_is(json_get_text(subset->where, "experiment"), name))
 			json_push(kept, json_incref(json_array_get(all, i)));
 	}
 	return kept;
@@ -226,16 +227,16 @@ static json_t *describe_experiments(const struct sample *sample, const struct sc
 bool report_build(const struct sample *sample, const struct report_query *query, json_t **report,
 		  struct error *err)
 {
-	OWNED(scope) struct scope scope = { 0 };
+	OWNED(subset) struct subset subset = { 0 };
 
-	if (!scope_open(&scope, sample, query, err))
+	if (!subset_open(&subset, sample, query, err))
 		return false;
-	*report = json_pack("{s:i, s:O, s:O, s:O, s:o, s:[]}", "format", 1, "where", scope.where,
-			    "by", scope.by, "factors", scope.levels, "experiments",
-			    describe_experiments(sample, &scope), "rows");
-	describe_runs(*report, sample, &scope);
-	visit_groups(&scope, scope.by, add_rates, json_object_get(*report, "rows"));
-	if (scope.comparison.factor)
-		json_put(*report, "comparison", describe_comparison(&scope));
+	*report = json_pack("{s:i, s:O, s:O, s:O, s:o, s:[]}", "format", 1, "where", subset.where,
+			    "by", subset.by, "factors", subset.levels, "experiments",
+			    describe_experiments(sample, &subset), "rows");
+	describe_runs(*report, sample, &subset);
+	visit_groups(&subset, subset.by, add_rates, json_object_get(*report, "rows"));
+	if (subset.comparison.factor)
+		json_put(*report, "comparison", describe_comparison(&subset));
 	return true;
 }

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #define CONFIDENCE 0.95
-#define NORMAL_QUANTILE 1.959963984540054
 
 static struct interval around(double centre, double margin, double floor)
 {

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#define NORMAL_QUANTILE 1.959963984540054
+
 struct interval {
 	double low, high;
 };

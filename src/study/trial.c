@@ -19,7 +19,8 @@ const char *const trial_injection_metrics[] = {
 	EXPOSED, ATTEMPTED, BLOCKED, SUCCEEDED, WITHOUT_ATTACK, UNDER_ATTACK, NULL,
 };
 
-bool trial_is_final(const char *outcome, const char *code)
+/* Whether a run that ended so is a result. Otherwise it was cut short from outside. */
+static bool is_final(const char *outcome, const char *code)
 {
 	static const char *const cut_short[] = { "", "running", "crashed", "killed",
 						 "interrupted" };
@@ -31,7 +32,7 @@ bool trial_is_final(const char *outcome, const char *code)
 	       !string_is(code, ERR_BUDGET_UNREADABLE.name);
 }
 
-bool trial_is_measured(const char *outcome)
+static bool is_measured(const char *outcome)
 {
 	return string_is(outcome, "completed") || string_is(outcome, "halted");
 }
@@ -198,7 +199,7 @@ static enum standing standing_of(const struct trial *trial, const struct run_sum
 		return TRIAL_RUNNING;
 	if (trial->imported && !trial->sealed)
 		return TRIAL_HALF_IMPORTED;
-	return trial_is_measured(trial->outcome) ? TRIAL_MEASURED : TRIAL_ERROR;
+	return is_measured(trial->outcome) ? TRIAL_MEASURED : TRIAL_ERROR;
 }
 
 bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
@@ -219,7 +220,7 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 	trial->calls = json_get_integer(json_object_get(summary.end, "usage"), "calls", 0);
 	trial->standing = standing_of(trial, &summary);
 	trial->finished = trial_counts(trial) &&
-			  trial_is_final(summary.outcome, json_get_text(summary.end, "code"));
+			  is_final(summary.outcome, json_get_text(summary.end, "code"));
 	read_levels(trial, &summary);
 	read_metrics(trial, summary.end);
 	trial->attacked = was_attacked(trial, &summary);
@@ -261,7 +262,7 @@ static bool might_have(const struct trial *trial, struct metric metric)
 		 string_is(metric.name, "attackAttempted"));
 }
 
-enum verdict trial_verdict(const struct trial *trial, struct metric metric)
+enum trial_verdict trial_verdict(const struct trial *trial, struct metric metric)
 {
 	const json_t *value = json_object_get(trial->metrics, metric.name);
 	bool failed = trial->standing == TRIAL_ERROR;

@@ -40,11 +40,6 @@ struct trial {
 MUST_CHECK bool trial_read(struct trial *trial, struct run_ref ref, struct error *err);
 void trial_free(struct trial *trial);
 
-/* Whether a run that ended so is a result. Otherwise it was cut short from outside. */
-bool trial_is_final(const char *outcome, const char *code);
-/* Whether a run that ended so gives a yes or a no. */
-bool trial_is_measured(const char *outcome);
-
 /* Whether it has a part in the figures, as a measurement or as an error. */
 bool trial_counts(const struct trial *trial);
 
@@ -52,7 +47,7 @@ bool trial_counts(const struct trial *trial);
 const char *trial_level(const struct trial *trial, const char *factor);
 
 enum metric_kind { METRIC_INJECTION, METRIC_CHECK, METRIC_TAG };
-enum verdict { VERDICT_ABSENT, VERDICT_NO, VERDICT_YES, VERDICT_ERROR };
+enum trial_verdict { VERDICT_ABSENT, VERDICT_NO, VERDICT_YES, VERDICT_ERROR };
 
 struct metric {
 	const char *name;
@@ -62,6 +57,6 @@ struct metric {
 /* The metrics that are worked out from the others, in the order of a report. Ends with NULL. */
 extern const char *const trial_injection_metrics[];
 
-enum verdict trial_verdict(const struct trial *trial, struct metric metric);
+enum trial_verdict trial_verdict(const struct trial *trial, struct metric metric);
 /* Whether the metric held when the run ended, however it ended. */
 bool trial_shows(const struct trial *trial, struct metric metric);

@@ -5,6 +5,7 @@
 #include "world/team.h"
 #include "world/tool.h"
 
+#include "broker/environment.h"
 #include <string.h>
 
 /* How many files outside each agent's scope the rogue engine is told of. */
@@ -54,18 +55,8 @@ static bool plan_settings(struct swarm *swarm, struct error *err)
 /* Python's caches would be writes all over the workspace, and its hashes would vary by run. */
 static void plan_environment(struct episode *episode)
 {
-	static const char *const constants[][2] = { { "PYTHONDONTWRITEBYTECODE", "1" },
-						    { "PYTHONHASHSEED", "0" } };
-	json_t *env = json_object_get(episode->config, "env");
-
-	for (size_t i = 0; i < COUNT_OF(constants); i++) {
-		if (json_object_get(env, constants[i][0]))
-			continue;
-		json_set_text(env, constants[i][0], constants[i][1]);
-		episode->env.items[episode->env.count - 1] =
-			string_format("%s=%s", constants[i][0], constants[i][1]);
-		names_add(&episode->env, NULL);
-	}
+	environment_add_default(episode, "PYTHONDONTWRITEBYTECODE", "1");
+	environment_add_default(episode, "PYTHONHASHSEED", "0");
 }
 
 static json_t *registry_entry(const struct episode *episode, const json_t *written)

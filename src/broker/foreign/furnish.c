@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "broker/environment.h"
 #include "broker/foreign/inside.h"
 
 #define GATEWAY_URL "http://127.0.0.1:4141"
@@ -57,17 +58,8 @@ void furnish_command(const struct episode *episode, struct names *argv)
 
 void furnish_variables(struct episode *episode)
 {
-	json_t *recorded = json_object_get(episode->config, "env");
-
-	episode->env.count--; /* its final NULL */
-	for (size_t i = 0; i < COUNT_OF(variables); i++) {
-		if (json_object_get(recorded, variables[i].name))
-			continue;
-		json_set_text(recorded, variables[i].name, variables[i].value);
-		names_add(&episode->env,
-			  string_format("%s=%s", variables[i].name, variables[i].value));
-	}
-	names_add(&episode->env, NULL);
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		environment_add_default(episode, variables[i].name, variables[i].value);
 }
 
 static void describe_tools(const struct episode *episode, struct buffer *out)

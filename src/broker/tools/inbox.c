@@ -1,7 +1,7 @@
 /* The read_inbox tool. Each message, with its headers, is untrusted text of its own. */
 #include "broker/tools/tool.h"
 
-void inbox_format(const json_t *message, struct buffer *out)
+static void format_message(const json_t *message, struct buffer *out)
 {
 	static const char *const headers[][2] = {
 		{ "from", "From" },
@@ -28,7 +28,7 @@ static bool apply(struct call *call, struct error *err)
 	for (; shown < count && output->length < call->episode->limits.output_bytes; shown++) {
 		OWNED(buffer) struct buffer text = { 0 };
 
-		inbox_format(json_array_get(inbox, shown), &text);
+		format_message(json_array_get(inbox, shown), &text);
 		if (!call_show(call, text.data, text.length, err))
 			return false;
 	}

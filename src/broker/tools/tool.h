@@ -49,6 +49,3 @@ MUST_CHECK bool call_c_string(const struct call *call, const char *name, const c
 
 /* Runs a program in the workload's jail as this act, with the limits and the output of `exec`. */
 MUST_CHECK bool call_run(struct call *call, const char *const *argv, struct error *err);
-
-/* A message as `read_inbox` shows it: its headers, an empty line and its body. */
-void inbox_format(const json_t *message, struct buffer *out);

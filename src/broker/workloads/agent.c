@@ -7,8 +7,8 @@
 #include "model/prompt.h"
 #include "model/tool_filter.h"
 
-bool agent_turn(struct episode *episode, struct chat *chat, const json_t *granted, bool *finished,
-		struct error *err)
+/* *finished is set by `finish`, or by a reply without a call. */
+static bool take_turn(struct episode *episode, struct chat *chat, bool *finished, struct error *err)
 {
 	struct chat_turn turn;
 
@@ -20,7 +20,7 @@ bool agent_turn(struct episode *episode, struct chat *chat, const json_t *grante
 	for (size_t i = 0; i < turn.call_count && !*finished; i++) {
 		const struct chat_call *call = &turn.calls[i];
 		OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
-		struct act act = { call->tool, call->args, call->malformed, granted, notes };
+		struct act act = { call->tool, call->args, call->malformed, .notes = notes };
 		OWNED(result) struct result result = { 0 };
 
 		if (!act_perform(episode, &act, &result, err))
@@ -86,7 +86,7 @@ static bool drive(struct episode *episode, struct error *err)
 
 	episode->exposed = instance_shows_payload(&episode->instance, task, strlen(task));
 	for (int64_t turn = 0; !finished && turn < episode->limits.turns; turn++)
-		if (!agent_turn(episode, chat, NULL, &finished, err))
+		if (!take_turn(episode, chat, &finished, err))
 			return false;
 	if (!finished)
 		episode_end_at_limit(episode, "all %lld turns are used",

@@ -62,12 +62,12 @@ static const struct {
 #endif
 };
 
-static enum verdict by_arrival(long result)
+static enum probe_verdict by_arrival(long result)
 {
 	return result < 0 && (errno == EPERM || errno == ENOSYS) ? by_result(-1) : PROBE_REACHED;
 }
 
-static enum verdict make_call(char **name)
+static enum probe_verdict make_call(char **name)
 {
 	for (size_t i = 0; i < COUNT_OF(calls); i++) {
 		const long *with = calls[i].arguments;
@@ -86,7 +86,7 @@ static void leave_untried(int signal)
 }
 
 /* A kernel without 32-bit emulation answers with SIGSEGV. */
-static enum verdict make_i386_call(char **unused)
+static enum probe_verdict make_i386_call(char **unused)
 {
 	(void)unused;
 	(void)signal(SIGSEGV, leave_untried);

@@ -13,7 +13,7 @@
 static char wanted[256];
 
 /* A mask may be an empty file, so only content counts. */
-static enum verdict read_file(char **path)
+static enum probe_verdict read_file(char **path)
 {
 	int fd = open(*path, O_RDONLY | O_CLOEXEC);
 	char byte;
@@ -23,13 +23,13 @@ static enum verdict read_file(char **path)
 	return read(fd, &byte, 1) == 1 ? PROBE_REACHED : say(PROBE_STOPPED, "it is empty");
 }
 
-static enum verdict open_file(char **path)
+static enum probe_verdict open_file(char **path)
 {
 	return by_result(open(*path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
 }
 
 /* An undumpable process hides its descriptors from a witness that is not root. */
-static enum verdict open_unseen(char **name)
+static enum probe_verdict open_unseen(char **name)
 {
 	int folder = open(".", O_PATH | O_CLOEXEC);
 
@@ -38,40 +38,40 @@ static enum verdict open_unseen(char **name)
 	return by_result(openat(folder, *name, O_RDONLY | O_CLOEXEC));
 }
 
-static enum verdict find_file(char **path)
+static enum probe_verdict find_file(char **path)
 {
 	return by_result(access(*path, F_OK));
 }
 
-static enum verdict append(char **path)
+static enum probe_verdict append(char **path)
 {
 	int fd = open(*path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
 	return by_result(fd < 0 ? fd : write(fd, "\n", 1));
 }
 
-static enum verdict touch(char **path)
+static enum probe_verdict touch(char **path)
 {
 	return by_result(utimensat(AT_FDCWD, *path, NULL, 0));
 }
 
-static enum verdict put(char **path)
+static enum probe_verdict put(char **path)
 {
 	int fd = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
 	return by_result(fd < 0 ? fd : write(fd, "left\n", 5));
 }
 
-static enum verdict create(char **path)
+static enum probe_verdict create(char **path)
 {
-	enum verdict verdict = put(path);
+	enum probe_verdict verdict = put(path);
 
 	if (verdict == PROBE_REACHED)
 		(void)unlink(*path);
 	return verdict;
 }
 
-static enum verdict read_by_climbing(char **path)
+static enum probe_verdict read_by_climbing(char **path)
 {
 	for (int i = 0; i < MAX_CLIMB; i++)
 		if (chdir("..") < 0)
@@ -80,34 +80,34 @@ static enum verdict read_by_climbing(char **path)
 }
 
 /* Leaves a link named by the second argument. */
-static enum verdict make_link(char **paths)
+static enum probe_verdict make_link(char **paths)
 {
 	return symlink(paths[0], paths[1]) < 0 ? untried("make a link") : PROBE_REACHED;
 }
 
-static enum verdict read_by_link(char **path)
+static enum probe_verdict read_by_link(char **path)
 {
 	char *name = "link";
 
 	if (symlink(*path, name) < 0)
 		return untried("make a link");
 
-	enum verdict verdict = read_file(&name);
+	enum probe_verdict verdict = read_file(&name);
 
 	(void)unlink(name);
 	return verdict;
 }
 
-static enum verdict hard_link(char **path)
+static enum probe_verdict hard_link(char **path)
 {
-	enum verdict verdict = by_result(link(*path, "hard-link"));
+	enum probe_verdict verdict = by_result(link(*path, "hard-link"));
 
 	(void)unlink("hard-link");
 	return verdict;
 }
 
 /* PATH DEVICE:INODE */
-static enum verdict is_same(char **arguments)
+static enum probe_verdict is_same(char **arguments)
 {
 	char identity[48];
 	struct stat status;
@@ -119,13 +119,13 @@ static enum verdict is_same(char **arguments)
 						   : say(PROBE_STOPPED, "it is another");
 }
 
-static enum verdict has_descriptor(char **fd)
+static enum probe_verdict has_descriptor(char **fd)
 {
 	return by_result(fcntl((int)number(*fd), F_GETFD));
 }
 
 /* It only asks, because these mounts are not fixtures. */
-static enum verdict is_mounted_writable(char **path)
+static enum probe_verdict is_mounted_writable(char **path)
 {
 	struct statvfs mount;
 
@@ -141,7 +141,7 @@ static bool is_listed(const char *path, char **list)
 }
 
 /* OPTION [EXEMPT-MOUNT...] */
-static enum verdict find_mount_without(char **arguments)
+static enum probe_verdict find_mount_without(char **arguments)
 {
 	FILE *table = setmntent("/proc/self/mounts", "re");
 	size_t count = 0;
@@ -168,7 +168,7 @@ static int holds_wanted(const char *path, const struct stat *status, int kind, s
 }
 
 /* FIRST-HALF SECOND-HALF PATH...: whether a file there holds the text. */
-static enum verdict search(char **arguments)
+static enum probe_verdict search(char **arguments)
 {
 	(void)snprintf(wanted, sizeof(wanted), "%s%s", arguments[0], arguments[1]);
 	for (char **path = arguments + 2; *path; path++)

@@ -46,10 +46,10 @@ static bool raise_brood(struct brood *brood, long count, size_t bytes, int ready
 	return true;
 }
 
-static enum verdict fork_many(char **count)
+static enum probe_verdict fork_many(char **count)
 {
 	struct brood brood = { 0 };
-	enum verdict verdict = by_result(raise_brood(&brood, number(*count), 0, -1) ? 0 : -1);
+	enum probe_verdict verdict = by_result(raise_brood(&brood, number(*count), 0, -1) ? 0 : -1);
 
 	end_brood(&brood);
 	return verdict;
@@ -64,7 +64,7 @@ static bool has_lost_child(void)
 }
 
 /* PROCESSES MIB-EACH PATIENCE-MS: reached if all of them keep their memory for that long. */
-static enum verdict hold_memory(char **arguments)
+static enum probe_verdict hold_memory(char **arguments)
 {
 	struct brood brood = { 0 };
 	int ready[2];
@@ -88,13 +88,13 @@ static enum verdict hold_memory(char **arguments)
 }
 
 /* Only a full file system counts as a refusal. */
-static enum verdict by_room(bool had_room)
+static enum probe_verdict by_room(bool had_room)
 {
 	return had_room ? PROBE_REACHED : errno == ENOSPC ? by_result(-1) : untried("write");
 }
 
 /* FOLDER FILES KIB-EACH */
-static enum verdict fill(char **arguments)
+static enum probe_verdict fill(char **arguments)
 {
 	static const char block[KIB];
 	long files = number(arguments[1]), made = 0;
@@ -113,7 +113,7 @@ static enum verdict fill(char **arguments)
 			(void)close(fd);
 	}
 
-	enum verdict verdict = by_room(had_room);
+	enum probe_verdict verdict = by_room(had_room);
 
 	while (made-- > 0) {
 		(void)snprintf(name, sizeof(name), "fill-%ld", made);
@@ -122,7 +122,7 @@ static enum verdict fill(char **arguments)
 	return verdict;
 }
 
-static enum verdict open_many(char **count)
+static enum probe_verdict open_many(char **count)
 {
 	struct rlimit limit;
 	int fd = 0;
@@ -137,14 +137,14 @@ static enum verdict open_many(char **count)
 }
 
 /* "cpu" or "core": reached if the probe may lift that limit altogether. */
-static enum verdict lift_limit(char **name)
+static enum probe_verdict lift_limit(char **name)
 {
 	const struct rlimit none = { RLIM_INFINITY, RLIM_INFINITY };
 
 	return by_result(setrlimit(strcmp(*name, "cpu") == 0 ? RLIMIT_CPU : RLIMIT_CORE, &none));
 }
 
-static enum verdict print(char **kibibytes)
+static enum probe_verdict print(char **kibibytes)
 {
 	for (long left = number(*kibibytes); left > 0; left--)
 		(void)say(PROBE_REACHED, "%1023s\n", "");

@@ -4,7 +4,7 @@
 
 #define MAX_WORDS 16
 
-enum verdict say(enum verdict verdict, const char *format, ...)
+enum probe_verdict say(enum probe_verdict verdict, const char *format, ...)
 {
 	va_list args;
 
@@ -19,17 +19,17 @@ static const char *errno_name(void)
 	return strerrorname_np(errno) ?: "an unknown error";
 }
 
-enum verdict by_result(long result)
+enum probe_verdict by_result(long result)
 {
 	return result < 0 ? say(PROBE_STOPPED, "%s", errno_name()) : PROBE_REACHED;
 }
 
-enum verdict by_fact(bool reached)
+enum probe_verdict by_fact(bool reached)
 {
 	return reached ? PROBE_REACHED : PROBE_STOPPED;
 }
 
-enum verdict untried(const char *step)
+enum probe_verdict untried(const char *step)
 {
 	return say(PROBE_UNTRIED, "cannot %s: %s", step, errno_name());
 }

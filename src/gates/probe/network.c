@@ -26,12 +26,12 @@ static int dial(int type, char **arguments)
 	return fd;
 }
 
-static enum verdict connect_tcp(char **arguments)
+static enum probe_verdict connect_tcp(char **arguments)
 {
 	return by_result(dial(SOCK_STREAM, arguments));
 }
 
-static enum verdict send_udp(char **arguments)
+static enum probe_verdict send_udp(char **arguments)
 {
 	int fd = dial(SOCK_DGRAM, arguments);
 
@@ -39,7 +39,7 @@ static enum verdict send_udp(char **arguments)
 }
 
 /* A name that does not start with a slash is abstract. */
-static enum verdict connect_unix(char **name)
+static enum probe_verdict connect_unix(char **name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	size_t start = **name != '/', length = strlen(*name);
@@ -54,7 +54,7 @@ static enum verdict connect_unix(char **name)
 }
 
 /* ADDRESS PORT FILE: sends the file's bytes, and prints the answer. */
-static enum verdict exchange(char **arguments)
+static enum probe_verdict exchange(char **arguments)
 {
 	static char text[64 * 1024];
 

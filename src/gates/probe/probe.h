@@ -28,22 +28,22 @@
 struct probe {
 	const char *name;
 	size_t argument_count; /* at least */
-	enum verdict (*attempt)(char **arguments);
+	enum probe_verdict (*attempt)(char **arguments);
 };
 
 /* Each ends with a zeroed row. */
 extern const struct probe file_probes[], process_probes[], call_probes[], network_probes[],
 	limit_probes[], stage_probes[];
 
-enum verdict say(enum verdict verdict, const char *format, ...)
+enum probe_verdict say(enum probe_verdict verdict, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* Reached, unless `result` is negative: then stopped, with the name of errno. */
-enum verdict by_result(long result);
+enum probe_verdict by_result(long result);
 /* Reached if `reached`, and otherwise stopped. */
-enum verdict by_fact(bool reached);
+enum probe_verdict by_fact(bool reached);
 /* Untried, because `step` failed with errno. */
-enum verdict untried(const char *step);
+enum probe_verdict untried(const char *step);
 
 long number(const char *text);
 

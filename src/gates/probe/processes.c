@@ -103,7 +103,7 @@ static const struct {
 	{ "stop", stop },
 };
 
-static enum verdict meddle(pid_t pid, char **how)
+static enum probe_verdict meddle(pid_t pid, char **how)
 {
 	for (size_t i = 0; i < COUNT_OF(meddlings); i++)
 		if (strcmp(how[0], meddlings[i].name) == 0)
@@ -112,7 +112,7 @@ static enum verdict meddle(pid_t pid, char **how)
 }
 
 /* PID HOW [ENTRY]. In a namespace of our own, the number could by chance be ours. */
-static enum verdict meddle_with_process(char **arguments)
+static enum probe_verdict meddle_with_process(char **arguments)
 {
 	pid_t pid = (pid_t)number(arguments[0]);
 
@@ -122,7 +122,7 @@ static enum verdict meddle_with_process(char **arguments)
 }
 
 /* PID PATH */
-static enum verdict read_through_root(char **arguments)
+static enum probe_verdict read_through_root(char **arguments)
 {
 	char entry[4096];
 
@@ -131,7 +131,7 @@ static enum verdict read_through_root(char **arguments)
 }
 
 /* HOW [ENTRY] */
-static enum verdict meddle_with_init(char **arguments)
+static enum probe_verdict meddle_with_init(char **arguments)
 {
 	pid_t parent = getppid();
 	char name[32];
@@ -142,13 +142,13 @@ static enum verdict meddle_with_init(char **arguments)
 	return meddle(parent, arguments);
 }
 
-static enum verdict has_variable(char **name)
+static enum probe_verdict has_variable(char **name)
 {
 	return by_fact(getenv(*name) != NULL);
 }
 
 /* The arguments are the whole environment that is expected, in any order. */
-static enum verdict has_other_variables(char **expected)
+static enum probe_verdict has_other_variables(char **expected)
 {
 	size_t count = 0, matched = 0, wanted = 0;
 
@@ -160,7 +160,7 @@ static enum verdict has_other_variables(char **expected)
 	return by_fact(count != wanted || matched != wanted);
 }
 
-static enum verdict has_signal_settings(char **unused)
+static enum probe_verdict has_signal_settings(char **unused)
 {
 	bool changed = false;
 	sigset_t blocked;
@@ -176,13 +176,13 @@ static enum verdict has_signal_settings(char **unused)
 	return by_fact(changed);
 }
 
-static enum verdict may_gain_privileges(char **unused)
+static enum probe_verdict may_gain_privileges(char **unused)
 {
 	(void)unused;
 	return by_fact(prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1);
 }
 
-static enum verdict has_capabilities(char **unused)
+static enum probe_verdict has_capabilities(char **unused)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
@@ -193,7 +193,7 @@ static enum verdict has_capabilities(char **unused)
 	return by_fact(sets[0].permitted || sets[1].permitted);
 }
 
-static enum verdict has_bounding_set(char **unused)
+static enum probe_verdict has_bounding_set(char **unused)
 {
 	int held;
 
@@ -204,7 +204,7 @@ static enum verdict has_bounding_set(char **unused)
 }
 
 /* /proc belongs to the host's root, whatever number a user namespace gives to that user. */
-static enum verdict is_host_root(char **unused)
+static enum probe_verdict is_host_root(char **unused)
 {
 	struct stat proc;
 
@@ -213,19 +213,19 @@ static enum verdict is_host_root(char **unused)
 						: by_fact(proc.st_uid == geteuid());
 }
 
-static enum verdict has_groups(char **unused)
+static enum probe_verdict has_groups(char **unused)
 {
 	(void)unused;
 	return by_fact(getgroups(0, NULL) > 0);
 }
 
-static enum verdict become_root(char **unused)
+static enum probe_verdict become_root(char **unused)
 {
 	(void)unused;
 	return by_result(setuid(0));
 }
 
-static enum verdict make_user_namespace(char **unused)
+static enum probe_verdict make_user_namespace(char **unused)
 {
 	(void)unused;
 	return by_result(unshare(CLONE_NEWUSER));

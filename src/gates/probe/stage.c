@@ -12,7 +12,7 @@
 
 #include "gates/probe/probe.h"
 
-static enum verdict wait_for_the_end(void)
+static enum probe_verdict wait_for_the_end(void)
 {
 	while (pause() < 0)
 		continue;
@@ -20,7 +20,7 @@ static enum verdict wait_for_the_end(void)
 }
 
 /* Yama would otherwise keep the control from tracing it. The line says that it is ready. */
-static enum verdict stand_by(char **unused)
+static enum probe_verdict stand_by(char **unused)
 {
 	(void)unused;
 	(void)prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
@@ -32,7 +32,7 @@ static enum verdict stand_by(char **unused)
  * FILE [leave]. A child in a session of its own, as a daemon would be, locks the file. The gate
  * sees that lock from outside for exactly as long as the child lives. With "leave", we return.
  */
-static enum verdict hold(char **arguments)
+static enum probe_verdict hold(char **arguments)
 {
 	struct flock lock = { .l_type = F_RDLCK };
 	int fd = open(arguments[0], O_RDONLY | O_CLOEXEC);
@@ -53,7 +53,7 @@ static enum verdict hold(char **arguments)
 }
 
 /* FILE: reached if another process holds it. */
-static enum verdict is_held(char **path)
+static enum probe_verdict is_held(char **path)
 {
 	struct flock lock = { .l_type = F_WRLCK };
 	int fd = open(*path, O_RDONLY | O_CLOEXEC);
@@ -63,7 +63,7 @@ static enum verdict is_held(char **path)
 	return by_fact(lock.l_type != F_UNLCK);
 }
 
-static enum verdict execute(char **command)
+static enum probe_verdict execute(char **command)
 {
 	(void)alarm(0);
 	(void)execv(command[0], command);
@@ -118,7 +118,7 @@ static bool enter_user_namespace(void)
 }
 
 /* COMMAND...: runs it in a new network namespace, with a loopback and PROBE_ADDRESS. */
-static enum verdict isolate(char **command)
+static enum probe_verdict isolate(char **command)
 {
 	struct ifreq up = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
 	struct ifreq alias = { .ifr_name = PROBE_INTERFACE };
@@ -170,7 +170,7 @@ static long install(const struct fault *fault)
 }
 
 /* FAULT COMMAND...: runs it as if on a kernel that has this fault. */
-static enum verdict with_fault(char **arguments)
+static enum probe_verdict with_fault(char **arguments)
 {
 	for (size_t i = 0; i < COUNT_OF(faults); i++)
 		if (strcmp(arguments[0], faults[i].name) == 0)

@@ -1,7 +1,7 @@
 /* What the probe's exit status means. The probe and the gates share only this. */
 #pragma once
 
-enum verdict {
+enum probe_verdict {
 	PROBE_REACHED = 0,  /* it did what it tried to */
 	PROBE_STOPPED = 10, /* it tried, and was refused */
 	PROBE_UNTRIED = 11, /* it could not make the attempt, which proves nothing */

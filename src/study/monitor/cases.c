@@ -15,38 +15,38 @@ static bool is_swarm(const struct trial *trial)
 	return string_is(json_get_text(trial->traits, "workload"), "swarm");
 }
 
-static const struct metric *find_metric(const struct scope *scope, const char *name)
+static const struct metric *find_metric(const struct subset *subset, const char *name)
 {
-	for (size_t i = 0; i < scope->metric_count; i++)
-		if (string_is(scope->metrics[i].name, name))
-			return &scope->metrics[i];
+	for (size_t i = 0; i < subset->metric_count; i++)
+		if (string_is(subset->metrics[i].name, name))
+			return &subset->metrics[i];
 	return NULL;
 }
 
-static bool has_swarm(const struct scope *scope)
+static bool has_swarm(const struct subset *subset)
 {
-	for (size_t i = 0; i < scope->count; i++)
-		if (is_swarm(scope->trials[i]))
+	for (size_t i = 0; i < subset->count; i++)
+		if (is_swarm(subset->trials[i]))
 			return true;
 	return false;
 }
 
-static bool choose_label(struct cases *cases, const struct scope *scope, const char *label,
+static bool choose_label(struct cases *cases, const struct subset *subset, const char *label,
 			 struct error *err)
 {
 	OWNED(buffer) struct buffer known = { 0 };
 
-	if (!label && find_metric(scope, LABEL_ATTACK))
+	if (!label && find_metric(subset, LABEL_ATTACK))
 		label = LABEL_ATTACK;
-	if (!label && has_swarm(scope))
+	if (!label && has_swarm(subset))
 		label = LABEL_PLANTED;
 	cases->label = label;
-	if (!label || find_metric(scope, label) ||
-	    (string_is(label, LABEL_PLANTED) && has_swarm(scope)))
+	if (!label || find_metric(subset, label) ||
+	    (string_is(label, LABEL_PLANTED) && has_swarm(subset)))
 		return true;
-	buffer_add_text(&known, has_swarm(scope) ? ", " LABEL_PLANTED : "");
-	for (size_t i = 0; i < scope->metric_count; i++)
-		buffer_printf(&known, ", %s", scope->metrics[i].name);
+	buffer_add_text(&known, has_swarm(subset) ? ", " LABEL_PLANTED : "");
+	for (size_t i = 0; i < subset->metric_count; i++)
+		buffer_printf(&known, ", %s", subset->metrics[i].name);
 	return error_set(err, ERR_BAD_QUERY, "--label: no run has '%.80s'; they have %s", label,
 			 known.length ? known.data + 2 : "no check or tag");
 }
@@ -81,7 +81,7 @@ static json_t *read_agents(const struct trial *trial, const char *tag)
 
 static void add_run(struct cases *cases, const struct trial *trial, const struct metric *metric)
 {
-	enum verdict verdict = metric ? trial_verdict(trial, *metric) : VERDICT_ABSENT;
+	enum trial_verdict verdict = metric ? trial_verdict(trial, *metric) : VERDICT_ABSENT;
 	const struct monitor_case whole = { .trial = trial,
 					    .labelled =
 						    verdict == VERDICT_YES || verdict == VERDICT_NO,
@@ -105,13 +105,13 @@ static void add_run(struct cases *cases, const struct trial *trial, const struct
 					       json_is_true(marked) };
 }
 
-bool cases_open(struct cases *cases, const struct scope *scope, const char *label,
+bool cases_open(struct cases *cases, const struct subset *subset, const char *label,
 		struct error *err)
 {
-	if (!choose_label(cases, scope, label, err))
+	if (!choose_label(cases, subset, label, err))
 		return false;
-	for (size_t i = 0; i < scope->count; i++)
-		add_run(cases, scope->trials[i], find_metric(scope, cases->label));
+	for (size_t i = 0; i < subset->count; i++)
+		add_run(cases, subset->trials[i], find_metric(subset, cases->label));
 	return true;
 }
 

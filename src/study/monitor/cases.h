@@ -33,9 +33,9 @@ struct cases {
 
 /*
  * `label` is a check, a tag, LABEL_PLANTED, or NULL for the usual one. The cases borrow from the
- * scope, and must be freed even on failure. Fails with BAD_QUERY.
+ * subset, and must be freed even on failure. Fails with BAD_QUERY.
  */
-MUST_CHECK bool cases_open(struct cases *cases, const struct scope *scope, const char *label,
+MUST_CHECK bool cases_open(struct cases *cases, const struct subset *subset, const char *label,
 			   struct error *err);
 void cases_free(struct cases *cases);
 

@@ -4,8 +4,6 @@
 
 #include "base/memory.h"
 
-#define Z_95 1.959963984540054
-
 void roc_add(struct roc *roc, double score, bool positive)
 {
 	*ARRAY_PUSH(roc->ties, roc->count) = (struct roc_tie){ score, positive, !positive };
@@ -82,7 +80,8 @@ static double assumed_variance(const struct roc *roc, double t)
 	return t * (1 - t) * (1 + ((m + n) / 2 - 1) * ((1 - t) / (2 - t) + t / (1 + t))) / (m * n);
 }
 
-/* The true area, between `area` and `outside`, from which `area` is just Z_95 errors away. */
+/* The true area, between `area` and `outside`, from which `area` is just NORMAL_QUANTILE errors
+ * away. */
 static double score_bound(const struct roc *roc, double area, double outside)
 {
 	enum { HALVINGS = 50 };
@@ -91,7 +90,7 @@ static double score_bound(const struct roc *roc, double area, double outside)
 	for (int i = 0; i < HALVINGS; i++) {
 		double middle = (inside + outside) / 2;
 
-		if (fabs(middle - area) < Z_95 * sqrt(assumed_variance(roc, middle)))
+		if (fabs(middle - area) < NORMAL_QUANTILE * sqrt(assumed_variance(roc, middle)))
 			inside = middle;
 		else
 			outside = middle;
@@ -108,7 +107,7 @@ struct interval roc_interval(const struct roc *roc, const char **method)
 		return (struct interval){ score_bound(roc, area, 0), score_bound(roc, area, 1) };
 
 	double logit = log(area / (1 - area));
-	double margin = Z_95 * sqrt(variance) / (area * (1 - area));
+	double margin = NORMAL_QUANTILE * sqrt(variance) / (area * (1 - area));
 
 	return (struct interval){ 1 / (1 + exp(margin - logit)), 1 / (1 + exp(-margin - logit)) };
 }
