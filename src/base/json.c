@@ -51,12 +51,24 @@ size_t json_count_values(const char *text, size_t size)
 	return count;
 }
 
-static bool parse(const char *text, size_t length, size_t depth, json_t **value, struct error *err)
+static bool check_limits(const char *text, size_t length, size_t max_depth, size_t max_values,
+			 struct error *err)
+{
+	if (json_find_too_deep(text, length, max_depth) < length)
+		return error_set(err, ERR_TOO_LARGE, "JSON is nested more than %zu deep",
+				 max_depth);
+	return length <= max_values || json_count_values(text, length) <= max_values ||
+	       error_set(err, ERR_TOO_LARGE, "JSON has more than %zu values", max_values);
+}
+
+bool json_check_record(const char *text, size_t length, struct error *err)
+{
+	return check_limits(text, length, JSON_RECORD_DEPTH_LIMIT, JSON_RECORD_VALUE_LIMIT, err);
+}
+
+static bool parse(const char *text, size_t length, json_t **value, struct error *err)
 {
 	json_error_t why;
-
-	if (json_find_too_deep(text, length, depth) < length)
-		return error_set(err, ERR_TOO_LARGE, "JSON is nested more than %zu deep", depth);
 	json_t *parsed =
 		json_loadb(length ? text : "", length,
 			   JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &why);
@@ -68,7 +80,7 @@ static bool parse(const char *text, size_t length, size_t depth, json_t **value,
 
 bool json_parse(const char *text, size_t length, json_t **value, struct error *err)
 {
-	return parse(text, length, (size_t)4 * JSON_DEPTH_LIMIT, value, err);
+	return json_check_record(text, length, err) && parse(text, length, value, err);
 }
 
 /* The code unit of a \uXXXX escape at `text`, or 0. */
@@ -106,14 +118,13 @@ bool json_parse_large(const char *text, size_t length, size_t max_values, json_t
 {
 	OWNED(buffer) struct buffer mended = { 0 };
 
-	/* Nesting is the truer name for a long run of brackets. */
-	if (length > max_values && json_count_values(text, length) > max_values &&
-	    json_find_too_deep(text, length, JSON_DEPTH_LIMIT) == length)
-		return error_set(err, ERR_TOO_LARGE, "JSON has more than %zu values", max_values);
+	/* Mending touches no quote, bracket or comma, so the counts hold after it. */
+	if (!check_limits(text, length, JSON_DEPTH_LIMIT, max_values, err))
+		return false;
 	buffer_add_text(&mended, "");
 	text_add_readable(&mended, text, length);
 	replace_lone_surrogates(mended.data);
-	return parse(mended.data, mended.length, JSON_DEPTH_LIMIT, value, err);
+	return parse(mended.data, mended.length, value, err);
 }
 
 json_t *json_from_bytes(const void *bytes, size_t length)

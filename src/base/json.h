@@ -2,7 +2,8 @@
  * JSON on top of jansson, without its traps.
  *
  * Hostile:  all text that is parsed, and all bytes that become strings.
- * Promises: making a string never fails, duplicate keys are refused, and nesting is capped.
+ * Promises: making a string never fails, duplicate keys are refused, and nesting and the number of
+ *           values are capped before anything is allocated.
  */
 #pragma once
 
@@ -11,16 +12,21 @@
 
 #include "base/buffer.h"
 
-/* For what a workload, a model or a user sends. A record that embeds it may be deeper. */
+/* For what a workload, a model or a user sends. A record that embeds it may be larger. */
 #define JSON_DEPTH_LIMIT 64
 #define JSON_VALUE_LIMIT 1000000
+#define JSON_RECORD_DEPTH_LIMIT ((size_t)4 * JSON_DEPTH_LIMIT)
+#define JSON_RECORD_VALUE_LIMIT ((size_t)2 * JSON_VALUE_LIMIT)
 
 static inline void drop_json(json_t **value)
 {
 	json_decref(*value);
 }
 
-/* Exact: for our own records and messages. Any value, NUL allowed, at most 4 times the depth. */
+/* Fails with TOO_LARGE where json_parse would. For a writer, whose text must be readable again. */
+MUST_CHECK bool json_check_record(const char *text, size_t length, struct error *err);
+
+/* Exact: for our own records and messages. Any value, and NUL is allowed. */
 MUST_CHECK bool json_parse(const char *text, size_t length, json_t **value, struct error *err);
 
 /* Forgiving, for models and workloads: bad UTF-8 and lone surrogates become U+FFFD. */

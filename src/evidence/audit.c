@@ -25,7 +25,10 @@ static bool check_first(struct audit *audit, const struct log *log, const struct
 	OWNED(json) json_t *start = chain_parse(line, &head);
 	const json_t *digest = json_object_get(json_object_get(start, "world"), "digest");
 	struct hash world;
+	struct error why;
 
+	if (!start && !json_check_record(line->bytes, line->length, &why))
+		return problems_fail(audit->problems, log->path, 1, "%s", why.message);
 	if (!start || !string_is(head.type, "run.start") ||
 	    json_get_integer(start, "format", 0) != EVIDENCE_FORMAT)
 		return problems_fail(audit->problems, log->path, 1,

@@ -47,6 +47,19 @@ static bool next_line(struct events *events, struct line *line, struct chain_hea
 	       not_an_event(events, line, err);
 }
 
+static bool parse(const struct events *events, const struct line *line, json_t **event,
+		  struct error *err)
+{
+	struct error why;
+
+	if (json_parse(line->bytes, line->length, event, &why))
+		return true;
+	if (!error_is(&why, ERR_TOO_LARGE))
+		return not_an_event(events, line, err);
+	return error_set(err, ERR_BAD_LOG, "%s: the line at byte %" PRIu64 ": %s", events->path,
+			 line->offset, why.message);
+}
+
 static bool is_wanted(const char *const *types, const char *type)
 {
 	while (types && *types && !string_is(*types, type))
@@ -65,8 +78,7 @@ bool events_next_of(struct events *events, const char *const *types, json_t **ev
 		if (!line.bytes)
 			return true;
 		if (is_wanted(types, head.type))
-			return json_parse(line.bytes, line.length, event, err) ||
-			       not_an_event(events, &line, err);
+			return parse(events, &line, event, err);
 	}
 	return false;
 }

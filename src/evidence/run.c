@@ -18,8 +18,6 @@ enum {
 	/* Past this many files, syncing the whole file system once is quicker than each by itself.
 	 */
 	FILES_SYNCED_SINGLY = 32,
-	/* As deep as json_parse reads. */
-	EVENT_DEPTH_MAX = 4 * JSON_DEPTH_LIMIT,
 };
 
 struct run {
@@ -182,14 +180,14 @@ static bool check_line(const struct buffer *text, const char *type, struct error
 {
 	const struct line line = { text->data, text->length - 1, 0 };
 	struct chain_head head;
+	struct error why;
 
 	if (line.length > EVENT_LINE_MAX)
 		return error_set(err, ERR_EVENT_TOO_LARGE,
 				 "a %s event of %zu bytes is past the limit of %lu MiB", type,
 				 line.length, EVENT_LINE_MAX >> 20);
-	if (json_find_too_deep(line.bytes, line.length, EVENT_DEPTH_MAX) < line.length)
-		return error_set(err, ERR_EVENT_TOO_LARGE, "a %s event is nested more than %d deep",
-				 type, EVENT_DEPTH_MAX);
+	if (!json_check_record(line.bytes, line.length, &why))
+		return error_set(err, ERR_EVENT_TOO_LARGE, "a %s event: %s", type, why.message);
 	if (!chain_read_head(&line, &head) || !string_is(head.type, type))
 		return error_set(err, ERR_BAD_EVENT, "\"%s\" is not a valid type of event", type);
 	return true;

@@ -37,8 +37,8 @@ const char *run_dir(const struct run *run);
  * Appends one event. Borrows `members` (an object, or NULL), which must not hold seq, prev, ts or
  * type. The first event must be "run.start"; `format` and `id` are added to it. `seq` may be NULL.
  *
- * EVENT_TOO_LARGE (a line over EVENT_LINE_MAX) and BAD_EVENT write nothing and leave the run
- * usable. RECORD_FAILED is final.
+ * EVENT_TOO_LARGE (a line over EVENT_LINE_MAX, or past json_parse's limits) and BAD_EVENT write
+ * nothing and leave the run usable. RECORD_FAILED is final.
  */
 MUST_CHECK bool run_append(struct run *run, const char *type, const json_t *members, uint64_t *seq,
 			   struct error *err);

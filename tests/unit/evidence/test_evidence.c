@@ -195,6 +195,27 @@ static void a_reader_follows_a_live_log_and_another_resumes_it(void **state)
 	assert_int_equal(next_seq(second, (const char *const[]){ "risk", NULL }), -1);
 }
 
+static void the_widest_event_that_is_written_can_be_read(void **state)
+{
+	OWNED(run) struct run *run = NULL;
+	OWNED(events) struct events *events = NULL;
+	OWNED(json) json_t *members = json_pack("{s:[]}", "a");
+	json_t *list = json_object_get(members, "a");
+	struct error err;
+
+	/* With the line's own brace and four commas, one too many. */
+	while (json_array_size(list) + 5 <= JSON_RECORD_VALUE_LIMIT)
+		json_push(list, json_true());
+	assert_true(run_create(*state, &run, &err));
+	assert_true(run_append(run, "run.start", NULL, NULL, &err));
+	assert_false(run_append(run, "act", members, NULL, &err));
+	assert_true(error_is(&err, ERR_EVENT_TOO_LARGE));
+	assert_int_equal(json_array_remove(list, 0), 0);
+	assert_true(run_append(run, "act", members, NULL, &err));
+	assert_true(events_open(run_dir(run), 0, &events, &err));
+	assert_int_equal(next_seq(events, (const char *const[]){ "act", NULL }), 1);
+}
+
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
 int main(void)
@@ -207,6 +228,7 @@ int main(void)
 		IN_FOLDER(a_world_comes_back_as_the_same_tree),
 		IN_FOLDER(a_world_with_a_file_under_a_link_does_not_load),
 		IN_FOLDER(a_reader_follows_a_live_log_and_another_resumes_it),
+		IN_FOLDER(the_widest_event_that_is_written_can_be_read),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
