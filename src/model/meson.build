@@ -1,8 +1,8 @@
 core_sources += files(
   'address.c', 'budget.c', 'chat.c', 'defence.c', 'exchange.c', 'failure.c', 'forgery.c', 'keys.c',
   'model.c', 'presets.c', 'prompt.c', 'provider.c', 'reply.c', 'settings.c', 'stream.c',
-  'tool_filter.c', 'visible.c', 'wire.c', 'wire_chat.c', 'wire_messages.c', 'wire_parts.c',
-  'wire_responses.c',
+  'tool_filter.c', 'values.c', 'visible.c', 'wire.c', 'wire_chat.c', 'wire_messages.c',
+  'wire_parts.c', 'wire_responses.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')
 

@@ -4,41 +4,32 @@
 #include "model/codes.h"
 #include "model/failure.h"
 #include "model/stream.h"
+#include "model/values.h"
 #include "model/wire.h"
-
-/* A parsed value takes up to a hundred bytes, so the size of a body does not bound its memory. */
-#define WHOLE_VALUES_MAX 500000
-#define STREAM_VALUES_MAX 4000000
 
 static const char *const stop_names[] = {
 	[STOP_END] = "end",	    [STOP_TOOLS] = "tools",	[STOP_LENGTH] = "length",
 	[STOP_REFUSAL] = "refusal", [STOP_CONTEXT] = "context", [STOP_PAUSE] = "pause",
 };
 
-/* It counts inside strings too, since those that hold arguments are parsed in turn. */
-static bool check_values(const struct response *response, size_t limit, struct error *err)
-{
-	size_t values = 0;
-
-	for (size_t i = 0; i < response->size; i++)
-		values += response->body[i] == ',' || response->body[i] == '[' ||
-			  response->body[i] == '{';
-	return values <= limit || error_set(err, ERR_MODEL_REPLY_TOO_LARGE,
-					    "the reply has more than %zu values", limit);
-}
-
-static bool parse(const struct wire *wire, const struct response *response, json_t **whole,
-		  struct error *err)
+static bool parse_whole(const struct response *response, json_t **whole, struct error *err)
 {
 	struct error why;
 
-	if (stream_detect(response->body, response->size))
-		return check_values(response, STREAM_VALUES_MAX, err) &&
-		       stream_read(wire, response->body, response->size, whole, err);
-	if (!check_values(response, WHOLE_VALUES_MAX, err))
-		return false;
-	return json_parse_foreign(response->body, response->size, whole, &why) ||
-	       error_set(err, ERR_MODEL_BAD_REPLY, "the reply is not usable JSON: %s", why.message);
+	return values_check(values_in_text(response->body, response->size), err) &&
+	       (json_parse_foreign(response->body, response->size, whole, &why) ||
+		error_set(err, ERR_MODEL_BAD_REPLY, "the reply is not usable JSON: %s",
+			  why.message));
+}
+
+/* It counts again after parsing, since an escape can spell a comma. */
+static bool parse(const struct wire *wire, const struct response *response, json_t **whole,
+		  struct error *err)
+{
+	return (stream_detect(response->body, response->size)
+			? stream_read(wire, response->body, response->size, whole, err)
+			: parse_whole(response, whole, err)) &&
+	       values_check(values_in_json(*whole), err);
 }
 
 bool reply_read(const struct wire *wire, const struct response *response, json_t *call_ids,

@@ -6,6 +6,7 @@
 
 #include "model/codes.h"
 #include "model/failure.h"
+#include "model/values.h"
 #include "model/wire.h"
 
 #define FOLD_ITEMS_MAX 1024
@@ -86,6 +87,23 @@ bool stream_detect(const char *body, size_t size)
 	return false;
 }
 
+static bool check_kept(struct fold *fold, struct error *err)
+{
+	fold->unweighed = 0;
+	return values_check(values_in_json(fold->whole) + values_in_json(fold->parts), err);
+}
+
+/* What is kept is counted only now and then, so that time stays in proportion. */
+static bool admit(struct fold *fold, const struct buffer *data, struct error *err)
+{
+	size_t count = values_in_text(data->data, data->length);
+	bool ok = values_check(count, err) &&
+		  (fold->unweighed < REPLY_VALUES_MAX / 2 || check_kept(fold, err));
+
+	fold->unweighed += count;
+	return ok;
+}
+
 static bool dispatch(const struct wire *wire, struct fold *fold, const struct buffer *data,
 		     struct error *err)
 {
@@ -100,6 +118,8 @@ static bool dispatch(const struct wire *wire, struct fold *fold, const struct bu
 	/* Some proxies turn comments into data. */
 	if (*text != '{' && !string_starts(text, "[{"))
 		return true;
+	if (!admit(fold, data, err))
+		return false;
 	if (!json_parse_foreign(data->data, data->length, &event, &why))
 		return error_set(err, ERR_MODEL_BAD_REPLY, "an event of the stream: %s",
 				 why.message);
@@ -143,7 +163,8 @@ static bool is_refusal(const struct wire *wire, json_t *whole)
 				     .ids = json_object() };
 	struct error ignored;
 
-	return wire->read(whole, &reply, &ignored) && reply.stop == STOP_REFUSAL;
+	return values_check(values_in_json(whole), &ignored) &&
+	       wire->read(whole, &reply, &ignored) && reply.stop == STOP_REFUSAL;
 }
 
 bool stream_read(const struct wire *wire, const char *body, size_t size, json_t **whole,
@@ -152,12 +173,17 @@ bool stream_read(const struct wire *wire, const char *body, size_t size, json_t 
 	OWNED(buffer) struct buffer data = { 0 };
 	OWNED(fold) struct fold fold = { json_object(), json_array(), .text_index = json_object() };
 
+	if (values_in_text(body, size) > STREAM_VALUES_MAX)
+		return error_set(err, ERR_MODEL_REPLY_TOO_LARGE,
+				 "the stream has more than %d values", STREAM_VALUES_MAX);
 	for (const char *at = body; at < body + size && !fold.error;) {
 		next_event(&at, body + size, &data);
 		if (!dispatch(wire, &fold, &data, err))
 			return false;
 	}
 	write_texts(&fold);
+	if (!check_kept(&fold, err))
+		return false;
 
 	OWNED(json) json_t *folded = wire->unfold(&fold);
 

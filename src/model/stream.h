@@ -20,6 +20,7 @@ struct fold {
 	struct fold_text *texts;
 	size_t text_count;
 	json_t *text_index;
+	size_t unweighed; /* values that came since those kept were last counted */
 };
 
 /* Appends `piece`, if it is a string, to a member. The member is written before `unfold`. */
@@ -31,6 +32,9 @@ json_t *fold_add(struct fold *fold, json_t *list, json_t *item);
 /* Whether the body is a stream. Servers mislabel both kinds, so the content type is no guide. */
 bool stream_detect(const char *body, size_t size);
 
-/* Gives the whole reply, or the event that holds an error. Fails with MODEL_BAD_REPLY. */
+/*
+ * Gives the whole reply, or the event that holds an error. Fails with MODEL_BAD_REPLY or
+ * MODEL_REPLY_TOO_LARGE.
+ */
 MUST_CHECK bool stream_read(const struct wire *wire, const char *body, size_t size, json_t **whole,
 			    struct error *err);
