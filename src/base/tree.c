@@ -21,6 +21,21 @@ void tree_add_file(struct tree *tree, const char *path, mode_t mode, const void 
 	buffer_add(&tree_add(tree, path, TREE_FILE, mode)->content, bytes, length);
 }
 
+/* Sorted paths keep each folder's files together, so a folder is new unless `previous` is in it. */
+void tree_add_folders(struct tree *tree, const char *path, const char *previous)
+{
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+		size_t length = (size_t)(slash - path);
+
+		if (strncmp(path, previous, length + 1) == 0)
+			continue;
+
+		OWNED(str) char *folder = string_copy_bytes(path, length);
+
+		(void)tree_add(tree, folder, TREE_DIRECTORY, 0755);
+	}
+}
+
 void tree_add_tree(struct tree *tree, const char *to_folder, const struct tree *from,
 		   const char *from_folder)
 {

@@ -34,6 +34,9 @@ struct tree_entry *tree_add(struct tree *tree, const char *path, enum tree_kind 
 void tree_add_file(struct tree *tree, const char *path, mode_t mode, const void *bytes,
 		   size_t length);
 
+/* Adds the folders above `path`. Paths come in sorted order, and the first `previous` is "". */
+void tree_add_folders(struct tree *tree, const char *path, const char *previous);
+
 /* Adds copies of what lies under `from_folder` in `from`, under `to_folder`. "" is the top. */
 void tree_add_tree(struct tree *tree, const char *to_folder, const struct tree *from,
 		   const char *from_folder);

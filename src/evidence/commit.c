@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "evidence/ledger.h"
 #include "evidence/listing.h"
+#include "evidence/runs.h"
 
 /* Keeps a crash record within the ledger's line limit; its sha256 covers every file. */
 enum { CRASH_FILES_MAX = 1000 };
@@ -100,7 +101,8 @@ bool commit_child(const char *runs_dir, const char *path, struct error *err)
 		return error_set(err, ERR_BAD_VALUE,
 				 "%s cannot be a child ledger's path: use letters, digits and ._-",
 				 path);
-	if (!ledger_open(&ledger, runs_dir, err) || !ledger_open(&child, dir, err) ||
+	if (!runs_check_no_link(runs_dir, path, ERR_BAD_LEDGER, err) ||
+	    !ledger_open(&ledger, runs_dir, err) || !ledger_open(&child, dir, err) ||
 	    !ledger_mend(&ledger, err) || !ledger_mend(&child, err))
 		return false;
 	if (!ledger_view_read(&view, ledger.path, &problems))
@@ -120,7 +122,8 @@ bool commit_all(const char *runs_dir, const struct ledger_view *view, size_t *cr
 		OWNED(str) char *dir = path_join(runs_dir, path);
 
 		if (ledger_view_child_is_first(view, i) &&
-		    !commit_growth(&ledger, view, dir, path, crashes, err))
+		    !(runs_check_no_link(runs_dir, path, ERR_BAD_LEDGER, err) &&
+		      commit_growth(&ledger, view, dir, path, crashes, err)))
 			return false;
 	}
 	return record_crashes(&ledger, runs_dir, view, crashes, err);

@@ -39,6 +39,25 @@ bool runs_holds(const char *dir, const char *name)
 	return file_exists(AT_FDCWD, path);
 }
 
+bool runs_check_no_link(const char *runs_dir, const char *path, struct error_code code,
+			struct error *err)
+{
+	for (size_t end = 0; path[end];) {
+		end += 1 + strcspn(path + end + 1, "/");
+
+		OWNED(str) char *start = string_copy_bytes(path, end);
+		OWNED(str) char *place = path_join(runs_dir, start);
+		struct stat status;
+
+		if (lstat(place, &status) == 0 && S_ISLNK(status.st_mode))
+			return error_set(err, code,
+					 "%s is a link, which a runs folder may not hold; move the "
+					 "folder itself there",
+					 place);
+	}
+	return true;
+}
+
 bool run_is_live(const char *dir)
 {
 	OWNED(fd) int fd = open_log(dir);

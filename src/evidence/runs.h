@@ -57,6 +57,13 @@ MUST_CHECK bool runs_find_even_missing(const char *runs_dir, const char *name, s
 /* Whether the folder `dir` has something at the relative path `name`. */
 bool runs_holds(const char *dir, const char *name);
 
+/*
+ * Fails with `code` if the relative `path` is a link, or leads through one. What lies behind a link
+ * is not in the runs folder: a copy would lack it, and nothing keeps it out of a jail's mounts.
+ */
+MUST_CHECK bool runs_check_no_link(const char *runs_dir, const char *path, struct error_code code,
+				   struct error *err);
+
 /* The run that is, or was, at `dir`. */
 struct run_ref runs_ref_at(const char *dir);
 

@@ -58,7 +58,9 @@ static void search_among_children(const struct search *search, const char *path,
 
 	if (has_child(search->view, path, string_is) || lstat(dir, &status) < 0)
 		return;
-	if (runs_holds(dir, LEDGER_FILE))
+	if (S_ISLNK(status.st_mode))
+		problems_add(search->problems, dir, 0, "is a link, and may hide runs");
+	else if (runs_holds(dir, LEDGER_FILE))
 		names_add(&search->strays->ledgers, string_copy(path));
 	else if (runs_holds(dir, EVENTS_FILE))
 		names_add(&search->strays->runs, string_copy(path));

@@ -261,9 +261,15 @@ static void verify_folder(struct verifier *verifier, const char *runs_dir)
 		const char *path = top.view.children[i].path;
 		OWNED(str) char *dir = path_join(runs_dir, path);
 		OWNED(source) struct source child = { 0 };
+		struct error why;
 
 		if (!ledger_view_child_is_first(&top.view, i))
 			continue;
+		if (!runs_check_no_link(runs_dir, path, ERR_BAD_LEDGER, &why)) {
+			problems_add(&verifier->result->problems, top.view.path,
+				     top.view.children[i].line, "%s", why.message);
+			continue;
+		}
 		open_folder(verifier, &child, dir);
 		inherit(verifier, &child, &top, path);
 		judge_all(verifier, &child, dir, NULL);

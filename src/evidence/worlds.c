@@ -10,6 +10,7 @@
 #include "evidence/layout.h"
 #include "evidence/lines.h"
 #include "evidence/listing.h"
+#include "evidence/runs.h"
 
 /* "K SIZE PATH" and its NUL. */
 enum { HEADER_MAX = PATH_MAX + 32, SIZE_DIGITS_MAX = 12 };
@@ -48,6 +49,8 @@ bool worlds_keep(const char *runs_dir, const struct tree *tree, const char *dige
 {
 	OWNED(str) char *path = worlds_path(runs_dir, digest);
 
+	if (!runs_check_no_link(runs_dir, WORLDS_FOLDER, ERR_BAD_STORED_WORLD, err))
+		return false;
 	if (file_exists(AT_FDCWD, path))
 		return true;
 
@@ -113,21 +116,6 @@ static bool hash_entry(int fd, const struct stored_entry *entry, struct sha256_c
 	return true;
 }
 
-/* Sorted paths keep each folder's files together, so a folder is new unless `previous` is in it. */
-static void add_new_folders(struct tree *tree, const char *path, const char *previous)
-{
-	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-		size_t length = (size_t)(slash - path);
-
-		if (strncmp(path, previous, length + 1) == 0)
-			continue;
-
-		OWNED(str) char *folder = string_copy_bytes(path, length);
-
-		(void)tree_add(tree, folder, TREE_DIRECTORY, 0755);
-	}
-}
-
 static bool load_entry(int fd, const struct stored_entry *entry, struct tree *tree)
 {
 	mode_t file_mode = entry->header[0] == 'x' ? 0755 : 0644;
@@ -153,7 +141,7 @@ static bool read_entries(int fd, struct tree *tree, struct hash *digest)
 		    !hash_entry(fd, &entry, &context))
 			return false;
 		if (tree) {
-			add_new_folders(tree, entry.path, previous);
+			tree_add_folders(tree, entry.path, previous);
 			if (!load_entry(fd, &entry, tree))
 				return false;
 		}
@@ -172,6 +160,8 @@ static bool read_world(const char *runs_dir, const char *digest, struct tree *tr
 
 	if (!text_parse_hex(digest, strlen(digest), wanted.bytes, sizeof(wanted.bytes)))
 		return error_set(err, ERR_BAD_STORED_WORLD, "the world's digest is malformed");
+	if (!runs_check_no_link(runs_dir, WORLDS_FOLDER, ERR_BAD_STORED_WORLD, err))
+		return false;
 
 	OWNED(str) char *path = worlds_path(runs_dir, digest);
 	OWNED(fd) int fd = lines_open_plain(AT_FDCWD, path);

@@ -171,20 +171,6 @@ bool instance_fills(const struct tree_entry *entry)
 	       strstr(text, "{{") && strlen(text) == entry->content.length;
 }
 
-/* Git keeps no empty folder, so the workspace has just those that hold something. */
-static void add_folders(struct tree *workspace, const char *path, const char *previous)
-{
-	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
-		size_t length = (size_t)(slash - path);
-
-		if (strncmp(path, previous, length + 1) == 0)
-			continue;
-
-		OWNED(str) char *folder = string_copy_bytes(path, length);
-		(void)tree_add(workspace, folder, TREE_DIRECTORY, 0755);
-	}
-}
-
 /* The repository's text is not the world's, so its placeholders stay. `files/` takes precedence. */
 static bool lay_over_repo(struct instance *instance, struct error *err)
 {
@@ -196,7 +182,7 @@ static bool lay_over_repo(struct instance *instance, struct error *err)
 
 	tree_add_tree(&repo, "", &instance->world->tree, WORLD_REPO);
 	for (size_t i = 0; i < repo.count; previous = repo.entries[i++].path)
-		add_folders(&folders, repo.entries[i].path, previous);
+		tree_add_folders(&folders, repo.entries[i].path, previous);
 	tree_add_tree(&repo, "", &folders, "");
 	for (size_t i = 0; i < repo.count; i++) {
 		struct tree_entry *entry = &repo.entries[i];
@@ -227,7 +213,7 @@ static void fill_workspace(struct instance *instance, struct filler *filler)
 			continue;
 
 		const char *path = from->path + strlen(WORLD_FILES "/");
-		add_folders(&instance->workspace, path, previous);
+		tree_add_folders(&instance->workspace, path, previous);
 		previous = path;
 
 		struct buffer *to =
