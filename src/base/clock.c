@@ -26,8 +26,9 @@ int64_t clock_utc_us(void)
 	return read_us(CLOCK_REALTIME);
 }
 
-struct timestamp clock_format(int64_t utc_us)
+struct timestamp clock_timestamp(void)
 {
+	int64_t utc_us = clock_utc_us();
 	struct timestamp out;
 	time_t seconds = (time_t)(utc_us / 1000000);
 	struct tm parts = { 0 };
@@ -37,9 +38,4 @@ struct timestamp clock_format(int64_t utc_us)
 	(void)snprintf(out.text + length, sizeof(out.text) - length, ".%06dZ",
 		       (int)(utc_us % 1000000));
 	return out;
-}
-
-struct timestamp clock_timestamp(void)
-{
-	return clock_format(clock_utc_us());
 }

@@ -16,5 +16,4 @@ struct timestamp {
 };
 
 /* RFC 3339, as in 2026-01-31T12:00:00.000000Z. */
-struct timestamp clock_format(int64_t utc_us);
 struct timestamp clock_timestamp(void);

@@ -91,7 +91,7 @@ static json_t *clean_string(const json_t *value)
 	return json_from_bytes(json_string_value(value), json_string_length(value));
 }
 
-json_t *part_call(const json_t *id, const json_t *name, json_t *arguments)
+static json_t *make_call(const json_t *id, const json_t *name, json_t *arguments)
 {
 	json_t *call = json_object(), *args = read_arguments(arguments);
 
@@ -117,7 +117,7 @@ json_t *part_call(const json_t *id, const json_t *name, json_t *arguments)
 json_t *part_add_call(struct model_reply *reply, const json_t *id, const json_t *name,
 		      json_t *arguments)
 {
-	json_t *call = part_call(id, name, arguments);
+	json_t *call = make_call(id, name, arguments);
 	const char *chosen = json_get_text(call, "id");
 	char made[32];
 
@@ -177,5 +177,5 @@ void part_describe_call(json_t *messages, const json_t *id, const json_t *name, 
 		last = part_add_message(messages, "assistant", NULL, NULL);
 	if (!json_object_get(last, "toolCalls"))
 		json_put(last, "toolCalls", json_array());
-	json_push(json_object_get(last, "toolCalls"), part_call(id, name, arguments));
+	json_push(json_object_get(last, "toolCalls"), make_call(id, name, arguments));
 }

@@ -21,10 +21,10 @@ struct reply_usage part_usage(const json_t *usage, const char *input_key, const 
 /* {name, description, SCHEMA_KEY} for one of our tools. The caller owns it. */
 json_t *part_tool(const json_t *tool, const char *schema_key);
 
-/* {id, tool, args, malformed?}, from arguments as text or as an object. The caller owns it. */
-json_t *part_call(const json_t *id, const json_t *name, json_t *arguments);
-
-/* Adds such a call to the reply, under an id that is present and unused. Returns it, borrowed. */
+/*
+ * Adds {id, tool, args, malformed?} to the reply, under an id that is present and unused. The
+ * arguments are text or an object. Returns the call, borrowed.
+ */
 json_t *part_add_call(struct model_reply *reply, const json_t *id, const json_t *name,
 		      json_t *arguments);
 
