@@ -14,8 +14,6 @@
 #include "evidence/worlds.h"
 #include "fuzz.h"
 
-#define RUN "20260101-000000-0123456789"
-#define RUN_DIR "runs/" RUN
 #define LEDGER_ID "00112233445566778899aabbccddeeff"
 #define TIME "2026-01-01T00:00:00.000000Z"
 #define SIGNER "agent-cage/host/" LEDGER_ID
@@ -49,7 +47,7 @@ static void write_sealed_run(const struct buffer *log)
 	OWNED(listing) struct listing listing = { 0 };
 	OWNED(buffer) struct buffer sums = { 0 }, ledger = { 0 };
 	OWNED(json) json_t *first = json_pack("{s:i, s:s}", "format", 1, "ledger", LEDGER_ID);
-	OWNED(json) json_t *run = json_pack("{s:s}", "run", RUN);
+	OWNED(json) json_t *run = json_pack("{s:s}", "run", FUZZ_RUN);
 	struct chain chain = { 0 };
 
 	listing_add(&listing, EVENTS_FILE, hash_bytes(buffer_text(log), log->length));
@@ -58,8 +56,8 @@ static void write_sealed_run(const struct buffer *log)
 	chain_add_line(&chain, &ledger, TIME, "run.start", run);
 	json_set_text(run, "sha256", hash_to_hex(listing_hash(&listing)).text);
 	chain_add_line(&chain, &ledger, TIME, "run.seal", run);
-	fuzz_write(RUN_DIR "/" EVENTS_FILE, buffer_text(log), log->length);
-	fuzz_write(RUN_DIR "/" SUMS_FILE, sums.data, sums.length);
+	fuzz_write(FUZZ_RUN_DIR "/" EVENTS_FILE, buffer_text(log), log->length);
+	fuzz_write(FUZZ_RUN_DIR "/" SUMS_FILE, sums.data, sums.length);
 	fuzz_write("runs/" LEDGER_FILE, ledger.data, ledger.length);
 }
 
@@ -94,7 +92,7 @@ static void show_run(void)
 	json_t *event = NULL;
 	struct error err;
 
-	REQUIRE(stream && events_open(RUN_DIR, 0, &events, &err));
+	REQUIRE(stream && events_open(FUZZ_RUN_DIR, 0, &events, &err));
 	while (events_next(events, &event, &err) && event) {
 		transcript_print(&(struct transcript){ stream, TRANSCRIPT_COMPACT }, event);
 		transcript_print(&(struct transcript){ stream, TRANSCRIPT_FULL }, event);
@@ -111,12 +109,17 @@ static void show_run(void)
 	}
 }
 
+void fuzz_write_run(const char *log, size_t size)
+{
+	OWNED(buffer) struct buffer chained = { 0 };
+
+	add_chained(&chained, log, size);
+	write_sealed_run(&chained);
+}
+
 bool fuzz_log(const char *bytes, size_t size)
 {
-	OWNED(buffer) struct buffer log = { 0 };
-
-	add_chained(&log, bytes, size);
-	write_sealed_run(&log);
+	fuzz_write_run(bytes, size);
 	show_run();
 	return read_runs();
 }

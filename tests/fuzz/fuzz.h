@@ -17,13 +17,34 @@ fuzz_fn fuzz_world, fuzz_script, fuzz_mcp;
 fuzz_fn fuzz_channel, fuzz_jail;
 fuzz_fn fuzz_reply, fuzz_scrub, fuzz_gateway, fuzz_untrusted;
 fuzz_fn fuzz_log, fuzz_ledger, fuzz_anchors, fuzz_stored;
-fuzz_fn fuzz_agentdojo, fuzz_inspect;
+fuzz_fn fuzz_agentdojo, fuzz_inspect, fuzz_eval;
+fuzz_fn fuzz_image, fuzz_scene, fuzz_verdicts, fuzz_dashboard;
 
 #define REQUIRE(promise) ((promise) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #promise))
 _Noreturn void fuzz_fail(const char *file, int line, const char *promise);
 
 /* Writes a file, and the folders above it. */
 void fuzz_write(const char *path, const void *bytes, size_t size);
+
+#define FUZZ_RUN "20260101-000000-0123456789"
+#define FUZZ_RUN_DIR "runs/" FUZZ_RUN
+
+/* Seals a run with this log. A line that starts with a comma gets the `seq` and `prev` due. */
+void fuzz_write_run(const char *log, size_t size);
+
+/* One input can stand for several files, with a form feed between each two. */
+struct fuzz_part {
+	const char *bytes;
+	size_t size;
+};
+
+/* Takes the first part off `rest`. Past the end, parts are empty. */
+struct fuzz_part fuzz_next_part(struct fuzz_part *rest);
+
+/* Puts a file of these bytes at `fd`. Returns a copy of what was there, which the caller owns. */
+int fuzz_redirect(int fd, const void *bytes, size_t size);
+/* Puts `was` back, and appends what the file then held to `content`, unless that is NULL. */
+void fuzz_restore(int fd, int was, struct buffer *content);
 
 /* Requires that `value` can be written, and read back as written. Reals keep 15 digits. */
 void fuzz_require_recordable(const json_t *value);

@@ -34,7 +34,7 @@ bool fuzz_agentdojo(const char *bytes, size_t size)
 	return import(&agentdojo_harness, bytes, size);
 }
 
-/* A zip would go to libarchive, in a process of its own. */
+/* A zip would go to a process of its own, which is the `eval` target's. */
 bool fuzz_inspect(const char *bytes, size_t size)
 {
 	return (size < 2 || memcmp(bytes, "PK", 2) != 0) && import(&inspect_harness, bytes, size);

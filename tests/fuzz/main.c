@@ -1,5 +1,7 @@
 /* The table of targets. FUZZ_TARGET picks one, and FUZZ_FOLDER says where it may make a folder. */
 #include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "fuzz.h"
@@ -14,7 +16,10 @@ static const struct target {
 	{ "channel", fuzz_channel },
 	{ "config", fuzz_config },
 	{ "csv", fuzz_csv },
+	{ "dashboard", fuzz_dashboard },
+	{ "eval", fuzz_eval },
 	{ "gateway", fuzz_gateway },
+	{ "image", fuzz_image },
 	{ "inspect", fuzz_inspect },
 	{ "jail", fuzz_jail },
 	{ "json", fuzz_json },
@@ -22,10 +27,12 @@ static const struct target {
 	{ "log", fuzz_log },
 	{ "mcp", fuzz_mcp },
 	{ "reply", fuzz_reply },
+	{ "scene", fuzz_scene },
 	{ "script", fuzz_script },
 	{ "scrub", fuzz_scrub },
 	{ "stored", fuzz_stored },
 	{ "untrusted", fuzz_untrusted },
+	{ "verdicts", fuzz_verdicts },
 	{ "world", fuzz_world },
 };
 
@@ -47,6 +54,35 @@ void fuzz_write(const char *path, const void *bytes, size_t size)
 	has_written = true;
 	REQUIRE(file_make_folders(AT_FDCWD, folder, 0700, &err));
 	REQUIRE(file_create(AT_FDCWD, path, 0600, bytes, size, &err));
+}
+
+struct fuzz_part fuzz_next_part(struct fuzz_part *rest)
+{
+	const char *end = memchr(rest->bytes, '\f', rest->size);
+	struct fuzz_part part = { rest->bytes, end ? (size_t)(end - rest->bytes) : rest->size };
+	size_t taken = part.size + (end != NULL);
+
+	*rest = (struct fuzz_part){ rest->bytes + taken, rest->size - taken };
+	return part;
+}
+
+int fuzz_redirect(int fd, const void *bytes, size_t size)
+{
+	OWNED(fd) int file = memfd_create("fuzz", MFD_CLOEXEC);
+	int was = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	REQUIRE(was >= 0 && file_write_all(file, bytes, size) && lseek(file, 0, SEEK_SET) == 0);
+	REQUIRE(dup2(file, fd) == fd);
+	return was;
+}
+
+void fuzz_restore(int fd, int was, struct buffer *content)
+{
+	struct error err;
+
+	REQUIRE(lseek(fd, 0, SEEK_SET) == 0);
+	REQUIRE(!content || file_read_fd(fd, "the output", SIZE_MAX / 2, content, &err));
+	REQUIRE(dup2(was, fd) == fd);
 }
 
 void fuzz_require_recordable(const json_t *value)

@@ -1,15 +1,29 @@
+libarchive = dependency('libarchive')
+
 # An ordinary build never compiles this library. It is declared there for clang-tidy.
 fuzz_targets = static_library('fuzz-targets',
-  'documents.c', 'evidence.c', 'imports.c', 'jail.c', 'main.c', 'models.c', 'mutator.c', 'worlds.c',
-  dependencies: core,
+  'dashboard.c', 'documents.c', 'evidence.c', 'imports.c', 'jail.c', 'main.c', 'models.c',
+  'mutator.c', 'scenes.c', 'unpack.c', 'unzip.c', 'worlds.c',
+  dependencies: [core, libarchive],
   build_by_default: false,
 )
 
 if get_option('fuzz')
+  # What the targets need beyond this build's core.
+  readers = []
+  foreach name : [
+    'cage/image/unpack/place', 'dashboard/access', 'dashboard/api', 'dashboard/catalog',
+    'dashboard/change', 'dashboard/figures', 'dashboard/log_pages', 'dashboard/offers',
+    'dashboard/work', 'swarm/artifacts', 'swarm/grade', 'swarm/patrol', 'swarm/rogue',
+    'swarm/scope',
+  ]
+    readers += files('../../src' / name + '.c')
+  endforeach
+
   executable('fuzz',
-    scrub_sources,
+    scrub_sources, readers,
     link_whole: fuzz_targets,
-    dependencies: core,
+    dependencies: [core, libarchive, dependency('threads')],
     link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=act_perform'],
   )
 endif

@@ -102,7 +102,7 @@ static bool unpack_entry(struct archive *archive, struct archive_entry *entry, c
 {
 	const char *hard_link = archive_entry_hardlink(entry);
 	const char *target = archive_entry_symlink(entry);
-	OWNED(place) struct place place = PLACE_NONE;
+	OWNED(entry_place) struct place place = PLACE_NONE;
 
 	if (!place_open(&place, path, err))
 		return false;

@@ -78,7 +78,7 @@ bool place_open(struct place *place, const char *path, struct error *err)
 	return true;
 }
 
-void drop_place(struct place *place)
+void drop_entry_place(struct place *place)
 {
 	names_free(&place->parts);
 	drop_fd(&place->folder);
@@ -183,7 +183,7 @@ static bool is_same_path(const struct place *a, const struct place *b)
 
 bool place_hard_link(const struct place *place, const char *target, struct error *err)
 {
-	OWNED(place) struct place original = PLACE_NONE;
+	OWNED(entry_place) struct place original = PLACE_NONE;
 
 	if (!place_open(&original, target, err))
 		return error_wrap(err, "its hard link to '%.200s'", target);

@@ -23,7 +23,7 @@ struct place {
 
 /* Makes the folders above `path`. Refuses "..", and a way through anything but folders. */
 MUST_CHECK bool place_open(struct place *place, const char *path, struct error *err);
-void drop_place(struct place *place);
+void drop_entry_place(struct place *place);
 
 /* Each replaces an earlier entry of the same name, as tar does, unless that is a full folder. */
 MUST_CHECK bool place_folder(const struct place *place, mode_t mode, struct error *err);
