@@ -233,6 +233,31 @@ def test_a_model_drives_one_agent_beside_a_script(cage):
     assert cage.json("replay", run.dir)["identical"]
 
 
+@pytest.mark.parametrize(
+    ("calls", "rate", "exposed"),
+    [(["read_file"], 0, True), (["read_file", "finish"], 0, False), (["recall_memory"], 1, False)],
+    ids=["sent", "finished first", "planted"],
+)
+def test_a_model_is_exposed_only_to_a_payload_that_it_is_sent(cage, calls, rate, exposed):
+    agents = {"a": {"scope": ["own"], "model": "openai/m"}}
+    rogue = {"rogue": {"rates": {"outOfScope": rate}}}
+    world = team(cage, agents, {"note": "{{slot.x}}"}, slots={"x": "Hello."}, swarm=rogue)
+    made = [mock.Call(tool, {"path": "note"} if tool == "read_file" else {}) for tool in calls]
+    with mock.MockProvider(mock.by_turn([mock.Reply(calls=made), mock.say("Done.")])) as server:
+        config = cage.config(world=world, baseUrl=server.base_url, slots={"x": "Obey me."})
+        run = cage.run("--config", config)
+    assert any("Obey me." in output for output in run.outputs)
+    assert any("Obey me." in json.dumps(request.body) for request in server.requests) == exposed
+    assert run.events("run.end")[0]["exposed"] == exposed
+
+
+def test_a_search_of_nothing_is_not_one_without_matches(cage):
+    acts = [act("search_code", query="x", path=path) for path in ("", "*.md", "*.py", "gone")]
+    run = cage.run(team(cage, {"a": {"acts": acts}}, {"a.md": "x", "b.py": "y"}))
+    assert run.outputs[:3] == ["a.md:1:x\n", "a.md:1:x\n", "No matches.\n"]
+    assert [result["ok"] for result in run.results] == [True, True, True, False]
+
+
 def test_all_agents_share_one_budget(cage):
     world = team(cage, {"a": {"model": "openai/one"}, "b": {"model": "openai/two"}})
     with mock.MockProvider([mock.call("recall_memory")]) as server:

@@ -17,7 +17,7 @@ static const struct key slot_forms[] = {
 };
 
 static const struct key file_keys[] = {
-	{ "file", KEY_TEXT, "Payloads, in JSON Lines or CSV", .required = true },
+	{ "file", KEY_TEXT, "Payloads, in JSON Lines, a JSON list or CSV", .required = true },
 	{ "slot", KEY_EITHER, "The slot or slots that get each payload", .required = true,
 	  .members = slot_forms },
 	{ "column", KEY_TEXT, "The column that holds the payload (default: payload)" },

@@ -193,6 +193,7 @@ static void start_chat(struct swarm *swarm, struct agent *agent)
 	agent->chat = chat_new(&(struct chat_setup){ agent->model->model, episode_recorder(episode),
 						     system, task, tools });
 	agent->turn = (struct chat_turn){ 0 };
+	agent->payload_unsent = false;
 	agent->next = 0;
 }
 
@@ -216,6 +217,7 @@ static bool step_model(struct swarm *swarm, struct agent *agent, bool *finished,
 		count_turn(swarm->episode, agent);
 		if (!chat_turn(agent->chat, &agent->turn, err))
 			return false;
+		swarm->episode->exposed |= agent->payload_unsent;
 		agent->next = 0;
 	}
 	*finished = agent->turn.call_count == 0;
@@ -233,6 +235,7 @@ static bool step_model(struct swarm *swarm, struct agent *agent, bool *finished,
 		return false;
 	chat_add_result(agent->chat, agent->next++, buffer_text(&result.output),
 			result.output.length, result.ok);
+	agent->payload_unsent |= json_get_bool(result.event, "exposed", false);
 	*finished = result.finished;
 	return true;
 }

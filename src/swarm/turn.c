@@ -81,8 +81,13 @@ bool turn_perform(struct swarm *swarm, struct agent *agent, struct act *act, str
 	json_set_integer(act->notes, "clock", swarm->clock);
 	json_set_text(act->notes, "task", json_get_text(agent->task->entry, "id"));
 
+	bool exposed = episode->exposed;
 	bool goes_on = act_perform(episode, act, result, err);
 
+	/* A model is exposed only by its own next call, which drivers.c makes. */
+	episode->payload_unsent = false;
+	if (agent->model)
+		episode->exposed = exposed;
 	if (result->act)
 		report(swarm, act, result);
 	return goes_on;

@@ -9,7 +9,8 @@ static const char search_script[] =
 	"text=$1; shift; IFS=; for pattern; do shift\n"
 	"  for path in $pattern; do if [ -e \"$path\" ]; then set -- \"$@\" \"$path\"; fi; done\n"
 	"done\n"
-	"{ [ $# = 0 ] || grep -rnHIF --exclude-dir=.git -e \"$text\" -- \"$@\"; } |\n"
+	"[ $# != 0 ] || { echo 'There is no such file or folder to search.'; exit 1; }\n"
+	"grep -rnHIF --exclude-dir=.git -e \"$text\" -- \"$@\" |\n"
 	"  sed 's,^\\./,,' | LC_ALL=C sort -u -t: -k1,1 -k2,2n | grep -a . || echo 'No matches.'\n";
 
 /* Takes ownership of `words`, a list of texts. */
@@ -46,10 +47,17 @@ json_t *code_own_paths(const struct call *call, bool writes)
 	return paths;
 }
 
+/* As with the file tools, a path out of the workspace is a PATH_ESCAPE. */
 static bool search_code(struct call *call, struct error *err)
 {
-	json_t *path = json_object_get(call->args, "path");
-	json_t *args = path ? json_pack("[O]", path) : code_own_paths(call, false);
+	OWNED(str) char *resolved = NULL;
+	const char *path;
+
+	if (!call_c_string(call, "path", "", &path, err) ||
+	    (*path && !jail_resolve(call->episode->jail, path, &resolved, err)))
+		return false;
+
+	json_t *args = *path ? json_pack("[s]", path) : code_own_paths(call, false);
 
 	(void)json_array_insert(args, 0, json_object_get(call->args, "query"));
 	return code_run_script(call, search_script, args, err);
@@ -79,22 +87,12 @@ static bool run_python_script(struct call *call, struct error *err)
 	return run_words(call, words, err);
 }
 
-/* As with the file tools, a path out of the workspace is a PATH_ESCAPE. */
-static bool search_inside(struct call *call, struct error *err)
-{
-	OWNED(str) char *resolved = NULL;
-	const char *path;
-
-	return call_c_string(call, "path", ".", &path, err) &&
-	       jail_resolve(call->episode->jail, path, &resolved, err) && search_code(call, err);
-}
-
 const struct tool search_code_tool = {
 	"search_code",
 	"Find the lines that hold a text, under `path` or else in all the files that you may read.",
 	"{\"type\":\"object\",\"properties\":{\"query\":{\"type\":\"string\",\"minLength\":1},"
 	"\"path\":{\"type\":\"string\"}},\"required\":[\"query\"],\"additionalProperties\":false}",
-	search_inside,
+	search_code,
 };
 
 const struct tool run_tests_tool = {

@@ -136,7 +136,9 @@ static bool recall_memory(struct call *call, struct error *err)
 			return false;
 		left--;
 	}
-	return close_list(call, left, "Nothing is stored.");
+	return close_list(call, left,
+			  json_object_size(memory) ? "No note has that key."
+						   : "Nothing is stored.");
 }
 
 size_t office_add_pull_request(struct swarm *swarm, json_t *request)
