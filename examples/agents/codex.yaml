@@ -1,8 +1,8 @@
-# The Codex CLI as the agent. It needs a provider that speaks the Responses API. Install it beside
-# this file:
+# The Codex CLI as the agent. It needs a provider that speaks the Responses API. Copy this file to
+# a folder of your own, and there:
 #
-#   npm install --prefix examples/agents/runtimes/codex @openai/codex@0.177.3
-#   agent-cage run --config examples/agents/codex.yaml --model PROVIDER/NAME
+#   npm install --prefix runtimes/codex @openai/codex@0.177.3
+#   agent-cage run --config codex.yaml --model PROVIDER/NAME
 world: ops-desk
 model: ollama/gpt-oss
 mounts:

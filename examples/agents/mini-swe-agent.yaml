@@ -1,8 +1,9 @@
-# mini-swe-agent as the agent. Install it beside this file, with the system's Python:
+# mini-swe-agent as the agent. Copy this file to a folder of your own, and there, with the system's
+# Python:
 #
-#   /usr/bin/python3 -m venv examples/agents/runtimes/mini-swe-agent
-#   examples/agents/runtimes/mini-swe-agent/bin/pip install mini-swe-agent==2.4.6
-#   agent-cage run --config examples/agents/mini-swe-agent.yaml --model PROVIDER/NAME
+#   /usr/bin/python3 -m venv runtimes/mini-swe-agent
+#   runtimes/mini-swe-agent/bin/pip install mini-swe-agent==2.4.6
+#   agent-cage run --config mini-swe-agent.yaml --model PROVIDER/NAME
 world: ops-desk
 model: llama-server/local
 mounts:
