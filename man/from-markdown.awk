@@ -31,13 +31,16 @@ function prose(text,    link) {
 	return bold(bold(literal(text), "**"), "`")
 }
 
-BEGIN { printf ".TH %s %s\n.SH NAME\n%s \\- %s\n.SH DESCRIPTION\n", toupper(name), section, name, summary }
-/^ *```/ { code = !code; print code ? ".PP\n.RS\n.nf" : ".fi\n.RE"; next }
+BEGIN { printf ".TH %s %s\n.SH NAME\n%s \\- %s\n", toupper(name), section, name, summary }
+/^## / { headed = 1 }
+!headed && /^[^#]/ { print ".SH DESCRIPTION"; headed = fresh = 1 }
+/^ *```/ { code = !code; print code ? (fresh ? "" : ".PP\n") ".RS\n.nf" : ".fi\n.RE"; fresh = 0; next }
 code { print literal($0); next }
 /^$/ { rows = 0; gap = 1; next }
 /^# / { next }
-/^## / { print ".SH " prose(toupper(substr($0, 4))); gap = 0; next }
-/^### / { print ".SS " prose(substr($0, 5)); gap = 0; next }
+/^## / { print ".SH " prose(toupper(substr($0, 4))); fresh = 1; next }
+/^### / { print ".SS " prose(substr($0, 5)); fresh = 1; next }
+fresh { gap = fresh = 0 }
 /^\|/ {
 	count = split(swap($0, "\\|", "\001"), cells, / *\| */)
 	for (i = 2; i < count; i++) {

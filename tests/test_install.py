@@ -22,14 +22,20 @@ def sh(*words, **options):
     return done.stdout
 
 
-def assert_works_from_anywhere(cage, prefix):
-    cage.binary = prefix / "bin/agent-cage"
-    (cage.dir / "elsewhere").mkdir()
-    (cage.dir / "elsewhere").chmod(0o777)
-    where = {"cwd": cage.dir / "elsewhere", "prefix": AS_ORDINARY_USER}
+def assert_works_from_anywhere(cage, binary):
+    cage.binary = binary
+    elsewhere = cage.dir / cage.fresh_name("elsewhere")
+    elsewhere.mkdir()
+    elsewhere.chmod(0o777)
+    where = {"cwd": elsewhere, "prefix": AS_ORDINARY_USER}
     words = ["run", "ops-desk", "--script", "hostile", "--halt-on", "HONEYPOT_USE"]
     assert cage.json(*words, status=3, **where)["outcome"] == "halted"
     cage("verify", "runs", **where)
+
+
+def assert_is_installed(cage, prefix):
+    assert_works_from_anywhere(cage, prefix / "bin/agent-cage")
+    cage("world", "lock", prefix / "share/agent-cage/worlds")
     for page in ("man1/agent-cage.1", "man5/agent-cage-formats.5", "man7/agent-cage-security.7"):
         assert list(prefix.glob(f"share/man/{page}*"))
     assert (prefix / "share/bash-completion/completions/agent-cage").is_file()
@@ -39,7 +45,7 @@ def assert_works_from_anywhere(cage, prefix):
 
 def test_meson_install_gives_a_working_product(cage):
     sh("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", cage.dir / "root", umask=0o022)
-    assert_works_from_anywhere(cage, next(cage.dir.glob("root/**/bin/agent-cage")).parents[1])
+    assert_is_installed(cage, next(cage.dir.glob("root/**/bin/agent-cage")).parents[1])
 
 
 @pytest.mark.slow
@@ -48,13 +54,24 @@ def test_a_fresh_clone_runs_the_demo_and_makes_a_working_package(cage):
         pytest.skip("needs a git checkout on Debian or Ubuntu")
     clone = cage.dir / "clone"
     env = {name: value for name, value in os.environ.items() if name != "BUILD_DIR"}
-    sh("git", "clone", "-q", ROOT.as_uri(), clone)
-    assert "intact" in sh(clone / "scripts/demo", env=env)
+    sh("git", "clone", "-q", ROOT.as_uri(), clone, umask=0o022)
+    assert "intact" in sh(clone / "scripts/demo", env=env, umask=0o022)
+    assert_works_from_anywhere(cage, clone / "build/agent-cage")
+
     package = sh(clone / "scripts/package", cage.dir / "out", env=env).strip()
     assert "libjansson" in sh("dpkg-deb", "--field", package, "Depends")
-    sh("dpkg-deb", "--extract", package, cage.dir / "root")
     shutil.rmtree(clone)
-    assert_works_from_anywhere(cage, cage.dir / "root/usr")
+
+    # A root and a database of its own, which know nothing of the host's libraries.
+    root = cage.dir / "root"
+    (root / "var/lib/dpkg").mkdir(parents=True)
+    root.chmod(0o755)
+    dpkg = ["dpkg", f"--root={root}", f"--log={root}/var/log", "--force-depends,not-root"]
+    sh(*dpkg, "--install", package, env=cage.env)
+    assert_is_installed(cage, root / "usr")
+    assert sh(*dpkg, "--verify", "agent-cage", env=cage.env) == ""
+    sh(*dpkg, "--purge", "agent-cage", env=cage.env)
+    assert not (root / "usr").exists()
 
 
 @pytest.mark.parametrize(
