@@ -1,5 +1,6 @@
 """The source and the docs keep to the project's own rules."""
 
+import os
 import re
 
 import pytest
@@ -10,6 +11,7 @@ SOURCES = sorted(path for path in (ROOT / "src").rglob("*.[ch]"))
 DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 LOWER = {"base", "cage", "evidence", "world", "model"}
+STUDY_READERS = {f"study/{name}.h" for name in ("manifest", "origin", "preview", "query", "report")}
 MAY_INCLUDE = {
     "base": set(),
     "cage": {"base"},
@@ -20,13 +22,16 @@ MAY_INCLUDE = {
     "gates": LOWER | {"broker"},
     "swarm": LOWER | {"broker"},
     "study": LOWER | {"broker", "swarm"},
-    "dashboard": {"base", "evidence", "study", "broker/kill_switch.h"},
+    "dashboard": {"base", "evidence", "broker/kill_switch.h", *STUDY_READERS},
     "cli": LOWER | {"broker", "gates", "swarm", "study", "dashboard"},
 }
 
 
 def includes(path):
-    return re.findall(r'^#include "(\w+/[^"]+)"', path.read_text(), re.M)
+    """The project's own files that `path` includes, however it spells them, as paths from src/."""
+    names = re.findall(r'^\s*#\s*include\s*["<]([^">]+)', path.read_text(), re.M)
+    tried = [(base / name).resolve() for name in names for base in (path.parent, ROOT / "src")]
+    return {os.path.relpath(file, ROOT / "src") for file in tried if file.is_file()}
 
 
 def code(path):
@@ -40,6 +45,14 @@ def test_each_folder_includes_only_what_it_may():
         allowed = MAY_INCLUDE[folder] | {folder}
         for name in includes(path):
             assert name in allowed or name.split("/")[0] in allowed, f"{path} includes {name}"
+
+
+def test_no_spelling_hides_an_include(tmp_path):
+    header = "broker/act.h"
+    climbing = os.path.relpath(ROOT / "src" / header, tmp_path)
+    for spelling in (f'"{header}"', f"<{header}>", f'"base/../{header}"', f'"{climbing}"'):
+        (tmp_path / "a.c").write_text(f"#include <stdio.h>\n# include {spelling}\n")
+        assert includes(tmp_path / "a.c") == {header}
 
 
 def test_the_launcher_is_small_and_stands_alone():
