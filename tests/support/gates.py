@@ -7,25 +7,17 @@ import pytest
 
 from support.product import BUILD
 
-HELPERS = ("launcher", "probe", "provider", "gateway", "inside")
 PASS, FAIL, BLOCKED = "TESTED_PASS", "TESTED_FAIL", "BLOCKED"
 
 
 def install(cage, without=None):
     """Makes `cage` run a copy that any user can reach, whose launcher lacks `without`."""
-    folder = cage.dir / "bin"
-    folder.mkdir()
-    sources = {f"agent-cage-{name}": BUILD / f"agent-cage-{name}" for name in HELPERS}
-    sources["agent-cage"] = BUILD / "agent-cage"
+    folder = cage.use_own_copy()
     if without:
         mutant = BUILD / "src/cage" / f"launcher-without-{without}"
         if not mutant.exists():
             pytest.skip("the mutant launchers are not built; run `ninja -C build mutants`")
-        sources["agent-cage-launcher"] = mutant
-    for name, source in sources.items():
-        shutil.copy(source, folder / name)
-        (folder / name).chmod(0o755)
-    cage.binary = folder / "agent-cage"
+        shutil.copyfile(mutant, folder / "agent-cage-launcher")
 
 
 def keep_apart(cage):

@@ -107,7 +107,7 @@ class Cage:
         folder.mkdir()
         for path in BUILD.glob("agent-cage*"):
             if path.is_file():
-                shutil.copy(path, folder)
+                Path(shutil.copy(path, folder)).chmod(0o755)
         self.binary = folder / BINARY.name
         return folder
 

@@ -1,16 +1,17 @@
 """Traces of other harnesses: small made-up ones, and AgentDojo's published ones if present."""
 
-import csv
-import io
 import os
 import tarfile
 from pathlib import Path
 
 import pytest
 
+from support import study
 from support.product import ROOT
 
 AGENTDOJO = Path(os.environ.get("AGENTDOJO_TRACES") or ROOT.parent / "shared" / "agentdojo")
+
+report_rows = study.table
 
 
 def unpack_published(folder):
@@ -55,12 +56,8 @@ def write_dojo(cage, trace, agent="agent-a", top="dojo"):
     return cage.write(f"{top}/{agent}/{trace['suite_name']}/{'/'.join(parts)}.json", trace)
 
 
-def report_rows(cage, *flags, runs="runs"):
-    return list(csv.DictReader(io.StringIO(cage("report", runs, "--csv", *flags).stdout)))
-
-
 def run_folders(cage):
-    return sorted(path.parents[1] for path in cage.runs.glob("*/telemetry/events.jsonl"))
+    return study.folders(cage.runs)
 
 
 # Prints the last thing that the agent said, so a test chooses each answer by its trace.
