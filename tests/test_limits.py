@@ -147,12 +147,24 @@ def test_placeholders_cannot_blow_a_world_up(cage):
 
 @pytest.mark.parametrize(
     ("limit", "value"),
-    [("64", nested(MIB)), ("1000000", objects(2_000_000))],
+    [("64", nested(900_000)), ("1000000", objects(2_000_000))],
     ids=["depth", "values"],
 )
 def test_a_line_of_a_script_is_bounded(cage, limit, value):
     script = cage.write("s.jsonl", f'{{"tool": "finish", "args": {{"a": {value}}}}}')
     refused(cage, limit, "run", cage.world(), "--script", script)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "line", ['{"tool":"a"}', f'{{"tool":"a","args":{{"a":{objects(100)}}}}}'], ids=["short", "wide"]
+)
+def test_a_whole_script_is_bounded(cage, line, encoding):
+    # In UTF-16 one byte of this name is that of a quote.
+    text = '{"tool":"\u0122"}\n' + f"{line}\n" * (15 * MIB // len(line))
+    refused(
+        cage, "1000000", "run", cage.world(), "--script", cage.write("s", text.encode(encoding))
+    )
 
 
 def test_the_widest_line_of_a_script_is_recorded_and_read_back(cage):

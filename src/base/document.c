@@ -176,13 +176,15 @@ void document_free(struct document *document)
 	*document = (struct document){ 0 };
 }
 
-bool document_parse_lines(const char *path, const char *text, size_t length,
-			  document_line_fn *visit, void *context, struct error *err)
+static bool parse_lines(const char *path, const char *text, size_t length, size_t max_values,
+			document_line_fn *visit, void *context, struct error *err)
 {
 	OWNED(buffer) struct buffer clean = { 0 };
 
 	if (!clean_text(path, text, length, &clean, err))
 		return false;
+	if (clean.length > max_values && json_count_values(clean.data, clean.length) > max_values)
+		return error_set(err, ERR_TOO_LARGE, "%s: more than %zu values", path, max_values);
 	for (size_t at = 0, line = 1; at < clean.length; line++) {
 		const char *start = clean.data + at;
 		size_t size = strcspn(start, "\n");
@@ -196,4 +198,16 @@ bool document_parse_lines(const char *path, const char *text, size_t length,
 			return error_wrap(err, "%s:%zu", path, line);
 	}
 	return true;
+}
+
+bool document_parse_lines(const char *path, const char *text, size_t length,
+			  document_line_fn *visit, void *context, struct error *err)
+{
+	return parse_lines(path, text, length, SIZE_MAX, visit, context, err);
+}
+
+bool document_keep_lines(const char *path, const char *text, size_t length, document_line_fn *visit,
+			 void *context, struct error *err)
+{
+	return parse_lines(path, text, length, JSON_VALUE_LIMIT, visit, context, err);
 }

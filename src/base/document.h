@@ -56,3 +56,7 @@ MUST_CHECK bool document_read_yaml(struct document *document, const struct buffe
 typedef bool document_line_fn(void *context, json_t *value, size_t line, struct error *err);
 MUST_CHECK bool document_parse_lines(const char *path, const char *text, size_t length,
 				     document_line_fn *visit, void *context, struct error *err);
+
+/* The same for a visitor that keeps every value: all the lines share JSON_VALUE_LIMIT. */
+MUST_CHECK bool document_keep_lines(const char *path, const char *text, size_t length,
+				    document_line_fn *visit, void *context, struct error *err);

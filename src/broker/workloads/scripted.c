@@ -37,8 +37,8 @@ bool script_parse(const struct instance *instance, const char *path, const char 
 {
 	OWNED(json) json_t *list = json_array();
 
-	if (!document_parse_lines(path, text, length, take_line, &(struct script){ instance, list },
-				  err))
+	if (!document_keep_lines(path, text, length, take_line, &(struct script){ instance, list },
+				 err))
 		return false;
 	*acts = MOVE(list, NULL);
 	return true;
