@@ -278,6 +278,13 @@ def test_what_a_trace_holds_is_bounded(cage):
     assert not cage.runs.exists()
 
 
+def test_a_trace_that_no_event_could_hold_starts_no_run(cage):
+    calls = [{"function": "f", "args": {"a": [None] * 2_000_000}}]
+    trace = json.dumps(dojo_trace(messages=[{"role": "assistant", "tool_calls": calls}]))
+    refused(cage, "2,000,000", "import", "agentdojo", cage.write("trace.json", trace))
+    assert not cage.runs.exists()
+
+
 def test_a_member_of_an_eval_archive_is_bounded(cage):
     def holding(pieces):
         path = cage.dir / "log.eval"

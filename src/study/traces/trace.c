@@ -10,6 +10,7 @@
 
 /* Room on a line for its seq, prev, ts and type. */
 #define EVENT_MEMBERS_MAX (EVENT_LINE_MAX - 1024)
+#define EVENT_VALUES_MAX (JSON_RECORD_VALUE_LIMIT - 16)
 #define REASON_MAX 4096
 
 static void note_excess(struct trace *trace, const char *what)
@@ -235,6 +236,9 @@ bool trace_end(struct trace *trace, const char *outcome, const char *reason, str
 		trace->size += line.length;
 		if (line.length > EVENT_MEMBERS_MAX)
 			note_excess(trace, "a message of more than 16 MiB");
+		if (line.length > EVENT_VALUES_MAX &&
+		    json_count_values(line.data, line.length) > EVENT_VALUES_MAX)
+			note_excess(trace, "a message of more than 2,000,000 values");
 	}
 	return !trace->excess || error_set(err, ERR_TOO_LARGE, "the trace has %s", trace->excess);
 }
