@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import reference_verifier as reference
 from support.evidence import crashed, once, sealed, statuses, verdict
 from support.product import act
 
@@ -51,6 +52,7 @@ def test_worlds_behind_a_link_are_neither_read_nor_written(cage):
     moved = move_behind_link(cage, "worlds")
     before = contents(moved)
     assert statuses(verdict(cage, "runs")) == {run.id: "tampered"}
+    assert reference.verify(run.dir) == "tampered"
     cage.fails("BAD_STORED_WORLD", "run", cage.world(), "--script", cage.script(), status=1)
     assert contents(moved) == before and len(cage.json("ls")) == 1
 

@@ -222,6 +222,7 @@ def world_digest(data):
 def check_world(runs, events):
     wanted = events[0].get("world", {}).get("digest") if events else None
     if wanted:
+        need(not (runs / "worlds").is_symlink(), "link")
         need(world_digest((runs / "worlds" / f"{wanted}.tree").read_bytes()) == wanted, "world")
 
 
