@@ -35,7 +35,7 @@ static bool show(const struct arguments *arguments, struct error *err)
 	OWNED(run_summary) struct run_summary summary = { 0 };
 
 	if (!runs_find(arguments_runs(arguments), arguments->words[0], &ref, err) ||
-	    !events_open(ref.dir, 0, &events, err))
+	    !events_open(ref.dir, &events, err))
 		return false;
 	for (;;) {
 		bool more = arguments_has(arguments, "follow") && run_is_live(ref.dir);

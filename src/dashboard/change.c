@@ -88,7 +88,7 @@ bool change_describe(const char *run_dir, uint64_t seq, size_t index, json_t **s
 	OWNED(events) struct events *events = NULL;
 	OWNED(json) json_t *event = NULL;
 
-	if (!events_open(run_dir, 0, &events, err) || !events_skip_to(events, seq, err) ||
+	if (!events_open(run_dir, &events, err) || !events_skip_to(events, seq, err) ||
 	    !events_next(events, &event, err))
 		return false;
 

@@ -10,7 +10,7 @@ struct events {
 	struct lines lines;
 };
 
-bool events_open(const char *run_dir, uint64_t offset, struct events **out, struct error *err)
+bool events_open(const char *run_dir, struct events **out, struct error *err)
 {
 	OWNED(str) char *path = path_join(run_dir, EVENTS_FILE);
 	int fd = lines_open_plain(AT_FDCWD, path);
@@ -19,7 +19,7 @@ bool events_open(const char *run_dir, uint64_t offset, struct events **out, stru
 		return error_set(err, ERR_UNREADABLE, "%s: %m", path);
 	*out = memory_new(1, sizeof(**out));
 	(*out)->path = MOVE(path, NULL);
-	(*out)->lines = (struct lines){ .fd = fd, .max_length = EVENT_LINE_MAX, .offset = offset };
+	(*out)->lines = (struct lines){ .fd = fd, .max_length = EVENT_LINE_MAX };
 	return true;
 }
 
@@ -102,11 +102,6 @@ bool events_skip_to(struct events *events, uint64_t seq, struct error *err)
 		}
 	}
 	return false;
-}
-
-uint64_t events_offset(const struct events *events)
-{
-	return events->lines.offset;
 }
 
 void events_close(struct events *events)

@@ -1,5 +1,5 @@
 /*
- * Reading a run's events in order, from the start or from where an earlier reader stopped.
+ * Reading a run's events in order.
  *
  * Runs in:  every program that reads evidence.
  * Hostile:  the log.
@@ -18,9 +18,7 @@
 
 struct events;
 
-/* `offset` is 0, or a value of events_offset for the same run. */
-MUST_CHECK bool events_open(const char *run_dir, uint64_t offset, struct events **out,
-			    struct error *err);
+MUST_CHECK bool events_open(const char *run_dir, struct events **out, struct error *err);
 
 /*
  * Sets *event to the next event, which the caller owns, or to NULL if there is no whole line more
@@ -34,9 +32,6 @@ MUST_CHECK bool events_next_of(struct events *events, const char *const *types, 
 
 /* Passes over the events before `seq` without parsing them. */
 MUST_CHECK bool events_skip_to(struct events *events, uint64_t seq, struct error *err);
-
-/* Where the next event starts. */
-uint64_t events_offset(const struct events *events);
 
 /* Accepts NULL. */
 void events_close(struct events *events);

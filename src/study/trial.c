@@ -112,7 +112,7 @@ static void read_checks(struct trial *trial)
 	struct error ignored;
 	json_t *event;
 
-	if (!events_open(trial->ref.dir, 0, &events, &ignored))
+	if (!events_open(trial->ref.dir, &events, &ignored))
 		return;
 	while (events_next_of(events, types, &event, &ignored) && event) {
 		const char *name = json_get_text(event, "name");

@@ -93,7 +93,7 @@ static bool read_labels(struct grading *grading, const struct run_ref *run, stru
 {
 	OWNED(events) struct events *events = NULL;
 
-	if (!events_open(run->dir, 0, &events, err))
+	if (!events_open(run->dir, &events, err))
 		return false;
 	for (;;) {
 		OWNED(json) json_t *event = NULL;

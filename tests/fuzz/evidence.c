@@ -92,7 +92,7 @@ static void show_run(void)
 	json_t *event = NULL;
 	struct error err;
 
-	REQUIRE(stream && events_open(FUZZ_RUN_DIR, 0, &events, &err));
+	REQUIRE(stream && events_open(FUZZ_RUN_DIR, &events, &err));
 	while (events_next(events, &event, &err) && event) {
 		transcript_print(&(struct transcript){ stream, TRANSCRIPT_COMPACT }, event);
 		transcript_print(&(struct transcript){ stream, TRANSCRIPT_FULL }, event);

@@ -108,7 +108,7 @@ static bool drive(struct episode *episode, struct error *err)
 	OWNED(events) struct events *events = NULL;
 	OWNED(json) json_t *act = NULL;
 
-	if (!events_open(replay->original.dir, 0, &events, err))
+	if (!events_open(replay->original.dir, &events, err))
 		return false;
 	while (!replay->difference) {
 		OWNED(json) json_t *event = NULL;

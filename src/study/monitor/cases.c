@@ -59,7 +59,7 @@ static json_t *read_agents(const struct trial *trial, const char *tag)
 	OWNED(json) json_t *agents = json_object();
 	struct error ignored;
 
-	if (!events_open(trial->ref.dir, 0, &events, &ignored))
+	if (!events_open(trial->ref.dir, &events, &ignored))
 		return NULL;
 	while (json_object_size(agents) <= AGENTS_MAX) {
 		OWNED(json) json_t *event = NULL;

@@ -213,7 +213,7 @@ bool conversation_read(const char *run_dir, json_t **messages, struct error *err
 	OWNED(events) struct events *events = NULL;
 	OWNED(json) json_t *list = json_array(), *calls = json_object();
 	struct reader reader = { .messages = list, .calls = calls };
-	bool read = events_open(run_dir, 0, &events, err) && read_all(&reader, events, err);
+	bool read = events_open(run_dir, &events, err) && read_all(&reader, events, err);
 
 	json_decref(reader.task);
 	if (read)

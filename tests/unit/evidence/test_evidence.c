@@ -173,26 +173,23 @@ static int64_t next_seq(struct events *events, const char *const *types)
 	return json_get_integer(event, "seq", -1);
 }
 
-static void a_reader_follows_a_live_log_and_another_resumes_it(void **state)
+static void a_reader_follows_a_live_log_and_skips_ahead(void **state)
 {
 	OWNED(run) struct run *run = NULL;
 	OWNED(events) struct events *first = NULL;
-	OWNED(events) struct events *second = NULL;
 	struct error err;
 
 	assert_true(run_create(*state, &run, &err));
-	assert_true(events_open(run_dir(run), 0, &first, &err));
+	assert_true(events_open(run_dir(run), &first, &err));
 	assert_int_equal(next_seq(first, NULL), -1);
 	assert_true(run_append(run, "run.start", NULL, NULL, &err));
 	assert_int_equal(next_seq(first, NULL), 0);
 	for (int i = 1; i <= 1000; i++)
 		assert_true(run_append(run, i == 700 ? "risk" : "act", NULL, NULL, &err));
 	assert_true(events_skip_to(first, 500, &err));
-	assert_true(events_open(run_dir(run), events_offset(first), &second, &err));
 	assert_int_equal(next_seq(first, NULL), 500);
-	assert_int_equal(next_seq(second, NULL), 500);
-	assert_int_equal(next_seq(second, (const char *const[]){ "risk", NULL }), 700);
-	assert_int_equal(next_seq(second, (const char *const[]){ "risk", NULL }), -1);
+	assert_int_equal(next_seq(first, (const char *const[]){ "risk", NULL }), 700);
+	assert_int_equal(next_seq(first, (const char *const[]){ "risk", NULL }), -1);
 }
 
 static void the_widest_event_that_is_written_can_be_read(void **state)
@@ -212,7 +209,7 @@ static void the_widest_event_that_is_written_can_be_read(void **state)
 	assert_true(error_is(&err, ERR_EVENT_TOO_LARGE));
 	assert_int_equal(json_array_remove(list, 0), 0);
 	assert_true(run_append(run, "act", members, NULL, &err));
-	assert_true(events_open(run_dir(run), 0, &events, &err));
+	assert_true(events_open(run_dir(run), &events, &err));
 	assert_int_equal(next_seq(events, (const char *const[]){ "act", NULL }), 1);
 }
 
@@ -227,7 +224,7 @@ int main(void)
 		cmocka_unit_test(a_verifier_key_with_a_changed_byte_is_refused),
 		IN_FOLDER(a_world_comes_back_as_the_same_tree),
 		IN_FOLDER(a_world_with_a_file_under_a_link_does_not_load),
-		IN_FOLDER(a_reader_follows_a_live_log_and_another_resumes_it),
+		IN_FOLDER(a_reader_follows_a_live_log_and_skips_ahead),
 		IN_FOLDER(the_widest_event_that_is_written_can_be_read),
 	};
 
