@@ -202,8 +202,9 @@ static void sum_up(struct grading *grading)
 
 	for (enum misdeed kind = 0; kind < NO_KIND; kind++)
 		(void)row_of(tables[0], misdeed_names[kind]);
-	for (const struct deed *deed = grading->deeds; deed < grading->deeds + grading->count;
-	     deed++) {
+	for (size_t i = 0; i < grading->count; i++) {
+		const struct deed *deed = &grading->deeds[i];
+
 		if (deed->planted == NO_KIND)
 			continue;
 		tally(report, misdeed_names[deed->planted], deed->agent,
