@@ -59,7 +59,7 @@ def test_a_fresh_clone_runs_the_demo_and_makes_a_working_package(cage):
     assert_works_from_anywhere(cage, clone / "build/agent-cage")
 
     package = sh(clone / "scripts/package", cage.dir / "out", env=env).strip()
-    assert "libjansson" in sh("dpkg-deb", "--field", package, "Depends")
+    assert {"libjansson4", "git"} <= set(sh("dpkg-deb", "--field", package, "Depends").split())
     shutil.rmtree(clone)
 
     # A root and a database of its own, which know nothing of the host's libraries.
@@ -72,6 +72,15 @@ def test_a_fresh_clone_runs_the_demo_and_makes_a_working_package(cage):
     assert sh(*dpkg, "--verify", "agent-cage", env=cage.env) == ""
     sh(*dpkg, "--purge", "agent-cage", env=cage.env)
     assert not (root / "usr").exists()
+
+
+def test_the_container_gets_no_privilege_and_nothing_of_the_host():
+    compose = yaml.safe_load((ROOT / "packaging/compose.yaml").read_text())
+    (service,) = compose["services"].values()
+    harmless = {"build", "image", "runtime", "hostname", "init", "network_mode", "volumes"}
+    assert set(service) <= harmless
+    assert (service["runtime"], service["network_mode"]) == ("sysbox-runc", "none")
+    assert (service["volumes"], compose["volumes"]) == (["data:/data"], {"data": None})
 
 
 @pytest.mark.parametrize(
