@@ -93,19 +93,7 @@ def conda(*packages: str) -> Path:
 
 def debian(*packages: str) -> None:
     """Install whichever of these system packages are missing, with sudo when not root."""
-    if not shutil.which("dpkg-query"):
-        print(f"assuming the equivalents of: {' '.join(packages)}", file=sys.stderr)
-        return
-    missing = [package for package in packages if not _is_installed(package)]
-    if not missing:
-        return
-    print(f"installing system packages: {' '.join(missing)}", file=sys.stderr)
-    sudo = [] if os.geteuid() == 0 else ["sudo"]
-    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    apt += ["-o", "DPkg::Lock::Timeout=300"]
-    # One unreachable source fails the update, though the packages may come from another.
-    subprocess.run([*apt, "update"], env=ENVIRONMENT, check=False)
-    run(*apt, "install", "--no-install-recommends", *missing)
+    run(Path(__file__).resolve().parents[1] / "setup", "only", *packages)
 
 
 def download(url: str, target: Path, sha256: str) -> None:
@@ -121,8 +109,3 @@ def download(url: str, target: Path, sha256: str) -> None:
     if digest.hexdigest() != sha256:
         target.unlink()
         raise InstallError(f"{url} has SHA-256 {digest.hexdigest()}, not the pinned {sha256}")
-
-
-def _is_installed(package: str) -> bool:
-    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", package]
-    return subprocess.run(query, capture_output=True, check=False).stdout == b"installed"
