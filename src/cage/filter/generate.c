@@ -1,11 +1,15 @@
 /*
  * Compiles the system call policy into BPF during the build, and prints it as C.
  *
- * Usage: generate x86_64|aarch64 filters|numbers
+ * Usage: generate x86_64|aarch64 filters|reference|numbers
  *
- * Each filter is a short prelude that refuses calls by their arguments, then libseccomp's binary
- * tree over call numbers. The prelude is written by hand because libseccomp cannot express "allow,
- * unless the low 32 bits are X". It only ever refuses, so it cannot widen the tree.
+ * After a check of the architecture, each filter has three parts:
+ *   1. A binary search of the ranges of calls whose answer no argument changes. It is there for
+ *      speed: the kernel compiles a filter, and tries it on every call number, at each load.
+ *   2. Refusals by argument, since libseccomp cannot express "allow, unless the low 32 bits are X".
+ *   3. libseccomp's binary tree, for every other call.
+ *
+ * `reference` leaves the first part to libseccomp too. A test holds the two to the same answers.
  */
 #include <errno.h>
 #include <linux/seccomp.h>
@@ -25,6 +29,7 @@
 #include "cage/launcher/filters.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CALL_LIMIT 1024
 #define NAME_OF(name, ...) #name,
 #define LOW_HALF(argument) (offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (argument))
 
@@ -64,6 +69,12 @@ static const char *const witnessed[] = { WITNESSED_CALLS(NAME_OF) };
 static const char *const escapes[] = { ESCAPE_CALLS(NAME_OF) };
 
 static uint32_t architecture;
+static bool with_ranges;
+
+/* What the ranges can answer. One past the last means "ask the rest of the filter". */
+static const uint32_t actions[] = { SCMP_ACT_ERRNO(ENOSYS), SCMP_ACT_ERRNO(EPERM), SCMP_ACT_NOTIFY,
+				    SCMP_ACT_ALLOW };
+static unsigned answers[CALL_LIMIT + 1]; /* indexes into `actions`; the last is for all higher */
 
 static void check(int result, const char *object)
 {
@@ -75,6 +86,7 @@ static void check(int result, const char *object)
 
 static void emit(unsigned code, unsigned if_true, unsigned if_false, size_t value)
 {
+	check(if_true <= UINT8_MAX && if_false <= UINT8_MAX ? 0 : -E2BIG, "a jump");
 	(void)printf("\t{ 0x%02x, %u, %u, 0x%08zx },\n", code, if_true, if_false, value);
 }
 
@@ -111,11 +123,55 @@ static void emit_refusal(const struct refusal *rule, unsigned level)
 	emit(BPF_RET | BPF_K, 0, 0, rule->is_escape ? escape_action(level) : SCMP_ACT_ERRNO(EPERM));
 }
 
+/* `firsts` begin two or more ranges. `after` instructions lie between these and the returns. */
+static void emit_search(const unsigned *firsts, unsigned count, unsigned after)
+{
+	unsigned low = count / 2, high = count - low;
+
+	emit(BPF_JMP | BPF_JGE | BPF_K, low - 1 + (high > 1 ? 0 : after + answers[firsts[low]]),
+	     low > 1 ? 0 : high - 1 + after + answers[firsts[0]], firsts[low]);
+	if (low > 1)
+		emit_search(firsts, low, high - 1 + after);
+	if (high > 1)
+		emit_search(firsts + low, high, after);
+}
+
+static void emit_ranges(void)
+{
+	unsigned firsts[CALL_LIMIT + 1];
+	unsigned count = 0;
+
+	answers[CALL_LIMIT] = COUNT_OF(actions);
+	for (unsigned call = 0; call <= CALL_LIMIT; call++)
+		if (call == 0 || answers[call] != answers[call - 1])
+			firsts[count++] = call;
+	emit(BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(struct seccomp_data, nr));
+	emit_search(firsts, count, 0);
+	for (size_t i = 0; i < COUNT_OF(actions); i++)
+		emit(BPF_RET | BPF_K, 0, 0, actions[i]);
+}
+
+static bool has_refusal(const char *call)
+{
+	for (size_t i = 0; i < COUNT_OF(refusals); i++)
+		if (strcmp(refusals[i].call, call) == 0)
+			return true;
+	return false;
+}
+
 /* A call that this architecture lacks, or this libseccomp does not know, stays at ENOSYS. */
 static void add(scmp_filter_ctx filter, uint32_t action, const char *call, unsigned count,
 		const struct scmp_arg_cmp *tests)
 {
-	if (seccomp_syscall_resolve_name_arch(architecture, call) >= 0)
+	int number = seccomp_syscall_resolve_name_arch(architecture, call);
+
+	if (number < 0)
+		return;
+	check(number < CALL_LIMIT ? 0 : -E2BIG, call);
+	answers[number] = count == 0 && !has_refusal(call) ? 0 : COUNT_OF(actions);
+	while (answers[number] < COUNT_OF(actions) && actions[answers[number]] != action)
+		answers[number]++;
+	if (!with_ranges || answers[number] == COUNT_OF(actions))
 		check(seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(call),
 					     count, tests),
 		      call);
@@ -168,6 +224,7 @@ static scmp_filter_ctx build_tree(unsigned level)
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 
 	check(filter ? 0 : -ENOMEM, "the default");
+	memset(answers, 0, sizeof(answers));
 	if (architecture != seccomp_arch_native()) {
 		check(seccomp_arch_add(filter, architecture), "the architecture");
 		check(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE), "the architecture");
@@ -198,6 +255,11 @@ static void emit_filter(unsigned level)
 	check(compiled ? seccomp_export_bpf(tree, fileno(compiled)) : -errno, "export");
 	check(fseek(compiled, 0, SEEK_SET), "export");
 	(void)printf("static struct sock_filter level%u[] = {\n", level);
+	emit(BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(struct seccomp_data, arch));
+	emit(BPF_JMP | BPF_JEQ | BPF_K, 1, 0, architecture);
+	emit(BPF_RET | BPF_K, 0, 0, escape_action(level));
+	if (with_ranges)
+		emit_ranges();
 	for (size_t i = 0; i < COUNT_OF(refusals); i++)
 		emit_refusal(&refusals[i], level);
 	while (fread(&instruction, sizeof(instruction), 1, compiled) == 1)
@@ -232,7 +294,8 @@ int main(int argc, char **argv)
 	architecture = argc == 3 ? seccomp_arch_resolve_name(argv[1]) : 0;
 	check(architecture ? 0 : -EINVAL, "this architecture");
 	check(seccomp_api_set(6), "any kernel"); /* so the build machine's kernel has no say */
-	if (strcmp(argv[2], "filters") == 0) {
+	with_ranges = strcmp(argv[2], "filters") == 0;
+	if (with_ranges || strcmp(argv[2], "reference") == 0) {
 		emit_filters();
 	} else {
 		(void)printf("const unsigned native_architecture = 0x%x;\n", architecture);
