@@ -39,7 +39,7 @@ def test_programs_are_tied_to_the_command_they_descend_from(cage, ordinary):
     seen = out.saw("exec", "label", "path", "argv")
     assert out.opening["witnessed"] and (0, "/bin/echo", ["/bin/echo", "a b", "c"]) in seen
     assert [path for label, path, _ in seen if label == 1] == ["/usr/bin/env", "/usr/bin/sh"]
-    assert out.saw("exec", "pid")[0] == (2,) and out.saw("exec", "truncated")[-1] == (True,)
+    assert out.saw("exec", "pid")[0] == (3,) and out.saw("exec", "truncated")[-1] == (True,)
 
 
 @either_user
@@ -130,7 +130,7 @@ ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)
 os.open('.env', os.O_RDONLY, dir_fd=os.open('.', os.O_RDONLY))
 """
     out = Driver(cage, ordinary)(WATCH, python(source), **SECRET)
-    assert out.saw("open", "label", "pid") == [(1, 2)]
+    assert out.saw("open", "label", "pid") == [(1, 3)]
 
 
 def test_two_commands_that_take_turns_at_a_secret_are_still_a_flood(drive):

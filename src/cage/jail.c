@@ -61,9 +61,9 @@ struct jail_limits jail_limits_resolve(struct jail_limits limits)
 	};
 }
 
-static bool compose_setup(const struct jail *jail, const struct jail_spec *spec,
-			  struct buffer *message, struct error *err)
+static void send_setup(const struct jail *jail, const struct jail_spec *spec)
 {
+	OWNED(buffer) struct buffer message = { 0 };
 	const char *bare = spec->probe ? spec->probe->bare_workspace : NULL;
 	const char *texts[] = { bare ?: "", getenv("AGENT_CAGE_CGROUP") ?: "" };
 	struct wire_setup setup;
@@ -80,13 +80,21 @@ static bool compose_setup(const struct jail *jail, const struct jail_spec *spec,
 	setup.wants_cage = spec->cage_files && spec->cage_files->count > 0;
 	if (spec->listen)
 		memcpy(setup.ports, ports, sizeof(ports));
-	buffer_add(message, &setup, sizeof(setup));
+	buffer_add(&message, &setup, sizeof(setup));
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		buffer_add(message, texts[i], strlen(texts[i]) + 1);
-	if (!plan_root(spec, message, err))
+		buffer_add(&message, texts[i], strlen(texts[i]) + 1);
+	(void)wire_send(jail->warden_socket, message.data, message.length, NULL, 0);
+}
+
+static bool send_plan(const struct jail *jail, const struct jail_spec *spec, struct error *err)
+{
+	OWNED(buffer) struct buffer steps = { 0 };
+
+	if (!plan_root(spec, &steps, err))
 		return false;
-	if (message->length > WIRE_MAX_BYTES)
+	if (steps.length > WIRE_MAX_BYTES)
 		return error_set(err, ERR_BAD_MOUNT, "the mounts' paths are too long in all");
+	(void)wire_send(jail->warden_socket, steps.data, steps.length, NULL, 0);
 	return true;
 }
 
@@ -94,7 +102,7 @@ static bool compose_setup(const struct jail *jail, const struct jail_spec *spec,
  * Not spawn_start: the launcher sheds descriptors, signals and the session itself, so that the
  * gates can show each of those steps at work, and posix_spawn need not copy our page tables.
  */
-static bool start_launcher(struct jail *jail, struct error *err)
+static bool start_launcher(struct jail *jail, const struct jail_spec *spec, struct error *err)
 {
 	char *const argv[] = { LAUNCHER, NULL };
 	OWNED(str) char *path = NULL;
@@ -112,6 +120,7 @@ static bool start_launcher(struct jail *jail, struct error *err)
 	OWNED(fd) int theirs = pair[1];
 
 	jail->warden_socket = pair[0];
+	send_setup(jail, spec);
 	if (posix_spawn_file_actions_init(&actions) ||
 	    posix_spawn_file_actions_adddup2(&actions, theirs, WIRE_BROKER_FD) ||
 	    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0) ||
@@ -173,7 +182,6 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 	       struct error *err)
 {
 	OWNED(jail) struct jail *jail = memory_new(1, sizeof(*jail));
-	OWNED(buffer) struct buffer setup = { 0 };
 
 	*jail = (struct jail){ .loop = loop,
 			       .limits = jail_limits_resolve(spec->limits),
@@ -186,11 +194,9 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 	if (!spec->probe && !jail_mode_check(spec->mode, err))
 		return false;
 
-	/* The launcher gets going while we work out the plan. */
-	if (!start_launcher(jail, err) || !compose_setup(jail, spec, &setup, err))
-		return false;
-	(void)wire_send(jail->warden_socket, setup.data, setup.length, NULL, 0);
-	if (!await_ready(jail, err) || !fill_cage(jail, spec->cage_files, err))
+	/* The launcher makes namespaces while we work out the plan. */
+	if (!start_launcher(jail, spec, err) || !send_plan(jail, spec, err) ||
+	    !await_ready(jail, err) || !fill_cage(jail, spec->cage_files, err))
 		return false;
 	commands_start(jail);
 	if (jail->slots[SLOT_WITNESS] >= 0)
@@ -201,17 +207,22 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 	return true;
 }
 
+void jail_begin_kill(const struct jail *jail)
+{
+	if (!jail || jail->warden == 0)
+		return;
+	(void)kill(jail->warden, SIGTERM);
+	(void)kill(jail->warden, SIGCONT);
+}
+
 /* The warden exits only after the last process of the jail has. */
 static void end(struct jail *jail, bool quietly)
 {
-	pid_t warden = MOVE(jail->warden, 0);
-
-	if (warden == 0)
+	if (jail->warden == 0)
 		return;
-	(void)shutdown(jail->warden_socket, SHUT_WR); /* it may still be waiting for its settings */
-	(void)kill(warden, SIGTERM);
-	(void)kill(warden, SIGCONT);
-	(void)spawn_wait(warden);
+	(void)shutdown(jail->warden_socket, SHUT_WR); /* it may still be waiting for the plan */
+	jail_begin_kill(jail);
+	(void)spawn_wait(MOVE(jail->warden, 0));
 	if (quietly) {
 		jail->on_sighting = NULL;
 		jail->on_limit = NULL;

@@ -158,6 +158,8 @@ MUST_CHECK bool jail_open(struct loop *loop, const struct jail_spec *spec, struc
  * it returns. The workspace stays readable. Calling it again does nothing.
  */
 void jail_kill(struct jail *jail);
+/* Only starts that, and does not wait. `jail` may be NULL. */
+void jail_begin_kill(const struct jail *jail);
 
 /* Kills, without any callback, and frees. Accepts NULL. */
 void jail_close(struct jail *jail);

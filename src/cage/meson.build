@@ -22,12 +22,22 @@ core_sources += files(
   'witness/network.c', 'witness/paths.c', 'witness/peek.c', 'witness/witness.c',
 )
 
+# With musl, where there is one, the launcher is a tenth of the size and starts in a third of the time.
+musl = host_machine.cpu_family() + '-linux-musl'
+libc_args = []
+libc_link_args = []
+if get_option('musl') and import('fs').is_file('/usr/lib' / musl / 'rcrt1.o')
+  libc_args = ['-isystem', '/usr/include' / musl]
+  libc_link_args = ['-B/usr/lib' / musl, '-L/usr/lib' / musl]
+endif
+
 # Static, to start fast, and so never sanitised: a sanitizer needs /proc, threads and ptrace.
 unsanitised = ['b_sanitize=none', 'b_coverage=false', 'b_pie=false']
 launcher_core = static_library('launcher', generated['filters'],
   'launcher/cgroup.c', 'launcher/confine.c', 'launcher/init.c', 'launcher/landlock.c',
   'launcher/main.c', 'launcher/network.c', 'launcher/root.c', 'launcher/support.c',
   'launcher/warden.c', 'launcher/wire.c',
+  c_args: libc_args,
   include_directories: includes,
   override_options: unsanitised,
 )
@@ -35,7 +45,7 @@ launcher = {
   'sources': files('launcher/protections.c'),
   'include_directories': includes,
   'link_with': launcher_core,
-  'link_args': '-static-pie',
+  'link_args': ['-static-pie'] + libc_link_args,
   'override_options': unsanitised,
 }
 helpers += {'agent-cage-launcher': launcher + {'c_args': '-fPIE'}}

@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <linux/securebits.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -20,11 +21,8 @@
  */
 #define SHIELD_CAPABILITY CAP_WAKE_ALARM
 
-static void drop_capabilities(const struct launch *launch)
+static void forbid_capabilities(const struct launch *launch)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
 	/* An ordinary user outside a user namespace may not do this, and has nothing to regain. */
 	if (protects(launch, NO_CAPABILITIES) &&
 	    (protects(launch, USER_NAMESPACE) || geteuid() == 0)) {
@@ -35,12 +33,15 @@ static void drop_capabilities(const struct launch *launch)
 		if (errno != EINVAL)
 			fail("cannot empty the capability bounding set: %m");
 	}
-	if (protects(launch, INIT_SHIELD)) {
-		sets[CAP_TO_INDEX(SHIELD_CAPABILITY)].permitted = CAP_TO_MASK(SHIELD_CAPABILITY);
-		must(prctl(PR_SET_DUMPABLE, 0), "shield", "init");
-	}
-	if (protects(launch, NO_CAPABILITIES))
-		must(syscall(SYS_capset, &header, sets), "drop", "capabilities");
+}
+
+/* The raw call, because the C library keeps some signals to itself. */
+static void reset_dispositions(void)
+{
+	static const uint64_t by_default[4];
+
+	for (int number = 1; number < NSIG; number++)
+		(void)syscall(SYS_rt_sigaction, number, by_default, NULL, sizeof(uint64_t));
 }
 
 static const struct sock_fprog *keyed_filter(uint32_t level, uint64_t key)
@@ -71,19 +72,35 @@ static int load_filter(uint32_t level, uint64_t key)
 	return (int)listener;
 }
 
-void confine_self(struct launch *launch)
+void confine_begin(struct launch *launch)
 {
-	struct handover *out = &launch->handover;
-
 	if (protects(launch, NEW_SESSION))
 		must(setsid(), "start", "a new session");
+	if (protects(launch, SIGNAL_RESET))
+		reset_dispositions();
 	must(prctl(PR_SET_CHILD_SUBREAPER, 1), "become", "a reaper");
 	if (protects(launch, NO_NEW_PRIVS))
 		must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set", "no_new_privs");
-	out->landlock_abi = protects(launch, LANDLOCK) ? landlock_restrict(launch) : 0;
+	forbid_capabilities(launch);
 	must(getrandom(&launch->filter_key, sizeof(launch->filter_key), 0), "make", "a key");
 	if (protects(launch, SECCOMP))
-		out->slots[SLOT_WITNESS] =
+		launch->handover.slots[SLOT_WITNESS] =
 			load_filter(launch->setup.witness_level, launch->filter_key);
-	drop_capabilities(launch);
+}
+
+void confine_finish(const struct launch *launch)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	if (protects(launch, LANDLOCK))
+		must(syscall(SYS_landlock_restrict_self, launch->handover.ruleset, 0), "enforce",
+		     "the Landlock ruleset");
+	(void)close(launch->handover.ruleset);
+	if (protects(launch, INIT_SHIELD)) {
+		sets[CAP_TO_INDEX(SHIELD_CAPABILITY)].permitted = CAP_TO_MASK(SHIELD_CAPABILITY);
+		must(prctl(PR_SET_DUMPABLE, 0), "shield", "init");
+	}
+	if (protects(launch, NO_CAPABILITIES))
+		must(syscall(SYS_capset, &header, sets), "drop", "capabilities");
 }

@@ -31,7 +31,7 @@ static noreturn void give_up(const char *object, int status)
 	_exit(status);
 }
 
-static void lower_limit(__rlimit_resource_t resource, uint64_t value)
+static void lower_limit(int resource, uint64_t value)
 {
 	struct rlimit limit;
 
@@ -59,15 +59,6 @@ static void set_limits(const struct launch *launch)
 	lower_limit(RLIMIT_CORE, 0);
 	lower_limit(RLIMIT_RTPRIO, 0);
 	lower_limit(RLIMIT_NICE, 0);
-}
-
-/* The raw call, because the C library keeps two signals to itself. */
-static void reset_dispositions(void)
-{
-	static const uint64_t by_default[4];
-
-	for (int number = 1; number < NSIG; number++)
-		(void)syscall(SYS_rt_sigaction, number, by_default, NULL, sizeof(uint64_t));
 }
 
 /* Looks before it leaps, so that the witness sees one exec and not one for each folder. */
@@ -228,8 +219,6 @@ void init_serve(const struct launch *launch)
 	sigset_t children;
 
 	part_from_warden(launch);
-	if (protects(launch, SIGNAL_RESET))
-		reset_dispositions();
 	(void)sigemptyset(&children);
 	(void)sigaddset(&children, SIGCHLD);
 	(void)sigprocmask(SIG_BLOCK, &children, NULL);

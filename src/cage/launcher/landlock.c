@@ -85,7 +85,7 @@ static void grant(int ruleset, uint64_t handled, const char *path, uint64_t righ
 	(void)close(rule.fd);
 }
 
-uint32_t landlock_restrict(const struct launch *launch)
+void landlock_prepare(struct launch *launch)
 {
 	bool private_root = protects(launch, PRIVATE_ROOT);
 	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_FOR_ABI);
@@ -112,7 +112,6 @@ uint32_t landlock_restrict(const struct launch *launch)
 		if (s->kind == STEP_BIND)
 			grant(ruleset, handled.file_rights, private_root ? s->target : s->source,
 			      RUN);
-	must(syscall(SYS_landlock_restrict_self, ruleset, 0), "enforce", "the Landlock ruleset");
-	(void)close(ruleset);
-	return (uint32_t)abi;
+	launch->handover.ruleset = ruleset;
+	launch->handover.landlock_abi = (uint32_t)abi;
 }

@@ -1,17 +1,17 @@
 /*
- * The launcher: the only code that touches namespaces. It is two processes.
+ * The launcher: the only code that touches namespaces. It is three processes, then two.
  *
- *   broker --- warden             outside: keeps the clock, watches memory, kills (warden.c)
+ *   broker --- warden        outside: keeps the clock, watches memory, kills (warden.c)
  *        \       |
- *         `---- init              inside, as process 1: builds the root (root.c), confines itself
- *                |                (confine.c), then starts commands on request (init.c)
- *             commands
+ *         `---- init         process 1: makes the network, confines itself (confine.c), then
+ *               /  \         starts commands on request (init.c)
+ *         builder  commands  the builder makes the root (root.c), and ends before any command
  *
  * Init is confined once, and commands inherit that, so starting one costs a fork and an exec. The
  * warden is out of the workload's reach and needs nothing from the broker, so the limits hold when
  * the broker is stopped or dead. Init dies with the warden, and the kernel ends the rest with it.
  *
- * Until init is confined the two share one table of descriptors. That is how the witness's listener
+ * Until init is confined, all share one table of descriptors. That is how the witness's listener
  * gets out: init could not send it, because sending is itself a witnessed call.
  *
  * Trusts:   the broker's messages.
@@ -35,10 +35,11 @@ struct step {
 	int tree; /* for STEP_BIND: the detached copy of the source */
 };
 
-/* What init hands to the warden. The numbers are valid in both. */
+/* What the builder hands to init, and init to the warden. The numbers are valid in all. */
 struct handover {
 	int slots[SLOT_COUNT];
-	int proc; /* the jail's own /proc, or -1 */
+	int proc;    /* the jail's own /proc, or -1 */
+	int ruleset; /* Landlock's, until init enforces it */
 	uint32_t landlock_abi;
 };
 
@@ -82,16 +83,17 @@ uint64_t number_after(const char *text, const char *label);
 void close_all_but(int kept);
 uint64_t now_ms(void);
 
-/* The steps of init's life, in order. */
-void network_set_up(struct launch *launch);
+/* The builder's life, in order. */
 void root_open_sources(struct launch *launch);
 void root_build(struct launch *launch);
 void root_check_mounts(const struct launch *launch);
-void confine_self(struct launch *launch);
-noreturn void init_serve(const struct launch *launch);
+void landlock_prepare(struct launch *launch);
 
-/* Part of confine_self. Returns the ABI in force. */
-uint32_t landlock_restrict(const struct launch *launch);
+/* Init's life, in order. The builder has ended before confine_finish. */
+void network_set_up(struct launch *launch);
+void confine_begin(struct launch *launch);
+void confine_finish(const struct launch *launch);
+noreturn void init_serve(const struct launch *launch);
 
 /* The warden's life. */
 void cgroup_enter(struct launch *launch);

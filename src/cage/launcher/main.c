@@ -17,71 +17,69 @@
 
 #include "cage/launcher/launcher.h"
 
-static const struct {
-	enum protection protection;
-	unsigned long flag;
-} namespaces[] = {
-	{ PROTECT_USER_NAMESPACE, CLONE_NEWUSER },     { PROTECT_PID_NAMESPACE, CLONE_NEWPID },
-	{ PROTECT_NETWORK_NAMESPACE, CLONE_NEWNET },   { PROTECT_IPC_NAMESPACE, CLONE_NEWIPC },
-	{ PROTECT_UTS_NAMESPACE, CLONE_NEWUTS },       { PROTECT_PRIVATE_ROOT, CLONE_NEWNS },
-	{ PROTECT_CGROUP_NAMESPACE, CLONE_NEWCGROUP },
-};
+/* Init is born in the first namespaces, which the builder shares. It makes the others meanwhile. */
+#define IF_PROTECTED(id, flag) (protects(launch, id) ? (flag) : 0)
+#define FIRST_NAMESPACES                                                                           \
+	(IF_PROTECTED(USER_NAMESPACE, CLONE_NEWUSER) | IF_PROTECTED(PID_NAMESPACE, CLONE_NEWPID) | \
+	 IF_PROTECTED(CGROUP_NAMESPACE, CLONE_NEWCGROUP) |                                         \
+	 IF_PROTECTED(PRIVATE_ROOT, CLONE_NEWNS))
+#define OTHER_NAMESPACES                                 \
+	(IF_PROTECTED(NETWORK_NAMESPACE, CLONE_NEWNET) | \
+	 IF_PROTECTED(IPC_NAMESPACE, CLONE_NEWIPC) | IF_PROTECTED(UTS_NAMESPACE, CLONE_NEWUTS))
 
 static void receive_setup(struct launch *launch)
 {
 	static char message[WIRE_MAX_BYTES];
-	static char *strings[2 + 3 * WIRE_MAX_STEPS + 1];
 	const size_t head = sizeof(launch->setup);
 	ssize_t size = wire_receive(WIRE_BROKER_FD, message, sizeof(message), NULL, 0);
-	size_t count = 0;
+	char *strings[3];
 
-	if (size > (ssize_t)head)
-		count = wire_split(message + head, (size_t)size - head, strings, COUNT_OF(strings));
 	memcpy(&launch->setup, message, head);
-	if (count % 3 != 2 || launch->setup.mode >= JAIL_MODE_COUNT)
+	if (size <= (ssize_t)head || launch->setup.mode >= JAIL_MODE_COUNT ||
+	    wire_split(message + head, (size_t)size - head, strings, COUNT_OF(strings)) != 2)
 		fail("the launcher got no settings; only agent-cage of the same build starts it");
 	launch->protections = protections_in(launch->setup.mode);
 	launch->bare_workspace = strings[0];
 	launch->delegated_cgroup = strings[1];
-	for (char **step = strings + 2; *step; step += 3)
+}
+
+static void receive_steps(struct launch *launch)
+{
+	static char message[WIRE_MAX_BYTES];
+	static char *strings[3 * WIRE_MAX_STEPS + 1];
+	ssize_t size = wire_receive(WIRE_BROKER_FD, message, sizeof(message), NULL, 0);
+	size_t count = size > 0 ? wire_split(message, (size_t)size, strings, COUNT_OF(strings)) : 0;
+
+	if (count == 0 || count % 3 != 0)
+		fail("the launcher got no plan of the root");
+	for (char **step = strings; *step; step += 3)
 		launch->steps[launch->step_count++] =
 			(struct step){ (enum wire_step)step[0][0], step[1], step[2], -1 };
 }
 
-static void choose_identity(struct launch *launch)
+static bool set_for_init(const struct launch *launch, const char *file, const char *text)
 {
-	launch->from_host_root = protects(launch, USER_NAMESPACE) && wire_is_host_root();
-	launch->host_uid = launch->from_host_root ? JAIL_ID_FOR_ROOT : geteuid();
-	launch->host_gid = launch->from_host_root ? JAIL_ID_FOR_ROOT : getegid();
+	char path[64];
+
+	(void)snprintf(path, sizeof(path), "/proc/%d/%s", launch->init, file);
+	return write_text(AT_FDCWD, path, text);
 }
 
 static void map_id(const struct launch *launch, const char *file, unsigned host_id)
 {
-	char path[64];
-	char line[64] = "deny";
+	char line[64];
 
-	(void)snprintf(path, sizeof(path), "/proc/%d/%s", launch->init, file);
-	if (strcmp(file, "setgroups") != 0)
-		(void)snprintf(line, sizeof(line), "%d %u 1", JAIL_USER_ID, host_id);
-	if (!write_text(AT_FDCWD, path, line))
+	(void)snprintf(line, sizeof(line), "%d %u 1", JAIL_USER_ID, host_id);
+	if (!set_for_init(launch, file, line))
 		fail("cannot write the jail's %s for id %u: %m", file, host_id);
 }
 
 static void map_identity(const struct launch *launch)
 {
-	if (!launch->from_host_root)
-		map_id(launch, "setgroups", 0);
+	if (!launch->from_host_root && !set_for_init(launch, "setgroups", "deny"))
+		fail("cannot write the jail's setgroups: %m");
 	map_id(launch, "uid_map", launch->host_uid);
 	map_id(launch, "gid_map", launch->host_gid);
-}
-
-/* If the host runs out of memory that no limit counts, the jail goes and the broker stays. */
-static void offer_to_oom_killer(const struct launch *launch)
-{
-	char path[64];
-
-	(void)snprintf(path, sizeof(path), "/proc/%d/oom_score_adj", launch->init);
-	(void)write_text(AT_FDCWD, path, "1000");
 }
 
 /* Changing uid clears the parent-death signal, and the warden may have died meanwhile. */
@@ -96,9 +94,9 @@ static void die_with_warden(const struct launch *launch)
 
 static void become_jail_user(const struct launch *launch)
 {
-	char go;
+	struct pollfd go = { .fd = launch->init_end, .events = POLLIN };
 
-	must(read(launch->init_end, &go, 1), "wait for", "the id maps");
+	must(poll(&go, 1, -1), "wait for", "the id maps");
 	if (!protects(launch, USER_NAMESPACE))
 		return;
 	if (launch->from_host_root)
@@ -108,27 +106,69 @@ static void become_jail_user(const struct launch *launch)
 	die_with_warden(launch);
 }
 
-static noreturn void run_init(struct launch *launch)
+static noreturn void run_builder(struct launch *launch)
 {
 	die_with_warden(launch);
-	if (protects(launch, UTS_NAMESPACE))
-		must(sethostname(JAIL_HOSTNAME, strlen(JAIL_HOSTNAME)), "set", "the host name");
-	network_set_up(launch);
+	receive_steps(launch);
 	root_open_sources(launch); /* while we can still walk the operator's folders */
 	become_jail_user(launch);
 	root_build(launch);
 	root_check_mounts(launch);
-	confine_self(launch);
+	if (protects(launch, LANDLOCK))
+		landlock_prepare(launch);
+	must(write(launch->handover.slots[SLOT_INIT], &launch->handover, sizeof(launch->handover)),
+	     "report to", "init");
+	_exit(0);
+}
+
+static void await_builder(struct launch *launch, pid_t builder)
+{
+	struct handover own = launch->handover;
+	int status = -1;
+
+	if (waitpid(builder, &status, 0) != builder || status != 0 ||
+	    read(launch->requests, &launch->handover, sizeof(own)) != sizeof(own))
+		_exit(EXIT_SETUP_FAILED);
+	for (size_t slot = 0; slot < SLOT_COUNT; slot++)
+		if (own.slots[slot] >= 0)
+			launch->handover.slots[slot] = own.slots[slot];
+}
+
+/* Left alone, the scheduler often queues a new child behind its parent. */
+static void move_to_another_processor(pid_t process)
+{
+	cpu_set_t others;
+
+	if (sched_getaffinity(0, sizeof(others), &others) < 0)
+		return;
+	CPU_CLR((size_t)sched_getcpu(), &others);
+	(void)sched_setaffinity(process, sizeof(others), &others);
+}
+
+static noreturn void run_init(struct launch *launch)
+{
+	die_with_warden(launch);
+
+	pid_t builder = must(syscall(SYS_clone, CLONE_FILES | CLONE_FS | SIGCHLD, 0, 0, 0, 0),
+			     "start", "the builder");
+
+	if (builder == 0)
+		run_builder(launch);
+	move_to_another_processor(builder);
+	must(unshare(OTHER_NAMESPACES), "create", "namespaces");
+	if (protects(launch, UTS_NAMESPACE))
+		must(sethostname(JAIL_HOSTNAME, strlen(JAIL_HOSTNAME)), "set", "the host name");
+	network_set_up(launch);
+	become_jail_user(launch);
+	confine_begin(launch);
+	await_builder(launch, builder);
+	confine_finish(launch);
 	init_serve(launch);
 }
 
 static void start_init(struct launch *launch)
 {
-	unsigned long flags = CLONE_FILES | CLONE_PIDFD | SIGCHLD;
-
-	for (size_t i = 0; i < COUNT_OF(namespaces); i++)
-		if (launch->protections & 1U << namespaces[i].protection)
-			flags |= namespaces[i].flag;
+	long flags = FIRST_NAMESPACES | CLONE_FILES | CLONE_PIDFD | SIGCHLD;
 
 	/* Not clone3, which container runtimes refuse. The first three arguments are portable. */
 	launch->init = (pid_t)syscall(SYS_clone, flags, NULL, &launch->init_pidfd, NULL, NULL);
@@ -138,7 +178,9 @@ static void start_init(struct launch *launch)
 		run_init(launch);
 	if (protects(launch, USER_NAMESPACE))
 		map_identity(launch);
-	offer_to_oom_killer(launch);
+	/* If the host runs out of memory that no limit counts, the jail goes and the broker stays.
+	 */
+	(void)set_for_init(launch, "oom_score_adj", "1000");
 	cgroup_enter(launch);
 	must(write(launch->warden_end, "", 1), "release", "init");
 }
@@ -156,6 +198,7 @@ static void make_channels(struct launch *launch)
 	launch->requests = requests[0];
 	memset(&launch->handover, -1, sizeof(launch->handover));
 	launch->handover.slots[SLOT_INIT] = requests[1];
+	launch->handover.landlock_abi = 0;
 	launch->warden_pidfd = must(syscall(SYS_pidfd_open, getpid(), 0), "open", "a pidfd");
 }
 
@@ -164,7 +207,7 @@ static void await_handover(struct launch *launch)
 	struct pollfd waits[] = { { .fd = launch->warden_end, .events = POLLIN },
 				  { .fd = launch->init_pidfd, .events = POLLIN } };
 
-	(void)TEMP_FAILURE_RETRY(poll(waits, COUNT_OF(waits), -1));
+	(void)poll(waits, COUNT_OF(waits), -1);
 	if (waits[1].revents || read(launch->warden_end, &launch->handover,
 				     sizeof(launch->handover)) != sizeof(launch->handover)) {
 		(void)waitpid(launch->init, NULL, 0);
@@ -227,7 +270,9 @@ int main(void)
 
 	int signals = detach(&launch);
 
-	choose_identity(&launch);
+	launch.from_host_root = protects(&launch, USER_NAMESPACE) && wire_is_host_root();
+	launch.host_uid = launch.from_host_root ? JAIL_ID_FOR_ROOT : geteuid();
+	launch.host_gid = launch.from_host_root ? JAIL_ID_FOR_ROOT : getegid();
 	make_channels(&launch);
 	start_init(&launch);
 	await_handover(&launch);

@@ -81,12 +81,12 @@ void root_open_sources(struct launch *launch)
 static int make_target(const char *target, mode_t type)
 {
 	char path[PATH_MAX];
-	char *rest = NULL;
+	char *rest = path;
 	int here = must(open(".", O_PATH | O_CLOEXEC), "open", "the new root");
 
-	(void)snprintf(path, sizeof(path), "%s", target);
-	for (char *name = strtok_r(path, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
-		bool is_folder = *rest != '\0' || type == S_IFDIR;
+	(void)snprintf(path, sizeof(path), "%s", target + 1);
+	for (char *name; (name = strsep(&rest, "/"));) {
+		bool is_folder = rest || type == S_IFDIR;
 		int made = is_folder ? mkdirat(here, name, 0755)
 				     : mknodat(here, name, S_IFREG | 0644, 0);
 		int flags = O_PATH | O_NOFOLLOW | O_CLOEXEC | (is_folder ? O_DIRECTORY : 0);

@@ -321,7 +321,7 @@ static bool take_request(struct warden *warden)
 static noreturn void end_jail(const struct warden *warden)
 {
 	(void)kill(warden->launch->init, SIGKILL);
-	(void)TEMP_FAILURE_RETRY(waitpid(warden->launch->init, NULL, 0));
+	(void)waitpid(warden->launch->init, NULL, 0);
 	if (warden->shares_pids && warden->proc && waitpid(-1, NULL, WNOHANG | __WALL) >= 0)
 		sweep(warden, EVERY_MARK);
 	cgroup_remove(warden->launch);

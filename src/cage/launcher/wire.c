@@ -20,12 +20,12 @@ bool wire_send(int socket, const void *bytes, size_t size, const int *fds, size_
 	if (fd_count > 0) {
 		control.header.cmsg_level = SOL_SOCKET;
 		control.header.cmsg_type = SCM_RIGHTS;
-		control.header.cmsg_len = CMSG_LEN(fd_count * sizeof(int));
+		control.header.cmsg_len = (socklen_t)CMSG_LEN(fd_count * sizeof(int));
 		memcpy(control.room + CMSG_LEN(0), fds, fd_count * sizeof(int));
 		message.msg_control = &control;
-		message.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
+		message.msg_controllen = (socklen_t)CMSG_SPACE(fd_count * sizeof(int));
 	}
-	return TEMP_FAILURE_RETRY(sendmsg(socket, &message, MSG_NOSIGNAL)) == (ssize_t)size;
+	return sendmsg(socket, &message, MSG_NOSIGNAL) == (ssize_t)size;
 }
 
 ssize_t wire_receive(int socket, void *bytes, size_t size, int *fds, size_t fd_count)
@@ -36,7 +36,7 @@ ssize_t wire_receive(int socket, void *bytes, size_t size, int *fds, size_t fd_c
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
-	ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
+	ssize_t got = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
 	bool cut = got > 0 && (message.msg_flags & (MSG_TRUNC | MSG_CTRUNC));
 	size_t arrived = 0;
 

@@ -2,7 +2,7 @@
  * What the broker and the launcher say to each other. Both come from one build, so messages are
  * plain structures, one to a SOCK_SEQPACKET datagram.
  *
- *   broker -> warden   wire_setup, once; then NOTE_SWEEP or NOTE_CENSUS
+ *   broker -> warden   wire_setup; the steps, which the builder reads; NOTE_SWEEP or _CENSUS
  *   warden -> broker   wire_ready with descriptors, once; then NOTE_SWEPT, _LIMIT or _EXPIRED
  *   broker -> init     wire_spawn with three descriptors, or NOTE_KILL
  *   init -> broker     NOTE_EXITED
@@ -34,7 +34,7 @@ enum wire_step {
 	STEP_LAYER = 'o', /* a host folder that /workspace overlays, if the kernel allows */
 };
 
-/* Followed by strings: the bare workspace and the delegated cgroup (or ""), then the steps. */
+/* Followed by strings: the bare workspace and the delegated cgroup (or ""). */
 struct wire_setup {
 	uint64_t lifetime_ms;
 	uint64_t memory_bytes;
