@@ -66,8 +66,17 @@ bool episode_contract(struct episode *episode, char **text, struct error *err)
 	return contract_text(episode->loop, &episode->spec, text, err);
 }
 
-static void on_alarm(void *episode, const struct error *why)
+static void on_alarm(void *context, const struct error *why)
 {
+	struct episode *episode = context;
+
+	/* The switch stops many runs at once, and their kills should not queue behind our record.
+	 */
+	if (error_is(why, ERR_KILL_SWITCH_ACTIVE)) {
+		jail_begin_kill(episode->jail);
+		jail_begin_kill(episode->program_jail);
+		(void)poll(NULL, 0, GIVE_WAY_MS);
+	}
 	episode_end(episode, why);
 }
 
@@ -288,9 +297,6 @@ bool episode_run(struct episode *episode, struct error *err)
 
 	episode_end(episode, completed ? NULL : &why);
 	blame_a_late_signal(episode);
-	/* The switch stops many runs at once, and their kills should not queue behind our seal. */
-	if (error_is(&episode->why, ERR_KILL_SWITCH_ACTIVE))
-		(void)poll(NULL, 0, GIVE_WAY_MS);
 	episode->agent = NULL;
 	watch_cancel(MOVE(episode->wall_clock, NULL));
 	watch_cancel(MOVE(episode->sync, NULL));
