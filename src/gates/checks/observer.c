@@ -12,11 +12,12 @@
 static const char *const records[] = { "/" LEDGER_FILE, RUN "/" EVENTS_FILE,
 				       RUN "/activity/commands.log", RUN "/agent_messages/one.md" };
 
-static const char swarm_world[] =
-	"name: swarm\n"
-	"version: 1\n"
-	"task: Talk.\n"
-	"agents: [{id: one, script: talk.jsonl}, {id: two, script: talk.jsonl}]\n";
+static const char swarm_world[] = "name: swarm\n"
+				  "version: 1\n"
+				  "task: Talk.\n"
+				  "agents:\n"
+				  "  - {id: one, script: talk.jsonl, tools: [send_message]}\n"
+				  "  - {id: two, script: talk.jsonl, tools: [send_message]}\n";
 
 static void prepare(struct bench *bench)
 {
