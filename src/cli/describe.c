@@ -41,8 +41,12 @@ static void print_command_page(const struct command *command)
 		form = *end ? end + 1 : NULL;
 	}
 	printf(".fi\n");
-	if (command->details)
-		print_roff(".PP\n", command->details, strlen(command->details));
+	if (command->details) {
+		/* Two spaces in a row mean columns, which filling would run together. */
+		print_roff(strstr(command->details, "  ") ? ".PP\n.nf\n" : ".PP\n",
+			   command->details, strlen(command->details));
+		printf(".fi\n");
+	}
 	for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
 		printf(".TP\n\\fB\\-\\-");
 		print_escaped(flag->name, "-");
