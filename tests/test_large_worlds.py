@@ -14,6 +14,9 @@ def large(cage):
     files = {f"d{number // 100}/f{number}": f"file {number}\n" for number in range(1100)}
     world = cage.world({**files, "d0/.env": "{{secret.key}}", "empty": ""}, secrets={"key": {}})
     (world / "files/link").symlink_to("d0/f1")
+    for path in ("d1.x/deep/plain", "d2/deep/deeper/.env"):
+        (world / "files" / path).parent.mkdir(parents=True)
+        (world / "files" / path).write_text("{{secret.key}}" if ".env" in path else "plain")
     return world
 
 
@@ -27,7 +30,7 @@ def once_cached(cage, world, *acts, **config):
 
 
 def test_a_cached_world_has_the_same_digest_files_and_secrets(cage, large):
-    acts = [shell("find . -printf '%p %y %m\\n' | sort | cksum; cat link empty d10/f1099")]
+    acts = [shell("find . -printf '%p %y %m %T@\\n' | sort | cksum; cat link empty d10/f1099")]
     acts += [act("read_file", path="d0/.env")]
     cached = once_cached(cage, large, *acts, seed=1)
     fresh = cage.play(*acts, world=large, seed=1, env={"XDG_CACHE_HOME": "/proc/none"})

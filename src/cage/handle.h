@@ -29,6 +29,7 @@ struct jail {
 	struct watch *warden_watch, *init_watch;
 	const struct tree *populated; /* what the workspace started as, if it is an overlay */
 	bool expired;
+	bool only_init; /* no command has started since init last found itself alone */
 	bool was_full[LIMIT_COUNT];
 
 	uint32_t first_mark; /* marks count down from here, one for each lineage */
@@ -78,3 +79,9 @@ MUST_CHECK bool file_failure(const char *path, struct error *err);
 /* trees.c. With a NULL jail the files are our own. */
 MUST_CHECK bool tree_write(const struct jail *jail, int folder, const struct tree *files,
 			   struct error *err);
+
+/*
+ * Whether an entry of the sorted tree belongs in the shared layer, or else in what is written over
+ * it. Borrowed files go in the layer, and a folder goes wherever anything in it does.
+ */
+bool tree_needs(const struct tree *files, size_t index, bool in_layer);

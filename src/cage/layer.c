@@ -8,6 +8,8 @@
 #include "base/tree_cache.h"
 #include "cage/handle.h"
 
+#define LAYOUT "files and their folders" /* change it when a layer's content changes */
+
 static bool give_away(int folder, const char *path)
 {
 	OWNED(names) struct names names = { 0 };
@@ -34,7 +36,7 @@ static bool fill(const char *draft, const struct tree *files)
 	struct error ignored;
 
 	for (size_t i = 0; i < files->count; i++)
-		if (buffer_is_borrowed(&files->entries[i].content))
+		if (tree_needs(files, i, true))
 			tree_add_tree(&shared, "", &(struct tree){ &files->entries[i], 1 }, "");
 	return folder >= 0 && tree_write(NULL, folder, &shared, &ignored) &&
 	       (!wire_is_host_root() || give_away(folder, ".")) && syncfs(folder) == 0;
@@ -61,6 +63,7 @@ char *layer_find(const struct tree *files, struct hash origin)
 
 	sha256_init(&key);
 	sha256_update(&key, sizeof(origin.bytes), origin.bytes);
+	sha256_update(&key, sizeof(LAYOUT), (const uint8_t *)LAYOUT);
 	for (const struct tree_entry *entry = files->entries; entry < files->entries + files->count;
 	     entry++) {
 		if (!buffer_is_borrowed(&entry->content))

@@ -2,7 +2,7 @@
  * The unchanging files of a large workspace, as a folder in the user's cache that jails share.
  *
  * A layer holds just those entries of a tree whose content is borrowed, which the world's cache
- * has vouched for. A jail sees it through an overlay, read-only, so it is never written.
+ * has vouched for, and their folders. A jail sees it through an overlay, so it is never written.
  */
 #pragma once
 

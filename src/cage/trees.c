@@ -64,6 +64,35 @@ bool tree_write(const struct jail *jail, int folder, const struct tree *files, s
 	return ok;
 }
 
+static bool holds_anything(const struct tree *files, const struct tree_entry *entry)
+{
+	const struct tree_entry *next = entry + 1;
+
+	if (entry->kind != TREE_DIRECTORY)
+		return false;
+	for (; next < files->entries + files->count && string_starts(next->path, entry->path);
+	     next++)
+		if (path_is_within(next->path, entry->path))
+			return true;
+	return false;
+}
+
+bool tree_needs(const struct tree *files, size_t index, bool in_layer)
+{
+	const struct tree_entry *entry = &files->entries[index];
+
+	for (const struct tree_entry *at = entry;
+	     at < files->entries + files->count && string_starts(at->path, entry->path); at++) {
+		if (path_is_within(at->path, entry->path) &&
+		    buffer_is_borrowed(&at->content) == in_layer && !holds_anything(files, at))
+			return true;
+		if (entry->kind != TREE_DIRECTORY)
+			break;
+	}
+	return false;
+}
+
+/* A folder that is left alone here stays out of the upper layer, and is quick to collect. */
 bool jail_populate(struct jail *jail, const struct tree *files, struct error *err)
 {
 	OWNED(tree) struct tree rest = { 0 };
@@ -71,7 +100,7 @@ bool jail_populate(struct jail *jail, const struct tree *files, struct error *er
 	if (jail->slots[SLOT_CHANGES] < 0)
 		return tree_write(jail, jail->slots[SLOT_WORKSPACE], files, err);
 	for (size_t i = 0; i < files->count; i++)
-		if (!buffer_is_borrowed(&files->entries[i].content))
+		if (tree_needs(files, i, false))
 			tree_add_tree(&rest, "", &(struct tree){ &files->entries[i], 1 }, "");
 	jail->populated = files;
 	return tree_write(jail, jail->slots[SLOT_WORKSPACE], &rest, err);
