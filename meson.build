@@ -54,29 +54,36 @@ if not get_option('fuzz')
   subdir('src/cli')
 endif
 
-core = declare_dependency(
-  link_with: static_library('core', core_sources, dependencies: core_dependencies),
-  dependencies: core_dependencies,
-)
+# The archive names no library, so that agent-cage can take static ones.
+core_headers = base_headers
+foreach library : core_dependencies
+  core_headers += library.partial_dependency(compile_args: true, includes: true)
+endforeach
+core_library = static_library('core', core_sources, dependencies: core_headers)
+core = declare_dependency(link_with: core_library, dependencies: core_dependencies)
 
 subdir('tests/fuzz')
 if get_option('fuzz')
   subdir_done()
 endif
 
-# Loading six shared libraries takes about as long as the rest of the broker's start. These come
-# first on the linker's command line, so their shared twins in `core` go unused.
+# Loading shared libraries takes longer than all the rest of the broker's start.
+is_static = get_option('static_libraries') and get_option('b_sanitize') == 'none'
 archives = []
-if get_option('static_libraries') and get_option('b_sanitize') == 'none'
-  foreach name : ['jansson', 'yaml', 'hogweed', 'nettle', 'gmp', 'pcre2-8']
-    archive = cc.find_library(name, static: true, required: false)
-    if archive.found()
-      archives += archive
-    endif
-  endforeach
-endif
+foreach name : ['jansson', 'yaml', 'hogweed', 'nettle', 'gmp', 'pcre2-8', 'm']
+  archives += cc.find_library(name, static: true, required: false)
+  is_static = is_static and archives[-1].found()
+endforeach
 
-program = executable('agent-cage', cli_sources, dependencies: archives + [core], install: true)
+executable_settings = {'dependencies': core}
+if is_static
+  executable_settings = {
+    'dependencies': core_headers + archives,
+    'link_with': [core_library, base_library],
+    'link_args': '-static-pie',
+  }
+endif
+program = executable('agent-cage', cli_sources, install: true, kwargs: executable_settings)
 
 foreach name, settings : helpers
   if name in helpers_with_core

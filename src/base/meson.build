@@ -4,11 +4,16 @@ foreach part : get_option('bindir').split('/')
   up += part == get_option('bindir').split('/')[0] ? '' : '../'
 endforeach
 
+base_headers = []
+foreach library : [jansson, yaml, nettle]
+  base_headers += library.partial_dependency(compile_args: true, includes: true)
+endforeach
+
 base_library = static_library('base',
   files(
-    'buffer.c', 'build.c', 'channel.c', 'clock.c', 'document.c', 'error.c', 'file.c', 'hash.c',
-    'json.c', 'keys.c', 'keys_schema.c', 'loop.c', 'memory.c', 'paths.c', 'spawn.c', 'text.c',
-    'tree.c', 'tree_cache.c', 'units.c', 'yaml.c',
+    'account.c', 'buffer.c', 'build.c', 'channel.c', 'clock.c', 'document.c', 'error.c', 'file.c',
+    'hash.c', 'json.c', 'keys.c', 'keys_schema.c', 'loop.c', 'memory.c', 'paths.c', 'spawn.c',
+    'text.c', 'tree.c', 'tree_cache.c', 'units.c', 'yaml.c',
   ),
   c_args: [
     '-DAGENT_CAGE_VERSION="@0@"'.format(meson.project_version()),
@@ -16,7 +21,7 @@ base_library = static_library('base',
     '-DBINDIR_TO_DATADIR="@0@"'.format(up + get_option('datadir')),
   ],
   include_directories: includes,
-  dependencies: [jansson, yaml, nettle],
+  dependencies: base_headers,
 )
 base = declare_dependency(
   link_with: base_library,

@@ -1,7 +1,6 @@
 #include "base/paths.h"
 
-#include <pwd.h>
-
+#include "base/account.h"
 #include "base/file.h"
 
 char *paths_self(void)
@@ -55,7 +54,7 @@ char *paths_home(void)
 	if (home && home[0] == '/')
 		return string_copy(home);
 
-	const struct passwd *user = getpwuid(getuid());
+	const struct passwd *user = account_numbered(getuid());
 	return string_copy(user ? user->pw_dir : "/nonexistent");
 }
 

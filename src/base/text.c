@@ -130,6 +130,18 @@ size_t text_prefix_bytes(const char *text, size_t length, size_t max_bytes)
 	return max_bytes;
 }
 
+size_t text_whole_characters(const char *text, size_t length)
+{
+	const size_t longest_character = 4;
+	uint32_t character;
+
+	for (size_t back = 1; back < longest_character && back <= length; back++)
+		if ((uint8_t)text[length - back] >= 0xc0 &&
+		    !text_decode(text + length - back, back, &character))
+			return length - back;
+	return length;
+}
+
 size_t text_prefix_characters(const char *text, size_t length, size_t max_characters)
 {
 	size_t at = 0;

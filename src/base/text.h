@@ -28,6 +28,8 @@ void text_add_printable(struct buffer *out, const char *text, size_t length, enu
 /* The length in bytes of the longest prefix within the limit that splits no character. */
 size_t text_prefix_bytes(const char *text, size_t length, size_t max_bytes);
 size_t text_prefix_characters(const char *text, size_t length, size_t max_characters);
+/* The length without a last character whose end may be still to come. */
+size_t text_whole_characters(const char *text, size_t length);
 
 /*
  * Turns a file as an editor saved it into plain UTF-8 with LF line ends: a byte order mark goes,

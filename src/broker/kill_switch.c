@@ -1,9 +1,9 @@
 #include "broker/kill_switch.h"
 
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/account.h"
 #include "base/clock.h"
 #include "base/units.h"
 
@@ -116,7 +116,7 @@ static bool leave_note(const char *path, enum kill_setter setter, struct error *
 {
 	OWNED(str) char *folder = path_folder(path);
 	OWNED(buffer) struct buffer text = { 0 };
-	const struct passwd *user = getpwuid(getuid());
+	const struct passwd *user = account_numbered(getuid());
 	OWNED(json)
 	json_t *note = json_pack("{s:s, s:o, s:I, s:s}", "setBy", setters[setter].name, "user",
 				 json_from_text(user ? user->pw_name : NULL), "uid",

@@ -1,20 +1,20 @@
 #include "broker/user.h"
 
 #include <grp.h>
-#include <pwd.h>
 #include <sys/prctl.h>
 
+#include "base/account.h"
 #include "base/file.h"
 #include "base/units.h"
 
 static const struct passwd *find_user(const char *name)
 {
-	const struct passwd *user = getpwnam(name);
+	const struct passwd *user = account_named(name);
 	struct error ignored;
 	int64_t number;
 
 	if (!user && units_parse_integer(name, 0, UINT32_MAX - 1, &number, &ignored))
-		user = getpwuid((uid_t)number);
+		user = account_numbered((uid_t)number);
 	return user;
 }
 

@@ -32,7 +32,7 @@ if get_option('musl') and import('fs').is_file('/usr/lib' / musl / 'rcrt1.o')
 endif
 
 # Static, to start fast, and so never sanitised: a sanitizer needs /proc, threads and ptrace.
-unsanitised = ['b_sanitize=none', 'b_coverage=false', 'b_pie=false']
+unsanitised = ['b_sanitize=none', 'b_coverage=false']
 launcher_core = static_library('launcher', generated['filters'],
   'launcher/cgroup.c', 'launcher/confine.c', 'launcher/init.c', 'launcher/landlock.c',
   'launcher/main.c', 'launcher/network.c', 'launcher/root.c', 'launcher/support.c',
@@ -48,7 +48,7 @@ launcher = {
   'link_args': ['-static-pie'] + libc_link_args,
   'override_options': unsanitised,
 }
-helpers += {'agent-cage-launcher': launcher + {'c_args': '-fPIE'}}
+helpers += {'agent-cage-launcher': launcher}
 
 # Launchers that lack a protection, for the tests of the gates. `ninja mutants` makes them, as
 # src/cage/launcher-without-NAME. They are never built by default, and never installed.
@@ -69,7 +69,7 @@ foreach name, ids : left_out
     bits += 'PROTECTION_BIT(@0@)'.format(id)
   endforeach
   mutants += executable('launcher-without-' + name, kwargs: launcher + {
-    'c_args': ['-fPIE', '-DLEFT_OUT=' + '|'.join(bits)],
+    'c_args': '-DLEFT_OUT=' + '|'.join(bits),
     'build_by_default': false,
   })
 endforeach

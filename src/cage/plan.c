@@ -5,10 +5,10 @@
  * resolved inside the jail. The launcher refuses a source whose path holds one.
  */
 #include <limits.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/account.h"
 #include "base/paths.h"
 #include "cage/handle.h"
 
@@ -129,8 +129,8 @@ static void list_hidden(struct plan *plan, const struct jail_spec *spec)
 	OWNED(str) char *cache = paths_cache("");
 	OWNED(str) char *home = paths_home();
 
-	/* The user database is slow to load, and matters only for what the operator mounts. */
-	const struct passwd *user = spec->mount_count > 0 ? getpwuid(geteuid()) : NULL;
+	/* The user database can be slow, and matters only for what the operator mounts. */
+	const struct passwd *user = spec->mount_count > 0 ? account_numbered(geteuid()) : NULL;
 
 	for (const char *const *path = spec->hidden; path && *path; path++)
 		names_add(&plan->hidden, path_resolve(*path));

@@ -13,7 +13,6 @@ helpers += {'agent-cage-probe': {
     'probe/calls.c', 'probe/files.c', 'probe/limits.c', 'probe/main.c', 'probe/network.c',
     'probe/processes.c', 'probe/stage.c',
   ),
-  'c_args': '-fPIE',
   'include_directories': includes,
   'link_args': ['-static-pie', '-s'],
   'override_options': unsanitised,

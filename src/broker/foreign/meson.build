@@ -3,7 +3,6 @@ core_sources += files('calls.c', 'furnish.c', 'output.c', 'tool_port.c', 'worklo
 # Static, so that it runs in any image.
 helpers += {'agent-cage-inside': {
   'sources': files('inside.c'),
-  'c_args': '-fPIE',
   'include_directories': includes,
   'link_args': ['-static-pie', '-s'],
   'override_options': unsanitised,

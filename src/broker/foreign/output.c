@@ -7,7 +7,6 @@
 #define EVENT_BYTES (64 * KIB)
 /* Searched again with the next piece; longer than any encoding of a secret. */
 #define OVERLAP_BYTES 512
-#define CHARACTER_BYTES_MAX 4
 
 struct stream {
 	const char *name;
@@ -25,18 +24,9 @@ struct output {
 	json_t *secrets; /* the set of those already reported */
 };
 
-/* The length without a last character whose other bytes may still come. */
 static size_t whole_characters(const struct buffer *text)
 {
-	uint32_t character;
-
-	for (size_t back = 1; back < CHARACTER_BYTES_MAX && back <= text->length; back++) {
-		const char *start = text->data + text->length - back;
-
-		if ((uint8_t)*start >= 0xc0 && !text_decode(start, back, &character))
-			return text->length - back;
-	}
-	return text->length;
+	return text_whole_characters(text->data, text->length);
 }
 
 static void record(struct output *output, struct stream *stream, size_t length)
