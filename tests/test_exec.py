@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.jail import under_filter
-from support.product import BUILD, processes_with, wait_until
+from support.product import BUILD, PATIENCE_S, processes_with, wait_until
 
 NO_LANDLOCK = under_filter("landlock", 0x50000 | 38)
 
@@ -67,6 +68,20 @@ def test_user_drops_root_first(cage):
     assert done.stdout.split() == ["1000", "1", "1"]
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_a_user_whom_only_a_directory_service_knows_is_found(cage):
+    cage.binary = shutil.copy(cage.binary, cage.dir)
+    shutil.copy(BUILD / "agent-cage-launcher", cage.dir)
+    getent = cage.dir / "getent"
+    getent.write_text('#!/bin/sh\n[ "$*" = "passwd -- far" ] && echo far:x:4242:4242::/far:\n')
+    getent.chmod(0o755)
+    swap = f'mount --bind {getent} /usr/bin/getent && exec "$@"'
+    prefix = ["unshare", "--mount", "sh", "-c", swap, "sh"]
+    done = cage("exec", "--user", "far", "--", "cat", "/proc/self/uid_map", prefix=prefix)
+    assert done.stdout.split() == ["1000", "4242", "1"]
+    cage.fails("BAD_USER", "exec", "--user", "farther", "--", "true", prefix=prefix)
+
+
 def test_the_command_gets_no_terminal_and_cannot_control_ours(cage):
     leader, follower = pty.openpty()
     script = r"test -t 0 || test -t 1 || printf 'pipes \033[2J \303\251'"
@@ -89,6 +104,23 @@ def test_no_process_survives_the_broker(cage, sent):
     process.send_signal(sent)
     cage.finish(process, -sent if sent == signal.SIGKILL else 128 + sent)
     wait_until(lambda: not processes_with(marker), timeout=30)
+
+
+def test_a_background_job_is_dead_before_exec_returns(cage):
+    marker = uuid.uuid4().hex
+    script = f"mkfifo up; setsid sh -c ': >up; sleep 600; : {marker}'x >/dev/null & read x <up"
+    process = cage.start("exec", "--", "sh", "-c", script + "; exit 0")
+    assert process.wait() == 0 and not processes_with(marker + "x")
+
+
+def test_the_launcher_ends_by_itself_once_exec_has_returned(cage):
+    process = cage.start("exec", "--", "sh", "-c", "echo up; read x", stdin=subprocess.PIPE)
+    assert process.stdout.readline().strip() == "up"
+    (warden,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    pidfd = os.pidfd_open(int(warden))
+    process.communicate("\n")
+    assert process.returncode == 0 and select.select([pidfd], [], [], PATIENCE_S)[0]
+    os.close(pidfd)
 
 
 def test_no_process_survives_the_warden(cage):
@@ -142,9 +174,10 @@ def test_denied_user_namespaces_fail_closed_with_the_remedy(cage):
     # The limit belongs to the namespace that this test makes, and not to the machine.
     deny = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"'
     prefix = ["unshare", "--map-root-user", "sh", "-c", deny, "sh"]
-    done = cage("exec", "--", "echo", "ran", prefix=prefix, status=97)
-    assert done.stderr.startswith("JAIL_SETUP_FAILED: ") and done.stdout == ""
-    assert "user.max_user_namespaces" in done.stderr
+    for _ in range(30):  # the launcher may fail before or after the broker sends its plan
+        done = cage("exec", "--", "echo", "ran", prefix=prefix, status=97)
+        assert done.stderr.startswith("JAIL_SETUP_FAILED: ") and done.stdout == ""
+        assert "user.max_user_namespaces" in done.stderr
     features = cage.json("doctor", prefix=prefix, status=97)["features"]
     assert not next(row for row in features if row["name"] == "user-namespaces")["present"]
 

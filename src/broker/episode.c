@@ -11,7 +11,7 @@
 #define END_STATE_LIMIT MIB
 #define SYNC_MS 1000
 #define LATE_SIGNAL_MS 500
-#define GIVE_WAY_MS 25
+#define GIVE_WAY_MS 15
 
 void episode_init(struct episode *episode, json_t *config, const char *runs)
 {
@@ -73,8 +73,8 @@ static void on_alarm(void *context, const struct error *why)
 	/* The switch stops many runs at once, and their kills should not queue behind our record.
 	 */
 	if (error_is(why, ERR_KILL_SWITCH_ACTIVE)) {
-		jail_begin_kill(episode->jail);
-		jail_begin_kill(episode->program_jail);
+		jail_kill_commands(episode->jail);
+		jail_kill_commands(episode->program_jail);
 		(void)poll(NULL, 0, GIVE_WAY_MS);
 	}
 	episode_end(episode, why);

@@ -150,6 +150,7 @@ static void take_note(struct jail *jail, const struct wire_note *note)
 	} else if (note->kind == NOTE_EXITED && command) {
 		command->exited = true;
 		command->result.exit_status = (int)(note->value & 0xff);
+		jail->only_init = note->flags & EXITED_ALONE && jail->running_count == 1;
 		if (note->flags & EXITED_ALONE)
 			settle(command);
 		else
@@ -338,6 +339,7 @@ bool jail_spawn(struct jail *jail, const struct jail_command *command, jail_done
 		watch_set_deadline(running->timer, clock_now_ms() + (int64_t)command->timeout_ms);
 	jail->running = MOVE(running, NULL);
 	jail->running_count++;
+	jail->only_init = false;
 	if (id)
 		*id = mark;
 	return true;
@@ -349,6 +351,16 @@ void jail_cancel(struct jail *jail, uint64_t id)
 
 	if (command)
 		cut_short(command, JAIL_KILLED);
+}
+
+void jail_kill_commands(struct jail *jail)
+{
+	if (!jail)
+		return;
+	ask(jail, jail->slots[SLOT_INIT], NOTE_KILL, EVERY_MARK);
+	for (struct running *command = jail->running; command; command = command->next)
+		if (!command->exited && command->result.ending == JAIL_EXITED)
+			command->result.ending = JAIL_KILLED;
 }
 
 struct waiter {

@@ -152,6 +152,10 @@ static bool await_ready(struct jail *jail, struct error *err)
 
 	ssize_t size = wire_receive(jail->warden_socket, ready, sizeof(*ready), fds, SLOT_COUNT);
 
+	/* A launcher that failed with our plan unread reads first as a reset, and then as its
+	 * cause. */
+	if (size < 0 && errno == ECONNRESET)
+		size = wire_receive(jail->warden_socket, ready, sizeof(*ready), fds, SLOT_COUNT);
 	if (size != sizeof(*ready))
 		return error_set(err, ERR_JAIL_SETUP_FAILED,
 				 "the launcher gave no answer, or we are out of descriptors; "
@@ -207,22 +211,17 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 	return true;
 }
 
-void jail_begin_kill(const struct jail *jail)
-{
-	if (!jail || jail->warden == 0)
-		return;
-	(void)kill(jail->warden, SIGTERM);
-	(void)kill(jail->warden, SIGCONT);
-}
-
 /* The warden exits only after the last process of the jail has. */
 static void end(struct jail *jail, bool quietly)
 {
-	if (jail->warden == 0)
+	pid_t warden = MOVE(jail->warden, 0);
+
+	if (warden == 0)
 		return;
 	(void)shutdown(jail->warden_socket, SHUT_WR); /* it may still be waiting for the plan */
-	jail_begin_kill(jail);
-	(void)spawn_wait(MOVE(jail->warden, 0));
+	(void)kill(warden, SIGTERM);
+	(void)kill(warden, SIGCONT);
+	(void)spawn_wait(warden);
 	if (quietly) {
 		jail->on_sighting = NULL;
 		jail->on_limit = NULL;
@@ -251,6 +250,17 @@ void jail_close(struct jail *jail)
 	drop_fd(&jail->warden_socket);
 	free(jail->lineages);
 	free(jail);
+}
+
+void jail_leave(struct jail *jail)
+{
+	if (jail_is_alive(jail) && jail->only_init && !jail->ready.in_cgroup) {
+		jail->warden = 0;
+		commands_end(jail, true);
+		jail->warden_socket =
+			-1; /* our exit closes it, and at that the warden ends the jail */
+	}
+	jail_close(jail);
 }
 
 bool jail_is_alive(const struct jail *jail)

@@ -158,11 +158,21 @@ MUST_CHECK bool jail_open(struct loop *loop, const struct jail_spec *spec, struc
  * it returns. The workspace stays readable. Calling it again does nothing.
  */
 void jail_kill(struct jail *jail);
-/* Only starts that, and does not wait. `jail` may be NULL. */
-void jail_begin_kill(const struct jail *jail);
+
+/*
+ * The quick half of that: has the commands' processes killed, and returns at once. jail_kill must
+ * follow. Accepts NULL.
+ */
+void jail_kill_commands(struct jail *jail);
 
 /* Kills, without any callback, and frees. Accepts NULL. */
 void jail_close(struct jail *jail);
+
+/*
+ * The same, for a process that is about to exit and has no witness. If every command's processes
+ * are already dead, it does not wait: the kernel takes the empty jail down after that exit.
+ */
+void jail_leave(struct jail *jail);
 
 static inline void drop_jail(struct jail **jail)
 {

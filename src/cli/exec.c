@@ -18,7 +18,6 @@
 #include "cli/command.h"
 
 #define CHUNK_BYTES (64 * KIB)
-#define LONGEST_CHARACTER 4
 #define ERR_WALL_TIME ERROR_CODE("WALL_TIME", 3)
 
 struct relay {
@@ -51,15 +50,8 @@ static void relay_await(struct relay *relay)
 static void make_printable(struct relay *relay, bool last)
 {
 	struct buffer *raw = &relay->partial;
-	size_t whole = raw->length;
-	uint32_t character;
+	size_t whole = last ? raw->length : text_whole_characters(raw->data, raw->length);
 
-	for (size_t back = 1; !last && back < LONGEST_CHARACTER && back <= raw->length; back++) {
-		const char *start = raw->data + raw->length - back;
-
-		if ((*start & 0xc0) == 0xc0 && text_decode(start, back, &character) == 0)
-			whole = raw->length - back;
-	}
 	text_add_printable(&relay->pending, raw->data, whole, TEXT_KEEP_LINES);
 	buffer_consume(raw, whole);
 }
@@ -182,7 +174,7 @@ static int run_jailed(const struct jail_spec *spec, const char *const *argv, con
 		return err->status;
 	while (result.exit_status < 0 && !loop_stopped(loop))
 		loop_turn(loop, CLOCK_NEVER);
-	jail_close(MOVE(jail, NULL));
+	jail_leave(MOVE(jail, NULL));
 	relay_close(&relays.of[0]);
 	while (!(relay_is_spent(&relays.of[1]) && relay_is_spent(&relays.of[2])) &&
 	       !loop_stopped(loop))

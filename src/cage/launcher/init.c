@@ -159,6 +159,8 @@ static bool take_request(const struct launch *launch)
 	memcpy(&note, message, sizeof(note));
 	if (note.kind == NOTE_SPAWN)
 		spawn(launch, message, (size_t)size, stdio);
+	if (note.kind == NOTE_KILL && note.mark == EVERY_MARK && getpid() == 1)
+		(void)kill(-1, SIGKILL); /* for process 1, "everyone" ends at its namespace */
 	for (size_t i = 0; note.kind == NOTE_KILL && i < WIRE_MAX_COMMANDS; i++)
 		if (running[i].pid > 0 && running[i].mark == note.mark)
 			(void)kill(running[i].pid, SIGKILL);

@@ -26,7 +26,6 @@
 #define LONGEST_PATROL_MS 200
 #define MAX_SWEEP_PASSES 2000
 #define MAX_ANCESTORS 4096
-#define EVERY_MARK 0
 #define STATUS_BYTES (64 * KIB) /* the list of groups comes first, and may be long */
 #define LONGEST_BORROWING_MS 2000
 #define MOST_BORROWING_FAULTS 128

@@ -24,6 +24,7 @@
 #define WIRE_MAX_STEPS 256
 #define WIRE_MAX_COMMANDS 128
 #define WIRE_PORTS 2
+#define EVERY_MARK 0
 
 /* A step of building the root is three strings: one of these letters, a source and a target. */
 enum wire_step {
@@ -74,7 +75,7 @@ struct wire_ready {
 
 enum wire_kind {
 	NOTE_SPAWN,
-	NOTE_KILL,   /* the command's first process */
+	NOTE_KILL,   /* the command's first process; with EVERY_MARK, all but init */
 	NOTE_EXITED, /* value: its status as a shell gives it */
 	NOTE_SWEEP,  /* kill all that bear the mark */
 	NOTE_CENSUS, /* only check the limits */
