@@ -28,7 +28,7 @@ def experiment(plan: Path, jobs: int) -> Command:
 
 
 def rate(folder: Path) -> None:
-    """Inspect takes minutes, so there is one round. Both sides are warmed up first."""
+    """Inspect takes minutes, so there are only three rounds. Both sides are warmed up first."""
     make_world(folder)
     peer = [dev_cache.venv(*INSPECT) / "bin/python", ROOT / "bench/inspect_peer.py"]
     with mock_model.running(turns=10) as url:
@@ -40,7 +40,7 @@ def rate(folder: Path) -> None:
             ),
             "Inspect AI with its local sandbox": [*peer, url, str(EPISODES), str(JOBS)],
         }
-        compare(rows, folder, repeats=1)
+        compare(rows, folder, repeats=3)
 
 
 def pss_kib(pid: int) -> int:

@@ -4,6 +4,7 @@ import json
 import os
 import select
 import shlex
+import signal
 import statistics
 import subprocess
 import time
@@ -114,12 +115,31 @@ def sleepers(broker: int) -> list[int]:
     raise SystemExit("a run did not start")
 
 
+def await_deaths(pidfds: list[int], start: float) -> float:
+    for pidfd in pidfds:
+        assert select.select([pidfd], [], [], 60)[0]
+        os.close(pidfd)
+    return (time.perf_counter() - start) * 1000
+
+
+def kill_bare(count: int) -> float:
+    """What the kernel needs to end that many processes, with no jail and nobody between."""
+    bare = [subprocess.Popen(["sleep", "120"]) for _ in range(count)]
+    pidfds = [os.pidfd_open(process.pid) for process in bare]
+    time.sleep(1.5)
+    start = time.perf_counter()
+    for pidfd in pidfds:
+        signal.pidfd_send_signal(pidfd, signal.SIGKILL)
+    took = await_deaths(pidfds, start)
+    assert all(process.wait() == -signal.SIGKILL for process in bare)
+    return took
+
+
 def kill_switch(folder: Path) -> None:
-    """From the file's creation until a pidfd shows each process dead, the launchers' too."""
+    """From the file's creation until a pidfd shows each process dead."""
     script = make_script(folder, "sleep.jsonl", ["sleep 120"])
     command: Command = [BINARY, "run", make_world(folder), "--quiet", "--script", script]
-    workloads: list[float] = []
-    jails: list[float] = []
+    rounds = []
     for _ in range(15):
         quiet = subprocess.DEVNULL
         brokers = [
@@ -132,12 +152,10 @@ def kill_switch(folder: Path) -> None:
         time.sleep(1.5)
         start = time.perf_counter()
         (folder / "runs/KILL_SWITCH").touch()
-        for pidfds, times in ((inner, workloads), (outer, jails)):
-            for pidfd in pidfds:
-                select.select([pidfd], [], [], 60)
-                os.close(pidfd)
-            times.append((time.perf_counter() - start) * 1000)
+        ours = await_deaths(inner, start), await_deaths(outer, start)
         assert all(broker.wait() == 2 for broker in brokers)
         (folder / "runs/KILL_SWITCH").unlink()
-    for name, times in (("the last workload process", workloads), ("the last launcher", jails)):
+        rounds.append((kill_bare(len(inner)), *ours))
+    names = (f"SIGKILL to {len(inner)} bare processes", "the last workload", "the last launcher")
+    for name, times in zip(names, zip(*rounds, strict=True), strict=True):
         print(f"  {name:36} median {statistics.median(times):.1f} ms, worst {max(times):.1f} ms")
