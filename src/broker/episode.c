@@ -11,7 +11,7 @@
 #define END_STATE_LIMIT MIB
 #define SYNC_MS 1000
 #define LATE_SIGNAL_MS 500
-#define GIVE_WAY_MS 15
+#define GIVE_WAY_MS 25
 
 void episode_init(struct episode *episode, json_t *config, const char *runs)
 {
