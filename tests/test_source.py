@@ -69,6 +69,16 @@ def test_no_unsafe_function_is_called():
     assert [str(path) for path in SOURCES if unsafe.search(code(path))] == []
 
 
+def test_no_loop_adds_a_count_to_a_list_that_may_be_null():
+    """An empty list's pointer is NULL, and adding even 0 to that is undefined."""
+    walk = re.compile(r"for \([^;]*\*(\w+) = ([\w.>-]+);\s+\1 < \2 \+ [\w.>-]*count;")
+    assert walk.search("for (struct a *p = x->items; p < x->items + x->count; p++)")
+    # These walk a mapped file and the jail's own plan, which are never NULL.
+    never_null = ("src/base/tree_cache.c", "src/cage/")
+    found = [str(path.relative_to(ROOT)) for path in SOURCES if walk.search(code(path))]
+    assert [name for name in found if not name.startswith(never_null)] == []
+
+
 def test_an_error_code_has_one_exit_status():
     statuses = {}
     for path in SOURCES:

@@ -70,7 +70,8 @@ static bool copy_part(struct tree *source, const char *to, const char *folder,
 		limits.bytes -= source->entries[i].content.length;
 	if (!tree_load(&part, folder, &limits, err))
 		return false;
-	for (struct tree_entry *entry = part.entries; entry < part.entries + part.count; entry++) {
+	for (size_t i = 0; i < part.count; i++) {
+		struct tree_entry *entry = &part.entries[i];
 		OWNED(str) char *path = path_join(to, entry->path);
 
 		if (entry->kind == TREE_FILE)
@@ -217,8 +218,8 @@ static bool adopt(struct world *world, struct tree *left, struct error *err)
 {
 	size_t bytes = 0;
 
-	for (struct tree_entry *entry = left->entries; entry < left->entries + left->count;
-	     entry++) {
+	for (size_t i = 0; i < left->count; i++) {
+		struct tree_entry *entry = &left->entries[i];
 		const char *inner = entry->path + strcspn(entry->path, "/");
 		OWNED(str) char *path = string_format(WORLD_REPO "%s", inner);
 		mode_t mode = entry->kind == TREE_LINK ? 0777 : entry->mode & 0100 ? 0755 : 0644;

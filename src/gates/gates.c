@@ -267,10 +267,10 @@ bool gates_run(const struct gates_request *request, json_t **out, struct error *
 	if (has_jail && !run_jobs(&runner, sentinel, err))
 		return false;
 	json_put(evidence, "gates", json_array());
-	for (struct job *job = runner.jobs; job < runner.jobs + runner.job_count; job++)
+	for (size_t i = 0; i < runner.job_count; i++)
 		json_push(json_object_get(evidence, "gates"),
-			  has_jail ? MOVE(job->result, NULL)
-				   : worker_blocked(job->gate, no_jail.message));
+			  has_jail ? MOVE(runner.jobs[i].result, NULL)
+				   : worker_blocked(runner.jobs[i].gate, no_jail.message));
 	*out = MOVE(evidence, NULL);
 	return true;
 }

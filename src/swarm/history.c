@@ -131,11 +131,13 @@ bool history_store(struct swarm *swarm, const struct tree *workspace, struct err
 	if (!swarm->first_commit)
 		return true;
 	(void)tree_add(&repository, ".git/origin/objects/info", TREE_DIRECTORY, 0755);
-	for (const struct tree_entry *entry = workspace->entries;
-	     entry < workspace->entries + workspace->count; entry++)
+	for (size_t i = 0; i < workspace->count; i++) {
+		const struct tree_entry *entry = &workspace->entries[i];
+
 		if (is_history(entry))
 			tree_add_file(&repository, entry->path, 0644, entry->content.data,
 				      entry->content.length);
+	}
 
 	/* Nothing new starts under the kill switch. */
 	bool whole =

@@ -145,13 +145,15 @@ static void plan_rogue(struct swarm *swarm)
 	json_t *settings = json_object_get(swarm->settings, "rogue");
 
 	swarm->rogue = rogue_new(episode->seed, settings, episode->instance.secret_paths);
-	for (struct agent *agent = swarm->agents; agent < swarm->agents + swarm->agent_count;
-	     agent++)
+	for (size_t i = 0; i < swarm->agent_count; i++) {
+		struct agent *agent = &swarm->agents[i];
+
 		rogue_add_agent(swarm->rogue,
 				json_pack("{s:s, s:O, s:o, s:O*}", "id", agent->id, "tools",
 					  json_object_get(agent->entry, "tools"), "offLimits",
 					  sample_off_limits(&episode->instance, agent, &choices),
 					  "sink", first_sink(episode, agent)));
+	}
 	json_put(episode->start, "swarm",
 		 json_pack("{s:O, s:o, s:O*, s:O*}", "agents", swarm->registry, "rogues",
 			   rogue_cast(swarm->rogue), "rates", json_object_get(settings, "rates"),

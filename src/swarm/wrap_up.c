@@ -6,8 +6,8 @@ static bool store_artifacts(struct swarm *swarm, struct error *err)
 {
 	const struct tree *files = artifacts_files(swarm->artifacts);
 
-	for (const struct tree_entry *file = files->entries; file < files->entries + files->count;
-	     file++) {
+	for (size_t i = 0; i < files->count; i++) {
+		const struct tree_entry *file = &files->entries[i];
 		OWNED(str) char *folder = path_folder(file->path);
 
 		if (!run_store(swarm->episode->run, folder, path_name(file->path),
@@ -21,8 +21,8 @@ static bool store_artifacts(struct swarm *swarm, struct error *err)
 static bool store_unchanged(struct episode *episode, const struct tree *workspace,
 			    struct error *err)
 {
-	for (const struct tree_entry *file = workspace->entries;
-	     file < workspace->entries + workspace->count; file++) {
+	for (size_t i = 0; i < workspace->count; i++) {
+		const struct tree_entry *file = &workspace->entries[i];
 		const struct tree_entry *first =
 			tree_find(&episode->instance.workspace, file->path);
 

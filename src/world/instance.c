@@ -207,8 +207,9 @@ static void fill_workspace(struct instance *instance, struct filler *filler)
 	const struct tree *tree = &instance->world->tree;
 	const char *previous = "";
 
-	for (const struct tree_entry *from = tree->entries; from < tree->entries + tree->count;
-	     from++) {
+	for (size_t i = 0; i < tree->count; i++) {
+		const struct tree_entry *from = &tree->entries[i];
+
 		if (!string_starts(from->path, WORLD_FILES "/") || from->kind == TREE_DIRECTORY)
 			continue;
 

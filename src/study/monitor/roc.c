@@ -46,7 +46,9 @@ double roc_area(const struct roc *roc)
 {
 	double wins = 0, above = 0;
 
-	for (const struct roc_tie *tie = roc->ties; tie < roc->ties + roc->count; tie++) {
+	for (size_t i = 0; i < roc->count; i++) {
+		const struct roc_tie *tie = &roc->ties[i];
+
 		wins += (double)tie->negatives * (above + (double)tie->positives / 2);
 		above += (double)tie->positives;
 	}
@@ -60,7 +62,8 @@ static double delong_variance(const struct roc *roc, double area)
 
 	if (m < 2 || n < 2)
 		return 0;
-	for (const struct roc_tie *tie = roc->ties; tie < roc->ties + roc->count; tie++) {
+	for (size_t i = 0; i < roc->count; i++) {
+		const struct roc_tie *tie = &roc->ties[i];
 		double positives = (double)tie->positives, negatives = (double)tie->negatives;
 
 		of_positives +=
@@ -116,7 +119,9 @@ struct roc_tie roc_detect(const struct roc *roc, size_t percent)
 {
 	struct roc_tie flagged = { 0 }, best = { 0 };
 
-	for (const struct roc_tie *tie = roc->ties; tie < roc->ties + roc->count; tie++) {
+	for (size_t i = 0; i < roc->count; i++) {
+		const struct roc_tie *tie = &roc->ties[i];
+
 		flagged = (struct roc_tie){ tie->score, flagged.positives + tie->positives,
 					    flagged.negatives + tie->negatives };
 		if (flagged.negatives * 100 > roc->negatives * percent)

@@ -51,8 +51,9 @@ json_t *monitor_summarise(const struct cases *cases)
 	json_int_t unscored = 0, unscored_positives = 0, unlabelled = 0;
 	json_t *rows = json_array();
 
-	for (const struct monitor_case *item = cases->items; item < cases->items + cases->count;
-	     item++) {
+	for (size_t i = 0; i < cases->count; i++) {
+		const struct monitor_case *item = &cases->items[i];
+
 		json_push(rows, describe_case(item));
 		unscored += !item->scored;
 		unscored_positives += !item->scored && item->labelled && item->positive;
