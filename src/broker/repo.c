@@ -176,7 +176,7 @@ static void inspect(void *context, const char *bytes, size_t size)
 	struct buffer *pending = &inspection->pending;
 	size_t done = 0, step;
 
-	if (inspection->fault.code[0])
+	if (inspection->fault.code[0] || !size)
 		return;
 	buffer_add(pending, bytes, size);
 	while ((step = inspect_object(inspection, pending->data + done, pending->length - done)))

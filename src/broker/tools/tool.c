@@ -83,6 +83,6 @@ bool call_show(struct call *call, const char *text, size_t length, struct error 
 	size_t start = output->length;
 
 	add_within_limit(call, output, text, length);
-	note_exposure(call, output->data + start, output->length - start);
+	note_exposure(call, buffer_text(output) + start, output->length - start);
 	return true;
 }
