@@ -162,6 +162,18 @@ def test_a_bad_file_is_refused_by_name_and_leaves_nothing(cage, case):
     assert not cage.runs.exists()
 
 
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ('{\n "a": 1,\n "b": ?\n}\n', "at line 3, column 7"),
+        ('{"a": ?,\n "b": 1}', "at line 1, column 7"),
+        ('{"a": ?}\n', "at column 7"),
+    ],
+)
+def test_bad_json_of_several_lines_is_refused_with_its_line(cage, text, place):
+    assert place in cage.fails("BAD_JSON", "import", "agentdojo", cage.write("bad.json", text))
+
+
 def test_bad_files_do_not_hold_up_the_good(cage):
     write_dojo(cage, dojo_trace())
     cage.write("dojo/a.json", "{")

@@ -72,6 +72,10 @@ static bool parse(const char *text, size_t length, json_t **value, struct error 
 	json_t *parsed =
 		json_loadb(length ? text : "", length,
 			   JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &why);
+
+	if (!parsed && length && (why.line > 1 || memchr(text, '\n', length - 1)))
+		return error_set(err, ERR_BAD_JSON, "%s, at line %d, column %d", why.text, why.line,
+				 why.column);
 	if (!parsed)
 		return error_set(err, ERR_BAD_JSON, "%s, at column %d", why.text, why.column);
 	*value = parsed;
