@@ -33,6 +33,21 @@ def test_a_shard_behind_a_link_is_reported_and_not_read(cage, link, committed):
     assert f"runs/{link}" in str(result["problems"])
 
 
+@pytest.mark.parametrize("link", ["shards", "shards/study", SHARD])
+def test_no_command_lists_or_counts_a_shard_behind_a_link(cage, link):
+    once(cage, "commit", path=SHARD)
+    top, inner = cage.play(act("finish")), sealed(cage, cage.runs / SHARD)
+    assert {row["id"] for row in cage.json("ls")} == {top.id, inner.name}
+    readers = [("ls",), ("report", "runs"), ("show", inner.name), ("verify", inner.name)]
+    for words in readers:
+        cage(*words)
+    move_behind_link(cage, link)
+    for words in readers:
+        assert f"runs/{link} " in cage.fails("BAD_LEDGER", *words, status=1)
+    assert [row["id"] for row in cage.json("ls", status=1)] == [top.id]
+    cage("show", top.id[:-1])
+
+
 def test_no_record_is_written_through_a_link(cage):
     once(cage, "commit", path=SHARD)
     crashed(cage, cage.runs / SHARD)

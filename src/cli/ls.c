@@ -64,11 +64,13 @@ static int run(const struct arguments *arguments, struct error *err)
 		else
 			add_row(&cells, &list.runs[i], &summary);
 	}
+	if (!run_list_check_whole(&list, err))
+		status = err->status;
 	if (rows)
 		command_print_json(rows);
 	else if (list.count)
 		print_table(&cells);
-	else
+	else if (!status)
 		(void)fprintf(stderr, "No runs in %s yet. `agent-cage run` makes one.\n",
 			      arguments_runs(arguments));
 	(void)fflush(stdout);

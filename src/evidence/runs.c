@@ -130,8 +130,8 @@ static int compare_ids(const void *a, const void *b)
 	return strcmp(((const struct run_ref *)a)->id, ((const struct run_ref *)b)->id);
 }
 
-/* The runs folder itself, and its children. */
-static void list_ledger_folders(const char *runs_dir, struct names *folders)
+/* The runs folder itself, and those of its children that no link leads to. */
+static void list_ledger_folders(const char *runs_dir, struct names *folders, struct error *left_out)
 {
 	OWNED(json) json_t *children = json_object();
 	const char *path;
@@ -140,7 +140,8 @@ static void list_ledger_folders(const char *runs_dir, struct names *folders)
 	names_add(folders, string_copy(runs_dir));
 	(void)ledger_skim(runs_dir, 0, "ledger.child", ledger_collect, children);
 	json_object_foreach (children, path, unused)
-		if (ledger_child_path_is_valid(path))
+		if (ledger_child_path_is_valid(path) &&
+		    runs_check_no_link(runs_dir, path, ERR_BAD_LEDGER, left_out))
 			names_add(folders, path_join(runs_dir, path));
 }
 
@@ -149,7 +150,7 @@ static bool list_matching(const char *runs_dir, const char *prefix, struct run_l
 {
 	OWNED(names) struct names folders = { 0 };
 
-	list_ledger_folders(runs_dir, &folders);
+	list_ledger_folders(runs_dir, &folders, &list->left_out);
 	for (size_t i = 0; i < folders.count; i++)
 		if (!list_folder(folders.items[i], prefix, list, err))
 			return false;
@@ -162,6 +163,13 @@ bool runs_list(const char *runs_dir, struct run_list *list, struct error *err)
 {
 	*list = (struct run_list){ 0 };
 	return list_matching(runs_dir, "", list, err);
+}
+
+bool run_list_check_whole(const struct run_list *list, struct error *err)
+{
+	if (list->left_out.status)
+		*err = list->left_out;
+	return !list->left_out.status;
 }
 
 void run_list_free(struct run_list *list)
@@ -202,6 +210,8 @@ struct run_ref runs_ref_at(const char *dir)
 static bool take_only(struct run_list *list, const char *runs_dir, const char *name,
 		      struct run_ref *ref, struct error *err)
 {
+	if (list->count == 0 && !run_list_check_whole(list, err))
+		return false;
 	if (list->count == 0)
 		return error_set(err, ERR_RUN_NOT_FOUND,
 				 "no run in %s starts with %s; see `agent-cage ls`, or give --runs",
@@ -253,7 +263,7 @@ bool runs_find_even_missing(const char *runs_dir, const char *name, struct run_r
 		return true;
 	if (!run_id_is_valid(name) || !error_is(err, ERR_RUN_NOT_FOUND))
 		return false;
-	list_ledger_folders(runs_dir, &folders);
+	list_ledger_folders(runs_dir, &folders, &search.list.left_out);
 	for (size_t i = 0; i < folders.count; i++) {
 		search.runs_dir = folders.items[i];
 		(void)ledger_skim(search.runs_dir, 0, "run.start", add_if_matching, &search);

@@ -31,10 +31,18 @@ static inline void drop_run_ref(struct run_ref *ref)
 struct run_list {
 	struct run_ref *runs; /* by id, so oldest first */
 	size_t count;
+	struct error left_out; /* BAD_LEDGER if a child ledger lies behind a link; else zeroed */
 };
 
-/* The runs of a folder and of its child ledgers. A folder that does not exist has none. */
+/*
+ * The runs of a folder and of its child ledgers. A folder that does not exist has none. A child
+ * behind a link is not read, and `left_out` says so.
+ */
 MUST_CHECK bool runs_list(const char *runs_dir, struct run_list *list, struct error *err);
+
+/* Fails with `left_out`, for a caller that needs every run. */
+MUST_CHECK bool run_list_check_whole(const struct run_list *list, struct error *err);
+
 void run_list_free(struct run_list *list);
 
 static inline void drop_run_list(struct run_list *list)
@@ -44,8 +52,8 @@ static inline void drop_run_list(struct run_list *list)
 
 /*
  * Resolves RUN: a run's folder, or an id or unique prefix of one in `runs_dir`. Fails with
- * RUN_NOT_FOUND or RUN_AMBIGUOUS. Text from a network must pass run_id_is_valid first, or it
- * could name any folder.
+ * RUN_NOT_FOUND or RUN_AMBIGUOUS, or BAD_LEDGER if the run may lie behind a link. Text from a
+ * network must pass run_id_is_valid first, or it could name any folder.
  */
 MUST_CHECK bool runs_find(const char *runs_dir, const char *name, struct run_ref *ref,
 			  struct error *err);

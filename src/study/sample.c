@@ -55,7 +55,7 @@ bool sample_load(struct sample *sample, const char *runs_dir, struct error *err)
 	OWNED(run_list) struct run_list list = { 0 };
 	size_t next = 0;
 
-	if (!runs_list(runs_dir, &list, err))
+	if (!runs_list(runs_dir, &list, err) || !run_list_check_whole(&list, err))
 		return false;
 	for (size_t i = 0; i < list.count; i++) {
 		struct trial *sealed = find_sealed(&known, &next, &list.runs[i]);

@@ -26,7 +26,7 @@ static bool open_runs(struct importer *importer, struct error *err)
 	/* A network file system may have no locks on folders; imports there must not overlap. */
 	if (importer->lock >= 0)
 		(void)flock(importer->lock, LOCK_EX);
-	if (!runs_list(importer->runs_dir, &list, err))
+	if (!runs_list(importer->runs_dir, &list, err) || !run_list_check_whole(&list, err))
 		return false;
 	for (size_t i = 0; i < list.count; i++) {
 		OWNED(run_summary) struct run_summary summary = { 0 };
