@@ -59,7 +59,11 @@ def test_a_fresh_clone_runs_the_demo_and_makes_a_working_package(cage):
     assert_works_from_anywhere(cage, clone / "build/agent-cage")
 
     package = sh(clone / "scripts/package", cage.dir / "out", env=env).strip()
-    assert {"libjansson4", "git"} <= set(sh("dpkg-deb", "--field", package, "Depends").split())
+    needed, advised = (
+        sh("dpkg-deb", "--field", package, field).replace(",", " ").split()
+        for field in ("Depends", "Recommends")
+    )
+    assert "libjansson4" in needed and "git" not in needed and "git" in advised
     shutil.rmtree(clone)
 
     # A root and a database of its own, which know nothing of the host's libraries.
