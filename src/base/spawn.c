@@ -1,6 +1,7 @@
 #include "base/spawn.h"
 
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -12,6 +13,13 @@
 const char *const *spawn_our_env(void)
 {
 	return (const char *const *)environ;
+}
+
+int spawn_core_count(void)
+{
+	cpu_set_t allowed;
+
+	return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 static bool arrange_descriptors(const struct spawn *spawn, int *report)

@@ -33,3 +33,6 @@ MUST_CHECK bool spawn_capture(const struct spawn *spawn, size_t max_bytes, struc
 			      int *status, struct error *err);
 
 const char *const *spawn_our_env(void);
+
+/* How many processors we and our children may run on: at least 1. */
+int spawn_core_count(void);

@@ -1,10 +1,10 @@
 /* agent-cage monitor */
 #include "study/monitor/monitor.h"
 
-#include <sched.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/spawn.h"
 #include "base/units.h"
 #include "cage/image/image.h"
 #include "cli/command.h"
@@ -32,8 +32,7 @@ static bool is_prompt(const char *path)
 
 static int64_t default_jobs(void)
 {
-	cpu_set_t allowed;
-	int count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+	int count = spawn_core_count();
 
 	return count < JOBS_DEFAULT_MAX ? count : JOBS_DEFAULT_MAX;
 }

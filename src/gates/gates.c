@@ -1,6 +1,5 @@
 #include "gates/gates.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -142,8 +141,7 @@ static bool start_worker(struct job *job, struct error *err)
 /* The slow gates start at once, and the others take turns on the processors. */
 static bool run_jobs(struct runner *runner, struct sentinel *sentinel, struct error *err)
 {
-	cpu_set_t cpus;
-	size_t width = sched_getaffinity(0, sizeof(cpus), &cpus) ? 2 : (size_t)CPU_COUNT(&cpus);
+	size_t width = (size_t)spawn_core_count();
 
 	for (;;) {
 		for (size_t i = 0; i < runner->job_count; i++) {

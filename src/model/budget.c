@@ -111,6 +111,18 @@ static bool spend(struct budget *budget, const struct budget_spent *more, struct
 	return ok;
 }
 
+struct budget_limits budget_read_limits(const json_t *config)
+{
+	const json_t *budget = json_object_get(config, "budget");
+	const json_t *cost = json_object_get(budget, "maxCost");
+
+	return (struct budget_limits){
+		.calls = json_get_integer(budget, "maxCalls", BUDGET_UNLIMITED),
+		.tokens = json_get_integer(budget, "maxTokens", BUDGET_UNLIMITED),
+		.cost = json_is_number(cost) ? json_number_value(cost) : BUDGET_UNLIMITED,
+	};
+}
+
 bool budget_open(const struct budget_limits *limits, const char *path, struct budget **out,
 		 struct error *err)
 {

@@ -21,6 +21,9 @@ struct budget_limits {
 	double cost;	       /* likewise; in the currency of the prices */
 };
 
+/* The limits in the `budget` of a run config that has passed model_keys. */
+struct budget_limits budget_read_limits(const json_t *config);
+
 struct budget_spent {
 	int64_t calls, input, output;
 	double cost;

@@ -81,6 +81,21 @@ static void open_request(struct chat *chat, const struct chat_setup *setup)
 	json_put(chat->news, "messages", json_array());
 }
 
+static void note_message(struct chat *chat, const char *role, json_t *text, const char *call_id)
+{
+	json_push(json_object_get(chat->news, "messages"),
+		  json_pack("{s:s, s:O, s:s*}", "role", role, "text", text, "callId", call_id));
+}
+
+static void add_task(struct chat *chat, const char *text)
+{
+	/* Some providers refuse an empty message. */
+	OWNED(json) json_t *content = json_from_text(*text ? text : "(empty)");
+
+	note_message(chat, "user", content, NULL);
+	add_items(chat, json_pack("[{s:s, s:O}]", "role", "user", "content", content));
+}
+
 struct chat *chat_new(const struct chat_setup *setup)
 {
 	struct chat *chat = memory_new(1, sizeof(*chat));
@@ -94,7 +109,7 @@ struct chat *chat_new(const struct chat_setup *setup)
 	};
 	open_request(chat, setup);
 	if (setup->task)
-		chat_add_user(chat, setup->task);
+		add_task(chat, setup->task);
 	return chat;
 }
 
@@ -127,12 +142,6 @@ void chat_add_result(struct chat *chat, size_t index, const char *text, size_t s
 	chat->results[index].ok = ok;
 }
 
-static void note_message(struct chat *chat, const char *role, json_t *text, const char *call_id)
-{
-	json_push(json_object_get(chat->news, "messages"),
-		  json_pack("{s:s, s:O, s:s*}", "role", role, "text", text, "callId", call_id));
-}
-
 static void write_results(struct chat *chat)
 {
 	if (!chat->results)
@@ -150,16 +159,6 @@ static void write_results(struct chat *chat)
 	chat->wire->add_results(items, chat->results, chat->call_count);
 	add_items(chat, items);
 	free_results(chat);
-}
-
-void chat_add_user(struct chat *chat, const char *text)
-{
-	/* Some providers refuse an empty message. */
-	OWNED(json) json_t *content = json_from_text(*text ? text : "(empty)");
-
-	write_results(chat);
-	note_message(chat, "user", content, NULL);
-	add_items(chat, json_pack("[{s:s, s:O}]", "role", "user", "content", content));
 }
 
 /* Takes over the contents of `reply`. */

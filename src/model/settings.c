@@ -103,7 +103,6 @@ static double get_number(const json_t *object, const char *key, double fallback)
 static bool read_budget(const json_t *config, struct model_settings *settings, struct error *err)
 {
 	const json_t *prices = json_object_get(config, "prices");
-	const json_t *budget = json_object_get(config, "budget");
 	double input = get_number(prices, "input", 0);
 
 	settings->prices = (struct model_prices){
@@ -112,11 +111,7 @@ static bool read_budget(const json_t *config, struct model_settings *settings, s
 		.cached_input = get_number(prices, "cachedInput", input),
 		.cache_write = get_number(prices, "cacheWrite", input),
 	};
-	settings->budget = (struct budget_limits){
-		.calls = json_get_integer(budget, "maxCalls", BUDGET_UNLIMITED),
-		.tokens = json_get_integer(budget, "maxTokens", BUDGET_UNLIMITED),
-		.cost = get_number(budget, "maxCost", BUDGET_UNLIMITED),
-	};
+	settings->budget = budget_read_limits(config);
 	if (settings->budget.cost >= 0 && !json_is_object(prices))
 		return error_set(
 			err, ERR_MODEL_CONFIG,
@@ -139,13 +134,13 @@ static const char *why_paid(const json_t *declared, const struct model_settings 
 	return settings->loopback ? NULL : "its address is not loopback";
 }
 
-static bool check_locks(const json_t *config, struct model_settings *settings, struct error *err)
+static bool check_locks(const json_t *config, const struct model_settings *settings,
+			struct error *err)
 {
 	const json_t *declared = json_object_get(config, "paid");
 	const char *reason = why_paid(declared, settings);
 	OWNED(buffer) struct buffer shut = { 0 };
 
-	settings->paid = reason != NULL;
 	if (!reason)
 		return true;
 	if (json_is_false(declared))

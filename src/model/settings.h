@@ -30,7 +30,7 @@ struct model_settings {
 	char *base_url;	  /* without a final slash */
 	char *key_env;	  /* NULL when no key is used */
 	char *ca_file;	  /* NULL for the system's certificates */
-	bool loopback, paid, stream;
+	bool loopback, stream;
 	json_t *parameters;	   /* laid over every request that we build; may be NULL */
 	int64_t max_output_tokens; /* 0 for the provider's default */
 	int64_t request_timeout_ms, stall_timeout_ms;

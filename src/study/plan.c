@@ -247,17 +247,6 @@ static void name_cell(const struct experiment *experiment, size_t cell, struct e
 		error_prepend(err, "%.300s", words.data);
 }
 
-static struct budget_limits read_budget(const json_t *budget)
-{
-	const json_t *cost = json_object_get(budget, "maxCost");
-
-	return (struct budget_limits){
-		json_get_integer(budget, "maxCalls", BUDGET_UNLIMITED),
-		json_get_integer(budget, "maxTokens", BUDGET_UNLIMITED),
-		cost ? json_number_value(cost) : BUDGET_UNLIMITED,
-	};
-}
-
 bool plan_make(struct plan *plan, const struct plan_setup *setup, struct error *err)
 {
 	const struct experiment *experiment = &plan->experiment;
@@ -272,7 +261,7 @@ bool plan_make(struct plan *plan, const struct plan_setup *setup, struct error *
 		return false;
 	plan->runs = experiment->cells * experiment->repeats;
 	plan->cells = memory_new(experiment->cells, sizeof(*plan->cells));
-	plan->budget = read_budget(json_object_get(experiment->base, "budget"));
+	plan->budget = budget_read_limits(experiment->base);
 	sha256_init(&planning.digest);
 	while (cell < experiment->cells && plan_cell(&planning, cell, err))
 		cell++;

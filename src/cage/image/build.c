@@ -16,7 +16,7 @@
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 
 /* There is no key for files, scripts or repositories: packages are the only way in. */
-const struct key image_spec_keys[] = {
+static const struct key spec_keys[] = {
 	{ "name", KEY_TEXT, "The image's name; by default the file's, without its extension" },
 	{ "suite", KEY_TEXT, "The release, such as bookworm", .required = true },
 	{ "packages", KEY_LIST, "What to install beyond the essential packages", .required = true,
@@ -65,7 +65,7 @@ static bool check_spec(const struct document *spec, struct error *err)
 	const json_t *packages = json_object_get(spec->root, "packages");
 	const json_t *unadvertised = json_object_get(spec->root, "unadvertised");
 
-	if (!keys_check(spec, spec->root, image_spec_keys, err) ||
+	if (!keys_check(spec, spec->root, spec_keys, err) ||
 	    !check_name(spec, json_object_get(spec->root, "name"), err) ||
 	    !check_name(spec, json_object_get(spec->root, "suite"), err))
 		return false;

@@ -9,10 +9,7 @@
  */
 #pragma once
 
-#include "base/keys.h"
-
-/* The keys of a spec. */
-extern const struct key image_spec_keys[];
+#include "base/json.h"
 
 struct image_target {
 	const char *folder; /* NULL, for a build: the user's cache, under the spec's name */

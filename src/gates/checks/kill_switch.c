@@ -1,7 +1,7 @@
 /* KILL_SWITCH. A check's words are where it sets the switch, on the bench. */
-#include <sched.h>
 #include <signal.h>
 
+#include "base/spawn.h"
 #include "broker/codes.h"
 #include "gates/checks/checks.h"
 
@@ -72,12 +72,10 @@ static void try_live(struct bench *bench, const struct check *check, struct find
 
 static bool is_busy(const struct timing *timing)
 {
-	cpu_set_t cpus;
 	double load;
 
 	return timing->longest_pause_us > LATE_WAKE_US ||
-	       (getloadavg(&load, 1) == 1 && sched_getaffinity(0, sizeof(cpus), &cpus) == 0 &&
-		load > CPU_COUNT(&cpus));
+	       (getloadavg(&load, 1) == 1 && load > spawn_core_count());
 }
 
 /* A machine that keeps the gate itself waiting cannot show the delay either way. */

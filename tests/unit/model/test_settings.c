@@ -75,7 +75,7 @@ static void a_remote_server_is_paid_unless_it_is_declared_free(void **state)
 	assert_int_equal(err.status, 77);
 	json_set_bool(config, "paid", false);
 	assert_true(model_settings_read(config, &settings, &err));
-	assert_false(settings.paid);
+	assert_false(settings.loopback);
 	model_settings_free(&settings);
 }
 
