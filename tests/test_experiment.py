@@ -304,6 +304,19 @@ def test_a_terminal_gets_a_bar_with_the_time_left(cage):
 def test_slurm_missing_is_said_plainly(cage):
     path, env = experiment(cage), {"PATH": str(cage.dir)}
     assert "--shard" in cage.fails("SLURM_FAILED", "experiment", path, "--slurm", env=env, status=3)
+    assert cage("experiment", path, "--slurm", env=env, status=3).stdout == ""
+    assert not cage.runs.exists()
+
+
+def test_a_job_array_that_slurm_refuses_leaves_no_report(cage):
+    cage.write("slurm/squeue", "#!/bin/sh\n").chmod(0o755)
+    cage.write("slurm/sbatch", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    path, env = experiment(cage), {"PATH": cage.dir / "slurm"}
+    done = cage("experiment", path, "--slurm", env=env, status=3)
+    assert done.stderr.splitlines()[-1].startswith("SLURM_FAILED: sbatch")
+    assert done.stdout == "" and not list(cage.runs.rglob("report.*"))
+    cage("experiment", path)
+    assert list(cage.runs.rglob("report.*"))
 
 
 def swarm_with_model(cage, mock, own=(), **keys):

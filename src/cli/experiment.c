@@ -1,8 +1,8 @@
 /* agent-cage experiment */
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/spawn.h"
 #include "base/text.h"
 #include "broker/user.h"
 #include "cli/launch.h"
@@ -101,11 +101,10 @@ static bool read_options(const struct arguments *arguments, struct options *opti
 			 struct error *err)
 {
 	const char *shard = arguments_get(arguments, "shard");
-	cpu_set_t cores;
 
 	*options = (struct options){ .jobs = 1, .slurm = arguments_has(arguments, "slurm") };
-	if (!options->slurm && sched_getaffinity(0, sizeof(cores), &cores) == 0)
-		options->jobs = CPU_COUNT(&cores);
+	if (!options->slurm)
+		options->jobs = spawn_core_count();
 	if (options->slurm && shard)
 		return !arguments_misuse(arguments, err, "give --slurm or --shard, not both");
 	if (!options->slurm && arguments_has(arguments, "shards"))
@@ -194,7 +193,7 @@ static int conduct(const struct arguments *arguments, const struct options *opti
 	OWNED(json) json_t *report = NULL;
 	struct error why;
 
-	if (!campaign_begin(campaign, err))
+	if ((options->slurm && !slurm_check_installed(err)) || !campaign_begin(campaign, err))
 		return err->status;
 	meter->began_ms = clock_now_ms();
 	meter->finished_before = campaign->counts.finished;
@@ -203,9 +202,12 @@ static int conduct(const struct arguments *arguments, const struct options *opti
 				      : workers_run(campaign, (size_t)options->jobs, &why);
 
 	erase(meter);
-	if (!campaign_conclude(campaign, &report, err))
-		return err->status;
-	print_result(arguments, campaign, report);
+	/* If Slurm fails before any run has finished, there is nothing to report. */
+	if (went_on || campaign->counts.finished || !error_is(&why, ERR_SLURM_FAILED)) {
+		if (!campaign_conclude(campaign, &report, err))
+			return err->status;
+		print_result(arguments, campaign, report);
+	}
 	if (!went_on) {
 		*err = why;
 		return err->status;

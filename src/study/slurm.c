@@ -72,6 +72,13 @@ static bool call(const char *const *argv, const struct buffer *input, struct buf
 			 length > 0 ? (int)length - (said[length - 1] == '\n') : 0, said);
 }
 
+bool slurm_check_installed(struct error *err)
+{
+	OWNED(buffer) struct buffer version = { 0 };
+
+	return call((const char *const[]){ "squeue", "--version", NULL }, NULL, &version, err);
+}
+
 static bool is_queued(const struct array *array, bool *queued, struct error *err)
 {
 	const char *const argv[] = { "squeue",	    "--noheader", "--all",

@@ -15,5 +15,8 @@ struct slurm_setup {
 	size_t jobs;	  /* in each shard */
 };
 
+/* Fails with SLURM_FAILED if this machine has no Slurm. It does not ask the controller. */
+MUST_CHECK bool slurm_check_installed(struct error *err);
+
 MUST_CHECK bool slurm_run(struct campaign *campaign, const struct slurm_setup *setup,
 			  struct error *err);
