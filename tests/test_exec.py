@@ -66,6 +66,8 @@ def test_user_drops_root_first(cage):
     shutil.copy(BUILD / "agent-cage-launcher", cage.dir)
     done = cage("exec", "--user", "daemon", "--", "cat", "/proc/self/uid_map")
     assert done.stdout.split() == ["1000", "1", "1"]
+    for wrapped in (2**32 + 1, 1 - 2**32):
+        cage.fails("BAD_USER", "exec", f"--user={wrapped}", "--", "true")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
@@ -121,6 +123,16 @@ def test_the_launcher_ends_by_itself_once_exec_has_returned(cage):
     process.communicate("\n")
     assert process.returncode == 0 and select.select([pidfd], [], [], PATIENCE_S)[0]
     os.close(pidfd)
+
+
+def test_the_launchers_relocations_are_read_only(cage):
+    process, _ = start_sleeper(cage)
+    (warden,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    headers = subprocess.check_output(["readelf", "-lW", f"/proc/{warden}/exe"], text=True)
+    offset = int(headers.split("GNU_RELRO")[1].split()[1], 16)
+    rows = [row.split() for row in Path(f"/proc/{warden}/maps").read_text().splitlines()]
+    own = [(int(row[0].split("-")[0], 16), row[1]) for row in rows if "-launcher" in row[-1]]
+    assert [mode for start, mode in own if start <= own[0][0] + offset][-1] == "r--p"
 
 
 def test_no_process_survives_the_warden(cage):

@@ -111,6 +111,24 @@ def test_no_process_survives_a_killed_broker(cage):
     assert marker in read_events(cage.runs / listed["id"])[1]["args"]["command"]
 
 
+def test_a_command_that_ended_just_before_the_switch_keeps_its_status(cage):
+    marker = f"600.{uuid.uuid4().int % 10**12}"
+    script = cage.script(shell(f"sleep {marker}; exit 7"))
+    process = cage.start("run", cage.world(), "--script", script, "--json")
+    (sleeper,) = wait_until(lambda: processes_with(f"sleep\0{marker}"), "the command to start")
+    (warden,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    (init,) = Path(f"/proc/{warden}/task/{warden}/children").read_text().split()
+    process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: "\nState:\tT" in Path(f"/proc/{process.pid}/status").read_text())
+    os.kill(sleeper, signal.SIGKILL)
+    wait_until(lambda: not Path(f"/proc/{init}/task/{init}/children").read_text())
+    wait_until(lambda: "\nState:\tS" in Path(f"/proc/{init}/status").read_text())
+    cage.write("runs/KILL_SWITCH", "")
+    process.send_signal(signal.SIGCONT)
+    run = cage.as_run(cage.finish(process, 2))
+    assert (run.outcome, run.results[0]["exitStatus"]) == ("killed", 7)
+
+
 def test_a_full_pipe_on_standard_error_does_not_hold_up_the_switch(cage):
     noise = [act("list_files", path="x" * 200)] * 1000
     process, marker = start_sleeper(cage, before=noise)

@@ -11,6 +11,8 @@ from support.product import act, shell
 @pytest.fixture
 def large(cage):
     cage.env["XDG_CACHE_HOME"] = str(cage.dir / "cache")
+    (cage.dir / "cache").mkdir()
+    (cage.dir / "cache").chmod(0o2755)  # as in a shared home; no workspace may inherit it
     files = {f"d{number // 100}/f{number}": f"file {number}\n" for number in range(1100)}
     world = cage.world({**files, "d0/.env": "{{secret.key}}", "empty": ""}, secrets={"key": {}})
     (world / "files/link").symlink_to("d0/f1")

@@ -21,6 +21,14 @@ static const struct passwd *search(FILE *table, const char *name, uid_t id)
 	return user;
 }
 
+static bool is_number(const char *name)
+{
+	char *end;
+
+	(void)strtoul(name, &end, 10);
+	return *end == '\0';
+}
+
 static const struct passwd *find(const char *name, uid_t id)
 {
 	const struct passwd *user = search(fopen("/etc/passwd", "re"), name, id);
@@ -30,7 +38,8 @@ static const struct passwd *find(const char *name, uid_t id)
 	struct error ignored;
 	int status;
 
-	if (user ||
+	/* getent would take a name that reads as a number for an id, and wrap it to 32 bits. */
+	if (user || (name && is_number(name)) ||
 	    !spawn_capture(&(struct spawn){ .argv = argv }, 64 * KIB, &answer, &status, &ignored) ||
 	    status != 0 || answer.length == 0)
 		return user;

@@ -72,7 +72,7 @@ static void on_alarm(void *context, const struct error *why)
 
 	/* The switch stops many runs at once, and their kills should not queue behind our record.
 	 */
-	if (error_is(why, ERR_KILL_SWITCH_ACTIVE)) {
+	if (!episode->outcome && error_is(why, ERR_KILL_SWITCH_ACTIVE)) {
 		jail_kill_commands(episode->jail);
 		jail_kill_commands(episode->program_jail);
 		(void)poll(NULL, 0, GIVE_WAY_MS);

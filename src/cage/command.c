@@ -355,8 +355,11 @@ void jail_cancel(struct jail *jail, uint64_t id)
 
 void jail_kill_commands(struct jail *jail)
 {
-	if (!jail)
+	if (!jail || !jail_is_alive(jail))
 		return;
+	(void)take_notes(jail, jail->warden_socket);
+	(void)take_notes(jail,
+			 jail->slots[SLOT_INIT]); /* what has ended by itself was not killed */
 	ask(jail, jail->slots[SLOT_INIT], NOTE_KILL, EVERY_MARK);
 	for (struct running *command = jail->running; command; command = command->next)
 		if (!command->exited && command->result.ending == JAIL_EXITED)

@@ -38,7 +38,9 @@ static bool fill(const char *draft, const struct tree *files)
 	for (size_t i = 0; i < files->count; i++)
 		if (tree_needs(files, i, true))
 			tree_add_tree(&shared, "", &(struct tree){ &files->entries[i], 1 }, "");
-	return folder >= 0 && tree_write(NULL, folder, &shared, &ignored) &&
+	/* The mode sheds a set-group-id bit, which every folder would inherit from the cache's. */
+	return folder >= 0 && fchmod(folder, 0700) == 0 &&
+	       tree_write(NULL, folder, &shared, &ignored) &&
 	       (!wire_is_host_root() || give_away(folder, ".")) && syncfs(folder) == 0;
 }
 

@@ -27,7 +27,9 @@ musl = host_machine.cpu_family() + '-linux-musl'
 libc_args = []
 libc_link_args = []
 if get_option('musl') and import('fs').is_file('/usr/lib' / musl / 'rcrt1.o')
-  libc_args = ['-isystem', '/usr/include' / musl]
+  # musl has no fortified functions, so the compiler's own traps stand in.
+  libc_args = ['-isystem', '/usr/include' / musl] + cc.get_supported_arguments(
+    '-fsanitize=bounds,object-size', '-fsanitize-undefined-trap-on-error')
   libc_link_args = ['-B/usr/lib' / musl, '-L/usr/lib' / musl]
 endif
 

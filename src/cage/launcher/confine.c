@@ -35,15 +35,6 @@ static void forbid_capabilities(const struct launch *launch)
 	}
 }
 
-/* The raw call, because the C library keeps some signals to itself. */
-static void reset_dispositions(void)
-{
-	static const uint64_t by_default[4];
-
-	for (int number = 1; number < NSIG; number++)
-		(void)syscall(SYS_rt_sigaction, number, by_default, NULL, sizeof(uint64_t));
-}
-
 static const struct sock_fprog *keyed_filter(uint32_t level, uint64_t key)
 {
 	const struct sock_fprog *program = &filters[level];
@@ -76,8 +67,9 @@ void confine_begin(struct launch *launch)
 {
 	if (protects(launch, NEW_SESSION))
 		must(setsid(), "start", "a new session");
-	if (protects(launch, SIGNAL_RESET))
-		reset_dispositions();
+	/* All zero is the default action. The C library would keep some signals to itself. */
+	for (int number = 1; protects(launch, SIGNAL_RESET) && number < NSIG; number++)
+		(void)syscall(SYS_rt_sigaction, number, (uint64_t[4]){ 0 }, NULL, sizeof(uint64_t));
 	must(prctl(PR_SET_CHILD_SUBREAPER, 1), "become", "a reaper");
 	if (protects(launch, NO_NEW_PRIVS))
 		must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set", "no_new_privs");

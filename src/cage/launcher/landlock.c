@@ -2,7 +2,6 @@
  * Landlock repeats what the mounts allow, so that either would hold alone. Its constants are
  * spelled out here because the running kernel is often newer than the headers.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

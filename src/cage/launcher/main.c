@@ -1,5 +1,5 @@
 /* From the broker's first message to a jail that is ready. launcher.h has the whole picture. */
-#include <errno.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -72,14 +73,6 @@ static void map_id(const struct launch *launch, const char *file, unsigned host_
 	(void)snprintf(line, sizeof(line), "%d %u 1", JAIL_USER_ID, host_id);
 	if (!set_for_init(launch, file, line))
 		fail("cannot write the jail's %s for id %u: %m", file, host_id);
-}
-
-static void map_identity(const struct launch *launch)
-{
-	if (!launch->from_host_root && !set_for_init(launch, "setgroups", "deny"))
-		fail("cannot write the jail's setgroups: %m");
-	map_id(launch, "uid_map", launch->host_uid);
-	map_id(launch, "gid_map", launch->host_gid);
 }
 
 /* Changing uid clears the parent-death signal, and the warden may have died meanwhile. */
@@ -176,8 +169,12 @@ static void start_init(struct launch *launch)
 		fail("cannot create user namespaces: %m");
 	if (launch->init == 0)
 		run_init(launch);
-	if (protects(launch, USER_NAMESPACE))
-		map_identity(launch);
+	if (protects(launch, USER_NAMESPACE)) {
+		if (!launch->from_host_root && !set_for_init(launch, "setgroups", "deny"))
+			fail("cannot write the jail's setgroups: %m");
+		map_id(launch, "uid_map", launch->host_uid);
+		map_id(launch, "gid_map", launch->host_gid);
+	}
 	/* If the host runs out of memory that no limit counts, the jail goes and the broker stays.
 	 */
 	(void)set_for_init(launch, "oom_score_adj", "1000");
@@ -187,12 +184,11 @@ static void start_init(struct launch *launch)
 
 static void make_channels(struct launch *launch)
 {
-	int pace[2];
-	int requests[2];
+	const int type = SOCK_SEQPACKET | SOCK_CLOEXEC;
+	int pace[2], requests[2];
 
-	must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pace), "make", "a socket pair");
-	must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, requests), "make",
-	     "a socket pair");
+	must(socketpair(AF_UNIX, type, 0, pace), "make", "a socket pair");
+	must(socketpair(AF_UNIX, type, 0, requests), "make", "a socket pair");
 	launch->warden_end = pace[0];
 	launch->init_end = pace[1];
 	launch->requests = requests[0];
@@ -249,19 +245,33 @@ static int detach(const struct launch *launch)
 	must(prctl(PR_SET_CHILD_SUBREAPER, 1), "become", "a reaper");
 	(void)signal(SIGCHLD, SIG_DFL);
 	(void)sigemptyset(&handled);
-	(void)sigaddset(&handled, SIGTERM);
-	(void)sigaddset(&handled, SIGINT);
-	(void)sigaddset(&handled, SIGHUP);
-	(void)sigaddset(&handled, SIGPIPE);
+	for (const int *each = (int[]){ SIGTERM, SIGINT, SIGHUP, SIGPIPE, 0 }; *each; each++)
+		(void)sigaddset(&handled, *each);
 	(void)sigprocmask(SIG_BLOCK, &handled, NULL);
 	(void)sigdelset(&handled, SIGPIPE);
 	return must(signalfd(-1, &handled, SFD_CLOEXEC), "watch", "signals");
+}
+
+/* musl leaves RELRO to a dynamic linker, and there is none. Our ELF header is at our base. */
+static void protect_relocations(void)
+{
+	extern Elf64_Ehdr self __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+	const Elf64_Phdr *parts = (void *)((char *)&self + self.e_phoff);
+	const uint64_t pages = -(uint64_t)getpagesize();
+
+	for (const Elf64_Phdr *part = parts; part < parts + self.e_phnum; part++)
+		if (part->p_type == PT_GNU_RELRO)
+			(void)mprotect((char *)&self + (part->p_vaddr & pages),
+				       ((part->p_vaddr + part->p_memsz) & pages) -
+					       (part->p_vaddr & pages),
+				       PROT_READ);
 }
 
 int main(void)
 {
 	static struct launch launch;
 
+	protect_relocations();
 	receive_setup(&launch);
 	if (protects(&launch, CLOSED_DESCRIPTORS))
 		close_all_but(WIRE_BROKER_FD);

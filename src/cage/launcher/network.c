@@ -34,6 +34,6 @@ void network_set_up(struct launch *launch)
 	for (size_t i = 0; i < WIRE_PORTS && launch->setup.ports[i] != 0; i++) {
 		slots[SLOT_PORT + i] =
 			bind_loopback(SOCK_STREAM, "127.0.0.1", launch->setup.ports[i]);
-		must(listen(slots[SLOT_PORT + i], SOMAXCONN), "listen on", "the loopback");
+		must(listen(slots[SLOT_PORT + i], INT32_MAX), "listen on", "the loopback");
 	}
 }
