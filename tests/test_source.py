@@ -73,8 +73,8 @@ def test_no_loop_adds_a_count_to_a_list_that_may_be_null():
     """An empty list's pointer is NULL, and adding even 0 to that is undefined."""
     walk = re.compile(r"for \([^;]*\*(\w+) = ([\w.>-]+);\s+\1 < \2 \+ [\w.>-]*count;")
     assert walk.search("for (struct a *p = x->items; p < x->items + x->count; p++)")
-    # The first two walk a mapped file and the jail's plan, which are never NULL.
-    exempt = ("src/base/tree_cache.c", "src/cage/launcher/", "src/cage/layer.c")
+    # These walk a mapped file and the jail's plan, which are never NULL.
+    exempt = ("src/base/tree_cache.c", "src/cage/launcher/")
     found = [str(path.relative_to(ROOT)) for path in SOURCES if walk.search(code(path))]
     assert [name for name in found if not name.startswith(exempt)] == []
 

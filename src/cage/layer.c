@@ -66,8 +66,9 @@ char *layer_find(const struct tree *files, struct hash origin)
 	sha256_init(&key);
 	sha256_update(&key, sizeof(origin.bytes), origin.bytes);
 	sha256_update(&key, sizeof(LAYOUT), (const uint8_t *)LAYOUT);
-	for (const struct tree_entry *entry = files->entries; entry < files->entries + files->count;
-	     entry++) {
+	for (size_t i = 0; i < files->count; i++) {
+		const struct tree_entry *entry = &files->entries[i];
+
 		if (!buffer_is_borrowed(&entry->content))
 			continue;
 		sha256_update(&key, strlen(entry->path) + 1, (const uint8_t *)entry->path);
