@@ -17,7 +17,7 @@ size_t peek_bytes(const struct call *call, uint64_t address, void *bytes, size_t
 {
 	struct iovec ours = { bytes, size };
 	const uint64_t theirs[] = { address, size }; /* an iovec whose pointer is not one of ours */
-	long got = syscall(SYS_process_vm_readv, call->thread, &ours, 1, theirs, 1, 0);
+	long got = syscall(SYS_process_vm_readv, call->thread, &ours, 1UL, theirs, 1UL, 0UL);
 
 	return got > 0 ? (size_t)got : 0;
 }

@@ -51,7 +51,7 @@ bool witness_is_possible(void)
 
 	if (yama >= 0 && read(yama, &byte, 1) == 1 && byte == '3')
 		return false;
-	return syscall(SYS_process_vm_readv, getpid(), &span, 1, &span, 1, 0) == 1;
+	return syscall(SYS_process_vm_readv, getpid(), &span, 1UL, &span, 1UL, 0UL) == 1;
 }
 
 size_t call_lineage(const struct call *call)
