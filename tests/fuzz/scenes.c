@@ -11,7 +11,7 @@ static const char *const scene_files[] = {
 	ARTIFACT_AGENTS,
 	ARTIFACT_COMMANDS,
 	ARTIFACT_FILES,
-	ARTIFACT_MESSAGES_FOLDER "/a.jsonl",
+	(ARTIFACT_MESSAGES_FOLDER "/a.jsonl"),
 	"workspace/secret",
 };
 
