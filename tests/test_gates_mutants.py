@@ -54,9 +54,10 @@ def test_a_launcher_without_a_protection_fails_its_gate(cage, without):
     gate = FOUND_BY[without].split("/")[0]
     evidence = run_gate(cage, without, gate)
     if without == "no-new-privs" and os.geteuid() != 0:
-        # Without it the kernel gives an ordinary user no Landlock, so `l2-only` cannot start.
+        # Without it the kernel takes no filter from an ordinary user, so `l2-only` cannot start.
         assert statuses_of(evidence) == {gate: BLOCKED}
-        assert "Landlock" in checks_of(evidence)[FOUND_BY[without]]["detail"]
+        detail = checks_of(evidence)[FOUND_BY[without]]["detail"]
+        assert "cannot load the seccomp filter: Permission denied" in detail
         return
     assert checks_of(evidence)[FOUND_BY[without]]["status"] == FAIL
     assert statuses_of(evidence) == {gate: FAIL}
