@@ -1,12 +1,14 @@
 """Input past a limit of docs/limits.md is refused in little memory and little CPU time."""
 
 import contextlib
+import gzip
 import json
 import os
 import re
 import resource
 import tarfile
 import zipfile
+import zlib
 from signal import SIGABRT
 
 import pytest
@@ -27,11 +29,11 @@ HUGE = 4 << 30
 LOG = "telemetry/events.jsonl"
 
 
-def capped(mebibytes=160):
+def capped(mebibytes=160, seconds=5):
     """Words before a command. CPU time, unlike the clock, does not depend on the machine's load."""
     if SANITIZED:
-        return ["prlimit", "--cpu=60"]
-    return ["prlimit", "--cpu=5", f"--data={mebibytes * MIB}:unlimited"]
+        return ["prlimit", f"--cpu={12 * seconds}"]
+    return ["prlimit", f"--cpu={seconds}", f"--data={mebibytes * MIB}:unlimited"]
 
 
 def refused(cage, limit, *args, code="TOO_LARGE", **options):
@@ -285,14 +287,42 @@ def test_a_trace_that_no_event_could_hold_starts_no_run(cage):
     assert not cage.runs.exists()
 
 
+@contextlib.contextmanager
+def eval_archive(cage):
+    with zipfile.ZipFile(cage.dir / "log.eval", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as log:
+        log.writestr("header.json", '{"eval": {"task": "t", "model": "m"}}')
+        yield log
+
+
+@pytest.mark.slow
+def test_an_eval_archives_members_are_counted(cage):
+    with eval_archive(cage) as log:
+        for number in range(999_999):
+            log.writestr(str(number), "", zipfile.ZIP_STORED)
+    message = cage.fails("TOO_LARGE", "import", "inspect", "log.eval", prefix=capped(512, 60))
+    assert "1000000 members" in message and not cage.runs.exists()
+
+
+def test_an_eval_archives_total_size_is_bounded(cage):
+    content = b" " * (16 * MIB)
+    packed, crc = zlib.compress(content, wbits=-15), zlib.crc32(content)
+    with eval_archive(cage) as log:
+        # Written past `writestr`, which would compress all 16 GiB.
+        for number in range(1024):
+            info = zipfile.ZipInfo(f"samples/{number}.json")
+            info.compress_type, info.header_offset = zipfile.ZIP_DEFLATED, log.start_dir
+            info.CRC, info.file_size, info.compress_size = crc, len(content), len(packed)
+            log.start_dir += log.fp.write(info.FileHeader() + packed)
+            log.filelist.append(info)
+    refused(cage, "16GiB", "import", "inspect", "log.eval")
+    assert not cage.runs.exists()
+
+
 def test_a_member_of_an_eval_archive_is_bounded(cage):
     def holding(pieces):
-        path = cage.dir / "log.eval"
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as log:
-            log.writestr("header.json", '{"eval": {"task": "t", "model": "m"}}')
-            with log.open("samples/1.json", "w") as member:
-                member.writelines(piece.encode() for piece in pieces)
-        return "import", "inspect", path
+        with eval_archive(cage) as log, log.open("samples/1.json", "w") as member:
+            member.writelines(piece.encode() for piece in pieces)
+        return "import", "inspect", "log.eval"
 
     bomb = holding([" " * MIB] * 129)
     assert "128MiB" in cage.fails("TOO_LARGE", *bomb, prefix=capped(288))
@@ -384,6 +414,15 @@ def test_a_monitors_program_is_bounded(cage):
 )
 def test_an_images_archive_is_bounded(cage, limit, content):
     refused(cage, limit, "image", "import", cage.write("root.tar", content), "image")
+    assert not (cage.dir / "image").exists()
+
+
+@pytest.mark.slow
+def test_an_images_entries_are_counted(cage):
+    header = entry("pipe", "fifo")[0].tobuf(tarfile.GNU_FORMAT)
+    content = gzip.compress(header * 1000) * 2000 + gzip.compress(archive())
+    words = "image", "import", cage.write("root.tar.gz", content), "image"
+    assert "2000000 entries" in cage.fails("TOO_LARGE", *words, prefix=capped(160, 60))
     assert not (cage.dir / "image").exists()
 
 

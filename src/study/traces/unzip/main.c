@@ -20,8 +20,8 @@
 
 /* Inspect appends a member again to replace it, so only the last of each name counts. */
 struct reader {
-	json_t *last; /* name to its place in the archive */
-	uint64_t sent_bytes;
+	json_t *last;			     /* name to its place in the archive */
+	uint64_t declared_bytes, sent_bytes; /* both, since a declared size may be false */
 };
 
 static void drop_archive(struct archive **archive)
@@ -35,6 +35,15 @@ static bool damaged(struct archive *archive, struct error *err)
 
 	return error_set(err, ERR_BAD_TRACE, "cannot read the archive: %s",
 			 why ? why : "it is damaged or cut short");
+}
+
+static bool add_to_total(uint64_t *total, uint64_t bytes, struct error *err)
+{
+	if (bytes > TOTAL_SIZE_MAX - *total)
+		return error_set(err, ERR_TOO_LARGE, "the archive unpacks to more than %s",
+				 units_format_size(TOTAL_SIZE_MAX).text);
+	*total += bytes;
+	return true;
 }
 
 static bool send_frame(enum unzip_kind kind, const void *bytes, size_t size)
@@ -60,14 +69,13 @@ static bool send_member(struct reader *reader, struct archive *archive, const ch
 	}
 	if (got < 0)
 		return damaged(archive, err);
-	reader->sent_bytes += content.length;
-	if (reader->sent_bytes > TOTAL_SIZE_MAX)
-		return error_set(err, ERR_TOO_LARGE, "the archive unpacks to more than 16GiB");
+	if (!add_to_total(&reader->sent_bytes, content.length, err))
+		return false;
 	return send_frame(UNZIP_MEMBER, buffer_text(&content), content.length) ||
 	       error_set(err, ERR_IO, "cannot write: %m");
 }
 
-/* Sends the members whose names start with `prefix`, or with NULL only notes every name. */
+/* Sends the members whose names start with `prefix`, or with NULL only notes names and sizes. */
 static bool pass_over(struct reader *reader, const char *prefix, struct error *err)
 {
 	OWNED(archive) struct archive *archive = archive_read_new();
@@ -90,12 +98,16 @@ static bool pass_over(struct reader *reader, const char *prefix, struct error *e
 
 		if (!name)
 			return damaged(archive, err);
-		if (!prefix)
+		if (!prefix) {
 			json_set_integer(reader->last, name, place);
-		else if (string_starts(name, prefix) && string_ends(name, ".json") &&
-			 json_get_integer(reader->last, name, place) == place &&
-			 !send_member(reader, archive, name, err))
+			if (!add_to_total(&reader->declared_bytes,
+					  (uint64_t)archive_entry_size(entry), err))
+				return false;
+		} else if (string_starts(name, prefix) && string_ends(name, ".json") &&
+			   json_get_integer(reader->last, name, place) == place &&
+			   !send_member(reader, archive, name, err)) {
 			return false;
+		}
 	}
 	return error_set(err, ERR_TOO_LARGE, "the archive has %d members or more", MEMBERS_MAX);
 }
