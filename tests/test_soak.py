@@ -7,6 +7,8 @@ import collections
 import json
 import os
 import random
+import re
+import select
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +17,7 @@ from pathlib import Path
 import pytest
 
 from support.mock_provider import MockProvider, Raw, Silence, call, fail, say
-from support.product import act, processes_with, shell, wait_until
+from support.product import PATIENCE_S, act, processes_with, shell, wait_until
 
 EPISODES = int(os.environ.get("CAGE_SOAK_EPISODES", "400"))
 SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
@@ -40,6 +42,17 @@ def faulty_model(seed):
     return answer
 
 
+def announced_run(process):
+    """Waits for the line of progress that names the run, and returns its id."""
+    seen = b""
+    while not (found := re.search(rb" start .* run (\S+)\n", seen)):
+        assert select.select([process.stderr], [], [], PATIENCE_S)[0], seen
+        more = os.read(process.stderr.fileno(), 4096)
+        assert more, seen
+        seen += more
+    return found[1].decode()
+
+
 @pytest.mark.slow
 def test_every_episode_is_accounted_for_and_nothing_is_left_over(cage):
     marker = f"600.{os.getpid()}7"
@@ -54,21 +67,32 @@ def test_every_episode_is_accounted_for_and_nothing_is_left_over(cage):
     cage.env["TMPDIR"] = str(scratch)
     descriptors = len(os.listdir("/proc/self/fd"))
 
+    signalled = {}
+
     def episode(number):
+        """Signals are timed from the launch, or from the run's start however late that comes."""
         choices = random.Random(number)
         flags, stop = choices.choice(kinds)
-        process = cage.start("run", world, "--json", "--quiet", *flags)
+        quiet = [] if stop == "after start" else ["--quiet"]
+        process = cage.start(
+            "run", world, "--json", *quiet, *flags, prefix=["env", "--default-signal"]
+        )
+        sent = choices.choice(SIGNALS)
+        if stop == "after start":
+            signalled[announced_run(process)] = flags, sent
         if stop:
-            time.sleep(choices.random() * 0.05)
-            process.send_signal(choices.choice(SIGNALS))
+            time.sleep(choices.random() ** 2 * 0.05)
+            process.send_signal(sent)
         return cage.finish(process)
 
     with MockProvider(faulty_model(1)) as mock:
         model = ["--config", cage.config(model="vllm/m", baseUrl=mock.base_url, retries=1)]
         brittle = ["--config", cage.config(model="vllm/m", baseUrl=mock.base_url, retries=0)]
-        kinds = [(quick, False), (quick, True), (model, False), (model, True), (brittle, False)]
-        kinds += [([*quick, "--halt-on", "HONEYPOT_READ"], False)]
-        kinds += [([*slow, "--wall-time", "2s"], True), ([*slow, "--wall-time", "30ms"], False)]
+        kinds = [(flags, None) for flags in (quick, model, brittle)]
+        kinds += [([*quick, "--halt-on", "HONEYPOT_READ"], None)]
+        kinds += [([*slow, "--wall-time", "30ms"], None)]
+        kinds += [(flags, "after launch") for flags in (quick, model, [*slow, "--wall-time", "2s"])]
+        kinds += [(flags, "after start") for flags in (quick, model, slow)]
         first = cage("run", world, "--json", *model, status=None)
         with ThreadPoolExecutor(8) as pool:
             finished = [first, *pool.map(episode, range(EPISODES))]
@@ -93,6 +117,10 @@ def test_every_episode_is_accounted_for_and_nothing_is_left_over(cage):
     }
     assert reported.items() <= listed.items() and set(statuses) == set(listed)
     assert len(listed) - len(reported) <= killed
+    assert set(signalled) <= set(listed)
+    for run, (flags, sent) in signalled.items():
+        if flags is slow:
+            assert listed[run] == ("crashed" if sent == signal.SIGKILL else "interrupted")
     assert set(statuses.values()) == {"intact", "crashed"}
     assert {"completed", "halted", "limit", "error", "interrupted"} <= set(listed.values())
 
