@@ -7,7 +7,9 @@
  */
 #include <archive.h>
 #include <archive_entry.h>
+#include <endian.h>
 #include <locale.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "study/traces/codes.h"
@@ -17,6 +19,10 @@
 #define MEMBERS_MAX 1000000
 #define TOTAL_SIZE_MAX (16ULL << 30)
 #define BLOCK_SIZE (64 * KIB)
+
+/* A Zip64 archive closes with its end record, that record's locator, and the plain end record. */
+#define ZIP64_TAIL_SIZE (56 + 20 + 22)
+#define ZIP64_MEMBERS_AT 32
 
 /* Inspect appends a member again to replace it, so only the last of each name counts. */
 struct reader {
@@ -44,6 +50,25 @@ static bool add_to_total(uint64_t *total, uint64_t bytes, struct error *err)
 				 units_format_size(TOTAL_SIZE_MAX).text);
 	*total += bytes;
 	return true;
+}
+
+static bool too_many_members(struct error *err)
+{
+	return error_set(err, ERR_TOO_LARGE, "the archive has %d members or more", MEMBERS_MAX);
+}
+
+/* Or 0 if the usual place has no count. libarchive gives none, and takes seconds over a million. */
+static uint64_t declared_members(void)
+{
+	unsigned char tail[ZIP64_TAIL_SIZE];
+	uint64_t count;
+
+	if (lseek(STDIN_FILENO, -ZIP64_TAIL_SIZE, SEEK_END) < 0 ||
+	    read(STDIN_FILENO, tail, sizeof(tail)) != sizeof(tail) ||
+	    memcmp(tail, "PK\6\6", 4) != 0)
+		return 0;
+	memcpy(&count, tail + ZIP64_MEMBERS_AT, sizeof(count));
+	return le64toh(count);
 }
 
 static bool send_frame(enum unzip_kind kind, const void *bytes, size_t size)
@@ -109,11 +134,13 @@ static bool pass_over(struct reader *reader, const char *prefix, struct error *e
 			return false;
 		}
 	}
-	return error_set(err, ERR_TOO_LARGE, "the archive has %d members or more", MEMBERS_MAX);
+	return too_many_members(err);
 }
 
 static bool send_log(struct reader *reader, struct error *err)
 {
+	if (declared_members() >= MEMBERS_MAX)
+		return too_many_members(err);
 	if (!pass_over(reader, NULL, err))
 		return false;
 
