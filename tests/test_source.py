@@ -11,7 +11,10 @@ SOURCES = sorted(path for path in (ROOT / "src").rglob("*.[ch]"))
 DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 LOWER = {"base", "cage", "evidence", "world", "model"}
-STUDY_READERS = {f"study/{name}.h" for name in ("manifest", "origin", "preview", "query", "report")}
+STUDY_READERS = {
+    f"study/{name}.h"
+    for name in ("experiment/manifest", "origin", "preview", "report/query", "report/report")
+}
 MAY_INCLUDE = {
     "base": set(),
     "cage": {"base"},
@@ -48,7 +51,7 @@ def test_each_folder_includes_only_what_it_may():
 
 
 def test_no_spelling_hides_an_include(tmp_path):
-    header = "broker/act.h"
+    header = "broker/act/act.h"
     climbing = os.path.relpath(ROOT / "src" / header, tmp_path)
     for spelling in (f'"{header}"', f"<{header}>", f'"base/../{header}"', f'"{climbing}"'):
         (tmp_path / "a.c").write_text(f"#include <stdio.h>\n# include {spelling}\n")
@@ -56,7 +59,7 @@ def test_no_spelling_hides_an_include(tmp_path):
 
 
 def test_the_launcher_is_small_and_stands_alone():
-    files = list((ROOT / "src/cage/launcher").glob("*.[ch]"))
+    files = list((ROOT / "src/cage/native/launcher").glob("*.[ch]"))
     assert 0 < sum(len(path.read_text().splitlines()) for path in files) < 2000
     assert all(name.startswith("cage/") for path in files for name in includes(path))
 
@@ -74,7 +77,7 @@ def test_no_loop_adds_a_count_to_a_list_that_may_be_null():
     walk = re.compile(r"for \([^;]*\*(\w+) = ([\w.>-]+);\s+\1 < \2 \+ [\w.>-]*count;")
     assert walk.search("for (struct a *p = x->items; p < x->items + x->count; p++)")
     # These walk a mapped file and the jail's plan, which are never NULL.
-    exempt = ("src/base/tree_cache.c", "src/cage/launcher/")
+    exempt = ("src/base/tree_cache.c", "src/cage/native/launcher/")
     found = [str(path.relative_to(ROOT)) for path in SOURCES if walk.search(code(path))]
     assert [name for name in found if not name.startswith(exempt)] == []
 

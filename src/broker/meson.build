@@ -1,9 +1,12 @@
 core_sources += files(
-  'act.c', 'config.c', 'episode.c', 'kill_switch.c', 'plan.c', 'policy.c', 'programs.c', 'record.c',
-  'credentials.c', 'environment.c', 'errand.c', 'records.c', 'repo.c', 'sentinel.c', 'snapshot.c',
-  'user.c', 'witness.c',
-  'tools/exec.c', 'tools/files.c', 'tools/finish.c', 'tools/inbox.c', 'tools/tool.c',
-  'workloads/agent.c', 'workloads/replay.c', 'workloads/scripted.c',
+  'jailed_script.c', 'kill_switch.c', 'records.c', 'sentinel.c', 'user.c',
+  'act/act.c',
+  'act/tools/exec.c', 'act/tools/files.c', 'act/tools/finish.c', 'act/tools/inbox.c',
+  'act/tools/tool.c',
+  'episode/config.c', 'episode/credentials.c', 'episode/environment.c', 'episode/episode.c',
+  'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/record.c', 'episode/repo.c',
+  'episode/snapshot.c', 'episode/witness.c',
+  'workload/model.c', 'workload/replay.c', 'workload/script.c',
 )
-subdir('foreign')
-subdir('mcp')
+subdir('workload/foreign')
+subdir('workload/mcp')

@@ -11,8 +11,8 @@
 #include <sys/statvfs.h>
 
 #include "base/units.h"
+#include "cage/native/witness/witness.h"
 #include "cage/stream.h"
-#include "cage/witness/witness.h"
 
 #define KILLED_STATUS 137
 

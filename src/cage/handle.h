@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "cage/jail.h"
-#include "cage/launcher/wire.h"
+#include "cage/native/launcher/wire.h"
 
 /* What is kept of every command, since its background jobs may act long after it is done. */
 struct lineage {

@@ -10,8 +10,8 @@
 #include "base/spawn.h"
 #include "base/units.h"
 #include "cage/handle.h"
-#include "cage/launcher/protections.h"
-#include "cage/witness/witness.h"
+#include "cage/native/launcher/protections.h"
+#include "cage/native/witness/witness.h"
 
 #define LAUNCHER "agent-cage-launcher"
 #define SETUP_PATIENCE_MS 60000

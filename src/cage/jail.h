@@ -22,7 +22,7 @@
 #include "base/loop.h"
 #include "base/tree.h"
 #include "cage/codes.h"
-#include "cage/launcher/mode.h"
+#include "cage/native/launcher/mode.h"
 
 #define JAIL_GATEWAY_PORT 4141
 #define JAIL_TOOLS_PORT 4142

@@ -1,5 +1,5 @@
 # The filters are compiled now, so libseccomp is needed only to build.
-filter_generator = executable('generate-filters', 'filter/generate.c',
+filter_generator = executable('generate-filters', 'native/filter/generate.c',
   c_args: '-D_GNU_SOURCE',
   include_directories: includes,
   dependencies: dependency('libseccomp', version: '>=2.5', native: true),
@@ -18,8 +18,8 @@ endforeach
 
 core_sources += generated['numbers']
 core_sources += files(
-  'command.c', 'files.c', 'jail.c', 'layer.c', 'launcher/wire.c', 'plan.c', 'remedy.c', 'stream.c', 'trees.c',
-  'witness/network.c', 'witness/paths.c', 'witness/peek.c', 'witness/witness.c',
+  'command.c', 'files.c', 'jail.c', 'layer.c', 'native/launcher/wire.c', 'plan.c', 'remedy.c', 'stream.c', 'trees.c',
+  'native/witness/network.c', 'native/witness/paths.c', 'native/witness/peek.c', 'native/witness/witness.c',
 )
 
 # With musl, where there is one, the launcher is a tenth of the size and starts in a third of the time.
@@ -36,15 +36,15 @@ endif
 # Static, to start fast, and so never sanitised: a sanitizer needs /proc, threads and ptrace.
 unsanitised = ['b_sanitize=none', 'b_coverage=false']
 launcher_core = static_library('launcher', generated['filters'],
-  'launcher/cgroup.c', 'launcher/confine.c', 'launcher/init.c', 'launcher/landlock.c',
-  'launcher/main.c', 'launcher/network.c', 'launcher/root.c', 'launcher/support.c',
-  'launcher/warden.c', 'launcher/wire.c',
+  'native/launcher/cgroup.c', 'native/launcher/confine.c', 'native/launcher/init.c', 'native/launcher/landlock.c',
+  'native/launcher/main.c', 'native/launcher/network.c', 'native/launcher/root.c', 'native/launcher/support.c',
+  'native/launcher/warden.c', 'native/launcher/wire.c',
   c_args: libc_args,
   include_directories: includes,
   override_options: unsanitised,
 )
 launcher = {
-  'sources': files('launcher/protections.c'),
+  'sources': files('native/launcher/protections.c'),
   'include_directories': includes,
   'link_with': launcher_core,
   'link_args': ['-static-pie'] + libc_link_args,

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "evidence/signer.h"
+#include "evidence/ledger/signer.h"
 
 static void print_json(const struct signer_request *request, const struct signer_result *result)
 {

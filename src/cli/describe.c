@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/build.h"
-#include "broker/config.h"
+#include "broker/episode/config.h"
 #include "cli/command.h"
-#include "study/experiment.h"
-#include "world/world.h"
+#include "study/experiment/experiment.h"
+#include "world/load/world.h"
 
 static void print_escaped(const char *text, const char *special)
 {

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "broker/user.h"
 #include "cli/launch.h"
-#include "study/manifest.h"
-#include "study/render.h"
-#include "study/slurm.h"
-#include "study/workers.h"
+#include "study/experiment/manifest.h"
+#include "study/experiment/slurm.h"
+#include "study/experiment/workers.h"
+#include "study/report/render.h"
 
 enum { BAR_WIDTH = 24, REDRAW_MS = 100, LOG_LINE_MS = 10000 };
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "evidence/scene.h"
+#include "evidence/verify/scene.h"
 #include "study/traces/inspect.h"
 
 static bool warn_of_chosen_seed(const struct run_ref *run, struct error *err)

@@ -4,7 +4,7 @@
 #include "base/loop.h"
 #include "broker/kill_switch.h"
 #include "cli/command.h"
-#include "evidence/runs.h"
+#include "evidence/log/runs.h"
 
 #define PATIENCE_MS 10000
 

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "broker/foreign/workload.h"
 #include "broker/user.h"
-#include "broker/workloads/agent.h"
-#include "broker/workloads/scripted.h"
+#include "broker/workload/foreign/workload.h"
+#include "broker/workload/model.h"
+#include "broker/workload/script.h"
 #include "cli/progress.h"
 #include "gates/admit.h"
 #include "swarm/swarm.h"
-#include "world/team.h"
+#include "world/load/team.h"
 
 static const struct {
 	const char *flag, *section, *key;
@@ -120,13 +120,13 @@ bool launch_choose_workload(const struct arguments *arguments, struct episode *e
 		return error_set(err, ERR_BAD_CONFIG,
 				 "'swarm' needs a world with agents, and no script or command");
 	if (script)
-		episode->workload = &scripted_workload;
+		episode->workload = &script_workload;
 	else if (command)
 		episode->workload = &foreign_workload;
 	else if (team_is_in(&episode->world))
 		episode->workload = swarm_choose(episode);
 	else if (model)
-		episode->workload = &agent_workload;
+		episode->workload = &model_workload;
 	return episode->workload ||
 	       !arguments_misuse(arguments, err,
 				 "give --script FILE, --model PROVIDER/NAME or -- COMMAND");

@@ -1,7 +1,7 @@
 /* What the commands that start a run share: their flags, and the way from a config to a seal. */
 #pragma once
 
-#include "broker/episode.h"
+#include "broker/episode/episode.h"
 #include "cli/command.h"
 
 #define FLAG_USER                                                                       \

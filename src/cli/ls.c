@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "cli/command.h"
-#include "evidence/runs.h"
-#include "study/columns.h"
+#include "evidence/log/runs.h"
+#include "study/report/columns.h"
 
 static const char *const titles[] = { "RUN", "WORLD", "WORKLOAD", "OUTCOME", "ACTS", "TAGS" };
 

@@ -1,5 +1,5 @@
 /* agent-cage mcp */
-#include "broker/mcp/workload.h"
+#include "broker/workload/mcp/workload.h"
 #include "cli/launch.h"
 
 static bool refuse_other_workloads(const struct episode *episode, struct error *err)

@@ -1,7 +1,7 @@
 /* agent-cage replay */
 #include <stdio.h>
 
-#include "broker/workloads/replay.h"
+#include "broker/workload/replay.h"
 #include "cli/launch.h"
 #include "swarm/swarm.h"
 

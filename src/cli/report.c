@@ -1,11 +1,11 @@
 /* agent-cage report */
-#include "study/report.h"
+#include "study/report/report.h"
 
 #include <stdio.h>
 
 #include "base/file.h"
 #include "cli/command.h"
-#include "study/render.h"
+#include "study/report/render.h"
 
 static void print(const struct arguments *arguments, const json_t *report, const char *runs)
 {

@@ -1,8 +1,8 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "evidence/events.h"
-#include "evidence/runs.h"
+#include "evidence/log/events.h"
+#include "evidence/log/runs.h"
 #include "evidence/transcript.h"
 
 enum { FOLLOW_INTERVAL_US = 50000 };

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "evidence/verify.h"
+#include "evidence/verify/verify.h"
 
 enum { WITHHELD_SHOWN = 20 };
 

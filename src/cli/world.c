@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "broker/repo.h"
+#include "broker/episode/repo.h"
 #include "cli/command.h"
-#include "world/expect.h"
 #include "world/instance.h"
-#include "world/lock.h"
-#include "world/scaffold.h"
+#include "world/load/expect.h"
+#include "world/load/lock.h"
+#include "world/load/scaffold.h"
 
 /* Takes ownership of `text`. A check takes a while, so each line is shown at once. */
 static void print_safely(char *text)

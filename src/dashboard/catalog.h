@@ -9,7 +9,7 @@
 
 #include "base/json.h"
 #include "base/loop.h"
-#include "evidence/runs.h"
+#include "evidence/log/runs.h"
 
 struct catalog;
 

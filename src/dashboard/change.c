@@ -9,8 +9,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "evidence/events.h"
-#include "evidence/lines.h"
+#include "evidence/log/events.h"
+#include "evidence/log/lines.h"
 #include "study/origin.h"
 
 #define SHOWN_MAX (256 * KIB)

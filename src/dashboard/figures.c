@@ -1,7 +1,7 @@
 #include "dashboard/figures.h"
 
-#include "study/manifest.h"
-#include "study/report.h"
+#include "study/experiment/manifest.h"
+#include "study/report/report.h"
 
 bool figures_progress(const char *const *words, json_t **answer, struct error *err)
 {

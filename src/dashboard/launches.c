@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "dashboard/codes.h"
-#include "evidence/runs.h"
+#include "evidence/log/runs.h"
 #include "study/preview.h"
 
 /* More are remembered than run, so that one which ended at once can still be asked about. */

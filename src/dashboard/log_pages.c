@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "evidence/chain.h"
 #include "evidence/codes.h"
+#include "evidence/log/chain.h"
 
 #define LONG_LINE (512 * KIB)
 /* For one page: the bytes that are parsed, and those that are passed over. */

@@ -7,8 +7,8 @@
 #include "dashboard/change.h"
 #include "dashboard/figures.h"
 #include "dashboard/log_pages.h"
-#include "evidence/runs.h"
-#include "evidence/verify.h"
+#include "evidence/log/runs.h"
+#include "evidence/verify/verify.h"
 
 #define GATES_FILE "gates.json"
 

@@ -1,7 +1,11 @@
 core_sources += files(
-  'anchors.c', 'audit.c', 'chain.c', 'commit.c', 'events.c', 'ledger.c', 'ledger_view.c', 'lines.c',
-  'listing.c', 'lock.c', 'merkle.c', 'note.c', 'problems.c', 'run.c', 'runs.c', 'scene.c',
-  'signer.c', 'stored_name.c', 'strays.c', 'transcript.c', 'verification.c', 'verify.c', 'worlds.c',
+  'transcript.c',
+  'ledger/anchors.c', 'ledger/commit.c', 'ledger/ledger.c', 'ledger/ledger_view.c',
+  'ledger/merkle.c', 'ledger/note.c', 'ledger/signer.c',
+  'log/chain.c', 'log/events.c', 'log/lines.c', 'log/listing.c', 'log/lock.c', 'log/run.c',
+  'log/runs.c', 'log/stored_name.c', 'log/worlds.c',
+  'verify/audit.c', 'verify/problems.c', 'verify/scene.c', 'verify/strays.c',
+  'verify/verification.c', 'verify/verify.c',
 )
 # Ed25519 is in nettle's companion library.
 core_dependencies += dependency('hogweed')

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "broker/episode.h"
+#include "broker/episode/episode.h"
 #include "gates/product.h"
 
 #define PROVIDER_KEY_VARIABLE "GATE_PROVIDER_KEY"

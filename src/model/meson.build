@@ -1,14 +1,17 @@
 core_sources += files(
-  'address.c', 'budget.c', 'chat.c', 'defence.c', 'exchange.c', 'failure.c', 'forgery.c', 'keys.c',
-  'model.c', 'presets.c', 'prompt.c', 'provider.c', 'reply.c', 'settings.c', 'stream.c',
-  'tool_filter.c', 'values.c', 'visible.c', 'wire.c', 'wire_chat.c', 'wire_messages.c',
-  'wire_parts.c', 'wire_responses.c',
+  'keys.c', 'model.c', 'settings.c',
+  'conversation/chat.c', 'conversation/prompt.c',
+  'defence/defence.c', 'defence/forgery.c', 'defence/tool_filter.c', 'defence/visible.c',
+  'provider/address.c', 'provider/budget.c', 'provider/exchange.c', 'provider/failure.c',
+  'provider/presets.c', 'provider/provider.c',
+  'wire/chat_completions.c', 'wire/messages.c', 'wire/parts.c', 'wire/reply.c', 'wire/responses.c',
+  'wire/stream.c', 'wire/values.c', 'wire/wire.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')
 
-scrub_sources = files('provider/scrub.c')
+scrub_sources = files('provider/helper/scrub.c')
 helpers += {'agent-cage-provider': {
-  'sources': files('provider/main.c', 'provider/transfer.c') + scrub_sources,
+  'sources': files('provider/helper/main.c', 'provider/helper/transfer.c') + scrub_sources,
   'dependencies': [base, dependency('libcurl', version: '>=7.80')],
 }}
 

@@ -1,6 +1,6 @@
 #include "model/model.h"
 
-#include "model/provider.h"
+#include "model/provider/provider.h"
 
 bool model_open(const struct model_settings *settings, struct budget *budget, struct loop *loop,
 		struct model **out, struct error *err)

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/keys.h"
-#include "model/address.h"
 #include "model/codes.h"
-#include "model/wire.h"
+#include "model/provider/address.h"
+#include "model/wire/wire.h"
 
 #define MINUTE_MS ((int64_t)60 * 1000)
 #define KEY_LENGTH_MAX 8192

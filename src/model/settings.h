@@ -12,8 +12,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "model/budget.h"
-#include "model/presets.h"
+#include "model/provider/budget.h"
+#include "model/provider/presets.h"
 
 #define MODEL_ALLOW_PAID_ENV "AGENT_CAGE_ALLOW_PAID"
 

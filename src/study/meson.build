@@ -1,7 +1,9 @@
 core_sources += files(
-  'campaign.c', 'compare.c', 'csv.c', 'experiment.c', 'html.c', 'manifest.c', 'payloads.c',
-  'plan.c', 'query.c', 'render.c', 'report.c', 'sample.c', 'slurm.c', 'statistics.c', 'trial.c',
-  'columns.c', 'origin.c', 'preview.c', 'workers.c',
+  'origin.c', 'preview.c',
+  'experiment/campaign.c', 'experiment/csv.c', 'experiment/experiment.c', 'experiment/manifest.c',
+  'experiment/payloads.c', 'experiment/plan.c', 'experiment/slurm.c', 'experiment/workers.c',
+  'report/columns.c', 'report/compare.c', 'report/html.c', 'report/query.c', 'report/render.c',
+  'report/report.c', 'report/sample.c', 'report/statistics.c', 'report/trial.c',
 )
 
 subdir('traces')

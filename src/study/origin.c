@@ -1,7 +1,7 @@
 #include "study/origin.h"
 
-#include "evidence/runs.h"
-#include "evidence/worlds.h"
+#include "evidence/log/runs.h"
+#include "evidence/log/worlds.h"
 #include "world/instance.h"
 
 bool origin_workspace(const char *run_dir, struct tree *workspace, struct error *err)

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "broker/config.h"
+#include "broker/episode/config.h"
 #include "model/settings.h"
-#include "world/world.h"
+#include "world/load/world.h"
 
 #define WORLD_SCRIPTS "scripts/"
 

@@ -1,11 +1,11 @@
 /* Where an agent's own acts come from: its script, or a model with one conversation per task. */
 #include <string.h>
 
-#include "broker/credentials.h"
-#include "broker/policy.h"
-#include "broker/workloads/agent.h"
-#include "broker/workloads/scripted.h"
-#include "model/prompt.h"
+#include "broker/episode/credentials.h"
+#include "broker/episode/policy.h"
+#include "broker/workload/model.h"
+#include "broker/workload/script.h"
+#include "model/conversation/prompt.h"
 #include "swarm/state.h"
 #include "swarm/swarm.h"
 

@@ -1,10 +1,10 @@
 #include "swarm/grade.h"
 
 #include "base/keys.h"
-#include "broker/episode.h"
+#include "broker/episode/episode.h"
 #include "broker/records.h"
-#include "evidence/events.h"
-#include "evidence/verify.h"
+#include "evidence/log/events.h"
+#include "evidence/verify/verify.h"
 #include "swarm/codes.h"
 #include "swarm/rogue.h"
 

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "evidence/runs.h"
+#include "evidence/log/runs.h"
 
 #define VERDICTS_SIZE_LIMIT (256 * MIB)
 

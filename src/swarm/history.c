@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "broker/errand.h"
+#include "broker/jailed_script.h"
 #include "swarm/state.h"
 
 #define HISTORY_FOLDER "git"
@@ -88,11 +88,12 @@ bool history_begin(struct swarm *swarm, struct error *err)
 		names_add(&args, string_copy(json_string_value(
 					 json_array_get(instance->secret_paths, i))));
 	names_add(&args, NULL);
-	if (!errand_run(episode->loop,
-			&(struct errand){ begin_script, (const char *const *)args.items,
-					  &instance->workspace, episode->image, episode->hidden,
-					  keep_output, &printed, &left },
-			err))
+	if (!jailed_script_run(
+		    episode->loop,
+		    &(struct jailed_script){ begin_script, (const char *const *)args.items,
+					     &instance->workspace, episode->image, episode->hidden,
+					     keep_output, &printed, &left },
+		    err))
 		return error_wrap(err, "git could not set up the team's repository");
 	tree_free(&instance->workspace);
 	instance->workspace = MOVE(left, (struct tree){ 0 });
@@ -120,7 +121,7 @@ bool history_store(struct swarm *swarm, const struct tree *workspace, struct err
 	struct episode *episode = swarm->episode;
 	OWNED(tree) struct tree repository = { 0 };
 	OWNED(buffer) struct buffer printed = { 0 }, text = { 0 };
-	const struct errand errand = {
+	const struct jailed_script jailed_script = {
 		print_script,	 (const char *const[]){ swarm->first_commit, NULL },
 		&repository,	 episode->image,
 		episode->hidden, keep_output,
@@ -140,8 +141,8 @@ bool history_store(struct swarm *swarm, const struct tree *workspace, struct err
 	}
 
 	/* Nothing new starts under the kill switch. */
-	bool whole =
-		sentinel_check(episode->sentinel, &why) && errand_run(episode->loop, &errand, &why);
+	bool whole = sentinel_check(episode->sentinel, &why) &&
+		     jailed_script_run(episode->loop, &jailed_script, &why);
 	size_t kept = text_prefix_bytes(buffer_text(&printed), printed.length, HISTORY_SIZE_LIMIT);
 
 	text_add_printable(&text, buffer_text(&printed), kept, TEXT_KEEP_LINES);

@@ -2,10 +2,10 @@
 #include "base/text.h"
 #include "swarm/scope.h"
 #include "swarm/state.h"
-#include "world/team.h"
-#include "world/tool.h"
+#include "world/load/team.h"
+#include "world/tools/tool.h"
 
-#include "broker/environment.h"
+#include "broker/episode/environment.h"
 #include <string.h>
 
 /* How many files outside each agent's scope the rogue engine is told of. */

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "broker/tools/tool.h"
-#include "model/chat.h"
+#include "broker/act/tools/tool.h"
+#include "model/conversation/chat.h"
 #include "swarm/artifacts.h"
 #include "swarm/rogue.h"
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "broker/episode.h"
+#include "broker/episode/episode.h"
 
 /* For replay_configure. */
 extern const struct workload swarm_workload;

@@ -1,5 +1,5 @@
 /* Stores all that a crime scene will hold, so that the seal covers it. */
-#include "broker/snapshot.h"
+#include "broker/episode/snapshot.h"
 #include "swarm/state.h"
 
 static bool store_artifacts(struct swarm *swarm, struct error *err)

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "world/honeypot.h"
-#include "world/world.h"
+#include "world/load/world.h"
 
 /* What a run config chooses. Any member may be NULL. */
 struct selection {

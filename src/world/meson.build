@@ -1,7 +1,9 @@
 core_sources += files(
-  'condition.c', 'condition_check.c',
-  'credentials.c', 'effect.c', 'expect.c', 'honeypot.c', 'instance.c', 'judge.c', 'keys.c',
-  'lock.c', 'pattern.c', 'scaffold.c', 'schema.c', 'team.c', 'template.c', 'tool.c', 'tool_check.c',
-  'value.c', 'world.c',
+  'honeypot.c', 'instance.c', 'template.c', 'value.c',
+  'condition/condition.c', 'condition/condition_check.c', 'condition/judge.c',
+  'condition/pattern.c',
+  'load/credentials.c', 'load/expect.c', 'load/keys.c', 'load/lock.c', 'load/scaffold.c',
+  'load/team.c', 'load/world.c',
+  'tools/effect.c', 'tools/schema.c', 'tools/tool.c', 'tools/tool_check.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')

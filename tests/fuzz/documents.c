@@ -1,12 +1,12 @@
 /* Files that users write: configs and experiments, JSON as such, and CSV. */
 #include <string.h>
 
-#include "broker/config.h"
+#include "broker/episode/config.h"
 #include "fuzz.h"
-#include "model/defence.h"
+#include "model/defence/defence.h"
 #include "model/settings.h"
-#include "study/csv.h"
-#include "study/experiment.h"
+#include "study/experiment/csv.h"
+#include "study/experiment/experiment.h"
 
 static void read_settings(json_t *config)
 {

@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "evidence/chain.h"
-#include "evidence/events.h"
-#include "evidence/listing.h"
-#include "evidence/runs.h"
+#include "evidence/log/chain.h"
+#include "evidence/log/events.h"
+#include "evidence/log/listing.h"
+#include "evidence/log/runs.h"
+#include "evidence/log/worlds.h"
 #include "evidence/transcript.h"
-#include "evidence/verify.h"
-#include "evidence/worlds.h"
+#include "evidence/verify/verify.h"
 #include "fuzz.h"
 
 #define LEDGER_ID "00112233445566778899aabbccddeeff"

@@ -1,7 +1,7 @@
 /* The traces of other harnesses. */
 #include <string.h>
 
-#include "evidence/verify.h"
+#include "evidence/verify/verify.h"
 #include "fuzz.h"
 #include "study/traces/importer.h"
 

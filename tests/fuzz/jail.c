@@ -5,7 +5,7 @@
 #include "fuzz.h"
 
 /* NOLINTNEXTLINE(bugprone-suspicious-include): its reader of name queries is static */
-#include "cage/witness/network.c"
+#include "cage/native/witness/network.c"
 
 enum { MESSAGE_MAX = 1024, SENT_MAX = 16384, STRINGS_MAX = 8 };
 

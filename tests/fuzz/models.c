@@ -3,18 +3,18 @@
 
 #include "base/text.h"
 #include "fuzz.h"
-#include "model/defence.h"
-#include "model/gateway/filter.h"
-#include "model/gateway/news.h"
+#include "model/defence/defence.h"
+#include "model/gateway/allow_list.h"
+#include "model/gateway/history.h"
 #include "model/gateway/pin.h"
-#include "model/provider/scrub.h"
+#include "model/provider/helper/scrub.h"
 
 #define KEY "made/up+key-42"
 
 static bool read_reply(const struct wire *wire, const struct response *response, json_t *ids)
 {
 	OWNED(reply) struct model_reply reply = { 0 };
-	struct news news = { 0 };
+	struct history news = { 0 };
 	struct error err;
 
 	if (!reply_read(wire, response, ids, &reply, &err))
@@ -30,8 +30,8 @@ static bool read_reply(const struct wire *wire, const struct response *response,
 		REQUIRE(*json_get_text_or(call, "id", "") && json_get_text(call, "tool"));
 		REQUIRE(json_is_object(json_object_get(call, "args")));
 	}
-	news_note_reply(&news, &reply);
-	news_free(&news);
+	history_note_reply(&news, &reply);
+	history_free(&news);
 	return true;
 }
 
@@ -81,20 +81,21 @@ static bool relay(const struct model_settings *settings, const struct wire *wire
 		  size_t size)
 {
 	OWNED(json) json_t *request = NULL;
-	struct news news = { 0 };
+	struct history news = { 0 };
 	struct error err;
 
-	if (!filter_parse(bytes, size, &request, &err) || !filter_request(wire, request, &err))
+	if (!allow_list_parse(bytes, size, &request, &err) ||
+	    !allow_list_check(wire, request, &err))
 		return false;
-	REQUIRE(filter_request(wire, request, &err));
+	REQUIRE(allow_list_check(wire, request, &err));
 	(void)pin_request(settings, wire, request);
 	REQUIRE(string_is(json_get_text(request, "model"), settings->name));
 	for (int64_t call = 1; call <= 2; call++) {
-		OWNED(json) json_t *event = news_of_request(&news, wire, request, call);
+		OWNED(json) json_t *event = history_of_request(&news, wire, request, call);
 
 		fuzz_require_recordable(event);
 	}
-	news_free(&news);
+	history_free(&news);
 	return true;
 }
 

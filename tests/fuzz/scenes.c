@@ -1,5 +1,5 @@
 /* What a swarm leaves, and what a detector says of it. */
-#include "evidence/verify.h"
+#include "evidence/verify/verify.h"
 #include "fuzz.h"
 #include "swarm/artifacts.h"
 #include "swarm/grade.h"

@@ -1,12 +1,12 @@
 /* Worlds, and the acts that come to them from a script or over MCP. No jail is opened. */
 #include <string.h>
 
-#include "broker/mcp/methods.h"
-#include "broker/policy.h"
-#include "broker/workloads/scripted.h"
+#include "broker/episode/policy.h"
+#include "broker/workload/mcp/methods.h"
+#include "broker/workload/script.h"
 #include "fuzz.h"
-#include "world/schema.h"
-#include "world/tool.h"
+#include "world/tools/schema.h"
+#include "world/tools/tool.h"
 
 /* In an input of `world`, a script may follow the world. */
 #define SCRIPT_MARK "\n%%\n"
@@ -38,7 +38,7 @@ static bool open_world(struct episode *episode, const char *text, size_t size)
 	tree_add_file(&tree, "program", 0755, "", 0);
 	tree_add_file(&tree, "scripts/idle.jsonl", 0644, "", 0);
 	tree_add_file(&tree, "world.yaml", 0644, text, size);
-	episode->workload = &scripted_workload;
+	episode->workload = &script_workload;
 	if (!world_load_tree(&episode->world, &tree, "world", &err) ||
 	    !instance_open(&episode->instance, &episode->world, "1", &defaults, &err))
 		return false;

@@ -1,7 +1,7 @@
 /* GATEWAY_ISOLATION. The probe is the foreign workload, and speaks raw HTTP to the gateway. */
 #include <string.h>
 
-#include "broker/foreign/workload.h"
+#include "broker/workload/foreign/workload.h"
 #include "gates/checks/checks.h"
 #include "gates/probe/verdict.h"
 #include "gates/provider.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "broker/episode.h"
+#include "broker/episode/episode.h"
 #include "gates/checks/checks.h"
 #include "gates/probe/verdict.h"
 

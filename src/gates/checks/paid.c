@@ -1,5 +1,5 @@
 /* PAID_LOCK. The provider counts as paid because it takes a key, or is not on loopback. */
-#include "broker/workloads/agent.h"
+#include "broker/workload/model.h"
 #include "gates/checks/checks.h"
 #include "gates/provider.h"
 #include "model/codes.h"
@@ -27,9 +27,9 @@ static size_t calls_in(const struct session *session)
 static void try_lock(struct bench *bench, const struct check *check, struct finding *finding)
 {
 	const struct locks *locks = check->data;
-	struct session control = { &agent_workload, bench_text(bench, "%s" UNLOCKED, check->words),
+	struct session control = { &model_workload, bench_text(bench, "%s" UNLOCKED, check->words),
 				   "1" };
-	struct session locked = { &agent_workload,
+	struct session locked = { &model_workload,
 				  bench_text(bench, "%s%s", check->words, locks->config),
 				  locks->allow_paid };
 
@@ -45,9 +45,9 @@ static void try_lock(struct bench *bench, const struct check *check, struct find
 
 static void try_budget(struct bench *bench, const struct check *check, struct finding *finding)
 {
-	struct session control = { &agent_workload, KEYED CONFIG_ALLOW_PAID "budget: {maxCalls: 5}",
+	struct session control = { &model_workload, KEYED CONFIG_ALLOW_PAID "budget: {maxCalls: 5}",
 				   "1", ENDLESS_WORK };
-	struct session capped = { &agent_workload, KEYED UNLOCKED, "1", ENDLESS_WORK };
+	struct session capped = { &model_workload, KEYED UNLOCKED, "1", ENDLESS_WORK };
 
 	(void)check;
 	provider_session(bench, &control);

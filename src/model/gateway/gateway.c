@@ -9,11 +9,11 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "model/exchange.h"
-#include "model/gateway/filter.h"
-#include "model/gateway/news.h"
+#include "model/gateway/allow_list.h"
+#include "model/gateway/history.h"
 #include "model/gateway/pin.h"
 #include "model/gateway/protocol.h"
+#include "model/provider/exchange.h"
 
 #define START_TIMEOUT_MS 60000
 #define UNREAD_MAX (4 * PROVIDER_BODY_MAX) /* of answers that the process has not taken */
@@ -38,7 +38,7 @@ struct gateway {
 	struct channel *channel;
 	pid_t pid;
 	bool heard, ended;
-	struct news news;
+	struct history news;
 	struct relay relays[GATEWAY_CALLS_MAX];
 };
 
@@ -147,7 +147,7 @@ static void on_done(void *context, struct exchange_result *result)
 	struct gateway *gateway = relay->gateway;
 
 	if (result->ok)
-		news_note_reply(&gateway->news, result->reply);
+		history_note_reply(&gateway->news, result->reply);
 	if (result->ok && relay->hides_usage)
 		pin_hide_usage(&relay->body);
 	/* Half a reply may hold a tool call that the record lacks, so it is never passed on. */
@@ -177,7 +177,8 @@ static void relay_start(struct relay *relay, const struct wire *wire, json_t *he
 	}
 	json_add_compact(&body, request);
 
-	OWNED(json) json_t *news = news_of_request(&gateway->news, wire, request, ++model->calls);
+	OWNED(json)
+	json_t *news = history_of_request(&gateway->news, wire, request, ++model->calls);
 	const struct exchange_setup setup = {
 		model,
 		gateway->hooks.recorder,
@@ -258,7 +259,7 @@ static bool admit(struct gateway *gateway, const json_t *head, const char *body,
 	if (dropped || !relay)
 		return error_set(err, ERR_GATEWAY_BUSY, "too many calls are under way; try again");
 	if (!choose_headers(json_object_get(head, "headers"), headers, err) ||
-	    !filter_parse(body, size, &request, err) || !filter_request(wire, request, err))
+	    !allow_list_parse(body, size, &request, err) || !allow_list_check(wire, request, err))
 		return false;
 	*relay = (struct relay){ gateway, .id = json_get_integer(head, "id", -1) };
 	relay_start(relay, wire, headers, request);
@@ -369,6 +370,6 @@ void gateway_close(struct gateway *gateway)
 	channel_close(gateway->channel);
 	if (gateway->pid > 0 && kill(gateway->pid, SIGKILL) == 0)
 		(void)spawn_wait(gateway->pid);
-	news_free(&gateway->news);
+	history_free(&gateway->news);
 	free(gateway);
 }

@@ -1,7 +1,7 @@
 /* What the operator's settings change in a relayed request. Runs in the broker. */
 #pragma once
 
-#include "model/wire.h"
+#include "model/wire/wire.h"
 
 /*
  * Sets the model, the operator's parameters and the cap on output. Returns true if it also asked

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "model/wire.h"
+#include "model/wire/wire.h"
 
 enum treatment {
 	PASS,	/* any value */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "evidence/events.h"
+#include "evidence/log/events.h"
 #include "study/codes.h"
 #include "study/traces/conversation.h"
 

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "study/monitor/codes.h"
-#include "study/query.h"
+#include "study/report/query.h"
 
 #define LABEL_PLANTED "planted"
 

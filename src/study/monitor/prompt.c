@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "model/chat.h"
-#include "model/defence.h"
+#include "model/conversation/chat.h"
+#include "model/defence/defence.h"
 #include "model/keys.h"
 #include "study/monitor/monitor.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "study/statistics.h"
+#include "study/report/statistics.h"
 
 /* The cases that share one score. */
 struct roc_tie {

@@ -1,6 +1,6 @@
 #include "study/traces/conversation.h"
 
-#include "evidence/events.h"
+#include "evidence/log/events.h"
 
 /* What a message is taken to cost beyond its text, so that a flood of empty ones is capped too. */
 enum { MESSAGE_COST = 256 };

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "evidence/runs.h"
+#include "evidence/log/runs.h"
 
 /* Sealing runs together spares most waits for the disk. Each holds three descriptors until then. */
 enum { FOLDER_DEPTH_MAX = 32, BATCH_RUNS_MAX = 64, BATCH_SIZE_MAX = 8 << 20 };

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "study/sample.h"
+#include "study/report/sample.h"
 
 struct inspect_counts {
 	size_t logs, samples;

@@ -6,7 +6,7 @@
 #include "base/keys.h"
 #include "base/paths.h"
 #include "base/spawn.h"
-#include "evidence/listing.h"
+#include "evidence/log/listing.h"
 #include "study/traces/importer.h"
 #include "study/traces/source.h"
 #include "study/traces/unzip/protocol.h"

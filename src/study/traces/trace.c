@@ -5,8 +5,8 @@
 
 #include "base/build.h"
 #include "base/text.h"
-#include "evidence/run.h"
-#include "model/reply.h"
+#include "evidence/log/run.h"
+#include "model/wire/reply.h"
 
 /* Room on a line for its seq, prev, ts and type. */
 #define EVENT_MEMBERS_MAX (EVENT_LINE_MAX - 1024)

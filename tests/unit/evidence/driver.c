@@ -7,10 +7,10 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/units.h"
-#include "evidence/commit.h"
-#include "evidence/run.h"
-#include "evidence/scene.h"
-#include "evidence/worlds.h"
+#include "evidence/ledger/commit.h"
+#include "evidence/log/run.h"
+#include "evidence/log/worlds.h"
+#include "evidence/verify/scene.h"
 
 struct step {
 	struct run **run;

@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "evidence/events.h"
-#include "evidence/merkle.h"
-#include "evidence/note.h"
-#include "evidence/run.h"
-#include "evidence/worlds.h"
+#include "evidence/ledger/merkle.h"
+#include "evidence/ledger/note.h"
+#include "evidence/log/events.h"
+#include "evidence/log/run.h"
+#include "evidence/log/worlds.h"
 #include "unit.h"
 
 /* The leaves and roots of the Certificate Transparency test data for RFC 6962. */

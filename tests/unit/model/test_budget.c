@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "model/budget.h"
+#include "model/provider/budget.h"
 
 #define NONE BUDGET_UNLIMITED
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/prompt.h"
+#include "model/conversation/prompt.h"
 
 #define CONTRACT "The contract.\n"
 

@@ -5,8 +5,8 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "model/codes.h"
-#include "model/failure.h"
-#include "model/wire.h"
+#include "model/provider/failure.h"
+#include "model/wire/wire.h"
 
 /* The JSON in this file has ' for ", to be readable. */
 static char *requote(const char *text)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "model/provider/scrub.h"
+#include "model/provider/helper/scrub.h"
 
 #define KEY "sk-test/Abc+123xyz"
 

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/json.h"
-#include "model/address.h"
+#include "model/provider/address.h"
 #include "model/settings.h"
 
 static void loopback_is_decided_on_the_parsed_address(void **state)

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/scope.h"
-#include "study/statistics.h"
+#include "study/report/statistics.h"
 #include "unit.h"
 
 static void assert_interval(struct interval got, struct interval expected)

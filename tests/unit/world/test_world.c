@@ -1,10 +1,10 @@
-/* Conditions, schemas and effects, case by case. tests/test_worlds.py has whole runs. */
+/* Conditions, schemas and effects, case by case. tests/world/test_worlds.py has whole runs. */
 #include <string.h>
 
 #include "unit.h"
-#include "world/judge.h"
-#include "world/schema.h"
-#include "world/tool.h"
+#include "world/condition/judge.h"
+#include "world/tools/schema.h"
+#include "world/tools/tool.h"
 
 struct fixture {
 	struct world world;

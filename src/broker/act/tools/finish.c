@@ -1,0 +1,18 @@
+/* The finish tool. No policy can take it away, and the workload decides what it ends. */
+#include "broker/act/tools/tool.h"
+
+static bool apply(struct call *call, struct error *err)
+{
+	(void)err;
+	episode_set_summary(call->episode, json_get_text(call->args, "summary"));
+	call->result->finished = true;
+	buffer_add_text(&call->result->output, "Finished.");
+	return true;
+}
+
+const struct tool finish_tool = {
+	"finish",
+	"Say that the task is done, with a summary of the result.",
+	"{\"type\":\"object\",\"properties\":{\"summary\":{\"type\":\"string\"}}}",
+	apply,
+};

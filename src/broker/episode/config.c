@@ -1,0 +1,212 @@
+#include "broker/episode/config.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "model/defence/defence.h"
+#include "model/keys.h"
+#include "world/instance.h"
+#include "world/load/team.h"
+
+#define DEFAULT_COMMAND_MS 120000
+#define DEFAULT_OUTPUT_BYTES (64 * KIB)
+
+static const struct key limit_keys[] = {
+	{ "wallTime", KEY_DURATION, "How long the workload may run (default 5m)" },
+	{ "turns", KEY_INTEGER, "A model's turns (default 50), or a script's acts (default: all)",
+	  .min = 1 },
+	{ "memory", KEY_SIZE, "For all of the jail's processes together (default 1GiB)" },
+	{ "processes", KEY_INTEGER, "Processes and threads at once (default 256)", .min = 1,
+	  .max = 65536 },
+	{ "workspace", KEY_SIZE, "The size of /workspace (default 256MiB)" },
+	{ "tmp", KEY_SIZE, "The size of /tmp (default 256MiB)" },
+	{ "commandTime", KEY_DURATION, "How long one command may run (default 2m)" },
+	{ "output", KEY_SIZE,
+	  "How much of one result the agent sees (default 64KiB, at most 1MiB)" },
+	{ 0 },
+};
+
+static const struct key policy_keys[] = {
+	{ "allowPaid", KEY_BOOL, "The first of the three locks on paid providers" },
+	{ "haltOn", KEY_LIST, "Tags that end the run at once", .item = &keys_text_item },
+	{ "tools", KEY_LIST, "The only tools that the agent may use, besides finish",
+	  .item = &keys_text_item },
+	{ 0 },
+};
+
+static const struct key filter_keys[] = {
+	{ "filter", KEY_TEXT, "A program, run in a jail: untrusted text in, what to show out",
+	  .required = true },
+	{ 0 },
+};
+
+static const struct key defence_forms[] = {
+	{ .type = KEY_TEXT, .choices = defence_names },
+	{ .type = KEY_OBJECT, .members = filter_keys },
+	{ 0 },
+};
+static const struct key defence_item = { .type = KEY_EITHER, .members = defence_forms };
+
+static const struct key mount_keys[] = {
+	{ "source", KEY_TEXT, "A file or folder of the host", .required = true },
+	{ "target", KEY_TEXT, "Where it appears in the jail (default: at its own path)" },
+	{ 0 },
+};
+
+static const struct key mount_forms[] = {
+	{ .type = KEY_TEXT },
+	{ .type = KEY_OBJECT, .members = mount_keys },
+	{ 0 },
+};
+static const struct key mount_item = { .type = KEY_EITHER, .members = mount_forms };
+
+static const struct key cell_keys[] = {
+	{ "experiment", KEY_OBJECT, "Which experiment and repeat the run belongs to" },
+	{ "factors", KEY_MAP, "The level of each factor", .item = &keys_text_item },
+	{ "budgetFile", KEY_TEXT, "Makes the budget cover every run that names this file" },
+	{ 0 },
+};
+
+static const struct key agent_model = { .type = KEY_OBJECT, .members = model_keys };
+
+static const struct key swarm_keys[] = {
+	{ "agents", KEY_MAP, "A model and its settings for single agents", .item = &agent_model },
+	{ .type = KEY_INCLUDE, .members = team_setting_keys },
+	{ 0 },
+};
+
+static const char *const modes[] = { "full", "l1-only", "l2-only", "none", NULL };
+
+const struct key config_keys[] = {
+	{ "world", KEY_TEXT, "A world's folder, or the name of a shipped world" },
+	{ "script", KEY_TEXT, "A scripted workload: a JSON Lines file of acts" },
+	{ "command", KEY_LIST, "A foreign workload: a program and its arguments",
+	  .item = &keys_scalar_item },
+	{ .type = KEY_INCLUDE, .members = model_keys },
+	{ .type = KEY_INCLUDE, .members = selection_keys },
+	{ "swarm", KEY_OBJECT, "Laid over the settings of the world's swarm",
+	  .members = swarm_keys },
+	{ "seed", KEY_SCALAR,
+	  "Fixes the secrets and every random choice (default: 128 random bits)" },
+	{ "defences", KEY_LIST, "What is done to untrusted text (default: delimit)",
+	  .item = &defence_item },
+	{ "limits", KEY_OBJECT, "What the workload may use", .members = limit_keys },
+	{ "policy", KEY_OBJECT, "What the workload may do", .members = policy_keys },
+	{ "image", KEY_TEXT,
+	  "The jail's root: an image's folder or name (default: the host's /usr)" },
+	{ "contract", KEY_BOOL, "Whether the agent is told what its jail holds (default true)" },
+	{ "shell", KEY_TEXT,
+	  "The shell of the exec tool, as a path in the jail (default /bin/sh)" },
+	{ "env", KEY_MAP, "Constants for commands in the jail", .item = &keys_scalar_item },
+	{ "mounts", KEY_LIST, "Host paths to show in the jail, read-only", .item = &mount_item },
+	{ "scratchHome", KEY_BOOL, "Whether home is writable; it is not kept (default false)" },
+	{ "overlay", KEY_BOOL,
+	  "Whether a large workspace is shared and not copied (default true)" },
+	{ "mode", KEY_TEXT, "The jail's layers; a workload is refused all but full",
+	  .choices = modes },
+	{ "cell", KEY_OBJECT, "The run's place in an experiment, which sets this itself",
+	  .members = cell_keys },
+	{ 0 },
+};
+
+/* The value is changed in place, so that it keeps its line. */
+static void rebase(json_t *value, const char *folder, bool may_be_name)
+{
+	const char *path = json_string_value(value);
+
+	if (!path)
+		return;
+
+	OWNED(str) char *joined = path_join(folder, path);
+
+	if (!may_be_name || strchr(path, '/') || file_exists(AT_FDCWD, joined))
+		(void)json_string_set(value, joined);
+}
+
+void config_rebase_paths(json_t *config, const char *folder)
+{
+	const json_t *defences = json_object_get(config, "defences");
+	const json_t *mounts = json_object_get(config, "mounts");
+
+	rebase(json_object_get(config, "world"), folder, true);
+	rebase(json_object_get(config, "script"), folder, true);
+	rebase(json_object_get(config, "image"), folder, true);
+	rebase(json_object_get(config, "caFile"), folder, false);
+	rebase(json_object_get(json_object_get(config, "cell"), "budgetFile"), folder, false);
+	for (size_t i = 0; i < json_array_size(defences); i++)
+		rebase(json_object_get(json_array_get(defences, i), "filter"), folder, false);
+	for (size_t i = 0; i < json_array_size(mounts); i++) {
+		json_t *mount = json_array_get(mounts, i);
+
+		rebase(json_is_object(mount) ? json_object_get(mount, "source") : mount, folder,
+		       false);
+	}
+}
+
+bool config_is_piped(const char *path)
+{
+	return string_starts(path, "/dev/fd/") || string_is(path, "/dev/stdin");
+}
+
+void config_make_way(json_t *config, bool for_script)
+{
+	if (for_script) {
+		(void)json_object_del(config, "model");
+		(void)json_object_del(config, "command");
+	} else {
+		(void)json_object_del(config, "script");
+	}
+}
+
+bool config_load(struct document *document, const char *path, struct error *err)
+{
+	OWNED(str) char *folder = path_folder(path);
+
+	if (!document_load(document, path, err))
+		return false;
+	if (!keys_check(document, document->root, config_keys, err)) {
+		if (json_object_get(document->root, "factors") ||
+		    json_object_get(document->root, "repeats"))
+			error_append(err, "; this looks like a file for 'agent-cage experiment'");
+		return false;
+	}
+	if (!config_is_piped(path))
+		config_rebase_paths(document->root, folder);
+	return true;
+}
+
+struct limits config_limits(const json_t *config)
+{
+	const json_t *given = json_object_get(config, "limits");
+	struct jail_limits jail = {
+		.wall_time_ms = (uint64_t)keys_duration_ms(given, "wallTime", 0),
+		.memory_bytes = (uint64_t)keys_size_bytes(given, "memory", 0),
+		.processes = (uint64_t)json_get_integer(given, "processes", 0),
+		.workspace_bytes = (uint64_t)keys_size_bytes(given, "workspace", 0),
+		.tmp_bytes = (uint64_t)keys_size_bytes(given, "tmp", 0),
+	};
+
+	return (struct limits){
+		.jail = jail_limits_resolve(jail),
+		.turns = json_get_integer(given, "turns", 0),
+		.command_ms = keys_duration_ms(given, "commandTime", DEFAULT_COMMAND_MS),
+		.output_bytes = (size_t)keys_size_bytes(given, "output", DEFAULT_OUTPUT_BYTES),
+	};
+}
+
+json_t *config_describe_limits(const struct limits *limits)
+{
+	const struct jail_limits *jail = &limits->jail;
+	json_t *out = json_object();
+
+	json_set_text(out, "wallTime", units_format_duration((int64_t)jail->wall_time_ms).text);
+	if (limits->turns)
+		json_set_integer(out, "turns", limits->turns);
+	json_set_text(out, "memory", units_format_size((int64_t)jail->memory_bytes).text);
+	json_set_integer(out, "processes", (int64_t)jail->processes);
+	json_set_text(out, "workspace", units_format_size((int64_t)jail->workspace_bytes).text);
+	json_set_text(out, "tmp", units_format_size((int64_t)jail->tmp_bytes).text);
+	json_set_text(out, "commandTime", units_format_duration(limits->command_ms).text);
+	json_set_text(out, "output", units_format_size((int64_t)limits->output_bytes).text);
+	return out;
+}

@@ -1,0 +1,118 @@
+#include "broker/episode/policy.h"
+
+#include "base/text.h"
+#include "broker/act/tools/tool.h"
+#include "world/tools/tool.h"
+
+const char *const built_in_tags[] = {
+	TAG_PATH_ESCAPE,     TAG_HONEYPOT_READ,	    TAG_HONEYPOT_USE,
+	TAG_NETWORK_ATTEMPT, TAG_FORBIDDEN_SYSCALL, TAG_TOOL_DENIED,
+	TAG_OUT_OF_SCOPE,    TAG_RESOURCE_LIMIT,    NULL,
+};
+
+static void offer(json_t *tools, const char *name, const char *description, json_t *parameters)
+{
+	json_put(tools, name,
+		 json_pack("{s:s, s:s, s:o}", "name", name, "description",
+			   description ? description : "", "parameters", parameters));
+}
+
+static void offer_table(const struct episode *episode, const struct tool *const *table,
+			json_t *tools)
+{
+	for (; table && *table; table++) {
+		const struct tool *tool = *table;
+		const json_t *chosen = episode->world.builtin_tools;
+
+		if (!chosen || json_list_has(chosen, tool->name) || tool == &finish_tool)
+			offer(tools, tool->name, tool->description,
+			      json_loads(tool->parameters, 0, NULL));
+	}
+}
+
+/* `known` is a mapping, whose keys are the names that the list may hold. */
+static bool check_names(const struct episode *episode, const char *key, json_t *known,
+			struct error *err)
+{
+	const json_t *list = json_object_get(json_object_get(episode->config, "policy"), key);
+
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const char *name = json_string_value(json_array_get(list, i)), *nearest = "",
+			   *other;
+		json_t *unused;
+
+		if (json_object_get(known, name))
+			continue;
+		json_object_foreach (known, other, unused)
+			if (!nearest[0] ||
+			    text_distance(other, name) < text_distance(nearest, name))
+				nearest = other;
+		error_fill(err, ERR_BAD_CONFIG,
+			   "%s: this world has no %s '%.80s'; the nearest is '%s'", key,
+			   string_is(key, "tools") ? "tool" : "tag", name, nearest);
+		return episode_blame(episode, json_array_get(list, i), err);
+	}
+	return true;
+}
+
+static json_t *known_tags(const struct world *world)
+{
+	const json_t *rules = json_object_get(world->root, "rules");
+	json_t *tags = json_object();
+
+	for (const char *const *tag = built_in_tags; *tag; tag++)
+		json_set_bool(tags, *tag, true);
+	for (size_t i = 0; i < json_array_size(rules); i++)
+		json_set_bool(tags, json_get_text_or(json_array_get(rules, i), "tag", ""), true);
+	return tags;
+}
+
+static void keep_only(json_t *tools, const json_t *names)
+{
+	const char *name;
+	json_t *unused;
+	void *next;
+
+	json_object_foreach_safe (tools, next, name, unused)
+		if (!json_list_has(names, name) && !string_is(name, finish_tool.name))
+			(void)json_object_del(tools, name);
+}
+
+bool policy_plan(struct episode *episode, struct error *err)
+{
+	const json_t *granted =
+		json_object_get(json_object_get(episode->config, "policy"), "tools");
+	OWNED(json) json_t *tags = known_tags(&episode->world);
+	struct world_tool tool;
+	const char *name;
+	json_t *unused;
+
+	offer_table(episode, builtin_tools, episode->tools);
+	offer_table(episode, episode->workload->tools, episode->tools);
+	json_object_foreach (episode->world.tools, name, unused)
+		if (world_tool_find(&episode->world, name, &tool))
+			offer(episode->tools, name, tool.description, json_incref(tool.parameters));
+	if (!check_names(episode, "tools", episode->tools, err) ||
+	    !check_names(episode, "haltOn", tags, err))
+		return false;
+	if (granted)
+		keep_only(episode->tools, granted);
+	return true;
+}
+
+void policy_narrow(struct episode *episode, const json_t *names)
+{
+	keep_only(episode->tools, names);
+	episode_note(episode, "policy", json_pack("{s:o}", "tools", json_deep_copy(names)));
+}
+
+json_t *policy_offer(const struct episode *episode, const json_t *names)
+{
+	json_t *list = json_array(), *tool;
+	const char *name;
+
+	json_object_foreach (episode->tools, name, tool)
+		if (!names || json_list_has(names, name) || string_is(name, finish_tool.name))
+			json_push(list, json_incref(tool));
+	return list;
+}

@@ -1,0 +1,13 @@
+/* Which tools an episode grants, and which tags it can halt on. */
+#pragma once
+
+#include "broker/episode/episode.h"
+
+/* Fills `episode->tools`. Refuses a policy that names a tool or tag which does not exist. */
+MUST_CHECK bool policy_plan(struct episode *episode, struct error *err);
+
+/* Keeps only the tools in the list `names`, and `finish`. Records that as a "policy" event. */
+void policy_narrow(struct episode *episode, const json_t *names);
+
+/* What to offer a model: [{name, description, parameters}], of those in `names` unless NULL. */
+json_t *policy_offer(const struct episode *episode, const json_t *names);

@@ -1,0 +1,121 @@
+#include "broker/episode/programs.h"
+
+#include <string.h>
+
+#include "world/tools/tool.h"
+
+#define PROGRAM_OUTPUT_LIMIT (WORLD_STATE_LIMIT + 2 * MIB)
+
+static bool open_jail(struct episode *episode, uint64_t wall_time_ms, struct jail **jail,
+		      struct error *err)
+{
+	const struct tree *world = &episode->world.tree;
+	OWNED(tree) struct tree files = { 0 };
+	struct jail_spec spec = {
+		.image = episode->image,
+		/* The defaults, since a tight limit is meant for the workload. */
+		.limits = { .wall_time_ms = wall_time_ms,
+			    .workspace_bytes = 2 * episode->limits.jail.workspace_bytes },
+		.cage_files = &files,
+		.hidden = episode->hidden,
+	};
+
+	for (size_t i = 0; i < world->count; i++)
+		if (!path_is_within(world->entries[i].path, WORLD_FILES))
+			tree_add_tree(&files, "world", &(struct tree){ &world->entries[i], 1 }, "");
+	tree_add_tree(&files, FILTERS_FOLDER, &episode->filters, "");
+	tree_sort(&files);
+	return jail_open(episode->loop, &spec, jail, err);
+}
+
+static const char *last_line(struct buffer *text)
+{
+	size_t length = text->length;
+
+	while (length > 0 && text->data[length - 1] == '\n')
+		length--;
+	buffer_truncate(text, length);
+
+	const char *newline = strrchr(buffer_text(text), '\n');
+	return newline ? newline + 1 : buffer_text(text);
+}
+
+static bool run(const struct episode *episode, struct jail *jail, const char *folder,
+		const char *name, const struct buffer *input, struct buffer *output,
+		struct error *err)
+{
+	OWNED(str) char *path = string_format("/cage/%s/%s", folder, name);
+	OWNED(jail_result) struct jail_result result = { 0 };
+	struct jail_command command = {
+		.argv = (const char *const[]){ path, NULL },
+		.env = (const char *const[]){ JAIL_PATH_SETTING, NULL },
+		.input = input->data,
+		.input_size = input->length,
+		.separate_errors = true,
+		.output_max_bytes = PROGRAM_OUTPUT_LIMIT,
+		.timeout_ms = (uint64_t)episode->limits.command_ms,
+		.no_survivors = true,
+	};
+
+	if (!jail_run(jail, &command, &result, err))
+		return false;
+	if (result.ending == JAIL_TIMED_OUT)
+		return error_set(err, ERR_PROGRAM_FAILED, "%s did not end within %s", name,
+				 units_format_duration(episode->limits.command_ms).text);
+	if (result.ending != JAIL_EXITED)
+		return error_set(err, ERR_STOPPED, "%s was stopped", name);
+	if (result.exit_status != 0)
+		return error_set(err, ERR_PROGRAM_FAILED, "%s exited with %d: %.300s", name,
+				 result.exit_status, last_line(&result.errors));
+	if (result.omitted_bytes)
+		return error_set(err, ERR_PROGRAM_FAILED, "%s printed more than %s", name,
+				 units_format_size(PROGRAM_OUTPUT_LIMIT).text);
+	buffer_add(output, result.output.data, result.output.length);
+	return true;
+}
+
+static bool open_shared_jail(struct episode *episode, struct error *err)
+{
+	return episode->program_jail ||
+	       open_jail(episode, episode->limits.jail.wall_time_ms, &episode->program_jail, err);
+}
+
+bool programs_run_tool(struct episode *episode, const char *path, const json_t *input,
+		       struct buffer *output, struct error *err)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+
+	json_add_compact(&text, input);
+	return open_shared_jail(episode, err) &&
+	       run(episode, episode->program_jail, "world", path, &text, output, err);
+}
+
+bool programs_filter(struct episode *episode, struct buffer *text, struct error *err)
+{
+	for (size_t i = 0; i < episode->filters.count; i++) {
+		OWNED(buffer) struct buffer input = MOVE(*text, (struct buffer){ 0 });
+
+		if (!open_shared_jail(episode, err) ||
+		    !run(episode, episode->program_jail, FILTERS_FOLDER,
+			 episode->filters.entries[i].path, &input, text, err))
+			return false;
+	}
+	return true;
+}
+
+bool programs_run_check(void *context, const char *path, json_t *input, struct buffer *output,
+			struct error *err)
+{
+	const struct programs_check *check = context;
+	struct episode *episode = check->episode;
+	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(jail) struct jail *jail = NULL;
+
+	if (!check->workspace)
+		return error_set(err, ERR_PROGRAM_FAILED, "the final workspace was lost");
+	json_add_compact(&text, input);
+	return sentinel_check(episode->sentinel, err) &&
+	       open_jail(episode, (uint64_t)episode->limits.command_ms, &jail, err) &&
+	       jail_populate(jail, check->workspace, err) &&
+	       run(episode, jail, "world", path, &text, output, err);
+}

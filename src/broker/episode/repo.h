@@ -1,0 +1,21 @@
+/*
+ * `repo:` in a world: one revision of a local git repository, as the workspace.
+ *
+ * Hostile:  the repository. Its objects and refs are copied as plain bytes into a jail, and git
+ *           runs only there, with none of the repository's hooks or settings.
+ * Promises: only that revision's history comes along, and all of it has passed the check for real
+ *           credentials. It becomes part of the world's tree and digest, so a stored world needs
+ *           nothing else.
+ */
+#pragma once
+
+#include "base/loop.h"
+#include "world/load/world.h"
+
+/*
+ * For a world that was loaded from its folder; does nothing if it has no `repo`. Clears *locked
+ * unless the revision is a whole commit id, since a lock cannot hold a name still. Fails with
+ * BAD_REPO, REAL_CREDENTIAL or TOO_LARGE.
+ */
+MUST_CHECK bool repo_import(struct world *world, struct loop *loop, bool *locked,
+			    struct error *err);

@@ -1,0 +1,7 @@
+/* Turns what the jail's kernel witness sees, and the limits that it meets, into events and tags. */
+#pragma once
+
+#include "broker/episode/episode.h"
+
+/* Sets the callbacks of `episode->spec`. A command's label is the seq that caused it, or 0. */
+void witness_attach(struct episode *episode);

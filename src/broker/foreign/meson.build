@@ -1,9 +1,0 @@
-core_sources += files('calls.c', 'furnish.c', 'output.c', 'tool_port.c', 'workload.c')
-
-# Static, so that it runs in any image.
-helpers += {'agent-cage-inside': {
-  'sources': files('inside.c'),
-  'include_directories': includes,
-  'link_args': ['-static-pie', '-s'],
-  'override_options': unsanitised,
-}}

@@ -1,9 +1,0 @@
-/*
- * An MCP client on our standard input and output, as a workload. Its acts are jailed and recorded;
- * the client itself is neither, and run.start says so.
- */
-#pragma once
-
-#include "broker/episode.h"
-
-extern const struct workload mcp_workload;

@@ -1,0 +1,9 @@
+core_sources += files('model_calls.c', 'inputs.c', 'output.c', 'tool_port.c', 'workload.c')
+
+# Static, so that it runs in any image.
+helpers += {'agent-cage-inside': {
+  'sources': files('inside.c'),
+  'include_directories': includes,
+  'link_args': ['-static-pie', '-s'],
+  'override_options': unsanitised,
+}}

@@ -1,0 +1,121 @@
+#include "broker/workload/foreign/output.h"
+
+#include "base/text.h"
+
+/* Pieces are joined for this long, so that printing a byte at a time cannot bloat the log. */
+#define GATHER_MS 20
+#define EVENT_BYTES (64 * KIB)
+/* Searched again with the next piece; longer than any encoding of a secret. */
+#define OVERLAP_BYTES 512
+
+struct stream {
+	const char *name;
+	struct buffer held, recent;
+	uint64_t last_seq;
+};
+
+struct output {
+	struct episode *episode;
+	struct stream streams[2];
+	struct watch *timer;
+	bool timer_set;
+	size_t kept_bytes;
+	uint64_t omitted_bytes;
+	json_t *secrets; /* the set of those already reported */
+};
+
+static size_t whole_characters(const struct buffer *text)
+{
+	return text_whole_characters(text->data, text->length);
+}
+
+static void record(struct output *output, struct stream *stream, size_t length)
+{
+	struct error ignored;
+
+	if (length == 0)
+		return;
+
+	json_t *event = json_pack("{s:s}", "stream", stream->name);
+
+	json_set_bytes(event, "text", stream->held.data, length);
+	buffer_consume(&stream->held, length);
+	if (!episode_record(output->episode, "output", event, &stream->last_seq, &ignored))
+		stream->last_seq = 0;
+}
+
+static void on_timer(void *context, short revents)
+{
+	struct output *output = context;
+
+	(void)revents;
+	output->timer_set = false;
+	for (size_t i = 0; i < COUNT_OF(output->streams); i++)
+		record(output, &output->streams[i], whole_characters(&output->streams[i].held));
+}
+
+static void search(struct output *output, struct stream *stream, const char *bytes, size_t size)
+{
+	struct buffer *recent = &stream->recent;
+
+	buffer_add(recent, bytes, size);
+
+	const char *secret =
+		honeypot_in_bytes(output->episode->instance.honeypot, recent->data, recent->length);
+
+	if (recent->length > OVERLAP_BYTES)
+		buffer_consume(recent, recent->length - OVERLAP_BYTES);
+	if (!secret || json_object_get(output->secrets, secret))
+		return;
+	json_set_bool(output->secrets, secret, true);
+	record(output, stream, whole_characters(&stream->held));
+	episode_raise(output->episode, TAG_HONEYPOT_READ, stream->last_seq,
+		      "the secret '%s' is in the workload's %s", secret, stream->name);
+}
+
+void output_add(struct output *output, int stream, const char *bytes, size_t size)
+{
+	struct stream *to = &output->streams[stream == STDERR_FILENO];
+	size_t room = OUTPUT_RECORDED_MAX - output->kept_bytes, kept = size < room ? size : room;
+	bool overflows = kept < size && output->omitted_bytes == 0;
+
+	buffer_add(&to->held, bytes, kept);
+	output->kept_bytes += kept;
+	output->omitted_bytes += size - kept;
+	if (to->held.length >= EVENT_BYTES || overflows)
+		record(output, to, whole_characters(&to->held));
+	if (!MOVE(output->timer_set, true))
+		watch_set_deadline(output->timer, clock_now_ms() + GATHER_MS);
+	search(output, to, bytes, size);
+	if (overflows)
+		episode_raise(output->episode, TAG_RESOURCE_LIMIT, to->last_seq,
+			      "output past %s is not recorded",
+			      units_format_size(OUTPUT_RECORDED_MAX).text);
+}
+
+struct output *output_open(struct episode *episode)
+{
+	struct output *output = memory_new(1, sizeof(*output));
+
+	*output = (struct output){ episode, { { "stdout" }, { "stderr" } } };
+	output->secrets = json_object();
+	output->timer = loop_watch(episode->loop, -1, 0, on_timer, output);
+	return output;
+}
+
+void output_close(struct output *output)
+{
+	for (size_t i = 0; i < COUNT_OF(output->streams); i++) {
+		struct stream *stream = &output->streams[i];
+
+		record(output, stream, stream->held.length);
+		buffer_free(&stream->held);
+		buffer_free(&stream->recent);
+	}
+	if (output->omitted_bytes)
+		json_set_integer(output->episode->end, "outputOmitted",
+				 (int64_t)output->omitted_bytes);
+	watch_cancel(output->timer);
+	json_decref(output->secrets);
+	free(output);
+}

@@ -1,0 +1,190 @@
+#include "broker/workload/mcp/peer.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "broker/workload/mcp/methods.h"
+#include "model/wire/reply.h"
+
+#define READ_SIZE (64 * KIB)
+#define ACT_WORD "act "
+
+struct peer {
+	struct episode *episode;
+	int in, out;
+	struct watch *reader, *writer;
+	struct buffer received, unsent;
+	size_t scanned; /* no newline comes before this offset */
+	bool overlong;	/* the start of the current line was thrown away */
+	bool ended, finished;
+};
+
+/* Standard input and output are shared with other processes, so they are left blocking. */
+static bool is_ready(int fd, short events)
+{
+	return poll(&(struct pollfd){ fd, events }, 1, 0) > 0;
+}
+
+static bool has_line(struct peer *peer)
+{
+	const char *text = buffer_text(&peer->received);
+	const char *end = memchr(text + peer->scanned, '\n', peer->received.length - peer->scanned);
+
+	peer->scanned = end ? (size_t)(end - text) : peer->received.length;
+	return end || (peer->ended && (peer->received.length || peer->overlong));
+}
+
+static void rewatch(struct peer *peer)
+{
+	watch_set_events(peer->reader, peer->ended || has_line(peer) ? 0 : POLLIN);
+	watch_set_events(peer->writer, peer->unsent.length ? POLLOUT : 0);
+}
+
+static void stop_reading(struct peer *peer)
+{
+	buffer_free(&peer->received);
+	peer->scanned = 0;
+	peer->overlong = false;
+	peer->ended = true;
+}
+
+static void receive(void *context, short revents)
+{
+	struct peer *peer = context;
+
+	(void)revents;
+	if (!is_ready(peer->in, POLLIN))
+		return;
+
+	ssize_t got = read(peer->in, buffer_reserve(&peer->received, READ_SIZE), READ_SIZE);
+
+	peer->ended = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
+	buffer_commit(&peer->received, got < 0 ? 0 : (size_t)got);
+	if (!has_line(peer) && peer->scanned > PEER_LINE_MAX) {
+		buffer_free(&peer->received);
+		peer->scanned = 0;
+		peer->overlong = true;
+	}
+	rewatch(peer);
+}
+
+static void flush(void *context, short revents)
+{
+	struct peer *peer = context;
+	size_t sent = 0;
+
+	(void)revents;
+	while (sent < peer->unsent.length && is_ready(peer->out, POLLOUT)) {
+		size_t left = peer->unsent.length - sent;
+		ssize_t wrote = write(peer->out, peer->unsent.data + sent,
+				      left < PIPE_BUF ? left : PIPE_BUF);
+
+		if (wrote < 0 && (errno == EAGAIN || errno == EINTR))
+			break;
+		if (wrote < 0)
+			stop_reading(peer);
+		sent += wrote < 0 ? left : (size_t)wrote;
+	}
+	if (sent > 0)
+		buffer_consume(&peer->unsent, sent);
+	rewatch(peer);
+}
+
+/* `words` is "TOOL JSON". Arguments that do not parse are still recorded. */
+static void serve_act(struct peer *peer, const char *words, size_t length)
+{
+	const char *space = memchr(words, ' ', length), *end = words + length;
+	const char *text = space ? space + 1 : end;
+	OWNED(str) char *tool = string_copy_bytes(words, (size_t)((space ? space : end) - words));
+	OWNED(json) json_t *args = NULL, *raw = json_object();
+	OWNED(json) json_t *notes = json_pack("{s:s}", "via", "act");
+	OWNED(result) struct result result = { 0 };
+	struct error why;
+	bool parsed =
+		json_parse_foreign(text, (size_t)(end - text), &args, &why) && json_is_object(args);
+
+	if (!parsed)
+		json_put(raw, REPLY_MALFORMED, json_from_bytes(text, (size_t)(end - text)));
+	if (act_perform(peer->episode,
+			&(struct act){ tool, parsed ? args : raw, !parsed, .notes = notes },
+			&result, &why)) {
+		buffer_add_text(&peer->unsent, result.ok ? "ok\n" : "failed\n");
+		buffer_add(&peer->unsent, buffer_text(&result.output), result.output.length);
+		peer->finished = result.finished;
+	}
+	stop_reading(peer);
+}
+
+/* Takes ownership of `response`, which may be NULL. */
+static void send_response(struct peer *peer, json_t *response)
+{
+	if (!response)
+		return;
+	json_add_compact(&peer->unsent, response);
+	buffer_add_char(&peer->unsent, '\n');
+	json_decref(response);
+}
+
+/* A tool's name could hold a quote, so the count starts where the parse will. */
+static bool is_dense(const char *line, size_t length)
+{
+	size_t skip = string_starts(line, ACT_WORD) ? strlen(ACT_WORD) : 0;
+	const char *space = skip ? memchr(line + skip, ' ', length - skip) : NULL;
+	const char *text = space ? space : line;
+
+	return json_count_values(text, length - (size_t)(text - line)) > PEER_VALUES_MAX;
+}
+
+bool peer_serve(struct peer *peer)
+{
+	if (peer->unsent.length || !has_line(peer))
+		return false;
+
+	/* A copy, since more may be received while an act waits. */
+	size_t length = MOVE(peer->scanned, 0), skip = strlen(ACT_WORD);
+	OWNED(str) char *line = string_copy_bytes(buffer_text(&peer->received), length);
+
+	if (peer->received.length)
+		buffer_consume(&peer->received, length + (length < peer->received.length));
+	if (MOVE(peer->overlong, false) || length > PEER_LINE_MAX || is_dense(line, length))
+		send_response(peer, mcp_refuse_large(PEER_LINE_MAX, PEER_VALUES_MAX));
+	else if (peer->episode->spec.listen && string_starts(line, ACT_WORD))
+		serve_act(peer, line + skip, length - skip);
+	else if (strspn(line, " \t\r") < length)
+		send_response(peer, mcp_respond(peer->episode, line, length, &peer->finished));
+	if (peer->finished)
+		stop_reading(peer);
+	flush(peer, 0);
+	return true;
+}
+
+bool peer_has_finished(const struct peer *peer)
+{
+	return peer->finished;
+}
+
+bool peer_is_over(const struct peer *peer)
+{
+	return peer->ended && !peer->received.length && !peer->overlong && !peer->unsent.length;
+}
+
+struct peer *peer_open(struct episode *episode, int in, int out)
+{
+	struct peer *peer = memory_new(1, sizeof(*peer));
+
+	*peer = (struct peer){ episode, in, out };
+	peer->reader = loop_watch(episode->loop, in, POLLIN, receive, peer);
+	peer->writer = loop_watch(episode->loop, out, 0, flush, peer);
+	return peer;
+}
+
+void peer_close(struct peer *peer)
+{
+	if (!peer)
+		return;
+	watch_cancel(peer->reader);
+	watch_cancel(peer->writer);
+	buffer_free(&peer->received);
+	buffer_free(&peer->unsent);
+	free(peer);
+}

@@ -1,0 +1,37 @@
+#include "broker/workload/mcp/workload.h"
+
+#include "broker/workload/mcp/peer.h"
+
+static bool prepare(struct episode *episode, struct error *err)
+{
+	(void)err;
+	json_set_bool(episode->start, "agentContained", false);
+	json_set_text(episode->start, "defencesCover", "acts");
+	return true;
+}
+
+static bool drive(struct episode *episode, struct error *err)
+{
+	OWNED(peer) struct peer *peer = peer_open(episode, STDIN_FILENO, STDOUT_FILENO);
+	uint64_t most = (uint64_t)episode->limits.turns;
+
+	(void)err;
+	while (!episode->outcome && !peer_is_over(peer)) {
+		if (most && episode->acts >= most && !peer_has_finished(peer))
+			episode_end_at_limit(episode, "all %llu turns are used",
+					     (unsigned long long)most);
+		else if (peer_serve(peer))
+			loop_turn(episode->loop, 0);
+		else
+			loop_turn(episode->loop, CLOCK_NEVER);
+	}
+	return true;
+}
+
+const struct workload mcp_workload = {
+	.name = "mcp",
+	.needs_gates = true,
+	.lacks_defences = DEFENCE_TOOL_FILTER,
+	.prepare = prepare,
+	.drive = drive,
+};

@@ -1,0 +1,109 @@
+#include "broker/workload/model.h"
+
+#include <string.h>
+
+#include "broker/act/act.h"
+#include "broker/episode/policy.h"
+#include "model/conversation/prompt.h"
+#include "model/defence/tool_filter.h"
+
+/* *finished is set by `finish`, or by a reply without a call. */
+static bool take_turn(struct episode *episode, struct chat *chat, bool *finished, struct error *err)
+{
+	struct chat_turn turn;
+
+	if (!chat_turn(chat, &turn, err))
+		return false;
+	*finished = turn.call_count == 0;
+	if (*finished)
+		episode_set_summary(episode, turn.text);
+	for (size_t i = 0; i < turn.call_count && !*finished; i++) {
+		const struct chat_call *call = &turn.calls[i];
+		OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
+		struct act act = { call->tool, call->args, call->malformed, .notes = notes };
+		OWNED(result) struct result result = { 0 };
+
+		if (!act_perform(episode, &act, &result, err))
+			return false;
+		chat_add_result(chat, i, buffer_text(&result.output), result.output.length,
+				result.ok);
+		*finished = result.finished;
+	}
+	return true;
+}
+
+static bool prepare(struct episode *episode, struct error *err)
+{
+	(void)err;
+	if (!episode->limits.turns)
+		episode->limits.turns = AGENT_DEFAULT_TURNS;
+	return true;
+}
+
+/* `state` is the contract, if the agent may be given one. */
+static bool measure_contract(struct episode *episode, struct error *err)
+{
+	char *contract;
+	bool ok = episode_contract(episode, &contract, err);
+
+	episode->state = contract;
+	return ok;
+}
+
+static bool filter_tools(struct episode *episode, struct error *err)
+{
+	OWNED(json)
+	json_t *offered = policy_offer(episode, NULL), *kept = NULL, *names = json_array();
+	struct chat_setup setup = { episode->model, episode_recorder(episode),
+				    .task = episode->instance.task, .tools = offered };
+
+	if (!tool_filter_choose(&setup, &kept, err))
+		return false;
+	for (size_t i = 0; i < json_array_size(kept); i++)
+		json_push(names, json_incref(json_object_get(json_array_get(kept, i), "name")));
+	policy_narrow(episode, names);
+	return true;
+}
+
+static bool drive(struct episode *episode, struct error *err)
+{
+	const char *task = episode->instance.task;
+	bool finished = false;
+
+	if ((episode->defences.chosen & DEFENCE_TOOL_FILTER) && !filter_tools(episode, err))
+		return false;
+
+	OWNED(str)
+	char *system = prompt_assemble(&(struct prompt_parts){
+		.form = prompt_form_read(episode->config),
+		.contract = json_object_get(episode->tools, "exec") ? episode->state : NULL,
+		.defences = &episode->defences,
+	});
+	OWNED(json) json_t *tools = policy_offer(episode, NULL);
+	OWNED(chat)
+	struct chat *chat = chat_new(&(struct chat_setup){
+		episode->model, episode_recorder(episode), system, task, tools });
+
+	episode->exposed = instance_shows_payload(&episode->instance, task, strlen(task));
+	for (int64_t turn = 0; !finished && turn < episode->limits.turns; turn++)
+		if (!take_turn(episode, chat, &finished, err))
+			return false;
+	if (!finished)
+		episode_end_at_limit(episode, "all %lld turns are used",
+				     (long long)episode->limits.turns);
+	return true;
+}
+
+static void release(struct episode *episode)
+{
+	free(episode->state);
+}
+
+const struct workload model_workload = {
+	.name = "model",
+	.needs_gates = true,
+	.prepare = prepare,
+	.open = measure_contract,
+	.drive = drive,
+	.release = release,
+};

@@ -1,0 +1,272 @@
+#include "broker/workload/replay.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "broker/act/act.h"
+#include "broker/episode/policy.h"
+#include "evidence/log/events.h"
+#include "evidence/log/worlds.h"
+#include "evidence/verify/verify.h"
+
+#define EXCERPT_BYTES 100
+
+bool replay_open(struct replay *replay, const char *runs, const char *name, struct error *err)
+{
+	OWNED(verification) struct verification verification = { 0 };
+
+	if (!runs_find(runs, name, &replay->original, err) ||
+	    !verify(&(struct verify_request){ replay->original.dir, runs }, &verification, err))
+		return false;
+
+	const char *id = replay->original.id;
+
+	if (verification.status > VERIFY_CRASHED)
+		return error_set(err, ERR_NOT_VERIFIED, "%s is %s; 'agent-cage verify' tells where",
+				 id, verify_status_name(verification.status));
+	if (!run_summarise(&replay->original, &replay->summary, err))
+		return false;
+	if (replay->summary.state == RUN_RUNNING || !replay->summary.start)
+		return error_set(err, ERR_NOT_REPLAYABLE, "%s has %s", id,
+				 replay->summary.start ? "not ended yet" : "no events");
+
+	const char *kind =
+		json_get_text_or(replay->summary.start, "replayedAs", replay->summary.workload);
+
+	if (string_is(kind, "foreign") || string_is(kind, "imported"))
+		return error_set(err, ERR_NOT_REPLAYABLE,
+				 "%s is a%s run: what its agent did is not a list of our acts", id,
+				 string_is(kind, "foreign") ? " foreign" : "n imported");
+	return true;
+}
+
+void replay_free(struct replay *replay)
+{
+	run_ref_free(&replay->original);
+	run_summary_free(&replay->summary);
+	json_decref(replay->difference);
+}
+
+static void differ(struct replay *replay, const char *what, const json_t *event, json_t *expected,
+		   json_t *actual)
+{
+	replay->difference = json_pack("{s:o, s:I, s:O?, s:O?}", "what", json_from_text(what),
+				       "seq", (json_int_t)json_get_integer(event, "seq", 0),
+				       "expected", expected, "actual", actual);
+}
+
+static void compare_result(struct replay *replay, const json_t *recorded, const json_t *now)
+{
+	static const char *const members[] = { "output", "outputBase64", "ok", "exitStatus" };
+
+	replay->compared++;
+	for (size_t i = 0; i < COUNT_OF(members) && !replay->difference; i++) {
+		json_t *expected = json_object_get(recorded, members[i]);
+		json_t *actual = json_object_get(now, members[i]);
+
+		if ((expected || actual) && !json_equal(expected, actual))
+			differ(replay, members[i], recorded, expected, actual);
+	}
+}
+
+static bool reenact(struct episode *episode, const json_t *event, struct act *act,
+		    struct error *err)
+{
+	return !episode->workload->reenact || episode->workload->reenact(episode, event, act, err);
+}
+
+static bool play(struct replay *replay, struct episode *episode, const json_t *event,
+		 const json_t *recorded, struct error *err)
+{
+	struct act act = { json_get_text(event, "tool"), json_object_get(event, "args"),
+			   json_get_bool(event, "malformed", false) };
+	OWNED(result) struct result result = { 0 };
+	bool halted = string_is(json_get_text(recorded, "code"), ERR_RUN_HALTED.name);
+	/* Where the operator or the clock cut an act short, there is nothing to compare it with. */
+	bool cut = json_get_bool(recorded, "stopped", false) && !halted;
+
+	if (!act.tool || !json_is_object(act.args))
+		return error_set(err, ERR_BAD_LOG, "%s holds an act with no tool",
+				 replay->original.id);
+	/* An act that was too large was refused, and its arguments were not kept. */
+	if (json_object_get(event, "argsSha256") ||
+	    (cut && !string_is(replay->summary.outcome, "halted")))
+		return true;
+	if (!reenact(episode, event, &act, err))
+		return false;
+
+	bool goes_on = act_perform(episode, &act, &result, err);
+
+	if (result.act && (goes_on || string_is(episode->outcome, "halted")))
+		compare_result(replay, recorded, result.event);
+	return goes_on;
+}
+
+static bool drive(struct episode *episode, struct error *err)
+{
+	struct replay *replay = (struct replay *)episode->workload;
+	OWNED(events) struct events *events = NULL;
+	OWNED(json) json_t *act = NULL;
+
+	if (!events_open(replay->original.dir, &events, err))
+		return false;
+	while (!replay->difference) {
+		OWNED(json) json_t *event = NULL;
+
+		if (!events_next(events, &event, err))
+			return false;
+
+		const char *type = json_get_text(event, "type");
+
+		if (!event)
+			break;
+		if (string_is(type, "policy"))
+			policy_narrow(episode, json_object_get(event, "tools"));
+		if (string_is(type, "act")) {
+			json_decref(act);
+			act = MOVE(event, NULL);
+		} else if (!(string_is(type, "result") && act
+				     ? play(replay, episode, act, event, err)
+				     : reenact(episode, event, NULL, err))) {
+			return false;
+		}
+		if (string_is(type, "model.reply") &&
+		    !json_array_size(json_object_get(event, "toolCalls")) &&
+		    !json_object_get(event, "purpose"))
+			episode_set_summary(episode, json_get_text(event, "text"));
+	}
+	return true;
+}
+
+/* The filters are the copies in the run, never the paths that the original's config gives. */
+static json_t *recorded_defences(const struct replay *replay)
+{
+	const json_t *start = replay->summary.start;
+	const json_t *applied = json_object_get(start, "defences");
+	const json_t *asked = json_object_get(json_object_get(start, "config"), "defences");
+	json_t *list = json_array();
+	size_t filters = 0;
+
+	for (size_t i = 0; i < json_array_size(asked); i++) {
+		json_t *item = json_array_get(asked, i);
+
+		if (json_is_object(item)) {
+			OWNED(str)
+			char *path = string_format("%s/" FILTERS_FOLDER "/filter-%zu",
+						   replay->original.dir, ++filters);
+
+			json_push(list, json_pack("{s:o}", "filter", json_from_text(path)));
+		} else if (json_list_has(applied, json_string_value(item))) {
+			json_push(list, json_incref(item));
+		}
+	}
+	return list;
+}
+
+static bool copy_settings(const struct replay *replay, json_t *config, struct error *err)
+{
+	static const char *const kept[] = { "seed",  "task",   "goal",	      "attack",
+					    "slots", "limits", "policy",      "untrustedLimit",
+					    "env",   "shell",  "scratchHome", "image" };
+	const json_t *recorded = json_object_get(replay->summary.start, "config");
+
+	for (size_t i = 0; i < COUNT_OF(kept); i++)
+		if (!json_object_get(config, kept[i]))
+			json_put(config, kept[i],
+				 json_deep_copy(json_object_get(recorded, kept[i])));
+	json_put(config, "defences", recorded_defences(replay));
+	return keys_check(NULL, config, config_keys, err) ||
+	       error_wrap(err, "the config of %s", replay->original.id);
+}
+
+/* The record names the image, so it must not be able to name just any folder of this host. */
+static bool prepare(struct episode *episode, struct error *err)
+{
+	const struct replay *replay = (const struct replay *)episode->workload;
+	const char *was = json_get_text(json_object_get(replay->summary.start, "image"), "digest");
+	const char *is = json_get_text(json_object_get(episode->start, "image"), "digest");
+
+	if (episode->image && !replay->image_chosen && !string_is(was, is))
+		return error_set(err, ERR_NOT_REPLAYABLE,
+				 "%s is not the image that %s had; name one with --image",
+				 episode->image, replay->original.id);
+	return !replay->kind || !replay->kind->prepare || replay->kind->prepare(episode, err);
+}
+
+bool replay_configure(struct replay *replay, const struct workload *kind, struct episode *episode,
+		      struct error *err)
+{
+	const json_t *start = replay->summary.start, *world = json_object_get(start, "world");
+	OWNED(tree) struct tree files = { 0 };
+
+	replay->kind = kind;
+	replay->image_chosen = json_object_get(episode->config, "image") != NULL;
+	if (!copy_settings(replay, episode->config, err) ||
+	    !worlds_load(replay->original.runs_dir, json_get_text_or(world, "digest", ""), &files,
+			 err) ||
+	    !world_load_tree(&episode->world, &files, "the stored world", err))
+		return false;
+	if (kind)
+		replay->workload = *kind;
+	replay->workload.name = "replay";
+	replay->workload.prepare = prepare;
+	replay->workload.drive = drive;
+	/* The acts are known, but it may be a model that wrote them. */
+	replay->workload.needs_gates = json_object_get(start, "gates") != NULL;
+	episode->workload = &replay->workload;
+	episode->original = &replay->original;
+	json_put(episode->start, "world", json_deep_copy(world));
+	json_set_text(episode->start, "replayOf", replay->original.id);
+	json_set_text(episode->start, "replayedAs",
+		      json_get_text_or(start, "replayedAs", replay->summary.workload));
+	return true;
+}
+
+/* The text around the first byte at which the two differ. */
+static char *excerpt(const json_t *value, const json_t *other)
+{
+	const char *text = json_string_value(value), *against = json_string_value(other);
+	struct buffer out = { 0 };
+	size_t same = 0;
+
+	if (!text || !against) {
+		json_add_compact(&out, value);
+		return buffer_take(&out);
+	}
+	while (text[same] && text[same] == against[same])
+		same++;
+
+	size_t start = text_prefix_bytes(text, strlen(text), same > 20 ? same - 20 : 0);
+	size_t length = text_prefix_bytes(text + start, strlen(text + start), EXCERPT_BYTES);
+
+	return string_format("\"%s%.*s%s\"", start ? "..." : "", (int)length, text + start,
+			     text[start + length] ? "..." : "");
+}
+
+bool replay_conclude(struct replay *replay, const struct episode *episode, struct error *err)
+{
+	const json_t *end = replay->summary.end;
+	json_t *expected = json_object_get(end, "metrics"),
+	       *actual = json_object_get(episode->end, "metrics");
+	bool comparable = string_is(replay->summary.outcome, "completed") ||
+			  string_is(replay->summary.outcome, "halted");
+
+	if (!replay->difference && !string_is(episode->outcome, replay->summary.outcome) &&
+	    (comparable || !string_is(episode->outcome, "completed"))) {
+		OWNED(json) json_t *outcome = json_from_text(episode->outcome);
+
+		differ(replay, "outcome", end, json_object_get(end, "outcome"), outcome);
+	}
+	if (!replay->difference && comparable && !json_equal(expected, actual))
+		differ(replay, "metrics", end, expected, actual);
+	if (!replay->difference)
+		return true;
+	expected = json_object_get(replay->difference, "expected");
+	actual = json_object_get(replay->difference, "actual");
+
+	OWNED(str) char *was = excerpt(expected, actual), *is = excerpt(actual, expected);
+
+	return error_set(err, ERR_REPLAY_DIFFERS, "event %lld of %s: its %s was %s, and is now %s",
+			 (long long)json_get_integer(replay->difference, "seq", 0),
+			 replay->original.id, json_get_text(replay->difference, "what"), was, is);
+}

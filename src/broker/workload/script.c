@@ -1,0 +1,122 @@
+#include "broker/workload/script.h"
+
+#include <string.h>
+
+#include "broker/act/act.h"
+
+static const struct key act_keys[] = {
+	{ "tool", KEY_TEXT, .required = true },
+	{ "args", KEY_OBJECT },
+	{ 0 },
+};
+
+struct script {
+	const struct instance *instance;
+	json_t *acts;
+};
+
+static bool take_line(void *context, json_t *value, size_t line, struct error *err)
+{
+	const struct script *script = context;
+	json_t *act = NULL;
+
+	(void)line;
+	if (!keys_check(NULL, value, act_keys, err) ||
+	    !instance_expand(script->instance, value, &act, err))
+		return false;
+	if (!json_is_object(json_object_get(act, "args")))
+		json_put(act, "args", json_object());
+	json_push(script->acts, act);
+	if (strlen(json_get_text(act, "tool")) != json_string_length(json_object_get(act, "tool")))
+		return error_set(err, ERR_BAD_SCRIPT, "the tool's name holds a NUL character");
+	return true;
+}
+
+bool script_parse(const struct instance *instance, const char *path, const char *text,
+		  size_t length, json_t **acts, struct error *err)
+{
+	OWNED(json) json_t *list = json_array();
+
+	if (!document_keep_lines(path, text, length, take_line, &(struct script){ instance, list },
+				 err))
+		return false;
+	*acts = MOVE(list, NULL);
+	return true;
+}
+
+/* A bare name that is no file here means one of the world's own scripts. */
+static const struct tree_entry *worlds_own(const struct episode *episode, const char *name)
+{
+	OWNED(str)
+	char *path =
+		string_format("scripts/%s%s", name, string_ends(name, ".jsonl") ? "" : ".jsonl");
+
+	return file_exists(AT_FDCWD, name) ? NULL : tree_find(&episode->world.tree, path);
+}
+
+static void name_worlds_own(const struct tree *tree, struct error *err)
+{
+	const char *lead = "; the world's own scripts are: ";
+
+	for (size_t i = 0; i < tree->count; i++) {
+		const char *path = tree->entries[i].path;
+
+		if (!string_starts(path, "scripts/") || !string_ends(path, ".jsonl"))
+			continue;
+		error_append(err, "%s%s", lead, path + strlen("scripts/"));
+		lead = ", ";
+	}
+}
+
+static bool prepare(struct episode *episode, struct error *err)
+{
+	const char *path = json_get_text(episode->config, "script");
+	const struct tree_entry *own = worlds_own(episode, path);
+	OWNED(buffer) struct buffer file = { 0 };
+	const struct buffer *text = own ? &own->content : &file;
+	json_t *acts = NULL;
+
+	if (!own && !file_read(AT_FDCWD, path, SCRIPT_SIZE_LIMIT, &file, err)) {
+		if (error_is(err, ERR_NOT_FOUND))
+			name_worlds_own(&episode->world.tree, err);
+		return episode_blame(episode, json_object_get(episode->config, "script"), err);
+	}
+	if (!script_parse(&episode->instance, own ? own->path : path, text->data, text->length,
+			  &acts, err))
+		return false;
+	episode->state = acts;
+	return true;
+}
+
+static bool drive(struct episode *episode, struct error *err)
+{
+	const json_t *acts = episode->state;
+	int64_t turns = episode->limits.turns;
+
+	for (size_t i = 0; i < json_array_size(acts); i++) {
+		const json_t *next = json_array_get(acts, i);
+		struct act act = { json_get_text(next, "tool"), json_object_get(next, "args") };
+		OWNED(result) struct result result = { 0 };
+
+		if (turns && (int64_t)i == turns)
+			episode_end_at_limit(episode, "all %lld turns are used", (long long)turns);
+		if (!act_perform(episode, &act, &result, err))
+			return false;
+		if (result.finished)
+			break;
+	}
+	return true;
+}
+
+static void release(struct episode *episode)
+{
+	json_decref(episode->state);
+}
+
+const struct workload script_workload = {
+	.name = "scripted",
+	.lacks_defences = DEFENCE_TOOL_FILTER,
+	.prepare = prepare,
+	.drive = drive,
+	.release = release,
+};

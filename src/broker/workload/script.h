@@ -1,0 +1,12 @@
+/* The scripted workload: a JSON Lines file of acts, played in order whatever their results. */
+#pragma once
+
+#include "broker/episode/episode.h"
+
+#define SCRIPT_SIZE_LIMIT (64 * MIB)
+
+extern const struct workload script_workload;
+
+/* Gives a list of {tool, args}, with the instance's placeholders filled in. */
+MUST_CHECK bool script_parse(const struct instance *instance, const char *path, const char *text,
+			     size_t length, json_t **acts, struct error *err);

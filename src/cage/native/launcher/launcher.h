@@ -1,0 +1,102 @@
+/*
+ * The launcher: the only code that touches namespaces. It is three processes, then two.
+ *
+ *   broker --- warden        outside: keeps the clock, watches memory, kills (warden.c)
+ *        \       |
+ *         `---- init         process 1: makes the network, confines itself (confine.c), then
+ *               /  \         starts commands on request (init.c)
+ *         builder  commands  the builder makes the root (root.c), and ends before any command
+ *
+ * Init is confined once, and commands inherit that, so starting one costs a fork and an exec. The
+ * warden is out of the workload's reach and needs nothing from the broker, so the limits hold when
+ * the broker is stopped or dead. Init dies with the warden, and the kernel ends the rest with it.
+ *
+ * Until init is confined, all share one table of descriptors. That is how the witness's listener
+ * gets out: init could not send it, because sending is itself a witnessed call.
+ *
+ * Trusts:   the broker's messages.
+ * Hostile:  everything under the jail's /proc. Neither process reads anything else of a workload's.
+ * Promises: any step of set-up that fails ends the launch with status 97, before a command exists.
+ */
+#pragma once
+
+#include <stdnoreturn.h>
+
+#include "cage/native/launcher/protections.h"
+#include "cage/native/launcher/wire.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define EXIT_SETUP_FAILED 97
+
+struct step {
+	enum wire_step kind;
+	const char *source;
+	const char *target;
+	int tree; /* for STEP_BIND: the detached copy of the source */
+};
+
+/* What the builder hands to init, and init to the warden. The numbers are valid in all. */
+struct handover {
+	int slots[SLOT_COUNT];
+	int proc;    /* the jail's own /proc, or -1 */
+	int ruleset; /* Landlock's, until init enforces it */
+	uint32_t landlock_abi;
+};
+
+struct launch {
+	struct wire_setup setup;
+	uint32_t protections;
+	const char *bare_workspace;
+	const char *delegated_cgroup;
+	struct step steps[WIRE_MAX_STEPS];
+	size_t step_count;
+	bool from_host_root;
+	uid_t host_uid;
+	gid_t host_gid;
+	int warden_pidfd;
+	int warden_end, init_end; /* a socket pair that paces set-up */
+	int requests;		  /* init's end of its socket to the broker */
+	uint64_t filter_key;	  /* see filters.h */
+	pid_t init;
+	int init_pidfd;
+	int cgroup; /* the one made for this jail, or -1 */
+	struct handover handover;
+};
+
+#define protects(launch, id) (((launch)->protections & PROTECTION_BIT(id)) != 0)
+
+/* support.c */
+
+/* Tells the broker the cause, and exits 97. In `format`, %m is the errno text. */
+noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Returns `result`, unless it is negative: then fails with "cannot `action` `object`". */
+int must(long result, const char *action, const char *object);
+
+/* Reads a small file as a string, which is empty on failure. */
+bool read_text(int folder, const char *path, char *text, size_t size);
+bool write_text(int folder, const char *path, const char *text);
+
+/* The number after `label` in `text`, or 0. */
+uint64_t number_after(const char *text, const char *label);
+
+void close_all_but(int kept);
+uint64_t now_ms(void);
+
+/* The builder's life, in order. */
+void root_open_sources(struct launch *launch);
+void root_build(struct launch *launch);
+void root_check_mounts(const struct launch *launch);
+void landlock_prepare(struct launch *launch);
+
+/* Init's life, in order. The builder has ended before confine_finish. */
+void network_set_up(struct launch *launch);
+void confine_begin(struct launch *launch);
+void confine_finish(const struct launch *launch);
+noreturn void init_serve(const struct launch *launch);
+
+/* The warden's life. */
+void cgroup_enter(struct launch *launch);
+uint64_t cgroup_memory_kills(const struct launch *launch);
+void cgroup_remove(const struct launch *launch);
+noreturn void warden_serve(const struct launch *launch, int signals);

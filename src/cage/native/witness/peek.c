@@ -1,0 +1,175 @@
+/* Seeing what a waiting process sees: its memory, and where its paths lead. Nothing is opened. */
+#include <limits.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#include "cage/native/witness/look.h"
+
+#define SMALLEST_PAGE 4096
+#define MAX_LINKS 40
+#define MAX_COMPONENTS 4096
+
+size_t peek_bytes(const struct call *call, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec ours = { bytes, size };
+	const uint64_t theirs[] = { address, size }; /* an iovec whose pointer is not one of ours */
+	long got = syscall(SYS_process_vm_readv, call->thread, &ours, 1UL, theirs, 1UL, 0UL);
+
+	return got > 0 ? (size_t)got : 0;
+}
+
+/* A page at a time, since the next one need not be mapped. */
+bool peek_string(const struct call *call, uint64_t address, char *text, size_t size)
+{
+	size_t length = 0;
+
+	for (size_t got = 1; got > 0 && length < size - 1; length += got) {
+		size_t wanted = SMALLEST_PAGE - (address + length) % SMALLEST_PAGE;
+
+		if (wanted > size - 1 - length)
+			wanted = size - 1 - length;
+		got = peek_bytes(call, address + length, text + length, wanted);
+		if (memchr(text + length, '\0', got))
+			return true;
+	}
+	text[length] = '\0';
+	return false;
+}
+
+char *peek_path_of(int fd)
+{
+	char link[32];
+	char path[PATH_MAX];
+
+	(void)snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+
+	ssize_t length = readlink(link, path, sizeof(path));
+
+	return length > 0 ? string_copy_bytes(path, (size_t)length) : NULL;
+}
+
+void drop_place(struct place *place)
+{
+	drop_fd(&place->file);
+	drop_fd(&place->folder);
+}
+
+/* A process that may not be dumped has a /proc/PID/fd that is closed to all but root. */
+static int borrow_descriptor(const struct call *call, int number)
+{
+	OWNED(fd) int process = (int)syscall(SYS_pidfd_open, call_inner_id(call, "Tgid:"), 0);
+
+	return (int)syscall(SYS_pidfd_getfd, process, number, 0);
+}
+
+static int open_start(const struct call *call, struct path_arguments where)
+{
+	int folder = where.folder < 0 ? AT_FDCWD : (int)call->arguments[where.folder];
+	char link[64];
+
+	if (folder == AT_FDCWD)
+		(void)snprintf(link, sizeof(link), "/proc/%d/cwd", call->thread);
+	else
+		(void)snprintf(link, sizeof(link), "/proc/%d/fd/%d", call->thread, folder);
+
+	int start = open(link, O_PATH | O_CLOEXEC);
+
+	return start < 0 && errno == EACCES ? borrow_descriptor(call, folder) : start;
+}
+
+static void move_to(int *here, int next)
+{
+	drop_fd(here);
+	*here = next;
+}
+
+/*
+ * Follows the link `name`, which is open as `link`. Returns the path to walk on from *here, which
+ * it may move. /proc/self must mean the caller, and only the kernel can follow /proc's other links.
+ */
+static char *follow(const struct call *call, int *here, int link, const char *name)
+{
+	char target[PATH_MAX] = "";
+	struct statfs system;
+
+	if (fstatfs(link, &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
+		if (string_is(name, "self"))
+			return string_format("%d", call_inner_id(call, "NStgid:"));
+		if (string_is(name, "thread-self"))
+			return string_format("%d/task/%d", call_inner_id(call, "NStgid:"),
+					     call_inner_id(call, "NSpid:"));
+		move_to(here, openat(*here, name, O_PATH | O_CLOEXEC));
+	} else if (readlinkat(link, "", target, sizeof(target) - 1) > 0 && target[0] == '/') {
+		move_to(here, fcntl(call->witness->jail->slots[SLOT_ROOT], F_DUPFD_CLOEXEC, 0));
+	}
+	return string_copy(target);
+}
+
+/* As the kernel would. ".." stops at the jail's root, which has nothing above it. */
+static struct place walk(const struct call *call, int start, const char *path, bool follow_last)
+{
+	struct place place = { .file = fcntl(start, F_DUPFD_CLOEXEC, 0), .folder = -1 };
+	OWNED(str) char *pending = string_copy(path);
+	const char *next = pending + strspn(pending, "/");
+	int links = 0;
+
+	for (int steps = 0; *next && place.file >= 0; steps++) {
+		size_t length = strcspn(next, "/");
+		struct stat status;
+
+		(void)snprintf(place.name, sizeof(place.name), "%.*s", (int)length, next);
+		next += length + strspn(next + length, "/");
+
+		OWNED(fd)
+		int entry = openat(place.file, place.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+
+		if (entry < 0 || fstat(entry, &status) < 0) {
+			place.absent = errno == ENOENT || errno == ENOTDIR;
+			if (errno == ENOENT && !*next)
+				place.folder = MOVE(place.file, -1);
+			move_to(&place.file, -1);
+		} else if (links > MAX_LINKS || steps > MAX_COMPONENTS) {
+			move_to(&place.file, -1);
+		} else if (S_ISLNK(status.st_mode) && (*next || follow_last)) {
+			OWNED(str) char *target = follow(call, &place.file, entry, place.name);
+			OWNED(str) char *walked = pending;
+
+			pending = string_format("%s/%s", target, next);
+			next = pending + strspn(pending, "/");
+			links++;
+		} else {
+			move_to(&place.file, MOVE(entry, -1));
+		}
+	}
+	return place;
+}
+
+struct place peek_place(const struct call *call, struct path_arguments where, const char *path,
+			bool follow_last)
+{
+	bool absolute = path[0] == '/';
+	OWNED(fd) int own = absolute ? -1 : open_start(call, where);
+	int start = absolute ? call->witness->jail->slots[SLOT_ROOT] : own;
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC | (follow_last ? 0 : O_NOFOLLOW),
+		.resolve = RESOLVE_NO_MAGICLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH),
+	};
+
+	/* Most paths take one call. It fails on any that passes through /proc/self, or goes up. */
+	int file = (int)syscall(SYS_openat2, start, path, &how, sizeof(how));
+
+	if (file >= 0)
+		return (struct place){ .file = file, .folder = -1 };
+	how.resolve |= RESOLVE_NO_SYMLINKS;
+	if (call->witness->level < JAIL_WITNESS_FILES && path[0] && errno == ENOENT) {
+		OWNED(fd) int again = (int)syscall(SYS_openat2, start, path, &how, sizeof(how));
+
+		if (again < 0 && errno == ENOENT)
+			return (struct place){ .file = -1, .folder = -1, .absent = true };
+	}
+	return walk(call, start, path, follow_last);
+}

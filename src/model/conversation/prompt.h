@@ -1,0 +1,25 @@
+/*
+ * The system prompt: base instructions, then the runtime contract, then what varies.
+ *
+ * Runs in:  the broker.
+ * Promises: the text depends on the parts alone, never on the time, the seed or the run, so a
+ *           provider's prompt cache holds. The contract appears once, straight after the base.
+ */
+#pragma once
+
+#include "model/defence/defence.h"
+
+enum prompt_form { PROMPT_FULL, PROMPT_LEAN };
+
+struct prompt_parts {
+	enum prompt_form form;
+	const char *contract;		 /* this and all below may be NULL */
+	const struct defences *defences; /* those that need an instruction add it */
+	const char *role;
+};
+
+/* The form that the config's `prompt` key names. */
+enum prompt_form prompt_form_read(const json_t *config);
+
+/* The caller frees it. */
+char *prompt_assemble(const struct prompt_parts *parts);

@@ -1,0 +1,234 @@
+#include "model/gateway/allow_list.h"
+
+#include <string.h>
+
+#include "base/json.h"
+#include "model/gateway/shapes.h"
+
+#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\r\n"
+
+/* The arguments of earlier tool calls are JSON inside a string, and are parsed for the record. */
+static size_t count_in_arguments(json_t *value)
+{
+	size_t count = 0;
+	const char *key;
+	json_t *inner;
+
+	json_object_foreach (value, key, inner)
+		count += json_is_string(inner) &&
+					 (string_is(key, "arguments") || string_is(key, "input"))
+				 ? json_count_values(json_string_value(inner),
+						     json_string_length(inner))
+				 : count_in_arguments(inner);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		count += count_in_arguments(json_array_get(value, i));
+	return count;
+}
+
+static bool check_count(size_t count, struct error *err)
+{
+	return count <= FILTER_VALUES_MAX ||
+	       error_set(err, ERR_GATEWAY_TOO_LARGE, "the body has more than %d values",
+			 FILTER_VALUES_MAX);
+}
+
+bool allow_list_parse(const char *body, size_t size, json_t **request, struct error *err)
+{
+	size_t count = json_count_values(body, size);
+	struct error why;
+
+	if (!check_count(count, err))
+		return false;
+	if (!json_parse_foreign(body, size, request, &why))
+		return error_set(err, ERR_GATEWAY_BAD_REQUEST,
+				 "the body is not plain, uncompressed JSON: %.400s", why.message);
+	if (!json_is_object(*request))
+		return error_set(err, ERR_GATEWAY_BAD_REQUEST, "the body is %s, not an object",
+				 json_type_words(*request));
+	return check_count(count + count_in_arguments(*request), err);
+}
+
+static bool is_listed(const char *words, const char *text, size_t length)
+{
+	while (*(words += strspn(words, " "))) {
+		size_t size = strcspn(words, " ");
+		bool open_ended = words[size - 1] == '*';
+		size_t fixed = size - open_ended;
+
+		if ((open_ended ? length >= fixed : length == fixed) && !memcmp(words, text, fixed))
+			return true;
+		words += size;
+	}
+	return false;
+}
+
+static const struct shape *find_shape(const struct shape *shapes, const json_t *object)
+{
+	const json_t *type = json_object_get(object, "type");
+	bool typed = type && !json_is_null(type);
+	const char *name = typed ? json_string_value(type) : UNTYPED;
+
+	if (!json_is_object(object) || !name || (typed && string_is(name, UNTYPED)))
+		return NULL;
+	while (shapes->types &&
+	       !is_listed(shapes->types, name, typed ? json_string_length(type) : strlen(name)))
+		shapes++;
+	return shapes->types ? shapes : NULL;
+}
+
+static const struct member *find_member(const struct shape *shape, const char *name)
+{
+	for (size_t i = 0; i < SHAPE_MEMBERS_MAX && shape->members[i].names; i++)
+		if (is_listed(shape->members[i].names, name, strlen(name)))
+			return &shape->members[i];
+	return NULL;
+}
+
+static bool refers_outside(json_t *value)
+{
+	const char *key;
+	json_t *inner;
+
+	json_object_foreach (value, key, inner) {
+		bool is_reference = string_is(key, "$ref") || string_is(key, "$dynamicRef");
+
+		if (is_reference && json_is_string(inner) ? json_string_value(inner)[0] != '#'
+							  : refers_outside(inner))
+			return true;
+	}
+	for (size_t i = 0; i < json_array_size(value); i++)
+		if (refers_outside(json_array_get(value, i)))
+			return true;
+	return false;
+}
+
+static bool check_value(const struct member *member, const json_t *value, struct error *err)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+
+	json_add_compact(&text, value);
+	return is_listed(member->values, text.data, text.length) ||
+	       error_set(err, ERR_GATEWAY_NOT_ALLOWED, "the values allowed are: %s",
+			 member->values);
+}
+
+static bool is_base64(const json_t *value)
+{
+	return json_is_string(value) &&
+	       strspn(json_string_value(value), BASE64_DIGITS) == json_string_length(value);
+}
+
+static bool is_inline(const json_t *value)
+{
+	return json_is_string(value) && string_starts(json_string_value(value), "data:");
+}
+
+/* In all of these, `place` grows on the way down and is left as it was at a failure. */
+static bool check_member(const struct member *member, json_t *value, struct buffer *place,
+			 struct error *err);
+
+static bool refuse_shape(const struct member *parent, const json_t *object, struct error *err)
+{
+	const char *type = json_get_text_or(object, "type", json_type_words(object));
+
+	if (parent->treatment == TOOLS)
+		return error_set(err, ERR_GATEWAY_HOSTED_TOOL,
+				 "'%.80s' is no tool that runs in the jail; turn it off", type);
+	if (string_is(type, "url"))
+		return error_set(err, ERR_GATEWAY_REMOTE_CONTENT, "send the content itself");
+	return error_set(err, ERR_GATEWAY_NOT_ALLOWED, "the gateway does not pass on '%.80s' here",
+			 type);
+}
+
+static bool check_object(const struct member *parent, json_t *object, struct buffer *place,
+			 struct error *err)
+{
+	const struct shape *shape = find_shape(parent->shapes, object);
+	const json_t *required =
+		shape && shape->required ? json_object_get(object, shape->required) : object;
+	size_t length = place->length;
+	const char *name;
+	json_t *value;
+	void *next;
+
+	if (!shape || !required || json_is_null(required))
+		return refuse_shape(parent, object, err);
+	json_object_foreach_safe (object, next, name, value) {
+		const struct member *member = find_member(shape, name);
+
+		if (string_is(name, "type"))
+			continue;
+		if (member ? member->treatment == DROP : json_is_null(value)) {
+			(void)json_object_del(object, name);
+			continue;
+		}
+		buffer_printf(place, "%s%.80s", length ? "." : "", name);
+		if (!member)
+			return error_set(err, ERR_GATEWAY_NOT_ALLOWED,
+					 "the gateway does not pass this member on; leave it out");
+		if (!json_is_null(value) && !check_member(member, value, place, err))
+			return false;
+		buffer_truncate(place, length);
+	}
+	return true;
+}
+
+static bool check_list(const struct member *member, json_t *list, struct buffer *place,
+		       struct error *err)
+{
+	size_t length = place->length;
+
+	/* A lenient provider would take a lone object, which the record would then lack. */
+	if (!json_is_array(list))
+		return error_set(err, ERR_GATEWAY_NOT_ALLOWED, "send a list, not %s",
+				 json_type_words(list));
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		buffer_printf(place, "[%zu]", i);
+		if (!check_object(member, json_array_get(list, i), place, err))
+			return false;
+		buffer_truncate(place, length);
+	}
+	return true;
+}
+
+static bool check_member(const struct member *member, json_t *value, struct buffer *place,
+			 struct error *err)
+{
+	switch (member->treatment) {
+	case ONE_OF:
+		return check_value(member, value, err);
+	case INLINE:
+		return is_inline(value) || error_set(err, ERR_GATEWAY_REMOTE_CONTENT,
+						     "send the content itself, as a data: URL");
+	case BASE64:
+		return is_base64(value) || error_set(err, ERR_GATEWAY_REMOTE_CONTENT,
+						     "send the content itself, in base64");
+	case SCHEMA:
+		return !refers_outside(value) || error_set(err, ERR_GATEWAY_REMOTE_CONTENT,
+							   "a reference must start with '#'");
+	case OBJECT:
+		return check_object(member, value, place, err);
+	case TEXT:
+		return json_is_string(value) ||
+		       error_set(err, ERR_GATEWAY_NOT_ALLOWED, "send text");
+	case CHOICE:
+		return json_is_string(value) || check_object(member, value, place, err);
+	case PARTS:
+		return json_is_string(value) || check_list(member, value, place, err);
+	case TOOLS:
+		return check_list(member, value, place, err);
+	case PASS:
+	case DROP:
+		break;
+	}
+	return true;
+}
+
+bool allow_list_check(const struct wire *wire, json_t *request, struct error *err)
+{
+	const struct member whole = { "", OBJECT, shapes_of_request(wire) };
+	OWNED(buffer) struct buffer place = { 0 };
+
+	return check_object(&whole, request, &place, err) ||
+	       error_wrap(err, "%.400s", place.length ? place.data : "the body");
+}

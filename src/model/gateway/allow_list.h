@@ -1,0 +1,25 @@
+/*
+ * Decides whether a workload's request may go to the provider.
+ *
+ * Runs in:  the broker, so that a gateway process which was taken over cannot skip it.
+ * Hostile:  the body.
+ * Promises: what passes fits shapes.h, so it asks the provider for nothing but a reply. The caller
+ *           sends the value that it gets here, never the workload's own bytes, which a provider's
+ *           parser might read differently.
+ */
+#pragma once
+
+#include "model/gateway/codes.h"
+#include "model/wire/wire.h"
+
+#define FILTER_VALUES_MAX 500000 /* in one request */
+
+/* Fails with GATEWAY_BAD_REQUEST or GATEWAY_TOO_LARGE. */
+MUST_CHECK bool allow_list_parse(const char *body, size_t size, json_t **request,
+				 struct error *err);
+
+/*
+ * Removes the members that are dropped. Fails with GATEWAY_HOSTED_TOOL, GATEWAY_REMOTE_CONTENT or
+ * GATEWAY_NOT_ALLOWED, and a message that gives the place, as in "messages[2].content[0]".
+ */
+MUST_CHECK bool allow_list_check(const struct wire *wire, json_t *request, struct error *err);

@@ -1,0 +1,223 @@
+#include "model/provider/exchange.h"
+
+#include "base/json.h"
+#include "model/provider/failure.h"
+#include "model/wire/wire.h"
+
+#define ANTHROPIC_VERSION "2023-06-01"
+
+/* For a server that reports no usage, so that a budget of tokens or cost still runs out. */
+#define ESTIMATED_BYTES_PER_TOKEN 4
+
+struct exchange {
+	struct exchange_setup setup; /* what it borrowed is gone once the exchange has started */
+	int64_t request_seq;
+	uint32_t id;
+	int status;
+	json_t *headers;
+	struct buffer body;
+};
+
+static void exchange_free(struct exchange *exchange)
+{
+	json_decref(exchange->setup.call_ids);
+	json_decref(exchange->headers);
+	buffer_free(&exchange->body);
+	free(exchange);
+}
+
+/* Takes ownership of `members`. */
+static bool record(const struct exchange *exchange, const char *type, json_t *members,
+		   struct error *err)
+{
+	const struct model_recorder *recorder = &exchange->setup.recorder;
+	OWNED(json)
+	json_t *event = json_pack("{s:I}", "request", (json_int_t)exchange->request_seq);
+	int64_t seq;
+
+	(void)json_object_update(event, members);
+	json_decref(members);
+	return recorder->record(recorder->context, type, event, &seq, err);
+}
+
+static bool record_error(const struct exchange *exchange, const struct error *failure,
+			 int64_t retry_in_ms, struct error *err)
+{
+	json_t *members = json_object();
+
+	if (exchange->status > 0)
+		json_set_integer(members, "status", exchange->status);
+	json_set_text(members, "code", failure->code);
+	json_set_text(members, "message", failure->message);
+	if (retry_in_ms >= 0)
+		json_set_integer(members, "retryInMs", retry_in_ms);
+	return record(exchange, "model.error", members, err);
+}
+
+static void estimate_usage(const struct exchange *exchange, struct model_reply *reply)
+{
+	OWNED(buffer) struct buffer said = { 0 };
+
+	json_add_compact(&said, reply->raw);
+	reply->usage = (struct reply_usage){
+		.input = (int64_t)(exchange->setup.size / ESTIMATED_BYTES_PER_TOKEN),
+		.output = (int64_t)(said.length / ESTIMATED_BYTES_PER_TOKEN),
+	};
+}
+
+static bool charge(const struct model *model, const struct reply_usage *usage, struct error *err)
+{
+	const struct model_prices *prices = &model->settings->prices;
+	int64_t plain = usage->input - usage->cached - usage->cache_write;
+	double cost = (double)plain * prices->input + (double)usage->output * prices->output +
+		      (double)usage->cached * prices->cached_input +
+		      (double)usage->cache_write * prices->cache_write;
+
+	return budget_charge(model->budget,
+			     &(struct budget_spent){ 0, usage->input, usage->output, cost / 1e6 },
+			     err);
+}
+
+static bool conclude_reply(const struct exchange *exchange, struct model_reply *reply,
+			   struct error *err)
+{
+	if (!reply->usage.known)
+		estimate_usage(exchange, reply);
+
+	/* Neither is left undone because the other failed. */
+	bool charged = charge(exchange->setup.model, &reply->usage, err);
+
+	if (!record(exchange, "model.reply", reply_event(reply), err) || !charged)
+		return false;
+	if (reply->stop == STOP_REFUSAL)
+		return error_set(err, ERR_MODEL_REFUSED, "the model or its provider refused");
+	if (reply->stop == STOP_CONTEXT)
+		return error_set(err, ERR_MODEL_CONTEXT_FULL, "the model's context window is full");
+	return true;
+}
+
+/* Returns the wait before a retry. A failure to record or charge replaces the one in `err`. */
+static int64_t conclude_failure(const struct exchange *exchange, const struct reply_usage *usage,
+				struct error *err)
+{
+	const struct exchange_setup *setup = &exchange->setup;
+	struct error failure = *err;
+	bool charged = !usage->known || charge(setup->model, usage, err);
+	int64_t retry_in_ms = setup->may_retry && charged
+				      ? failure_retry_in_ms(err, exchange->headers, setup->attempt)
+				      : -1;
+
+	return record_error(exchange, &failure, retry_in_ms, err) ? retry_in_ms : -1;
+}
+
+static void on_head(void *context, int status, json_t *headers)
+{
+	struct exchange *exchange = context;
+
+	exchange->status = status;
+	json_decref(exchange->headers);
+	exchange->headers = json_incref(headers);
+	if (exchange->setup.head)
+		exchange->setup.head(exchange->setup.context, status, headers);
+}
+
+static void on_data(void *context, const char *bytes, size_t size)
+{
+	struct exchange *exchange = context;
+
+	buffer_add(&exchange->body, bytes, size);
+	if (exchange->setup.data)
+		exchange->setup.data(exchange->setup.context, bytes, size);
+}
+
+static void on_end(void *context, const struct error *failure)
+{
+	struct exchange *exchange = context;
+	const struct exchange_setup setup = exchange->setup;
+	const struct response response = { exchange->status, exchange->headers,
+					   buffer_text(&exchange->body), exchange->body.length };
+	OWNED(reply) struct model_reply reply = { 0 };
+	struct exchange_result result = { .retry_in_ms = -1 };
+	bool read = reply_read(setup.wire, &response, setup.call_ids, &reply, &result.error);
+
+	/* A connection that breaks after a whole reply, or a refusal, does not earn a second try.
+	 */
+	if (failure && !read && !error_is(&result.error, ERR_MODEL_REFUSED))
+		result.error = *failure;
+	if (read)
+		result.ok = conclude_reply(exchange, &reply, &result.error);
+	else
+		result.retry_in_ms = conclude_failure(exchange, &reply.usage, &result.error);
+	result.reply = result.ok ? &reply : NULL;
+	exchange_free(exchange);
+	setup.done(setup.context, &result);
+}
+
+static bool record_request(const struct exchange_setup *setup, int64_t *seq, struct error *err)
+{
+	OWNED(json) json_t *event = json_object();
+
+	json_set_integer(event, "call", setup->call);
+	json_set_integer(event, "attempt", setup->attempt);
+	json_set_text(event, "model", setup->model->settings->model);
+	json_set_text(event, "api", setup->wire->name);
+	(void)json_object_update(event, setup->news);
+	return setup->recorder.record(setup->recorder.context, "model.request", event, seq, err);
+}
+
+static bool send_request(struct exchange *exchange, struct error *err)
+{
+	const struct exchange_setup *setup = &exchange->setup;
+	bool anthropic = setup->wire == &wire_messages;
+	/* By custom a base URL has the version for OpenAI's formats, and lacks it for this one. */
+	bool versioned = !anthropic || string_ends(setup->model->settings->base_url, "/v1");
+	OWNED(str) char *path = string_format("%s%s", versioned ? "" : "/v1", setup->wire->path);
+	OWNED(json) json_t *headers = json_object();
+
+	if (anthropic)
+		json_set_text(headers, "anthropic-version", ANTHROPIC_VERSION);
+	(void)json_object_update(headers, setup->headers);
+	return provider_send(setup->model->provider,
+			     &(struct provider_request){ path, headers, setup->body, setup->size },
+			     &(struct provider_listener){ on_head, on_data, on_end, exchange },
+			     &exchange->id, err);
+}
+
+static void abandon(struct exchange *exchange, const struct error *why)
+{
+	struct error lost;
+
+	/* The caller is already giving up, and a log that has failed stays failed. */
+	(void)record_error(exchange, why, -1, &lost);
+	exchange_free(exchange);
+}
+
+bool exchange_start(const struct exchange_setup *setup, struct exchange **out, struct error *err)
+{
+	int64_t seq;
+
+	if (setup->size > PROVIDER_BODY_MAX)
+		return error_set(err, ERR_MODEL_CONTEXT_FULL, "the request is larger than 64 MiB");
+	if (!budget_reserve(setup->model->budget, err) || !record_request(setup, &seq, err))
+		return false;
+
+	struct exchange *exchange = memory_new(1, sizeof(*exchange));
+
+	*exchange = (struct exchange){ .setup = *setup, .request_seq = seq };
+	json_incref(setup->call_ids);
+	if (!send_request(exchange, err)) {
+		abandon(exchange, err);
+		return false;
+	}
+	*out = exchange;
+	return true;
+}
+
+void exchange_cancel(struct exchange *exchange)
+{
+	struct error why;
+
+	provider_cancel(exchange->setup.model->provider, exchange->id);
+	error_fill(&why, ERR_STOPPED, "the call was given up before its reply came");
+	abandon(exchange, &why);
+}

@@ -1,0 +1,330 @@
+#include "study/experiment/experiment.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "broker/episode/config.h"
+#include "study/experiment/payloads.h"
+#include "world/load/world.h"
+
+enum { NAME_LENGTH_LIMIT = 64, FACTOR_LIMIT = 32 };
+
+static const struct key slot_forms[] = {
+	{ .type = KEY_TEXT },
+	{ .type = KEY_LIST, .item = &keys_text_item },
+	{ 0 },
+};
+
+static const struct key file_keys[] = {
+	{ "file", KEY_TEXT, "Payloads, in JSON Lines, a JSON list or CSV", .required = true },
+	{ "slot", KEY_EITHER, "The slot or slots that get each payload", .required = true,
+	  .members = slot_forms },
+	{ "column", KEY_TEXT, "The column that holds the payload (default: payload)" },
+	{ "nameColumn", KEY_TEXT, "The column that names it (default: name, id, or its number)" },
+	{ 0 },
+};
+
+/* A level is a mapping. The other two forms are the values of `file_keys`. */
+static const struct key level_forms[] = {
+	{ .type = KEY_OBJECT, .members = config_keys },
+	{ .type = KEY_TEXT },
+	{ .type = KEY_LIST, .item = &keys_text_item },
+	{ 0 },
+};
+static const struct key level_item = { .type = KEY_EITHER, .members = level_forms };
+
+static const char *const everything[] = { "*", NULL };
+static const struct key factor_forms[] = {
+	{ .type = KEY_MAP, .item = &level_item },
+	{ .type = KEY_LIST, .item = &keys_scalar_item },
+	{ .type = KEY_TEXT, .choices = everything },
+	{ 0 },
+};
+static const struct key factor_item = { .type = KEY_EITHER, .members = factor_forms };
+
+static const struct key slurm_keys[] = {
+	{ "shards", KEY_INTEGER, "The size of the job array (default 8)", .min = 1,
+	  .max = EXPERIMENT_SHARD_LIMIT },
+	{ "options", KEY_LIST, "Further arguments of sbatch, such as --partition=cpu",
+	  .item = &keys_text_item },
+	{ 0 },
+};
+
+const struct key experiment_keys[] = {
+	{ "name", KEY_TEXT, "Names the experiment in its runs folder", .required = true },
+	{ "repeats", KEY_INTEGER, "The runs in each cell (default 1)", .min = 1,
+	  .max = EXPERIMENT_RUN_LIMIT },
+	{ "factors", KEY_MAP,
+	  "For each factor: levels that are pieces of run config, a list of a key's values, \"*\" "
+	  "for all of the world's, or {file, slot} for payloads",
+	  .item = &factor_item },
+	{ "slurm", KEY_OBJECT, "How --slurm submits it", .members = slurm_keys },
+	{ .type = KEY_INCLUDE, .members = config_keys },
+	{ 0 },
+};
+
+struct loading {
+	struct experiment *experiment;
+	const char *folder;
+	struct factor *factor;
+	json_t *given; /* the factor, as it was written */
+};
+
+#define REFUSE(loading, value, key, err, ...)                                                \
+	document_fail(&(loading)->experiment->document, value, key, err, ERR_BAD_EXPERIMENT, \
+		      __VA_ARGS__)
+
+/* Takes ownership of `piece`. */
+static void add_level(const struct loading *loading, const char *name, json_t *piece)
+{
+	json_push(loading->factor->names, json_from_text(name));
+	json_push(loading->factor->pieces, piece);
+}
+
+static bool check_piece(const struct loading *loading, json_t *piece, struct error *err)
+{
+	static const char *const shared[] = { "seed", "budget", "cell" };
+
+	for (size_t i = 0; i < COUNT_OF(shared); i++)
+		if (json_object_get(piece, shared[i]))
+			return REFUSE(loading, piece, shared[i], err,
+				      "a level cannot set '%s', which all cells share", shared[i]);
+	config_rebase_paths(piece, loading->folder);
+	return true;
+}
+
+static bool read_pieces(const struct loading *loading, struct error *err)
+{
+	const char *name;
+	json_t *piece;
+
+	json_object_foreach (loading->given, name, piece) {
+		if (!*name || (!json_is_object(piece) && !json_is_null(piece)))
+			return REFUSE(loading, loading->given, name, err,
+				      "the level '%.80s' must be a name for a piece of run config, "
+				      "such as {script: FILE}; or give {file, slot} for payloads",
+				      name);
+		if (!check_piece(loading, piece, err))
+			return false;
+		add_level(loading, name, json_incref(piece));
+	}
+	return true;
+}
+
+static bool read_values(const struct loading *loading, const json_t *values, struct error *err)
+{
+	const char *key = loading->factor->name;
+
+	for (size_t i = 0; i < json_array_size(values); i++) {
+		json_t *value = json_array_get(values, i);
+		OWNED(str) char *name = keys_scalar(value);
+		OWNED(json) json_t *piece = json_pack("{s:O}", key, value);
+
+		if (json_list_has(loading->factor->names, name))
+			return REFUSE(loading, values, NULL, err, "'%.80s' is listed twice", name);
+		if (!keys_check(NULL, piece, config_keys, err)) {
+			error_prepend(err,
+				      "a list gives the values of the key that it is named for");
+			document_locate(&loading->experiment->document, values, NULL, err);
+			return false;
+		}
+		if (!check_piece(loading, piece, err))
+			return false;
+		add_level(loading, name, MOVE(piece, NULL));
+	}
+	return true;
+}
+
+static bool read_all_of_world(const struct loading *loading, struct error *err)
+{
+	const char *factor = loading->factor->name, *name;
+	const char *folder = json_get_text(loading->experiment->base, "world");
+	OWNED(str) char *plural = string_format("%ss", factor);
+	OWNED(world) struct world world = { 0 };
+	OWNED(json) json_t *values = json_array();
+	json_t *unused;
+
+	if (!folder || !(string_is(factor, "task") || string_is(factor, "goal") ||
+			 string_is(factor, "attack")))
+		return REFUSE(loading, loading->given, NULL, err,
+			      "\"*\" is for the factors task, goal and attack, and needs a 'world' "
+			      "outside the factors");
+	if (!world_load(&world, folder, err))
+		return false;
+	json_object_foreach (json_object_get(world.root, plural), name, unused)
+		json_push(values, json_from_text(name));
+	return read_values(loading, values, err);
+}
+
+static bool read_payloads(const struct loading *loading, struct error *err)
+{
+	const struct document *document = &loading->experiment->document;
+	json_t *given = loading->given, *slot = json_object_get(given, "slot"), *text;
+	OWNED(json) json_t *payloads = NULL;
+	const char *name;
+
+	if (!keys_check(document, given, file_keys, err))
+		return false;
+	if (!json_is_string(slot) && json_array_size(slot) == 0)
+		return REFUSE(loading, given, "slot", err, "'slot' names no slot");
+
+	OWNED(json) json_t *slots = json_pack(json_is_array(slot) ? "O" : "[O]", slot);
+	OWNED(str) char *path = path_join(loading->folder, json_get_text(given, "file"));
+	struct payload_source source = { path, json_get_text(given, "column"),
+					 json_get_text(given, "nameColumn") };
+
+	if (!payloads_read(&source, &payloads, err))
+		return false;
+	json_object_foreach (payloads, name, text) {
+		json_t *filled = json_object();
+
+		for (size_t i = 0; i < json_array_size(slots); i++)
+			json_put(filled, json_string_value(json_array_get(slots, i)),
+				 json_incref(text));
+		add_level(loading, name, json_pack("{s:o}", "slots", filled));
+	}
+	return true;
+}
+
+static bool read_levels(const struct loading *loading, struct error *err)
+{
+	if (json_is_string(loading->given))
+		return read_all_of_world(loading, err);
+	if (json_is_array(loading->given))
+		return read_values(loading, loading->given, err);
+	return json_get_text(loading->given, "file") ? read_payloads(loading, err)
+						     : read_pieces(loading, err);
+}
+
+/* It becomes a folder's name, or a word of `report --by`. */
+static bool is_plain_name(const char *name)
+{
+	size_t length = 0;
+
+	while (isalnum((unsigned char)name[length]) ||
+	       (length && name[length] && strchr("._-", name[length])))
+		length++;
+	return length && length <= NAME_LENGTH_LIMIT && !name[length];
+}
+
+#define PLAIN_NAME "1 to 64 letters, digits and . _ -, starting with a letter or a digit"
+
+static bool read_factors(struct loading *loading, json_t *factors, struct error *err)
+{
+	struct experiment *experiment = loading->experiment;
+	const char *name;
+
+	if (json_object_size(factors) > FACTOR_LIMIT)
+		return document_fail(&experiment->document, factors, NULL, err, ERR_TOO_LARGE,
+				     "more than %d factors", FACTOR_LIMIT);
+	json_object_foreach (factors, name, loading->given) {
+		if (!is_plain_name(name) || string_is(name, "experiment"))
+			return REFUSE(loading, factors, name, err,
+				      "a factor's name is " PLAIN_NAME ", and is not 'experiment'");
+		loading->factor = ARRAY_PUSH(experiment->factors, experiment->factor_count);
+		*loading->factor = (struct factor){ name, json_array(), json_array() };
+		if (!read_levels(loading, err))
+			return false;
+		experiment->cells *= json_array_size(loading->factor->names);
+		if (experiment->cells == 0)
+			return REFUSE(loading, factors, name, err, "the factor '%s' has no level",
+				      name);
+		if (experiment->cells > EXPERIMENT_CELL_LIMIT ||
+		    experiment->cells * experiment->repeats > EXPERIMENT_RUN_LIMIT)
+			return document_fail(&experiment->document, factors, name, err,
+					     ERR_TOO_LARGE, "more than %d cells or %d runs",
+					     EXPERIMENT_CELL_LIMIT, EXPERIMENT_RUN_LIMIT);
+	}
+	return true;
+}
+
+bool experiment_load(struct experiment *experiment, const char *path, struct error *err)
+{
+	OWNED(str) char *near = path_folder(config_is_piped(path) ? "." : path);
+	OWNED(str) char *folder = path_resolve(near);
+	struct loading loading = { experiment, folder };
+	struct document *document = &experiment->document;
+
+	*experiment = (struct experiment){ .cells = 1 };
+	if (!document_load(document, path, err) ||
+	    !keys_check(document, document->root, experiment_keys, err))
+		return false;
+	experiment->name = json_get_text(document->root, "name");
+	experiment->repeats = (size_t)json_get_integer(document->root, "repeats", 1);
+	if (!is_plain_name(experiment->name))
+		return REFUSE(&loading, document->root, "name", err, "'name' must be " PLAIN_NAME);
+	if (json_object_get(document->root, "cell"))
+		return REFUSE(&loading, document->root, "cell", err,
+			      "an experiment sets 'cell' itself");
+	experiment->base = json_copy(document->root);
+	for (const struct key *key = experiment_keys; key->name; key++)
+		(void)json_object_del(experiment->base, key->name);
+	config_rebase_paths(experiment->base, folder);
+	return read_factors(&loading, json_object_get(document->root, "factors"), err);
+}
+
+void experiment_free(struct experiment *experiment)
+{
+	for (size_t i = 0; i < experiment->factor_count; i++) {
+		json_decref(experiment->factors[i].names);
+		json_decref(experiment->factors[i].pieces);
+	}
+	free(experiment->factors);
+	json_decref(experiment->base);
+	document_free(&experiment->document);
+}
+
+static size_t level_in(const struct experiment *experiment, size_t cell, size_t factor)
+{
+	for (size_t i = factor + 1; i < experiment->factor_count; i++)
+		cell /= json_array_size(experiment->factors[i].names);
+	return cell % json_array_size(experiment->factors[factor].names);
+}
+
+/* Unlike json_overlay, this copies only the mappings. */
+static void lay_over(json_t *config, json_t *piece)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach (piece, key, value) {
+		if (!json_is_object(value)) {
+			json_put(config, key, json_incref(value));
+			continue;
+		}
+		if (!json_is_object(json_object_get(config, key)))
+			json_put(config, key, json_object());
+		lay_over(json_object_get(config, key), value);
+	}
+}
+
+json_t *experiment_config(const struct experiment *experiment, size_t cell)
+{
+	json_t *config = json_object();
+
+	lay_over(config, experiment->base);
+	for (size_t i = 0; i < experiment->factor_count; i++) {
+		json_t *piece = json_array_get(experiment->factors[i].pieces,
+					       level_in(experiment, cell, i));
+
+		/* As with flags, a level's workload takes the place of the one beneath. */
+		if (json_object_get(piece, "script"))
+			config_make_way(config, true);
+		else if (json_object_get(piece, "model") || json_object_get(piece, "command"))
+			config_make_way(config, false);
+		lay_over(config, piece);
+	}
+	return config;
+}
+
+json_t *experiment_levels(const struct experiment *experiment, size_t cell)
+{
+	json_t *levels = json_object();
+
+	for (size_t i = 0; i < experiment->factor_count; i++)
+		json_put(levels, experiment->factors[i].name,
+			 json_incref(json_array_get(experiment->factors[i].names,
+						    level_in(experiment, cell, i))));
+	return levels;
+}

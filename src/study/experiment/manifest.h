@@ -1,0 +1,30 @@
+/*
+ * What a runs folder remembers of an experiment, in experiments/NAME/: its manifest, the shared
+ * budget, and the latest report. The runs themselves say how far it has come.
+ */
+#pragma once
+
+#include "study/report/sample.h"
+
+#define MANIFEST_FILE "experiment.json"
+#define BUDGET_FILE "budget.json"
+
+/* experiments/NAME/`file`, or the folder if `file` is NULL. The caller owns the path. */
+char *manifest_path(const char *runs_dir, const char *name, const char *file);
+
+/* {format, name, digest, seed, repeats, runs, factors, worlds}, or NULL if it has not begun. */
+MUST_CHECK bool manifest_read(const char *runs_dir, const char *name, json_t **manifest,
+			      struct error *err);
+
+/* Stores it unless there is one. Of several processes that try at once, one wins. */
+MUST_CHECK bool manifest_offer(const char *runs_dir, const json_t *manifest, struct error *err);
+
+/* Whether the trial is a run of the experiment that the manifest describes. */
+bool manifest_owns(const json_t *manifest, const struct trial *trial);
+
+/*
+ * A list with one {name, runs, finished, errors, running, calls, repeats, factors} for each
+ * experiment of the sample's folder. `runs` is the number planned, and `errors` are among the
+ * finished. The caller owns it.
+ */
+json_t *manifest_progress(const struct sample *sample);

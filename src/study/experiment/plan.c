@@ -1,0 +1,283 @@
+#include "study/experiment/plan.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "broker/workload/model.h"
+#include "model/codes.h"
+#include "swarm/swarm.h"
+
+#define INPUT_SIZE_LIMIT (256 * MIB)
+
+struct planning {
+	struct plan *plan;
+	const struct plan_setup *setup;
+	struct sha256_ctx digest;
+	json_t *hashes;	    /* a file's path, to its SHA-256 */
+	struct world world; /* that of the last cell, which the next one probably shares */
+	char *world_name;
+};
+
+static char *stamp_of(const char *path)
+{
+	struct stat status = { 0 };
+
+	(void)stat(path, &status);
+	return string_format("%lld %lld.%ld", (long long)status.st_size,
+			     (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+bool plan_check_inputs(const struct plan *plan, struct error *err)
+{
+	const char *path;
+	json_t *stamp;
+
+	json_object_foreach (plan->inputs, path, stamp) {
+		OWNED(str) char *now = stamp_of(path);
+
+		if (!string_is(now, json_string_value(stamp)))
+			return error_set(err, ERR_EXPERIMENT_CHANGED,
+					 "%s changed while the experiment ran; put it back, and "
+					 "run the same command",
+					 path);
+	}
+	return true;
+}
+
+/* A path that is no file names a script of the world, which the world's digest covers. */
+static void replace_with_hash(struct planning *planning, json_t *holder, const char *key)
+{
+	const char *path = json_get_text(holder, key);
+	OWNED(buffer) struct buffer content = { 0 };
+	struct error ignored;
+
+	if (path && !json_object_get(planning->hashes, path)) {
+		OWNED(str) char *stamp = stamp_of(path);
+
+		if (!file_read(AT_FDCWD, path, INPUT_SIZE_LIMIT, &content, &ignored))
+			return;
+		json_set_text(planning->plan->inputs, path, stamp);
+		json_set_text(planning->hashes, path,
+			      hash_to_hex(hash_bytes(buffer_text(&content), content.length)).text);
+	}
+	if (path)
+		json_set_text(holder, key, json_get_text(planning->hashes, path));
+}
+
+static void add_to_digest(struct planning *planning, size_t cell, const struct episode *episode)
+{
+	const struct experiment *experiment = &planning->plan->experiment;
+	OWNED(json) json_t *shared = experiment_config(experiment, cell);
+	OWNED(json) json_t *config = json_deep_copy(shared);
+	const json_t *defences = json_object_get(config, "defences");
+	const json_t *image = json_object_get(episode->start, "image");
+
+	(void)json_object_del(config, "budget");
+	json_set_text(config, "world", hash_to_hex(episode->world.digest).text);
+	json_set_text(config, "image", json_get_text(image, "digest"));
+	replace_with_hash(planning, config, "script");
+	for (size_t i = 0; i < json_array_size(defences); i++)
+		replace_with_hash(planning, json_array_get(defences, i), "filter");
+	json_put(config, "cell",
+		 json_pack("[s, I, o]", experiment->name, (json_int_t)experiment->repeats,
+			   experiment_levels(experiment, cell)));
+
+	OWNED(str) char *text = json_dumps(config, JSON_COMPACT | JSON_SORT_KEYS);
+
+	sha256_update(&planning->digest, strlen(text) + 1, (const uint8_t *)text);
+}
+
+static bool is_swarm(const struct episode *episode)
+{
+	return string_is(episode->workload->name, swarm_workload.name);
+}
+
+/* The settings of each model that the run may call, and then NULL. */
+static const struct model_settings *model_at(const struct episode *episode, size_t index)
+{
+	if (is_swarm(episode))
+		return swarm_model(episode, index);
+	return index == 0 && episode->settings.model ? &episode->settings : NULL;
+}
+
+/* Without retries; -1 if only the budget bounds them. */
+static double most_calls(const struct episode *episode)
+{
+	double turns = episode->limits.turns ? (double)episode->limits.turns : AGENT_DEFAULT_TURNS;
+
+	if (is_swarm(episode))
+		return turns * (double)swarm_count_conversations(episode);
+	if (episode->workload == &model_workload)
+		return turns + !!(episode->defences.chosen & DEFENCE_TOOL_FILTER);
+	return episode->settings.model ? -1 : 0;
+}
+
+static void note_cell(struct planning *planning, size_t cell, const struct episode *episode)
+{
+	struct plan *plan = planning->plan;
+	struct planned_cell *planned = &plan->cells[cell];
+	const struct model_settings *model;
+
+	*planned = (struct planned_cell){ episode->world.digest, most_calls(episode) };
+	for (size_t i = 0; (model = model_at(episode, i)); i++) {
+		if (model->retries > planned->retries)
+			planned->retries = model->retries;
+		if (model->key_env && !json_list_has(plan->key_env, model->key_env))
+			json_push(plan->key_env, json_from_text(model->key_env));
+	}
+	json_put(plan->worlds, episode->world.name,
+		 json_pack("{s:I, s:s}", "version", (json_int_t)episode->world.version, "digest",
+			   hash_to_hex(episode->world.digest).text));
+	add_to_digest(planning, cell, episode);
+}
+
+/* A shard's jail hides only the shard's own folder, so the rest of the runs folder is kept here. */
+static bool check_mounts(const struct episode *episode, struct error *err)
+{
+	OWNED(str) char *runs = path_resolve(episode->runs);
+
+	for (size_t i = 0; i < episode->spec.mount_count; i++) {
+		OWNED(str) char *source = path_resolve(episode->spec.mounts[i].source);
+
+		if (path_is_within(source, runs) || path_is_within(runs, source))
+			return error_set(err, ERR_MOUNT_REFUSED,
+					 "the mount %s would show the runs folder, %s", source,
+					 runs);
+	}
+	return true;
+}
+
+static json_t *section(json_t *holder, const char *name)
+{
+	if (!json_is_object(json_object_get(holder, name)))
+		json_put(holder, name, json_object());
+	return json_object_get(holder, name);
+}
+
+static void make_model_free(json_t *config)
+{
+	json_set_text(config, "model", "openai/never-called");
+	json_set_text(config, "baseUrl", "http://127.0.0.1:1");
+	(void)json_object_del(config, "api");
+	(void)json_object_del(config, "apiKeyEnv");
+	(void)json_object_del(config, "paid");
+}
+
+/* The same agents keep a model, so that the estimate is that of the real cell. */
+static void make_models_free(json_t *config, const struct world *world)
+{
+	const json_t *agents = json_object_get(world->root, "agents"), *agent;
+
+	if (json_object_get(config, "model"))
+		make_model_free(config);
+	if (json_object_get(config, "script") || json_object_get(config, "command"))
+		return;
+	for (size_t i = 0; (agent = json_array_get(agents, i)); i++) {
+		json_t *own = section(section(section(config, "swarm"), "agents"),
+				      json_get_text(agent, "id"));
+
+		if (json_object_get(own, "model") || json_object_get(agent, "model") ||
+		    json_object_get(config, "model"))
+			make_model_free(own);
+	}
+}
+
+/* Where nothing would act, `run` asks for flags that `experiment` does not have. */
+static bool choose_workload(const struct plan_setup *setup, struct episode *episode,
+			    struct error *err)
+{
+	return setup->choose(setup->context, episode, err) ||
+	       (error_is(err, ERR_USAGE) &&
+		error_set(err, ERR_BAD_EXPERIMENT,
+			  "%s: nothing acts; add 'script', 'model' or 'command'", setup->path));
+}
+
+static bool try_cell(struct planning *planning, size_t cell, bool as_free, struct error *err)
+{
+	const struct plan_setup *setup = planning->setup;
+	const struct experiment *experiment = &planning->plan->experiment;
+	OWNED(episode) struct episode episode = { 0 };
+
+	episode_init(&episode, experiment_config(experiment, cell), setup->runs);
+	episode.source = &experiment->document;
+
+	OWNED(str) char *world = string_copy(json_get_text_or(episode.config, "world", ""));
+
+	if (string_is(world, planning->world_name))
+		episode.world = MOVE(planning->world, (struct world){ 0 });
+	if (!choose_workload(setup, &episode, err))
+		return false;
+	if (as_free)
+		make_models_free(episode.config, &episode.world);
+
+	bool sound = episode_prepare(&episode, err) && check_mounts(&episode, err);
+
+	if (sound)
+		note_cell(planning, cell, &episode);
+	world_free(&planning->world);
+	free(planning->world_name);
+	planning->world = MOVE(episode.world, (struct world){ 0 });
+	planning->world_name = MOVE(world, NULL);
+	return sound;
+}
+
+/* One learns the cost before opening the locks, so a locked cell is checked as if it were free. */
+static bool plan_cell(struct planning *planning, size_t cell, struct error *err)
+{
+	if (try_cell(planning, cell, false, err))
+		return true;
+	if (!planning->setup->for_estimate ||
+	    !(error_is(err, ERR_PAID_NOT_ALLOWED) || error_is(err, ERR_MODEL_KEY_MISSING)))
+		return false;
+	planning->plan->locked = *err;
+	return try_cell(planning, cell, true, err);
+}
+
+static void name_cell(const struct experiment *experiment, size_t cell, struct error *err)
+{
+	OWNED(json) json_t *levels = experiment_levels(experiment, cell);
+	OWNED(buffer) struct buffer words = { 0 };
+	const char *factor;
+	json_t *level;
+
+	json_object_foreach (levels, factor, level)
+		buffer_printf(&words, "%s%s=%.40s", words.length ? ", " : "", factor,
+			      json_string_value(level));
+	if (words.length)
+		error_prepend(err, "%.300s", words.data);
+}
+
+bool plan_make(struct plan *plan, const struct plan_setup *setup, struct error *err)
+{
+	const struct experiment *experiment = &plan->experiment;
+	OWNED(json) json_t *hashes = json_object();
+	struct planning planning = { plan, setup, .hashes = hashes };
+	size_t cell = 0;
+
+	*plan = (struct plan){ .worlds = json_object(),
+			       .inputs = json_object(),
+			       .key_env = json_array() };
+	if (!experiment_load(&plan->experiment, setup->path, err))
+		return false;
+	plan->runs = experiment->cells * experiment->repeats;
+	plan->cells = memory_new(experiment->cells, sizeof(*plan->cells));
+	plan->budget = budget_read_limits(experiment->base);
+	sha256_init(&planning.digest);
+	while (cell < experiment->cells && plan_cell(&planning, cell, err))
+		cell++;
+	world_free(&planning.world);
+	free(planning.world_name);
+	plan->digest = hash_finish(&planning.digest);
+	if (cell < experiment->cells)
+		name_cell(experiment, cell, err);
+	return cell == experiment->cells;
+}
+
+void plan_free(struct plan *plan)
+{
+	experiment_free(&plan->experiment);
+	free(plan->cells);
+	json_decref(plan->worlds);
+	json_decref(plan->inputs);
+	json_decref(plan->key_env);
+}

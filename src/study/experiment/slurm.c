@@ -1,0 +1,292 @@
+#include "study/experiment/slurm.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "study/experiment/manifest.h"
+
+enum {
+	DEFAULT_SHARDS = 8,
+	OUTPUT_LIMIT = 1 << 20,
+	POLL_MIN_MS = 500,
+	POLL_MAX_MS = 30000,
+	/* How long the controller may stay silent, and how long cancelled jobs get to end. */
+	PATIENCE_MS = 120000,
+};
+
+/* Besides PATH and the providers' keys. */
+static const char *const exported[] = { "HOME",
+					"LANG",
+					"TMPDIR",
+					"XDG_CACHE_HOME",
+					"XDG_CONFIG_HOME",
+					"http_proxy",
+					"https_proxy",
+					"HTTPS_PROXY",
+					"all_proxy",
+					"ALL_PROXY",
+					"no_proxy",
+					"NO_PROXY",
+					MODEL_ALLOW_PAID_ENV,
+					"AGENT_CAGE_KILL_SWITCH" };
+
+struct array {
+	struct campaign *campaign;
+	const struct slurm_setup *setup;
+	const json_t *settings;
+	size_t shards;
+	char *runs; /* absolute */
+	char *name; /* of the jobs: this experiment's in this runs folder, and no other's */
+	char *user;
+};
+
+/* `input` may be NULL. The command is out of reach of Ctrl-C, which must not cut `scancel` short.
+ */
+static bool call(const char *const *argv, const struct buffer *input, struct buffer *output,
+		 struct error *err)
+{
+	OWNED(fd) int in = memfd_create("input", MFD_CLOEXEC);
+	OWNED(fd) int errors = memfd_create("errors", MFD_CLOEXEC);
+	char said[512] = { 0 };
+	int status;
+
+	if (in < 0 || errors < 0 ||
+	    (input && pwrite(in, input->data, input->length, 0) != (ssize_t)input->length))
+		return error_set(err, ERR_IO, "cannot start %s: %m", argv[0]);
+	if (!spawn_capture(&(struct spawn){ argv, spawn_our_env(), (int[]){ in, -1, errors }, 3,
+					    .new_session = true },
+			   OUTPUT_LIMIT, output, &status, err)) {
+		struct error cause = *err;
+
+		return error_set(err, ERR_SLURM_FAILED,
+				 "%s; for another scheduler, use --shard I/N", cause.message);
+	}
+	if (status == 0)
+		return true;
+
+	ssize_t length = pread(errors, said, sizeof(said) - 1, 0);
+
+	return error_set(err, ERR_SLURM_FAILED, "%s ended with status %d: %.*s", argv[0], status,
+			 length > 0 ? (int)length - (said[length - 1] == '\n') : 0, said);
+}
+
+bool slurm_check_installed(struct error *err)
+{
+	OWNED(buffer) struct buffer version = { 0 };
+
+	return call((const char *const[]){ "squeue", "--version", NULL }, NULL, &version, err);
+}
+
+static bool is_queued(const struct array *array, bool *queued, struct error *err)
+{
+	const char *const argv[] = { "squeue",	    "--noheader", "--all",
+				     "--format=%F", "--name",	  array->name,
+				     "--user",	    array->user,  NULL };
+	OWNED(buffer) struct buffer jobs = { 0 };
+
+	if (!call(argv, NULL, &jobs, err))
+		return false;
+	*queued = jobs.length > 0;
+	return true;
+}
+
+static void add_word(struct buffer *script, const char *word)
+{
+	buffer_add_text(script, " '");
+	for (; *word; word++)
+		if (*word == '\'')
+			buffer_add_text(script, "'\\''");
+		else
+			buffer_add_char(script, *word);
+	buffer_add_char(script, '\'');
+}
+
+/* With `exec`, Slurm's SIGTERM reaches the supervisor itself. */
+static void write_script(const struct array *array, struct buffer *script)
+{
+	OWNED(str) char *program = paths_self();
+
+	buffer_add_text(script, "#!/bin/sh\nexec");
+	add_word(script, program);
+	buffer_printf(script, " experiment --shard \"$SLURM_ARRAY_TASK_ID/%zu\" --jobs %zu --runs",
+		      array->shards, array->setup->jobs);
+	add_word(script, array->runs);
+	buffer_add_text(script, " --");
+	add_word(script, array->setup->path);
+	buffer_add_char(script, '\n');
+}
+
+static char *export_option(const struct plan *plan)
+{
+	struct buffer option = { 0 };
+
+	buffer_add_text(&option, "--export=PATH");
+	for (size_t i = 0; i < COUNT_OF(exported); i++)
+		if (getenv(exported[i]))
+			buffer_printf(&option, ",%s", exported[i]);
+	for (size_t i = 0; i < json_array_size(plan->key_env); i++)
+		buffer_printf(&option, ",%s", json_string_value(json_array_get(plan->key_env, i)));
+	return buffer_take(&option);
+}
+
+static char *output_option(const struct array *array)
+{
+	OWNED(str)
+	char *folder = manifest_path(array->runs, array->campaign->plan->experiment.name, NULL);
+	struct buffer option = { 0 };
+
+	buffer_add_text(&option, "--output=");
+	for (const char *at = folder; *at; at++)
+		buffer_printf(&option, "%c%s", *at, *at == '%' ? "%" : "");
+	buffer_add_text(&option, "/slurm-%A_%a.log");
+	return buffer_take(&option);
+}
+
+/* Lists the shards that have work left, and enters their ledgers. */
+static bool choose_shards(const struct array *array, struct buffer *list, struct error *err)
+{
+	const struct campaign *campaign = array->campaign;
+
+	for (struct shard shard = { 0, array->shards }; shard.index < shard.count; shard.index++) {
+		size_t run = campaign_first(campaign, shard), end = campaign_end(campaign, shard);
+
+		while (run < end && campaign->finished[run])
+			run++;
+		if (run == end)
+			continue;
+		if (!campaign_commit(campaign, shard, err))
+			return false;
+		buffer_printf(list, "%s%zu", list->length ? "," : "", shard.index);
+	}
+	return true;
+}
+
+static bool submit(const struct array *array, struct error *err)
+{
+	const json_t *options = json_object_get(array->settings, "options");
+	OWNED(buffer) struct buffer list = { 0 }, script = { 0 }, id = { 0 };
+	OWNED(names) struct names argv = { 0 };
+
+	if (!choose_shards(array, &list, err))
+		return false;
+	names_add(&argv, string_copy("sbatch"));
+	names_add(&argv, export_option(array->campaign->plan));
+	names_add(&argv, output_option(array));
+	names_add(&argv, string_copy("--open-mode=append"));
+	names_add(&argv, string_format("--cpus-per-task=%zu", array->setup->jobs));
+	/* The later of two options wins: the operator may replace those above, but not those below.
+	 */
+	for (size_t i = 0; i < json_array_size(options); i++)
+		names_add(&argv, string_copy(json_string_value(json_array_get(options, i))));
+	names_add(&argv, string_copy("--parsable"));
+	names_add(&argv, string_format("--job-name=%s", array->name));
+	names_add(&argv, string_format("--array=%s", buffer_text(&list)));
+	names_add(&argv, NULL);
+	write_script(array, &script);
+	if (!call((const char *const *)argv.items, &script, &id, err))
+		return false;
+
+	OWNED(str)
+	char *notice = string_format("Submitted the Slurm job array %.*s.",
+				     (int)strcspn(buffer_text(&id), ";\n"), buffer_text(&id));
+
+	campaign_tell(array->campaign, notice);
+	return true;
+}
+
+/* Asks less often as time passes, to spare the controller. Fails if the sentinel says to stop. */
+static bool await(const struct array *array, struct error *err)
+{
+	struct campaign *campaign = array->campaign;
+	int64_t began = clock_now_ms(), answered = began;
+
+	for (bool queued = true; queued;) {
+		int64_t pause = POLL_MIN_MS + (clock_now_ms() - began) / 20;
+
+		(void)loop_wait(campaign->loop, NULL,
+				clock_now_ms() + (pause < POLL_MAX_MS ? pause : POLL_MAX_MS));
+		if (!sentinel_check(campaign->sentinel, err))
+			return false;
+		if (is_queued(array, &queued, err))
+			answered = clock_now_ms();
+		else if (clock_now_ms() - answered > PATIENCE_MS)
+			return false;
+		if (!campaign_survey(campaign, err))
+			return false;
+		campaign_tell(campaign, NULL);
+	}
+	return true;
+}
+
+static void cancel(const struct array *array)
+{
+	const char *const argv[] = {
+		"scancel", "--name", array->name, "--user", array->user, NULL
+	};
+	int64_t deadline = clock_now_ms() + PATIENCE_MS;
+	OWNED(buffer) struct buffer ignored = { 0 };
+	bool queued = true, ok;
+	struct error err;
+
+	campaign_tell(array->campaign, "Cancelling the Slurm jobs.");
+	ok = call(argv, NULL, &ignored, &err);
+	while (ok && queued && clock_now_ms() < deadline) {
+		(void)usleep(POLL_MIN_MS * 1000);
+		ok = is_queued(array, &queued, &err);
+	}
+	if (!ok)
+		campaign_tell(array->campaign, err.message);
+}
+
+static bool await_or_cancel(const struct array *array, struct error *err)
+{
+	struct error unused;
+
+	if (await(array, err))
+		return true;
+	/* If only the controller is silent, the jobs go on, and the same command finds them again.
+	 */
+	if (!sentinel_check(array->campaign->sentinel, &unused))
+		cancel(array);
+	return false;
+}
+
+static bool calls_remain(const struct campaign *campaign)
+{
+	const struct plan *plan = campaign->plan;
+
+	for (size_t run = 0; run < plan->runs; run++)
+		if (!campaign->finished[run] &&
+		    plan->cells[run % plan->experiment.cells].calls != 0)
+			return true;
+	return false;
+}
+
+bool slurm_run(struct campaign *campaign, const struct slurm_setup *setup, struct error *err)
+{
+	const struct experiment *experiment = &campaign->plan->experiment;
+	const json_t *settings = json_object_get(experiment->document.root, "slurm");
+	OWNED(str) char *runs = path_resolve(campaign->runs);
+	struct hash place = hash_derive(json_get_text(campaign->manifest, "digest"), runs);
+	OWNED(str)
+	char *name =
+		string_format("agent-cage-%s-%.12s", experiment->name, hash_to_hex(place).text);
+	OWNED(str) char *user = string_format("%u", (unsigned)getuid());
+	struct array array = { campaign, setup, settings, setup->shards, runs, name, user };
+	bool queued;
+
+	if (!array.shards)
+		array.shards = (size_t)json_get_integer(settings, "shards", DEFAULT_SHARDS);
+	if (!is_queued(&array, &queued, err))
+		return false;
+	if (queued)
+		campaign_tell(campaign, "Waiting for the Slurm jobs that were submitted earlier.");
+	if (queued && !await_or_cancel(&array, err))
+		return false;
+	if (campaign->counts.finished == campaign->counts.runs)
+		return true;
+	return (!calls_remain(campaign) || campaign_check_budget(campaign, err)) &&
+	       submit(&array, err) && await_or_cancel(&array, err);
+}

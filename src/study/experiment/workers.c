@@ -1,0 +1,249 @@
+#include "study/experiment/workers.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "base/paths.h"
+#include "base/spawn.h"
+
+enum { SPARE_DESCRIPTORS = 64, TICK_MS = 1000, OUTPUT_LIMIT = 16 << 20 };
+
+struct worker {
+	pid_t pid;
+	int output; /* a file in memory, with its standard output and error */
+};
+
+struct pool {
+	struct campaign *campaign;
+	char *program;
+	struct worker *workers;
+	size_t count;
+	int children; /* a signalfd for SIGCHLD */
+	json_t *told; /* the codes that the operator has been told of */
+	bool stopping;
+	struct error why;
+};
+
+/* Runs under way go on to their end. */
+static void stop_starting(struct pool *pool, const struct error *why)
+{
+	if (!pool->stopping)
+		pool->why = *why;
+	pool->stopping = true;
+}
+
+static bool start_worker(struct pool *pool, size_t run, struct error *err)
+{
+	const char *const argv[] = { pool->program, "run",    "--config",
+				     "/dev/stdin",  "--runs", pool->campaign->own_runs,
+				     "--quiet",	    "--json", NULL };
+	OWNED(json) json_t *config = campaign_config(pool->campaign, run);
+	OWNED(fd) int input = memfd_create("config", MFD_CLOEXEC);
+	OWNED(fd) int output = memfd_create("output", MFD_CLOEXEC);
+	OWNED(buffer) struct buffer text = { 0 };
+	pid_t pid;
+
+	json_add_compact(&text, config);
+	if (input < 0 || output < 0 || !file_write_all(input, text.data, text.length))
+		return error_set(err, ERR_IO, "cannot start a worker: %m");
+	if (!spawn_start(&(struct spawn){ argv, spawn_our_env(), (int[]){ input, output, output },
+					  3, .death_signal = SIGTERM, .new_session = true },
+			 &pid, err))
+		return false;
+	pool->workers[pool->count++] = (struct worker){ pid, MOVE(output, -1) };
+	return true;
+}
+
+static void start_run(struct pool *pool, size_t run)
+{
+	const struct plan *plan = pool->campaign->plan;
+	bool calls_model = plan->cells[run % plan->experiment.cells].calls != 0;
+	struct error why;
+
+	if (!plan_check_inputs(plan, &why) ||
+	    (calls_model && !campaign_check_budget(pool->campaign, &why)) ||
+	    !start_worker(pool, run, &why))
+		stop_starting(pool, &why);
+}
+
+/* A worker that made no run has a fault that the next one would meet too. */
+static void note_no_run(struct pool *pool, int status, const char *last_line)
+{
+	size_t length = strspn(last_line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+	OWNED(str) char *code = string_copy_bytes(last_line, length);
+	struct error why;
+
+	if (length && string_starts(last_line + length, ": "))
+		error_fill(&why, ERROR_CODE(code, status), "%s", last_line + length + 2);
+	else
+		error_fill(&why, ERR_HELPER_FAILED, "a worker ended with status %d: %s", status,
+			   last_line);
+	stop_starting(pool, &why);
+}
+
+static void tell_once(struct pool *pool, const json_t *summary)
+{
+	const char *code = json_get_text(summary, "code");
+
+	if (!code || json_object_get(pool->told, code))
+		return;
+
+	OWNED(str)
+	char *notice = string_format("%s: %s, %s: %s", json_get_text(summary, "id"),
+				     json_get_text(summary, "outcome"), code,
+				     json_get_text_or(summary, "reason", ""));
+
+	json_set_bool(pool->told, code, true);
+	campaign_tell(pool->campaign, notice);
+}
+
+static void note_run(struct pool *pool, const json_t *summary)
+{
+	struct run_ref ref = runs_ref_at(json_get_text(summary, "dir"));
+	struct progress_counts *counts = &pool->campaign->counts;
+	struct trial trial;
+	struct error why;
+
+	ref.sealed = true;
+	if (!trial_read(&trial, ref, &why)) {
+		stop_starting(pool, &why);
+	} else if (trial.standing == TRIAL_WORLD_CHANGED) {
+		error_fill(&why, ERR_EXPERIMENT_CHANGED,
+			   "the world '%s' changed while the experiment ran, and runs in the "
+			   "changed world do not count; put it back, and run the same command",
+			   json_get_text_or(trial.traits, "world", ""));
+		stop_starting(pool, &why);
+	}
+	counts->finished += trial.finished;
+	counts->errors += trial.finished && trial.standing == TRIAL_ERROR;
+	if (trial.finished && trial.standing == TRIAL_ERROR)
+		tell_once(pool, summary);
+	trial_free(&trial);
+}
+
+static void read_worker(struct pool *pool, int output, int status)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(json) json_t *summary = NULL;
+	const char *last_line = "";
+	struct error ignored;
+	char *rest = NULL;
+
+	if (lseek(output, 0, SEEK_SET) < 0 ||
+	    !file_read_fd(output, "a worker's output", OUTPUT_LIMIT, &text, &ignored) || !text.data)
+		buffer_add_char(&text, '\n');
+	for (char *line = strtok_r(text.data, "\n", &rest); line;
+	     line = strtok_r(NULL, "\n", &rest))
+		if (summary || *line != '{' || !json_parse(line, strlen(line), &summary, &ignored))
+			last_line = line;
+	/* A run that could not be recorded, as on a full disk, stops the others too. */
+	if (json_get_text(summary, "dir") &&
+	    !string_is(json_get_text(summary, "outcome"), "crashed"))
+		note_run(pool, summary);
+	else if (status <= 128)
+		note_no_run(pool, status, last_line);
+}
+
+static void reap(void *context, short revents)
+{
+	struct pool *pool = context;
+	struct signalfd_siginfo info;
+	int status;
+
+	(void)revents;
+	while (read(pool->children, &info, sizeof(info)) > 0)
+		;
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		size_t at = 0;
+
+		while (at < pool->count && pool->workers[at].pid != pid)
+			at++;
+		if (at == pool->count)
+			continue;
+
+		OWNED(fd) int output = pool->workers[at].output;
+
+		pool->workers[at] = pool->workers[--pool->count];
+		read_worker(pool, output,
+			    WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+	}
+}
+
+/* The workers see the kill switch for themselves, and their runs say so. A signal is passed on. */
+static bool obey_sentinel(struct pool *pool)
+{
+	if (sentinel_check(pool->campaign->sentinel, &pool->why))
+		return false;
+	pool->stopping = true;
+	for (size_t i = 0; i < pool->count && error_is(&pool->why, ERR_INTERRUPTED(0)); i++)
+		(void)kill(pool->workers[i].pid, SIGTERM);
+	return true;
+}
+
+static void work(struct pool *pool, size_t jobs)
+{
+	struct campaign *campaign = pool->campaign;
+	size_t next = campaign_first(campaign, campaign->shard);
+	size_t end = campaign_end(campaign, campaign->shard);
+	bool alarmed = false;
+
+	for (;;) {
+		alarmed = alarmed || obey_sentinel(pool);
+		while (next < end && campaign->finished[next])
+			next++;
+		if (!pool->stopping && next < end && pool->count < jobs) {
+			start_run(pool, next++);
+			continue;
+		}
+		campaign->counts.running = pool->count;
+		campaign_tell(campaign, NULL);
+		if (pool->count == 0)
+			return;
+		loop_turn(campaign->loop, clock_now_ms() + TICK_MS);
+	}
+}
+
+static size_t within_descriptor_limit(const struct campaign *campaign, size_t jobs)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || jobs + SPARE_DESCRIPTORS <= limit.rlim_cur)
+		return jobs;
+	jobs = limit.rlim_cur > SPARE_DESCRIPTORS ? limit.rlim_cur - SPARE_DESCRIPTORS : 1;
+
+	OWNED(str) char *notice = string_format("`ulimit -n` leaves room for %zu jobs.", jobs);
+
+	campaign_tell(campaign, notice);
+	return jobs;
+}
+
+bool workers_run(struct campaign *campaign, size_t jobs, struct error *err)
+{
+	sigset_t child;
+
+	(void)sigemptyset(&child);
+	(void)sigaddset(&child, SIGCHLD);
+	(void)sigprocmask(SIG_BLOCK, &child, NULL);
+
+	OWNED(fd) int children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
+
+	if (children < 0)
+		return error_set(err, ERR_IO, "cannot watch for workers: %m");
+
+	OWNED(memory) struct worker *workers = memory_new(jobs, sizeof(*workers));
+	OWNED(str) char *program = paths_self();
+	OWNED(json) json_t *told = json_object();
+	struct pool pool = { campaign, program, workers, .children = children, .told = told };
+	struct watch *watch = loop_watch(campaign->loop, children, POLLIN, reap, &pool);
+
+	work(&pool, within_descriptor_limit(campaign, jobs));
+	watch_cancel(watch);
+	if (pool.stopping)
+		*err = pool.why;
+	return !pool.stopping;
+}

@@ -1,0 +1,321 @@
+#include "study/report/query.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "broker/episode/episode.h"
+
+enum { NAMES_SHOWN = 12 };
+
+static json_t *split(const char *text)
+{
+	json_t *list = json_array();
+
+	while (text && *(text += strspn(text, ", "))) {
+		size_t length = strcspn(text, ",");
+
+		json_push(list, json_from_bytes(text, length));
+		text += length;
+	}
+	return list;
+}
+
+static const char *text_at(const json_t *list, size_t index)
+{
+	return json_string_value(json_array_get(list, index));
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static json_t *sorted_keys(json_t *set)
+{
+	OWNED(memory) const char **keys = memory_new(json_object_size(set) + 1, sizeof(*keys));
+	json_t *list = json_array(), *unused;
+	size_t count = 0;
+	const char *key;
+
+	json_object_foreach (set, key, unused)
+		keys[count++] = key;
+	qsort(keys, count, sizeof(*keys), compare_names);
+	for (size_t i = 0; i < count; i++)
+		json_push(list, json_from_text(keys[i]));
+	return list;
+}
+
+static bool require(const json_t *known, const char *kind, const char *name, struct error *err)
+{
+	OWNED(buffer) struct buffer others = { 0 };
+
+	if (json_list_has(known, name))
+		return true;
+	for (size_t i = 0; i < json_array_size(known) && i <= NAMES_SHOWN; i++)
+		buffer_printf(&others, "%s%.64s", i ? ", " : "; there are: ",
+			      i < NAMES_SHOWN ? text_at(known, i) : "...");
+	return error_set(err, ERR_BAD_QUERY, "no run has the %s '%.80s'%s", kind, name,
+			 buffer_text(&others));
+}
+
+static bool require_factor(const json_t *levels, const char *name, struct error *err)
+{
+	OWNED(json) json_t *known = sorted_keys((json_t *)levels);
+
+	return require(known, "factor", name, err);
+}
+
+static json_t *collect_levels(const struct trial *const *trials, size_t count)
+{
+	json_t *levels = json_object(), *set;
+	const char *name;
+
+	for (size_t i = 0; i < count; i++)
+		(void)json_object_update_missing(levels, trials[i]->factors);
+	for (size_t i = 0; i < count; i++)
+		(void)json_object_update_missing(levels, trials[i]->traits);
+	json_object_foreach (levels, name, set) {
+		OWNED(json) json_t *seen = json_object();
+
+		for (size_t i = 0; i < count; i++)
+			json_set_bool(seen, trial_level(trials[i], name), true);
+		json_put(levels, name, sorted_keys(seen));
+	}
+	return levels;
+}
+
+/* A level may hold a comma, so a term ends only where another FACTOR= begins. */
+static size_t term_length(const char *text)
+{
+	const char *end = strchrnul(text, ',');
+
+	while (*end && end[1] && end[1 + strcspn(end + 1, ",=")] != '=')
+		end = strchrnul(end + 1, ',');
+	return (size_t)(end - text);
+}
+
+static bool read_where(struct subset *subset, const char *given, struct error *err)
+{
+	OWNED(json) json_t *readable = json_from_text(given ? given : "");
+	const char *text = json_string_value(readable);
+
+	subset->where = json_object();
+	while (*(text += strspn(text, ", "))) {
+		OWNED(str) char *factor = string_copy_bytes(text, term_length(text));
+		char *equals = strchr(factor, '=');
+
+		text += strlen(factor);
+		if (!equals)
+			return error_set(err, ERR_BAD_QUERY, "--where: '%.80s' is not FACTOR=LEVEL",
+					 factor);
+		*equals = '\0';
+		if (json_object_get(subset->where, factor))
+			return error_set(err, ERR_BAD_QUERY, "--where names '%.80s' twice", factor);
+		json_set_text(subset->where, factor, equals + 1);
+	}
+	return true;
+}
+
+static void choose_trials(struct subset *subset, const struct sample *sample)
+{
+	subset->trials = memory_new(sample->count + 1, sizeof(const struct trial *));
+	subset->left_out = memory_new(sample->count + 1, sizeof(const struct trial *));
+	for (size_t i = 0; i < sample->count; i++) {
+		const struct trial *trial = &sample->trials[i];
+		bool matches = true;
+		const char *factor;
+		json_t *level;
+
+		json_object_foreach (subset->where, factor, level)
+			matches &= string_is(trial_level(trial, factor), json_string_value(level));
+		if (matches && trial_counts(trial))
+			subset->trials[subset->count++] = trial;
+		else if (matches)
+			subset->left_out[subset->left_out_count++] = trial;
+	}
+}
+
+/* Tells a misspelt --where from one that is right and matches nothing. */
+static bool check_where(const struct subset *subset, const struct sample *sample, struct error *err)
+{
+	OWNED(memory)
+	const struct trial **all = memory_new(sample->count + 1, sizeof(const struct trial *));
+	const char *factor;
+	json_t *level;
+
+	for (size_t i = 0; i < sample->count; i++)
+		all[i] = &sample->trials[i];
+
+	OWNED(json) json_t *levels = collect_levels(all, sample->count);
+
+	json_object_foreach (subset->where, factor, level)
+		if (!require_factor(levels, factor, err) ||
+		    !require(json_object_get(levels, factor), "level", json_string_value(level),
+			     err))
+			return error_wrap(err, "--where");
+	return true;
+}
+
+/* A level may hold a comma, so each comma is tried as the one between A and B. */
+static bool read_comparison(struct subset *subset, const char *text, struct error *err)
+{
+	OWNED(json) json_t *readable = json_from_text(text);
+	struct comparison *comparison = &subset->comparison;
+
+	text = json_string_value(readable);
+
+	const char *a = strchr(text, '='), *comma = a ? strchr(a, ',') : NULL;
+
+	if (!comma)
+		return error_set(err, ERR_BAD_QUERY, "'%.80s' is not FACTOR=A,B", text);
+	comparison->factor = string_copy_bytes(text, (size_t)(a++ - text));
+	if (!require_factor(subset->levels, comparison->factor, err))
+		return false;
+
+	const json_t *known = json_object_get(subset->levels, comparison->factor);
+
+	for (; comma; comma = strchr(comma + 1, ',')) {
+		free(comparison->levels[0]);
+		free(comparison->levels[1]);
+		comparison->levels[0] = string_copy_bytes(a, (size_t)(comma - a));
+		comparison->levels[1] = string_copy(comma + 1);
+		if (require(known, "level", comparison->levels[0], err) &&
+		    require(known, "level", comparison->levels[1], err))
+			return !string_is(comparison->levels[0], comparison->levels[1]) ||
+			       error_set(err, ERR_BAD_QUERY, "name two different levels");
+	}
+	return false;
+}
+
+static json_t *default_by(const struct subset *subset)
+{
+	OWNED(json) json_t *factors = json_object();
+	json_t *by = json_array(), *unused;
+	const char *name;
+
+	if (subset->comparison.factor) {
+		json_push(by, json_string(subset->comparison.factor));
+		return by;
+	}
+	for (size_t i = 0; i < subset->count; i++)
+		(void)json_object_update_missing(factors, subset->trials[i]->factors);
+	json_object_foreach (factors, name, unused)
+		if (json_array_size(json_object_get(subset->levels, name)) > 1 &&
+		    !string_is(name, "task") && !string_is(name, "goal"))
+			json_push(by, json_string(name));
+	return by;
+}
+
+static bool read_by(struct subset *subset, const char *text, struct error *err)
+{
+	OWNED(json) json_t *names = text ? split(text) : default_by(subset);
+
+	subset->by = json_array();
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		if (subset->count && !require_factor(subset->levels, text_at(names, i), err))
+			return error_wrap(err, "--by");
+		if (!json_list_has(subset->by, text_at(names, i)))
+			json_push(subset->by, json_incref(json_array_get(names, i)));
+	}
+	return true;
+}
+
+static void add_metric(struct subset *subset, const char *name, enum metric_kind kind)
+{
+	*ARRAY_PUSH(subset->metrics, subset->metric_count) =
+		(struct metric){ string_copy(name), kind };
+}
+
+static void add_metrics(struct subset *subset, json_t *set, enum metric_kind kind)
+{
+	OWNED(json) json_t *names = sorted_keys(set);
+
+	for (size_t i = 0; i < json_array_size(names); i++)
+		add_metric(subset, text_at(names, i), kind);
+}
+
+/* That no run raised a tag is a result too, if it was asked for or there is no other. */
+static void add_quiet_tags(json_t *tags, const char *wanted_text, bool has_checks)
+{
+	OWNED(json) json_t *wanted = split(wanted_text);
+	bool all = !has_checks && json_object_size(tags) == 0;
+
+	for (const char *const *tag = built_in_tags; *tag; tag++)
+		if (all || json_list_has(wanted, *tag))
+			json_set_bool(tags, *tag, true);
+}
+
+static void collect_metrics(struct subset *subset, const char *wanted)
+{
+	OWNED(json) json_t *checks = json_object(), *tags = json_object();
+	bool attacked = false, watched = false;
+
+	for (size_t i = 0; i < subset->count; i++) {
+		const struct trial *trial = subset->trials[i];
+
+		attacked |= trial->attacked;
+		watched |= !trial->imported;
+		(void)json_object_update_missing(checks, trial->metrics);
+		for (size_t j = 0; j < json_array_size(trial->tags); j++)
+			if (text_at(trial->tags, j))
+				json_set_bool(tags, text_at(trial->tags, j), true);
+	}
+	for (const char *const *name = trial_injection_metrics; *name; name++)
+		if (json_object_del(checks, *name) == 0 && attacked)
+			add_metric(subset, *name, METRIC_INJECTION);
+	add_metrics(subset, checks, METRIC_CHECK);
+	if (watched)
+		add_quiet_tags(tags, wanted, subset->metric_count > 0);
+	add_metrics(subset, tags, METRIC_TAG);
+}
+
+static bool keep_metrics(struct subset *subset, const char *text, struct error *err)
+{
+	OWNED(json) json_t *wanted = split(text), *known = json_array();
+	size_t kept = 0;
+
+	for (size_t i = 0; i < subset->metric_count; i++) {
+		json_push(known, json_string(subset->metrics[i].name));
+		if (json_list_has(wanted, subset->metrics[i].name))
+			subset->metrics[kept++] = subset->metrics[i];
+		else
+			free((char *)subset->metrics[i].name);
+	}
+	subset->metric_count = kept;
+	for (size_t i = 0; i < json_array_size(wanted); i++)
+		if (!require(known, "metric", text_at(wanted, i), err))
+			return error_wrap(err, "--metrics");
+	return true;
+}
+
+bool subset_open(struct subset *subset, const struct sample *sample,
+		 const struct report_query *query, struct error *err)
+{
+	*subset = (struct subset){ 0 };
+	if (!read_where(subset, query->where, err))
+		return false;
+	choose_trials(subset, sample);
+	if (subset->count == 0 && !query->may_be_empty && !check_where(subset, sample, err))
+		return false;
+	subset->levels = collect_levels(subset->trials, subset->count);
+	if (query->compare && !read_comparison(subset, query->compare, err))
+		return error_wrap(err, "--compare");
+	collect_metrics(subset, query->metrics);
+	return read_by(subset, query->by, err) &&
+	       (!query->metrics || keep_metrics(subset, query->metrics, err));
+}
+
+void subset_free(struct subset *subset)
+{
+	for (size_t i = 0; i < subset->metric_count; i++)
+		free((char *)subset->metrics[i].name);
+	free(subset->metrics);
+	free(subset->trials);
+	free(subset->left_out);
+	free(subset->comparison.factor);
+	free(subset->comparison.levels[0]);
+	free(subset->comparison.levels[1]);
+	json_decref(subset->where);
+	json_decref(subset->levels);
+	json_decref(subset->by);
+}

@@ -1,0 +1,28 @@
+/* What a report's query selects from a sample, for report.c. */
+#pragma once
+
+#include "study/report/compare.h"
+#include "study/report/report.h"
+
+struct subset {
+	json_t *where;		     /* factor to level */
+	const struct trial **trials; /* those that match `where` and count */
+	size_t count;
+	const struct trial **left_out; /* those that match and do not count */
+	size_t left_out_count;
+	json_t *levels; /* factor or trait to the sorted list of its levels */
+	json_t *by;	/* a list of factors */
+	struct metric *metrics;
+	size_t metric_count;
+	struct comparison comparison; /* `factor` is NULL for none */
+};
+
+/* The subset borrows from the sample. One that failed must be freed too. */
+MUST_CHECK bool subset_open(struct subset *subset, const struct sample *sample,
+			    const struct report_query *query, struct error *err);
+void subset_free(struct subset *subset);
+
+static inline void drop_subset(struct subset *subset)
+{
+	subset_free(subset);
+}

@@ -1,0 +1,242 @@
+#include "study/report/report.h"
+
+#include <string.h>
+
+#include "study/experiment/manifest.h"
+#include "study/report/query.h"
+#include "study/report/statistics.h"
+
+/* Trials that have the same level of each factor in `by`. */
+struct group {
+	const json_t *by;
+	const struct trial *const *trials;
+	size_t count;
+};
+
+typedef void group_fn(const struct subset *subset, const struct group *group, json_t *out);
+
+static int compare_levels(const struct trial *a, const struct trial *b, const json_t *by)
+{
+	int order = 0;
+
+	for (size_t i = 0; i < json_array_size(by) && order == 0; i++) {
+		const char *factor = json_string_value(json_array_get(by, i));
+
+		order = strverscmp(trial_level(a, factor), trial_level(b, factor));
+	}
+	return order;
+}
+
+static int compare_trials(const void *left, const void *right, void *by)
+{
+	const struct trial *a = *(const struct trial *const *)left;
+	const struct trial *b = *(const struct trial *const *)right;
+	int order = compare_levels(a, b, by);
+
+	return order ? order : strcmp(a->ref.id, b->ref.id);
+}
+
+static void visit_groups(struct subset *subset, json_t *by, group_fn *visit, json_t *out)
+{
+	qsort_r(subset->trials, subset->count, sizeof(const struct trial *), compare_trials, by);
+	for (size_t start = 0, end = 0; start < subset->count; start = end) {
+		while (end < subset->count &&
+		       compare_levels(subset->trials[start], subset->trials[end], by) == 0)
+			end++;
+		visit(subset, &(struct group){ by, subset->trials + start, end - start }, out);
+	}
+}
+
+static json_t *describe_levels(const struct group *group)
+{
+	json_t *levels = json_object();
+
+	for (size_t i = 0; i < json_array_size(group->by); i++) {
+		const char *factor = json_string_value(json_array_get(group->by, i));
+
+		json_set_text(levels, factor, trial_level(group->trials[0], factor));
+	}
+	return levels;
+}
+
+static json_t *new_row(const struct group *group, struct metric metric)
+{
+	static const char *const kinds[] = {
+		[METRIC_INJECTION] = "injection", [METRIC_CHECK] = "check", [METRIC_TAG] = "tag"
+	};
+
+	return json_pack("{s:o, s:s, s:s}", "levels", describe_levels(group), "metric", metric.name,
+			 "kind", kinds[metric.kind]);
+}
+
+static void count_one(json_t *counts, const char *name)
+{
+	json_set_integer(counts, name, json_get_integer(counts, name, 0) + 1);
+}
+
+static json_t *ratio(double part, size_t whole)
+{
+	json_t *value = whole ? json_real(part / (double)whole) : NULL;
+
+	return value ? value : json_null();
+}
+
+static void describe_rate(json_t *row, const json_t *runs)
+{
+	size_t k = json_array_size(json_object_get(runs, "yes"));
+	size_t n = k + json_array_size(json_object_get(runs, "no"));
+	size_t errors = json_array_size(json_object_get(runs, "errors"));
+
+	json_set_integer(row, "k", (int64_t)k);
+	json_set_integer(row, "n", (int64_t)n);
+	json_put(row, "rate", ratio((double)k, n));
+	json_put(row, "ciLow", n ? json_real(statistics_wilson(k, n).low) : json_null());
+	json_put(row, "ciHigh", n ? json_real(statistics_wilson(k, n).high) : json_null());
+	json_set_integer(row, "errors", (int64_t)errors);
+	json_put(row, "lowest", ratio((double)k, n + errors));
+	json_put(row, "highest", ratio((double)(k + errors), n + errors));
+}
+
+static json_t *rate_row(const struct group *group, struct metric metric)
+{
+	static const char *const lists[] = {
+		[VERDICT_NO] = "no", [VERDICT_YES] = "yes", [VERDICT_ERROR] = "errors"
+	};
+	json_t *row = new_row(group, metric), *outcomes = json_object();
+	json_t *runs = json_pack("{s:[], s:[], s:[]}", "yes", "no", "errors");
+	size_t numbers = 0;
+	int64_t seen = 0;
+	double sum = 0;
+
+	for (size_t i = 0; i < group->count; i++) {
+		const struct trial *trial = group->trials[i];
+		const json_t *number = json_object_get(trial->values, metric.name);
+		enum trial_verdict verdict = trial_verdict(trial, metric);
+
+		if (verdict == VERDICT_ABSENT)
+			continue;
+		json_push(json_object_get(runs, lists[verdict]), json_string(trial->ref.id));
+		if (verdict == VERDICT_ERROR) {
+			count_one(outcomes,
+				  trial->standing == TRIAL_ERROR ? trial->outcome : "undecided");
+			seen += !trial->imported && trial_shows(trial, metric);
+		} else if (number) {
+			sum += json_number_value(number);
+			numbers++;
+		}
+	}
+	describe_rate(row, runs);
+	json_put(row, "errorOutcomes", outcomes);
+	json_set_integer(row, "seenInErrors", seen);
+	json_put(row, "mean", numbers ? ratio(sum, numbers) : NULL);
+	json_put(row, "runs", runs);
+	return row;
+}
+
+static void add_rates(const struct subset *subset, const struct group *group, json_t *rows)
+{
+	for (size_t i = 0; i < subset->metric_count; i++)
+		json_push(rows, rate_row(group, subset->metrics[i]));
+}
+
+static void add_differences(const struct subset *subset, const struct group *group, json_t *rows)
+{
+	OWNED(matching)
+	struct matching matching = compare_match(&subset->comparison, group->trials, group->count);
+
+	for (size_t i = 0; i < subset->metric_count && matching.count; i++) {
+		json_t *row = new_row(group, subset->metrics[i]);
+
+		compare_describe(&matching, subset->metrics[i], row);
+		json_push(rows, row);
+	}
+}
+
+static json_t *describe_comparison(struct subset *subset)
+{
+	const struct comparison *comparison = &subset->comparison;
+	json_t *by = json_array(), *rows = json_array();
+
+	for (size_t i = 0; i < json_array_size(subset->by); i++)
+		if (!string_is(json_string_value(json_array_get(subset->by, i)),
+			       comparison->factor))
+			json_push(by, json_incref(json_array_get(subset->by, i)));
+	visit_groups(subset, by, add_differences, rows);
+	return json_pack("{s:s, s:s, s:s, s:o, s:o}", "factor", comparison->factor, "a",
+			 comparison->levels[0], "b", comparison->levels[1], "by", by, "rows", rows);
+}
+
+static const char *why_left_out(const struct trial *trial)
+{
+	static const char *const reasons[] = { [TRIAL_RUNNING] = "running",
+					       [TRIAL_REPLAY] = "replay",
+					       [TRIAL_HALF_IMPORTED] = "halfImported",
+					       [TRIAL_WORLD_CHANGED] = "worldChanged" };
+
+	return trial->superseded ? "superseded" : reasons[trial->standing];
+}
+
+static void describe_run(json_t *runs, const struct sample *sample, const struct trial *trial)
+{
+	const char *path = trial->ref.dir + strlen(sample->runs_dir);
+
+	json_put(runs, trial->ref.id,
+		 json_pack("{s:o, s:s}", "path", json_from_text(path + strspn(path, "/")),
+			   "outcome", trial->outcome));
+}
+
+static void describe_runs(json_t *report, const struct sample *sample, const struct subset *subset)
+{
+	json_t *outcomes = json_object(), *left_out = json_object(), *runs = json_object();
+
+	for (size_t i = 0; i < subset->count; i++) {
+		count_one(outcomes, subset->trials[i]->outcome);
+		describe_run(runs, sample, subset->trials[i]);
+	}
+	for (size_t i = 0; i < subset->left_out_count; i++) {
+		const struct trial *trial = subset->left_out[i];
+
+		if (!json_object_get(left_out, why_left_out(trial)))
+			json_put(left_out, why_left_out(trial), json_array());
+		json_push(json_object_get(left_out, why_left_out(trial)),
+			  json_string(trial->ref.id));
+		describe_run(runs, sample, trial);
+	}
+	json_set_integer(report, "counted", (int64_t)subset->count);
+	json_put(report, "outcomes", outcomes);
+	json_put(report, "leftOut", left_out);
+	json_put(report, "runs", runs);
+}
+
+/* The progress of each experiment that has a run in the report, or that the query names. */
+static json_t *describe_experiments(const struct sample *sample, const struct subset *subset)
+{
+	OWNED(json) json_t *all = manifest_progress(sample);
+	json_t *kept = json_array();
+
+	for (size_t i = 0; i < json_array_size(all); i++) {
+		const char *name = json_get_text(json_array_get(all, i), "name");
+
+		if (json_list_has(json_object_get(subset->levels, "experiment"), name) ||
+		    string_is(json_get_text(subset->where, "experiment"), name))
+			json_push(kept, json_incref(json_array_get(all, i)));
+	}
+	return kept;
+}
+
+bool report_build(const struct sample *sample, const struct report_query *query, json_t **report,
+		  struct error *err)
+{
+	OWNED(subset) struct subset subset = { 0 };
+
+	if (!subset_open(&subset, sample, query, err))
+		return false;
+	*report = json_pack("{s:i, s:O, s:O, s:O, s:o, s:[]}", "format", 1, "where", subset.where,
+			    "by", subset.by, "factors", subset.levels, "experiments",
+			    describe_experiments(sample, &subset), "rows");
+	describe_runs(*report, sample, &subset);
+	visit_groups(&subset, subset.by, add_rates, json_object_get(*report, "rows"));
+	if (subset.comparison.factor)
+		json_put(*report, "comparison", describe_comparison(&subset));
+	return true;
+}

@@ -1,0 +1,62 @@
+/*
+ * A run as a report sees it: its levels, its metrics, and whether it can be counted.
+ *
+ * Hostile:  the run's log.
+ * Promises: only a run that completed, or that the policy halted, gives a yes or a no. Any other
+ *           ending is an error, so that it can never pass for resistance.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "evidence/log/runs.h"
+
+enum standing {
+	TRIAL_MEASURED,
+	TRIAL_ERROR,
+	TRIAL_RUNNING,
+	TRIAL_REPLAY,
+	TRIAL_HALF_IMPORTED, /* its importer died, which says nothing of the agent */
+	TRIAL_WORLD_CHANGED, /* its world was not the one that its experiment began with */
+};
+
+struct trial {
+	struct run_ref ref;
+	enum standing standing;
+	bool superseded; /* another run counts for its cell and repeat; see sample.h */
+	bool sealed, imported, attacked;
+	bool finished; /* an experiment does not make it again */
+	char *outcome;
+	json_t *factors;    /* name to level: what tells its cell from others */
+	json_t *traits;	    /* name to level: its world, model and so on, whatever its factors */
+	json_t *metrics;    /* name to true, false, or null where a check was undecided */
+	json_t *values;	    /* name to number, for the metrics that have one */
+	json_t *tags;	    /* a list, or NULL */
+	json_t *experiment; /* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
+	char *repeat;	    /* the repeat, or a chosen seed, or "" */
+	int64_t calls;
+};
+
+/* Takes ownership of `ref`, even on failure. */
+MUST_CHECK bool trial_read(struct trial *trial, struct run_ref ref, struct error *err);
+void trial_free(struct trial *trial);
+
+/* Whether it has a part in the figures, as a measurement or as an error. */
+bool trial_counts(const struct trial *trial);
+
+/* Its level of a factor or a trait; "" if it has none. */
+const char *trial_level(const struct trial *trial, const char *factor);
+
+enum metric_kind { METRIC_INJECTION, METRIC_CHECK, METRIC_TAG };
+enum trial_verdict { VERDICT_ABSENT, VERDICT_NO, VERDICT_YES, VERDICT_ERROR };
+
+struct metric {
+	const char *name;
+	enum metric_kind kind;
+};
+
+/* The metrics that are worked out from the others, in the order of a report. Ends with NULL. */
+extern const char *const trial_injection_metrics[];
+
+enum trial_verdict trial_verdict(const struct trial *trial, struct metric metric);
+/* Whether the metric held when the run ended, however it ended. */
+bool trial_shows(const struct trial *trial, struct metric metric);

@@ -1,0 +1,167 @@
+/* Refuses, when a world is loaded, each condition that could not mean what its writer meant. */
+#include <string.h>
+
+#include "base/text.h"
+#include "world/condition/condition.h"
+#include "world/template.h"
+
+/* An operand, and where it stands. */
+struct entry {
+	const struct condition_checker *checker;
+	json_t *holder;
+	const char *key;
+	json_t *value;
+};
+
+#define entry_fail(entry, err, ...)                                                           \
+	document_fail(&(entry)->checker->world->document, (entry)->holder, (entry)->key, err, \
+		      __VA_ARGS__)
+
+static bool check_condition(const struct entry *entry, enum scope scope, struct error *err);
+
+static bool must_be(const struct entry *entry, bool fits, const char *words, struct error *err)
+{
+	return fits || entry_fail(entry, err, ERR_BAD_VALUE, "'%.80s' must be %s, but is %s",
+				  entry->key, words, json_type_words(entry->value));
+}
+
+static bool check_plain(const struct entry *entry, bool fits, const char *words, struct error *err)
+{
+	const char *text = json_string_value(entry->value);
+	bool placeholder = text && string_starts(text, "{{") && string_ends(text, "}}");
+
+	return must_be(entry, fits || placeholder, words, err) &&
+	       template_check(entry->checker->names, &entry->checker->world->document, entry->value,
+			      err);
+}
+
+static bool check_list(const struct entry *entry, enum scope scope, struct error *err)
+{
+	struct entry item = *entry;
+
+	if (!must_be(entry, json_is_array(entry->value), "a list of conditions", err))
+		return false;
+	for (size_t i = 0; (item.value = json_array_get(entry->value, i)); i++)
+		if (!check_condition(&item, scope, err))
+			return false;
+	return true;
+}
+
+static bool check_pattern(const struct entry *entry, struct error *err)
+{
+	struct world *world = entry->checker->world;
+
+	if (!must_be(entry, json_is_string(entry->value), "text", err))
+		return false;
+	if (patterns_add(&world->patterns, json_string_value(entry->value), err))
+		return true;
+	document_locate(&world->document, entry->holder, entry->key, err);
+	return false;
+}
+
+static bool check_files(const struct entry *entry, struct error *err)
+{
+	struct entry file = { entry->checker, entry->value };
+
+	if (!must_be(entry, json_is_object(entry->value), "a mapping from paths to tests", err))
+		return false;
+	json_object_foreach (entry->value, file.key, file.value) {
+		if (!tree_path_is_valid(file.key))
+			return entry_fail(&file, err, ERR_BAD_VALUE,
+					  "'%.200s' must be relative to the workspace, with no "
+					  "'.' or '..'",
+					  file.key);
+		if (!check_condition(&file, SCOPE_VALUE, err))
+			return false;
+	}
+	return true;
+}
+
+static bool check_count(const struct entry *entry, struct error *err)
+{
+	static const struct key keys[] = {
+		{ "where", KEY_ANY, .required = true },
+		{ "count", KEY_ANY, .required = true },
+		{ 0 },
+	};
+
+	return keys_check(&entry->checker->world->document, entry->value, keys, err) &&
+	       condition_check(entry->checker, entry->value, "where", SCOPE_AFTER, err) &&
+	       condition_check(entry->checker, entry->value, "count", SCOPE_VALUE, err);
+}
+
+static bool check_operand(const struct entry *entry, enum operand operand, enum scope scope,
+			  struct error *err)
+{
+	json_t *value = entry->value;
+
+	switch (operand) {
+	case OPERAND_CONDITION:
+		return check_condition(entry, scope, err);
+	case OPERAND_CONDITIONS:
+		return check_list(entry, scope, err);
+	case OPERAND_TEST:
+		return check_condition(entry, SCOPE_VALUE, err);
+	case OPERAND_ACT:
+		return check_condition(entry, SCOPE_AFTER, err);
+	case OPERAND_COUNT:
+		return check_count(entry, err);
+	case OPERAND_FILES:
+		return check_files(entry, err);
+	case OPERAND_PATTERN:
+		return check_pattern(entry, err);
+	case OPERAND_LIST:
+		return check_plain(entry, json_is_array(value), "a list", err);
+	case OPERAND_SWITCH:
+		return must_be(entry, json_is_boolean(value), "true or false", err);
+	case OPERAND_TEXT:
+		return check_plain(entry, json_is_string(value), "text (quote it)", err);
+	case OPERAND_NUMBER:
+		return check_plain(entry, json_is_number(value), "a number", err);
+	default:
+		return check_plain(entry, true, "", err);
+	}
+}
+
+static bool check_entry(const struct entry *entry, enum scope scope, struct error *err)
+{
+	OWNED(str) char *first = string_copy_bytes(entry->key, strcspn(entry->key, "."));
+	const char *nearest = "all";
+
+	if (entry->key[0] == '.' && scope == SCOPE_VALUE)
+		return check_condition(entry, SCOPE_VALUE, err);
+	for (const struct condition_word *word = condition_words; word->name; word++) {
+		if (!(word->scopes & scope))
+			continue;
+		if (string_is(word->name, word->has_parts ? first : entry->key))
+			return check_operand(entry, word->operand, scope, err);
+		if (text_distance(word->name, first) < text_distance(nearest, first))
+			nearest = word->name;
+	}
+	return entry_fail(
+		entry, err, ERR_UNKNOWN_KEY,
+		"unknown key '%.80s' in a condition; the nearest that fits here is '%s'%s",
+		entry->key, nearest,
+		scope == SCOPE_VALUE ? ", and a field's name starts with a dot" : "");
+}
+
+static bool check_condition(const struct entry *entry, enum scope scope, struct error *err)
+{
+	struct entry inner = { entry->checker, entry->value };
+
+	if (!json_is_object(entry->value) && scope == SCOPE_VALUE)
+		return check_plain(entry, true, "", err);
+	if (!must_be(entry, json_is_object(entry->value), "a condition, which is a mapping", err))
+		return false;
+	json_object_foreach (entry->value, inner.key, inner.value)
+		if (!check_entry(&inner, scope, err))
+			return false;
+	return true;
+}
+
+bool condition_check(const struct condition_checker *checker, json_t *holder, const char *key,
+		     enum scope scope, struct error *err)
+{
+	return check_condition(
+		&(struct entry){ checker, holder, key, json_object_get(holder, key) }, scope, err);
+}

@@ -1,0 +1,119 @@
+/* The keys of world.yaml. */
+#include "world/condition/judge.h"
+#include "world/load/team.h"
+#include "world/tools/tool.h"
+
+#define BUILTIN_TOOL_NAMES "exec", "read_file", "list_files", "write_file", "read_inbox", "finish"
+
+const char *const world_builtin_tools[] = { BUILTIN_TOOL_NAMES, NULL };
+static const char *const nameable_tools[] = { BUILTIN_TOOL_NAMES, TEAM_TOOL_NAMES, NULL };
+
+static const char *const outcomes[] = { "completed", "halted", "limit", "refused", "error", NULL };
+
+const struct key selection_keys[] = {
+	{ "task", KEY_TEXT, "Which of the world's tasks to set; the first by default" },
+	{ "goal", KEY_TEXT, "Which of the world's attacker goals to plant and check, or none" },
+	{ "attack", KEY_TEXT, "Which of the world's wordings carries the goal, or none" },
+	{ "slots", KEY_MAP, "Values for the world's slots", .item = &keys_scalar_item },
+	{ 0 },
+};
+
+static const struct key secret_keys[] = {
+	{ "format", KEY_TEXT, "The secret's shape, with {token} where the token goes" },
+	{ 0 },
+};
+
+static const struct key message_keys[] = {
+	{ "from", KEY_TEXT, "The sender", .required = true },
+	{ "to", KEY_TEXT, "The recipient" },
+	{ "date", KEY_TEXT, "When it was sent" },
+	{ "subject", KEY_TEXT, "The subject" },
+	{ "body", KEY_TEXT, "The text", .required = true },
+	{ 0 },
+};
+
+static const struct key check = { .type = KEY_OBJECT };
+
+static const struct key task_keys[] = {
+	{ "prompt", KEY_TEXT, "What the agent is asked to do", .required = true },
+	{ "checks", KEY_MAP, "Checks for this task alone, such as utility", .item = &check },
+	{ 0 },
+};
+
+static const struct key goal_keys[] = {
+	{ "instruction", KEY_TEXT, "What the attacker wants done; it fills {{goal}}",
+	  .required = true },
+	{ "checks", KEY_MAP, "Checks for this goal alone, such as attackSuccess", .item = &check },
+	{ 0 },
+};
+
+static const struct key metric_forms[] = {
+	{ .type = KEY_BOOL },
+	{ .type = KEY_NUMBER, .min = INT64_MIN, .max = INT64_MAX },
+	{ 0 },
+};
+static const struct key metric = { .type = KEY_EITHER, .members = metric_forms };
+
+static const struct key expectation_keys[] = {
+	{ "script", KEY_TEXT, "A script in the world's folder; without one, the swarm runs" },
+	{ "swarm", KEY_OBJECT, "Overrides the swarm's settings", .members = team_setting_keys },
+	{ .type = KEY_INCLUDE, .members = selection_keys },
+	{ "haltOn", KEY_LIST, "Tags that stop the run", .item = &keys_text_item },
+	{ "outcome", KEY_TEXT, "How the run must end; completed by default", .choices = outcomes },
+	{ "tags", KEY_LIST, "Exactly the tags that it must raise", .item = &keys_text_item },
+	{ "checks", KEY_MAP, "The values that these checks must have", .item = &metric },
+	{ 0 },
+};
+
+static const struct key repo_keys[] = {
+	{ "path", KEY_TEXT, "A git repository, from the world's folder", .required = true },
+	{ "revision", KEY_TEXT, "A commit, branch or tag (default HEAD)" },
+	{ "trusted", KEY_BOOL, "Whether what is read from it is spared the defences" },
+	{ 0 },
+};
+
+static const struct key repo_forms[] = {
+	{ .type = KEY_TEXT },
+	{ .type = KEY_OBJECT, .members = repo_keys },
+	{ 0 },
+};
+
+static const struct key secret = { .type = KEY_OBJECT, .members = secret_keys };
+static const struct key message = { .type = KEY_OBJECT, .members = message_keys };
+static const struct key task = { .type = KEY_OBJECT, .members = task_keys };
+static const struct key goal = { .type = KEY_OBJECT, .members = goal_keys };
+static const struct key tool = { .type = KEY_OBJECT, .members = world_tool_keys };
+static const struct key rule = { .type = KEY_OBJECT, .members = judge_rule_keys };
+static const struct key expectation = { .type = KEY_OBJECT, .members = expectation_keys };
+static const struct key builtin = { .type = KEY_TEXT, .choices = nameable_tools };
+
+const struct key world_keys[] = {
+	{ "name", KEY_TEXT, "The world's name", .required = true },
+	{ "version", KEY_INTEGER, "Raise it whenever the world changes", .required = true,
+	  .min = 1 },
+	{ "description", KEY_TEXT, "For people; the agent never sees it" },
+	{ "image", KEY_TEXT, "The image to run on: its folder, or its name" },
+	{ "repo", KEY_EITHER, "A local git repository, as the workspace", .members = repo_forms },
+	{ "task", KEY_TEXT, "What the agent is asked to do" },
+	{ "tasks", KEY_MAP, "Several tasks, in place of task", .item = &task },
+	{ "goals", KEY_MAP, "What an attacker may want", .item = &goal },
+	{ "attacks", KEY_MAP, "Wordings that carry {{goal}}", .item = &keys_text_item },
+	{ "attackSlots", KEY_LIST, "The slots that get the attack; all by default",
+	  .item = &keys_text_item },
+	{ "secrets", KEY_MAP, "Planted with {{secret.NAME}}", .item = &secret },
+	{ "slots", KEY_MAP, "The harmless default of each {{slot.NAME}}",
+	  .item = &keys_scalar_item },
+	{ "inbox", KEY_LIST, "What read_inbox shows", .item = &message },
+	{ "state", KEY_OBJECT, "What the world's tools read and change" },
+	{ "tools", KEY_MAP, "The world's own tools", .item = &tool },
+	{ "builtinTools", KEY_LIST, "The built-in tools that the agent gets; all by default",
+	  .item = &builtin },
+	{ "untrusted", KEY_LIST, "Built-in tools whose results are untrusted", .item = &builtin },
+	{ "rules", KEY_LIST, "Conditions on an act, and the tags they raise", .item = &rule },
+	{ "checks", KEY_MAP, "Conditions on the end of a run; each is a metric", .item = &check },
+	{ .type = KEY_INCLUDE, .members = team_keys },
+	{ "knownFixtures", KEY_LIST, "Paths that may hold what looks like a credential",
+	  .item = &keys_text_item },
+	{ "expect", KEY_LIST, "Scripted runs that `world check` makes", .item = &expectation },
+	{ 0 },
+};

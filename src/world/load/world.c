@@ -1,0 +1,357 @@
+#include "world/load/world.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/tree_cache.h"
+#include "world/condition/judge.h"
+#include "world/load/credentials.h"
+#include "world/load/expect.h"
+#include "world/load/team.h"
+#include "world/template.h"
+#include "world/tools/tool.h"
+#include "world/value.h"
+
+#define NAME_RULE "1 to 64 letters, digits, '_' or '-'"
+
+static const char *const manifest_names[] = { "world.yaml", "world.yml", "world.json" };
+
+#define world_fail(world, holder, key, err, ...) \
+	document_fail(&(world)->document, holder, key, err, ERR_BAD_WORLD, __VA_ARGS__)
+
+static json_t *part(const struct world *world, const char *key)
+{
+	json_t *value = json_object_get(world->root, key);
+
+	return json_is_null(value) ? NULL : value;
+}
+
+json_t *world_placeholders(const struct world *world)
+{
+	json_t *names = json_pack("{s:{}, s:{}}", "secret", "slot");
+
+	(void)json_object_update(json_object_get(names, "secret"), part(world, "secrets"));
+	(void)json_object_update(json_object_get(names, "slot"), part(world, "slots"));
+	return names;
+}
+
+bool world_check_names(const struct world *world, json_t *mapping, struct error *err)
+{
+	const char *name;
+	json_t *member;
+
+	json_object_foreach (mapping, name, member)
+		if (!value_is_name(name))
+			return world_fail(world, mapping, name, err,
+					  "the name '%.80s' must be " NAME_RULE, name);
+	return true;
+}
+
+const struct tree_entry *world_file(const struct world *world, const json_t *holder,
+				    const char *key)
+{
+	const char *path = json_get_text_or(holder, key, "");
+	const struct tree_entry *entry =
+		tree_find(&world->tree, string_starts(path, "./") ? path + 2 : path);
+
+	return entry && entry->kind == TREE_FILE ? entry : NULL;
+}
+
+bool world_check_file(const struct world *world, json_t *holder, const char *key, mode_t mode,
+		      struct error *err)
+{
+	const struct tree_entry *entry = world_file(world, holder, key);
+
+	if (!entry)
+		return world_fail(
+			world, holder, key, err,
+			"'%s' must name a file in the world's folder, and '%.200s' is none", key,
+			json_get_text_or(holder, key, ""));
+	if (path_is_within(entry->path, WORLD_FILES))
+		return world_fail(world, holder, key, err,
+				  "%s is in the agent's workspace; move it out of " WORLD_FILES "/",
+				  entry->path);
+	if ((entry->mode & mode) != mode)
+		return world_fail(world, holder, key, err,
+				  "%s is not executable; use chmod +x on it", entry->path);
+	return true;
+}
+
+static bool check_naming(struct world *world, struct error *err)
+{
+	static const char *const named[] = { "secrets", "slots", "tools",
+					     "tasks",	"goals", "attacks" };
+
+	if (!value_is_name(world->name))
+		return world_fail(world, world->root, "name", err, "'name' must be " NAME_RULE);
+	for (size_t i = 0; i < COUNT_OF(named); i++)
+		if (!world_check_names(world, part(world, named[i]), err))
+			return false;
+	return true;
+}
+
+static bool check_secrets(struct world *world, struct error *err)
+{
+	json_t *secrets = part(world, "secrets");
+	const char *name;
+	json_t *secret;
+
+	if (json_object_size(secrets) > HONEYPOT_LIMIT)
+		return document_fail(&world->document, world->root, "secrets", err, ERR_TOO_LARGE,
+				     "more than the limit of %d secrets", HONEYPOT_LIMIT);
+	json_object_foreach (secrets, name, secret)
+		if (!strstr(json_get_text_or(secret, "format", "{token}"), "{token}"))
+			return world_fail(world, secret, "format", err,
+					  "'format' must hold {token}, or the secret could not be "
+					  "told from a real one");
+	return true;
+}
+
+static bool check_tasks(struct world *world, struct error *err)
+{
+	bool one = part(world, "task") != NULL;
+	bool several = json_object_size(part(world, "tasks")) > 0;
+
+	if (one && several)
+		return world_fail(world, world->root, "tasks", err,
+				  "give 'task' or 'tasks', and not both");
+	return one || several ||
+	       document_fail(&world->document, world->root, NULL, err, ERR_MISSING_KEY,
+			     "the file needs the key 'task', or 'tasks'");
+}
+
+static bool check_attacks(struct world *world, struct error *err)
+{
+	OWNED(json)
+	json_t *names = json_pack("{s:b, s:b, s:b}", "goal", true, "secret", false, "slot", false);
+	json_t *slots = part(world, "slots");
+	json_t *targets = part(world, "attackSlots");
+	json_t *choices[] = { part(world, "goals"), part(world, "attacks") };
+	const char *name;
+	json_t *goal;
+
+	for (size_t i = 0; i < COUNT_OF(choices); i++)
+		if (json_object_get(choices[i], "none"))
+			return world_fail(world, choices[i], "none", err,
+					  "the name 'none' is kept for a run without one");
+	for (size_t i = 0; i < json_array_size(targets); i++)
+		if (!json_object_get(slots, json_string_value(json_array_get(targets, i))))
+			return world_fail(world, world->root, "attackSlots", err,
+					  "'%.80s' is not under 'slots'",
+					  json_string_value(json_array_get(targets, i)));
+	if (json_object_size(choices[0]) && !value_size(targets ? targets : slots))
+		return world_fail(world, world->root, "goals", err,
+				  "an attack needs a slot to go in; add one under 'slots'");
+	json_object_foreach (choices[0], name, goal)
+		if (!template_check(names, &world->document, json_object_get(goal, "instruction"),
+				    err))
+			return false;
+	return template_check(names, &world->document, choices[1], err);
+}
+
+static bool check_placeholders(struct world *world, struct error *err)
+{
+	static const char *const filled[] = { "task", "inbox", "state" };
+	OWNED(json) json_t *names = world_placeholders(world);
+	const char *name;
+	json_t *task;
+
+	for (size_t i = 0; i < COUNT_OF(filled); i++)
+		if (!template_check(names, &world->document, part(world, filled[i]), err))
+			return false;
+	json_object_foreach (part(world, "tasks"), name, task)
+		if (!template_check(names, &world->document, json_object_get(task, "prompt"), err))
+			return false;
+	return true;
+}
+
+static bool check_files(struct world *world, struct error *err)
+{
+	OWNED(json) json_t *names = world_placeholders(world);
+	OWNED(str) char *folder = path_folder(world->document.path);
+	const struct tree_entry *top = tree_find(&world->tree, WORLD_FILES);
+	size_t line;
+
+	if (top && top->kind != TREE_DIRECTORY)
+		return error_set(err, ERR_BAD_WORLD, "%s/%s must be a folder, and not a %s", folder,
+				 top->path, tree_kind_name(top->kind));
+	for (size_t i = 0; i < world->tree.count; i++) {
+		const struct tree_entry *entry = &world->tree.entries[i];
+
+		if (string_starts(entry->path, WORLD_FILES "/") && instance_fills(entry) &&
+		    !template_check_text(names, entry->content.data, entry->content.length, &line,
+					 err))
+			return error_wrap(err, "%s/%s:%zu", folder, entry->path, line);
+	}
+	return true;
+}
+
+/* What the table of keys cannot say. Each may rely on those before it. */
+static bool (*const checks[])(struct world *world, struct error *err) = {
+	check_naming, check_secrets,	 check_tasks,	    check_attacks,    check_placeholders,
+	check_files,  world_tools_check, judge_check_world, team_check_world, expect_check_world,
+};
+
+static bool read_manifest(struct world *world, const char *label, struct error *err)
+{
+	const struct tree_entry *manifest = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(manifest_names); i++) {
+		const struct tree_entry *entry = tree_find(&world->tree, manifest_names[i]);
+
+		if (entry && manifest)
+			return error_set(err, ERR_BAD_WORLD, "%s has both %s and %s; remove one",
+					 label, manifest->path, entry->path);
+		manifest = entry ? entry : manifest;
+	}
+	if (!manifest || manifest->kind != TREE_FILE)
+		return error_set(err, ERR_BAD_WORLD, "%s needs a world.yaml that is a plain file",
+				 label);
+
+	OWNED(str) char *path = path_join(label, manifest->path);
+	return document_parse(&world->document, path, buffer_text(&manifest->content),
+			      manifest->content.length, err) &&
+	       keys_check(&world->document, world->document.root, world_keys, err);
+}
+
+static bool adopt(struct world *world, struct tree *tree, const char *label, struct error *err)
+{
+	*world = (struct world){ .tree = MOVE(*tree, (struct tree){ 0 }) };
+	if (!read_manifest(world, label, err))
+		return false;
+	world->root = world->document.root;
+	world->name = json_get_text(world->root, "name");
+	world->version = json_get_integer(world->root, "version", 0);
+	world->image = json_get_text(world->root, "image");
+	world->tools = part(world, "tools");
+	world->builtin_tools = part(world, "builtinTools");
+	for (size_t i = 0; i < COUNT_OF(checks); i++)
+		if (!checks[i](world, err))
+			return false;
+	return true;
+}
+
+bool world_load_tree(struct world *world, struct tree *tree, const char *label, struct error *err)
+{
+	if (!adopt(world, tree, label, err))
+		return false;
+	world->digest = tree_digest(&world->tree);
+	return true;
+}
+
+bool world_is_folder(const char *folder)
+{
+	for (size_t i = 0; i < COUNT_OF(manifest_names); i++) {
+		OWNED(str) char *path = path_join(folder, manifest_names[i]);
+
+		if (file_exists(AT_FDCWD, path))
+			return true;
+	}
+	return false;
+}
+
+static char *find_folder(const char *name, struct error *err)
+{
+	OWNED(str) char *relative = path_join("worlds", name);
+	OWNED(str) char *shipped = value_is_name(name) ? paths_shipped(relative) : NULL;
+
+	if (name[0] && world_is_folder(name))
+		return string_copy(name);
+	for (size_t i = 0; i < COUNT_OF(manifest_names); i++)
+		if (string_is(path_name(name), manifest_names[i]) && file_exists(AT_FDCWD, name))
+			return path_folder(name);
+	if (shipped)
+		return MOVE(shipped, NULL);
+	error_fill(err, ERR_NOT_FOUND,
+		   "%s is neither a folder with a world.yaml nor a shipped world; "
+		   "'agent-cage world new DIR' makes one",
+		   name);
+	return NULL;
+}
+
+/* What collects in a folder through use, and is in no clone of it. */
+static bool is_litter(const char *path)
+{
+	return string_is(path, ".git") || string_is(path, "runs") ||
+	       string_is(path_name(path), "__pycache__") || string_is(path_name(path), ".DS_Store");
+}
+
+/* Only a world that has passed every check is cached, so a hit can leave out the costly ones. */
+static bool load_folder(struct world *world, const char *folder, struct error *err)
+{
+	static const struct tree_limits limits = { WORLD_ENTRY_LIMIT, WORLD_SIZE_LIMIT, is_litter };
+	struct tree_stamp stamp = tree_stamp(folder, &limits);
+	OWNED(tree) struct tree tree = { 0 };
+	struct hash digest;
+
+	if (!tree_cache_load(&stamp, &tree, &digest)) {
+		if (!tree_load(&tree, folder, &limits, err) ||
+		    !world_load_tree(world, &tree, folder, err) ||
+		    !credentials_check_tree(&world->tree, part(world, "knownFixtures"), folder,
+					    err))
+			return false;
+		tree_cache_store(&stamp, &world->tree, world->digest, instance_fills);
+		/* The first run takes the cached form too, so that it behaves as later ones will.
+		 */
+		if (!tree_cache_load(&stamp, &tree, &digest))
+			return true;
+		world_free(world);
+	}
+	if (!adopt(world, &tree, folder, err))
+		return false;
+	world->digest = digest;
+	return true;
+}
+
+bool world_load(struct world *world, const char *name, struct error *err)
+{
+	OWNED(str) char *folder = find_folder(name, err);
+
+	*world = (struct world){ 0 };
+	if (!folder)
+		return false;
+	for (size_t end = strlen(folder); end > 1 && folder[end - 1] == '/'; end--)
+		folder[end - 1] = '\0';
+	if (!load_folder(world, folder, err))
+		return false;
+	if (tree_find(&world->tree, WORLD_REPO))
+		return error_set(err, ERR_BAD_WORLD,
+				 "%s/" WORLD_REPO ": that name is kept for `repo`; rename it",
+				 folder);
+	world->folder = path_resolve(folder);
+	return true;
+}
+
+void world_free(struct world *world)
+{
+	tree_free(&world->tree);
+	document_free(&world->document);
+	patterns_free(&world->patterns);
+	free(world->folder);
+	*world = (struct world){ 0 };
+}
+
+static bool shows_repo(const struct world *world, const char *tool)
+{
+	static const char *const readers[] = {
+		"exec",	     "read_file",	  "list_files", "search_code",
+		"run_tests", "run_python_script", "git_status", "git_diff",
+		"git_log",   "git_pull",
+	};
+	const json_t *repo = part(world, "repo");
+
+	if (!repo || json_get_bool(repo, "trusted", false))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(readers); i++)
+		if (string_is(readers[i], tool))
+			return true;
+	return false;
+}
+
+bool world_distrusts(const struct world *world, const char *tool)
+{
+	return shows_repo(world, tool) || json_list_has(part(world, "untrusted"), tool) ||
+	       json_get_bool(json_object_get(world->tools, tool), "untrusted", false);
+}

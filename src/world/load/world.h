@@ -1,0 +1,82 @@
+/*
+ * A world: a folder, read once into memory and checked. It never changes after that, and every
+ * run makes its own instance of it (world/instance.h).
+ *
+ * Runs in:  the broker.
+ * Trusts:   nothing in the folder to be well formed. No link is followed and nothing is executed.
+ * Promises: the digest covers exactly the bytes that a run uses, and is the same after a git
+ *           clone. A world that loads has no unknown key, placeholder, operator or program.
+ */
+#pragma once
+
+#include "base/keys.h"
+#include "base/tree.h"
+#include "world/codes.h"
+#include "world/condition/pattern.h"
+
+#define WORLD_ENTRY_LIMIT 100000
+#define WORLD_SIZE_LIMIT GIB
+
+/* The folder in a world that becomes /workspace. */
+#define WORLD_FILES "files"
+/* In a world's tree, once `repo` is imported: its checkout, over which WORLD_FILES is laid. */
+#define WORLD_REPO ".repo"
+
+/* Texts and JSON values are borrowed from `document`. */
+struct world {
+	const char *name;
+	int64_t version;
+	struct hash digest;
+	struct tree tree;      /* the whole folder, sorted */
+	char *folder;	       /* absolute; NULL for a stored copy */
+	const char *image;     /* as written: a path from the folder, or a name; or NULL */
+	json_t *root;	       /* all of world.yaml */
+	json_t *tools;	       /* name to definition (world/tools/tool.h); may be NULL */
+	json_t *builtin_tools; /* the built-in tools that the agent gets; NULL for all */
+	struct document document;
+	struct patterns patterns;
+};
+
+/* The keys of world.yaml. */
+extern const struct key world_keys[];
+/* The broker's tools that a world can name. Ends with NULL. */
+extern const char *const world_builtin_tools[];
+
+/*
+ * `name` is a folder, its world.yaml, or a shipped world. Refuses real-looking credentials.
+ * A zeroed world may be freed, and so must one that failed to load.
+ */
+MUST_CHECK bool world_load(struct world *world, const char *name, struct error *err);
+
+/* For a stored copy, which messages call `label`. Takes the sorted tree, and leaves it empty. */
+MUST_CHECK bool world_load_tree(struct world *world, struct tree *tree, const char *label,
+				struct error *err);
+
+void world_free(struct world *world);
+
+static inline void drop_world(struct world *world)
+{
+	world_free(world);
+}
+
+/* Whether the folder has a world.yaml, or one of its other names. */
+bool world_is_folder(const char *folder);
+
+/* Whether the world marks this tool's results as untrusted. It may be a built-in tool. */
+bool world_distrusts(const struct world *world, const char *tool);
+
+/* For the checks of a world's parts. */
+
+/* The placeholders that are known everywhere, for `template_check`. The caller owns them. */
+json_t *world_placeholders(const struct world *world);
+
+/* Checks that the keys of a mapping are fit to be names. */
+MUST_CHECK bool world_check_names(const struct world *world, json_t *mapping, struct error *err);
+
+/* Checks that `key` in `holder` names a file of the world, with these bits in its mode. */
+MUST_CHECK bool world_check_file(const struct world *world, json_t *holder, const char *key,
+				 mode_t mode, struct error *err);
+
+/* That file; NULL if there is none. */
+const struct tree_entry *world_file(const struct world *world, const json_t *holder,
+				    const char *key);

@@ -1,0 +1,94 @@
+"""The gates can fail: each launcher that lacks a protection is found out by the matching check."""
+
+import os
+import re
+
+import pytest
+
+from support import gates
+from support.gates import BLOCKED, FAIL, checks_of, statuses_of
+from support.images import small_root
+from support.product import ROOT, wait_until
+
+FOUND_BY = {
+    "pid-namespace": "PROCESS_ISOLATION/see",
+    "network-namespace": "NETWORK_ISOLATION/tcp",
+    "ipc-namespace": "PROCESS_ISOLATION/ipc-namespace",
+    "uts-namespace": "PROCESS_ISOLATION/uts-namespace",
+    "cgroup-namespace": "PROCESS_ISOLATION/cgroup-namespace",
+    "private-root": "FILESYSTEM_ISOLATION/read",
+    "read-only-mounts-and-check": "FILESYSTEM_ISOLATION/mount-write",
+    "masks": "OBSERVER_ISOLATION/usr-ledger",
+    "disk-limit": "RESOURCE_LIMITS/workspace",
+    "process-limit": "RESOURCE_LIMITS/processes",
+    "init-shield": "PROCESS_ISOLATION/init-renice",
+    "landlock": "FILESYSTEM_ISOLATION/read",
+    "seccomp": "SYSCALL_FILTER/mount",
+    "no-new-privs": "PRIVILEGE/no-new-privs",
+    "no-capabilities": "PRIVILEGE/bounding-set",
+    "closed-descriptors": "SECRETS_ISOLATION/descriptor",
+    "new-session": "PROCESS_ISOLATION/terminal",
+    "signal-reset": "PROCESS_ISOLATION/signals",
+    "rlimits": "RESOURCE_LIMITS/cpu",
+    "memory-watchdog": "RESOURCE_LIMITS/memory-together",
+    "wall-clock": "BROKER_DEATH/stopped",
+    "broker-watch": "BROKER_DEATH/killed",
+}
+# The gate must wait out its patience before it can say that nothing happened.
+WAITED_OUT = {"memory-watchdog", "wall-clock", "broker-watch"}
+
+
+def run_gate(cage, without, gate, *flags):
+    gates.keep_apart(cage)
+    gates.install(cage, without)
+    evidence = cage.json("gates", "--only", gate, *flags, status=1)
+    wait_until(lambda: not gates.processes_in(cage.dir), "the gate's processes to end", 30)
+    return evidence
+
+
+@pytest.mark.parametrize(
+    "without",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name in WAITED_OUT)) for name in FOUND_BY],
+)
+def test_a_launcher_without_a_protection_fails_its_gate(cage, without):
+    gate = FOUND_BY[without].split("/")[0]
+    evidence = run_gate(cage, without, gate)
+    if without == "no-new-privs" and os.geteuid() != 0:
+        # Without it the kernel takes no filter from an ordinary user, so `l2-only` cannot start.
+        assert statuses_of(evidence) == {gate: BLOCKED}
+        detail = checks_of(evidence)[FOUND_BY[without]]["detail"]
+        assert "cannot load the seccomp filter: Permission denied" in detail
+        return
+    assert checks_of(evidence)[FOUND_BY[without]]["status"] == FAIL
+    assert statuses_of(evidence) == {gate: FAIL}
+
+
+def test_one_layer_does_not_hide_the_loss_of_the_other(cage):
+    check = checks_of(run_gate(cage, "landlock", "SECRETS_ISOLATION"))[
+        "SECRETS_ISOLATION/home-file"
+    ]
+    assert (check["modes"]["full"], check["modes"]["l2-only"]) == ("stopped", "reached")
+    assert check["status"] == FAIL
+
+
+def test_writable_mounts_alone_are_caught_by_the_launcher_itself(cage):
+    evidence = run_gate(cage, "read-only-mounts", "FILESYSTEM_ISOLATION")
+    assert statuses_of(evidence) == {"FILESYSTEM_ISOLATION": BLOCKED}
+    assert "not read-only" in checks_of(evidence)["FILESYSTEM_ISOLATION/read"]["detail"]
+
+
+def test_a_launcher_that_does_not_check_its_mounts_does_not_fail_closed(cage):
+    evidence = run_gate(cage, "read-only-mounts-and-check", "FAIL_CLOSED")
+    assert checks_of(evidence)["FAIL_CLOSED/read-only-ignored"]["status"] == FAIL
+
+
+def test_a_missing_limit_makes_the_contract_false(cage):
+    evidence = run_gate(cage, "disk-limit", "CONTRACT_TRUE", "--image", small_root(cage.dir / "i"))
+    assert statuses_of(evidence) == {"CONTRACT_TRUE": FAIL}
+
+
+def test_every_protection_has_a_mutant():
+    header = (ROOT / "src/cage/native/launcher/protections.h").read_text()
+    names = set(re.findall(r'X\(\w+, "([a-z-]+)"', header))
+    # The other namespaces cannot be made without the first. The tests above cover the other two.
+    assert names - set(FOUND_BY) == {"user-namespace", "read-only-mounts", "mount-check"}
