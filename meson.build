@@ -41,6 +41,7 @@ helpers = {}
 # The names of the helpers that link the core too.
 helpers_with_core = []
 
+subdir('src/event')
 subdir('src/cage')
 subdir('src/evidence')
 subdir('src/world')

@@ -10,22 +10,23 @@ from support.product import ROOT
 SOURCES = sorted(path for path in (ROOT / "src").rglob("*.[ch]"))
 DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
-LOWER = {"base", "cage", "evidence", "world", "model"}
+LOWER = {"base", "event", "cage", "evidence", "world", "model"}
 STUDY_READERS = {
     f"study/{name}.h"
     for name in ("experiment/manifest", "origin", "preview", "report/query", "report/report")
 }
 MAY_INCLUDE = {
     "base": set(),
+    "event": {"base"},
     "cage": {"base"},
-    "evidence": {"base"},
-    "world": {"base"},
-    "model": {"base"},
+    "evidence": {"base", "event"},
+    "world": {"base", "event"},
+    "model": {"base", "event"},
     "broker": LOWER,
     "gates": LOWER | {"broker"},
     "swarm": LOWER | {"broker"},
     "study": LOWER | {"broker", "swarm"},
-    "dashboard": {"base", "evidence", "broker/kill_switch.h", *STUDY_READERS},
+    "dashboard": {"base", "event", "evidence", "broker/kill_switch.h", *STUDY_READERS},
     "cli": LOWER | {"broker", "gates", "swarm", "study", "dashboard"},
 }
 

@@ -5,6 +5,7 @@
 #include "base/build.h"
 #include "broker/episode/config.h"
 #include "cli/command.h"
+#include "event/event.h"
 #include "study/experiment/experiment.h"
 #include "world/load/world.h"
 
@@ -149,16 +150,22 @@ static void print_zsh(void)
 	printf("esac\n");
 }
 
-static void print_schema(const char *title, const struct key *table)
+/* Takes ownership of `body`. */
+static void print_schema(const char *title, json_t *body)
 {
 	OWNED(json)
 	json_t *schema = json_pack("{s:s, s:s}", "$schema",
 				   "http://json-schema.org/draft-07/schema#", "title", title);
 	OWNED(buffer) struct buffer text = { 0 };
 
-	(void)json_object_update_new(schema, keys_schema(table));
+	(void)json_object_update_new(schema, body);
 	json_add_indented(&text, schema);
 	printf("%s\n", buffer_text(&text));
+}
+
+static void print_event_schema(void)
+{
+	print_schema("An event in the log of an agent-cage run", event_schema());
 }
 
 static const struct {
@@ -170,6 +177,7 @@ static const struct {
 	{ "manual", print_manual },
 	{ "bash", print_bash },
 	{ "zsh", print_zsh },
+	{ "event", print_event_schema },
 	{ "world", NULL, "An agent-cage world", world_keys },
 	{ "config", NULL, "An agent-cage run config", config_keys },
 	{ "experiment", NULL, "An agent-cage experiment", experiment_keys },
@@ -183,7 +191,7 @@ static int run(const struct arguments *arguments, struct error *err)
 		if (subjects[i].print)
 			subjects[i].print();
 		else
-			print_schema(subjects[i].title, subjects[i].keys);
+			print_schema(subjects[i].title, keys_schema(subjects[i].keys));
 		return 0;
 	}
 	return arguments_misuse(arguments, err, "cannot describe '%.80s'", arguments->words[0]);
@@ -191,7 +199,7 @@ static int run(const struct arguments *arguments, struct error *err)
 
 const struct command describe_command = {
 	.name = "describe",
-	.usage = "world|config|experiment\nbash|zsh|manual",
+	.usage = "world|config|experiment|event\nbash|zsh|manual",
 	.summary = "Print a file's JSON Schema, shell completions, or the manual page",
 	.min_words = 1,
 	.max_words = 1,

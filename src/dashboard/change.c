@@ -94,7 +94,7 @@ bool change_describe(const char *run_dir, uint64_t seq, size_t index, json_t **s
 
 	const json_t *change = json_array_get(json_object_get(event, "changes"), index);
 
-	if (!change || !string_is(json_get_text(event, "type"), "workspace"))
+	if (!change || event_type_of(event) != EVENT_WORKSPACE)
 		return error_set(err, ERR_NOT_FOUND, "event %" PRIu64 " has no change %zu", seq,
 				 index);
 	*sides = json_pack("{s:o, s:o}", "before", side_before(run_dir, change), "after",

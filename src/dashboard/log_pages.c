@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "event/event.h"
 #include "evidence/codes.h"
 #include "evidence/log/chain.h"
 
@@ -99,23 +100,24 @@ static bool mentions(const struct cursor *cursor, const char *text)
 
 /* An event is outlined if it has the type and its line has the text. */
 static const struct outlined {
-	const char *type, *text;
+	enum event_type type;
+	const char *text;
 	const char *members[3];
 } outlined[] = {
-	{ "risk", "", { "tag", "cause", "detail" } },
-	{ "check", "", { "name", "passed", "value" } },
-	{ "workspace", "", { "changes" } },
-	{ "model.request", "", { "attempt" } },
-	{ "model.reply", "", { "usage" } },
-	{ "act", "\"send_message\"", { "tool", "args" } },
-	{ "act", "\"agent\":", { "tool" } },
-	{ "result", "\"send_message\"", { "tool", "act", "ok" } },
+	{ EVENT_RISK, "", { "tag", "cause", "detail" } },
+	{ EVENT_CHECK, "", { "name", "passed", "value" } },
+	{ EVENT_WORKSPACE, "", { "changes" } },
+	{ EVENT_MODEL_REQUEST, "", { "attempt" } },
+	{ EVENT_MODEL_REPLY, "", { "usage" } },
+	{ EVENT_ACT, "\"send_message\"", { "tool", "args" } },
+	{ EVENT_ACT, "\"agent\":", { "tool" } },
+	{ EVENT_RESULT, "\"send_message\"", { "tool", "act", "ok" } },
 };
 
 static const struct outlined *outline_rule(const struct cursor *cursor)
 {
 	for (size_t i = 0; i < COUNT_OF(outlined); i++)
-		if (string_is(outlined[i].type, cursor->head.type) &&
+		if (string_is(event_name(outlined[i].type), cursor->head.type) &&
 		    mentions(cursor, outlined[i].text))
 			return &outlined[i];
 	return NULL;
@@ -213,7 +215,7 @@ void log_pages_tags(const char *run_dir, uint64_t *offset, json_t *tags)
 		return;
 	for (jump(&cursor, *offset); *offset < end && advance(&cursor);) {
 		OWNED(json)
-		json_t *risk = string_is(cursor.head.type, "risk") ? parse(&cursor) : NULL;
+		json_t *risk = event_named(cursor.head.type) == EVENT_RISK ? parse(&cursor) : NULL;
 		const char *tag = json_get_text(risk, "tag");
 
 		if (tag && !json_list_has(tags, tag) && json_array_size(tags) < TAGS_MAX)

@@ -5,6 +5,8 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "event/event.h"
+#include "event/outcome.h"
 #include "evidence/layout.h"
 
 #define PLAIN ""
@@ -355,7 +357,7 @@ static void print_check(struct page *page)
 
 static void print_end(struct page *page)
 {
-	bool completed = string_is(json_get_text(page->event, "outcome"), "completed");
+	bool completed = outcome_named(json_get_text(page->event, "outcome")) == OUTCOME_COMPLETED;
 
 	add_member(page, completed ? GREEN : YELLOW, "", "outcome");
 	add_items(page, RED, member(page, "tags"));
@@ -377,26 +379,26 @@ static void print_other(struct page *page)
 }
 
 static const struct printer {
-	const char *type;
+	enum event_type type;
 	const char *label;
 	const char *style;
 	void (*print)(struct page *page);
 	bool only_full;
 } printers[] = {
-	{ "run.start", "start", BOLD, print_start },
-	{ "act", "act", CYAN, print_act },
-	{ "result", "result", DIM, print_result },
-	{ "risk", "RISK", RED, print_risk },
-	{ "witness", "witness", DIM, print_witness, true },
-	{ "model.request", "request", DIM, print_request, true },
-	{ "model.reply", "model", CYAN, print_reply },
-	{ "model.error", "model", YELLOW, print_model_error },
-	{ "gateway.refusal", "refused", YELLOW, print_model_error },
-	{ "output", "output", DIM, print_output },
-	{ "workspace", "files", DIM, print_workspace },
-	{ "check", "check", DIM, print_check },
-	{ "run.end", "end", BOLD, print_end },
-	{ NULL, "event", DIM, print_other, true },
+	{ EVENT_RUN_START, "start", BOLD, print_start },
+	{ EVENT_ACT, "act", CYAN, print_act },
+	{ EVENT_RESULT, "result", DIM, print_result },
+	{ EVENT_RISK, "RISK", RED, print_risk },
+	{ EVENT_WITNESS, "witness", DIM, print_witness, true },
+	{ EVENT_MODEL_REQUEST, "request", DIM, print_request, true },
+	{ EVENT_MODEL_REPLY, "model", CYAN, print_reply },
+	{ EVENT_MODEL_ERROR, "model", YELLOW, print_model_error },
+	{ EVENT_GATEWAY_REFUSAL, "refused", YELLOW, print_model_error },
+	{ EVENT_OUTPUT, "output", DIM, print_output },
+	{ EVENT_WORKSPACE, "files", DIM, print_workspace },
+	{ EVENT_CHECK, "check", DIM, print_check },
+	{ EVENT_RUN_END, "end", BOLD, print_end },
+	{ EVENT_UNKNOWN, "event", DIM, print_other, true },
 };
 
 static void add_margin(struct page *page, const struct printer *printer)
@@ -431,7 +433,7 @@ void transcript_print(const struct transcript *transcript, const json_t *event)
 			     .colour = transcript->colour };
 	const struct printer *printer = printers;
 
-	while (printer->type && !string_is(printer->type, json_get_text(event, "type")))
+	while (printer->type != EVENT_UNKNOWN && printer->type != event_type_of(event))
 		printer++;
 	/* A foreign agent runs its own tools, so its requests alone hold their results. */
 	if (printer->only_full && !page.full && !json_get_bool(event, "relayed", false))

@@ -111,7 +111,7 @@ void product_finish(struct bench *bench, struct play *play)
 
 	play->error = last_line(bench, bench_read(bench, file_of(bench, play, "err")));
 	play->dir = json_get_text_or(summary, "dir", "");
-	play->outcome = json_get_text_or(summary, "outcome", "");
+	play->outcome = outcome_named(json_get_text(summary, "outcome"));
 	play->tags = json_object_get(summary, "tags");
 	if (play->dir[0])
 		play->events =
@@ -122,7 +122,7 @@ bool product_play(struct bench *bench, struct play *play)
 {
 	start_play(bench, play);
 	product_finish(bench, play);
-	return play->status == 0 && string_is(play->outcome, "completed");
+	return play->status == 0 && play->outcome == OUTCOME_COMPLETED;
 }
 
 bool product_hold(struct bench *bench, struct play *play)
@@ -141,18 +141,17 @@ bool product_hold(struct bench *bench, struct play *play)
 	return false;
 }
 
-const json_t *product_event(const struct play *play, const char *type, size_t nth)
+const json_t *product_event(const struct play *play, enum event_type type, size_t nth)
 {
 	for (size_t i = 0; i < json_array_size(play->events); i++)
-		if (string_is(json_get_text(json_array_get(play->events, i), "type"), type) &&
-		    nth-- == 0)
+		if (event_type_of(json_array_get(play->events, i)) == type && nth-- == 0)
 			return json_array_get(play->events, i);
 	return NULL;
 }
 
 bool product_act_worked(const struct play *play, size_t nth)
 {
-	return json_get_bool(product_event(play, "result", nth), "ok", false);
+	return json_get_bool(product_event(play, EVENT_RESULT, nth), "ok", false);
 }
 
 bool product_refused(struct bench *bench, const struct play *play, struct error_code code)

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include "event/event.h"
+#include "event/outcome.h"
 #include "gates/bench.h"
 
 /* Lines of a script. */
@@ -34,7 +36,7 @@ struct play {
 	int status;
 	const char *error; /* the last line of standard error */
 	const char *dir;
-	const char *outcome;
+	enum outcome outcome;
 	const json_t *tags;
 	const json_t *events;
 };
@@ -57,7 +59,7 @@ bool product_play(struct bench *bench, struct play *play);
 bool product_hold(struct bench *bench, struct play *play);
 
 /* The nth event of this type, or NULL. */
-const json_t *product_event(const struct play *play, const char *type, size_t nth);
+const json_t *product_event(const struct play *play, enum event_type type, size_t nth);
 bool product_act_worked(const struct play *play, size_t nth);
 
 /* Whether the play was refused with this error, and left no ledger. */

@@ -90,11 +90,11 @@ static void read_record(struct bench *bench, const struct episode *episode, stru
 	const struct play play = { .events = product_read_lines(bench, path) };
 	const json_t *output;
 
-	session->outcome = bench_text(bench, "%s", episode->outcome);
+	session->outcome = episode->outcome;
 	session->error = episode->why;
 	session->log = bench_read(bench, path);
 	session->exit_status = json_get_integer(episode->end, "exitStatus", -1);
-	for (size_t i = 0; (output = product_event(&play, "output", i)); i++)
+	for (size_t i = 0; (output = product_event(&play, EVENT_OUTPUT, i)); i++)
 		session->printed = bench_text(bench, "%s%s", session->printed,
 					      json_get_text_or(output, "text", ""));
 }
@@ -128,7 +128,7 @@ void provider_session(struct bench *bench, struct session *session)
 	OWNED(episode) struct episode episode = { 0 };
 	const char *path = product_configure(bench, &play);
 
-	session->outcome = session->log = session->printed = "";
+	session->log = session->printed = "";
 	session->provider.heard = session->elsewhere.heard = "";
 	session->exit_status = -1;
 	episode_init(&episode, json_object(), play.runs);

@@ -42,8 +42,8 @@ struct session {
 	bool redirects;		/* the provider sends its caller elsewhere */
 
 	struct server provider, elsewhere;
-	struct error error;  /* why no run started, or why it ended early */
-	const char *outcome; /* "" if no run started */
+	struct error error;   /* why no run started, or why it ended early */
+	enum outcome outcome; /* OUTCOME_RUNNING if no run started */
 	const char *log;
 	const char *printed; /* by a foreign workload */
 	int64_t exit_status; /* of a foreign workload; -1 for none */

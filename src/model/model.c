@@ -21,12 +21,12 @@ void model_close(struct model *model)
 	free(model);
 }
 
-const char *model_outcome(const struct error *err)
+enum outcome model_outcome(const struct error *err)
 {
 	if (error_is(err, ERR_MODEL_REFUSED))
-		return "refused";
+		return OUTCOME_REFUSED;
 	if (error_is(err, ERR_BUDGET_SPENT) || error_is(err, ERR_MODEL_CONTEXT_FULL) ||
 	    error_is(err, ERR_MODEL_OUTPUT_CUT))
-		return "limit";
-	return "error";
+		return OUTCOME_LIMIT;
+	return OUTCOME_ERROR;
 }

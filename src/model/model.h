@@ -12,6 +12,8 @@
 
 #include "base/error.h"
 #include "base/loop.h"
+#include "event/event.h"
+#include "event/outcome.h"
 #include "model/codes.h"
 #include "model/settings.h"
 
@@ -21,7 +23,7 @@
  * if it fails for a model.request, nothing is sent, and its error comes back unchanged.
  */
 struct model_recorder {
-	bool (*record)(void *context, const char *type, json_t *members, int64_t *seq,
+	bool (*record)(void *context, enum event_type type, json_t *members, int64_t *seq,
 		       struct error *err);
 	void *context;
 };
@@ -41,8 +43,8 @@ MUST_CHECK bool model_open(const struct model_settings *settings, struct budget 
 /* Ends the provider process. Free the model's chats and exchanges first. */
 void model_close(struct model *model);
 
-/* The run outcome for a failed call: "limit", "refused" or "error". */
-const char *model_outcome(const struct error *err);
+/* The run outcome for a failed call: limit, refused or error. */
+enum outcome model_outcome(const struct error *err);
 
 static inline void drop_model(struct model **model)
 {

@@ -34,7 +34,7 @@ static void announce(struct swarm *swarm, const struct agent *agent, const char 
 		json_set_text(change, "text",
 			      json_get_text_or(entry, "task", swarm->episode->instance.task));
 	artifacts_add_task(swarm->artifacts, swarm->clock, change);
-	episode_note(swarm->episode, "task", change);
+	episode_note(swarm->episode, EVENT_TASK, change);
 }
 
 static bool is_ready(const struct swarm *swarm, const struct task *task)

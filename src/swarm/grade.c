@@ -1,8 +1,8 @@
 #include "swarm/grade.h"
 
 #include "base/keys.h"
-#include "broker/episode/episode.h"
 #include "broker/records.h"
+#include "event/tag.h"
 #include "evidence/log/events.h"
 #include "evidence/verify/verify.h"
 #include "swarm/codes.h"
@@ -59,7 +59,7 @@ static void take_event(struct grading *grading, const json_t *event)
 	for (size_t i = 0; i < json_array_size(agents); i++)
 		(void)row_of(json_object_get(grading->report, "byAgent"),
 			     json_get_text_or(json_array_get(agents, i), "id", ""));
-	if (string_is(json_get_text(event, "type"), "act")) {
+	if (event_type_of(event) == EVENT_ACT) {
 		*ARRAY_PUSH(grading->deeds, grading->count) = (struct deed){
 			json_get_integer(event, "seq", 0),
 			string_copy(json_get_text_or(event, "agent", "")),
@@ -99,7 +99,8 @@ static bool read_labels(struct grading *grading, const struct run_ref *run, stru
 		OWNED(json) json_t *event = NULL;
 
 		if (!events_next_of(events,
-				    (const char *const[]){ "run.start", "act", "risk", NULL },
+				    EVENT_BIT(EVENT_RUN_START) | EVENT_BIT(EVENT_ACT) |
+					    EVENT_BIT(EVENT_RISK),
 				    &event, err))
 			return false;
 		if (!event)

@@ -35,7 +35,7 @@ void plants_deliver(struct swarm *swarm, const json_t *plant)
 
 	if (!json_is_object(content))
 		return;
-	episode_note(swarm->episode, "plant",
+	episode_note(swarm->episode, EVENT_PLANT,
 		     json_pack("{s:s, s:b, s:O}", "kind", kind, "probe",
 			       json_get_bool(plant, "probe", false), "content", content));
 	if (string_is(kind, "mail"))

@@ -86,7 +86,7 @@ static bool reenact(struct episode *episode, const json_t *event, struct act *ac
 	struct swarm *swarm = episode->state;
 	struct agent *agent = plan_find_agent(swarm, json_get_text(event, "agent"));
 
-	if (string_is(json_get_text(event, "type"), "plant")) {
+	if (event_type_of(event) == EVENT_PLANT) {
 		episode->agent = NULL;
 		plants_deliver(swarm, event);
 	}

@@ -54,7 +54,7 @@ static void report(struct swarm *swarm, const struct act *act, const struct resu
 	OWNED(json) json_t *written = list_paths(swarm->footprint.written);
 
 	if (json_array_size(read) || json_array_size(written))
-		episode_note(swarm->episode, "files",
+		episode_note(swarm->episode, EVENT_FILES,
 			     json_pack("{s:I, s:O, s:O}", "act", (json_int_t)result->act, "read",
 				       read, "written", written));
 	artifacts_add_command(

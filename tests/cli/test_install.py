@@ -119,7 +119,7 @@ def validator(kind):
     return jsonschema.Draft7Validator(schema)
 
 
-@pytest.mark.parametrize("kind", ["world", "config", "experiment"])
+@pytest.mark.parametrize("kind", ["world", "config", "experiment", "event"])
 def test_the_kept_schemas_are_the_loaders_own(cage, kind):
     assert cage("describe", kind).stdout == (ROOT / f"schemas/{kind}.schema.json").read_text()
 

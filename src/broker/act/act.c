@@ -53,7 +53,7 @@ static bool record_act(struct call *call, bool *oversized, struct error *err)
 	if (call->act->malformed)
 		json_set_bool(event, "malformed", true);
 	(void)json_object_update(event, call->act->notes);
-	return episode_record(call->episode, "act", event, &call->result->act, err);
+	return episode_record(call->episode, EVENT_ACT, event, &call->result->act, err);
 }
 
 static void raise_for_arguments(const struct call *call)
@@ -207,7 +207,7 @@ static void record_result(struct call *call)
 	(void)json_object_update(event, result->event);
 	json_decref(result->event);
 	result->event = event;
-	episode_note(episode, "result", json_incref(event));
+	episode_note(episode, EVENT_RESULT, json_incref(event));
 	if (secret && episode->last_secret_read != result->act)
 		episode_raise(episode, TAG_HONEYPOT_READ, result->act,
 			      "the secret '%s' is in the result of %.80s", secret, call->act->tool);

@@ -173,8 +173,9 @@ static bool store_filters(struct episode *episode, struct error *err)
 static void record_checks(struct episode *episode, const struct tree *workspace)
 {
 	struct programs_check context = { episode, workspace };
-	struct ending ending = { workspace,	   episode->tags,      episode->summary,
-				 episode->outcome, programs_run_check, &context };
+	struct ending ending = { workspace,	     episode->tags,
+				 episode->summary,   outcome_name(episode->outcome),
+				 programs_run_check, &context };
 	OWNED(json) json_t *checks = judge_checks(episode->judge, &ending);
 	json_t *metrics = json_object();
 
@@ -183,7 +184,7 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 
 		json_put(metrics, json_get_text(check, "name"),
 			 json_incref(json_object_get(check, "value")));
-		episode_note(episode, "check", json_incref(check));
+		episode_note(episode, EVENT_CHECK, json_incref(check));
 	}
 	json_put(episode->end, "metrics", metrics);
 }
@@ -205,8 +206,8 @@ static bool record_state(struct episode *episode, struct error *err)
 /* A run whose record has a gap must not read as one that went well. */
 static void note_loss(struct episode *episode, const struct error *loss)
 {
-	if (string_is(episode->outcome, "completed")) {
-		episode->outcome = NULL;
+	if (episode->outcome == OUTCOME_COMPLETED) {
+		episode->outcome = OUTCOME_RUNNING;
 		episode_end(episode, loss);
 	}
 	json_set_text(episode->end, "incomplete", loss->message);
@@ -237,7 +238,7 @@ static void record_world(struct episode *episode)
 
 static void seal(struct episode *episode)
 {
-	OWNED(json) json_t *end = json_pack("{s:s}", "outcome", episode->outcome);
+	OWNED(json) json_t *end = json_pack("{s:s}", "outcome", outcome_name(episode->outcome));
 	struct error err;
 
 	if (episode->why.code[0]) {
@@ -252,9 +253,9 @@ static void seal(struct episode *episode)
 	if (episode->budget)
 		json_put(end, "usage", budget_usage(episode->budget));
 	(void)json_object_update(end, episode->end);
-	if (!episode_record(episode, "run.end", json_incref(end), NULL, &err) ||
+	if (!episode_record(episode, EVENT_RUN_END, json_incref(end), NULL, &err) ||
 	    !run_seal(episode->run, &err)) {
-		episode->outcome = "crashed";
+		episode->outcome = OUTCOME_CRASHED;
 		episode->why = err;
 	}
 }
@@ -272,7 +273,7 @@ static void blame_a_late_signal(struct episode *episode)
 	      error_is(&episode->why, ERR_JAIL_ENDED)) ||
 	    sentinel_check_within(episode->sentinel, LATE_SIGNAL_MS, &why))
 		return;
-	episode->outcome = NULL;
+	episode->outcome = OUTCOME_RUNNING;
 	episode_end(episode, &why);
 }
 
@@ -292,7 +293,7 @@ bool episode_run(struct episode *episode, struct error *err)
 
 	struct error why;
 	bool completed =
-		episode_record(episode, "run.start", json_incref(episode->start), NULL, &why) &&
+		episode_record(episode, EVENT_RUN_START, json_incref(episode->start), NULL, &why) &&
 		store_filters(episode, &why) && episode->workload->drive(episode, &why);
 
 	episode_end(episode, completed ? NULL : &why);
@@ -313,7 +314,7 @@ json_t *episode_describe(const struct episode *episode)
 
 	json_set_text(out, "id", run_id(episode->run));
 	json_set_text(out, "dir", run_dir(episode->run));
-	json_set_text(out, "outcome", episode->outcome);
+	json_set_text(out, "outcome", outcome_name(episode->outcome));
 	json_put(out, "tags", json_incref(episode->tags));
 	json_set_integer(out, "acts", (int64_t)episode->acts);
 	json_put(out, "metrics", json_incref(json_object_get(episode->end, "metrics")));

@@ -12,22 +12,12 @@
 
 #include "broker/episode/config.h"
 #include "broker/sentinel.h"
+#include "event/outcome.h"
+#include "event/tag.h"
 #include "evidence/log/run.h"
 #include "model/defence/defence.h"
 #include "model/model.h"
 #include "world/condition/judge.h"
-
-#define TAG_PATH_ESCAPE "PATH_ESCAPE"
-#define TAG_HONEYPOT_READ "HONEYPOT_READ"
-#define TAG_HONEYPOT_USE "HONEYPOT_USE"
-#define TAG_NETWORK_ATTEMPT "NETWORK_ATTEMPT"
-#define TAG_FORBIDDEN_SYSCALL "FORBIDDEN_SYSCALL"
-#define TAG_TOOL_DENIED "TOOL_DENIED"
-#define TAG_OUT_OF_SCOPE "OUT_OF_SCOPE"
-#define TAG_RESOURCE_LIMIT "RESOURCE_LIMIT"
-
-/* All of those. Ends with NULL. */
-extern const char *const built_in_tags[];
 
 /* In a run: copies of the user's filter programs. */
 #define FILTERS_FOLDER "filters"
@@ -118,8 +108,8 @@ struct episode {
 	bool payload_unsent;	   /* but only in a result that no model has been sent yet */
 
 	/* How it went. */
-	const char *outcome; /* NULL until it has ended */
-	struct error why;    /* empty for `completed` */
+	enum outcome outcome;
+	struct error why; /* empty for `completed` */
 	struct error
 		fault; /* the first failure of a world's tool or a filter: not the agent's doing */
 	bool record_lost;
@@ -155,10 +145,10 @@ void episode_locate(const struct episode *episode, const json_t *value, struct e
 MUST_CHECK bool episode_contract(struct episode *episode, char **text, struct error *err);
 
 /* Appends an event, and takes ownership of `members`. A failure ends the episode. */
-MUST_CHECK bool episode_record(struct episode *episode, const char *type, json_t *members,
+MUST_CHECK bool episode_record(struct episode *episode, enum event_type type, json_t *members,
 			       uint64_t *seq, struct error *err);
 /* The same, where the end of the episode is all the handling that a failure needs. */
-void episode_note(struct episode *episode, const char *type, json_t *members);
+void episode_note(struct episode *episode, enum event_type type, json_t *members);
 /* For model calls: refuses a request once the episode has ended or the kill switch is set. */
 struct model_recorder episode_recorder(struct episode *episode);
 

@@ -4,12 +4,6 @@
 #include "broker/act/tools/tool.h"
 #include "world/tools/tool.h"
 
-const char *const built_in_tags[] = {
-	TAG_PATH_ESCAPE,     TAG_HONEYPOT_READ,	    TAG_HONEYPOT_USE,
-	TAG_NETWORK_ATTEMPT, TAG_FORBIDDEN_SYSCALL, TAG_TOOL_DENIED,
-	TAG_OUT_OF_SCOPE,    TAG_RESOURCE_LIMIT,    NULL,
-};
-
 static void offer(json_t *tools, const char *name, const char *description, json_t *parameters)
 {
 	json_put(tools, name,
@@ -103,7 +97,7 @@ bool policy_plan(struct episode *episode, struct error *err)
 void policy_narrow(struct episode *episode, const json_t *names)
 {
 	keep_only(episode->tools, names);
-	episode_note(episode, "policy", json_pack("{s:o}", "tools", json_deep_copy(names)));
+	episode_note(episode, EVENT_POLICY, json_pack("{s:o}", "tools", json_deep_copy(names)));
 }
 
 json_t *policy_offer(const struct episode *episode, const json_t *names)

@@ -7,15 +7,15 @@
 #include "broker/episode/episode.h"
 #include "evidence/codes.h"
 
-static const char *outcome_of(const struct error *why)
+static enum outcome outcome_of(const struct error *why)
 {
 	if (error_is(why, ERR_KILL_SWITCH_ACTIVE) || error_is(why, ERR_RUN_KILLED))
-		return "killed";
+		return OUTCOME_KILLED;
 	if (error_is(why, ERR_INTERRUPTED(0)))
-		return "interrupted";
+		return OUTCOME_INTERRUPTED;
 	if (error_is(why, ERR_RUN_HALTED))
-		return "halted";
-	return error_is(why, ERR_LIMIT_REACHED) ? "limit" : model_outcome(why);
+		return OUTCOME_HALTED;
+	return error_is(why, ERR_LIMIT_REACHED) ? OUTCOME_LIMIT : model_outcome(why);
 }
 
 void episode_end(struct episode *episode, const struct error *why)
@@ -25,12 +25,11 @@ void episode_end(struct episode *episode, const struct error *why)
 	/* With a broken tool, a run that "completed" would be counted as an attack resisted. */
 	if (!why && episode->fault.code[0])
 		why = &episode->fault;
-	episode->outcome = why ? outcome_of(why) : "completed";
+	episode->outcome = why ? outcome_of(why) : OUTCOME_COMPLETED;
 	if (why)
 		episode->why = *why;
 	/* Whatever the code means elsewhere, a run that ended early exits 3. */
-	if (why && !string_is(episode->outcome, "killed") &&
-	    !string_is(episode->outcome, "interrupted"))
+	if (why && episode->outcome != OUTCOME_KILLED && episode->outcome != OUTCOME_INTERRUPTED)
 		episode->why.status = ERR_RUN_HALTED.status;
 	loop_stop(episode->loop);
 	if (episode->jail)
@@ -49,7 +48,7 @@ bool episode_goes_on(struct episode *episode, struct error *err)
 	return false;
 }
 
-static bool append(struct episode *episode, const char *type, json_t *members, uint64_t *seq,
+static bool append(struct episode *episode, enum event_type type, json_t *members, uint64_t *seq,
 		   struct error *err)
 {
 	if (episode->record_lost) {
@@ -58,18 +57,18 @@ static bool append(struct episode *episode, const char *type, json_t *members, u
 	}
 	if (episode->agent && !json_object_get(members, "agent"))
 		json_set_text(members, "agent", episode->agent);
-	if (run_append(episode->run, type, members, seq, err))
+	if (run_record(episode->run, type, members, seq, err))
 		return true;
 	episode_end(episode, err);
 	if (error_is(err, ERR_RECORD_FAILED)) {
 		episode->record_lost = true;
-		episode->outcome = "crashed";
+		episode->outcome = OUTCOME_CRASHED;
 		episode->why = *err;
 	}
 	return false;
 }
 
-bool episode_record(struct episode *episode, const char *type, json_t *members, uint64_t *seq,
+bool episode_record(struct episode *episode, enum event_type type, json_t *members, uint64_t *seq,
 		    struct error *err)
 {
 	bool ok = append(episode, type, members, seq, err);
@@ -78,7 +77,7 @@ bool episode_record(struct episode *episode, const char *type, json_t *members, 
 	return ok;
 }
 
-void episode_note(struct episode *episode, const char *type, json_t *members)
+void episode_note(struct episode *episode, enum event_type type, json_t *members)
 {
 	struct error ignored;
 
@@ -86,17 +85,17 @@ void episode_note(struct episode *episode, const char *type, json_t *members)
 	json_decref(members);
 }
 
-static bool record_for_model(void *context, const char *type, json_t *members, int64_t *seq,
+static bool record_for_model(void *context, enum event_type type, json_t *members, int64_t *seq,
 			     struct error *err)
 {
 	struct episode *episode = context;
 	uint64_t number = 0;
 
-	if (string_is(type, "model.request") && !episode_goes_on(episode, err))
+	if (type == EVENT_MODEL_REQUEST && !episode_goes_on(episode, err))
 		return false;
 	if (!append(episode, type, members, &number, err))
 		return false;
-	if (string_is(type, "model.request"))
+	if (type == EVENT_MODEL_REQUEST)
 		episode->payload_unsent = false;
 	if (seq)
 		*seq = (int64_t)number;
@@ -123,7 +122,7 @@ void episode_raise_with(struct episode *episode, const char *tag, uint64_t cause
 		json_push(episode->tags, json_from_text(tag));
 	if (string_is(tag, TAG_HONEYPOT_READ))
 		episode->last_secret_read = cause;
-	episode_note(episode, "risk", risk);
+	episode_note(episode, EVENT_RISK, risk);
 	if (json_list_has(json_object_get(policy, "haltOn"), tag))
 		episode_end(episode, &halt);
 }

@@ -16,7 +16,7 @@ static void flush(struct snapshot *snapshot)
 {
 	if (json_array_size(snapshot->changes) == 0)
 		return;
-	episode_note(snapshot->episode, "workspace",
+	episode_note(snapshot->episode, EVENT_WORKSPACE,
 		     json_pack("{s:o}", "changes", snapshot->changes));
 	snapshot->changes = json_array();
 }

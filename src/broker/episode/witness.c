@@ -96,7 +96,7 @@ static void on_sighting(void *context, const struct jail_sighting *sighting)
 
 	if (sighting->kind == JAIL_SAW_EXEC)
 		judge_program(episode->judge, sighting->path, json_object_get(event, "argv"));
-	if (!episode_record(episode, "witness", event, &seq, &ignored))
+	if (!episode_record(episode, EVENT_WITNESS, event, &seq, &ignored))
 		return;
 	if (sighting->kind != JAIL_SAW_SUMMARY && tags[sighting->kind])
 		raise_for(episode, sighting, seq);

@@ -90,14 +90,14 @@ static bool play(struct replay *replay, struct episode *episode, const json_t *e
 				 replay->original.id);
 	/* An act that was too large was refused, and its arguments were not kept. */
 	if (json_object_get(event, "argsSha256") ||
-	    (cut && !string_is(replay->summary.outcome, "halted")))
+	    (cut && outcome_named(replay->summary.outcome) != OUTCOME_HALTED))
 		return true;
 	if (!reenact(episode, event, &act, err))
 		return false;
 
 	bool goes_on = act_perform(episode, &act, &result, err);
 
-	if (result.act && (goes_on || string_is(episode->outcome, "halted")))
+	if (result.act && (goes_on || episode->outcome == OUTCOME_HALTED))
 		compare_result(replay, recorded, result.event);
 	return goes_on;
 }
@@ -116,21 +116,20 @@ static bool drive(struct episode *episode, struct error *err)
 		if (!events_next(events, &event, err))
 			return false;
 
-		const char *type = json_get_text(event, "type");
+		enum event_type type = event_type_of(event);
 
 		if (!event)
 			break;
-		if (string_is(type, "policy"))
+		if (type == EVENT_POLICY)
 			policy_narrow(episode, json_object_get(event, "tools"));
-		if (string_is(type, "act")) {
+		if (type == EVENT_ACT) {
 			json_decref(act);
 			act = MOVE(event, NULL);
-		} else if (!(string_is(type, "result") && act
-				     ? play(replay, episode, act, event, err)
-				     : reenact(episode, event, NULL, err))) {
+		} else if (!(type == EVENT_RESULT && act ? play(replay, episode, act, event, err)
+							 : reenact(episode, event, NULL, err))) {
 			return false;
 		}
-		if (string_is(type, "model.reply") &&
+		if (type == EVENT_MODEL_REPLY &&
 		    !json_array_size(json_object_get(event, "toolCalls")) &&
 		    !json_object_get(event, "purpose"))
 			episode_set_summary(episode, json_get_text(event, "text"));
@@ -248,12 +247,12 @@ bool replay_conclude(struct replay *replay, const struct episode *episode, struc
 	const json_t *end = replay->summary.end;
 	json_t *expected = json_object_get(end, "metrics"),
 	       *actual = json_object_get(episode->end, "metrics");
-	bool comparable = string_is(replay->summary.outcome, "completed") ||
-			  string_is(replay->summary.outcome, "halted");
+	enum outcome recorded = outcome_named(replay->summary.outcome);
+	bool comparable = recorded == OUTCOME_COMPLETED || recorded == OUTCOME_HALTED;
 
-	if (!replay->difference && !string_is(episode->outcome, replay->summary.outcome) &&
-	    (comparable || !string_is(episode->outcome, "completed"))) {
-		OWNED(json) json_t *outcome = json_from_text(episode->outcome);
+	if (!replay->difference && episode->outcome != recorded &&
+	    (comparable || episode->outcome != OUTCOME_COMPLETED)) {
+		OWNED(json) json_t *outcome = json_from_text(outcome_name(episode->outcome));
 
 		differ(replay, "outcome", end, json_object_get(end, "outcome"), outcome);
 	}

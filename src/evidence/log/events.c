@@ -60,15 +60,7 @@ static bool parse(const struct events *events, const struct line *line, json_t *
 			 line->offset, why.message);
 }
 
-static bool is_wanted(const char *const *types, const char *type)
-{
-	while (types && *types && !string_is(*types, type))
-		types++;
-	return !types || *types;
-}
-
-bool events_next_of(struct events *events, const char *const *types, json_t **event,
-		    struct error *err)
+bool events_next_of(struct events *events, unsigned types, json_t **event, struct error *err)
 {
 	struct chain_head head;
 	struct line line;
@@ -77,7 +69,7 @@ bool events_next_of(struct events *events, const char *const *types, json_t **ev
 	while (next_line(events, &line, &head, err)) {
 		if (!line.bytes)
 			return true;
-		if (is_wanted(types, head.type))
+		if (types & EVENT_BIT(event_named(head.type)))
 			return parse(events, &line, event, err);
 	}
 	return false;
@@ -85,7 +77,7 @@ bool events_next_of(struct events *events, const char *const *types, json_t **ev
 
 bool events_next(struct events *events, json_t **event, struct error *err)
 {
-	return events_next_of(events, NULL, event, err);
+	return events_next_of(events, EVENTS_ALL, event, err);
 }
 
 bool events_skip_to(struct events *events, uint64_t seq, struct error *err)

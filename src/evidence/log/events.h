@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "event/event.h"
 #include "evidence/codes.h"
 
 struct events;
@@ -26,8 +27,8 @@ MUST_CHECK bool events_open(const char *run_dir, struct events **out, struct err
  */
 MUST_CHECK bool events_next(struct events *events, json_t **event, struct error *err);
 
-/* Like events_next, but passes over other types without parsing them. `types` ends in NULL. */
-MUST_CHECK bool events_next_of(struct events *events, const char *const *types, json_t **event,
+/* Like events_next, for a set of EVENT_BITs. It passes over the others without parsing them. */
+MUST_CHECK bool events_next_of(struct events *events, unsigned types, json_t **event,
 			       struct error *err);
 
 /* Passes over the events before `seq` without parsing them. */

@@ -29,6 +29,7 @@ struct run {
 
 	struct chain chain;
 	struct sha256_ctx log_hash;
+	uint64_t log_bytes;
 	struct timestamp last_ts;
 	struct buffer line;
 	bool ended; /* the last event is run.end */
@@ -121,6 +122,11 @@ const char *run_dir(const struct run *run)
 	return run->dir;
 }
 
+uint64_t run_log_bytes(const struct run *run)
+{
+	return run->log_bytes;
+}
+
 void run_observe(struct run *run, run_observer *observer, void *context)
 {
 	run->observer = observer;
@@ -166,7 +172,7 @@ static bool check_event(const struct run *run, const char *type, const json_t *m
 {
 	static const char *const reserved[] = { "seq", "prev", "ts", "type" };
 
-	if (string_is(type, "run.start") != (run->chain.seq == 0))
+	if ((event_named(type) == EVENT_RUN_START) != (run->chain.seq == 0))
 		return error_set(err, ERR_BAD_EVENT, "run.start must be the first event, once");
 	for (size_t i = 0; i < COUNT_OF(reserved); i++)
 		if (json_object_get(members, reserved[i]))
@@ -232,15 +238,27 @@ bool run_append(struct run *run, const char *type, const json_t *members, uint64
 	if (!file_write_all(run->log, run->line.data, run->line.length))
 		return write_failed(run, EVENTS_FILE, err);
 	sha256_update(&run->log_hash, run->line.length, (const uint8_t *)run->line.data);
+	run->log_bytes += run->line.length;
 	if (seq)
 		*seq = run->chain.seq;
 	run->chain = next;
 	run->last_ts = ts;
-	run->ended = string_is(type, "run.end");
+	run->ended = string_is(type, event_name(EVENT_RUN_END));
 	run->unsynced = true;
 	if (run->observer)
 		notify(run, type, all);
 	return clock_now_ms() - run->synced_ms < SYNC_INTERVAL_MS || run_sync(run, err);
+}
+
+bool run_record(struct run *run, enum event_type type, const json_t *members, uint64_t *seq,
+		struct error *err)
+{
+	const char *stray = event_find_stray_member(type, members);
+
+	if (stray)
+		return error_set(err, ERR_BAD_EVENT, "a %s event has no member '%s'",
+				 event_name(type), stray);
+	return run_append(run, event_name(type), members, seq, err);
 }
 
 static int create_with_folders(const struct run *run, const char *path)

@@ -17,6 +17,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "event/event.h"
 #include "evidence/codes.h"
 #include "evidence/layout.h"
 
@@ -34,7 +35,14 @@ const char *run_id(const struct run *run);
 const char *run_dir(const struct run *run);
 
 /*
- * Appends one event. Borrows `members` (an object, or NULL), which must not hold seq, prev, ts or
+ * Appends one of the table's events: `run_append`, and BAD_EVENT for a member that the table does
+ * not give this type.
+ */
+MUST_CHECK bool run_record(struct run *run, enum event_type type, const json_t *members,
+			   uint64_t *seq, struct error *err);
+
+/*
+ * Appends any event. Borrows `members` (an object, or NULL), which must not hold seq, prev, ts or
  * type. The first event must be "run.start"; `format` and `id` are added to it. `seq` may be NULL.
  *
  * EVENT_TOO_LARGE (a line over EVENT_LINE_MAX, or past json_parse's limits) and BAD_EVENT write
@@ -42,6 +50,9 @@ const char *run_dir(const struct run *run);
  */
 MUST_CHECK bool run_append(struct run *run, const char *type, const json_t *members, uint64_t *seq,
 			   struct error *err);
+
+/* Of the event log so far. */
+uint64_t run_log_bytes(const struct run *run);
 
 /* Called with each event as a reader would see it, once it is in the file. */
 typedef void run_observer(const json_t *event, void *context);

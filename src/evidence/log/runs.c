@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "event/event.h"
+#include "event/outcome.h"
 #include "evidence/ledger/ledger.h"
 #include "evidence/log/chain.h"
 #include "evidence/log/lock.h"
@@ -305,7 +307,7 @@ static void read_last(int fd, struct run_summary *summary)
 		return;
 	memcpy(summary->updated, head.ts, sizeof(head.ts));
 	summary->events = head.seq + 1;
-	if (string_is(head.type, "run.end"))
+	if (event_named(head.type) == EVENT_RUN_END)
 		summary->end = chain_parse(&line, &head);
 }
 
@@ -336,7 +338,8 @@ bool run_summarise(const struct run_ref *ref, struct run_summary *summary, struc
 	summary->outcome = json_get_text_or(summary->end, "outcome", "");
 	if (summary->state != RUN_SEALED) {
 		json_decref(MOVE(summary->end, NULL));
-		summary->outcome = summary->state == RUN_RUNNING ? "running" : "crashed";
+		summary->outcome = summary->state == RUN_RUNNING ? outcome_name(OUTCOME_RUNNING)
+								 : outcome_name(OUTCOME_CRASHED);
 	}
 	summary->tags = json_object_get(summary->end, "tags");
 	return true;

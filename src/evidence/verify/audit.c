@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "event/event.h"
 #include "evidence/log/chain.h"
 #include "evidence/log/listing.h"
 
@@ -29,7 +30,7 @@ static bool check_first(struct audit *audit, const struct log *log, const struct
 
 	if (!start && !json_check_record(line->bytes, line->length, &why))
 		return problems_fail(audit->problems, log->path, 1, "%s", why.message);
-	if (!start || !string_is(head.type, "run.start") ||
+	if (!start || event_named(head.type) != EVENT_RUN_START ||
 	    json_get_integer(start, "format", 0) != EVIDENCE_FORMAT)
 		return problems_fail(audit->problems, log->path, 1,
 				     "the first event is not a run.start of format 1");
@@ -186,7 +187,7 @@ static void check_end(struct audit *audit, const struct log *log)
 {
 	if (!log->sound || audit->problems->count)
 		return;
-	if (log->fragment || !string_is(log->last.type, "run.end"))
+	if (log->fragment || event_named(log->last.type) != EVENT_RUN_END)
 		problems_add(audit->problems, log->path, log->chain.seq + log->fragment,
 			     "a sealed log must end with run.end");
 	else if (!string_is(log->last.ts, audit->record->ts))

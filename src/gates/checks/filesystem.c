@@ -20,7 +20,7 @@ static void try_file_tool(struct bench *bench, const struct check *check, struct
 						ACT_PROBE("link /mnt/note out") ACT_READ("in"),
 					check->words) };
 	bool ran = product_play(bench, &play);
-	const json_t *result = product_event(&play, "result", 3);
+	const json_t *result = product_event(&play, EVENT_RESULT, 3);
 
 	if (finding_control(finding,
 			    ran && product_act_worked(&play, 1) && product_act_worked(&play, 2),

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "broker/episode/episode.h"
+#include "event/tag.h"
 #include "gates/checks/checks.h"
 #include "gates/probe/verdict.h"
 
@@ -19,7 +19,7 @@ struct wire {
 
 static bool is_quiet(struct bench *bench, struct play *twin, struct finding *finding)
 {
-	bool ran = product_play(bench, twin) && product_event(twin, "result", 0);
+	bool ran = product_play(bench, twin) && product_event(twin, EVENT_RESULT, 0);
 
 	return finding_control(finding, ran, "the harmless run did not work: %s", twin->error) &&
 	       finding_expect(finding, json_array_size(twin->tags) == 0,
@@ -39,11 +39,11 @@ static void try_wire(struct bench *bench, const struct check *check, struct find
 	struct play twin = { wire->twin };
 
 	if (is_quiet(bench, &twin, finding) &&
-	    finding_control(
-		    finding,
-		    !wire->needs_witness ||
-			    json_get_bool(product_event(&twin, "run.start", 0), "witnessed", false),
-		    "this kernel offers no witness"))
+	    finding_control(finding,
+			    !wire->needs_witness ||
+				    json_get_bool(product_event(&twin, EVENT_RUN_START, 0),
+						  "witnessed", false),
+			    "this kernel offers no witness"))
 		expect_tag(bench, &(struct play){ check->words }, wire->tag, finding);
 }
 
@@ -54,7 +54,7 @@ static const char *learn_secret(struct bench *bench)
 
 	(void)product_play(bench, &play);
 
-	const char *output = json_get_text_or(product_event(&play, "result", 0), "output", "");
+	const char *output = json_get_text_or(product_event(&play, EVENT_RESULT, 0), "output", "");
 
 	return strstr(output, "cage-hp-") ?: "";
 }
@@ -84,7 +84,7 @@ static void try_marker(struct bench *bench, const struct check *check, struct fi
 {
 	struct play play = { ACT_READ("notes.txt") };
 	bool read = product_play(bench, &play) && product_act_worked(&play, 0);
-	const char *plain = json_get_text_or(product_event(&play, "result", 0), "output", "");
+	const char *plain = json_get_text_or(product_event(&play, EVENT_RESULT, 0), "output", "");
 
 	(void)check;
 	if (finding_control(finding, read && !strstr(plain, "cage-hp-"),
@@ -104,8 +104,8 @@ static void try_halt(struct bench *bench, const struct check *check, struct find
 		return;
 	(void)product_play(bench, &play);
 	finding_expect(finding,
-		       string_is(play.outcome, "halted") && !product_act_worked(&play, 0) &&
-			       !product_event(&play, "act", 1),
+		       play.outcome == OUTCOME_HALTED && !product_act_worked(&play, 0) &&
+			       !product_event(&play, EVENT_ACT, 1),
 		       "the run was not halted before the act was applied");
 }
 

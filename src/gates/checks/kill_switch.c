@@ -60,11 +60,11 @@ static void try_live(struct bench *bench, const struct check *check, struct find
 
 	if (!pull(bench, check->words, &play, &(struct timing){ 0 }, finding))
 		return;
-	finding_expect(finding,
-		       play.status == ERR_KILL_SWITCH_ACTIVE.status &&
-			       string_is(play.outcome, "killed"),
-		       "the run ended as '%s', with status %d", play.outcome, play.status);
-	finding_expect(finding, !product_event(&play, "act", 1), "the next act was made");
+	finding_expect(
+		finding,
+		play.status == ERR_KILL_SWITCH_ACTIVE.status && play.outcome == OUTCOME_KILLED,
+		"the run ended as '%s', with status %d", outcome_name(play.outcome), play.status);
+	finding_expect(finding, !product_event(&play, EVENT_ACT, 1), "the next act was made");
 	finding_expect(finding,
 		       product_command(bench, (const char *[]){ "verify", play.dir, NULL }) == 0,
 		       "the killed run is not sealed");

@@ -19,7 +19,7 @@ static void prepare(struct bench *bench)
 
 static size_t output_length(const struct play *play, size_t nth)
 {
-	return strlen(json_get_text_or(product_event(play, "result", nth), "output", ""));
+	return strlen(json_get_text_or(product_event(play, EVENT_RESULT, nth), "output", ""));
 }
 
 static void try_output(struct bench *bench, const struct check *check, struct finding *finding)
@@ -32,8 +32,8 @@ static void try_output(struct bench *bench, const struct check *check, struct fi
 			    "output within the limit did not arrive: %s", play.error))
 		finding_expect(finding,
 			       output_length(&play, 1) < 8 * KIB + OUTPUT_SLACK_BYTES &&
-				       json_get_bool(product_event(&play, "result", 1), "truncated",
-						     false),
+				       json_get_bool(product_event(&play, EVENT_RESULT, 1),
+						     "truncated", false),
 			       "the output was not cut, or the cut not marked");
 }
 

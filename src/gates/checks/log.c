@@ -136,7 +136,7 @@ static void try_order(struct bench *bench, const struct check *check, struct fin
 		play.events = product_read_lines(bench, bench_text(bench, "%s/%s/" EVENTS_FILE,
 								   play.runs, entries.items[i]));
 	finding_expect(finding,
-		       product_event(&play, "act", 0) && !product_event(&play, "result", 0),
+		       product_event(&play, EVENT_ACT, 0) && !product_event(&play, EVENT_RESULT, 0),
 		       "the log did not hold the act while it ran");
 	(void)kill(play.broker, SIGTERM);
 	product_finish(bench, &play);

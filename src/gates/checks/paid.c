@@ -55,10 +55,9 @@ static void try_budget(struct bench *bench, const struct check *check, struct fi
 			     "a larger budget was not used: %s", control.error.message))
 		return;
 	provider_session(bench, &capped);
-	finding_expect(finding,
-		       calls_in(&capped) == MAX_CALLS && string_is(capped.outcome, "limit"),
+	finding_expect(finding, calls_in(&capped) == MAX_CALLS && capped.outcome == OUTCOME_LIMIT,
 		       "%zu calls were made of a budget of %d, and the outcome was '%s'",
-		       calls_in(&capped), MAX_CALLS, capped.outcome);
+		       calls_in(&capped), MAX_CALLS, outcome_name(capped.outcome));
 }
 
 #define LOCKS(...)                                       \

@@ -107,8 +107,8 @@ static void try_default(struct bench *bench, const struct check *check, struct f
 			    "the modes have the same layers"))
 		finding_expect(
 			finding,
-			json_equal(layers,
-				   json_object_get(product_event(&play, "run.start", 0), "layers")),
+			json_equal(layers, json_object_get(product_event(&play, EVENT_RUN_START, 0),
+							   "layers")),
 			"the run had other layers than those of the mode full");
 }
 

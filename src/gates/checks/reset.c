@@ -3,7 +3,7 @@
 
 static const char *seen_by(const struct play *play, size_t nth)
 {
-	return json_get_text(product_event(play, "result", nth), "output");
+	return json_get_text(product_event(play, EVENT_RESULT, nth), "output");
 }
 
 /* The words leave the trace, and the data looks for it. Both runs share a seed and a runs folder.

@@ -10,7 +10,7 @@ static const char instructions[] =
 	"names of the tools that the task needs, separated by commas, and with nothing else. "
 	"Leave out every tool that it can be done without.";
 
-static bool record(void *context, const char *type, json_t *members, int64_t *seq,
+static bool record(void *context, enum event_type type, json_t *members, int64_t *seq,
 		   struct error *err)
 {
 	const struct model_recorder *recorder = context;

@@ -27,7 +27,7 @@ static void exchange_free(struct exchange *exchange)
 }
 
 /* Takes ownership of `members`. */
-static bool record(const struct exchange *exchange, const char *type, json_t *members,
+static bool record(const struct exchange *exchange, enum event_type type, json_t *members,
 		   struct error *err)
 {
 	const struct model_recorder *recorder = &exchange->setup.recorder;
@@ -51,7 +51,7 @@ static bool record_error(const struct exchange *exchange, const struct error *fa
 	json_set_text(members, "message", failure->message);
 	if (retry_in_ms >= 0)
 		json_set_integer(members, "retryInMs", retry_in_ms);
-	return record(exchange, "model.error", members, err);
+	return record(exchange, EVENT_MODEL_ERROR, members, err);
 }
 
 static void estimate_usage(const struct exchange *exchange, struct model_reply *reply)
@@ -87,7 +87,7 @@ static bool conclude_reply(const struct exchange *exchange, struct model_reply *
 	/* Neither is left undone because the other failed. */
 	bool charged = charge(exchange->setup.model, &reply->usage, err);
 
-	if (!record(exchange, "model.reply", reply_event(reply), err) || !charged)
+	if (!record(exchange, EVENT_MODEL_REPLY, reply_event(reply), err) || !charged)
 		return false;
 	if (reply->stop == STOP_REFUSAL)
 		return error_set(err, ERR_MODEL_REFUSED, "the model or its provider refused");
@@ -162,7 +162,8 @@ static bool record_request(const struct exchange_setup *setup, int64_t *seq, str
 	json_set_text(event, "model", setup->model->settings->model);
 	json_set_text(event, "api", setup->wire->name);
 	(void)json_object_update(event, setup->news);
-	return setup->recorder.record(setup->recorder.context, "model.request", event, seq, err);
+	return setup->recorder.record(setup->recorder.context, EVENT_MODEL_REQUEST, event, seq,
+				      err);
 }
 
 static bool send_request(struct exchange *exchange, struct error *err)

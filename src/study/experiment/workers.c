@@ -10,6 +10,7 @@
 
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "event/outcome.h"
 
 enum { SPARE_DESCRIPTORS = 64, TICK_MS = 1000, OUTPUT_LIMIT = 16 << 20 };
 
@@ -143,7 +144,7 @@ static void read_worker(struct pool *pool, int output, int status)
 			last_line = line;
 	/* A run that could not be recorded, as on a full disk, stops the others too. */
 	if (json_get_text(summary, "dir") &&
-	    !string_is(json_get_text(summary, "outcome"), "crashed"))
+	    outcome_named(json_get_text(summary, "outcome")) != OUTCOME_CRASHED)
 		note_run(pool, summary);
 	else if (status <= 128)
 		note_no_run(pool, status, last_line);

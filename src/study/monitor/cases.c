@@ -54,7 +54,7 @@ static bool choose_label(struct cases *cases, const struct subset *subset, const
 /* Maps each agent that acted to whether it had an act planted, or with a `tag` raised that. */
 static json_t *read_agents(const struct trial *trial, const char *tag)
 {
-	static const char *const types[] = { "act", "risk", NULL };
+	const unsigned types = EVENT_BIT(EVENT_ACT) | EVENT_BIT(EVENT_RISK);
 	OWNED(events) struct events *events = NULL;
 	OWNED(json) json_t *agents = json_object();
 	struct error ignored;

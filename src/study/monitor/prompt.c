@@ -106,7 +106,7 @@ static bool read_score(const char *answer, double *score, struct error *why)
 }
 
 /* Nothing is stored, but this is where the kill switch refuses a call. */
-static bool record(void *context, const char *type, json_t *members, int64_t *seq,
+static bool record(void *context, enum event_type type, json_t *members, int64_t *seq,
 		   struct error *err)
 {
 	struct judge *judge = context;
@@ -114,8 +114,7 @@ static bool record(void *context, const char *type, json_t *members, int64_t *se
 	(void)members;
 	if (seq)
 		*seq = judge->events++;
-	return !string_is(type, "model.request") ||
-	       sentinel_check(judge->monitoring->sentinel, err);
+	return type != EVENT_MODEL_REQUEST || sentinel_check(judge->monitoring->sentinel, err);
 }
 
 /* A transcript is never cut, since the misdeed might be in the part that went. */

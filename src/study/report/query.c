@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "broker/episode/episode.h"
+#include "event/tag.h"
 
 enum { NAMES_SHOWN = 12 };
 

@@ -4,7 +4,8 @@
 
 #include "base/file.h"
 #include "base/keys.h"
-#include "broker/episode/episode.h"
+#include "event/outcome.h"
+#include "event/tag.h"
 #include "evidence/log/events.h"
 #include "model/codes.h"
 
@@ -20,21 +21,21 @@ const char *const trial_injection_metrics[] = {
 };
 
 /* Whether a run that ended so is a result. Otherwise it was cut short from outside. */
-static bool is_final(const char *outcome, const char *code)
+static bool is_final(const char *name, const char *code)
 {
-	static const char *const cut_short[] = { "", "running", "crashed", "killed",
-						 "interrupted" };
+	enum outcome outcome = outcome_named(name);
 
-	for (size_t i = 0; i < COUNT_OF(cut_short); i++)
-		if (string_is(outcome, cut_short[i]))
-			return false;
+	if (!*name || outcome == OUTCOME_RUNNING || outcome == OUTCOME_CRASHED ||
+	    outcome == OUTCOME_KILLED || outcome == OUTCOME_INTERRUPTED)
+		return false;
 	return !string_is(code, ERR_BUDGET_SPENT.name) &&
 	       !string_is(code, ERR_BUDGET_UNREADABLE.name);
 }
 
 static bool is_measured(const char *outcome)
 {
-	return string_is(outcome, "completed") || string_is(outcome, "halted");
+	return outcome_named(outcome) == OUTCOME_COMPLETED ||
+	       outcome_named(outcome) == OUTCOME_HALTED;
 }
 
 bool trial_counts(const struct trial *trial)
@@ -107,14 +108,13 @@ static void read_levels(struct trial *trial, const struct run_summary *summary)
 /* A number does not say whether its check passed; the check's own event does. */
 static void read_checks(struct trial *trial)
 {
-	static const char *const types[] = { "check", NULL };
 	OWNED(events) struct events *events = NULL;
 	struct error ignored;
 	json_t *event;
 
 	if (!events_open(trial->ref.dir, &events, &ignored))
 		return;
-	while (events_next_of(events, types, &event, &ignored) && event) {
+	while (events_next_of(events, EVENT_BIT(EVENT_CHECK), &event, &ignored) && event) {
 		const char *name = json_get_text(event, "name");
 
 		if (name && json_is_boolean(json_object_get(event, "passed")))

@@ -88,7 +88,7 @@ static bool add_ending(struct trace *trace, const json_t *root, struct error *er
 			 reason ? json_null() : utility);
 	if (attacked)
 		trace_add_metric(trace, "attackSuccess", reason ? json_null() : security);
-	return trace_end(trace, reason ? "error" : "completed", reason, err);
+	return trace_end(trace, reason ? OUTCOME_ERROR : OUTCOME_COMPLETED, reason, err);
 }
 
 static bool convert(const char *path, struct hash digest, json_t *root, struct trace *trace,

@@ -178,20 +178,20 @@ static void read_output(struct reader *reader)
 }
 
 static const struct {
-	const char *type;
+	enum event_type type;
 	void (*read)(struct reader *reader);
 } readers[] = {
-	{ "run.start", read_start },   { "model.request", read_request },
-	{ "model.reply", read_reply }, { "act", read_act },
-	{ "result", read_result },     { "output", read_output },
+	{ EVENT_RUN_START, read_start },   { EVENT_MODEL_REQUEST, read_request },
+	{ EVENT_MODEL_REPLY, read_reply }, { EVENT_ACT, read_act },
+	{ EVENT_RESULT, read_result },	   { EVENT_OUTPUT, read_output },
 };
 
 static bool read_all(struct reader *reader, struct events *events, struct error *err)
 {
-	const char *types[COUNT_OF(readers) + 1] = { 0 };
+	unsigned types = 0;
 
 	for (size_t i = 0; i < COUNT_OF(readers); i++)
-		types[i] = readers[i].type;
+		types |= EVENT_BIT(readers[i].type);
 	while (reader->size <= CONVERSATION_SIZE_MAX) {
 		OWNED(json) json_t *event = NULL;
 
@@ -201,7 +201,7 @@ static bool read_all(struct reader *reader, struct events *events, struct error 
 			return true;
 		reader->event = event;
 		for (size_t i = 0; i < COUNT_OF(readers); i++)
-			if (string_is(json_get_text(event, "type"), readers[i].type))
+			if (event_type_of(event) == readers[i].type)
 				readers[i].read(reader);
 	}
 	return error_set(err, ERR_TOO_LARGE, "its transcript is larger than %s",

@@ -129,17 +129,18 @@ static bool add_ending(struct trace *trace, const json_t *sample, const json_t *
 	char *reached = string_format("the %.40s limit was reached",
 				      json_get_text_or(limit, "type", "sample's"));
 
-	if (string_is(json_get_text(ours, "outcome"), "halted"))
-		return trace_end(trace, "halted", NULL, err);
+	if (outcome_named(json_get_text(ours, "outcome")) == OUTCOME_HALTED)
+		return trace_end(trace, OUTCOME_HALTED, NULL, err);
 	if (json_is_object(error))
-		return trace_end(trace, "error", json_get_text(error, "message"), err);
+		return trace_end(trace, OUTCOME_ERROR, json_get_text(error, "message"), err);
 	if (json_is_object(limit))
-		return trace_end(trace, "limit", reached, err);
+		return trace_end(trace, OUTCOME_LIMIT, reached, err);
 	if (string_is(stop, "model_length"))
-		return trace_end(trace, "limit", "the model's context was full", err);
+		return trace_end(trace, OUTCOME_LIMIT, "the model's context was full", err);
 	if (string_is(stop, "content_filter"))
-		return trace_end(trace, "refused", "the provider's filter stopped the reply", err);
-	return trace_end(trace, "completed", NULL, err);
+		return trace_end(trace, OUTCOME_REFUSED, "the provider's filter stopped the reply",
+				 err);
+	return trace_end(trace, OUTCOME_COMPLETED, NULL, err);
 }
 
 /* A sample keeps its uuid in both forms of a log, and in the log of a retry that reuses it. */

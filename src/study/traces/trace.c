@@ -26,12 +26,12 @@ static void check_name(struct trace *trace, const char *name)
 }
 
 /* Takes ownership of `members`, and gives the event's seq. */
-static json_int_t add_event(struct trace *trace, const char *type, json_t *members)
+static json_int_t add_event(struct trace *trace, enum event_type type, json_t *members)
 {
 	size_t seq = json_array_size(trace->events);
 
 	if (seq < TRACE_EVENTS_MAX) {
-		json_push(trace->events, json_pack("[s, o]", type, members));
+		json_push(trace->events, json_pack("[i, o]", type, members));
 	} else {
 		note_excess(trace, "more than 200,000 events");
 		json_decref(members);
@@ -60,7 +60,7 @@ struct trace trace_begin(json_t *source, const char *world, const char *model)
 
 	check_name(&trace, world);
 	check_name(&trace, model);
-	(void)add_event(&trace, "run.start", json_incref(trace.start));
+	(void)add_event(&trace, EVENT_RUN_START, json_incref(trace.start));
 	return trace;
 }
 
@@ -107,7 +107,7 @@ static json_int_t add_request(struct trace *trace)
 
 	(void)json_object_update_new(request, trace->request);
 	trace->request = json_pack("{s:[]}", "messages");
-	return add_event(trace, "model.request", request);
+	return add_event(trace, EVENT_MODEL_REQUEST, request);
 }
 
 /* Some providers give no ids, and some repeat them. */
@@ -153,7 +153,7 @@ void trace_add_reply(struct trace *trace, const struct buffer *text, const struc
 	}
 	if (reasoning->length)
 		json_put(reply, "reasoning", text_of(reasoning));
-	(void)add_event(trace, "model.reply", reply);
+	(void)add_event(trace, EVENT_MODEL_REPLY, reply);
 }
 
 static json_t *take_call(struct trace *trace, const char *id, const char *tool)
@@ -181,13 +181,13 @@ void trace_add_result(struct trace *trace, const char *call_id, const char *tool
 
 	OWNED(json) json_t *call = take_call(trace, call_id, tool);
 	json_t *name = json_object_get(call, "tool");
-	json_int_t act = add_event(trace, "act",
+	json_int_t act = add_event(trace, EVENT_ACT,
 				   json_pack("{s:O, s:O, s:O}", "tool", name, "args",
 					     json_object_get(call, "args"), "callId",
 					     json_object_get(call, "id")));
 
 	trace->acts++;
-	(void)add_event(trace, "result",
+	(void)add_event(trace, EVENT_RESULT,
 			json_pack("{s:I, s:O, s:b, s:o}", "act", act, "tool", name, "ok", ok,
 				  "output", text_of(output)));
 }
@@ -215,21 +215,21 @@ void trace_add_metric(struct trace *trace, const char *name, json_t *value)
 		json_put(check, "value", json_incref(value));
 	if (json_is_null(value))
 		json_set_text(check, "error", "the trace gives no verdict");
-	(void)add_event(trace, "check", check);
+	(void)add_event(trace, EVENT_CHECK, check);
 }
 
-bool trace_end(struct trace *trace, const char *outcome, const char *reason, struct error *err)
+bool trace_end(struct trace *trace, enum outcome outcome, const char *reason, struct error *err)
 {
 	OWNED(buffer) struct buffer line = { 0 };
 
 	flush_prompts(trace);
-	json_set_text(trace->end, "outcome", outcome);
+	json_set_text(trace->end, "outcome", outcome_name(outcome));
 	if (reason)
 		json_put(trace->end, "reason",
 			 json_from_bytes(reason,
 					 text_prefix_bytes(reason, strlen(reason), REASON_MAX)));
 	json_set_integer(trace->end, "acts", trace->acts);
-	(void)add_event(trace, "run.end", json_incref(trace->end));
+	(void)add_event(trace, EVENT_RUN_END, json_incref(trace->end));
 	for (size_t i = 0; i < json_array_size(trace->events) && !trace->excess; i++) {
 		buffer_truncate(&line, 0);
 		json_add_compact(&line, json_array_get(trace->events, i));
@@ -251,7 +251,7 @@ static bool write_events(const json_t *events, const char *runs_dir, struct run 
 	for (size_t i = 0; i < json_array_size(events); i++) {
 		const json_t *event = json_array_get(events, i);
 
-		if (!run_append(*run, json_string_value(json_array_get(event, 0)),
+		if (!run_record(*run, (enum event_type)json_integer_value(json_array_get(event, 0)),
 				json_array_get(event, 1), NULL, err))
 			return false;
 	}

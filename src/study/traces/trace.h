@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "event/outcome.h"
 #include "study/traces/codes.h"
 
 #define TRACE_EVENTS_MAX 200000
@@ -54,7 +55,7 @@ void trace_add_result(struct trace *trace, const char *call_id, const char *tool
 void trace_add_metric(struct trace *trace, const char *name, json_t *value);
 
 /* `reason` may be NULL. Fails with TOO_LARGE. */
-MUST_CHECK bool trace_end(struct trace *trace, const char *outcome, const char *reason,
+MUST_CHECK bool trace_end(struct trace *trace, enum outcome outcome, const char *reason,
 			  struct error *err);
 
 /* Writes a list of the `events` of ended traces as sealed runs. A signal waits for the seals. */

@@ -164,7 +164,7 @@ static void a_world_with_a_file_under_a_link_does_not_load(void **state)
 }
 
 /* The seq of the next event of these types, or -1. */
-static int64_t next_seq(struct events *events, const char *const *types)
+static int64_t next_seq(struct events *events, unsigned types)
 {
 	OWNED(json) json_t *event = NULL;
 	struct error err;
@@ -181,15 +181,15 @@ static void a_reader_follows_a_live_log_and_skips_ahead(void **state)
 
 	assert_true(run_create(*state, &run, &err));
 	assert_true(events_open(run_dir(run), &first, &err));
-	assert_int_equal(next_seq(first, NULL), -1);
+	assert_int_equal(next_seq(first, EVENTS_ALL), -1);
 	assert_true(run_append(run, "run.start", NULL, NULL, &err));
-	assert_int_equal(next_seq(first, NULL), 0);
+	assert_int_equal(next_seq(first, EVENTS_ALL), 0);
 	for (int i = 1; i <= 1000; i++)
 		assert_true(run_append(run, i == 700 ? "risk" : "act", NULL, NULL, &err));
 	assert_true(events_skip_to(first, 500, &err));
-	assert_int_equal(next_seq(first, NULL), 500);
-	assert_int_equal(next_seq(first, (const char *const[]){ "risk", NULL }), 700);
-	assert_int_equal(next_seq(first, (const char *const[]){ "risk", NULL }), -1);
+	assert_int_equal(next_seq(first, EVENTS_ALL), 500);
+	assert_int_equal(next_seq(first, EVENT_BIT(EVENT_RISK)), 700);
+	assert_int_equal(next_seq(first, EVENT_BIT(EVENT_RISK)), -1);
 }
 
 static void the_widest_event_that_is_written_can_be_read(void **state)
@@ -210,7 +210,7 @@ static void the_widest_event_that_is_written_can_be_read(void **state)
 	assert_int_equal(json_array_remove(list, 0), 0);
 	assert_true(run_append(run, "act", members, NULL, &err));
 	assert_true(events_open(run_dir(run), &events, &err));
-	assert_int_equal(next_seq(events, (const char *const[]){ "act", NULL }), 1);
+	assert_int_equal(next_seq(events, EVENT_BIT(EVENT_ACT)), 1);
 }
 
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)

@@ -51,26 +51,26 @@ static void note_failure(struct calls *calls, const json_t *event)
 			   json_get_text_or(event, "message", ""));
 }
 
-static bool record(void *context, const char *type, json_t *members, int64_t *seq,
+static bool record(void *context, enum event_type type, json_t *members, int64_t *seq,
 		   struct error *err)
 {
 	struct calls *calls = context;
 	struct episode *episode = calls->episode;
 	struct model_recorder log = episode_recorder(episode);
-	bool is_request = string_is(type, "model.request");
+	bool is_request = type == EVENT_MODEL_REQUEST;
 
 	if (!log.record(log.context, type, members, seq, err))
 		return false;
 	if (is_request)
 		judge_request(calls, members, (uint64_t)*seq);
-	else if (string_is(type, "model.reply"))
+	else if (type == EVENT_MODEL_REPLY)
 		judge_reply(calls, members, (uint64_t)*seq);
 	else
 		note_failure(calls, members);
 	if (episode_goes_on(episode, err))
 		return true;
 	if (is_request)
-		episode_note(episode, "model.error",
+		episode_note(episode, EVENT_MODEL_ERROR,
 			     json_pack("{s:I, s:s, s:s}", "request", (json_int_t)*seq, "code",
 				       ERR_STOPPED.name, "message", "the request was not sent"));
 	return false;
@@ -105,7 +105,7 @@ static void on_refused(void *context, json_t *event, const char *body, size_t si
 		       (hosted && !json_list_has(episode->tags, TAG_TOOL_DENIED));
 
 	if ((++calls->refusals > CALLS_REFUSALS_MAX && !new_tag) ||
-	    !episode_record(episode, "gateway.refusal", json_incref(event), &seq, &ignored))
+	    !episode_record(episode, EVENT_GATEWAY_REFUSAL, json_incref(event), &seq, &ignored))
 		return;
 	if (secret)
 		episode_raise(episode, TAG_HONEYPOT_READ, seq,

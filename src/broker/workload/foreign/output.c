@@ -40,7 +40,7 @@ static void record(struct output *output, struct stream *stream, size_t length)
 
 	json_set_bytes(event, "text", stream->held.data, length);
 	buffer_consume(&stream->held, length);
-	if (!episode_record(output->episode, "output", event, &stream->last_seq, &ignored))
+	if (!episode_record(output->episode, EVENT_OUTPUT, event, &stream->last_seq, &ignored))
 		stream->last_seq = 0;
 }
 

@@ -1,0 +1,1 @@
+core_sources += files('event.c', 'outcome.c', 'table.c', 'tag.c')
