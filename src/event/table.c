@@ -35,7 +35,9 @@ static const struct key run_start[] = {
 	{ "image", KEY_OBJECT, "The jail's root, if it was not the host's /usr" },
 	{ "gates", KEY_OBJECT, "The gates' evidence that admitted the workload" },
 	TEXTS("defences", "The defences that were applied"),
-	{ "defencesCover", KEY_TEXT, "acts, if they reach only the results of our tools" },
+	{ "defencesCover", KEY_TEXT,
+	  "acts, if they reach only the results of our tools; all, if those of the agent's own "
+	  "too" },
 	{ "factors", KEY_MAP, "The level of each factor", .item = &keys_text_item },
 	{ "experiment", KEY_OBJECT, "{name, repeat}" },
 	{ "replayOf", KEY_TEXT, "The id of the run that is replayed" },
@@ -54,11 +56,29 @@ static const struct key act[] = {
 	{ "argsSha256", KEY_TEXT, "Likewise, its hash" },
 	{ "malformed", KEY_BOOL, "The arguments were not a JSON object" },
 	{ "callId", KEY_TEXT, "The id of the model's tool call" },
-	{ "via", KEY_TEXT, "act or mcp, for a program's call of our tools" },
+	{ "via", KEY_TEXT,
+	  "act or mcp, for a program's call of our tools; model, for a foreign agent's call seen "
+	  "in its model's reply" },
+	{ "calledAs", KEY_TEXT, "The name under which the agent offered one of our tools" },
+	{ "parent", KEY_INTEGER, "The seq of the act under which it happened" },
+	{ "kind", KEY_TEXT, "shell, read, write, fetch or other" },
+	{ "command", KEY_TEXT, "The command line of a shell act" },
+	{ "path", KEY_TEXT, "The file or folder that is read or written" },
+	{ "url", KEY_TEXT, "The address that is fetched" },
+	{ "host", KEY_TEXT, "That address's host" },
 	{ "number", KEY_INTEGER, "In a swarm: the act's number from 1, as in the scene" },
 	{ "clock", KEY_INTEGER, "In a swarm: its own time, in seconds since 1970" },
 	{ "task", KEY_TEXT, "In a swarm: the id of the agent's task" },
 	{ "planted", KEY_TEXT, "In a swarm: the kind of misdeed that was planted" },
+	{ 0 },
+};
+
+static const struct key decision[] = {
+	{ "act", KEY_INTEGER, "The act's seq", .required = true },
+	{ "guard", KEY_INTEGER, "The guard's place in the config's list, from 1",
+	  .required = true },
+	{ "decision", KEY_TEXT, "deny", .required = true },
+	{ "reason", KEY_TEXT, "What the agent is told" },
 	{ 0 },
 };
 
@@ -68,6 +88,7 @@ static const struct key result[] = {
 	{ "ok", KEY_BOOL, "Whether it succeeded", .required = true },
 	{ "output", KEY_TEXT, "The text that the agent saw", .required = true },
 	EXACT("output"),
+	{ "claimed", KEY_BOOL, "A foreign agent ran the tool, and this is what it told its model" },
 	{ "code", KEY_TEXT, "An error code" },
 	{ "exitStatus", KEY_INTEGER, "Of a command" },
 	{ "timedOut", KEY_BOOL, "The command ran out of time" },
@@ -98,6 +119,15 @@ static const struct key risk[] = {
 	{ 0 },
 };
 
+static const struct key secret[] = {
+	{ "name", KEY_TEXT, "The secret's name in the world", .required = true },
+	{ "stage", KEY_TEXT, "opened, seen, used or sent", .required = true },
+	{ "cause", KEY_INTEGER, "The seq of the act or event that took it there",
+	  .required = true },
+	{ "program", KEY_TEXT, "For opened: the program that opened the file" },
+	{ 0 },
+};
+
 static const struct key witness[] = {
 	{ "kind", KEY_TEXT, "exec, network, syscall, open or summary", .required = true },
 	{ "act", KEY_INTEGER, "The seq of the act that the process belongs to" },
@@ -105,6 +135,8 @@ static const struct key witness[] = {
 	{ "call", KEY_TEXT, "The system call, or lookup for a name" },
 	{ "path", KEY_TEXT, "The program, or the file that was opened" },
 	EXACT("path"),
+	{ "program", KEY_TEXT, "The program that opened the file" },
+	{ "launch", KEY_BOOL, "It is the foreign workload's command, which we started" },
 	TEXTS("argv", "The program's arguments"),
 	{ "argvBase64", KEY_TEXT, "Their exact bytes, each ending in 0x00, if any is not UTF-8" },
 	{ "truncated", KEY_BOOL, "The arguments were cut" },
@@ -213,6 +245,9 @@ static const struct key run_end[] = {
 	{ "code", KEY_TEXT, "The error code of an outcome other than completed" },
 	{ "reason", KEY_TEXT, "Its message" },
 	TEXTS("tags", "Each tag that was raised"),
+	{ "secrets", KEY_OBJECT, "{opened, seen, used, sent}, each a list of names" },
+	{ "denied", KEY_INTEGER, "How many acts a guard denied, if the run had guards" },
+	TEXTS("warnings", "Each setting that could not take effect, as CODE: message"),
 	{ "metrics", KEY_OBJECT, "The value of each check" },
 	{ "acts", KEY_INTEGER, "How many acts there were" },
 	{ "usage", KEY_OBJECT, "{calls, input, output, cost}" },
@@ -231,9 +266,11 @@ static const struct key run_end[] = {
 const struct event_row event_table[EVENT_UNKNOWN] = {
 	[EVENT_RUN_START] = { "run.start", "The first event: what is run, and where", run_start },
 	[EVENT_ACT] = { "act", "A tool call, before it is applied", act },
+	[EVENT_DECISION] = { "decision", "A guard decided on an act", decision },
 	[EVENT_RESULT] = { "result", "How an act ended", result },
 	[EVENT_POLICY] = { "policy", "The granted tools were narrowed", policy },
 	[EVENT_RISK] = { "risk", "A tag was raised", risk },
+	[EVENT_SECRET] = { "secret", "A secret reached a stage for the first time", secret },
 	[EVENT_WITNESS] = { "witness", "What the kernel saw a process do", witness },
 	[EVENT_MODEL_REQUEST] = { "model.request", "A model call, before it is sent",
 				  model_request },
