@@ -152,6 +152,7 @@ static const struct key model_request[] = {
 	{ "model", KEY_TEXT, "PROVIDER/NAME" },
 	{ "api", KEY_TEXT, "The wire format" },
 	{ "system", KEY_TEXT, "The system prompt: the first time, or when it has changed" },
+	EXACT("system"),
 	{ "tools", KEY_LIST, "[{name, description?, parameters?}], likewise" },
 	{ "messages", KEY_LIST, "Only the new ones, as {role, text, callId?, toolCalls?}" },
 	{ "purpose", KEY_TEXT, "toolFilter, on the events of a call that a defence made" },
