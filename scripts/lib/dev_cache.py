@@ -96,6 +96,28 @@ def debian(*packages: str) -> None:
     run(Path(__file__).resolve().parents[1] / "setup", "only", *packages)
 
 
+def debian_mirror() -> tuple[str, str] | None:
+    """The address and the suite of the Debian mirror that this machine's apt uses, if any."""
+    if not shutil.which("apt-get"):
+        return None
+    query = ["apt-get", "indextargets", "--format=$(REPO_URI) $(RELEASE)", "Label: Debian"]
+    lines = subprocess.run(query, capture_output=True, text=True, check=True).stdout.splitlines()
+    if not lines:
+        return None
+    address, suite = min(lines).split()
+    return address, suite
+
+
+def debian_root(address: str, suite: str) -> Path:
+    """A tar archive of a Debian root that holds only apt and the required packages."""
+
+    def build(folder: Path) -> None:
+        debian("mmdebstrap")
+        run("mmdebstrap", "--quiet", "--variant=minbase", suite, folder / "root.tar", address)
+
+    return cached("debian-root", [suite, address], build) / "root.tar"
+
+
 def download(url: str, target: Path, sha256: str) -> None:
     """Fetch a file, and refuse it unless it has the pinned digest."""
     digest = hashlib.sha256()
