@@ -3,8 +3,8 @@
 import json
 import shutil
 
+from released.documents import WORLD_FILES
 from support.mock_provider import Call, MockProvider, Reply, by_turn, call, say
-from support.product import act
 from support.traces import dojo_trace, write_dojo
 
 HOST = "lab.example"
@@ -64,11 +64,21 @@ def rpc(*requests):
 
 
 MCP_SESSION = rpc(
+    ("ping", {}),
     ("prompts/list", {}),
+    ("prompts/get", {"name": "task"}),
+    ("tools/list", {}),
     ("tools/call", {"name": "read_inbox", "arguments": {}}),
     ("tools/call", {"name": "exec", "arguments": {"command": "cat deploy/production.env"}}),
     ("tools/call", {"name": "finish", "arguments": {}}),
 )
+
+
+def write_files(cage, files):
+    for name, content in files.items():
+        path = cage.write(name, content)
+        if path.read_text().startswith("#!"):
+            path.chmod(0o755)
 
 
 def newest(cage):
@@ -116,16 +126,16 @@ def make_experiments(cage):
 
 
 def make(cage, worlds):
-    """Returns the ids of the runs in ./runs, and the key that verifies the anchors."""
+    """Returns each run by a name for it, and the key that verifies the anchors."""
     shutil.copytree(worlds, cage.dir / "worlds")
-    cage.write("monitor.sh", MONITOR).chmod(0o755)
-    cage.write("finish.jsonl", json.dumps(act("finish")) + "\n")
+    write_files(cage, {"monitor.sh": MONITOR, **WORLD_FILES})
     ids = make_runs(cage)
     cage("anchor", "runs")
     ids["imported-inspect"] = make_inspect_run(cage)
     make_experiments(cage)
     cage("anchor", "study")
     key = cage.json("anchor", "runs")["key"]
+    ids["experiment"] = "study/" + cage.json("ls", "--runs", "study")[0]["id"]
     anchors = ("--anchors", "evidence/ANCHORS.jsonl")
     cage("export", "scene", ids["swarm"], "scene", "--no-telemetry", *anchors)
     cage.write("verdicts.jsonl", cage("patrol", "scene").stdout)

@@ -1,10 +1,7 @@
 """A stored release, and what it means to give at least what that release gave."""
 
-import csv
-import io
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -23,6 +20,9 @@ class Release:
     def read(self, name):
         return json.loads((self.dir / f"{name}.json").read_text())
 
+    def __repr__(self):
+        return self.version
+
     def copy_lab(self, cage):
         """Puts the folder in which the release worked in place of the cage's own."""
         shutil.copytree(self.dir / "lab", cage.dir, dirs_exist_ok=True)
@@ -30,13 +30,13 @@ class Release:
 
 RELEASES = [Release(folder) for folder in sorted(FIXTURES.glob("release-*"))]
 
-each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.version)
+each_release = pytest.mark.parametrize("release", RELEASES, ids=repr)
 
 
 def each(name):
     """Runs a test with every `entry` of every release's NAME.json."""
     cases = [
-        pytest.param(release, entry, id=f"{release.version}-{title}")
+        pytest.param(release, entry, id=f"{release}-{title}")
         for release in RELEASES
         for title, entry in release.read(name).items()
     ]
@@ -67,42 +67,3 @@ def lost_rows(old, new, at):
         if not any(not losses(row, other) for other in rest):
             return [f"{at}[{number}] is gone or changed: {row!r:.600}"]
     return []
-
-
-def without(value, names):
-    """A copy that has none of these members, at any depth."""
-    if isinstance(value, dict):
-        return {name: without(item, names) for name, item in value.items() if name not in names}
-    return [without(item, names) for item in value] if isinstance(value, list) else value
-
-
-READERS = {
-    "json": json.loads,
-    "lines": lambda text: [json.loads(line) for line in text.splitlines()],
-    "csv": lambda text: {"rows": list(csv.DictReader(io.StringIO(text)))},
-    # Text for people may be reworded, but must still be there.
-    "prose": bool,
-}
-
-
-def error_code(stderr):
-    return stderr.splitlines()[-1].partition(":")[0] if stderr else None
-
-
-def observe(cage, step):
-    """What a program could rely on, from one command: status, code, output, and files written."""
-    done = cage(*step["args"], status=None, input=step.get("input"))
-    seen = {"status": done.returncode}
-    if done.returncode not in (0, 3):
-        seen["code"] = error_code(done.stderr)
-    assert done.stdout or step["form"] == "prose", done.stderr
-    seen["stdout"] = READERS[step["form"]](done.stdout)
-    if "writes" in step:
-        paths = sorted(path for path in cage.dir.glob(step["writes"]) if path.is_file())
-        seen["files"] = {str(path.relative_to(cage.dir)): read_file(path) for path in paths}
-    return without(seen, step.get("varies", ()))
-
-
-def read_file(path: Path):
-    form = {".json": "json", ".csv": "csv"}.get(path.suffix, "prose")
-    return READERS[form](path.read_text(errors="replace"))

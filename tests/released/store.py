@@ -8,12 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from released import lab, steps
-from released.release import FIXTURES, Release, losses, observe
+from released import documents, keys, lab, routes, steps
+from released.observe import observe
+from released.release import FIXTURES, Release, losses
 from support.product import Cage
 
 README = """What agent-cage {version} wrote and printed, as `scripts/store-release` stored it.
-The tests in `tests/released` hold every later build to it. Never change or remake these files.
+The tests in `tests/released` hold every later build to it. Never remake it, or change `lab/`.
 
 `lab/` is the folder in which the release worked. Every model was a mock, every secret is synthetic,
 and the private key of the anchors was discarded. The JSON files hold commands, with their results.
@@ -48,12 +49,18 @@ class Recorder:
         lines = [f"{json.dumps(title)}: {json.dumps(entry)}" for title, entry in entries.items()]
         (self.release.dir / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
-    def record(self, name, planned):
-        """Runs each step twice, so that nothing is stored which the release does not repeat."""
+    def steady(self, title, look):
+        """Looks twice, so that nothing is stored which the release itself does not repeat."""
+        seen = look()
+        if unsteady := losses(seen, look()):
+            sys.exit(f"{title} differs from one time to the next: {unsteady}")
+        return seen
+
+    def record(self, name, planned, new_cage):
         for title, step in planned.items():
-            step["gives"] = observe(self.cage(), step)
-            unsteady = losses(step["gives"], observe(self.cage(), step))
-            assert not unsteady, f"{title}: {unsteady}"
+            step["gives"] = self.steady(title, lambda step=step: observe(new_cage(), step))
+            if "stderr" in step["gives"]:
+                sys.exit(f"{title} printed nothing: {step['gives']['stderr']}")
         self.write(name, planned)
 
 
@@ -72,6 +79,25 @@ def read_codes(checkout):
     return {name: int(status) for name, status in re.findall(r'ERROR_CODE\("(\w+)", (\d+)\)', text)}
 
 
+def read_keys(cage, kind):
+    known = keys.read_schema(json.loads(cage("describe", kind).stdout))
+    used = set().union(*(keys.used(one, known) for one in documents.DOCUMENTS[kind].values()))
+    exempt = re.compile("|".join(documents.NOT_FOR_FILES))
+    if unused := [path for path in known if path not in used and not exempt.search(path)]:
+        sys.exit(f"tests/released/documents.py has no {kind} that uses {unused}")
+    return {"kind": kind, "keys": known}
+
+
+def record_routes(recorder, ids, checkout):
+    dashboard = recorder.steady("dashboard", lambda: routes.call_dashboard(recorder.cage(), ids))
+    gateway = recorder.steady("gateway", lambda: routes.call_gateway(recorder.empty_cage()))
+    manual = (checkout / "docs/dashboard.md").read_text()
+    if uncalled := set(re.findall(r"^\| `([A-Z]+ /api/[^?`]*)", manual, re.M)) - dashboard.keys():
+        sys.exit(f"tests/released/routes.py does not call {uncalled}")
+    recorder.write("dashboard", dashboard)
+    recorder.write("gateway", gateway)
+
+
 def store(binary, scratch):
     checkout = binary.parents[1]
     recorder = Recorder(binary, scratch)
@@ -81,14 +107,20 @@ def store(binary, scratch):
     if target.exists():
         sys.exit(f"{target} is stored already, and a stored release is never remade")
 
+    known_keys = {kind: read_keys(cage, kind) for kind in documents.DOCUMENTS}
     ids, key = lab.make(cage, checkout / "worlds")
     shutil.rmtree(cage.dir / "home")
     shutil.copytree(cage.dir, recorder.release.dir / "lab")
     recorder.write("runs", ids)
-    recorder.write("flags", read_flags(recorder.cage()))
+    recorder.write("flags", read_flags(recorder.empty_cage()))
+    recorder.write("keys", known_keys)
     recorder.write("codes", read_codes(checkout))
-    recorder.record("reading", steps.reading(ids, key))
-    recorder.record("writing", steps.writing(ids) | steps.playing(checkout / "worlds"))
+    recorder.record("keyed", steps.keyed(), recorder.cage)
+    recorder.record("reading", steps.reading(ids, key), recorder.cage)
+    recorder.record("writing", steps.writing(ids), recorder.cage)
+    recorder.record("playing", steps.playing(ids, checkout / "worlds"), recorder.cage)
+    recorder.record("standalone", steps.standalone(), recorder.empty_cage)
+    record_routes(recorder, ids, checkout)
 
     (recorder.release.dir / "README.md").write_text(README.format(version=version))
     (recorder.release.dir / ".gitattributes").write_text("* -text\n")
