@@ -23,8 +23,11 @@
 
 /* One call under way. */
 struct relay {
-	struct gateway *gateway;
-	struct exchange *exchange; /* NULL while the slot is free */
+	struct gateway *gateway;   /* NULL while the slot is free */
+	struct exchange *exchange; /* while the provider has the call */
+	const struct wire *wire;
+	json_t *request, *sent_headers; /* until it is sent */
+	json_t *calls;			/* of the reply, once it is recorded */
 	int64_t id;
 	bool hides_usage;
 	int status;
@@ -38,7 +41,8 @@ struct gateway {
 	struct channel *channel;
 	pid_t pid;
 	bool heard, ended;
-	struct history news;
+	struct watch *worker; /* runs the hooks that may wait */
+	struct history history;
 	struct relay relays[GATEWAY_CALLS_MAX];
 };
 
@@ -105,6 +109,9 @@ static json_t *list_models(const struct model_settings *settings)
 
 static void relay_clear(struct relay *relay)
 {
+	json_decref(relay->request);
+	json_decref(relay->sent_headers);
+	json_decref(relay->calls);
 	json_decref(relay->headers);
 	buffer_free(&relay->body);
 	*relay = (struct relay){ 0 };
@@ -146,14 +153,17 @@ static void on_done(void *context, struct exchange_result *result)
 	struct relay *relay = context;
 	struct gateway *gateway = relay->gateway;
 
-	if (result->ok)
-		history_note_reply(&gateway->news, result->reply);
-	if (result->ok && relay->hides_usage)
-		pin_hide_usage(&relay->body);
+	relay->exchange = NULL;
+	if (result->ok) {
+		history_note_reply(&gateway->history, result->reply);
+		relay->calls = json_incref(result->reply->calls);
+		watch_set_deadline(gateway->worker, 0);
+		return;
+	}
 	/* Half a reply may hold a tool call that the record lacks, so it is never passed on. */
-	if (!result->ok && !is_for_workload(&result->error))
+	if (!is_for_workload(&result->error))
 		end(gateway, &result->error);
-	else if (result->ok || relay->status >= 400)
+	else if (relay->status >= 400)
 		answer(gateway, relay->id, relay->status, relay->headers, &relay->body);
 	else
 		answer_error(gateway, relay->id,
@@ -162,31 +172,62 @@ static void on_done(void *context, struct exchange_result *result)
 	relay_clear(relay);
 }
 
-static void relay_start(struct relay *relay, const struct wire *wire, json_t *headers,
-			json_t *request)
+static bool relay_reply(struct relay *relay, struct error *err)
 {
+	const struct gateway_hooks *hooks = &relay->gateway->hooks;
+
+	for (size_t i = 0; hooks->called && i < json_array_size(relay->calls); i++) {
+		const json_t *made = json_array_get(relay->calls, i);
+		const struct gateway_call call = { json_get_text(made, "id"),
+						   json_get_text(made, "tool"),
+						   json_object_get(made, "args"),
+						   json_get_bool(made, "malformed", false) };
+		OWNED(str) char *denial = NULL;
+
+		if (!hooks->called(hooks->context, &call, &denial, err))
+			return false;
+		if (denial)
+			return error_set(err, ERR_HELPER_FAILED, "a call was denied: %s", denial);
+	}
+	if (relay->hides_usage)
+		pin_hide_usage(&relay->body);
+	answer(relay->gateway, relay->id, relay->status, relay->headers, &relay->body);
+	relay_clear(relay);
+	return true;
+}
+
+static bool relay_start(struct relay *relay, struct error *err)
+{
+	const struct wire *wire = relay->wire;
+	OWNED(json) json_t *request = MOVE(relay->request, NULL);
 	struct gateway *gateway = relay->gateway;
 	struct model *model = gateway->model;
 	OWNED(buffer) struct buffer body = { 0 };
-	struct error why;
 
 	relay->hides_usage = pin_request(model->settings, wire, request);
-	if (!gateway->hooks.may_send(gateway->hooks.context, request, &why)) {
-		end(gateway, &why);
-		return;
-	}
+	if (gateway->hooks.instructions)
+		pin_add_instructions(wire, request, gateway->hooks.instructions);
+	if (!history_answer(&gateway->history, &gateway->hooks, wire, request, err))
+		return false;
+
+	OWNED(json) json_t *fresh = history_fresh_values(&gateway->history, wire, request);
+
+	if (!gateway->hooks.may_send(gateway->hooks.context, fresh, err))
+		return false;
+	if (gateway->ended)
+		return error_set(err, ERR_STOPPED, "the run is ending");
 	json_add_compact(&body, request);
 
 	OWNED(json)
-	json_t *news = history_of_request(&gateway->news, wire, request, ++model->calls);
+	json_t *described = history_of_request(&gateway->history, wire, request, ++model->calls);
 	const struct exchange_setup setup = {
 		model,
 		gateway->hooks.recorder,
 		wire,
-		headers,
+		relay->sent_headers,
 		body.data,
 		body.length,
-		news,
+		described,
 		model->calls,
 		.attempt = 1,
 		.head = on_head,
@@ -195,10 +236,25 @@ static void relay_start(struct relay *relay, const struct wire *wire, json_t *he
 		.context = relay,
 	};
 
-	json_set_bool(news, "relayed", true);
-	json_set_text(news, "bodySha256", hash_to_hex(hash_bytes(body.data, body.length)).text);
-	if (!exchange_start(&setup, &relay->exchange, &why))
-		end(gateway, &why);
+	json_set_bool(described, "relayed", true);
+	json_set_text(described, "bodySha256",
+		      hash_to_hex(hash_bytes(body.data, body.length)).text);
+	return exchange_start(&setup, &relay->exchange, err);
+}
+
+static void work(void *context, short revents)
+{
+	struct gateway *gateway = context;
+	struct error why;
+
+	(void)revents;
+	for (size_t i = 0; i < COUNT_OF(gateway->relays) && !gateway->ended; i++) {
+		struct relay *relay = &gateway->relays[i];
+
+		if (relay->request ? !relay_start(relay, &why)
+				   : relay->calls && !relay_reply(relay, &why))
+			end(gateway, &why);
+	}
 }
 
 /* ---- The workload's side ---- */
@@ -236,7 +292,7 @@ static const struct wire *find_wire(const json_t *head)
 static struct relay *free_relay(struct gateway *gateway)
 {
 	for (size_t i = 0; i < COUNT_OF(gateway->relays); i++)
-		if (!gateway->relays[i].exchange)
+		if (!gateway->relays[i].gateway)
 			return &gateway->relays[i];
 	return NULL;
 }
@@ -261,8 +317,10 @@ static bool admit(struct gateway *gateway, const json_t *head, const char *body,
 	if (!choose_headers(json_object_get(head, "headers"), headers, err) ||
 	    !allow_list_parse(body, size, &request, err) || !allow_list_check(wire, request, err))
 		return false;
-	*relay = (struct relay){ gateway, .id = json_get_integer(head, "id", -1) };
-	relay_start(relay, wire, headers, request);
+	*relay = (struct relay){ gateway, .id = json_get_integer(head, "id", -1), .wire = wire,
+				 .request = MOVE(request, NULL),
+				 .sent_headers = MOVE(headers, NULL) };
+	watch_set_deadline(gateway->worker, 0);
 	return true;
 }
 
@@ -346,6 +404,7 @@ bool gateway_open(struct model *model, int listener, const struct gateway_hooks 
 	struct gateway *gateway = memory_new(1, sizeof(*gateway));
 
 	*gateway = (struct gateway){ model, *hooks };
+	gateway->worker = loop_watch(model->loop, -1, 0, work, gateway);
 	if (start_process(gateway, listener, err)) {
 		if (loop_wait(model->loop, &gateway->heard, clock_now_ms() + START_TIMEOUT_MS) &&
 		    !gateway->ended) {
@@ -370,6 +429,7 @@ void gateway_close(struct gateway *gateway)
 	channel_close(gateway->channel);
 	if (gateway->pid > 0 && kill(gateway->pid, SIGKILL) == 0)
 		(void)spawn_wait(gateway->pid);
-	history_free(&gateway->news);
+	history_free(&gateway->history);
+	watch_cancel(gateway->worker);
 	free(gateway);
 }

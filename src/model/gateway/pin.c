@@ -46,6 +46,29 @@ bool pin_request(const struct model_settings *settings, const struct wire *wire,
 	return true;
 }
 
+void pin_add_instructions(const struct wire *wire, json_t *request, const char *text)
+{
+	json_t *history = json_object_get(request, wire->history), *holder = request;
+	const char *key = wire == &wire_responses ? "instructions" : "system";
+
+	if (wire == &wire_chat) {
+		if (!string_is(json_get_text(json_array_get(history, 0), "role"), "system"))
+			(void)json_array_insert_new(history, 0,
+						    json_pack("{s:s}", "role", "system"));
+		holder = json_array_get(history, 0);
+		key = "content";
+	}
+
+	const char *before = json_get_text_or(holder, key, "");
+	OWNED(str) char *joined = string_format("%s%s%s", before, *before ? "\n\n" : "", text);
+
+	if (json_is_array(json_object_get(holder, key)))
+		json_push(json_object_get(holder, key),
+			  json_pack("{s:s, s:o}", "type", "text", "text", json_from_text(text)));
+	else if (holder)
+		json_set_text(holder, key, joined);
+}
+
 static bool is_usage_chunk(const char *line, size_t length)
 {
 	static const char field[] = "data:", word[] = "\"usage\"";

@@ -9,4 +9,6 @@
  */
 bool pin_request(const struct model_settings *settings, const struct wire *wire, json_t *request);
 
+void pin_add_instructions(const struct wire *wire, json_t *request, const char *text);
+
 void pin_hide_usage(struct buffer *stream);

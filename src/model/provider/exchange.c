@@ -161,7 +161,7 @@ static bool record_request(const struct exchange_setup *setup, int64_t *seq, str
 	json_set_integer(event, "attempt", setup->attempt);
 	json_set_text(event, "model", setup->model->settings->model);
 	json_set_text(event, "api", setup->wire->name);
-	(void)json_object_update(event, setup->news);
+	(void)json_object_update(event, setup->described);
 	return setup->recorder.record(setup->recorder.context, EVENT_MODEL_REQUEST, event, seq,
 				      err);
 }

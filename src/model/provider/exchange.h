@@ -27,7 +27,7 @@ struct exchange_setup {
 	size_t size;
 
 	/* Of the model.request: {system?, tools?, messages}; the rest is filled in. Borrowed. */
-	json_t *news;
+	json_t *described;
 	int64_t call, attempt; /* each from 1; see `calls` in struct model */
 	bool may_retry;	       /* whether the caller would act on `retry_in_ms` */
 	json_t *call_ids;      /* the set of ids used so far, to keep them unique; may be NULL */
