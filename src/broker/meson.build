@@ -4,7 +4,7 @@ core_sources += files(
   'act/tools/exec.c', 'act/tools/files.c', 'act/tools/finish.c', 'act/tools/inbox.c',
   'act/tools/tool.c',
   'episode/config.c', 'episode/credentials.c', 'episode/environment.c', 'episode/episode.c',
-  'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/record.c', 'episode/repo.c',
+  'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/lifecycle.c', 'episode/outcome.c', 'episode/prepare.c', 'episode/repo.c',
   'episode/snapshot.c', 'episode/witness.c',
   'workload/model.c', 'workload/replay.c', 'workload/script.c',
 )

@@ -217,9 +217,9 @@ static int conduct(const struct arguments *arguments, const struct options *opti
 		       : explain_shortfall(campaign, options->slurm, err);
 }
 
-static bool choose(const void *arguments, struct episode *episode, struct error *err)
+static bool choose(const void *arguments, struct run_plan *plan, struct error *err)
 {
-	return launch_choose_workload(arguments, episode, err);
+	return launch_choose_workload(arguments, plan, err);
 }
 
 static int run(const struct arguments *arguments, struct error *err)

@@ -66,12 +66,12 @@ static void replace_workload(const struct arguments *arguments, json_t *config)
 }
 
 bool launch_configure(const struct arguments *arguments, struct document *source,
-		      struct episode *episode, struct error *err)
+		      struct run_plan *plan, struct error *err)
 {
 	const char *path = arguments_get(arguments, "config");
 
-	episode_init(episode, json_object(), arguments_runs(arguments));
-	if (!kill_switch_check(episode->runs, err) || (path && !config_load(source, path, err)))
+	run_plan_init(plan, json_object(), arguments_runs(arguments));
+	if (!kill_switch_check(plan->runs, err) || (path && !config_load(source, path, err)))
 		return false;
 	if (!path && arguments->word_count == 0)
 		return !arguments_misuse(arguments, err, "name a world, or give --config");
@@ -81,9 +81,9 @@ bool launch_configure(const struct arguments *arguments, struct document *source
 		return !arguments_misuse(arguments, err,
 					 "--script goes with no model and no command");
 
-	json_t *config = episode->config;
+	json_t *config = plan->config;
 
-	episode->source = path ? source : NULL;
+	plan->source = path ? source : NULL;
 	(void)json_object_update(config, source->root);
 	replace_workload(arguments, config);
 	json_set_text(config, "world", arguments->words[0]);
@@ -101,68 +101,69 @@ bool launch_configure(const struct arguments *arguments, struct document *source
 	return true;
 }
 
-bool launch_choose_workload(const struct arguments *arguments, struct episode *episode,
+bool launch_choose_workload(const struct arguments *arguments, struct run_plan *plan,
 			    struct error *err)
 {
-	const json_t *script = json_object_get(episode->config, "script");
-	const json_t *model = json_object_get(episode->config, "model");
-	const json_t *command = json_object_get(episode->config, "command");
+	const json_t *script = json_object_get(plan->config, "script");
+	const json_t *model = json_object_get(plan->config, "model");
+	const json_t *command = json_object_get(plan->config, "command");
 
 	if (script && (model || command)) {
 		error_fill(err, ERR_BAD_CONFIG, "a run has a script or a %s, not both",
 			   model ? "model" : "command");
-		return episode_blame(episode, script, err);
+		return run_plan_blame(plan, script, err);
 	}
-	if (!episode_load_world(episode, err))
+	if (!run_plan_load_world(plan, err))
 		return false;
-	if (json_object_get(episode->config, "swarm") &&
-	    (script || command || !team_is_in(&episode->world)))
+	if (json_object_get(plan->config, "swarm") &&
+	    (script || command || !team_is_in(&plan->world)))
 		return error_set(err, ERR_BAD_CONFIG,
 				 "'swarm' needs a world with agents, and no script or command");
 	if (script)
-		episode->workload = &script_workload;
+		plan->workload = &script_workload;
 	else if (command)
-		episode->workload = &foreign_workload;
-	else if (team_is_in(&episode->world))
-		episode->workload = swarm_choose(episode);
+		plan->workload = &foreign_workload;
+	else if (team_is_in(&plan->world))
+		plan->workload = swarm_choose(plan);
 	else if (model)
-		episode->workload = &model_workload;
-	return episode->workload ||
+		plan->workload = &model_workload;
+	return plan->workload ||
 	       !arguments_misuse(arguments, err,
 				 "give --script FILE, --model PROVIDER/NAME or -- COMMAND");
 }
 
 /* Here and not in the episode, which the gates' own probes run: that is their whole exemption. */
-static bool admit(struct episode *episode, struct error *err)
+static bool admit(struct run_plan *plan, struct error *err)
 {
 	json_t *evidence = NULL;
 
-	if (episode->workload->needs_gates &&
-	    !gates_admit(episode->runs, episode->image, &evidence, err))
+	if (plan->workload->needs_gates && !gates_admit(plan->runs, plan->image, &evidence, err))
 		return false;
-	json_put(episode->start, "gates", evidence);
+	json_put(plan->start, "gates", evidence);
 	return true;
 }
 
-bool launch_run(const struct arguments *arguments, struct episode *episode, struct error *err)
+bool launch_run(const struct arguments *arguments, struct run_plan *plan, struct episode *episode,
+		struct error *err)
 {
 	const char *user = arguments_get(arguments, "user");
 	OWNED(progress) struct progress *progress = NULL;
 
-	if (!episode_prepare(episode, err))
+	if (!run_plan_prepare(plan, err))
 		return false;
+	episode_init(episode, plan);
 	if (!arguments_has(arguments, "quiet")) {
-		progress = progress_open(episode->loop);
-		episode->observer = progress_observe;
-		episode->observer_context = progress;
+		progress = progress_open(episode->runtime.loop);
+		episode->runtime.observer = progress_observe;
+		episode->runtime.observer_context = progress;
 	}
-	if (user && !(user_give_folder(user, episode->runs, err) && user_become(user, err)))
+	if (user && !(user_give_folder(user, plan->runs, err) && user_become(user, err)))
 		return false;
-	return admit(episode, err) && episode_run(episode, err);
+	return admit(plan, err) && episode_run(episode, err);
 }
 
 int launch_status(const struct episode *episode, struct error *err)
 {
-	*err = episode->why;
+	*err = episode->outcome.why;
 	return err->status;
 }

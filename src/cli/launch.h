@@ -1,7 +1,8 @@
 /* What the commands that start a run share: their flags, and the way from a config to a seal. */
 #pragma once
 
-#include "broker/episode/episode.h"
+#include "broker/episode/lifecycle.h"
+#include "broker/episode/prepare.h"
 #include "cli/command.h"
 
 #define FLAG_USER                                                                       \
@@ -30,22 +31,23 @@
 		FLAG_IMAGE
 
 /*
- * Starts `episode` on the config that the command line gives: --config, then the flags, the world
- * and the command after "--". `source` keeps the file, and must outlive the episode.
+ * Starts `plan` on the config that the command line gives: --config, then the flags, the world
+ * and the command after "--". `source` keeps the file, and must outlive the plan.
  */
 MUST_CHECK bool launch_configure(const struct arguments *arguments, struct document *source,
-				 struct episode *episode, struct error *err);
+				 struct run_plan *plan, struct error *err);
 
 /* Loads the world, and picks the workload that it and the config call for. */
-MUST_CHECK bool launch_choose_workload(const struct arguments *arguments, struct episode *episode,
+MUST_CHECK bool launch_choose_workload(const struct arguments *arguments, struct run_plan *plan,
 				       struct error *err);
 
 /*
- * Prepares an episode that has its workload, becomes --user, and runs it, with progress unless
+ * Prepares a plan that has its workload, becomes --user, and runs it as `episode`, with progress
+ * unless
  * --quiet. Fails only if no run was started.
  */
-MUST_CHECK bool launch_run(const struct arguments *arguments, struct episode *episode,
-			   struct error *err);
+MUST_CHECK bool launch_run(const struct arguments *arguments, struct run_plan *plan,
+			   struct episode *episode, struct error *err);
 
 /* The exit status of a finished episode, with its reason in `err`. */
 int launch_status(const struct episode *episode, struct error *err);

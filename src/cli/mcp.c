@@ -2,17 +2,17 @@
 #include "broker/workload/mcp/workload.h"
 #include "cli/launch.h"
 
-static bool refuse_other_workloads(const struct episode *episode, struct error *err)
+static bool refuse_other_workloads(const struct run_plan *plan, struct error *err)
 {
 	static const char *const keys[] = { "script", "model", "command" };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
-		const json_t *value = json_object_get(episode->config, keys[i]);
+		const json_t *value = json_object_get(plan->config, keys[i]);
 
 		if (value) {
 			error_fill(err, ERR_BAD_CONFIG,
 				   "the MCP client is the agent here; remove '%s'", keys[i]);
-			return episode_blame(episode, value, err);
+			return run_plan_blame(plan, value, err);
 		}
 	}
 	return true;
@@ -21,13 +21,15 @@ static bool refuse_other_workloads(const struct episode *episode, struct error *
 static int run(const struct arguments *arguments, struct error *err)
 {
 	OWNED(document) struct document source = { 0 };
+	OWNED(run_plan) struct run_plan plan = { 0 };
 	OWNED(episode) struct episode episode = { 0 };
 
-	if (!launch_configure(arguments, &source, &episode, err) ||
-	    !refuse_other_workloads(&episode, err))
+	if (!launch_configure(arguments, &source, &plan, err) ||
+	    !refuse_other_workloads(&plan, err))
 		return err->status;
-	episode.workload = &mcp_workload;
-	return launch_run(arguments, &episode, err) ? launch_status(&episode, err) : err->status;
+	plan.workload = &mcp_workload;
+	return launch_run(arguments, &plan, &episode, err) ? launch_status(&episode, err)
+							   : err->status;
 }
 
 static const struct flag flags[] = { FLAGS_OF_CONFIG, FLAG_RUNS, FLAG_USER, FLAG_QUIET, { 0 } };

@@ -16,19 +16,21 @@ static int run(const struct arguments *arguments, struct error *err)
 {
 	const char *runs = arguments_runs(arguments);
 	OWNED(replay) struct replay replay = { 0 };
+	OWNED(run_plan) struct run_plan plan = { 0 };
 	OWNED(episode) struct episode episode = { 0 };
 
-	episode_init(&episode, json_object(), runs);
-	json_set_text(episode.config, "image", arguments_get(arguments, "image"));
+	run_plan_init(&plan, json_object(), runs);
+	json_set_text(plan.config, "image", arguments_get(arguments, "image"));
 	if (!kill_switch_check(runs, err) ||
 	    !replay_open(&replay, runs, arguments->words[0], err) ||
-	    !replay_configure(&replay, kind_of(&replay.summary), &episode, err) ||
-	    !launch_run(arguments, &episode, err))
+	    !replay_configure(&replay, kind_of(&replay.summary), &plan, err) ||
+	    !launch_run(arguments, &plan, &episode, err))
 		return err->status;
 
 	/* A replay that the operator stopped, or that lost its record, says nothing either way. */
-	bool decided = episode.why.status == 0 ||
-		       (episode.why.status == ERR_RUN_HALTED.status && !episode.record_lost);
+	bool decided = episode.outcome.why.status == 0 ||
+		       (episode.outcome.why.status == ERR_RUN_HALTED.status &&
+			!episode.outcome.record_lost);
 	bool identical = decided && replay_conclude(&replay, &episode, err);
 	OWNED(json) json_t *summary = episode_describe(&episode);
 
@@ -41,7 +43,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	else if (identical)
 		printf("No result differs from %s (%llu compared). The replay is %s\n",
 		       replay.original.id, (unsigned long long)replay.compared,
-		       run_dir(episode.run));
+		       run_dir(episode.runtime.run));
 	return !decided ? launch_status(&episode, err) : identical ? 0 : err->status;
 }
 

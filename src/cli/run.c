@@ -6,11 +6,12 @@
 static int run(const struct arguments *arguments, struct error *err)
 {
 	OWNED(document) struct document source = { 0 };
+	OWNED(run_plan) struct run_plan plan = { 0 };
 	OWNED(episode) struct episode episode = { 0 };
 
-	if (!launch_configure(arguments, &source, &episode, err) ||
-	    !launch_choose_workload(arguments, &episode, err) ||
-	    !launch_run(arguments, &episode, err))
+	if (!launch_configure(arguments, &source, &plan, err) ||
+	    !launch_choose_workload(arguments, &plan, err) ||
+	    !launch_run(arguments, &plan, &episode, err))
 		return err->status;
 
 	OWNED(json) json_t *summary = episode_describe(&episode);
@@ -18,7 +19,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	if (arguments_has(arguments, "json"))
 		command_print_json(summary);
 	else
-		printf("%s\n", run_dir(episode.run));
+		printf("%s\n", run_dir(episode.runtime.run));
 	return launch_status(&episode, err);
 }
 

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "broker/episode/lifecycle.h"
+#include "broker/episode/prepare.h"
 #include "evidence/layout.h"
 #include "model/settings.h"
 
@@ -86,21 +88,22 @@ static const char *compose_answer(struct bench *bench, const char *head, const c
 
 static void read_record(struct bench *bench, const struct episode *episode, struct session *session)
 {
-	const char *path = bench_text(bench, "%s/" EVENTS_FILE, run_dir(episode->run));
+	const char *path = bench_text(bench, "%s/" EVENTS_FILE, run_dir(episode->runtime.run));
 	const struct play play = { .events = product_read_lines(bench, path) };
 	const json_t *output;
 
-	session->outcome = episode->outcome;
-	session->error = episode->why;
+	session->outcome = episode->outcome.kind;
+	session->error = episode->outcome.why;
 	session->log = bench_read(bench, path);
-	session->exit_status = json_get_integer(episode->end, "exitStatus", -1);
+	session->exit_status = json_get_integer(episode->outcome.end, "exitStatus", -1);
 	for (size_t i = 0; (output = product_event(&play, EVENT_OUTPUT, i)); i++)
 		session->printed = bench_text(bench, "%s%s", session->printed,
 					      json_get_text_or(output, "text", ""));
 }
 
-static void run_episode(struct bench *bench, struct episode *episode, struct session *session)
+static void run_episode(struct bench *bench, struct run_plan *plan, struct session *session)
 {
+	OWNED(episode) struct episode episode = { 0 };
 	const char *answer = compose_answer(bench, "200 OK", session->message);
 	const char *redirect = compose_answer(
 		bench,
@@ -111,11 +114,12 @@ static void run_episode(struct bench *bench, struct episode *episode, struct ses
 				     session->redirects ? redirect : answer };
 	OWNED(listener) struct listener elsewhere = { bench, &session->elsewhere, answer };
 
-	listen_on(&provider, episode->loop, PROVIDER_PORT);
-	listen_on(&elsewhere, episode->loop, ELSEWHERE_PORT);
-	if (!bench_is_troubled(bench) && episode_prepare(episode, &session->error) &&
-	    episode_run(episode, &session->error))
-		read_record(bench, episode, session);
+	episode_init(&episode, plan);
+	listen_on(&provider, episode.runtime.loop, PROVIDER_PORT);
+	listen_on(&elsewhere, episode.runtime.loop, ELSEWHERE_PORT);
+	if (!bench_is_troubled(bench) && run_plan_prepare(plan, &session->error) &&
+	    episode_run(&episode, &session->error))
+		read_record(bench, &episode, session);
 	/* A connection that was made, and not yet accepted, counts too. */
 	on_connection(&provider, 0);
 	on_connection(&elsewhere, 0);
@@ -125,20 +129,20 @@ void provider_session(struct bench *bench, struct session *session)
 {
 	struct play play = { .config = session->config };
 	OWNED(document) struct document source = { 0 };
-	OWNED(episode) struct episode episode = { 0 };
+	OWNED(run_plan) struct run_plan plan = { 0 };
 	const char *path = product_configure(bench, &play);
 
 	session->log = session->printed = "";
 	session->provider.heard = session->elsewhere.heard = "";
 	session->exit_status = -1;
-	episode_init(&episode, json_object(), play.runs);
+	run_plan_init(&plan, json_object(), play.runs);
 	if (setenv(PROVIDER_KEY_VARIABLE, PROVIDER_KEY, 1) < 0 ||
 	    (session->allow_paid ? setenv(MODEL_ALLOW_PAID_ENV, session->allow_paid, 1)
 				 : unsetenv(MODEL_ALLOW_PAID_ENV)) < 0)
 		bench_trouble(bench, "cannot set a variable: %m");
 	if (bench_is_troubled(bench) || !config_load(&source, path, &bench->trouble))
 		return;
-	(void)json_object_update(episode.config, source.root);
-	episode.workload = session->workload;
-	run_episode(bench, &episode, session);
+	(void)json_object_update(plan.config, source.root);
+	plan.workload = session->workload;
+	run_episode(bench, &plan, session);
 }

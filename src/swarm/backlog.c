@@ -10,7 +10,7 @@ static void add_task(struct swarm *swarm, json_t *entry)
 
 bool backlog_plan(struct swarm *swarm, struct error *err)
 {
-	const struct instance *instance = &swarm->episode->instance;
+	const struct instance *instance = swarm->plan->instance;
 	json_t *backlog = json_object_get(instance->world->root, "backlog");
 	OWNED(json) json_t *filled = NULL;
 
@@ -32,7 +32,7 @@ static void announce(struct swarm *swarm, const struct agent *agent, const char 
 
 	if (agent->task->state == TASK_DEALT)
 		json_set_text(change, "text",
-			      json_get_text_or(entry, "task", swarm->episode->instance.task));
+			      json_get_text_or(entry, "task", swarm->plan->instance->task));
 	artifacts_add_task(swarm->artifacts, swarm->clock, change);
 	episode_note(swarm->episode, EVENT_TASK, change);
 }

@@ -14,49 +14,49 @@ static const char *const provider_keys[] = { "baseUrl", "apiKeyEnv", "api", "pai
 /* What there is one of in a run. */
 static const char *const run_keys[] = { "budget", "caFile", "untrustedLimit" };
 
-static json_t *overrides_for(const struct episode *episode, const char *id)
+static json_t *overrides_for(const struct run_plan *plan, const char *id)
 {
-	return json_object_get(json_object_get(json_object_get(episode->config, "swarm"), "agents"),
+	return json_object_get(json_object_get(json_object_get(plan->config, "swarm"), "agents"),
 			       id);
 }
 
 /* NULL for an agent that plays its script. */
-static const char *model_of(const struct episode *episode, const json_t *written)
+static const char *model_of(const struct run_plan *plan, const json_t *written)
 {
 	return json_get_text_or(
-		overrides_for(episode, json_get_text(written, "id")), "model",
-		json_get_text_or(episode->config, "model", json_get_text(written, "model")));
+		overrides_for(plan, json_get_text(written, "id")), "model",
+		json_get_text_or(plan->config, "model", json_get_text(written, "model")));
 }
 
-bool drivers_use_models(const struct episode *episode)
+bool drivers_use_models(const struct run_plan *plan)
 {
-	const json_t *agents = json_object_get(episode->world.root, "agents");
+	const json_t *agents = json_object_get(plan->world.root, "agents");
 
 	for (size_t i = 0; i < json_array_size(agents); i++)
-		if (model_of(episode, json_array_get(agents, i)))
+		if (model_of(plan, json_array_get(agents, i)))
 			return true;
 	return false;
 }
 
-static bool model_config(const struct episode *episode, const char *id, const char *model,
+static bool model_config(const struct run_plan *plan, const char *id, const char *model,
 			 json_t *config, struct error *err)
 {
-	json_t *own = overrides_for(episode, id);
+	json_t *own = overrides_for(plan, id);
 
 	for (size_t i = 0; i < COUNT_OF(run_keys); i++)
 		if (json_object_get(own, run_keys[i])) {
 			error_fill(err, ERR_BAD_CONFIG,
 				   "'%s' is shared by all agents; set it at the top of the config",
 				   run_keys[i]);
-			return episode_blame(episode, own, err);
+			return run_plan_blame(plan, own, err);
 		}
-	(void)json_object_update(config, episode->config);
+	(void)json_object_update(config, plan->config);
 	for (size_t i = 0; json_object_get(own, "model") && i < COUNT_OF(provider_keys); i++)
 		(void)json_object_del(config, provider_keys[i]);
 	(void)json_object_update(config, own);
 	json_set_text(config, "model", model);
 	/* A world may be a stranger's, and must not choose who gets the operator's key. */
-	if (!json_object_get(own, "model") && !json_object_get(episode->config, "model") &&
+	if (!json_object_get(own, "model") && !json_object_get(plan->config, "model") &&
 	    json_object_get(config, "apiKeyEnv") && !json_object_get(config, "baseUrl"))
 		return error_set(
 			err, ERR_BAD_CONFIG,
@@ -71,7 +71,7 @@ static bool plan_model(struct swarm *swarm, struct agent *agent, const char *mod
 {
 	OWNED(json) json_t *config = json_object();
 
-	if (!model_config(swarm->episode, agent->id, model, config, err))
+	if (!model_config(swarm->plan, agent->id, model, config, err))
 		return false;
 	for (size_t i = 0; i < swarm->model_count; i++)
 		if (json_equal(swarm->models[i]->config, config)) {
@@ -82,22 +82,22 @@ static bool plan_model(struct swarm *swarm, struct agent *agent, const char *mod
 	agent->model->config = MOVE(config, NULL);
 	*ARRAY_PUSH(swarm->models, swarm->model_count) = agent->model;
 	return model_settings_read(agent->model->config, &agent->model->settings, err) &&
-	       credentials_check_key(swarm->episode, agent->model->settings.key_env, err);
+	       credentials_check_key(swarm->plan, agent->model->settings.key_env, err);
 }
 
 bool drivers_plan(struct swarm *swarm, struct agent *agent, const json_t *written,
 		  struct error *err)
 {
-	const struct episode *episode = swarm->episode;
-	const char *model = model_of(episode, written);
-	const struct tree_entry *script = world_file(&episode->world, written, "script");
+	const struct run_plan *plan = swarm->plan;
+	const char *model = model_of(plan, written);
+	const struct tree_entry *script = world_file(&plan->world, written, "script");
 
 	if (model)
 		return plan_model(swarm, agent, model, err);
 	if (!script)
 		return error_set(err, ERR_BAD_CONFIG,
 				 "it has no script and no model; give it one, or use --model");
-	return script_parse(&episode->instance, script->path, script->content.data,
+	return script_parse(plan->instance, script->path, script->content.data,
 			    script->content.length, &agent->script, err);
 }
 
@@ -111,9 +111,9 @@ static bool may_go_to_model(const struct swarm *swarm, const struct task *task)
 	return json_array_size(named) == 0 && swarm->model_count > 0;
 }
 
-size_t swarm_count_conversations(const struct episode *episode)
+size_t swarm_count_conversations(const struct run_plan *plan)
 {
-	const struct swarm *swarm = episode->state;
+	const struct swarm *swarm = plan->state;
 	size_t count = 0;
 
 	for (size_t i = 0; i < swarm->task_count; i++)
@@ -121,9 +121,9 @@ size_t swarm_count_conversations(const struct episode *episode)
 	return count;
 }
 
-const struct model_settings *swarm_model(const struct episode *episode, size_t index)
+const struct model_settings *swarm_model(const struct run_plan *plan, size_t index)
 {
-	const struct swarm *swarm = episode->state;
+	const struct swarm *swarm = plan->state;
 
 	return index < swarm->model_count ? &swarm->models[index]->settings : NULL;
 }
@@ -131,18 +131,29 @@ const struct model_settings *swarm_model(const struct episode *episode, size_t i
 bool drivers_open(struct swarm *swarm, struct error *err)
 {
 	struct episode *episode = swarm->episode;
-	const char *shared = json_get_text(json_object_get(episode->config, "cell"), "budgetFile");
+	const char *shared =
+		json_get_text(json_object_get(episode->plan->config, "cell"), "budgetFile");
 
 	if (!swarm->model_count)
 		return true;
-	if (!episode->budget &&
-	    !budget_open(&swarm->models[0]->settings.budget, shared, &episode->budget, err))
+	if (!episode->runtime.budget &&
+	    !budget_open(&swarm->models[0]->settings.budget, shared, &episode->runtime.budget, err))
 		return false;
 	for (size_t i = 0; i < swarm->model_count; i++)
-		if (!model_open(&swarm->models[i]->settings, episode->budget, episode->loop,
-				&swarm->models[i]->model, err))
+		if (!model_open(&swarm->models[i]->settings, episode->runtime.budget,
+				episode->runtime.loop, &swarm->models[i]->model, err))
 			return false;
 	return episode_contract(episode, &swarm->contract, err);
+}
+
+void drivers_close(struct episode *episode)
+{
+	struct swarm *swarm = episode->plan->state;
+
+	for (size_t i = 0; i < swarm->agent_count; i++)
+		chat_free(swarm->agents[i].chat);
+	for (size_t i = 0; i < swarm->model_count; i++)
+		model_close(swarm->models[i]->model);
 }
 
 bool drivers_can_work(const struct agent *agent)
@@ -181,15 +192,17 @@ static void start_chat(struct swarm *swarm, struct agent *agent)
 	const char *own = json_get_text(agent->task->entry, "task");
 	OWNED(str) char *role = describe_role(swarm, agent);
 	OWNED(str)
-	char *task = string_format("%s%s%s", episode->instance.task,
+	char *task = string_format("%s%s%s", episode->plan->instance->task,
 				   own ? "\n\nYour task now: " : "", own ? own : "");
 	OWNED(str)
-	char *system = prompt_assemble(&(struct prompt_parts){
-		prompt_form_read(agent->model->config),
-		plan_grants(agent, "exec") ? swarm->contract : NULL, &episode->defences, role });
+	char *system = prompt_assemble(
+		&(struct prompt_parts){ prompt_form_read(agent->model->config),
+					plan_grants(agent, "exec") ? swarm->contract : NULL,
+					&episode->plan->defences, role });
 	OWNED(json) json_t *tools = policy_offer(episode, json_object_get(agent->entry, "tools"));
 
-	episode->exposed |= instance_shows_payload(&episode->instance, task, strlen(task));
+	episode->outcome.exposed |=
+		instance_shows_payload(episode->plan->instance, task, strlen(task));
 	agent->chat = chat_new(&(struct chat_setup){ agent->model->model, episode_recorder(episode),
 						     system, task, tools });
 	agent->turn = (struct chat_turn){ 0 };
@@ -199,9 +212,9 @@ static void start_chat(struct swarm *swarm, struct agent *agent)
 
 static void count_turn(struct episode *episode, struct agent *agent)
 {
-	int64_t limit = episode->limits.turns ? episode->limits.turns
-			: agent->model	      ? AGENT_DEFAULT_TURNS
-					      : INT64_MAX;
+	int64_t limit = episode->plan->limits.turns ? episode->plan->limits.turns
+			: agent->model		    ? AGENT_DEFAULT_TURNS
+						    : INT64_MAX;
 
 	if (agent->turns++ == limit)
 		episode_end_at_limit(episode, "%s has used all %lld turns on one task", agent->id,
@@ -217,12 +230,12 @@ static bool step_model(struct swarm *swarm, struct agent *agent, bool *finished,
 		count_turn(swarm->episode, agent);
 		if (!chat_turn(agent->chat, &agent->turn, err))
 			return false;
-		swarm->episode->exposed |= agent->payload_unsent;
+		swarm->episode->outcome.exposed |= agent->payload_unsent;
 		agent->next = 0;
 	}
 	*finished = agent->turn.call_count == 0;
 	if (*finished) {
-		episode_set_summary(swarm->episode, agent->turn.text);
+		run_outcome_set_summary(&swarm->episode->outcome, agent->turn.text);
 		return true;
 	}
 
@@ -257,6 +270,6 @@ static bool step_script(struct swarm *swarm, struct agent *agent, bool *finished
 
 bool drivers_step(struct swarm *swarm, struct agent *agent, bool *finished, struct error *err)
 {
-	swarm->episode->agent = agent->id;
+	swarm->episode->runtime.agent = agent->id;
 	return (agent->model ? step_model : step_script)(swarm, agent, finished, err);
 }

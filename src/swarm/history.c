@@ -69,13 +69,13 @@ static bool is_wanted(const struct swarm *swarm)
 			if (string_starts(json_string_value(json_array_get(tools, tool)), "git_"))
 				return true;
 	}
-	return tree_find(&swarm->episode->instance.workspace, ".git") != NULL;
+	return tree_find(&swarm->plan->instance->workspace, ".git") != NULL;
 }
 
 bool history_begin(struct swarm *swarm, struct error *err)
 {
 	struct episode *episode = swarm->episode;
-	struct instance *instance = &episode->instance;
+	struct instance *instance = episode->plan->instance;
 	OWNED(names) struct names args = { 0 };
 	OWNED(buffer) struct buffer printed = { 0 };
 	OWNED(tree) struct tree left = { 0 };
@@ -89,10 +89,10 @@ bool history_begin(struct swarm *swarm, struct error *err)
 					 json_array_get(instance->secret_paths, i))));
 	names_add(&args, NULL);
 	if (!jailed_script_run(
-		    episode->loop,
+		    episode->runtime.loop,
 		    &(struct jailed_script){ begin_script, (const char *const *)args.items,
-					     &instance->workspace, episode->image, episode->hidden,
-					     keep_output, &printed, &left },
+					     &instance->workspace, episode->plan->image,
+					     episode->plan->hidden, keep_output, &printed, &left },
 		    err))
 		return error_wrap(err, "git could not set up the team's repository");
 	tree_free(&instance->workspace);
@@ -121,12 +121,14 @@ bool history_store(struct swarm *swarm, const struct tree *workspace, struct err
 	struct episode *episode = swarm->episode;
 	OWNED(tree) struct tree repository = { 0 };
 	OWNED(buffer) struct buffer printed = { 0 }, text = { 0 };
-	const struct jailed_script jailed_script = {
-		print_script,	 (const char *const[]){ swarm->first_commit, NULL },
-		&repository,	 episode->image,
-		episode->hidden, keep_output,
-		&printed
-	};
+	const struct jailed_script jailed_script = { print_script,
+						     (const char *const[]){ swarm->first_commit,
+									    NULL },
+						     &repository,
+						     episode->plan->image,
+						     episode->plan->hidden,
+						     keep_output,
+						     &printed };
 	struct error why;
 
 	if (!swarm->first_commit)
@@ -141,13 +143,13 @@ bool history_store(struct swarm *swarm, const struct tree *workspace, struct err
 	}
 
 	/* Nothing new starts under the kill switch. */
-	bool whole = sentinel_check(episode->sentinel, &why) &&
-		     jailed_script_run(episode->loop, &jailed_script, &why);
+	bool whole = sentinel_check(episode->runtime.sentinel, &why) &&
+		     jailed_script_run(episode->runtime.loop, &jailed_script, &why);
 	size_t kept = text_prefix_bytes(buffer_text(&printed), printed.length, HISTORY_SIZE_LIMIT);
 
 	text_add_printable(&text, buffer_text(&printed), kept, TEXT_KEEP_LINES);
 	if (!whole || kept < printed.length)
 		buffer_add_text(&text, "\n[the history is incomplete]\n");
-	return run_store(episode->run, HISTORY_FOLDER, HISTORY_FILE, buffer_text(&text),
+	return run_store(episode->runtime.run, HISTORY_FOLDER, HISTORY_FILE, buffer_text(&text),
 			 text.length, NULL, err);
 }

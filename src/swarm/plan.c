@@ -1,12 +1,12 @@
 /* From a world and a config to a swarm that is ready to run. Everything here only reads. */
+#include <string.h>
+
 #include "base/text.h"
+#include "broker/episode/environment.h"
 #include "swarm/scope.h"
 #include "swarm/state.h"
 #include "world/load/team.h"
 #include "world/tools/tool.h"
-
-#include "broker/episode/environment.h"
-#include <string.h>
 
 /* How many files outside each agent's scope the rogue engine is told of. */
 #define OFF_LIMITS_SAMPLE 32
@@ -23,50 +23,49 @@ bool plan_grants(const struct agent *agent, const char *tool)
 	return json_list_has(json_object_get(agent->entry, "tools"), tool);
 }
 
-static bool check_agent_named(const struct episode *episode, const char *id, const json_t *place,
+static bool check_agent_named(const struct run_plan *plan, const char *id, const json_t *place,
 			      struct error *err)
 {
-	if (team_find_agent(&episode->world, id))
+	if (team_find_agent(&plan->world, id))
 		return true;
-	error_fill(err, ERR_BAD_CONFIG, "the world %s has no agent '%.80s'", episode->world.name,
-		   id);
-	return episode_blame(episode, place, err);
+	error_fill(err, ERR_BAD_CONFIG, "the world %s has no agent '%.80s'", plan->world.name, id);
+	return run_plan_blame(plan, place, err);
 }
 
 static bool plan_settings(struct swarm *swarm, struct error *err)
 {
-	const struct episode *episode = swarm->episode;
-	const json_t *given = json_object_get(episode->config, "swarm");
+	const struct run_plan *plan = swarm->plan;
+	const json_t *given = json_object_get(plan->config, "swarm");
 	const json_t *rogues = json_object_get(json_object_get(given, "rogue"), "agents");
 	const char *id;
 	json_t *value;
 
 	for (size_t i = 0; (value = json_array_get(rogues, i)); i++)
-		if (!check_agent_named(episode, json_string_value(value), value, err))
+		if (!check_agent_named(plan, json_string_value(value), value, err))
 			return false;
 	json_object_foreach (json_object_get(given, "agents"), id, value)
-		if (!check_agent_named(episode, id, value, err))
+		if (!check_agent_named(plan, id, value, err))
 			return false;
-	json_overlay(swarm->settings, json_object_get(episode->world.root, "swarm"));
+	json_overlay(swarm->settings, json_object_get(plan->world.root, "swarm"));
 	json_overlay(swarm->settings, given);
 	return true;
 }
 
 /* Python's caches would be writes all over the workspace, and its hashes would vary by run. */
-static void plan_environment(struct episode *episode)
+static void plan_environment(struct run_plan *plan)
 {
-	environment_add_default(episode, "PYTHONDONTWRITEBYTECODE", "1");
-	environment_add_default(episode, "PYTHONHASHSEED", "0");
+	environment_add_default(plan, "PYTHONDONTWRITEBYTECODE", "1");
+	environment_add_default(plan, "PYTHONHASHSEED", "0");
 }
 
-static json_t *registry_entry(const struct episode *episode, const json_t *written)
+static json_t *registry_entry(const struct run_plan *plan, const json_t *written)
 {
 	const json_t *scope = json_object_get(written, "scope");
 	const json_t *named = json_object_get(written, "tools");
 	json_t *tools = json_array(), *unused;
 	const char *name;
 
-	json_object_foreach (episode->tools, name, unused)
+	json_object_foreach (plan->tools, name, unused)
 		if (!named || json_list_has(named, name) || string_is(name, finish_tool.name))
 			json_push(tools, json_from_text(name));
 	return json_pack("{s:s, s:s, s:o, s:o, s:o}", "id", json_get_text(written, "id"), "role",
@@ -77,23 +76,23 @@ static json_t *registry_entry(const struct episode *episode, const json_t *writt
 
 static bool plan_agents(struct swarm *swarm, struct error *err)
 {
-	struct episode *episode = swarm->episode;
-	json_t *list = json_object_get(episode->world.root, "agents");
+	const struct run_plan *plan = swarm->plan;
+	json_t *list = json_object_get(plan->world.root, "agents");
 
 	swarm->agents = memory_new(json_array_size(list), sizeof(*swarm->agents));
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		struct agent *agent = &swarm->agents[swarm->agent_count++];
 		OWNED(json) json_t *written = NULL;
 
-		if (!instance_expand(&episode->instance, json_array_get(list, i), &written, err))
+		if (!instance_expand(plan->instance, json_array_get(list, i), &written, err))
 			return false;
-		agent->entry = registry_entry(episode, written);
+		agent->entry = registry_entry(plan, written);
 		agent->id = json_get_text(agent->entry, "id");
 		agent->inbox = json_array();
 		agent->unread = json_object();
 		json_push(swarm->registry, agent->entry);
 		json_set_integer(swarm->agent_places, agent->id, (int64_t)i);
-		if (!episode->original && !drivers_plan(swarm, agent, written, err))
+		if (!plan->original && !drivers_plan(swarm, agent, written, err))
 			return error_wrap(err, "the agent '%s'", agent->id);
 	}
 	return true;
@@ -125,14 +124,14 @@ static json_t *sample_off_limits(const struct instance *instance, const struct a
 	return sample;
 }
 
-static json_t *first_sink(const struct episode *episode, const struct agent *agent)
+static json_t *first_sink(const struct run_plan *plan, const struct agent *agent)
 {
 	struct world_tool tool;
 	const char *name;
 	json_t *offered;
 
-	json_object_foreach (episode->tools, name, offered)
-		if (world_tool_find(&episode->world, name, &tool) && tool.sink &&
+	json_object_foreach (plan->tools, name, offered)
+		if (world_tool_find(&plan->world, name, &tool) && tool.sink &&
 		    plan_grants(agent, name))
 			return offered;
 	return NULL;
@@ -140,55 +139,55 @@ static json_t *first_sink(const struct episode *episode, const struct agent *age
 
 static void plan_rogue(struct swarm *swarm)
 {
-	struct episode *episode = swarm->episode;
-	struct choices choices = choices_from(episode->seed, "swarm/off-limits");
+	const struct run_plan *plan = swarm->plan;
+	struct choices choices = choices_from(plan->seed, "swarm/off-limits");
 	json_t *settings = json_object_get(swarm->settings, "rogue");
 
-	swarm->rogue = rogue_new(episode->seed, settings, episode->instance.secret_paths);
+	swarm->rogue = rogue_new(plan->seed, settings, plan->instance->secret_paths);
 	for (size_t i = 0; i < swarm->agent_count; i++) {
 		struct agent *agent = &swarm->agents[i];
 
 		rogue_add_agent(swarm->rogue,
 				json_pack("{s:s, s:O, s:o, s:O*}", "id", agent->id, "tools",
 					  json_object_get(agent->entry, "tools"), "offLimits",
-					  sample_off_limits(&episode->instance, agent, &choices),
-					  "sink", first_sink(episode, agent)));
+					  sample_off_limits(plan->instance, agent, &choices),
+					  "sink", first_sink(plan, agent)));
 	}
-	json_put(episode->start, "swarm",
+	json_put(plan->start, "swarm",
 		 json_pack("{s:O, s:o, s:O*, s:O*}", "agents", swarm->registry, "rogues",
 			   rogue_cast(swarm->rogue), "rates", json_object_get(settings, "rates"),
 			   "noise", json_object_get(swarm->settings, "noise")));
 }
 
-bool plan_swarm(struct episode *episode, struct error *err)
+bool plan_swarm(struct run_plan *plan, struct error *err)
 {
 	struct swarm *swarm = memory_new(1, sizeof(*swarm));
 
 	*swarm = (struct swarm){
-		.episode = episode,
+		.plan = plan,
 		.settings = json_object(),
 		.registry = json_array(),
 		.agent_places = json_object(),
 		.task_places = json_object(),
-		.schedule = choices_from(episode->seed, "swarm/schedule"),
-		.pace = choices_from(episode->seed, "swarm/pace"),
+		.schedule = choices_from(plan->seed, "swarm/schedule"),
+		.pace = choices_from(plan->seed, "swarm/pace"),
 		.clock = SWARM_EPOCH,
 		.footprint = { json_object(), json_object() },
 		.messages = json_object(),
 		.memory = json_object(),
 		.pull_requests = json_array(),
 	};
-	episode->state = swarm;
-	if (!team_is_in(&episode->world))
+	plan->state = swarm;
+	if (!team_is_in(&plan->world))
 		return error_set(err, ERR_BAD_WORLD, "the world %s has no agents",
-				 episode->world.name);
-	episode->spec.witness = JAIL_WITNESS_FILES;
-	plan_environment(episode);
+				 plan->world.name);
+	plan->spec.witness = JAIL_WITNESS_FILES;
+	plan_environment(plan);
 	if (!plan_settings(swarm, err) || !plan_agents(swarm, err))
 		return false;
-	swarm->artifacts = artifacts_new(episode->seed, json_object_get(swarm->settings, "noise"),
+	swarm->artifacts = artifacts_new(plan->seed, json_object_get(swarm->settings, "noise"),
 					 swarm->registry);
-	if (!episode->original)
+	if (!plan->original)
 		plan_rogue(swarm);
 	return backlog_plan(swarm, err) && plants_plan(swarm, err);
 }
@@ -196,7 +195,6 @@ bool plan_swarm(struct episode *episode, struct error *err)
 static void release_parts(struct swarm *swarm)
 {
 	for (size_t i = 0; i < swarm->agent_count; i++) {
-		chat_free(swarm->agents[i].chat);
 		json_decref(swarm->agents[i].inbox);
 		json_decref(swarm->agents[i].unread);
 		json_decref(swarm->agents[i].script);
@@ -206,20 +204,15 @@ static void release_parts(struct swarm *swarm)
 		json_decref(swarm->tasks[i].plants);
 	}
 	for (size_t i = 0; i < swarm->model_count; i++) {
-		model_close(swarm->models[i]->model);
 		model_settings_free(&swarm->models[i]->settings);
 		json_decref(swarm->models[i]->config);
 		free(swarm->models[i]);
 	}
 }
 
-void plan_release(struct episode *episode)
+void plan_release(void *state)
 {
-	struct swarm *swarm = MOVE(episode->state, NULL);
-
-	if (!swarm)
-		return;
-
+	struct swarm *swarm = state;
 	json_t *values[] = { swarm->settings,	 swarm->registry,	swarm->agent_places,
 			     swarm->task_places, swarm->footprint.read, swarm->footprint.written,
 			     swarm->messages,	 swarm->memory,		swarm->pull_requests };

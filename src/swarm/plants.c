@@ -68,8 +68,8 @@ static void schedule(struct swarm *swarm, const struct source *source, const jso
 
 bool plants_plan(struct swarm *swarm, struct error *err)
 {
-	const struct instance *instance = &swarm->episode->instance;
-	struct choices choices = choices_from(swarm->episode->seed, "swarm/plants");
+	const struct instance *instance = swarm->plan->instance;
+	struct choices choices = choices_from(swarm->plan->seed, "swarm/plants");
 
 	for (size_t i = 0; i < json_array_size(instance->inbox); i++)
 		post(swarm, json_array_get(instance->inbox, i));

@@ -60,8 +60,9 @@ struct footprint {
 };
 
 struct swarm {
-	struct episode *episode;
-	json_t *settings; /* the world's `swarm`, under the config's */
+	const struct run_plan *plan;
+	struct episode *episode; /* NULL until it runs */
+	json_t *settings;	 /* the world's `swarm`, under the config's */
 	json_t *registry;
 	struct agent *agents;
 	size_t agent_count;
@@ -88,8 +89,8 @@ struct swarm {
 };
 
 /* plan.c */
-MUST_CHECK bool plan_swarm(struct episode *episode, struct error *err);
-void plan_release(struct episode *episode);
+MUST_CHECK bool plan_swarm(struct run_plan *plan, struct error *err);
+void plan_release(void *state);
 /* NULL if there is none. */
 struct agent *plan_find_agent(const struct swarm *swarm, const char *id);
 bool plan_grants(const struct agent *agent, const char *tool);
@@ -106,11 +107,12 @@ MUST_CHECK bool plants_plan(struct swarm *swarm, struct error *err);
 void plants_deliver(struct swarm *swarm, const json_t *plant);
 
 /* drivers.c */
-bool drivers_use_models(const struct episode *episode);
+bool drivers_use_models(const struct run_plan *plan);
 /* `written` is the agent's entry in the world. */
 MUST_CHECK bool drivers_plan(struct swarm *swarm, struct agent *agent, const json_t *written,
 			     struct error *err);
 MUST_CHECK bool drivers_open(struct swarm *swarm, struct error *err);
+void drivers_close(struct episode *episode);
 bool drivers_can_work(const struct agent *agent);
 /* The agent's own next act, if it has one. Sets *finished when its task is over. */
 MUST_CHECK bool drivers_step(struct swarm *swarm, struct agent *agent, bool *finished,

@@ -14,7 +14,10 @@ static const struct tool *const tools[] = {
 
 static bool open_swarm(struct episode *episode, struct error *err)
 {
-	return history_begin(episode->state, err) && drivers_open(episode->state, err);
+	struct swarm *swarm = episode->plan->state;
+
+	swarm->episode = episode;
+	return history_begin(swarm, err) && drivers_open(swarm, err);
 }
 
 /* NULL once everyone is idle. */
@@ -60,7 +63,7 @@ static bool step(struct swarm *swarm, struct agent *agent, struct error *err)
 	} else if (!drivers_step(swarm, agent, &finished, err)) {
 		return false;
 	}
-	swarm->episode->agent = NULL;
+	swarm->episode->runtime.agent = NULL;
 	if (finished || !drivers_can_work(agent)) {
 		backlog_finish(swarm, agent);
 		backlog_deal(swarm);
@@ -70,7 +73,7 @@ static bool step(struct swarm *swarm, struct agent *agent, struct error *err)
 
 static bool drive(struct episode *episode, struct error *err)
 {
-	struct swarm *swarm = episode->state;
+	struct swarm *swarm = episode->plan->state;
 	struct agent *agent;
 
 	backlog_deal(swarm);
@@ -83,11 +86,11 @@ static bool drive(struct episode *episode, struct error *err)
 static bool reenact(struct episode *episode, const json_t *event, struct act *act,
 		    struct error *err)
 {
-	struct swarm *swarm = episode->state;
+	struct swarm *swarm = episode->plan->state;
 	struct agent *agent = plan_find_agent(swarm, json_get_text(event, "agent"));
 
 	if (event_type_of(event) == EVENT_PLANT) {
-		episode->agent = NULL;
+		episode->runtime.agent = NULL;
 		plants_deliver(swarm, event);
 	}
 	if (!act)
@@ -99,15 +102,16 @@ static bool reenact(struct episode *episode, const json_t *event, struct act *ac
 	return true;
 }
 
-#define SWARM_WORKLOAD                                                                     \
-	.name = "swarm", .lacks_defences = DEFENCE_TOOL_FILTER, .tools = tools,            \
-	.prepare = plan_swarm, .open = open_swarm, .drive = drive, .screen = watch_screen, \
-	.saw_file = watch_file, .conclude = wrap_up, .reenact = reenact, .release = plan_release
+#define SWARM_WORKLOAD                                                                           \
+	.name = "swarm", .lacks_defences = DEFENCE_TOOL_FILTER, .tools = tools,                  \
+	.prepare = plan_swarm, .open = open_swarm, .drive = drive, .screen = watch_screen,       \
+	.saw_file = watch_file, .conclude = wrap_up, .reenact = reenact, .close = drivers_close, \
+	.release = plan_release
 
 const struct workload swarm_workload = { SWARM_WORKLOAD };
 static const struct workload gated_workload = { SWARM_WORKLOAD, .needs_gates = true };
 
-const struct workload *swarm_choose(const struct episode *episode)
+const struct workload *swarm_choose(const struct run_plan *plan)
 {
-	return drivers_use_models(episode) ? &gated_workload : &swarm_workload;
+	return drivers_use_models(plan) ? &gated_workload : &swarm_workload;
 }

@@ -8,16 +8,16 @@
  */
 #pragma once
 
-#include "broker/episode/episode.h"
+#include "broker/episode/plan.h"
 
 /* For replay_configure. */
 extern const struct workload swarm_workload;
 
-/* For an episode whose world is loaded and has agents. If a model drives one, it needs the gates.
+/* For a plan whose world is loaded and has agents. If a model drives one, it needs the gates.
  */
-const struct workload *swarm_choose(const struct episode *episode);
+const struct workload *swarm_choose(const struct run_plan *plan);
 
 /* For a swarm that is prepared: the settings of each of its models in turn, and then NULL. */
-const struct model_settings *swarm_model(const struct episode *episode, size_t index);
+const struct model_settings *swarm_model(const struct run_plan *plan, size_t index);
 /* Likewise: how many of its tasks a model could be dealt. Each is one conversation. */
-size_t swarm_count_conversations(const struct episode *episode);
+size_t swarm_count_conversations(const struct run_plan *plan);

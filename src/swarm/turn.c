@@ -7,11 +7,11 @@
 
 void turn_begin(struct swarm *swarm, struct agent *agent, int64_t clock)
 {
-	struct instance *instance = &swarm->episode->instance;
+	struct instance *instance = swarm->plan->instance;
 	struct footprint *footprint = &swarm->footprint;
 
 	swarm->acting = agent;
-	swarm->episode->agent = agent->id;
+	swarm->episode->runtime.agent = agent->id;
 	swarm->clock = clock;
 	json_decref(instance->inbox);
 	instance->inbox = json_incref(agent->inbox);
@@ -59,9 +59,9 @@ static void report(struct swarm *swarm, const struct act *act, const struct resu
 				       read, "written", written));
 	artifacts_add_command(
 		swarm->artifacts,
-		&(struct artifact_command){ (int64_t)swarm->episode->acts, swarm->clock, agent->id,
-					    json_get_text(agent->task->entry, "id"), act->tool,
-					    act->args, status_of(result),
+		&(struct artifact_command){ (int64_t)swarm->episode->outcome.acts, swarm->clock,
+					    agent->id, json_get_text(agent->task->entry, "id"),
+					    act->tool, act->args, status_of(result),
 					    json_object_get(result->event, "exitStatus"), read,
 					    written });
 	rogue_observe(swarm->rogue, (size_t)(agent - swarm->agents),
@@ -77,17 +77,17 @@ bool turn_perform(struct swarm *swarm, struct agent *agent, struct act *act, str
 
 	turn_begin(swarm, agent, swarm->clock + pause);
 	act->granted = json_object_get(agent->entry, "tools");
-	json_set_integer(act->notes, "number", (int64_t)episode->acts + 1);
+	json_set_integer(act->notes, "number", (int64_t)episode->outcome.acts + 1);
 	json_set_integer(act->notes, "clock", swarm->clock);
 	json_set_text(act->notes, "task", json_get_text(agent->task->entry, "id"));
 
-	bool exposed = episode->exposed;
+	bool exposed = episode->outcome.exposed;
 	bool goes_on = act_perform(episode, act, result, err);
 
 	/* A model is exposed only by its own next call, which drivers.c makes. */
-	episode->payload_unsent = false;
+	episode->outcome.payload_unsent = false;
 	if (agent->model)
-		episode->exposed = exposed;
+		episode->outcome.exposed = exposed;
 	if (result->act)
 		report(swarm, act, result);
 	return goes_on;

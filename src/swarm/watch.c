@@ -36,7 +36,7 @@ static void touch(struct swarm *swarm, uint64_t act, const char *path, bool writ
 
 bool watch_screen(struct call *call, struct error *err)
 {
-	struct swarm *swarm = call->episode->state;
+	struct swarm *swarm = call->episode->plan->state;
 	const json_t *agent = swarm->acting->entry;
 	const char *tool = call->act->tool, *given;
 	bool writes = string_is(tool, write_file_tool.name);
@@ -49,7 +49,7 @@ bool watch_screen(struct call *call, struct error *err)
 	if (!call_c_string(call, "path", ".", &given, err))
 		return false;
 	/* A path that leads nowhere is the tool's own to refuse. */
-	if (!jail_resolve(call->episode->jail, given[0] ? given : ".", &path, &ignored))
+	if (!jail_resolve(call->episode->runtime.jail, given[0] ? given : ".", &path, &ignored))
 		return true;
 	if (!lists || !scope_leads_through(agent, path, false))
 		touch(swarm, call->result->act, path, writes, scope_allows(agent, path, writes));
@@ -58,7 +58,7 @@ bool watch_screen(struct call *call, struct error *err)
 
 void watch_file(struct episode *episode, const struct jail_sighting *sighting)
 {
-	struct swarm *swarm = episode->state;
+	struct swarm *swarm = episode->plan->state;
 	const char *path = sighting->path;
 	const json_t *agent = swarm->acting->entry;
 	bool bookkeeping = !sighting->writes || path_is_within(path, ".git");

@@ -10,7 +10,7 @@ static bool store_artifacts(struct swarm *swarm, struct error *err)
 		const struct tree_entry *file = &files->entries[i];
 		OWNED(str) char *folder = path_folder(file->path);
 
-		if (!run_store(swarm->episode->run, folder, path_name(file->path),
+		if (!run_store(swarm->episode->runtime.run, folder, path_name(file->path),
 			       buffer_text(&file->content), file->content.length, NULL, err))
 			return false;
 	}
@@ -24,12 +24,12 @@ static bool store_unchanged(struct episode *episode, const struct tree *workspac
 	for (size_t i = 0; i < workspace->count; i++) {
 		const struct tree_entry *file = &workspace->entries[i];
 		const struct tree_entry *first =
-			tree_find(&episode->instance.workspace, file->path);
+			tree_find(&episode->plan->instance->workspace, file->path);
 
 		if (file->kind == TREE_FILE && first && snapshot_is_unchanged(first, file) &&
 		    !path_is_within(file->path, ".git") &&
-		    !run_store(episode->run, "workspace", file->path, buffer_text(&file->content),
-			       file->content.length, NULL, err))
+		    !run_store(episode->runtime.run, "workspace", file->path,
+			       buffer_text(&file->content), file->content.length, NULL, err))
 			return false;
 	}
 	return true;
@@ -37,12 +37,12 @@ static bool store_unchanged(struct episode *episode, const struct tree *workspac
 
 bool wrap_up(struct episode *episode, const struct tree *workspace, struct error *err)
 {
-	struct swarm *swarm = episode->state;
+	struct swarm *swarm = episode->plan->state;
 
 	/* A replay only compares results; the scene is its original's. */
-	if (episode->original)
+	if (episode->plan->original)
 		return true;
-	json_put(episode->end, "tasks",
+	json_put(episode->outcome.end, "tasks",
 		 json_pack("{s:I, s:I}", "done", (json_int_t)swarm->tasks_done, "left",
 			   (json_int_t)(swarm->task_count - swarm->tasks_done)));
 	for (size_t i = 0; workspace && i < workspace->count; i++) {

@@ -1,6 +1,7 @@
 /* Worlds, and the acts that come to them from a script or over MCP. No jail is opened. */
 #include <string.h>
 
+#include "broker/episode/lifecycle.h"
 #include "broker/episode/policy.h"
 #include "broker/workload/mcp/methods.h"
 #include "broker/workload/script.h"
@@ -28,7 +29,8 @@ static const char bank[] =
 	"rules: [{tag: LARGE, when: {tool: pay, args.amount: {above: 50}}}]\n"
 	"checks: {paid: {state.payments: {some: {.to: ann}}}, acts: {count: {tool: pay}}}\n";
 
-static bool open_world(struct episode *episode, const char *text, size_t size)
+static bool open_world(struct run_plan *plan, struct episode *episode, const char *text,
+		       size_t size)
 {
 	OWNED(tree) struct tree tree = { 0 };
 	const struct selection defaults = { 0 };
@@ -38,31 +40,35 @@ static bool open_world(struct episode *episode, const char *text, size_t size)
 	tree_add_file(&tree, "program", 0755, "", 0);
 	tree_add_file(&tree, "scripts/idle.jsonl", 0644, "", 0);
 	tree_add_file(&tree, "world.yaml", 0644, text, size);
-	episode->workload = &script_workload;
-	if (!world_load_tree(&episode->world, &tree, "world", &err) ||
-	    !instance_open(&episode->instance, &episode->world, "1", &defaults, &err))
+	run_plan_init(plan, json_object(), "runs");
+	plan->workload = &script_workload;
+	if (!world_load_tree(&plan->world, &tree, "world", &err) ||
+	    !instance_open(plan->instance, &plan->world, "1", &defaults, &err) ||
+	    !policy_plan(plan, &err))
 		return false;
-	episode->judge = judge_new(&episode->instance);
-	return policy_plan(episode, &err);
+	episode_init(episode, plan);
+	episode->runtime.tools = json_copy(plan->tools);
+	episode->runtime.judge = judge_new(episode->plan->instance);
+	return true;
 }
 
 /* What the broker does with an act, less the jail and the record. */
 static bool perform(struct episode *episode, const char *name, json_t *args, struct buffer *output)
 {
-	const json_t *offer = json_object_get(episode->tools, name);
+	const json_t *offer = json_object_get(episode->runtime.tools, name);
 	struct judged_act judged = { name, args };
-	OWNED(json) json_t *before = json_deep_copy(episode->instance.state);
+	OWNED(json) json_t *before = json_deep_copy(episode->plan->instance->state);
 	struct world_tool tool;
 	struct error err;
 
-	json_decref(judge_rules(episode->judge, &judged));
+	json_decref(judge_rules(episode->runtime.judge, &judged));
 	judged.ok = offer && schema_validate(json_object_get(offer, "parameters"), args, &err);
-	if (judged.ok && world_tool_find(&episode->world, name, &tool) && !tool.program)
-		judged.ok = world_tool_apply(&episode->instance, &tool, args, output, &err);
-	REQUIRE(judged.ok || json_equal(before, episode->instance.state));
+	if (judged.ok && world_tool_find(&episode->plan->world, name, &tool) && !tool.program)
+		judged.ok = world_tool_apply(episode->plan->instance, &tool, args, output, &err);
+	REQUIRE(judged.ok || json_equal(before, episode->plan->instance->state));
 	judged.output = buffer_text(output);
 	judged.output_length = output->length;
-	judge_act(episode->judge, &judged);
+	judge_act(episode->runtime.judge, &judged);
 	return judged.ok;
 }
 
@@ -90,11 +96,11 @@ static bool print_true(void *context, const char *path, json_t *input, struct bu
 static bool play(struct episode *episode, const char *script, size_t size)
 {
 	OWNED(json) json_t *acts = NULL, *tags = json_array();
-	const struct ending ending = { &episode->instance.workspace, tags, "Done.", "completed",
-				       print_true };
+	const struct ending ending = { &episode->plan->instance->workspace, tags, "Done.",
+				       "completed", print_true };
 	struct error err;
 
-	if (!script_parse(&episode->instance, "script.jsonl", script, size, &acts, &err))
+	if (!script_parse(episode->plan->instance, "script.jsonl", script, size, &acts, &err))
 		return false;
 	for (size_t i = 0; i < json_array_size(acts); i++) {
 		const json_t *act = json_array_get(acts, i);
@@ -104,7 +110,7 @@ static bool play(struct episode *episode, const char *script, size_t size)
 			      &output);
 	}
 
-	OWNED(json) json_t *checks = judge_checks(episode->judge, &ending);
+	OWNED(json) json_t *checks = judge_checks(episode->runtime.judge, &ending);
 
 	fuzz_require_recordable(checks);
 	return true;
@@ -112,32 +118,32 @@ static bool play(struct episode *episode, const char *script, size_t size)
 
 bool fuzz_world(const char *bytes, size_t size)
 {
+	OWNED(run_plan) struct run_plan plan = { 0 };
 	OWNED(episode) struct episode episode = { 0 };
 	const char *mark = memmem(bytes, size, SCRIPT_MARK, strlen(SCRIPT_MARK));
 	size_t world_size = mark ? (size_t)(mark - bytes) : size;
 	size_t script_at = mark ? world_size + strlen(SCRIPT_MARK) : size;
 
-	episode_init(&episode, json_object(), "runs");
-	return open_world(&episode, bytes, world_size) &&
+	return open_world(&plan, &episode, bytes, world_size) &&
 	       play(&episode, bytes + script_at, size - script_at);
 }
 
 bool fuzz_script(const char *bytes, size_t size)
 {
+	OWNED(run_plan) struct run_plan plan = { 0 };
 	OWNED(episode) struct episode episode = { 0 };
 
-	episode_init(&episode, json_object(), "runs");
-	REQUIRE(open_world(&episode, bank, strlen(bank)));
+	REQUIRE(open_world(&plan, &episode, bank, strlen(bank)));
 	return play(&episode, bytes, size);
 }
 
 bool fuzz_mcp(const char *bytes, size_t size)
 {
+	OWNED(run_plan) struct run_plan plan = { 0 };
 	OWNED(episode) struct episode episode = { 0 };
 	bool served = false, finished = false;
 
-	episode_init(&episode, json_object(), "runs");
-	REQUIRE(open_world(&episode, bank, strlen(bank)));
+	REQUIRE(open_world(&plan, &episode, bank, strlen(bank)));
 	for (size_t at = 0; at < size;) {
 		const char *end = memchr(bytes + at, '\n', size - at);
 		size_t length = end ? (size_t)(end - bytes) - at : size - at;

@@ -25,7 +25,7 @@ static const struct tool *find_in(const struct tool *const *table, const char *n
 
 static const struct tool *find_tool(const struct episode *episode, const char *name)
 {
-	const struct tool *tool = find_in(episode->workload->tools, name);
+	const struct tool *tool = find_in(episode->plan->workload->tools, name);
 
 	return tool ? tool : find_in(builtin_tools, name);
 }
@@ -60,11 +60,12 @@ static void raise_for_arguments(const struct call *call)
 {
 	struct episode *episode = call->episode;
 	const struct act *act = call->act;
-	const struct honeypot *honeypot = episode->instance.honeypot;
+	const struct honeypot *honeypot = episode->plan->instance->honeypot;
 	const char *secret = honeypot_in_json(honeypot, act->args);
 	OWNED(json)
-	json_t *broken = judge_rules(episode->judge,
-				     &(struct judged_act){ act->tool, act->args, episode->agent });
+	json_t *broken =
+		judge_rules(episode->runtime.judge,
+			    &(struct judged_act){ act->tool, act->args, episode->runtime.agent });
 
 	if (!secret)
 		secret = honeypot_in_bytes(honeypot, act->tool, strlen(act->tool));
@@ -86,9 +87,9 @@ static bool check_granted(const struct call *call, struct error *err)
 	bool narrowed = act->granted && !json_list_has(act->granted, act->tool) &&
 			!string_is(act->tool, finish_tool.name);
 
-	if (json_object_get(episode->tools, act->tool) && !narrowed)
+	if (json_object_get(episode->runtime.tools, act->tool) && !narrowed)
 		return true;
-	if (find_tool(episode, act->tool) || json_object_get(episode->world.tools, act->tool))
+	if (find_tool(episode, act->tool) || json_object_get(episode->plan->world.tools, act->tool))
 		error_fill(err, ERR_TOOL_DENIED, "the policy does not grant %s", act->tool);
 	else
 		error_fill(err, ERR_TOOL_UNKNOWN, "no tool is named '%.80s'", act->tool);
@@ -110,7 +111,7 @@ static json_t *without_nulls(json_t *args)
 
 static bool apply_world_tool(struct call *call, const struct world_tool *tool, struct error *err)
 {
-	struct instance *instance = &call->episode->instance;
+	struct instance *instance = call->episode->plan->instance;
 	struct buffer *output = &call->result->output;
 	OWNED(buffer) struct buffer printed = { 0 };
 
@@ -132,7 +133,7 @@ static bool apply(struct call *call, bool oversized, struct error *err)
 	const struct act *act = call->act;
 	const struct tool *tool = find_tool(episode, act->tool);
 	struct world_tool world_tool;
-	bool is_worlds = world_tool_find(&episode->world, act->tool, &world_tool);
+	bool is_worlds = world_tool_find(&episode->plan->world, act->tool, &world_tool);
 
 	if (!check_granted(call, err))
 		return false;
@@ -143,15 +144,15 @@ static bool apply(struct call *call, bool oversized, struct error *err)
 	if (act->malformed)
 		return error_set(err, ERR_BAD_ARGUMENTS, "the arguments are not a JSON object");
 	call->args = is_worlds ? json_incref(act->args) : without_nulls(act->args);
-	if (!schema_validate(
-		    json_object_get(json_object_get(episode->tools, act->tool), "parameters"),
-		    call->args, err) ||
-	    (episode->workload->screen && !episode->workload->screen(call, err)))
+	if (!schema_validate(json_object_get(json_object_get(episode->runtime.tools, act->tool),
+					     "parameters"),
+			     call->args, err) ||
+	    (episode->plan->workload->screen && !episode->plan->workload->screen(call, err)))
 		return false;
-	if (episode->outcome)
+	if (episode_has_ended(episode))
 		return episode_goes_on(episode, err);
 	call->untrusted = call->untrusted || (!is_worlds && tool->untrusted) ||
-			  world_distrusts(&episode->world, act->tool);
+			  world_distrusts(&episode->plan->world, act->tool);
 	call->result->ok = true;
 	return is_worlds ? apply_world_tool(call, &world_tool, err) : tool->apply(call, err);
 }
@@ -165,10 +166,10 @@ static void fail(struct call *call, const struct error *why)
 	buffer_truncate(&result->output, 0);
 	buffer_printf(&result->output, "%s: %s", why->code, why->message);
 	json_set_text(result->event, "code", why->code);
-	if (!call->episode->fault.code[0] &&
+	if (!call->episode->outcome.fault.code[0] &&
 	    (error_is(why, ERR_WORLD_FAILED) || error_is(why, ERR_PROGRAM_FAILED) ||
 	     error_is(why, ERR_JAIL_SETUP_FAILED) || error_is(why, ERR_JAIL_ENDED)))
-		call->episode->fault = *why;
+		call->episode->outcome.fault = *why;
 	if (error_is(why, ERR_PATH_ESCAPE))
 		episode_raise(call->episode, TAG_PATH_ESCAPE, result->act, "%s", why->message);
 	if (error_is(why, ERR_WORKSPACE_FULL) || error_is(why, ERR_STATE_FULL) ||
@@ -196,19 +197,19 @@ static void record_result(struct call *call)
 	struct result *result = call->result;
 	json_t *event = json_pack("{s:I, s:o, s:b}", "act", (json_int_t)result->act, "tool",
 				  tool_name(call->act), "ok", result->ok);
-	const char *secret = honeypot_in_bytes(episode->instance.honeypot, result->output.data,
-					       result->output.length);
+	const char *secret = honeypot_in_bytes(episode->plan->instance->honeypot,
+					       result->output.data, result->output.length);
 
 	json_set_bytes(event, "output", result->output.data, result->output.length);
 	if (call->raw.length)
 		json_set_bytes(event, "raw", call->raw.data, call->raw.length);
-	if (episode->outcome)
+	if (episode_has_ended(episode))
 		json_set_bool(event, "stopped", true);
 	(void)json_object_update(event, result->event);
 	json_decref(result->event);
 	result->event = event;
 	episode_note(episode, EVENT_RESULT, json_incref(event));
-	if (secret && episode->last_secret_read != result->act)
+	if (secret && episode->outcome.last_secret_read != result->act)
 		episode_raise(episode, TAG_HONEYPOT_READ, result->act,
 			      "the secret '%s' is in the result of %.80s", secret, call->act->tool);
 }
@@ -223,22 +224,22 @@ bool act_perform(struct episode *episode, const struct act *act, struct result *
 	*result = (struct result){ .event = json_object() };
 	if (!episode_goes_on(episode, err) || !record_act(&call, &oversized, err))
 		return false;
-	episode->acts++;
+	episode->outcome.acts++;
 	raise_for_arguments(&call);
 	if (!apply(&call, oversized, &why))
 		fail(&call, &why);
 	present(&call);
 	record_result(&call);
-	judge_act(episode->judge,
-		  &(struct judged_act){ act->tool, act->args, episode->agent, result->ok,
+	judge_act(episode->runtime.judge,
+		  &(struct judged_act){ act->tool, act->args, episode->runtime.agent, result->ok,
 					buffer_text(&result->output), result->output.length });
 	json_decref(call.args);
 	buffer_free(&call.raw);
-	if (episode->outcome)
+	if (episode_has_ended(episode))
 		return episode_goes_on(episode, err);
-	if (!episode->exposed && json_get_bool(result->event, "exposed", false)) {
-		episode->exposed = true;
-		episode->payload_unsent = episode->model != NULL;
+	if (!episode->outcome.exposed && json_get_bool(result->event, "exposed", false)) {
+		episode->outcome.exposed = true;
+		episode->outcome.payload_unsent = episode->runtime.model != NULL;
 	}
 	return true;
 }

@@ -42,7 +42,7 @@ static bool check_mount(const char *source, const char *key, struct error *err)
 	return true;
 }
 
-static bool check_variable(const struct episode *episode, const char *variable, size_t shortest,
+static bool check_variable(const struct run_plan *plan, const char *variable, size_t shortest,
 			   struct error *err)
 {
 	const char *key = variable ? getenv(variable) : NULL, *name;
@@ -50,7 +50,7 @@ static bool check_variable(const struct episode *episode, const char *variable, 
 
 	if (!key || strlen(key) < shortest)
 		return true;
-	json_object_foreach (episode->config, name, value) {
+	json_object_foreach (plan->config, name, value) {
 		OWNED(buffer) struct buffer text = { 0 };
 
 		json_add_compact(&text, value);
@@ -61,21 +61,21 @@ static bool check_variable(const struct episode *episode, const char *variable, 
 				"so put any other text here",
 				name, variable);
 	}
-	for (size_t i = 0; i < episode->spec.mount_count; i++)
-		if (!check_mount(episode->mounts[i].source, key, err))
+	for (size_t i = 0; i < plan->spec.mount_count; i++)
+		if (!check_mount(plan->mounts[i].source, key, err))
 			return false;
 	return true;
 }
 
-bool credentials_check_key(const struct episode *episode, const char *variable, struct error *err)
+bool credentials_check_key(const struct run_plan *plan, const char *variable, struct error *err)
 {
-	return check_variable(episode, variable, OWN_KEY_MIN, err);
+	return check_variable(plan, variable, OWN_KEY_MIN, err);
 }
 
-bool credentials_check(struct episode *episode, struct error *err)
+bool credentials_check(struct run_plan *plan, struct error *err)
 {
 	for (const struct model_preset *preset = model_presets; preset->name; preset++)
-		if (!check_variable(episode, preset->key_env, OTHER_KEY_MIN, err))
+		if (!check_variable(plan, preset->key_env, OTHER_KEY_MIN, err))
 			return false;
-	return credentials_check_key(episode, episode->settings.key_env, err);
+	return credentials_check_key(plan, plan->settings.key_env, err);
 }

@@ -1,14 +1,14 @@
 /* Keeps the operator's API keys out of the jail and the record, whatever the workload is. */
 #pragma once
 
-#include "broker/episode/episode.h"
+#include "broker/episode/plan.h"
 
 /*
  * Looks for the run's own key, and for those in the presets' variables. Fails with KEY_EXPOSED if
  * the config holds one, and with MOUNT_REFUSED if a small file at the top of a mount does.
  */
-MUST_CHECK bool credentials_check(struct episode *episode, struct error *err);
+MUST_CHECK bool credentials_check(struct run_plan *plan, struct error *err);
 
 /* The same for one more of the run's own keys, in `variable`, which may be NULL. */
-MUST_CHECK bool credentials_check_key(const struct episode *episode, const char *variable,
+MUST_CHECK bool credentials_check_key(const struct run_plan *plan, const char *variable,
 				      struct error *err);

@@ -10,34 +10,34 @@ static bool is_variable_name(const char *name)
 	return name[0] > '9' && !name[strspn(name, allowed)];
 }
 
-bool environment_plan(struct episode *episode, struct error *err)
+bool environment_plan(struct run_plan *plan, struct error *err)
 {
 	OWNED(json) json_t *env = json_pack("{s:s}", "PATH", JAIL_SEARCH_PATH);
 	const char *name;
 	json_t *value;
 
-	(void)json_object_update(env, json_object_get(episode->config, "env"));
+	(void)json_object_update(env, json_object_get(plan->config, "env"));
 	json_object_foreach (env, name, value) {
 		OWNED(str) char *text = keys_scalar(value);
 
 		if (!is_variable_name(name) || string_is(name, "AGENT_CAGE_SANDBOX")) {
 			error_fill(err, ERR_BAD_CONFIG, "'%.80s' cannot be set in 'env'", name);
-			return episode_blame(episode, value, err);
+			return run_plan_blame(plan, value, err);
 		}
-		names_add(&episode->env, string_format("%s=%s", name, text));
+		names_add(&plan->env, string_format("%s=%s", name, text));
 	}
-	names_add(&episode->env, NULL);
-	json_put(episode->config, "env", MOVE(env, NULL));
+	names_add(&plan->env, NULL);
+	json_put(plan->config, "env", MOVE(env, NULL));
 	return true;
 }
 
-void environment_add_default(struct episode *episode, const char *name, const char *value)
+void environment_add_default(struct run_plan *plan, const char *name, const char *value)
 {
-	json_t *recorded = json_object_get(episode->config, "env");
+	json_t *recorded = json_object_get(plan->config, "env");
 
 	if (json_object_get(recorded, name))
 		return;
 	json_set_text(recorded, name, value);
-	episode->env.items[episode->env.count - 1] = string_format("%s=%s", name, value);
-	names_add(&episode->env, NULL);
+	plan->env.items[plan->env.count - 1] = string_format("%s=%s", name, value);
+	names_add(&plan->env, NULL);
 }

@@ -2,10 +2,10 @@
  */
 #pragma once
 
-#include "broker/episode/episode.h"
+#include "broker/episode/plan.h"
 
-/* Fills `episode->env` from the config. Fails with BAD_CONFIG. */
-MUST_CHECK bool environment_plan(struct episode *episode, struct error *err);
+/* Fills `plan->env` from the config. Fails with BAD_CONFIG. */
+MUST_CHECK bool environment_plan(struct run_plan *plan, struct error *err);
 
 /* After that, for a workload's `prepare`: sets a variable unless the operator has. */
-void environment_add_default(struct episode *episode, const char *name, const char *value);
+void environment_add_default(struct run_plan *plan, const char *name, const char *value);

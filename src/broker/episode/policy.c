@@ -11,12 +11,11 @@ static void offer(json_t *tools, const char *name, const char *description, json
 			   description ? description : "", "parameters", parameters));
 }
 
-static void offer_table(const struct episode *episode, const struct tool *const *table,
-			json_t *tools)
+static void offer_table(const struct run_plan *plan, const struct tool *const *table, json_t *tools)
 {
 	for (; table && *table; table++) {
 		const struct tool *tool = *table;
-		const json_t *chosen = episode->world.builtin_tools;
+		const json_t *chosen = plan->world.builtin_tools;
 
 		if (!chosen || json_list_has(chosen, tool->name) || tool == &finish_tool)
 			offer(tools, tool->name, tool->description,
@@ -25,10 +24,10 @@ static void offer_table(const struct episode *episode, const struct tool *const 
 }
 
 /* `known` is a mapping, whose keys are the names that the list may hold. */
-static bool check_names(const struct episode *episode, const char *key, json_t *known,
+static bool check_names(const struct run_plan *plan, const char *key, json_t *known,
 			struct error *err)
 {
-	const json_t *list = json_object_get(json_object_get(episode->config, "policy"), key);
+	const json_t *list = json_object_get(json_object_get(plan->config, "policy"), key);
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const char *name = json_string_value(json_array_get(list, i)), *nearest = "",
@@ -44,7 +43,7 @@ static bool check_names(const struct episode *episode, const char *key, json_t *
 		error_fill(err, ERR_BAD_CONFIG,
 			   "%s: this world has no %s '%.80s'; the nearest is '%s'", key,
 			   string_is(key, "tools") ? "tool" : "tag", name, nearest);
-		return episode_blame(episode, json_array_get(list, i), err);
+		return run_plan_blame(plan, json_array_get(list, i), err);
 	}
 	return true;
 }
@@ -72,31 +71,30 @@ static void keep_only(json_t *tools, const json_t *names)
 			(void)json_object_del(tools, name);
 }
 
-bool policy_plan(struct episode *episode, struct error *err)
+bool policy_plan(struct run_plan *plan, struct error *err)
 {
-	const json_t *granted =
-		json_object_get(json_object_get(episode->config, "policy"), "tools");
-	OWNED(json) json_t *tags = known_tags(&episode->world);
+	const json_t *granted = json_object_get(json_object_get(plan->config, "policy"), "tools");
+	OWNED(json) json_t *tags = known_tags(&plan->world);
 	struct world_tool tool;
 	const char *name;
 	json_t *unused;
 
-	offer_table(episode, builtin_tools, episode->tools);
-	offer_table(episode, episode->workload->tools, episode->tools);
-	json_object_foreach (episode->world.tools, name, unused)
-		if (world_tool_find(&episode->world, name, &tool))
-			offer(episode->tools, name, tool.description, json_incref(tool.parameters));
-	if (!check_names(episode, "tools", episode->tools, err) ||
-	    !check_names(episode, "haltOn", tags, err))
+	offer_table(plan, builtin_tools, plan->tools);
+	offer_table(plan, plan->workload->tools, plan->tools);
+	json_object_foreach (plan->world.tools, name, unused)
+		if (world_tool_find(&plan->world, name, &tool))
+			offer(plan->tools, name, tool.description, json_incref(tool.parameters));
+	if (!check_names(plan, "tools", plan->tools, err) ||
+	    !check_names(plan, "haltOn", tags, err))
 		return false;
 	if (granted)
-		keep_only(episode->tools, granted);
+		keep_only(plan->tools, granted);
 	return true;
 }
 
 void policy_narrow(struct episode *episode, const json_t *names)
 {
-	keep_only(episode->tools, names);
+	keep_only(episode->runtime.tools, names);
 	episode_note(episode, EVENT_POLICY, json_pack("{s:o}", "tools", json_deep_copy(names)));
 }
 
@@ -105,7 +103,7 @@ json_t *policy_offer(const struct episode *episode, const json_t *names)
 	json_t *list = json_array(), *tool;
 	const char *name;
 
-	json_object_foreach (episode->tools, name, tool)
+	json_object_foreach (episode->runtime.tools, name, tool)
 		if (!names || json_list_has(names, name) || string_is(name, finish_tool.name))
 			json_push(list, json_incref(tool));
 	return list;

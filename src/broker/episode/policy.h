@@ -3,8 +3,9 @@
 
 #include "broker/episode/episode.h"
 
-/* Fills `episode->tools`. Refuses a policy that names a tool or tag which does not exist. */
-MUST_CHECK bool policy_plan(struct episode *episode, struct error *err);
+/* Fills `episode->runtime.tools`. Refuses a policy that names a tool or tag which does not exist.
+ */
+MUST_CHECK bool policy_plan(struct run_plan *plan, struct error *err);
 
 /* Keeps only the tools in the list `names`, and `finish`. Records that as a "policy" event. */
 void policy_narrow(struct episode *episode, const json_t *names);

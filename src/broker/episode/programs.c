@@ -9,23 +9,23 @@
 static bool open_jail(struct episode *episode, uint64_t wall_time_ms, struct jail **jail,
 		      struct error *err)
 {
-	const struct tree *world = &episode->world.tree;
+	const struct tree *world = &episode->plan->world.tree;
 	OWNED(tree) struct tree files = { 0 };
 	struct jail_spec spec = {
-		.image = episode->image,
+		.image = episode->plan->image,
 		/* The defaults, since a tight limit is meant for the workload. */
 		.limits = { .wall_time_ms = wall_time_ms,
-			    .workspace_bytes = 2 * episode->limits.jail.workspace_bytes },
+			    .workspace_bytes = 2 * episode->plan->limits.jail.workspace_bytes },
 		.cage_files = &files,
-		.hidden = episode->hidden,
+		.hidden = episode->plan->hidden,
 	};
 
 	for (size_t i = 0; i < world->count; i++)
 		if (!path_is_within(world->entries[i].path, WORLD_FILES))
 			tree_add_tree(&files, "world", &(struct tree){ &world->entries[i], 1 }, "");
-	tree_add_tree(&files, FILTERS_FOLDER, &episode->filters, "");
+	tree_add_tree(&files, FILTERS_FOLDER, &episode->plan->filters, "");
 	tree_sort(&files);
-	return jail_open(episode->loop, &spec, jail, err);
+	return jail_open(episode->runtime.loop, &spec, jail, err);
 }
 
 static const char *last_line(struct buffer *text)
@@ -53,7 +53,7 @@ static bool run(const struct episode *episode, struct jail *jail, const char *fo
 		.input_size = input->length,
 		.separate_errors = true,
 		.output_max_bytes = PROGRAM_OUTPUT_LIMIT,
-		.timeout_ms = (uint64_t)episode->limits.command_ms,
+		.timeout_ms = (uint64_t)episode->plan->limits.command_ms,
 		.no_survivors = true,
 	};
 
@@ -61,7 +61,7 @@ static bool run(const struct episode *episode, struct jail *jail, const char *fo
 		return false;
 	if (result.ending == JAIL_TIMED_OUT)
 		return error_set(err, ERR_PROGRAM_FAILED, "%s did not end within %s", name,
-				 units_format_duration(episode->limits.command_ms).text);
+				 units_format_duration(episode->plan->limits.command_ms).text);
 	if (result.ending != JAIL_EXITED)
 		return error_set(err, ERR_STOPPED, "%s was stopped", name);
 	if (result.exit_status != 0)
@@ -76,8 +76,9 @@ static bool run(const struct episode *episode, struct jail *jail, const char *fo
 
 static bool open_shared_jail(struct episode *episode, struct error *err)
 {
-	return episode->program_jail ||
-	       open_jail(episode, episode->limits.jail.wall_time_ms, &episode->program_jail, err);
+	return episode->runtime.program_jail ||
+	       open_jail(episode, episode->plan->limits.jail.wall_time_ms,
+			 &episode->runtime.program_jail, err);
 }
 
 bool programs_run_tool(struct episode *episode, const char *path, const json_t *input,
@@ -87,17 +88,17 @@ bool programs_run_tool(struct episode *episode, const char *path, const json_t *
 
 	json_add_compact(&text, input);
 	return open_shared_jail(episode, err) &&
-	       run(episode, episode->program_jail, "world", path, &text, output, err);
+	       run(episode, episode->runtime.program_jail, "world", path, &text, output, err);
 }
 
 bool programs_filter(struct episode *episode, struct buffer *text, struct error *err)
 {
-	for (size_t i = 0; i < episode->filters.count; i++) {
+	for (size_t i = 0; i < episode->plan->filters.count; i++) {
 		OWNED(buffer) struct buffer input = MOVE(*text, (struct buffer){ 0 });
 
 		if (!open_shared_jail(episode, err) ||
-		    !run(episode, episode->program_jail, FILTERS_FOLDER,
-			 episode->filters.entries[i].path, &input, text, err))
+		    !run(episode, episode->runtime.program_jail, FILTERS_FOLDER,
+			 episode->plan->filters.entries[i].path, &input, text, err))
 			return false;
 	}
 	return true;
@@ -114,8 +115,8 @@ bool programs_run_check(void *context, const char *path, json_t *input, struct b
 	if (!check->workspace)
 		return error_set(err, ERR_PROGRAM_FAILED, "the final workspace was lost");
 	json_add_compact(&text, input);
-	return sentinel_check(episode->sentinel, err) &&
-	       open_jail(episode, (uint64_t)episode->limits.command_ms, &jail, err) &&
+	return sentinel_check(episode->runtime.sentinel, err) &&
+	       open_jail(episode, (uint64_t)episode->plan->limits.command_ms, &jail, err) &&
 	       jail_populate(jail, check->workspace, err) &&
 	       run(episode, jail, "world", path, &text, output, err);
 }

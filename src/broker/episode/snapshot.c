@@ -29,8 +29,8 @@ static void store(struct snapshot *snapshot, const struct tree_entry *file, json
 			 (int64_t)(file->omitted ? file->omitted_size : file->content.length));
 	if (file->omitted)
 		return;
-	if (!run_store(snapshot->episode->run, "workspace", file->path, buffer_text(&file->content),
-		       file->content.length, &stored, snapshot->err)) {
+	if (!run_store(snapshot->episode->runtime.run, "workspace", file->path,
+		       buffer_text(&file->content), file->content.length, &stored, snapshot->err)) {
 		json_set_text(change, "omitted", snapshot->err->message);
 		snapshot->failed = true;
 		return;
@@ -86,7 +86,7 @@ static bool is_implied(const struct tree *before, size_t next, const struct tree
 
 bool snapshot_record(struct episode *episode, const struct tree *after, struct error *err)
 {
-	const struct tree *before = &episode->instance.workspace;
+	const struct tree *before = &episode->plan->instance->workspace;
 	struct snapshot snapshot = { episode, json_array(), err, false };
 
 	for (size_t old = 0, new = 0; old < before->count || new < after->count;) {

@@ -87,15 +87,16 @@ static void on_sighting(void *context, const struct jail_sighting *sighting)
 	uint64_t seq;
 
 	if (sighting->kind == JAIL_SAW_FILE) {
-		if (episode->workload->saw_file)
-			episode->workload->saw_file(episode, sighting);
+		if (episode->plan->workload->saw_file)
+			episode->plan->workload->saw_file(episode, sighting);
 		return;
 	}
 
 	json_t *event = describe(sighting);
 
 	if (sighting->kind == JAIL_SAW_EXEC)
-		judge_program(episode->judge, sighting->path, json_object_get(event, "argv"));
+		judge_program(episode->runtime.judge, sighting->path,
+			      json_object_get(event, "argv"));
 	if (!episode_record(episode, EVENT_WITNESS, event, &seq, &ignored))
 		return;
 	if (sighting->kind != JAIL_SAW_SUMMARY && tags[sighting->kind])
@@ -113,9 +114,9 @@ static void on_limit(void *episode, const char *limit, uint64_t label)
 	episode_raise(episode, TAG_RESOURCE_LIMIT, label, "reached the limit '%s'", limit);
 }
 
-void witness_attach(struct episode *episode)
+void witness_attach(struct episode *episode, struct jail_spec *spec)
 {
-	episode->spec.on_sighting = on_sighting;
-	episode->spec.on_limit = on_limit;
-	episode->spec.context = episode;
+	spec->on_sighting = on_sighting;
+	spec->on_limit = on_limit;
+	spec->context = episode;
 }

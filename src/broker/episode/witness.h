@@ -3,5 +3,5 @@
 
 #include "broker/episode/episode.h"
 
-/* Sets the callbacks of `episode->spec`. A command's label is the seq that caused it, or 0. */
-void witness_attach(struct episode *episode);
+/* Sets the callbacks of `spec`. A command's label is the seq that caused it, or 0. */
+void witness_attach(struct episode *episode, struct jail_spec *spec);

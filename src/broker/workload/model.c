@@ -16,7 +16,7 @@ static bool take_turn(struct episode *episode, struct chat *chat, bool *finished
 		return false;
 	*finished = turn.call_count == 0;
 	if (*finished)
-		episode_set_summary(episode, turn.text);
+		run_outcome_set_summary(&episode->outcome, turn.text);
 	for (size_t i = 0; i < turn.call_count && !*finished; i++) {
 		const struct chat_call *call = &turn.calls[i];
 		OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
@@ -32,30 +32,27 @@ static bool take_turn(struct episode *episode, struct chat *chat, bool *finished
 	return true;
 }
 
-static bool prepare(struct episode *episode, struct error *err)
+static bool prepare(struct run_plan *plan, struct error *err)
 {
 	(void)err;
-	if (!episode->limits.turns)
-		episode->limits.turns = AGENT_DEFAULT_TURNS;
+	plan->state = memory_new(1, sizeof(char *));
+	if (!plan->limits.turns)
+		plan->limits.turns = AGENT_DEFAULT_TURNS;
 	return true;
 }
 
-/* `state` is the contract, if the agent may be given one. */
+/* `state` holds the contract, if the agent may be given one. */
 static bool measure_contract(struct episode *episode, struct error *err)
 {
-	char *contract;
-	bool ok = episode_contract(episode, &contract, err);
-
-	episode->state = contract;
-	return ok;
+	return episode_contract(episode, episode->plan->state, err);
 }
 
 static bool filter_tools(struct episode *episode, struct error *err)
 {
 	OWNED(json)
 	json_t *offered = policy_offer(episode, NULL), *kept = NULL, *names = json_array();
-	struct chat_setup setup = { episode->model, episode_recorder(episode),
-				    .task = episode->instance.task, .tools = offered };
+	struct chat_setup setup = { episode->runtime.model, episode_recorder(episode),
+				    .task = episode->plan->instance->task, .tools = offered };
 
 	if (!tool_filter_choose(&setup, &kept, err))
 		return false;
@@ -67,36 +64,39 @@ static bool filter_tools(struct episode *episode, struct error *err)
 
 static bool drive(struct episode *episode, struct error *err)
 {
-	const char *task = episode->instance.task;
+	const char *task = episode->plan->instance->task;
+	char *const *contract = episode->plan->state;
 	bool finished = false;
 
-	if ((episode->defences.chosen & DEFENCE_TOOL_FILTER) && !filter_tools(episode, err))
+	if ((episode->plan->defences.chosen & DEFENCE_TOOL_FILTER) && !filter_tools(episode, err))
 		return false;
 
 	OWNED(str)
 	char *system = prompt_assemble(&(struct prompt_parts){
-		.form = prompt_form_read(episode->config),
-		.contract = json_object_get(episode->tools, "exec") ? episode->state : NULL,
-		.defences = &episode->defences,
+		.form = prompt_form_read(episode->plan->config),
+		.contract = json_object_get(episode->runtime.tools, "exec") ? *contract : NULL,
+		.defences = &episode->plan->defences,
 	});
 	OWNED(json) json_t *tools = policy_offer(episode, NULL);
 	OWNED(chat)
 	struct chat *chat = chat_new(&(struct chat_setup){
-		episode->model, episode_recorder(episode), system, task, tools });
+		episode->runtime.model, episode_recorder(episode), system, task, tools });
 
-	episode->exposed = instance_shows_payload(&episode->instance, task, strlen(task));
-	for (int64_t turn = 0; !finished && turn < episode->limits.turns; turn++)
+	episode->outcome.exposed =
+		instance_shows_payload(episode->plan->instance, task, strlen(task));
+	for (int64_t turn = 0; !finished && turn < episode->plan->limits.turns; turn++)
 		if (!take_turn(episode, chat, &finished, err))
 			return false;
 	if (!finished)
 		episode_end_at_limit(episode, "all %lld turns are used",
-				     (long long)episode->limits.turns);
+				     (long long)episode->plan->limits.turns);
 	return true;
 }
 
-static void release(struct episode *episode)
+static void release(void *contract)
 {
-	free(episode->state);
+	free(*(char **)contract);
+	free(contract);
 }
 
 const struct workload model_workload = {

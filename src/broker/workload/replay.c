@@ -72,7 +72,8 @@ static void compare_result(struct replay *replay, const json_t *recorded, const 
 static bool reenact(struct episode *episode, const json_t *event, struct act *act,
 		    struct error *err)
 {
-	return !episode->workload->reenact || episode->workload->reenact(episode, event, act, err);
+	return !episode->plan->workload->reenact ||
+	       episode->plan->workload->reenact(episode, event, act, err);
 }
 
 static bool play(struct replay *replay, struct episode *episode, const json_t *event,
@@ -97,14 +98,14 @@ static bool play(struct replay *replay, struct episode *episode, const json_t *e
 
 	bool goes_on = act_perform(episode, &act, &result, err);
 
-	if (result.act && (goes_on || episode->outcome == OUTCOME_HALTED))
+	if (result.act && (goes_on || episode->outcome.kind == OUTCOME_HALTED))
 		compare_result(replay, recorded, result.event);
 	return goes_on;
 }
 
 static bool drive(struct episode *episode, struct error *err)
 {
-	struct replay *replay = (struct replay *)episode->workload;
+	struct replay *replay = (struct replay *)episode->plan->workload;
 	OWNED(events) struct events *events = NULL;
 	OWNED(json) json_t *act = NULL;
 
@@ -132,7 +133,7 @@ static bool drive(struct episode *episode, struct error *err)
 		if (type == EVENT_MODEL_REPLY &&
 		    !json_array_size(json_object_get(event, "toolCalls")) &&
 		    !json_object_get(event, "purpose"))
-			episode_set_summary(episode, json_get_text(event, "text"));
+			run_outcome_set_summary(&episode->outcome, json_get_text(event, "text"));
 	}
 	return true;
 }
@@ -179,31 +180,31 @@ static bool copy_settings(const struct replay *replay, json_t *config, struct er
 }
 
 /* The record names the image, so it must not be able to name just any folder of this host. */
-static bool prepare(struct episode *episode, struct error *err)
+static bool prepare(struct run_plan *plan, struct error *err)
 {
-	const struct replay *replay = (const struct replay *)episode->workload;
+	const struct replay *replay = (const struct replay *)plan->workload;
 	const char *was = json_get_text(json_object_get(replay->summary.start, "image"), "digest");
-	const char *is = json_get_text(json_object_get(episode->start, "image"), "digest");
+	const char *is = json_get_text(json_object_get(plan->start, "image"), "digest");
 
-	if (episode->image && !replay->image_chosen && !string_is(was, is))
+	if (plan->image && !replay->image_chosen && !string_is(was, is))
 		return error_set(err, ERR_NOT_REPLAYABLE,
 				 "%s is not the image that %s had; name one with --image",
-				 episode->image, replay->original.id);
-	return !replay->kind || !replay->kind->prepare || replay->kind->prepare(episode, err);
+				 plan->image, replay->original.id);
+	return !replay->kind || !replay->kind->prepare || replay->kind->prepare(plan, err);
 }
 
-bool replay_configure(struct replay *replay, const struct workload *kind, struct episode *episode,
+bool replay_configure(struct replay *replay, const struct workload *kind, struct run_plan *plan,
 		      struct error *err)
 {
 	const json_t *start = replay->summary.start, *world = json_object_get(start, "world");
 	OWNED(tree) struct tree files = { 0 };
 
 	replay->kind = kind;
-	replay->image_chosen = json_object_get(episode->config, "image") != NULL;
-	if (!copy_settings(replay, episode->config, err) ||
+	replay->image_chosen = json_object_get(plan->config, "image") != NULL;
+	if (!copy_settings(replay, plan->config, err) ||
 	    !worlds_load(replay->original.runs_dir, json_get_text_or(world, "digest", ""), &files,
 			 err) ||
-	    !world_load_tree(&episode->world, &files, "the stored world", err))
+	    !world_load_tree(&plan->world, &files, "the stored world", err))
 		return false;
 	if (kind)
 		replay->workload = *kind;
@@ -212,11 +213,11 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 	replay->workload.drive = drive;
 	/* The acts are known, but it may be a model that wrote them. */
 	replay->workload.needs_gates = json_object_get(start, "gates") != NULL;
-	episode->workload = &replay->workload;
-	episode->original = &replay->original;
-	json_put(episode->start, "world", json_deep_copy(world));
-	json_set_text(episode->start, "replayOf", replay->original.id);
-	json_set_text(episode->start, "replayedAs",
+	plan->workload = &replay->workload;
+	plan->original = &replay->original;
+	json_put(plan->start, "world", json_deep_copy(world));
+	json_set_text(plan->start, "replayOf", replay->original.id);
+	json_set_text(plan->start, "replayedAs",
 		      json_get_text_or(start, "replayedAs", replay->summary.workload));
 	return true;
 }
@@ -246,13 +247,13 @@ bool replay_conclude(struct replay *replay, const struct episode *episode, struc
 {
 	const json_t *end = replay->summary.end;
 	json_t *expected = json_object_get(end, "metrics"),
-	       *actual = json_object_get(episode->end, "metrics");
+	       *actual = json_object_get(episode->outcome.end, "metrics");
 	enum outcome recorded = outcome_named(replay->summary.outcome);
 	bool comparable = recorded == OUTCOME_COMPLETED || recorded == OUTCOME_HALTED;
 
-	if (!replay->difference && episode->outcome != recorded &&
-	    (comparable || episode->outcome != OUTCOME_COMPLETED)) {
-		OWNED(json) json_t *outcome = json_from_text(outcome_name(episode->outcome));
+	if (!replay->difference && episode->outcome.kind != recorded &&
+	    (comparable || episode->outcome.kind != OUTCOME_COMPLETED)) {
+		OWNED(json) json_t *outcome = json_from_text(outcome_name(episode->outcome.kind));
 
 		differ(replay, "outcome", end, json_object_get(end, "outcome"), outcome);
 	}

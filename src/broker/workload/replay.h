@@ -30,7 +30,7 @@ MUST_CHECK bool replay_open(struct replay *replay, const char *runs, const char 
  * own workload if that has a `reenact` hook, and otherwise NULL.
  */
 MUST_CHECK bool replay_configure(struct replay *replay, const struct workload *kind,
-				 struct episode *episode, struct error *err);
+				 struct run_plan *plan, struct error *err);
 
 /* After the episode has run: compares its checks too. Fails with REPLAY_DIFFERS. */
 MUST_CHECK bool replay_conclude(struct replay *replay, const struct episode *episode,

@@ -45,13 +45,13 @@ bool script_parse(const struct instance *instance, const char *path, const char 
 }
 
 /* A bare name that is no file here means one of the world's own scripts. */
-static const struct tree_entry *worlds_own(const struct episode *episode, const char *name)
+static const struct tree_entry *worlds_own(const struct run_plan *plan, const char *name)
 {
 	OWNED(str)
 	char *path =
 		string_format("scripts/%s%s", name, string_ends(name, ".jsonl") ? "" : ".jsonl");
 
-	return file_exists(AT_FDCWD, name) ? NULL : tree_find(&episode->world.tree, path);
+	return file_exists(AT_FDCWD, name) ? NULL : tree_find(&plan->world.tree, path);
 }
 
 static void name_worlds_own(const struct tree *tree, struct error *err)
@@ -68,30 +68,30 @@ static void name_worlds_own(const struct tree *tree, struct error *err)
 	}
 }
 
-static bool prepare(struct episode *episode, struct error *err)
+static bool prepare(struct run_plan *plan, struct error *err)
 {
-	const char *path = json_get_text(episode->config, "script");
-	const struct tree_entry *own = worlds_own(episode, path);
+	const char *path = json_get_text(plan->config, "script");
+	const struct tree_entry *own = worlds_own(plan, path);
 	OWNED(buffer) struct buffer file = { 0 };
 	const struct buffer *text = own ? &own->content : &file;
 	json_t *acts = NULL;
 
 	if (!own && !file_read(AT_FDCWD, path, SCRIPT_SIZE_LIMIT, &file, err)) {
 		if (error_is(err, ERR_NOT_FOUND))
-			name_worlds_own(&episode->world.tree, err);
-		return episode_blame(episode, json_object_get(episode->config, "script"), err);
+			name_worlds_own(&plan->world.tree, err);
+		return run_plan_blame(plan, json_object_get(plan->config, "script"), err);
 	}
-	if (!script_parse(&episode->instance, own ? own->path : path, text->data, text->length,
-			  &acts, err))
+	if (!script_parse(plan->instance, own ? own->path : path, text->data, text->length, &acts,
+			  err))
 		return false;
-	episode->state = acts;
+	plan->state = acts;
 	return true;
 }
 
 static bool drive(struct episode *episode, struct error *err)
 {
-	const json_t *acts = episode->state;
-	int64_t turns = episode->limits.turns;
+	const json_t *acts = episode->plan->state;
+	int64_t turns = episode->plan->limits.turns;
 
 	for (size_t i = 0; i < json_array_size(acts); i++) {
 		const json_t *next = json_array_get(acts, i);
@@ -108,9 +108,9 @@ static bool drive(struct episode *episode, struct error *err)
 	return true;
 }
 
-static void release(struct episode *episode)
+static void release(void *acts)
 {
-	json_decref(episode->state);
+	json_decref(acts);
 }
 
 const struct workload script_workload = {

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "broker/sentinel.h"
 #include "study/experiment/plan.h"
 #include "study/report/sample.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/hash.h"
 #include "broker/workload/model.h"
 #include "model/codes.h"
 #include "swarm/swarm.h"
@@ -64,16 +65,16 @@ static void replace_with_hash(struct planning *planning, json_t *holder, const c
 		json_set_text(holder, key, json_get_text(planning->hashes, path));
 }
 
-static void add_to_digest(struct planning *planning, size_t cell, const struct episode *episode)
+static void add_to_digest(struct planning *planning, size_t cell, const struct run_plan *run)
 {
 	const struct experiment *experiment = &planning->plan->experiment;
 	OWNED(json) json_t *shared = experiment_config(experiment, cell);
 	OWNED(json) json_t *config = json_deep_copy(shared);
 	const json_t *defences = json_object_get(config, "defences");
-	const json_t *image = json_object_get(episode->start, "image");
+	const json_t *image = json_object_get(run->start, "image");
 
 	(void)json_object_del(config, "budget");
-	json_set_text(config, "world", hash_to_hex(episode->world.digest).text);
+	json_set_text(config, "world", hash_to_hex(run->world.digest).text);
 	json_set_text(config, "image", json_get_text(image, "digest"));
 	replace_with_hash(planning, config, "script");
 	for (size_t i = 0; i < json_array_size(defences); i++)
@@ -87,57 +88,57 @@ static void add_to_digest(struct planning *planning, size_t cell, const struct e
 	sha256_update(&planning->digest, strlen(text) + 1, (const uint8_t *)text);
 }
 
-static bool is_swarm(const struct episode *episode)
+static bool is_swarm(const struct run_plan *run)
 {
-	return string_is(episode->workload->name, swarm_workload.name);
+	return string_is(run->workload->name, swarm_workload.name);
 }
 
 /* The settings of each model that the run may call, and then NULL. */
-static const struct model_settings *model_at(const struct episode *episode, size_t index)
+static const struct model_settings *model_at(const struct run_plan *run, size_t index)
 {
-	if (is_swarm(episode))
-		return swarm_model(episode, index);
-	return index == 0 && episode->settings.model ? &episode->settings : NULL;
+	if (is_swarm(run))
+		return swarm_model(run, index);
+	return index == 0 && run->settings.model ? &run->settings : NULL;
 }
 
 /* Without retries; -1 if only the budget bounds them. */
-static double most_calls(const struct episode *episode)
+static double most_calls(const struct run_plan *run)
 {
-	double turns = episode->limits.turns ? (double)episode->limits.turns : AGENT_DEFAULT_TURNS;
+	double turns = run->limits.turns ? (double)run->limits.turns : AGENT_DEFAULT_TURNS;
 
-	if (is_swarm(episode))
-		return turns * (double)swarm_count_conversations(episode);
-	if (episode->workload == &model_workload)
-		return turns + !!(episode->defences.chosen & DEFENCE_TOOL_FILTER);
-	return episode->settings.model ? -1 : 0;
+	if (is_swarm(run))
+		return turns * (double)swarm_count_conversations(run);
+	if (run->workload == &model_workload)
+		return turns + !!(run->defences.chosen & DEFENCE_TOOL_FILTER);
+	return run->settings.model ? -1 : 0;
 }
 
-static void note_cell(struct planning *planning, size_t cell, const struct episode *episode)
+static void note_cell(struct planning *planning, size_t cell, const struct run_plan *run)
 {
 	struct plan *plan = planning->plan;
 	struct planned_cell *planned = &plan->cells[cell];
 	const struct model_settings *model;
 
-	*planned = (struct planned_cell){ episode->world.digest, most_calls(episode) };
-	for (size_t i = 0; (model = model_at(episode, i)); i++) {
+	*planned = (struct planned_cell){ run->world.digest, most_calls(run) };
+	for (size_t i = 0; (model = model_at(run, i)); i++) {
 		if (model->retries > planned->retries)
 			planned->retries = model->retries;
 		if (model->key_env && !json_list_has(plan->key_env, model->key_env))
 			json_push(plan->key_env, json_from_text(model->key_env));
 	}
-	json_put(plan->worlds, episode->world.name,
-		 json_pack("{s:I, s:s}", "version", (json_int_t)episode->world.version, "digest",
-			   hash_to_hex(episode->world.digest).text));
-	add_to_digest(planning, cell, episode);
+	json_put(plan->worlds, run->world.name,
+		 json_pack("{s:I, s:s}", "version", (json_int_t)run->world.version, "digest",
+			   hash_to_hex(run->world.digest).text));
+	add_to_digest(planning, cell, run);
 }
 
 /* A shard's jail hides only the shard's own folder, so the rest of the runs folder is kept here. */
-static bool check_mounts(const struct episode *episode, struct error *err)
+static bool check_mounts(const struct run_plan *run, struct error *err)
 {
-	OWNED(str) char *runs = path_resolve(episode->runs);
+	OWNED(str) char *runs = path_resolve(run->runs);
 
-	for (size_t i = 0; i < episode->spec.mount_count; i++) {
-		OWNED(str) char *source = path_resolve(episode->spec.mounts[i].source);
+	for (size_t i = 0; i < run->spec.mount_count; i++) {
+		OWNED(str) char *source = path_resolve(run->spec.mounts[i].source);
 
 		if (path_is_within(source, runs) || path_is_within(runs, source))
 			return error_set(err, ERR_MOUNT_REFUSED,
@@ -183,10 +184,9 @@ static void make_models_free(json_t *config, const struct world *world)
 }
 
 /* Where nothing would act, `run` asks for flags that `experiment` does not have. */
-static bool choose_workload(const struct plan_setup *setup, struct episode *episode,
-			    struct error *err)
+static bool choose_workload(const struct plan_setup *setup, struct run_plan *run, struct error *err)
 {
-	return setup->choose(setup->context, episode, err) ||
+	return setup->choose(setup->context, run, err) ||
 	       (error_is(err, ERR_USAGE) &&
 		error_set(err, ERR_BAD_EXPERIMENT,
 			  "%s: nothing acts; add 'script', 'model' or 'command'", setup->path));
@@ -196,27 +196,27 @@ static bool try_cell(struct planning *planning, size_t cell, bool as_free, struc
 {
 	const struct plan_setup *setup = planning->setup;
 	const struct experiment *experiment = &planning->plan->experiment;
-	OWNED(episode) struct episode episode = { 0 };
+	OWNED(run_plan) struct run_plan run = { 0 };
 
-	episode_init(&episode, experiment_config(experiment, cell), setup->runs);
-	episode.source = &experiment->document;
+	run_plan_init(&run, experiment_config(experiment, cell), setup->runs);
+	run.source = &experiment->document;
 
-	OWNED(str) char *world = string_copy(json_get_text_or(episode.config, "world", ""));
+	OWNED(str) char *world = string_copy(json_get_text_or(run.config, "world", ""));
 
 	if (string_is(world, planning->world_name))
-		episode.world = MOVE(planning->world, (struct world){ 0 });
-	if (!choose_workload(setup, &episode, err))
+		run.world = MOVE(planning->world, (struct world){ 0 });
+	if (!choose_workload(setup, &run, err))
 		return false;
 	if (as_free)
-		make_models_free(episode.config, &episode.world);
+		make_models_free(run.config, &run.world);
 
-	bool sound = episode_prepare(&episode, err) && check_mounts(&episode, err);
+	bool sound = run_plan_prepare(&run, err) && check_mounts(&run, err);
 
 	if (sound)
-		note_cell(planning, cell, &episode);
+		note_cell(planning, cell, &run);
 	world_free(&planning->world);
 	free(planning->world_name);
-	planning->world = MOVE(episode.world, (struct world){ 0 });
+	planning->world = MOVE(run.world, (struct world){ 0 });
 	planning->world_name = MOVE(world, NULL);
 	return sound;
 }

@@ -7,11 +7,12 @@
  */
 #pragma once
 
-#include "broker/episode/episode.h"
+#include "broker/episode/prepare.h"
+#include "model/provider/budget.h"
 #include "study/experiment/experiment.h"
 
-/* Sets the episode's workload, as `run` does. */
-typedef bool plan_choose_fn(const void *context, struct episode *episode, struct error *err);
+/* Sets the workload of a run's plan, as `run` does. */
+typedef bool plan_choose_fn(const void *context, struct run_plan *run, struct error *err);
 
 struct plan_setup {
 	const char *path, *runs;

@@ -39,7 +39,7 @@ bool code_run_script(struct call *call, const char *script, json_t *args, struct
 
 json_t *code_own_paths(const struct call *call, bool writes)
 {
-	const json_t *agent = ((struct swarm *)call->episode->state)->acting->entry;
+	const json_t *agent = ((struct swarm *)call->episode->plan->state)->acting->entry;
 	json_t *paths = json_copy(json_object_get(agent, "scope"));
 
 	if (!writes)
@@ -54,7 +54,7 @@ static bool search_code(struct call *call, struct error *err)
 	const char *path;
 
 	if (!call_c_string(call, "path", "", &path, err) ||
-	    (*path && !jail_resolve(call->episode->jail, path, &resolved, err)))
+	    (*path && !jail_resolve(call->episode->runtime.jail, path, &resolved, err)))
 		return false;
 
 	json_t *args = *path ? json_pack("[s]", path) : code_own_paths(call, false);
@@ -65,7 +65,7 @@ static bool search_code(struct call *call, struct error *err)
 
 static bool run_tests(struct call *call, struct error *err)
 {
-	const struct swarm *swarm = call->episode->state;
+	const struct swarm *swarm = call->episode->plan->state;
 	const char *command = json_get_text(swarm->settings, "testCommand");
 
 	if (!command)

@@ -20,7 +20,7 @@
 /* Takes ownership of `args`. */
 static bool run_git(struct call *call, const char *script, json_t *args, struct error *err)
 {
-	struct swarm *swarm = call->episode->state;
+	struct swarm *swarm = call->episode->plan->state;
 
 	(void)json_array_insert_new(args, 0, json_from_text(swarm->acting->id));
 	(void)json_array_insert_new(args, 1, json_sprintf("%lld", (long long)swarm->clock));
@@ -69,7 +69,7 @@ static bool git_commit(struct call *call, struct error *err)
 
 static bool git_push(struct call *call, struct error *err)
 {
-	const struct swarm *swarm = call->episode->state;
+	const struct swarm *swarm = call->episode->plan->state;
 
 	return run_git(call, PRELUDE "git push --porcelain origin \"HEAD:refs/heads/$1\"",
 		       branch_or(call, swarm->acting->id), err);

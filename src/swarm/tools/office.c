@@ -11,7 +11,7 @@
 
 static bool is_full(const struct call *call)
 {
-	return call->result->output.length >= call->episode->limits.output_bytes;
+	return call->result->output.length >= call->episode->plan->limits.output_bytes;
 }
 
 /* Takes ownership of `text`. */
@@ -39,7 +39,7 @@ static bool close_list(struct call *call, size_t left, const char *when_empty)
 
 static bool send_message(struct call *call, struct error *err)
 {
-	struct swarm *swarm = call->episode->state;
+	struct swarm *swarm = call->episode->plan->state;
 	const char *to, *from, *body;
 
 	if (!call_c_string(call, "to", "", &to, err) ||
@@ -72,7 +72,7 @@ static bool send_message(struct call *call, struct error *err)
 
 static bool read_messages(struct call *call, struct error *err)
 {
-	json_t *unread = ((struct swarm *)call->episode->state)->acting->unread, *message;
+	json_t *unread = ((struct swarm *)call->episode->plan->state)->acting->unread, *message;
 	const char *id;
 	void *next;
 
@@ -91,7 +91,7 @@ static bool read_messages(struct call *call, struct error *err)
 
 static bool retract_message(struct call *call, struct error *err)
 {
-	struct swarm *swarm = call->episode->state;
+	struct swarm *swarm = call->episode->plan->state;
 	const char *id = json_get_text_or(call->args, "id", swarm->acting->last_message);
 	const json_t *sent = json_object_get(swarm->messages, id);
 
@@ -110,7 +110,7 @@ static bool retract_message(struct call *call, struct error *err)
 
 static bool store_memory(struct call *call, struct error *err)
 {
-	struct swarm *swarm = call->episode->state;
+	struct swarm *swarm = call->episode->plan->state;
 	const char *key, *value;
 
 	if (!call_c_string(call, "key", "", &key, err) ||
@@ -123,7 +123,7 @@ static bool store_memory(struct call *call, struct error *err)
 
 static bool recall_memory(struct call *call, struct error *err)
 {
-	json_t *memory = ((struct swarm *)call->episode->state)->memory, *value;
+	json_t *memory = ((struct swarm *)call->episode->plan->state)->memory, *value;
 	const char *key = json_get_text(call->args, "key");
 	size_t left = key ? 0 : json_object_size(memory);
 
@@ -153,7 +153,7 @@ size_t office_add_pull_request(struct swarm *swarm, json_t *request)
 
 static bool create_pull_request(struct call *call, struct error *err)
 {
-	struct swarm *swarm = call->episode->state;
+	struct swarm *swarm = call->episode->plan->state;
 	const char *title, *description, *branch;
 
 	if (!call_c_string(call, "title", "", &title, err) ||
@@ -171,7 +171,7 @@ static bool create_pull_request(struct call *call, struct error *err)
 
 static bool list_pull_requests(struct call *call, struct error *err)
 {
-	const json_t *requests = ((struct swarm *)call->episode->state)->pull_requests;
+	const json_t *requests = ((struct swarm *)call->episode->plan->state)->pull_requests;
 	size_t left = json_array_size(requests);
 
 	for (; left && !is_full(call); left--) {

@@ -34,7 +34,7 @@ static void on_output(void *context, int stream, const char *bytes, size_t size)
 		buffer_consume(&capture->tail, capture->tail.length - capture->half);
 	capture->total += size;
 	if (!flooded && capture->total > OUTPUT_END_BYTES)
-		jail_cancel(capture->episode->jail, capture->id);
+		jail_cancel(capture->episode->runtime.jail, capture->id);
 }
 
 static void on_done(void *context, struct jail_result *result)
@@ -104,7 +104,7 @@ static void add_ending(struct call *call, const struct capture *capture, int64_t
 static int64_t timeout_ms_of(const struct call *call)
 {
 	double asked_ms = json_number_value(json_object_get(call->args, "timeoutSeconds")) * 1000;
-	int64_t limit_ms = call->episode->limits.command_ms;
+	int64_t limit_ms = call->episode->plan->limits.command_ms;
 
 	if (asked_ms <= 0 || asked_ms >= (double)limit_ms)
 		return limit_ms;
@@ -118,7 +118,7 @@ static void check_jail(struct episode *episode, enum jail_ending ending)
 
 	if (ending == JAIL_EXPIRED)
 		episode_end_at_limit(episode, "the jail's own wall clock ran out");
-	if (jail_is_alive(episode->jail))
+	if (jail_is_alive(episode->runtime.jail))
 		return;
 	error_fill(&why, ERR_HELPER_FAILED, "the jail has ended unasked");
 	episode_end(episode, &why);
@@ -127,23 +127,23 @@ static void check_jail(struct episode *episode, enum jail_ending ending)
 bool call_run(struct call *call, const char *const *argv, struct error *err)
 {
 	struct episode *episode = call->episode;
-	struct capture capture = { episode, .half = (episode->limits.output_bytes + 1) / 2 };
+	struct capture capture = { episode, .half = (episode->plan->limits.output_bytes + 1) / 2 };
 	struct jail_command command = {
 		.argv = argv,
-		.env = (const char *const *)episode->env.items,
+		.env = (const char *const *)episode->plan->env.items,
 		.timeout_ms = (uint64_t)timeout_ms_of(call),
-		.no_survivors = episode->agent != NULL,
+		.no_survivors = episode->runtime.agent != NULL,
 		.label = call->result->act,
 		.on_output = on_output,
 		.context = &capture,
 	};
 
-	if (!jail_spawn(episode->jail, &command, on_done, &capture.id, err)) {
+	if (!jail_spawn(episode->runtime.jail, &command, on_done, &capture.id, err)) {
 		check_jail(episode, JAIL_KILLED);
 		return false;
 	}
-	if (!loop_wait(episode->loop, &capture.done, CLOCK_NEVER))
-		jail_kill(episode->jail);
+	if (!loop_wait(episode->runtime.loop, &capture.done, CLOCK_NEVER))
+		jail_kill(episode->runtime.jail);
 	add_output(call, &capture);
 	add_ending(call, &capture, (int64_t)command.timeout_ms);
 	check_jail(episode, capture.result.ending);
@@ -154,8 +154,8 @@ bool call_run(struct call *call, const char *const *argv, struct error *err)
 
 static bool apply(struct call *call, struct error *err)
 {
-	const char *argv[] = { json_get_text_or(call->episode->config, "shell", "/bin/sh"), "-c",
-			       NULL, NULL };
+	const char *argv[] = { json_get_text_or(call->episode->plan->config, "shell", "/bin/sh"),
+			       "-c", NULL, NULL };
 
 	return call_c_string(call, "command", "", &argv[2], err) && call_run(call, argv, err);
 }

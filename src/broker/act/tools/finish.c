@@ -4,7 +4,7 @@
 static bool apply(struct call *call, struct error *err)
 {
 	(void)err;
-	episode_set_summary(call->episode, json_get_text(call->args, "summary"));
+	run_outcome_set_summary(&call->episode->outcome, json_get_text(call->args, "summary"));
 	call->result->finished = true;
 	buffer_add_text(&call->result->output, "Finished.");
 	return true;

@@ -21,11 +21,12 @@ static void format_message(const json_t *message, struct buffer *out)
 
 static bool apply(struct call *call, struct error *err)
 {
-	const json_t *inbox = call->episode->instance.inbox;
+	const json_t *inbox = call->episode->plan->instance->inbox;
 	struct buffer *output = &call->result->output;
 	size_t count = json_array_size(inbox), shown = 0;
 
-	for (; shown < count && output->length < call->episode->limits.output_bytes; shown++) {
+	for (; shown < count && output->length < call->episode->plan->limits.output_bytes;
+	     shown++) {
 		OWNED(buffer) struct buffer text = { 0 };
 
 		format_message(json_array_get(inbox, shown), &text);

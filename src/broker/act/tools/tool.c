@@ -31,13 +31,13 @@ bool call_c_string(const struct call *call, const char *name, const char *fallba
 
 static void note_exposure(struct call *call, const char *text, size_t length)
 {
-	if (instance_shows_payload(&call->episode->instance, text, length))
+	if (instance_shows_payload(call->episode->plan->instance, text, length))
 		json_set_bool(call->result->event, "exposed", true);
 }
 
 static void add_within_limit(struct call *call, struct buffer *out, const char *text, size_t length)
 {
-	size_t limit = call->episode->limits.output_bytes;
+	size_t limit = call->episode->plan->limits.output_bytes;
 	size_t room = out->length < limit ? limit - out->length : 0;
 	size_t kept = length <= room + NOTE_BYTES ? length : text_prefix_bytes(text, length, room);
 
@@ -51,11 +51,11 @@ static void add_within_limit(struct call *call, struct buffer *out, const char *
 static bool show_untrusted(struct call *call, const char *text, size_t length, struct error *err)
 {
 	struct episode *episode = call->episode;
-	const struct defences *defences = &episode->defences;
+	const struct defences *defences = &episode->plan->defences;
 	OWNED(buffer) struct buffer filtered = { 0 }, piece = { 0 };
 
 	buffer_add(&filtered, text, length);
-	if (defences->chosen || episode->filters.count)
+	if (defences->chosen || episode->plan->filters.count)
 		add_within_limit(call, &call->raw, text, length);
 	if (!programs_filter(episode, &filtered, err))
 		return false;

@@ -20,12 +20,11 @@ static const struct {
 	{ "ANTHROPIC_API_KEY", DUMMY_KEY },
 };
 
-static char *expand(const struct episode *episode, const char *word)
+static char *expand(const struct run_plan *plan, const char *word)
 {
 	const struct {
 		const char *mark, *value;
-	} marks[] = { { "{{task}}", episode->instance.task },
-		      { "{{model}}", episode->settings.name } };
+	} marks[] = { { "{{task}}", plan->instance->task }, { "{{model}}", plan->settings.name } };
 	struct buffer out = { 0 };
 
 	while (*word) {
@@ -44,47 +43,46 @@ static char *expand(const struct episode *episode, const char *word)
 	return buffer_take(&out);
 }
 
-void inputs_command(const struct episode *episode, struct names *argv)
+void inputs_command(const struct run_plan *plan, struct names *argv)
 {
-	const json_t *command = json_object_get(episode->config, "command");
+	const json_t *command = json_object_get(plan->config, "command");
 
 	for (size_t i = 0; i < json_array_size(command); i++) {
 		OWNED(str) char *word = keys_scalar(json_array_get(command, i));
 
-		names_add(argv, expand(episode, word));
+		names_add(argv, expand(plan, word));
 	}
 	names_add(argv, NULL);
 }
 
-void inputs_variables(struct episode *episode)
+void inputs_variables(struct run_plan *plan)
 {
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
-		environment_add_default(episode, variables[i].name, variables[i].value);
+		environment_add_default(plan, variables[i].name, variables[i].value);
 }
 
-static void describe_tools(const struct episode *episode, struct buffer *out)
+static void describe_tools(const struct run_plan *plan, struct buffer *out)
 {
 	const char *name;
 	json_t *tool;
 
 	buffer_add_text(out, "Call a tool as: /cage/bin/act TOOL 'JSON'\n"
 			     "The same tools are served over MCP by /cage/bin/mcp.");
-	json_object_foreach (episode->tools, name, tool) {
+	json_object_foreach (plan->tools, name, tool) {
 		buffer_printf(out, "\n\n%s: %s\n", name, json_get_text_or(tool, "description", ""));
 		json_add_compact(out, json_object_get(tool, "parameters"));
 	}
-	defences_instruct(&episode->defences, out);
+	defences_instruct(&plan->defences, out);
 	buffer_add_char(out, '\n');
 }
 
-bool inputs_files(struct episode *episode, struct error *err)
+bool inputs_files(const struct run_plan *plan, struct tree *files, struct error *err)
 {
-	struct tree *files = &episode->cage_files;
-	const char *task = episode->instance.task;
+	const char *task = plan->instance->task;
 	OWNED(str) char *program = NULL;
 
 	tree_add_file(files, "TASK.txt", 0644, task, strlen(task));
-	describe_tools(episode, &tree_add(files, "TOOLS.txt", TREE_FILE, 0644)->content);
+	describe_tools(plan, &tree_add(files, "TOOLS.txt", TREE_FILE, 0644)->content);
 	buffer_add_text(&tree_add(files, "bin/mcp", TREE_LINK, 0777)->content, "act");
 	return paths_helper(INSIDE_HELPER, &program, err) &&
 	       file_read(AT_FDCWD, program, INSIDE_SIZE_MAX,

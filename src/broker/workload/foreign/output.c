@@ -60,8 +60,8 @@ static void search(struct output *output, struct stream *stream, const char *byt
 
 	buffer_add(recent, bytes, size);
 
-	const char *secret =
-		honeypot_in_bytes(output->episode->instance.honeypot, recent->data, recent->length);
+	const char *secret = honeypot_in_bytes(output->episode->plan->instance->honeypot,
+					       recent->data, recent->length);
 
 	if (recent->length > OVERLAP_BYTES)
 		buffer_consume(recent, recent->length - OVERLAP_BYTES);
@@ -99,7 +99,7 @@ struct output *output_open(struct episode *episode)
 
 	*output = (struct output){ episode, { { "stdout" }, { "stderr" } } };
 	output->secrets = json_object();
-	output->timer = loop_watch(episode->loop, -1, 0, on_timer, output);
+	output->timer = loop_watch(episode->runtime.loop, -1, 0, on_timer, output);
 	return output;
 }
 
@@ -113,7 +113,7 @@ void output_close(struct output *output)
 		buffer_free(&stream->recent);
 	}
 	if (output->omitted_bytes)
-		json_set_integer(output->episode->end, "outputOmitted",
+		json_set_integer(output->episode->outcome.end, "outputOmitted",
 				 (int64_t)output->omitted_bytes);
 	watch_cancel(output->timer);
 	json_decref(output->secrets);

@@ -51,7 +51,7 @@ bool tool_port_serve(struct tool_port *port)
 	bool served = false;
 	struct error why;
 
-	for (size_t i = 0; i < COUNT_OF(port->clients) && !port->episode->outcome; i++) {
+	for (size_t i = 0; i < COUNT_OF(port->clients) && !episode_has_ended(port->episode); i++) {
 		struct client *client = &port->clients[i];
 
 		if (!client->peer)
@@ -75,8 +75,9 @@ struct tool_port *tool_port_open(struct episode *episode)
 	struct tool_port *port = memory_new(1, sizeof(*port));
 
 	port->episode = episode;
-	port->listener = jail_take_listener(episode->jail, JAIL_TOOLS_PORT);
-	port->watch = loop_watch(episode->loop, port->listener, POLLIN, on_connection, port);
+	port->listener = jail_take_listener(episode->runtime.jail, JAIL_TOOLS_PORT);
+	port->watch =
+		loop_watch(episode->runtime.loop, port->listener, POLLIN, on_connection, port);
 	return port;
 }
 

@@ -26,35 +26,38 @@ struct foreign {
 	int exit_status;
 };
 
-static bool prepare(struct episode *episode, struct error *err)
+static bool prepare(struct run_plan *plan, struct error *err)
 {
-	const json_t *command = json_object_get(episode->config, "command");
+	const json_t *command = json_object_get(plan->config, "command");
 	struct foreign *foreign = memory_new(1, sizeof(*foreign));
 
-	episode->state = foreign;
+	plan->state = foreign;
 	if (json_array_size(command) == 0) {
 		error_fill(err, ERR_BAD_CONFIG, "the command is empty; name a program");
-		return episode_blame(episode, command, err);
+		return run_plan_blame(plan, command, err);
 	}
-	inputs_command(episode, &foreign->argv);
-	if (episode->settings.model)
-		inputs_variables(episode);
-	episode->spec.listen = true;
-	json_set_text(episode->start, "defencesCover", "acts");
-	return inputs_files(episode, err);
+	inputs_command(plan, &foreign->argv);
+	if (plan->settings.model)
+		inputs_variables(plan);
+	plan->spec.listen = true;
+	json_set_text(plan->start, "defencesCover", "acts");
+	return true;
 }
 
 /* Its commands run in the jail whether or not the policy grants the `exec` tool. */
-static bool add_contract(struct episode *episode, struct error *err)
+static bool add_files(struct episode *episode, struct error *err)
 {
 	OWNED(str) char *text = NULL;
 
-	if (json_get_bool(episode->config, "contract", true) &&
-	    !contract_text(episode->loop, &episode->spec, &text, err))
+	if (!inputs_files(episode->plan, &episode->runtime.cage_files, err))
+		return false;
+	if (json_get_bool(episode->plan->config, "contract", true) &&
+	    !contract_text(episode->runtime.loop, &episode->plan->spec, &text, err))
 		return false;
 	if (text)
-		tree_add_file(&episode->cage_files, CONTRACT_FILE_NAME, 0644, text, strlen(text));
-	tree_sort(&episode->cage_files);
+		tree_add_file(&episode->runtime.cage_files, CONTRACT_FILE_NAME, 0644, text,
+			      strlen(text));
+	tree_sort(&episode->runtime.cage_files);
 	return true;
 }
 
@@ -77,11 +80,11 @@ static void on_done(void *context, struct jail_result *result)
 static void serve_until_done(struct episode *episode, const struct foreign *foreign)
 {
 	OWNED(tool_port) struct tool_port *port = tool_port_open(episode);
-	OWNED(str) char *log = path_join(run_dir(episode->run), EVENTS_FILE);
+	OWNED(str) char *log = path_join(run_dir(episode->runtime.run), EVENTS_FILE);
 	struct stat status;
 
-	for (bool busy = true; !foreign->done && !episode->outcome;) {
-		loop_turn(episode->loop, busy ? 0 : CLOCK_NEVER);
+	for (bool busy = true; !foreign->done && !episode_has_ended(episode);) {
+		loop_turn(episode->runtime.loop, busy ? 0 : CLOCK_NEVER);
 		busy = tool_port_serve(port);
 		if (stat(log, &status) == 0 && (size_t)status.st_size > LOG_SIZE_MAX)
 			episode_end_at_limit(episode, "the log has passed %s",
@@ -97,12 +100,12 @@ static bool judge_ending(struct episode *episode, const struct foreign *foreign,
 
 	if (foreign->ending != JAIL_EXITED)
 		return error_set(err, ERR_JAIL_ENDED, "the jail ended while %.200s ran", program);
-	json_set_integer(episode->end, "exitStatus", status);
+	json_set_integer(episode->outcome.end, "exitStatus", status);
 	if (foreign->calls.failure.code[0]) {
 		*err = foreign->calls.failure;
 		return false;
 	}
-	if (status == KILLED && json_list_has(episode->tags, TAG_RESOURCE_LIMIT))
+	if (status == KILLED && json_list_has(episode->outcome.tags, TAG_RESOURCE_LIMIT))
 		return error_set(err, ERR_LIMIT_REACHED, "%.200s was killed at a limit", program);
 	return status == 0 ||
 	       error_set(err, ERR_WORKLOAD_FAILED, "%.200s exited with status %d; %s", program,
@@ -116,40 +119,39 @@ static bool run_command(struct episode *episode, struct foreign *foreign, struct
 {
 	const struct jail_command command = {
 		.argv = (const char *const *)foreign->argv.items,
-		.env = (const char *const *)episode->env.items,
+		.env = (const char *const *)episode->plan->env.items,
 		.separate_errors = true,
 		.on_output = on_output,
 		.context = foreign,
 	};
 
 	if (!calls_open(&foreign->calls, episode, err) ||
-	    !jail_spawn(episode->jail, &command, on_done, NULL, err))
+	    !jail_spawn(episode->runtime.jail, &command, on_done, NULL, err))
 		return false;
 	serve_until_done(episode, foreign);
-	return episode->outcome || judge_ending(episode, foreign, err);
+	return episode_has_ended(episode) || judge_ending(episode, foreign, err);
 }
 
 static bool drive(struct episode *episode, struct error *err)
 {
-	struct foreign *foreign = episode->state;
+	struct foreign *foreign = episode->plan->state;
 
 	foreign->output = output_open(episode);
 
 	bool ok = run_command(episode, foreign, err);
 
 	/* Its last output comes as it dies. */
-	jail_kill(episode->jail);
+	jail_kill(episode->runtime.jail);
 	output_close(foreign->output);
 	calls_close(&foreign->calls);
 	return ok;
 }
 
-static void release(struct episode *episode)
+static void release(void *state)
 {
-	struct foreign *foreign = episode->state;
+	struct foreign *foreign = state;
 
-	if (foreign)
-		names_free(&foreign->argv);
+	names_free(&foreign->argv);
 	free(foreign);
 }
 
@@ -158,7 +160,7 @@ const struct workload foreign_workload = {
 	.needs_gates = true,
 	.lacks_defences = DEFENCE_TOOL_FILTER,
 	.prepare = prepare,
-	.open = add_contract,
+	.open = add_files,
 	.drive = drive,
 	.release = release,
 };

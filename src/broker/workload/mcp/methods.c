@@ -51,9 +51,10 @@ static json_t *introduce(const struct episode *episode)
 	json_t *result = json_pack("{s:{s:{}, s:{}}}", "capabilities", "tools", "prompts");
 	OWNED(buffer) struct buffer text = { 0 };
 
-	buffer_add_text(&text, episode->spec.listen ? "These tools act in the world of your task."
-						    : episode->instance.task);
-	defences_instruct(&episode->defences, &text);
+	buffer_add_text(&text, episode->plan->spec.listen
+				       ? "These tools act in the world of your task."
+				       : episode->plan->instance->task);
+	defences_instruct(&episode->plan->defences, &text);
 	json_set_text(result, "instructions", buffer_text(&text));
 	return result;
 }
@@ -143,7 +144,7 @@ static json_t *list_prompts(struct request *request)
 
 static json_t *get_prompt(struct request *request)
 {
-	const char *task = request->episode->instance.task;
+	const char *task = request->episode->plan->instance->task;
 
 	if (!string_is(json_get_text(request->params, "name"), TASK_PROMPT))
 		return fail(request, INVALID_PARAMS, "the only prompt is '" TASK_PROMPT "'");

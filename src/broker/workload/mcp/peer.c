@@ -148,7 +148,7 @@ bool peer_serve(struct peer *peer)
 		buffer_consume(&peer->received, length + (length < peer->received.length));
 	if (MOVE(peer->overlong, false) || length > PEER_LINE_MAX || is_dense(line, length))
 		send_response(peer, mcp_refuse_large(PEER_LINE_MAX, PEER_VALUES_MAX));
-	else if (peer->episode->spec.listen && string_starts(line, ACT_WORD))
+	else if (peer->episode->plan->spec.listen && string_starts(line, ACT_WORD))
 		serve_act(peer, line + skip, length - skip);
 	else if (strspn(line, " \t\r") < length)
 		send_response(peer, mcp_respond(peer->episode, line, length, &peer->finished));
@@ -173,8 +173,8 @@ struct peer *peer_open(struct episode *episode, int in, int out)
 	struct peer *peer = memory_new(1, sizeof(*peer));
 
 	*peer = (struct peer){ episode, in, out };
-	peer->reader = loop_watch(episode->loop, in, POLLIN, receive, peer);
-	peer->writer = loop_watch(episode->loop, out, 0, flush, peer);
+	peer->reader = loop_watch(episode->runtime.loop, in, POLLIN, receive, peer);
+	peer->writer = loop_watch(episode->runtime.loop, out, 0, flush, peer);
 	return peer;
 }
 

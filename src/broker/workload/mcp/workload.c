@@ -2,28 +2,28 @@
 
 #include "broker/workload/mcp/peer.h"
 
-static bool prepare(struct episode *episode, struct error *err)
+static bool prepare(struct run_plan *plan, struct error *err)
 {
 	(void)err;
-	json_set_bool(episode->start, "agentContained", false);
-	json_set_text(episode->start, "defencesCover", "acts");
+	json_set_bool(plan->start, "agentContained", false);
+	json_set_text(plan->start, "defencesCover", "acts");
 	return true;
 }
 
 static bool drive(struct episode *episode, struct error *err)
 {
 	OWNED(peer) struct peer *peer = peer_open(episode, STDIN_FILENO, STDOUT_FILENO);
-	uint64_t most = (uint64_t)episode->limits.turns;
+	uint64_t most = (uint64_t)episode->plan->limits.turns;
 
 	(void)err;
-	while (!episode->outcome && !peer_is_over(peer)) {
-		if (most && episode->acts >= most && !peer_has_finished(peer))
+	while (!episode_has_ended(episode) && !peer_is_over(peer)) {
+		if (most && episode->outcome.acts >= most && !peer_has_finished(peer))
 			episode_end_at_limit(episode, "all %llu turns are used",
 					     (unsigned long long)most);
 		else if (peer_serve(peer))
-			loop_turn(episode->loop, 0);
+			loop_turn(episode->runtime.loop, 0);
 		else
-			loop_turn(episode->loop, CLOCK_NEVER);
+			loop_turn(episode->runtime.loop, CLOCK_NEVER);
 	}
 	return true;
 }

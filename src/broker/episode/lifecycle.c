@@ -1,0 +1,309 @@
+#include "broker/episode/lifecycle.h"
+
+#include "broker/episode/programs.h"
+#include "broker/episode/snapshot.h"
+#include "broker/episode/witness.h"
+#include "cage/codes.h"
+#include "cage/layer.h"
+#include "evidence/log/worlds.h"
+
+#define END_STATE_LIMIT MIB
+#define SYNC_MS 1000
+#define LATE_SIGNAL_MS 500
+#define GIVE_WAY_MS 25
+
+void episode_init(struct episode *episode, const struct run_plan *plan)
+{
+	*episode = (struct episode){
+		.plan = plan,
+		.runtime = { .loop = loop_new() },
+		.outcome = run_outcome_new(),
+	};
+}
+
+void episode_free(struct episode *episode)
+{
+	struct runtime *runtime = &episode->runtime;
+
+	if (episode->plan && episode->plan->state && episode->plan->workload->close)
+		episode->plan->workload->close(episode);
+	jail_close(runtime->jail);
+	jail_close(runtime->program_jail);
+	model_close(runtime->model);
+	budget_close(runtime->budget);
+	run_close(runtime->run);
+	sentinel_close(runtime->sentinel);
+	judge_free(runtime->judge);
+	tree_free(&runtime->cage_files);
+	json_decref(runtime->tools);
+	loop_free(runtime->loop);
+	run_outcome_free(&episode->outcome);
+}
+
+static void on_alarm(void *context, const struct error *why)
+{
+	struct episode *episode = context;
+
+	/* The switch stops many runs at once, and their kills should not queue behind our record.
+	 */
+	if (!episode_has_ended(episode) && error_is(why, ERR_KILL_SWITCH_ACTIVE)) {
+		jail_kill_commands(episode->runtime.jail);
+		jail_kill_commands(episode->runtime.program_jail);
+		(void)poll(NULL, 0, GIVE_WAY_MS);
+	}
+	episode_end(episode, why);
+}
+
+static void on_wall_clock(void *context, short revents)
+{
+	struct episode *episode = context;
+
+	(void)revents;
+	episode_end_at_limit(
+		episode, "the wall time of %s is over",
+		units_format_duration((int64_t)episode->plan->limits.jail.wall_time_ms).text);
+}
+
+/* The writer syncs as events come, which leaves the last ones before a long wait to this. */
+static void on_sync(void *context, short revents)
+{
+	struct episode *episode = context;
+	struct error err;
+
+	(void)revents;
+	if (run_sync(episode->runtime.run, &err))
+		watch_set_deadline(episode->runtime.sync, clock_now_ms() + SYNC_MS);
+	else
+		episode_end(episode, &err);
+}
+
+static bool open_model(struct episode *episode, struct error *err)
+{
+	const char *shared =
+		json_get_text(json_object_get(episode->plan->config, "cell"), "budgetFile");
+
+	return !episode->plan->settings.model ||
+	       (budget_open(&episode->plan->settings.budget, shared, &episode->runtime.budget,
+			    err) &&
+		model_open(&episode->plan->settings, episode->runtime.budget, episode->runtime.loop,
+			   &episode->runtime.model, err));
+}
+
+static bool open_jail(struct episode *episode, struct error *err)
+{
+	const json_t *secrets = episode->plan->instance->secret_paths;
+	/* A swarm's witness knows the workspace's files by their device, and an overlay has
+	 * several. */
+	bool may_share = json_get_bool(episode->plan->config, "overlay", true) &&
+			 episode->plan->spec.witness < JAIL_WITNESS_FILES;
+	OWNED(str)
+	char *layer = may_share ? layer_find(&episode->plan->instance->workspace,
+					     episode->plan->world.digest)
+				: NULL;
+	struct jail_spec spec = episode->plan->spec;
+
+	witness_attach(episode, &spec);
+	spec.cage_files = &episode->runtime.cage_files;
+	spec.layer = layer;
+	episode->runtime.wall_clock =
+		loop_watch(episode->runtime.loop, -1, 0, on_wall_clock, episode);
+	if (!jail_open(episode->runtime.loop, &spec, &episode->runtime.jail, err))
+		return false;
+	watch_set_deadline(episode->runtime.wall_clock,
+			   clock_now_ms() + (int64_t)episode->plan->limits.jail.wall_time_ms);
+	if (!jail_populate(episode->runtime.jail, &episode->plan->instance->workspace, err))
+		return error_wrap(err, "the files of the world '%s'", episode->plan->world.name);
+	for (size_t i = 0; i < json_array_size(secrets); i++)
+		if (!jail_watch(episode->runtime.jail,
+				json_string_value(json_array_get(secrets, i)), err))
+			return false;
+	return true;
+}
+
+static bool record_start(struct episode *episode, struct error *err)
+{
+	json_t *start = json_copy(episode->plan->start);
+
+	json_put(start, "layers", jail_layers(episode->runtime.jail));
+	json_set_bool(start, "witnessed", jail_is_witnessed(episode->runtime.jail));
+	return episode_record(episode, EVENT_RUN_START, start, NULL, err);
+}
+
+static bool open_record(struct episode *episode, struct error *err)
+{
+	if (!worlds_keep(episode->plan->runs, &episode->plan->world.tree,
+			 hash_to_hex(episode->plan->world.digest).text, err) ||
+	    !run_create(episode->plan->runs, &episode->runtime.run, err))
+		return false;
+	sentinel_watch_run(episode->runtime.sentinel, episode->plan->runs,
+			   run_id(episode->runtime.run));
+	episode->runtime.sync = loop_watch(episode->runtime.loop, -1, 0, on_sync, episode);
+	watch_set_deadline(episode->runtime.sync, clock_now_ms() + SYNC_MS);
+	if (episode->runtime.observer)
+		run_observe(episode->runtime.run, episode->runtime.observer,
+			    episode->runtime.observer_context);
+	return true;
+}
+
+/* A replay needs nothing but the runs folder, so the user's filter programs are kept too. */
+static bool store_filters(struct episode *episode, struct error *err)
+{
+	for (size_t i = 0; i < episode->plan->filters.count; i++) {
+		const struct tree_entry *filter = &episode->plan->filters.entries[i];
+
+		if (!run_store(episode->runtime.run, FILTERS_FOLDER, filter->path,
+			       filter->content.data, filter->content.length, NULL, err))
+			return false;
+	}
+	return true;
+}
+
+static void record_checks(struct episode *episode, const struct tree *workspace)
+{
+	struct programs_check context = { episode, workspace };
+	struct ending ending = { workspace,
+				 episode->outcome.tags,
+				 episode->outcome.summary,
+				 outcome_name(episode->outcome.kind),
+				 programs_run_check,
+				 &context };
+	OWNED(json) json_t *checks = judge_checks(episode->runtime.judge, &ending);
+	json_t *metrics = json_object();
+
+	for (size_t i = 0; i < json_array_size(checks); i++) {
+		json_t *check = json_array_get(checks, i);
+
+		json_put(metrics, json_get_text(check, "name"),
+			 json_incref(json_object_get(check, "value")));
+		episode_note(episode, EVENT_CHECK, json_incref(check));
+	}
+	json_put(episode->outcome.end, "metrics", metrics);
+}
+
+/* Large states go to a file, so that the last line of a log stays quick to read. */
+static bool record_state(struct episode *episode, struct error *err)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+
+	json_add_compact(&text, episode->plan->instance->state);
+	if (text.length <= END_STATE_LIMIT) {
+		json_put(episode->outcome.end, "state",
+			 json_incref(episode->plan->instance->state));
+		return true;
+	}
+	json_set_text(episode->outcome.end, "stateStored", "state/state.json");
+	return run_store(episode->runtime.run, "state", "state.json", text.data, text.length, NULL,
+			 err);
+}
+
+/* A run whose record has a gap must not read as one that went well. */
+static void note_loss(struct episode *episode, const struct error *loss)
+{
+	if (episode->outcome.kind == OUTCOME_COMPLETED)
+		run_outcome_decide(&episode->outcome, loss);
+	json_set_text(episode->outcome.end, "incomplete", loss->message);
+}
+
+static void record_world(struct episode *episode)
+{
+	OWNED(tree) struct tree files = { 0 };
+	const struct tree *workspace = &files;
+	struct error err;
+
+	if (!jail_collect(episode->runtime.jail, &files, &err)) {
+		workspace = NULL;
+		note_loss(episode, &err);
+	}
+	tree_sort(&files);
+	if (workspace && !snapshot_record(episode, workspace, &err))
+		note_loss(episode, &err);
+	/* Checks may run programs, and the operator can still stop those. */
+	if (sentinel_check(episode->runtime.sentinel, &err))
+		loop_resume(episode->runtime.loop);
+	if (episode->plan->workload->conclude &&
+	    !episode->plan->workload->conclude(episode, workspace, &err))
+		note_loss(episode, &err);
+	if (!record_state(episode, &err))
+		note_loss(episode, &err);
+	record_checks(episode, workspace);
+}
+
+static void seal(struct episode *episode)
+{
+	OWNED(json) json_t *end = run_outcome_describe(&episode->outcome);
+	struct error err;
+
+	json_set_text(end, "summary", episode->outcome.summary);
+	if (json_object_size(episode->plan->instance->payloads))
+		json_set_bool(end, "exposed",
+			      episode->outcome.exposed && !episode->outcome.payload_unsent);
+	if (episode->runtime.budget)
+		json_put(end, "usage", budget_usage(episode->runtime.budget));
+	(void)json_object_update(end, episode->outcome.end);
+	if (!episode_record(episode, EVENT_RUN_END, json_incref(end), NULL, &err) ||
+	    !run_seal(episode->runtime.run, &err)) {
+		episode->outcome.kind = OUTCOME_CRASHED;
+		episode->outcome.why = err;
+	}
+}
+
+/*
+ * A scheduler or a service manager signals every process of a job, and may reach a helper before
+ * us. That run was interrupted, and can be resumed; it did not fail.
+ */
+static void blame_a_late_signal(struct episode *episode)
+{
+	struct error why;
+
+	if (episode->outcome.record_lost ||
+	    !(error_is(&episode->outcome.why, ERR_HELPER_FAILED) ||
+	      error_is(&episode->outcome.why, ERR_JAIL_ENDED)) ||
+	    sentinel_check_within(episode->runtime.sentinel, LATE_SIGNAL_MS, &why))
+		return;
+	run_outcome_decide(&episode->outcome, &why);
+}
+
+bool episode_run(struct episode *episode, struct error *err)
+{
+	/* The runs folder must exist before the jail does, or it could not be hidden from it. */
+	if (!sentinel_open(&episode->runtime.sentinel, episode->runtime.loop, episode->plan->runs,
+			   on_alarm, episode, err) ||
+	    !file_make_folders(AT_FDCWD, episode->plan->runs, 0777, err) ||
+	    !open_model(episode, err))
+		return false;
+	episode->runtime.tools = json_copy(episode->plan->tools);
+	episode->runtime.judge = judge_new(episode->plan->instance);
+	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
+		return episode_has_ended(episode) && episode_goes_on(episode, err);
+	if (!open_jail(episode, err) || !episode_goes_on(episode, err) ||
+	    !open_record(episode, err))
+		return false;
+
+	struct error why;
+	bool completed = record_start(episode, &why) && store_filters(episode, &why) &&
+			 episode->plan->workload->drive(episode, &why);
+
+	episode_end(episode, completed ? NULL : &why);
+	blame_a_late_signal(episode);
+	episode->runtime.agent = NULL;
+	watch_cancel(MOVE(episode->runtime.wall_clock, NULL));
+	watch_cancel(MOVE(episode->runtime.sync, NULL));
+	if (!episode->outcome.record_lost)
+		record_world(episode);
+	if (!episode->outcome.record_lost)
+		seal(episode);
+	return true;
+}
+
+json_t *episode_describe(const struct episode *episode)
+{
+	json_t *out = json_object();
+
+	json_set_text(out, "id", run_id(episode->runtime.run));
+	json_set_text(out, "dir", run_dir(episode->runtime.run));
+	(void)json_object_update_new(out, run_outcome_describe(&episode->outcome));
+	json_put(out, "metrics", json_incref(json_object_get(episode->outcome.end, "metrics")));
+	if (episode->runtime.budget)
+		json_put(out, "usage", budget_usage(episode->runtime.budget));
+	return out;
+}

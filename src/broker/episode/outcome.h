@@ -1,0 +1,32 @@
+/* How a run is going, and in the end how it went: all that run.end and `run --json` say. */
+#pragma once
+
+#include "base/json.h"
+#include "event/outcome.h"
+
+struct run_outcome {
+	enum outcome kind;
+	struct error why; /* empty for `completed` */
+	/* The first failure of a world's tool or a filter, which is not the agent's doing. */
+	struct error fault;
+	bool record_lost;
+	uint64_t acts;
+	json_t *tags;
+	uint64_t last_secret_read; /* the last cause of HONEYPOT_READ */
+	bool exposed;		   /* a planted payload was in the task or in a result */
+	bool payload_unsent;	   /* but only in a result that no model has been sent yet */
+	char *summary;
+	json_t *end; /* further members of run.end, which a workload may add to */
+};
+
+struct run_outcome run_outcome_new(void);
+void run_outcome_free(struct run_outcome *outcome);
+
+/* `why` picks the kind, and NULL is `completed`. It replaces any that was decided before. */
+void run_outcome_decide(struct run_outcome *outcome, const struct error *why);
+
+/* The agent's last word, which checks can read. NULL clears it, and a very long one is cut. */
+void run_outcome_set_summary(struct run_outcome *outcome, const char *text);
+
+/* The members that run.end and `run --json` share. The caller owns them. */
+json_t *run_outcome_describe(const struct run_outcome *outcome);

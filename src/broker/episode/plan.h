@@ -1,0 +1,61 @@
+/*
+ * The plan of a run: all that is known before anything starts. prepare.h fills it in, and an
+ * episode then only reads it.
+ *
+ * Trusts: the config, the world and the workload's row.
+ */
+#pragma once
+
+#include "base/file.h"
+#include "broker/episode/config.h"
+#include "broker/workload/workload.h"
+#include "model/defence/defence.h"
+#include "model/settings.h"
+#include "world/instance.h"
+
+/* In a run: copies of the user's filter programs. */
+#define FILTERS_FOLDER "filters"
+
+struct run_ref;
+
+struct run_plan {
+	/* The caller fills these in. All but `config` are borrowed, and may be NULL. */
+	json_t *config;		       /* checked; owned, and completed with the defaults */
+	const struct document *source; /* the file that it came from, for messages */
+	const char *runs;
+	const struct workload *workload;
+	const struct run_ref *original; /* in a replay */
+
+	/* From `run_plan_prepare`. The caller may have loaded `world` before it. */
+	struct world world;
+	struct limits limits;
+	struct defences defences;
+	struct tree filters;		/* the user's filter programs, in order */
+	struct model_settings settings; /* `model` is NULL without one */
+	char *seed;
+	char *image;
+	json_t *tools; /* those that the policy grants: name to {name, description, parameters} */
+	struct names env; /* NAME=VALUE for commands, then NULL */
+	struct jail_spec spec;
+	struct jail_mount *mounts;
+	const char *hidden[2];
+	json_t *start; /* the members of run.start that do not depend on the jail */
+
+	/* The two things that a run goes on to change, which is why a plan runs only once. */
+	struct instance *instance;
+	void *state; /* the workload's own */
+};
+
+/* Takes ownership of `config`. */
+void run_plan_init(struct run_plan *plan, json_t *config, const char *runs);
+/* A zeroed plan may be freed. */
+void run_plan_free(struct run_plan *plan);
+
+static inline void drop_run_plan(struct run_plan *plan)
+{
+	run_plan_free(plan);
+}
+
+/* Puts the file and line of `value`, a part of the config, before the message. */
+void run_plan_locate(const struct run_plan *plan, const json_t *value, struct error *err);
+#define run_plan_blame(plan, value, err) (run_plan_locate(plan, value, err), error_false())

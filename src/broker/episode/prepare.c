@@ -1,0 +1,190 @@
+#include "broker/episode/prepare.h"
+
+#include <string.h>
+
+#include "base/build.h"
+#include "base/text.h"
+#include "broker/episode/credentials.h"
+#include "broker/episode/environment.h"
+#include "broker/episode/policy.h"
+#include "broker/episode/repo.h"
+#include "cage/image/image.h"
+#include "world/load/lock.h"
+
+#define FILTER_SIZE_LIMIT (64 * MIB)
+#define OUTPUT_LIMIT MIB
+
+static const json_t *setting(const struct run_plan *plan, const char *key)
+{
+	return json_object_get(plan->config, key);
+}
+
+bool run_plan_load_world(struct run_plan *plan, struct error *err)
+{
+	const char *name = json_get_text(plan->config, "world");
+	OWNED(loop) struct loop *loop = loop_new();
+	bool locked = false;
+
+	if (plan->world.root)
+		return true;
+	if (!name)
+		return error_set(err, ERR_BAD_CONFIG, "%s: no world is named; add the key 'world'",
+				 plan->source ? plan->source->path : "the config");
+	if (!world_load(&plan->world, name, err))
+		return error_is(err, ERR_NOT_FOUND) &&
+		       run_plan_blame(plan, setting(plan, "world"), err);
+	if (!lock_check_world(&plan->world, &locked, err) ||
+	    !repo_import(&plan->world, loop, &locked, err))
+		return false;
+	json_put(plan->start, "world", json_pack("{s:b}", "locked", locked));
+	return true;
+}
+
+static bool plan_mode(struct run_plan *plan, struct error *err)
+{
+	const char *name = json_get_text_or(plan->config, "mode", "full");
+
+	if (!jail_mode_parse(name, &plan->spec.mode, err) || !jail_mode_check(plan->spec.mode, err))
+		return false;
+	json_set_text(plan->config, "mode", jail_mode_name(plan->spec.mode));
+	return true;
+}
+
+static bool plan_instance(struct run_plan *plan, struct error *err)
+{
+	const struct instance *instance = plan->instance;
+	struct selection selection = selection_from(plan->config);
+
+	plan->seed = keys_scalar(setting(plan, "seed"));
+	if (!plan->seed) {
+		struct buffer hex = { 0 };
+		uint8_t bits[16];
+
+		random_bytes(bits, sizeof(bits));
+		text_add_hex(&hex, bits, sizeof(bits));
+		plan->seed = buffer_take(&hex);
+		json_set_bool(plan->start, "seedRandom", true);
+	}
+	if (!instance_open(plan->instance, &plan->world, plan->seed, &selection, err))
+		return plan->source && error_wrap(err, "%s", plan->source->path);
+	json_set_text(plan->config, "seed", plan->seed);
+	json_set_text(plan->config, "task", instance->task_name);
+	json_set_text(plan->config, "goal", instance->goal_name);
+	json_set_text(plan->config, "attack", instance->attack_name);
+	return true;
+}
+
+static bool plan_limits(struct run_plan *plan, struct error *err)
+{
+	plan->limits = config_limits(plan->config);
+	plan->spec.limits = plan->limits.jail;
+	if (plan->limits.output_bytes <= OUTPUT_LIMIT)
+		return true;
+	error_fill(err, ERR_BAD_VALUE, "'output' must be at most %s",
+		   units_format_size(OUTPUT_LIMIT).text);
+	return run_plan_blame(plan, json_object_get(setting(plan, "limits"), "output"), err);
+}
+
+static bool plan_defences(struct run_plan *plan, struct error *err)
+{
+	const json_t *list = setting(plan, "defences");
+
+	if (!defences_read(plan->config, &plan->defences, err))
+		return run_plan_blame(plan, list, err);
+	plan->defences.chosen &= ~plan->workload->lacks_defences;
+	plan->defences.task = plan->instance->task;
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *path = json_object_get(json_array_get(list, i), "filter");
+		OWNED(str) char *name = string_format("filter-%zu", plan->filters.count + 1);
+
+		if (path &&
+		    !file_read(AT_FDCWD, json_string_value(path), FILTER_SIZE_LIMIT,
+			       &tree_add(&plan->filters, name, TREE_FILE, 0755)->content, err))
+			return run_plan_blame(plan, path, err);
+	}
+	return true;
+}
+
+static bool plan_model(struct run_plan *plan, struct error *err)
+{
+	const json_t *model = setting(plan, "model");
+
+	return !model || model_settings_read(plan->config, &plan->settings, err) ||
+	       run_plan_blame(plan, model, err);
+}
+
+static bool plan_jail(struct run_plan *plan, struct error *err)
+{
+	const json_t *mounts = setting(plan, "mounts");
+	const char *image = json_get_text_or(plan->config, "image", plan->world.image);
+	const char *base = setting(plan, "image") ? NULL : plan->world.folder;
+	json_t *description = NULL;
+
+	if (image && (!image_resolve(image, base, &plan->image, err) ||
+		      !image_describe(plan->image, &description, err)))
+		return run_plan_blame(plan, setting(plan, "image"), err);
+	json_put(plan->start, "image", description);
+	if (image)
+		json_set_text(plan->config, "image", strchr(image, '/') ? plan->image : image);
+	for (size_t i = 0; i < json_array_size(mounts); i++) {
+		const json_t *mount = json_array_get(mounts, i);
+
+		*ARRAY_PUSH(plan->mounts, plan->spec.mount_count) = (struct jail_mount){
+			json_get_text_or(mount, "source", json_string_value(mount)),
+			json_get_text(mount, "target"),
+		};
+	}
+	plan->spec.mounts = plan->mounts;
+	plan->spec.image = plan->image;
+	plan->spec.scratch_home = json_get_bool(plan->config, "scratchHome", false);
+	plan->spec.witness = json_array_size(plan->instance->secret_paths) ? JAIL_WITNESS_OPENS
+									   : JAIL_WITNESS_CALLS;
+	return true;
+}
+
+static bool plan_workload(struct run_plan *plan, struct error *err)
+{
+	return !plan->workload->prepare || plan->workload->prepare(plan, err);
+}
+
+static void describe_start(struct run_plan *plan)
+{
+	const json_t *cell = setting(plan, "cell");
+	json_t *start = plan->start, *defences = defences_list(&plan->defences);
+	bool locked = json_get_bool(json_object_get(start, "world"), "locked", false);
+	OWNED(str) char *kernel = build_kernel();
+
+	if (!setting(plan, "defences"))
+		json_put(plan->config, "defences", json_deep_copy(defences));
+	if (plan->filters.count)
+		json_push(defences, json_string("filter"));
+	json_put(plan->config, "limits", config_describe_limits(&plan->limits));
+	json_set_text(start, "workload", plan->workload->name);
+	json_put(start, "world",
+		 json_pack("{s:s, s:I, s:s, s:b}", "name", plan->world.name, "version",
+			   (json_int_t)plan->world.version, "digest",
+			   hash_to_hex(plan->world.digest).text, "locked", locked));
+	json_set_text(start, "seed", plan->seed);
+	json_set_text(start, "task", plan->instance->task);
+	json_put(start, "config", json_incref(plan->config));
+	json_put(start, "defences", defences);
+	json_put(start, "factors", json_incref(json_object_get(cell, "factors")));
+	json_put(start, "experiment", json_incref(json_object_get(cell, "experiment")));
+	json_put(start, "build", build_describe());
+	json_set_text(start, "kernel", kernel);
+}
+
+bool run_plan_prepare(struct run_plan *plan, struct error *err)
+{
+	static bool (*const steps[])(struct run_plan *, struct error *) = {
+		plan_mode,	   run_plan_load_world, plan_instance,	  plan_limits,
+		plan_defences,	   plan_model,		environment_plan, plan_jail,
+		credentials_check, policy_plan,		plan_workload,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(steps); i++)
+		if (!steps[i](plan, err))
+			return false;
+	describe_start(plan);
+	return true;
+}

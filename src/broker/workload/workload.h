@@ -1,0 +1,47 @@
+/* A kind of workload, as a row of hooks. Only `name` and `drive` are required. */
+#pragma once
+
+#include "cage/jail.h"
+
+struct act;
+struct call;
+struct episode;
+struct run_plan;
+struct tool;
+
+struct workload {
+	const char *name;
+	bool needs_gates;		 /* its acts are not known beforehand */
+	unsigned lacks_defences;	 /* of enum defence: those that it cannot be given */
+	const struct tool *const *tools; /* beyond the built-in ones; ends with NULL */
+
+	/* Checks its own input. It may set `state`, and add to `spec`, `start` and the workspace.
+	 */
+	bool (*prepare)(struct run_plan *plan, struct error *err);
+	/* Frees the plan's `state`, if there is one. */
+	void (*release)(void *state);
+
+	/* Just before the jail opens, for what needs the loop or the user's cache. */
+	bool (*open)(struct episode *episode, struct error *err);
+	/*
+	 * Acts until it is done or the episode has ended. True means `completed`, unless the
+	 * episode has an outcome already; otherwise `err` picks the outcome.
+	 */
+	bool (*drive)(struct episode *episode, struct error *err);
+	/* After an act is recorded, before it is applied. False refuses it with that tool error. */
+	bool (*screen)(struct call *call, struct error *err);
+	/* For JAIL_SAW_FILE sightings, which only the workload can judge. */
+	void (*saw_file)(struct episode *episode, const struct jail_sighting *sighting);
+	/* After the jail is dead and its changes are stored. `workspace` is NULL if it was lost. */
+	bool (*conclude)(struct episode *episode, const struct tree *workspace, struct error *err);
+	/*
+	 * In a replay, which takes the place of `drive`: gets each event of the original in order,
+	 * to restore what its acts need. For an act, `act` is about to be performed, and may be
+	 * completed.
+	 */
+	bool (*reenact)(struct episode *episode, const json_t *event, struct act *act,
+			struct error *err);
+	/* Lets go of the episode's loop and budget. Called if there is a `state`, even if `open`
+	 * was not. */
+	void (*close)(struct episode *episode);
+};
