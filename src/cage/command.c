@@ -44,7 +44,28 @@ size_t lineage_of(const struct jail *jail, uint64_t mark)
 {
 	uint64_t index = jail->first_mark - mark;
 
-	return index < jail->lineage_count ? index : jail->lineage_count - 1;
+	return index < jail->lineage_count ? index : jail->latest_command;
+}
+
+uint32_t lineage_mark(const struct jail *jail, size_t index)
+{
+	return jail->first_mark - (uint32_t)index;
+}
+
+bool lineage_branch(struct jail *jail, size_t command, uint64_t label, size_t *index)
+{
+	for (*index = command; *index < jail->lineage_count; (*index)++)
+		if (jail->lineages[*index].command == command &&
+		    jail->lineages[*index].label == label)
+			return true;
+
+	/* Where a low `ulimit -x` makes marks scarce, half of them are kept for commands. */
+	if (jail->branch_count == JAIL_MAX_RELABELS || *index >= jail->first_mark / 2)
+		return false;
+	jail->branch_count++;
+	*ARRAY_PUSH(jail->lineages, jail->lineage_count) =
+		(struct lineage){ .label = label, .command = command };
+	return true;
 }
 
 static struct running *find(const struct jail *jail, uint64_t mark)
@@ -303,7 +324,7 @@ static bool send_request(struct running *running, const struct jail_command *com
 bool jail_spawn(struct jail *jail, const struct jail_command *command, jail_done_fn *on_done,
 		uint64_t *id, struct error *err)
 {
-	uint32_t mark = jail->first_mark - (uint32_t)jail->lineage_count;
+	uint32_t mark = lineage_mark(jail, jail->lineage_count);
 	OWNED(buffer) struct buffer request = { 0 };
 
 	if (!jail_is_alive(jail))
@@ -333,7 +354,9 @@ bool jail_spawn(struct jail *jail, const struct jail_command *command, jail_done
 		streams_release(jail, &running->sink);
 		return false;
 	}
-	ARRAY_PUSH(jail->lineages, jail->lineage_count)->label = command->label;
+	jail->latest_command = jail->lineage_count;
+	*ARRAY_PUSH(jail->lineages, jail->lineage_count) =
+		(struct lineage){ .label = command->label, .command = jail->latest_command };
 	running->timer = loop_watch(jail->loop, -1, 0, on_timer, running);
 	if (command->timeout_ms > 0 && command->timeout_ms < INT64_MAX / 2)
 		watch_set_deadline(running->timer, clock_now_ms() + (int64_t)command->timeout_ms);

@@ -5,13 +5,19 @@
 #include "cage/jail.h"
 #include "cage/native/launcher/wire.h"
 
-/* What is kept of every command, since its background jobs may act long after it is done. */
+/*
+ * The processes that bear one label: a command's, or a branch of them that jail_relabel has split
+ * off. It is kept for good, since background jobs may act long after their command is done.
+ */
 struct lineage {
 	uint64_t label;
+	size_t command; /* the index of its command's lineage: its own, unless it is a branch */
+	uint64_t omitted[JAIL_SAW_SUMMARY];
+
+	/* A branch uses these of its command. */
 	unsigned limits_noticed; /* bits of enum wire_limit */
 	int64_t window_start_ms; /* the witness's allowance against floods, from here on */
 	uint32_t reported[JAIL_SAW_SUMMARY];
-	uint64_t omitted[JAIL_SAW_SUMMARY];
 };
 
 struct jail {
@@ -35,6 +41,8 @@ struct jail {
 	uint32_t first_mark; /* marks count down from here, one for each lineage */
 	struct lineage *lineages;
 	size_t lineage_count;
+	size_t branch_count;
+	size_t latest_command; /* its lineage */
 	struct running *running;
 	size_t running_count;
 	struct stream *streams;
@@ -51,8 +59,11 @@ const char *remedy_for(const char *failure);
 void commands_start(struct jail *jail);
 /* The jail has ended. Finishes every command, with callbacks unless `quietly`. */
 void commands_end(struct jail *jail, bool quietly);
-/* The index of the lineage with this mark; the latest one's if there is none. */
+/* The index of the lineage with this mark; the latest command's if there is none. */
 size_t lineage_of(const struct jail *jail, uint64_t mark);
+uint32_t lineage_mark(const struct jail *jail, size_t index);
+/* Finds or adds the lineage of a command that has this label. False if there is no room. */
+bool lineage_branch(struct jail *jail, size_t command, uint64_t label, size_t *index);
 
 /* files.c */
 

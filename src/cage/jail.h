@@ -27,7 +27,8 @@
 #define JAIL_GATEWAY_PORT 4141
 #define JAIL_TOOLS_PORT 4142
 #define JAIL_CLOCK_GRACE_MS 5000
-#define JAIL_MAX_COMMANDS 128 /* running at once */
+#define JAIL_MAX_COMMANDS 128	/* running at once */
+#define JAIL_MAX_RELABELS 16384 /* different labels from jail_relabel, in one jail */
 
 /* The usual value for a command's `env`. Without it gcc cannot find ld. */
 #define JAIL_PATH_SETTING "PATH=" JAIL_SEARCH_PATH
@@ -56,7 +57,7 @@ enum jail_sighting_kind {
 	JAIL_SAW_EXEC,	  /* path, argv */
 	JAIL_SAW_NETWORK, /* call, address, port; for a name look-up call is "lookup" */
 	JAIL_SAW_SYSCALL, /* call */
-	JAIL_SAW_OPEN,	  /* path, as it was given to jail_watch */
+	JAIL_SAW_OPEN,	  /* path, as it was given to jail_watch; program */
 	JAIL_SAW_SUMMARY, /* omitted */
 	JAIL_SAW_FILE,	  /* call, path (relative to /workspace), writes; never summarised */
 };
@@ -64,9 +65,10 @@ enum jail_sighting_kind {
 /* Borrowed for the callback. Strings are hostile bytes, and need not be UTF-8. */
 struct jail_sighting {
 	enum jail_sighting_kind kind;
-	uint64_t label; /* of the command that the process descends from */
+	uint64_t label; /* of the command that the process descends from, or from jail_relabel */
 	int pid;	/* as the jail sees it; 0 when unknown */
 	const char *path;
+	const char *program; /* the opener's executable, as the jail sees it; NULL when unknown */
 	const char *const *argv; /* ends with NULL */
 	bool truncated;		 /* argv was cut */
 	const char *call;
@@ -254,6 +256,14 @@ void jail_cancel(struct jail *jail, uint64_t id);
  */
 MUST_CHECK bool jail_run(struct jail *jail, const struct jail_command *command,
 			 struct jail_result *result, struct error *err);
+
+/*
+ * Only within `on_sighting`, for a JAIL_SAW_EXEC: later sightings of that process, and of those
+ * that it starts from now on, bear `label`. In all else they stay their command's: they are killed
+ * with it, share its allowance against floods, and reach limits under its label. Returns false,
+ * and the label stays, if the process has died or JAIL_MAX_RELABELS are used up.
+ */
+bool jail_relabel(struct jail *jail, uint64_t label);
 
 /* ---- The workspace ---- */
 

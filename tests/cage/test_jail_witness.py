@@ -43,6 +43,71 @@ def test_programs_are_tied_to_the_command_they_descend_from(cage, ordinary):
 
 
 @either_user
+def test_a_new_label_passes_to_descendants_and_to_nobody_else(cage, ordinary):
+    job = "(read x <go; cat .env; echo >done) >/dev/null &"
+    out = Driver(cage, ordinary)(
+        WATCH,
+        sh(f"mkfifo go done; sh -c '{job}' relabel=70; /bin/echo parent"),
+        sh("echo >go; read x <done; /bin/true"),
+        **SECRET,
+    )
+    assert {"relabelled": True} in out.lines and out.saw("open", "label") == [(70,)]
+    labels = {argv[0]: label for argv, label in out.saw("exec", "argv", "label")}
+    assert (labels["/bin/echo"], labels["cat"], labels["/bin/true"]) == (1, 70, 2)
+
+
+@pytest.mark.parametrize(
+    ("then", "how", "left"),
+    [
+        ("", {}, "1"),
+        ("", {"noSurvivors": True}, "0"),
+        ("sleep 60", {"timeout": 1500}, "0"),
+    ],
+)
+def test_a_relabelled_process_is_killed_with_its_command(drive, then, how, left):
+    job = "setsid sh -c 'echo >up; exec tail -f /dev/null' relabel=70 & read x <up"
+    count = sh("cat /proc/[0-9]*/comm | grep -c ^tail")
+    wait = "until grep -q ^tail /proc/$!/comm; do :; done"
+    out = drive(sh(f"mkfifo up; {job}; {wait}; {then}", **how), count, witness=CALLS)
+    assert (70, "/usr/bin/tail") in out.saw("exec", "label", "path")
+    assert out[1]["output"].strip() == left
+
+
+def test_new_labels_bring_no_new_allowance(drive):
+    flood = "import ctypes\nfor _ in range(80): ctypes.CDLL(None).setns(-1, 0)"
+    out = drive(sh(f"for n in 70 71; do python3 -Sc '{flood}' relabel=$n; done"), witness=CALLS)
+    assert out.saw("syscall", "label") == [(70,)] * 80 + [(71,)] * 20
+    assert [(n, o["syscall"]) for n, o in out.saw("summary", "label", "omitted")] == [(71, 60)]
+
+
+def test_new_labels_run_out_before_commands_do(drive):
+    many = sh("for n in 70 71 70 72 73 74 75; do sh -c /bin/true relabel=$n; done")
+    out = drive(many, sh("echo on"), witness=CALLS, prefix=["prlimit", "--locks=8"])
+    labels = [label for label, path in out.saw("exec", "label", "path") if path == "/bin/true"]
+    assert labels == [70, 71, 70, 72, 0, 0, 0] and out[1]["output"] == "on\n"
+
+
+@either_user
+def test_an_open_names_the_program_where_it_has_a_name(cage, ordinary):
+    out = Driver(cage, ordinary)(
+        WATCH,
+        sh("head .env; cp /usr/bin/head mine; ./mine .env"),
+        sh("cp /bin/sh gone; ./gone -c 'rm gone; : <.env'"),
+        run("./.env"),  # by the launcher, which lies outside
+        **SECRET,
+    )
+    programs = [program for (program,) in out.saw("open", "program")]
+    assert programs == ["/usr/bin/head", "/workspace/mine", None, None]
+
+
+@pytest.mark.parametrize(("halt", "opens"), [({}, [(1,)]), ({"killOn": "exec"}, [])])
+def test_nothing_is_reported_of_a_process_that_died_while_it_was_read(drive, halt, opens):
+    # This one system call is reported twice: as a program, and then as an open.
+    out = drive(WATCH, run("./.env"), **SECRET, **halt)
+    assert out.saw("exec", "path") == [("./.env",)] and out.saw("open", "label") == opens
+
+
+@either_user
 def test_network_attempts_are_seen_and_loopback_is_not_one(cage, ordinary):
     source = """
 from socket import *

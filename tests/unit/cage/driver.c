@@ -39,6 +39,18 @@ static const char *const *words(const json_t *object, const char *key, const cha
 	return room;
 }
 
+/* A program whose last argument is "relabel=N" gets the label N. */
+static void relabel_if_asked(const struct jail_sighting *seen)
+{
+	const char *last = "";
+
+	for (size_t i = 0; seen->argv && seen->argv[i]; i++)
+		last = seen->argv[i];
+	if (string_starts(last, "relabel="))
+		print(json_pack("{sb}", "relabelled",
+				jail_relabel(jail, strtoull(strchr(last, '=') + 1, NULL, 10))));
+}
+
 static void on_sighting(void *context, const struct jail_sighting *seen)
 {
 	const char *kind = jail_sighting_name(seen->kind);
@@ -50,12 +62,13 @@ static void on_sighting(void *context, const struct jail_sighting *seen)
 		json_push(argv, json_from_text(seen->argv[i]));
 	for (enum jail_sighting_kind i = 0; i < JAIL_SAW_SUMMARY; i++)
 		json_set_integer(omitted, jail_sighting_name(i), (int64_t)seen->omitted[i]);
-	print(json_pack("{ss sI si so so so so si sb sb so}", "saw", kind, "label",
+	print(json_pack("{ss sI si so so so so so si sb sb so}", "saw", kind, "label",
 			(json_int_t)seen->label, "pid", seen->pid, "path",
-			json_from_text(seen->path), "argv", argv, "call",
-			json_from_text(seen->call), "address", json_from_text(seen->address),
-			"port", (int)seen->port, "writes", seen->writes, "truncated",
-			seen->truncated, "omitted", omitted));
+			json_from_text(seen->path), "program", json_from_text(seen->program),
+			"argv", argv, "call", json_from_text(seen->call), "address",
+			json_from_text(seen->address), "port", (int)seen->port, "writes",
+			seen->writes, "truncated", seen->truncated, "omitted", omitted));
+	relabel_if_asked(seen);
 	if (string_is(kind, json_get_text(request, "killOn")))
 		jail_kill(jail);
 	if (string_is(kind, json_get_text(request, "stopOn")))

@@ -28,6 +28,7 @@ struct witness {
 	char *workspace_path;
 	struct origin resolver_user; /* who last addressed the resolver */
 	char *last_lookup;
+	const struct call *starting; /* the exec that is being reported, for jail_relabel */
 };
 
 /* Which of a call's arguments name a file. `folder` is -1 if the call has no such argument. */
@@ -39,6 +40,7 @@ struct path_arguments {
 /* A process that waits in a system call. */
 struct call {
 	struct witness *witness;
+	uint64_t id; /* the kernel's, for this one wait */
 	const char *name;
 	pid_t thread; /* as we see it */
 	const unsigned long long *arguments;
@@ -46,7 +48,13 @@ struct call {
 };
 
 /* witness.c */
-size_t call_lineage(const struct call *call);
+
+/*
+ * Finds whose the call is. It must be the last read of the process before anything is reported or
+ * noted. False if the caller waits no more: its id may be another's by now, so all that was read is
+ * void. Nothing is missed by that, since the kernel never carries out a call that was not answered.
+ */
+bool call_origin(const struct call *call, struct origin *origin);
 /* `field` is "NStgid:" or "NSpid:" for the jail's id of the process or thread; "Tgid:" for ours. */
 int call_inner_id(const struct call *call, const char *field);
 /* Reports, or counts if there is a flood. */
@@ -75,6 +83,8 @@ struct place peek_place(const struct call *call, struct path_arguments where, co
 			bool follow_last);
 /* The path that a descriptor of ours has in the jail, or NULL. The caller owns it. */
 char *peek_path_of(int fd);
+/* The path that the caller's executable has in the jail, or NULL if it has none. Likewise owned. */
+char *peek_program(const struct call *call);
 
 /* One for each way of looking that filter/policy.h names. */
 typedef void look_fn(const struct call *call);

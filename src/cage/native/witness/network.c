@@ -42,6 +42,7 @@ static void look_at_address(const struct call *call, uint64_t pointer, uint32_t 
 {
 	union address address = { .v6 = { 0 } };
 	char text[INET6_ADDRSTRLEN] = "";
+	struct origin origin;
 
 	if (!pointer ||
 	    peek_bytes(call, pointer, &address, size < sizeof(address) ? size : sizeof(address)) <
@@ -64,10 +65,9 @@ static void look_at_address(const struct call *call, uint64_t pointer, uint32_t 
 							  .call = call->name,
 							  .address = text,
 							  .port = port });
-	} else if (port == DNS_PORT) {
+	} else if (port == DNS_PORT && call_origin(call, &origin)) {
 		free(MOVE(call->witness->last_lookup, NULL));
-		call->witness->resolver_user =
-			(struct origin){ call_lineage(call), call_inner_id(call, "NStgid:") };
+		call->witness->resolver_user = origin;
 	}
 }
 

@@ -74,15 +74,17 @@ static void report_if_watched(const struct call *call, const struct stat *status
 		if (file->status.st_ino != status->st_ino || file->status.st_dev != status->st_dev)
 			continue;
 
-		struct jail_sighting sighting = { .kind = JAIL_SAW_OPEN, .path = file->path };
-		size_t lineage = call_lineage(call);
+		OWNED(str) char *program = peek_program(call);
+		struct origin origin;
 
-		if (has_opened_before(file, lineage))
-			call_report(call, sighting);
-		else
-			witness_report(call->witness,
-				       (struct origin){ lineage, call_inner_id(call, "NStgid:") },
-				       sighting);
+		if (!call_origin(call, &origin))
+			return;
+		if (!has_opened_before(file, origin.lineage) ||
+		    witness_allows(call->witness, origin.lineage, JAIL_SAW_OPEN))
+			witness_report(call->witness, origin,
+				       (struct jail_sighting){ .kind = JAIL_SAW_OPEN,
+							       .path = file->path,
+							       .program = program });
 		return;
 	}
 }

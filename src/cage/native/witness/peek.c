@@ -173,3 +173,22 @@ struct place peek_place(const struct call *call, struct path_arguments where, co
 	}
 	return walk(call, start, path, follow_last);
 }
+
+char *peek_program(const struct call *call)
+{
+	OWNED(str) char *link = string_format("/proc/%d/exe", call->thread);
+	OWNED(fd) int program = open(link, O_PATH | O_CLOEXEC);
+	OWNED(str) char *path = peek_path_of(program);
+	struct stat running, named;
+
+	if (!path || path[0] != '/')
+		return NULL;
+
+	/* The kernel also names a program that was removed, and the launcher by its host path. */
+	OWNED(place) struct place place = peek_place(call, call->first, path, false);
+
+	if (fstat(program, &running) < 0 || fstat(place.file, &named) < 0 ||
+	    running.st_dev != named.st_dev || running.st_ino != named.st_ino)
+		return NULL;
+	return MOVE(path, NULL);
+}

@@ -54,12 +54,45 @@ bool witness_is_possible(void)
 	return syscall(SYS_process_vm_readv, getpid(), &span, 1UL, &span, 1UL, 0UL) == 1;
 }
 
-size_t call_lineage(const struct call *call)
+/* Only ENOENT says that the wait is over. In doubt we report, since the call may yet go on. */
+static bool still_waits(const struct call *call)
 {
-	struct rlimit mark = { 0 };
+	int listener = call->witness->jail->slots[SLOT_WITNESS];
 
-	(void)prlimit(call->thread, RLIMIT_LOCKS, NULL, &mark);
-	return lineage_of(call->witness->jail, mark.rlim_max);
+	return TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id)) == 0 ||
+	       errno != ENOENT;
+}
+
+bool call_origin(const struct call *call, struct origin *origin)
+{
+	struct rlimit marks = { 0 };
+
+	(void)prlimit(call->thread, RLIMIT_LOCKS, NULL, &marks);
+	origin->lineage = lineage_of(call->witness->jail, marks.rlim_cur);
+	origin->pid = call_inner_id(call, "NStgid:");
+	return still_waits(call);
+}
+
+bool jail_relabel(struct jail *jail, uint64_t label)
+{
+	const struct call *call = jail->witness ? jail->witness->starting : NULL;
+	struct rlimit marks, before;
+	size_t branch;
+
+	if (!call || prlimit(call->thread, RLIMIT_LOCKS, NULL, &marks) < 0 ||
+	    !lineage_branch(jail, lineage_of(jail, marks.rlim_max), label, &branch))
+		return false;
+	marks.rlim_cur = lineage_mark(jail, branch);
+	if (!still_waits(call) || prlimit(call->thread, RLIMIT_LOCKS, &marks, &before) < 0)
+		return false;
+
+	/*
+	 * prlimit takes no pidfd. Had the id passed to another command's process in that instant,
+	 * it would now outlive its own command's timeout.
+	 */
+	if (before.rlim_max != marks.rlim_max)
+		jail_kill(jail);
+	return still_waits(call);
 }
 
 int call_inner_id(const struct call *call, const char *field)
@@ -108,38 +141,56 @@ static void summarise(struct witness *witness, size_t index)
 	witness_report(witness, (struct origin){ index, 0 }, summary);
 }
 
+/* Its branches come after it. */
+static void summarise_command(struct witness *witness, size_t command)
+{
+	for (size_t index = command; index < witness->jail->lineage_count; index++)
+		if (witness->jail->lineages[index].command == command)
+			summarise(witness, index);
+}
+
 bool witness_allows(struct witness *witness, size_t index, enum jail_sighting_kind kind)
 {
+	struct jail *jail = witness->jail;
+	size_t command = jail->lineages[index].command;
 	int64_t now_ms = clock_now_ms();
-	bool renewed = now_ms - witness->jail->lineages[index].window_start_ms >= WINDOW_MS;
+	bool renewed = now_ms - jail->lineages[command].window_start_ms >= WINDOW_MS;
 
 	if (renewed)
-		summarise(witness, index);
+		summarise_command(witness, command); /* whose callback may move the lineages */
 
-	struct lineage *lineage = &witness->jail->lineages[index];
+	struct lineage *shared = &jail->lineages[command];
 
 	if (renewed) {
-		lineage->window_start_ms = now_ms;
-		memset(lineage->reported, 0, sizeof(lineage->reported));
+		shared->window_start_ms = now_ms;
+		memset(shared->reported, 0, sizeof(shared->reported));
 	}
 	if (kind >= JAIL_SAW_SUMMARY)
 		return true;
-	if (lineage->reported[kind] == allowance[kind]) {
-		lineage->omitted[kind]++;
+	if (shared->reported[kind] == allowance[kind]) {
+		jail->lineages[index].omitted[kind]++;
 		return false;
 	}
-	lineage->reported[kind]++;
+	shared->reported[kind]++;
 	return true;
 }
 
 void call_report(const struct call *call, struct jail_sighting sighting)
 {
-	size_t lineage = call_lineage(call);
+	struct witness *witness = call->witness;
+	struct origin origin;
 
-	if (witness_allows(call->witness, lineage, sighting.kind))
-		witness_report(call->witness,
-			       (struct origin){ lineage, call_inner_id(call, "NStgid:") },
-			       sighting);
+	if (!call_origin(call, &origin)) {
+		/* The kernel itself named an escape, so only who tried it is unknown. */
+		if (sighting.kind != JAIL_SAW_SYSCALL)
+			return;
+		origin = (struct origin){ .lineage = witness->jail->latest_command };
+	}
+	if (!witness_allows(witness, origin.lineage, sighting.kind))
+		return;
+	witness->starting = sighting.kind == JAIL_SAW_EXEC ? call : NULL;
+	witness_report(witness, origin, sighting);
+	witness->starting = NULL;
 }
 
 static const char *escape_name(const struct seccomp_data *data)
@@ -169,7 +220,7 @@ static const char *escape_name(const struct seccomp_data *data)
 /* Returns whether the call may go on. That rests on its number alone, which cannot change. */
 static bool look(struct witness *witness, const struct seccomp_notif *notice)
 {
-	struct call call = { witness, NULL, (pid_t)notice->pid, notice->data.args };
+	struct call call = { witness, notice->id, NULL, (pid_t)notice->pid, notice->data.args };
 	bool native = notice->data.arch == native_architecture && notice->data.nr >= 0;
 
 	for (size_t i = 0; native && i < COUNT_OF(witnessed); i++) {
@@ -212,7 +263,7 @@ static void on_call(void *context, short revents)
 	if (loop_stopped(jail->loop))
 		jail_kill(jail);
 	if (jail_is_alive(jail))
-		(void)ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+		(void)TEMP_FAILURE_RETRY(ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_SEND, &answer));
 }
 
 struct witness *witness_new(struct jail *jail, enum jail_witness_level level)
@@ -240,7 +291,7 @@ void witness_catch_up(struct witness *witness, size_t lineage)
 		return;
 	look_at_lookups(witness, POLLIN);
 	look_for_missed_reads(witness, lineage);
-	summarise(witness, lineage);
+	summarise_command(witness, lineage);
 }
 
 void witness_stop(struct witness *witness)
@@ -252,7 +303,7 @@ void witness_stop(struct witness *witness)
 	for (size_t lineage = 0; lineage < witness->jail->lineage_count; lineage++)
 		summarise(witness, lineage);
 	if (witness->jail->lineage_count > 0)
-		witness_catch_up(witness, witness->jail->lineage_count - 1);
+		witness_catch_up(witness, witness->jail->latest_command);
 }
 
 void witness_free(struct witness *witness)
