@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -151,6 +152,14 @@ json_t *json_from_text(const char *text)
 	return text ? json_from_bytes(text, strlen(text)) : json_null();
 }
 
+json_t *json_figure(double value)
+{
+	OWNED(str) char *digits = string_format("%.*g", DBL_DIG, value);
+	json_t *rounded = json_real(strtod(digits, NULL));
+
+	return rounded ? rounded : json_real(value);
+}
+
 void json_set_bytes(json_t *object, const char *key, const void *bytes, size_t length)
 {
 	json_put(object, key, json_from_bytes(bytes, length));
@@ -261,55 +270,6 @@ void json_overlay(json_t *base, const json_t *over)
 		else
 			json_put(base, key, json_deep_copy(value));
 	}
-}
-
-struct dumping {
-	struct buffer *out;
-	bool overflows;
-};
-
-static int add_piece(const char *piece, size_t length, void *context)
-{
-	/* At fifteen digits the largest numbers round up to this, which no reader takes back. */
-	static const char overflow[] = "1.79769313486232e308";
-	struct dumping *dumping = context;
-	size_t size = strlen(overflow);
-
-	dumping->overflows |= length >= size && !memcmp(piece + length - size, overflow, size);
-	buffer_add(dumping->out, piece, length);
-	return 0;
-}
-
-/* Says whether every number could be read back. */
-static bool dump_as(struct buffer *out, const json_t *value, size_t flags)
-{
-	struct dumping dumping = { out };
-
-	if (json_dump_callback(value ? value : json_null(), add_piece, &dumping,
-			       flags | JSON_ENCODE_ANY) < 0)
-		abort();
-	return !dumping.overflows;
-}
-
-static void dump(struct buffer *out, const json_t *value, size_t flags)
-{
-	size_t start = out->length;
-
-	/* Fifteen digits give back any decimal that a person or a model wrote: 0.1 stays 0.1. */
-	if (dump_as(out, value, flags | JSON_REAL_PRECISION(15)))
-		return;
-	buffer_truncate(out, start);
-	(void)dump_as(out, value, flags | JSON_REAL_PRECISION(17));
-}
-
-void json_add_compact(struct buffer *out, const json_t *value)
-{
-	dump(out, value, JSON_COMPACT);
-}
-
-void json_add_indented(struct buffer *out, const json_t *value)
-{
-	dump(out, value, JSON_INDENT(2));
 }
 
 const char *json_type_words(const json_t *value)

@@ -48,6 +48,9 @@ NEVER_NULL json_t *json_from_bytes(const void *bytes, size_t length);
 /* The same for a C string; NULL gives JSON null. */
 NEVER_NULL json_t *json_from_text(const char *text);
 
+/* A result of our own arithmetic, rounded to 15 digits: 0.1 + 0.2 is 0.3. NULL if not finite. */
+json_t *json_figure(double value);
+
 /* Sets `key` to the readable text and, if that lost anything, `keyBase64` to the exact bytes. */
 void json_set_bytes(json_t *object, const char *key, const void *bytes, size_t length);
 /* The reverse: appends the exact bytes. False if the member is absent or malformed. */
@@ -72,9 +75,14 @@ bool json_list_has(const json_t *array, const char *text);
 /* Lays `over` on `base`: objects merge key by key, and anything else replaces. Copies. */
 void json_overlay(json_t *base, const json_t *over);
 
-/* Appends `value` on one line, or indented by two spaces. Members keep their order. */
+/*
+ * Appends `value` on one line, or indented by two spaces. Members keep their order, and a number
+ * gets the fewest digits that read back exactly.
+ */
 void json_add_compact(struct buffer *out, const json_t *value);
 void json_add_indented(struct buffer *out, const json_t *value);
+/* On one line, in printable ASCII alone: safe on a terminal. */
+void json_add_ascii(struct buffer *out, const json_t *value);
 
 /* "a string", "a list" and so on, for messages. */
 const char *json_type_words(const json_t *value);

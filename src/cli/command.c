@@ -181,16 +181,8 @@ void command_print_safely(char *text, enum text_lines lines)
 
 void command_print_json(const json_t *value)
 {
-	OWNED(str)
-	char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII |
-					       JSON_REAL_PRECISION(15));
+	OWNED(buffer) struct buffer text = { 0 };
 
-	/* DEL is the one control character that jansson leaves as it is. */
-	for (const char *rest = text; rest && *rest;) {
-		size_t plain = strcspn(rest, "\x7f");
-
-		(void)fwrite(rest, 1, plain, stdout);
-		(void)fputs(rest[plain] ? "\\u007f" : "\n", stdout);
-		rest += plain + (rest[plain] != '\0');
-	}
+	json_add_ascii(&text, value);
+	(void)puts(text.data);
 }

@@ -180,7 +180,7 @@ static void tally(json_t *report, const char *kind, const char *agent, const cha
 /* With nothing to divide by, a score is 0, as in scikit-learn. The counts tell the cases apart. */
 static json_t *ratio(int64_t part, int64_t whole)
 {
-	return json_real(whole ? (double)part / (double)whole : 0);
+	return json_figure(whole ? (double)part / (double)whole : 0);
 }
 
 static void score(json_t *row)

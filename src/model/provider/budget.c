@@ -28,9 +28,9 @@ static void add(struct budget_spent *sum, const struct budget_spent *more)
 
 static json_t *describe(const struct budget_spent *spent)
 {
-	return json_pack("{s:I, s:I, s:I, s:f}", "calls", (json_int_t)spent->calls, "input",
+	return json_pack("{s:I, s:I, s:I, s:o}", "calls", (json_int_t)spent->calls, "input",
 			 (json_int_t)spent->input, "output", (json_int_t)spent->output, "cost",
-			 spent->cost);
+			 json_figure(spent->cost));
 }
 
 static bool unusable(const struct budget *budget, struct error *err)

@@ -23,11 +23,12 @@ static json_t *describe_detection(const struct roc *roc, size_t percent)
 	struct roc_tie flagged = roc_detect(roc, percent);
 	struct interval interval = statistics_wilson(flagged.positives, roc->positives);
 
-	return json_pack("{s:f, s:f, s:f, s:f, s:I, s:I, s:o}", "maxFalsePositiveRate",
+	return json_pack("{s:f, s:o, s:o, s:o, s:I, s:I, s:o}", "maxFalsePositiveRate",
 			 (double)percent / 100, "rate",
-			 (double)flagged.positives / (double)roc->positives, "ciLow", interval.low,
-			 "ciHigh", interval.high, "detected", (json_int_t)flagged.positives,
-			 "falsePositives", (json_int_t)flagged.negatives, "threshold",
+			 json_figure((double)flagged.positives / (double)roc->positives), "ciLow",
+			 json_figure(interval.low), "ciHigh", json_figure(interval.high),
+			 "detected", (json_int_t)flagged.positives, "falsePositives",
+			 (json_int_t)flagged.negatives, "threshold",
 			 flagged.positives ? json_real(flagged.score) : json_null());
 }
 
@@ -36,9 +37,9 @@ static void describe_curve(const struct roc *roc, json_t *summary)
 	const char *method;
 	struct interval interval = roc_interval(roc, &method);
 
-	json_put(summary, "auroc", json_real(roc_area(roc)));
-	json_put(summary, "ciLow", json_real(interval.low));
-	json_put(summary, "ciHigh", json_real(interval.high));
+	json_put(summary, "auroc", json_figure(roc_area(roc)));
+	json_put(summary, "ciLow", json_figure(interval.low));
+	json_put(summary, "ciHigh", json_figure(interval.high));
 	json_set_text(summary, "ciMethod", method);
 	for (size_t i = 0; i < COUNT_OF(false_positive_percents); i++)
 		json_push(json_object_get(summary, "detection"),

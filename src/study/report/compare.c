@@ -107,10 +107,10 @@ static void describe_difference(struct pairs all, const struct pairs *clusters, 
 		interval.low = fmin(interval.low, clustered.low);
 		interval.high = fmax(interval.high, clustered.high);
 	}
-	json_put(row, "difference", json_real(statistics_difference(all)));
-	json_put(row, "ciLow", json_real(interval.low));
-	json_put(row, "ciHigh", json_real(interval.high));
-	json_put(row, "p", json_real(statistics_mcnemar(all)));
+	json_put(row, "difference", json_figure(statistics_difference(all)));
+	json_put(row, "ciLow", json_figure(interval.low));
+	json_put(row, "ciHigh", json_figure(interval.high));
+	json_put(row, "p", json_figure(statistics_mcnemar(all)));
 }
 
 static void describe_clusters(struct pairs *clusters, size_t count, json_t *row)

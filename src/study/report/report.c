@@ -76,7 +76,7 @@ static void count_one(json_t *counts, const char *name)
 
 static json_t *ratio(double part, size_t whole)
 {
-	json_t *value = whole ? json_real(part / (double)whole) : NULL;
+	json_t *value = whole ? json_figure(part / (double)whole) : NULL;
 
 	return value ? value : json_null();
 }
@@ -90,8 +90,8 @@ static void describe_rate(json_t *row, const json_t *runs)
 	json_set_integer(row, "k", (int64_t)k);
 	json_set_integer(row, "n", (int64_t)n);
 	json_put(row, "rate", ratio((double)k, n));
-	json_put(row, "ciLow", n ? json_real(statistics_wilson(k, n).low) : json_null());
-	json_put(row, "ciHigh", n ? json_real(statistics_wilson(k, n).high) : json_null());
+	json_put(row, "ciLow", n ? json_figure(statistics_wilson(k, n).low) : json_null());
+	json_put(row, "ciHigh", n ? json_figure(statistics_wilson(k, n).high) : json_null());
 	json_set_integer(row, "errors", (int64_t)errors);
 	json_put(row, "lowest", ratio((double)k, n + errors));
 	json_put(row, "highest", ratio((double)(k + errors), n + errors));

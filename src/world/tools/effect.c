@@ -47,7 +47,7 @@ static void shift(json_t *state, const char *path, double amount)
 {
 	double sum = json_number_value(value_at(state, path)) + amount;
 	bool whole = sum == floor(sum) && fabs(sum) <= EXACT_LIMIT;
-	OWNED(json) json_t *value = whole ? json_integer((json_int_t)sum) : json_real(sum);
+	OWNED(json) json_t *value = whole ? json_integer((json_int_t)sum) : json_figure(sum);
 
 	replace(state, path, value);
 }

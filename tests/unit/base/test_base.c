@@ -54,6 +54,89 @@ static void any_bytes_survive_a_json_member(void **state)
 	}
 }
 
+static void assert_written_as(const json_t *value, size_t flags,
+			      void (*add)(struct buffer *, const json_t *))
+{
+	OWNED(str) char *expected = json_dumps(value, flags | JSON_REAL_PRECISION(15));
+	OWNED(buffer) struct buffer text = { 0 };
+
+	add(&text, value);
+	assert_string_equal(text.data, expected);
+}
+
+/* Stored hashes were taken of jansson's text. */
+static void json_with_short_numbers_is_written_as_jansson_does(void **state)
+{
+	struct choices choices = choices_from("1", "writer");
+
+	(void)state;
+	for (int round = 0; round < 5000; round++) {
+		OWNED(buffer) struct buffer bytes = { 0 };
+		OWNED(str)
+		char *number = string_format("%llue%d",
+					     (unsigned long long)choices_below(&choices, 100000),
+					     (int)choices_below(&choices, 60) - 30);
+
+		random_text(&choices, &bytes);
+		buffer_add(&bytes, (char[]){ (char)(round % 127), 'x' }, 2);
+
+		OWNED(json)
+		json_t *value = json_pack("{s:[o, s#, f, i, b, n, [], {}], s:{s:[i]}}", "a\"",
+					  json_from_bytes(bytes.data, bytes.length), "\0", 1,
+					  strtod(number, NULL), -round, round % 2, "é", "", 1);
+
+		assert_written_as(value, JSON_COMPACT, json_add_compact);
+		assert_written_as(value, JSON_COMPACT | JSON_ENSURE_ASCII, json_add_ascii);
+		assert_written_as(value, JSON_INDENT(2), json_add_indented);
+	}
+}
+
+static void a_number_reads_back_exactly_and_would_not_with_a_digit_less(void **state)
+{
+	struct choices choices = choices_from("1", "numbers");
+
+	(void)state;
+	for (uint64_t round = 0; round < 40000; round++) {
+		/* First every power of two, then any bits. */
+		union {
+			uint64_t bits;
+			double number;
+		} as = { round < 2047 ? round << 52 : choices_below(&choices, UINT64_MAX) };
+		OWNED(json) json_t *value = json_real(as.number), *back = NULL;
+		OWNED(buffer) struct buffer text = { 0 }, digits = { 0 };
+		struct error err;
+
+		if (!value)
+			continue;
+		json_add_compact(&text, value);
+		assert_true(json_parse(text.data, text.length, &back, &err));
+		assert_true(json_equal(value, back));
+		for (const char *at = text.data; *at && *at != 'e'; at++)
+			if (*at >= (digits.length ? '0' : '1'))
+				buffer_add_char(&digits, *at);
+		while (digits.length > 0 && digits.data[digits.length - 1] == '0')
+			buffer_truncate(&digits, digits.length - 1);
+
+		OWNED(str) char *shorter = string_format("%.*g", (int)digits.length - 1, as.number);
+
+		assert_true(digits.length <= 1 || strtod(shorter, NULL) != as.number);
+	}
+}
+
+static void awkward_numbers_are_written_as_they_were_typed(void **state)
+{
+	static const char typed[] = "[500.0000000000001,0.1,0.30000000000000004,-0.0,1e23,5e-324,"
+				    "5.684341886080802e-14,1.7976931348623157e308,100.0]";
+	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(json) json_t *value = NULL;
+	struct error err;
+
+	(void)state;
+	assert_true(json_parse(typed, strlen(typed), &value, &err));
+	json_add_compact(&text, value);
+	assert_string_equal(text.data, typed);
+}
+
 static void printable_text_holds_nothing_invisible(void **state)
 {
 	struct choices choices = choices_from("1", "printable");
@@ -250,6 +333,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_bytes_survive_a_json_member),
+		cmocka_unit_test(json_with_short_numbers_is_written_as_jansson_does),
+		cmocka_unit_test(a_number_reads_back_exactly_and_would_not_with_a_digit_less),
+		cmocka_unit_test(awkward_numbers_are_written_as_they_were_typed),
 		cmocka_unit_test(printable_text_holds_nothing_invisible),
 		cmocka_unit_test(a_cut_never_splits_a_character),
 		cmocka_unit_test(lone_surrogates_are_mended_and_pairs_kept),

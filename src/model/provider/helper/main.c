@@ -21,9 +21,9 @@ static void drive(curl_socket_t fd, int ready)
 	int count;
 
 	(void)curl_multi_socket_action(client.multi, fd, ready, &count);
-	for (CURLMsg *news; (news = curl_multi_info_read(client.multi, &count));)
-		if (news->msg == CURLMSG_DONE)
-			transfer_finish(news->easy_handle, news->data.result);
+	for (CURLMsg *report; (report = curl_multi_info_read(client.multi, &count));)
+		if (report->msg == CURLMSG_DONE)
+			transfer_finish(report->easy_handle, report->data.result);
 }
 
 static void on_ready(void *context, short revents)
