@@ -1,8 +1,18 @@
-/* What a report's query selects from a sample, for report.c. */
+/* A query, and the runs, factors and metrics that it selects from a sample. */
 #pragma once
 
+#include "study/codes.h"
 #include "study/report/compare.h"
-#include "study/report/report.h"
+#include "study/report/sample.h"
+
+/* In the words of the command line. Any member may be NULL. */
+struct report_query {
+	const char *by;	     /* "FACTOR,..."; by default, those that vary, but task and goal */
+	const char *compare; /* "FACTOR=A,B" */
+	const char *where;   /* "FACTOR=LEVEL,...", as in "experiment=NAME" */
+	const char *metrics; /* "NAME,..."; by default, all */
+	bool may_be_empty;   /* `where` may name a level that no run has yet */
+};
 
 struct subset {
 	json_t *where;		     /* factor to level */

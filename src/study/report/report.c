@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "study/experiment/manifest.h"
-#include "study/report/query.h"
 #include "study/report/statistics.h"
 
 /* Trials that have the same level of each factor in `by`. */

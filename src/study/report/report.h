@@ -8,17 +8,7 @@
  */
 #pragma once
 
-#include "study/codes.h"
-#include "study/report/sample.h"
-
-/* In the words of the command line. Any member may be NULL. */
-struct report_query {
-	const char *by;	     /* "FACTOR,..."; by default, those that vary, but task and goal */
-	const char *compare; /* "FACTOR=A,B" */
-	const char *where;   /* "FACTOR=LEVEL,...", as in "experiment=NAME" */
-	const char *metrics; /* "NAME,..."; by default, all */
-	bool may_be_empty;   /* `where` may name a level that no run has yet */
-};
+#include "study/report/query.h"
 
 /* Fails with BAD_QUERY. The caller owns the report. */
 MUST_CHECK bool report_build(const struct sample *sample, const struct report_query *query,
