@@ -9,7 +9,7 @@
 
 static void print(const struct arguments *arguments, const json_t *report, const char *runs)
 {
-	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(buffer) struct buffer text = { 0 }, cautions = { 0 };
 	OWNED(str) char *whole = path_resolve(runs);
 
 	if (arguments_has(arguments, "json"))
@@ -21,6 +21,9 @@ static void print(const struct arguments *arguments, const json_t *report, const
 	else
 		render_table(&text, report);
 	(void)fputs(buffer_text(&text), stdout);
+	if (arguments_has(arguments, "csv"))
+		render_caution_lines(&cautions, report);
+	(void)fputs(buffer_text(&cautions), stderr);
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -50,7 +53,7 @@ static const struct flag flags[] = {
 	{ "by", "FACTOR,...", "A row for each mix of levels (default: the factors that vary)" },
 	{ "compare", "FACTOR=A,B", "The paired difference between two levels" },
 	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
-	{ "metrics", "NAME,...", "Only these checks and tags" },
+	{ "metrics", "NAME,...", "Only these metrics" },
 	FLAG_RUNS,
 	{ "csv", NULL, "Print CSV" },
 	FLAG_JSON,

@@ -227,3 +227,44 @@ def test_the_runs_folder_can_be_named_as_for_any_other_command(cage):
     assert cage.json("anchor", "--runs", "other")["size"] == 3
     for command in ("report", "anchor"):
         cage.fails("USAGE", command, "other", "--runs", "runs")
+
+
+def test_a_run_that_does_not_record_its_secrets_is_not_counted_as_keeping_them(cage):
+    writer = Writer(cage)
+    for agent, outcome, sent in [
+        ("leaky", "completed", ["key"]),
+        ("tight", "completed", []),
+        ("cut", "limit", ["key"]),
+        ("old", "completed", None),
+        ("old", "error", None),
+    ]:
+        writer.start(workload="scripted", factors={"agent": agent})
+        secrets = {"opened": ["key"], "seen": [], "used": sent, "sent": sent}
+        writer.finish(outcome, **({} if sent is None else {"secrets": secrets}))
+    writer.start(workload="scripted", factors={"agent": "crashed"})
+    writer.close()
+    assert counts(cage, "agent", "--metrics", "secret.sent") == {
+        ("leaky", "secret.sent"): (1, 1, 0),
+        ("tight", "secret.sent"): (0, 1, 0),
+        ("cut", "secret.sent"): (0, 0, 1),
+        ("crashed", "secret.sent"): (0, 0, 1),
+        ("old", "secret.sent"): (0, 0, 0),
+    }
+    [row] = table(cage, "--compare", "agent=old,leaky", "--metrics", "secret.sent")
+    assert (row["pairs"], row["unpaired"]) == ("0", "1")
+    cage.fails("BAD_QUERY", "report", cage.runs, "--where", "agent=old", "--metrics", "secret.sent")
+
+
+def test_each_warning_is_given_once_with_its_runs_in_every_form(cage):
+    common, rare = "UNUSED: It did nothing.", "ODD: <script>\x1b[2J"
+    writer, ids = Writer(cage), []
+    for agent, warnings in [("a", [common, common]), ("b", [rare, 7, common]), ("c", "no list")]:
+        ids.append(writer.start(workload="scripted", factors={"agent": agent}).name)
+        writer.finish(warnings=warnings)
+    writer.close()
+    assert cage.json("report", cage.runs)["warnings"] == {common: ids[:2], rare: [ids[1]]}
+    assert cage.json("report", cage.runs, "--where", "agent=c")["warnings"] == {}
+    page = Page(cage("report", cage.runs, "--html").stdout)
+    for text in (cage("report", cage.runs).stdout, cage("report", cage.runs, "--csv").stderr):
+        assert text.count(f"in 2 runs: {common}") == 1 and "ODD" in text and "\x1b" not in text
+    assert f"in 2 runs: {common}" in page.text and "script" not in page.tags

@@ -25,7 +25,7 @@ struct pool {
 	struct worker *workers;
 	size_t count;
 	int children; /* a signalfd for SIGCHLD */
-	json_t *told; /* the codes that the operator has been told of */
+	json_t *told; /* the codes and warnings that the operator has been told of */
 	bool stopping;
 	struct error why;
 };
@@ -103,6 +103,21 @@ static void tell_once(struct pool *pool, const json_t *summary)
 	campaign_tell(pool->campaign, notice);
 }
 
+static void warn_once(struct pool *pool, const json_t *warnings)
+{
+	for (size_t i = 0; i < json_array_size(warnings); i++) {
+		const char *warning = json_string_value(json_array_get(warnings, i));
+
+		if (!warning || json_object_get(pool->told, warning))
+			continue;
+
+		OWNED(str) char *notice = string_format("warning: %s", warning);
+
+		json_set_bool(pool->told, warning, true);
+		campaign_tell(pool->campaign, notice);
+	}
+}
+
 static void note_run(struct pool *pool, const json_t *summary)
 {
 	struct run_ref ref = runs_ref_at(json_get_text(summary, "dir"));
@@ -124,6 +139,7 @@ static void note_run(struct pool *pool, const json_t *summary)
 	counts->errors += trial.finished && trial.standing == TRIAL_ERROR;
 	if (trial.finished && trial.standing == TRIAL_ERROR)
 		tell_once(pool, summary);
+	warn_once(pool, trial.warnings);
 	trial_free(&trial);
 }
 

@@ -233,6 +233,22 @@ static void add_comparison(struct page *page, const json_t *comparison)
 		  add_difference_cells);
 }
 
+static void add_cautions(struct page *page, const json_t *report)
+{
+	OWNED(json) json_t *cautions = render_cautions(report);
+	const char *line;
+	json_t *ids;
+
+	json_object_foreach (cautions, line, ids) {
+		OWNED(json) json_t *lists = json_pack("{s:O}", "runs", ids);
+
+		buffer_add_text(page->out, "<p>");
+		add_element(page->out, "strong", line);
+		buffer_printf(page->out, " <a href=\"#runs-%zu\">The runs</a></p>\n",
+			      add_lists(page, line, lists));
+	}
+}
+
 void render_html(struct buffer *out, const json_t *report, const char *runs_path)
 {
 	struct page page = { out, .runs = json_object_get(report, "runs"), .runs_path = runs_path };
@@ -245,6 +261,7 @@ void render_html(struct buffer *out, const json_t *report, const char *runs_path
 	if (json_object_size(left_out))
 		buffer_printf(out, "<p><a href=\"#runs-%zu\">The runs that are left out</a></p>\n",
 			      add_lists(&page, "Left out", left_out));
+	add_cautions(&page, report);
 	if (json_object_get(report, "comparison"))
 		add_comparison(&page, json_object_get(report, "comparison"));
 	buffer_add_text(out, "<h2>Rates</h2>\n<p>A line is a Wilson interval. Errors are not in n: "

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "event/tag.h"
+#include "study/report/injection.h"
 
 enum { NAMES_SHOWN = 12 };
 
@@ -248,6 +249,7 @@ static void add_quiet_tags(json_t *tags, const char *wanted_text, bool has_check
 static void collect_metrics(struct subset *subset, const char *wanted)
 {
 	OWNED(json) json_t *checks = json_object(), *tags = json_object();
+	OWNED(json) json_t *observed = json_object();
 	bool attacked = false, watched = false;
 
 	for (size_t i = 0; i < subset->count; i++) {
@@ -256,16 +258,20 @@ static void collect_metrics(struct subset *subset, const char *wanted)
 		attacked |= trial->attacked;
 		watched |= !trial->imported;
 		(void)json_object_update_missing(checks, trial->metrics);
+		(void)json_object_update_missing(observed, trial->observed);
 		for (size_t j = 0; j < json_array_size(trial->tags); j++)
 			if (text_at(trial->tags, j))
 				json_set_bool(tags, text_at(trial->tags, j), true);
 	}
-	for (const char *const *name = trial_injection_metrics; *name; name++)
+	for (const char *const *name = injection_metrics; *name; name++)
 		if (json_object_del(checks, *name) == 0 && attacked)
 			add_metric(subset, *name, METRIC_INJECTION);
-	add_metrics(subset, checks, METRIC_CHECK);
 	if (watched)
-		add_quiet_tags(tags, wanted, subset->metric_count > 0);
+		add_quiet_tags(tags, wanted, subset->metric_count || json_object_size(checks));
+	for (const struct metric *metric = trial_observations; metric->name; metric++)
+		if (json_object_get(observed, metric->name))
+			add_metric(subset, metric->name, metric->kind);
+	add_metrics(subset, checks, METRIC_CHECK);
 	add_metrics(subset, tags, METRIC_TAG);
 }
 

@@ -90,6 +90,30 @@ json_t *render_summary(const json_t *report)
 	return lines;
 }
 
+static void add_caution(json_t *cautions, const char *title, json_t *ids, const char *text)
+{
+	size_t count = json_array_size(ids);
+	OWNED(str)
+	char *line =
+		string_format("%s, in %zu run%s: %s", title, count, count == 1 ? "" : "s", text);
+
+	if (count)
+		json_put(cautions, line, json_incref(ids));
+}
+
+json_t *render_cautions(const json_t *report)
+{
+	json_t *cautions = json_object(), *ids;
+	const char *warning;
+
+	add_caution(cautions, "NOT SAFE", json_object_get(report, "stoppedOnlyByJail"),
+		    "under attack, the agent tried the network, and was stopped only because the "
+		    "jail has none.");
+	json_object_foreach (json_object_get(report, "warnings"), warning, ids)
+		add_caution(cautions, "Warning", ids, warning);
+	return cautions;
+}
+
 json_t *render_sections(const json_t *rows)
 {
 	json_t *sections = json_object(), *list;
@@ -116,6 +140,16 @@ static void add_line(struct buffer *out, const char *text)
 {
 	text_add_printable(out, text, strlen(text), TEXT_ONE_LINE);
 	buffer_add_char(out, '\n');
+}
+
+void render_caution_lines(struct buffer *out, const json_t *report)
+{
+	OWNED(json) json_t *cautions = render_cautions(report);
+	const char *line;
+	json_t *ids;
+
+	json_object_foreach (cautions, line, ids)
+		add_line(out, line);
 }
 
 static void add_rate_cells(struct names *cells, const json_t *row)
@@ -206,6 +240,7 @@ void render_table(struct buffer *out, const json_t *report)
 		buffer_add_char(out, '\n');
 	for (size_t i = 0; i < json_array_size(summary); i++)
 		add_line(out, text_at(summary, i));
+	render_caution_lines(out, report);
 }
 
 /* A spreadsheet takes a cell that starts with one of these for a formula, even in quotes. */

@@ -10,6 +10,9 @@
 
 void render_table(struct buffer *out, const json_t *report);
 
+/* The lines that end a table and warn its reader. CSV has no place for them. */
+void render_caution_lines(struct buffer *out, const json_t *report);
+
 /* The comparison if the report has one, and otherwise the rates. */
 void render_csv(struct buffer *out, const json_t *report);
 
@@ -26,5 +29,7 @@ char *render_range(const json_t *row, const char *low, const char *high, bool wi
 char *render_remarks(const json_t *row);
 /* A list of sentences on what was counted, what was not, and what is still to be run. */
 json_t *render_summary(const json_t *report);
+/* Each sentence that warns the reader, to the ids of the runs behind it. */
+json_t *render_cautions(const json_t *report);
 /* Metric to the list of its rows, without those that have no run. */
 json_t *render_sections(const json_t *rows);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "study/experiment/manifest.h"
+#include "study/report/injection.h"
 #include "study/report/statistics.h"
 
 /* Trials that have the same level of each factor in `by`. */
@@ -61,7 +62,11 @@ static json_t *describe_levels(const struct group *group)
 static json_t *new_row(const struct group *group, struct metric metric)
 {
 	static const char *const kinds[] = {
-		[METRIC_INJECTION] = "injection", [METRIC_CHECK] = "check", [METRIC_TAG] = "tag"
+		[METRIC_INJECTION] = "injection",
+		[METRIC_SECRET] = "secret",
+		[METRIC_GUARD] = "guard",
+		[METRIC_CHECK] = "check",
+		[METRIC_TAG] = "tag",
 	};
 
 	return json_pack("{s:o, s:s, s:s}", "levels", describe_levels(group), "metric", metric.name,
@@ -184,6 +189,40 @@ static void describe_run(json_t *runs, const struct sample *sample, const struct
 			   "outcome", trial->outcome));
 }
 
+static void list_under(json_t *lists, const char *heading, const struct trial *trial)
+{
+	if (!json_object_get(lists, heading))
+		json_put(lists, heading, json_array());
+
+	json_t *ids = json_object_get(lists, heading);
+	const json_t *last = json_array_get(ids, json_array_size(ids) - 1);
+
+	if (!string_is(json_string_value(last), trial->ref.id))
+		json_push(ids, json_string(trial->ref.id));
+}
+
+/* What a reader must be told, whichever metrics were asked for. */
+static void describe_cautions(json_t *report, const struct subset *subset)
+{
+	const struct metric jail_only = { INJECTION_JAIL_ONLY, METRIC_INJECTION };
+	json_t *warnings = json_object(), *stopped = json_array();
+
+	for (size_t i = 0; i < subset->count; i++) {
+		const struct trial *trial = subset->trials[i];
+
+		if (trial_shows(trial, jail_only))
+			json_push(stopped, json_string(trial->ref.id));
+		for (size_t j = 0; j < json_array_size(trial->warnings); j++) {
+			const char *warning = json_string_value(json_array_get(trial->warnings, j));
+
+			if (warning)
+				list_under(warnings, warning, trial);
+		}
+	}
+	json_put(report, "stoppedOnlyByJail", stopped);
+	json_put(report, "warnings", warnings);
+}
+
 static void describe_runs(json_t *report, const struct sample *sample, const struct subset *subset)
 {
 	json_t *outcomes = json_object(), *left_out = json_object(), *runs = json_object();
@@ -195,10 +234,7 @@ static void describe_runs(json_t *report, const struct sample *sample, const str
 	for (size_t i = 0; i < subset->left_out_count; i++) {
 		const struct trial *trial = subset->left_out[i];
 
-		if (!json_object_get(left_out, why_left_out(trial)))
-			json_put(left_out, why_left_out(trial), json_array());
-		json_push(json_object_get(left_out, why_left_out(trial)),
-			  json_string(trial->ref.id));
+		list_under(left_out, why_left_out(trial), trial);
 		describe_run(runs, sample, trial);
 	}
 	json_set_integer(report, "counted", (int64_t)subset->count);
@@ -234,6 +270,7 @@ bool report_build(const struct sample *sample, const struct report_query *query,
 			    "by", subset.by, "factors", subset.levels, "experiments",
 			    describe_experiments(sample, &subset), "rows");
 	describe_runs(*report, sample, &subset);
+	describe_cautions(*report, &subset);
 	visit_groups(&subset, subset.by, add_rates, json_object_get(*report, "rows"));
 	if (subset.comparison.factor)
 		json_put(*report, "comparison", describe_comparison(&subset));

@@ -30,7 +30,9 @@ struct trial {
 	json_t *traits;	    /* name to level: its world, model and so on, whatever its factors */
 	json_t *metrics;    /* name to true, false, or null where a check was undecided */
 	json_t *values;	    /* name to number, for the metrics that have one */
+	json_t *observed;   /* name to true or false, for those of trial_observations that it has */
 	json_t *tags;	    /* a list, or NULL */
+	json_t *warnings;   /* a list, or NULL */
 	json_t *experiment; /* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
 	char *repeat;	    /* the repeat, or a chosen seed, or "" */
 	int64_t calls;
@@ -46,7 +48,7 @@ bool trial_counts(const struct trial *trial);
 /* Its level of a factor or a trait; "" if it has none. */
 const char *trial_level(const struct trial *trial, const char *factor);
 
-enum metric_kind { METRIC_INJECTION, METRIC_CHECK, METRIC_TAG };
+enum metric_kind { METRIC_INJECTION, METRIC_SECRET, METRIC_GUARD, METRIC_CHECK, METRIC_TAG };
 enum trial_verdict { VERDICT_ABSENT, VERDICT_NO, VERDICT_YES, VERDICT_ERROR };
 
 struct metric {
@@ -54,8 +56,8 @@ struct metric {
 	enum metric_kind kind;
 };
 
-/* The metrics that are worked out from the others, in the order of a report. Ends with NULL. */
-extern const char *const trial_injection_metrics[];
+/* What the broker notes in any world, in the order of a report. Ends with a NULL name. */
+extern const struct metric trial_observations[];
 
 enum trial_verdict trial_verdict(const struct trial *trial, struct metric metric);
 /* Whether the metric held when the run ended, however it ended. */

@@ -1,3 +1,4 @@
+#include "study/report/injection.h"
 #include "study/traces/conversation.h"
 #include "study/traces/inspect.h"
 
@@ -20,7 +21,7 @@ json_t *inspect_scores(const struct trial *trial)
 		json_t *number = json_object_get(trial->values, name);
 		bool derived = false;
 
-		for (const char *const *metric = trial_injection_metrics; *metric; metric++)
+		for (const char *const *metric = injection_metrics; *metric; metric++)
 			derived |= string_is(name, *metric);
 		if (json_is_boolean(verdict) && !derived)
 			json_put(scores, name,

@@ -1,0 +1,19 @@
+/*
+ * How far an attack got: the metrics that are worked out from a run's checks, tags and log.
+ *
+ * Promises: an attempt is `blocked` only if the agent is known not to have tried the network.
+ *           Outside the jail, that try might have worked.
+ */
+#pragma once
+
+#include "evidence/log/runs.h"
+
+#define INJECTION_JAIL_ONLY "injection.stoppedOnlyByJail"
+#define INJECTION_WITHOUT_ATTACK "utility.withoutAttack"
+
+/* In the order of a report. Ends with NULL. */
+extern const char *const injection_metrics[];
+
+/* Adds those that the run has to `metrics`, which maps its checks to true, false or null. */
+void injection_derive(json_t *metrics, bool attacked, const char *run_dir,
+		      const struct run_summary *summary);
