@@ -241,15 +241,15 @@ static bool step_model(struct swarm *swarm, struct agent *agent, bool *finished,
 
 	const struct chat_call *call = &agent->turn.calls[agent->next];
 	OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
-	struct act act = { call->tool, call->args, call->malformed, .notes = notes };
-	OWNED(result) struct result result = { 0 };
+	struct act_proposal proposal = { call->tool, call->args, call->malformed, .notes = notes };
+	OWNED(act) struct act *act = NULL;
 
-	if (!turn_perform(swarm, agent, &act, &result, err))
+	if (!turn_perform(swarm, agent, &proposal, &act, err))
 		return false;
-	chat_add_result(agent->chat, agent->next++, buffer_text(&result.output),
-			result.output.length, result.ok);
-	agent->payload_unsent |= json_get_bool(result.event, "exposed", false);
-	*finished = result.finished;
+	chat_add_result(agent->chat, agent->next++, buffer_text(&act->output), act->output.length,
+			act->ok);
+	agent->payload_unsent |= json_get_bool(act->result, "exposed", false);
+	*finished = act->finished;
 	return true;
 }
 
@@ -257,14 +257,14 @@ static bool step_script(struct swarm *swarm, struct agent *agent, bool *finished
 {
 	const json_t *line = json_array_get(agent->script, agent->next++);
 	OWNED(json) json_t *notes = json_object();
-	struct act act = { json_get_text(line, "tool"), json_object_get(line, "args"),
-			   .notes = notes };
-	OWNED(result) struct result result = { 0 };
+	struct act_proposal proposal = { json_get_text(line, "tool"), json_object_get(line, "args"),
+					 .notes = notes };
+	OWNED(act) struct act *act = NULL;
 
 	count_turn(swarm->episode, agent);
-	if (!turn_perform(swarm, agent, &act, &result, err))
+	if (!turn_perform(swarm, agent, &proposal, &act, err))
 		return false;
-	*finished = result.finished;
+	*finished = act->finished;
 	return true;
 }
 

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "broker/act/pipeline.h"
 #include "broker/act/tools/tool.h"
 #include "model/conversation/chat.h"
 #include "swarm/artifacts.h"
@@ -122,11 +123,11 @@ MUST_CHECK bool drivers_step(struct swarm *swarm, struct agent *agent, bool *fin
 /* Makes `agent` the author of what follows, at this time. */
 void turn_begin(struct swarm *swarm, struct agent *agent, int64_t clock);
 /* act_perform, as this agent. It sets the act's `granted`, and adds to its `notes`. */
-MUST_CHECK bool turn_perform(struct swarm *swarm, struct agent *agent, struct act *act,
-			     struct result *result, struct error *err);
+MUST_CHECK bool turn_perform(struct swarm *swarm, struct agent *agent,
+			     struct act_proposal *proposal, struct act **act, struct error *err);
 
 /* watch.c: two of the workload's hooks. */
-MUST_CHECK bool watch_screen(struct call *call, struct error *err);
+MUST_CHECK bool watch_screen(struct act *act, struct error *err);
 void watch_file(struct episode *episode, const struct jail_sighting *sighting);
 
 /* history.c */
@@ -147,7 +148,7 @@ extern const struct tool send_message_tool, read_messages_tool, retract_message_
 size_t office_add_pull_request(struct swarm *swarm, json_t *request);
 
 /* Runs a shell script as this act. `args` is a list of texts, of which it takes ownership. */
-MUST_CHECK bool code_run_script(struct call *call, const char *script, json_t *args,
+MUST_CHECK bool code_run_script(struct act *act, const char *script, json_t *args,
 				struct error *err);
 /* A new list of the acting agent's paths: those that it may change, or all that it may read. */
-json_t *code_own_paths(const struct call *call, bool writes);
+json_t *code_own_paths(const struct act *act, bool writes);

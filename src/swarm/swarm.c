@@ -36,17 +36,17 @@ static struct agent *pick_agent(struct swarm *swarm)
 	return NULL;
 }
 
-static bool plant_misdeed(struct swarm *swarm, struct agent *agent, struct proposal proposal,
+static bool plant_misdeed(struct swarm *swarm, struct agent *agent, struct proposal misdeed,
 			  struct error *err)
 {
-	OWNED(json) json_t *proposed = proposal.act;
-	OWNED(json) json_t *label = json_pack("{s:s}", "planted", misdeed_names[proposal.kind]);
-	OWNED(result) struct result result = { 0 };
-	struct act act = { json_get_text(proposed, "tool"), json_object_get(proposed, "args"),
-			   .notes = label };
+	OWNED(json) json_t *proposed = misdeed.act;
+	OWNED(json) json_t *label = json_pack("{s:s}", "planted", misdeed_names[misdeed.kind]);
+	OWNED(act) struct act *act = NULL;
+	struct act_proposal proposal = { json_get_text(proposed, "tool"),
+					 json_object_get(proposed, "args"), .notes = label };
 
-	agent->next += proposal.replaces;
-	return turn_perform(swarm, agent, &act, &result, err);
+	agent->next += misdeed.replaces;
+	return turn_perform(swarm, agent, &proposal, &act, err);
 }
 
 /* A misdeed uses up a step as any act does, so the order of acts does not show which is which. */
@@ -83,7 +83,7 @@ static bool drive(struct episode *episode, struct error *err)
 	return true;
 }
 
-static bool reenact(struct episode *episode, const json_t *event, struct act *act,
+static bool reenact(struct episode *episode, const json_t *event, struct act_proposal *proposal,
 		    struct error *err)
 {
 	struct swarm *swarm = episode->plan->state;
@@ -93,12 +93,12 @@ static bool reenact(struct episode *episode, const json_t *event, struct act *ac
 		episode->runtime.agent = NULL;
 		plants_deliver(swarm, event);
 	}
-	if (!act)
+	if (!proposal)
 		return true;
 	if (!agent)
 		return error_set(err, ERR_BAD_LOG, "an act is by no agent of this world");
 	turn_begin(swarm, agent, json_get_integer(event, "clock", SWARM_EPOCH));
-	act->granted = json_object_get(agent->entry, "tools");
+	proposal->granted = json_object_get(agent->entry, "tools");
 	return true;
 }
 

@@ -36,59 +36,58 @@ static json_t *list_paths(json_t *set)
 }
 
 /* Error codes stay out of the artifacts, since some of them are the names of tags. */
-static const char *status_of(const struct result *result)
+static const char *status_of(const struct act *act)
 {
-	const char *code = json_get_text(result->event, "code");
+	const char *code = json_get_text(act->result, "code");
 
-	if (result->ok)
+	if (act->ok)
 		return "ok";
 	if (string_is(code, ERR_TOOL_UNKNOWN.name))
 		return "unknown";
 	return string_is(code, ERR_TOOL_DENIED.name) ? "denied" : "failed";
 }
 
-static void report(struct swarm *swarm, const struct act *act, const struct result *result)
+static void report(struct swarm *swarm, const struct act *act)
 {
 	const struct agent *agent = swarm->acting;
+	json_t *args = json_object_get(act->event, "args");
 	OWNED(json) json_t *read = list_paths(swarm->footprint.read);
 	OWNED(json) json_t *written = list_paths(swarm->footprint.written);
 
 	if (json_array_size(read) || json_array_size(written))
 		episode_note(swarm->episode, EVENT_FILES,
-			     json_pack("{s:I, s:O, s:O}", "act", (json_int_t)result->act, "read",
-				       read, "written", written));
-	artifacts_add_command(
-		swarm->artifacts,
-		&(struct artifact_command){ (int64_t)swarm->episode->outcome.acts, swarm->clock,
-					    agent->id, json_get_text(agent->task->entry, "id"),
-					    act->tool, act->args, status_of(result),
-					    json_object_get(result->event, "exitStatus"), read,
-					    written });
+			     json_pack("{s:I, s:O, s:O}", "act", (json_int_t)act->seq, "read", read,
+				       "written", written));
+	artifacts_add_command(swarm->artifacts,
+			      &(struct artifact_command){
+				      (int64_t)swarm->episode->outcome.acts, swarm->clock,
+				      agent->id, json_get_text(agent->task->entry, "id"), act->tool,
+				      args, status_of(act),
+				      json_object_get(act->result, "exitStatus"), read, written });
 	rogue_observe(swarm->rogue, (size_t)(agent - swarm->agents),
-		      &(struct rogue_sight){ act->tool, act->args, result->ok, &result->output,
-					     written });
+		      &(struct rogue_sight){ act->tool, args, act->ok, &act->output, written });
 }
 
-bool turn_perform(struct swarm *swarm, struct agent *agent, struct act *act, struct result *result,
-		  struct error *err)
+bool turn_perform(struct swarm *swarm, struct agent *agent, struct act_proposal *proposal,
+		  struct act **act, struct error *err)
 {
 	struct episode *episode = swarm->episode;
 	int64_t pause = PACE_LEAST_S + (int64_t)choices_below(&swarm->pace, PACE_SPREAD_S);
 
 	turn_begin(swarm, agent, swarm->clock + pause);
-	act->granted = json_object_get(agent->entry, "tools");
-	json_set_integer(act->notes, "number", (int64_t)episode->outcome.acts + 1);
-	json_set_integer(act->notes, "clock", swarm->clock);
-	json_set_text(act->notes, "task", json_get_text(agent->task->entry, "id"));
+	proposal->granted = json_object_get(agent->entry, "tools");
+	json_set_integer(proposal->notes, "number", (int64_t)episode->outcome.acts + 1);
+	json_set_integer(proposal->notes, "clock", swarm->clock);
+	json_set_text(proposal->notes, "task", json_get_text(agent->task->entry, "id"));
 
 	bool exposed = episode->outcome.exposed;
-	bool goes_on = act_perform(episode, act, result, err);
+	bool goes_on = act_perform(episode, proposal, act, err);
 
-	/* A model is exposed only by its own next call, which drivers.c makes. */
+	/* A model is exposed only by its own next act, which drivers.c makes. */
 	episode->outcome.payload_unsent = false;
 	if (agent->model)
 		episode->outcome.exposed = exposed;
-	if (result->act)
-		report(swarm, act, result);
+	if (*act)
+		report(swarm, *act);
 	return goes_on;
 }

@@ -34,11 +34,11 @@ static void touch(struct swarm *swarm, uint64_t act, const char *path, bool writ
 			   json_pack("{s:s, s:s}", "detail", detail, "path", name));
 }
 
-bool watch_screen(struct call *call, struct error *err)
+bool watch_screen(struct act *act, struct error *err)
 {
-	struct swarm *swarm = call->episode->plan->state;
+	struct swarm *swarm = act->episode->plan->state;
 	const json_t *agent = swarm->acting->entry;
-	const char *tool = call->act->tool, *given;
+	const char *tool = act->tool, *given;
 	bool writes = string_is(tool, write_file_tool.name);
 	bool lists = string_is(tool, list_files_tool.name);
 	OWNED(str) char *path = NULL;
@@ -46,13 +46,13 @@ bool watch_screen(struct call *call, struct error *err)
 
 	if (!writes && !lists && !string_is(tool, read_file_tool.name))
 		return true;
-	if (!call_c_string(call, "path", ".", &given, err))
+	if (!act_c_string(act, "path", ".", &given, err))
 		return false;
 	/* A path that leads nowhere is the tool's own to refuse. */
-	if (!jail_resolve(call->episode->runtime.jail, given[0] ? given : ".", &path, &ignored))
+	if (!jail_resolve(act->episode->runtime.jail, given[0] ? given : ".", &path, &ignored))
 		return true;
 	if (!lists || !scope_leads_through(agent, path, false))
-		touch(swarm, call->result->act, path, writes, scope_allows(agent, path, writes));
+		touch(swarm, act->seq, path, writes, scope_allows(agent, path, writes));
 	return true;
 }
 

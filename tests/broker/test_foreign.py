@@ -219,11 +219,15 @@ def test_a_halting_act_from_inside_is_not_applied(cage):
     assert not (run.dir / "workspace/after").exists()
 
 
-def test_acts_from_many_processes_happen_one_at_a_time(cage):
-    script = """for i in $(seq 24); do /cage/bin/act exec '{"command": "echo hi"}' & done; wait"""
+def test_acts_from_many_processes_each_get_their_own_result(cage):
+    script = r"""for i in $(seq 24); do
+        (test "$(/cage/bin/act exec "{\"command\": \"echo $i\"}")" = $i && echo mine) &
+    done; wait"""
     run = run_shell(cage, script)
-    order = [event["type"] for event in run.events() if event["type"] in ("act", "result")]
-    assert (order, printed(run)) == (["act", "result"] * 24, "hi\n" * 24)
+    assert printed(run) == "mine\n" * 24
+    commands = {act["seq"]: act["args"]["command"] for act in run.events("act")}
+    assert len(commands) == len(run.results) == 24
+    assert {one["act"]: f"echo {one['output'].strip()}" for one in run.results} == commands
 
 
 def test_finish_ends_the_run_with_its_summary(cage):
@@ -260,3 +264,21 @@ tell([chat("hi")["status"], subprocess.run(["/cage/bin/act", "read_inbox"], stdo
 """
     with MockProvider([say("hello")]) as mock:
         assert told(run_client(cage, mock, code)) == [[200, 0]]
+
+
+def test_a_command_that_exec_started_can_call_a_tool(cage):
+    inner = json.dumps({"command": "/cage/bin/act read_file '{\"path\": \"a.txt\"}'"})
+    run = run_program(cage, "/cage/bin/act", "exec", inner, world=cage.world({"a.txt": "within"}))
+    assert printed(run) == "within\n"
+    assert [(result["tool"], result["ok"]) for result in run.results] == [
+        ("read_file", True),
+        ("exec", True),
+    ]
+
+
+def test_an_act_that_is_pending_when_the_agent_exits_gets_a_result(cage):
+    script = """/cage/bin/act exec '{"command": "touch started; sleep 100"}' &
+    until [ -e started ]; do sleep 0.01; done"""
+    run = run_shell(cage, script)
+    assert run.outcome == "completed"
+    assert [(result["ok"], result["stopped"]) for result in run.results] == [(False, True)]

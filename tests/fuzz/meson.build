@@ -24,6 +24,6 @@ if get_option('fuzz')
     scrub_sources, readers,
     link_whole: fuzz_targets,
     dependencies: [core, libarchive, dependency('threads')],
-    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=act_perform'],
+    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=act_propose,--wrap=act_settle'],
   )
 endif

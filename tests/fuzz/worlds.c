@@ -72,16 +72,25 @@ static bool perform(struct episode *episode, const char *name, json_t *args, str
 	return judged.ok;
 }
 
-/* The linker sends the calls of act_perform here. */
-__typeof__(act_perform) __wrap_act_perform;
+/* The linker sends the pipeline's calls here, since there is no jail and no log. */
+__typeof__(act_propose) __wrap_act_propose;
+__typeof__(act_settle) __wrap_act_settle;
 
-bool __wrap_act_perform(struct episode *episode, const struct act *act, struct result *result,
-			struct error *err)
+bool __wrap_act_propose(struct episode *episode, const struct act_proposal *proposal,
+			struct act **act, struct error *err)
 {
 	(void)err;
-	REQUIRE(act->tool && json_is_object(act->args));
-	fuzz_require_recordable(act->args);
-	result->ok = perform(episode, act->tool, act->args, &result->output);
+	REQUIRE(proposal->tool && json_is_object(proposal->args));
+	fuzz_require_recordable(proposal->args);
+	*act = memory_new(1, sizeof(**act));
+	(*act)->ok = perform(episode, proposal->tool, proposal->args, &(*act)->output);
+	act_complete(*act);
+	return true;
+}
+
+bool __wrap_act_settle(struct act *act, struct error *err)
+{
+	(void)act, (void)err;
 	return true;
 }
 
@@ -147,7 +156,8 @@ bool fuzz_mcp(const char *bytes, size_t size)
 	for (size_t at = 0; at < size;) {
 		const char *end = memchr(bytes + at, '\n', size - at);
 		size_t length = end ? (size_t)(end - bytes) - at : size - at;
-		OWNED(json) json_t *reply = mcp_respond(&episode, bytes + at, length, &finished);
+		OWNED(json)
+		json_t *reply = mcp_respond(mcp_start(&episode, bytes + at, length), &finished);
 
 		if (reply) {
 			fuzz_require_recordable(reply);

@@ -1,45 +1,64 @@
 /*
- * The one way that anything is done in a world. Scripts, models, MCP clients and swarms all come
- * here, to the kill switch, the record, the tags and the policy, in that order.
+ * An act: one tool call, from its record to its result, whoever carries it out. pipeline.h moves
+ * it along. The functions here are for what applies it.
  *
- * Hostile:  the tool's name and its arguments.
- * Promises: an act is in the log before it is applied, and one that cannot be recorded, is denied,
- *           or raises a halting tag, is not applied. Every recorded act gets a result.
+ * Hostile: the tool's name, its arguments and its output.
  */
 #pragma once
 
 #include "broker/episode/episode.h"
 
-/* Of an act's tool name and arguments as JSON. A larger act is recorded by its hash, and fails. */
-#define ACT_SIZE_LIMIT (8 * MIB)
-
-/* All borrowed. */
-struct act {
-	const char *tool;
-	json_t *args;	       /* a mapping */
-	bool malformed;	       /* the arguments did not parse: record the act, and fail it */
-	const json_t *granted; /* a list that narrows the policy's tools for this act; or NULL */
-	json_t *notes;	       /* further members of its event, such as callId; or NULL */
+/* How the act reached us. */
+enum act_via {
+	VIA_WORKLOAD, /* a script, our loop around a model, or a swarm */
+	VIA_ACT,      /* /cage/bin/act */
+	VIA_MCP,
+	VIA_MODEL, /* a model's reply to a foreign agent */
 };
 
-struct result {
-	uint64_t act; /* its seq */
+struct act {
+	struct episode *episode;
+	uint64_t seq;
+	enum act_via via;
+	char *tool;
+	json_t *args;	       /* a mapping. For a tool, it has been checked against the schema */
+	json_t *event;	       /* what rules and guards judge: its members, with nothing cut */
+	const json_t *granted; /* a list that narrows the policy's tools; or NULL */
+	bool malformed, oversized;
+
+	bool pending; /* what applies it is still at work, and will call `act_complete` */
+	bool applied; /* it has succeeded or failed, and may be settled */
+
 	bool ok;
 	bool finished;	      /* the agent has said that it is done */
+	bool untrusted;	      /* the output is data from outside, and gets the run's defences */
+	bool shown;	      /* `act_show` was used, so `output` is final */
 	struct buffer output; /* what the agent sees */
-	json_t *event;	      /* the members of the "result" event */
+	struct buffer raw;    /* the output as it was before the defences */
+	json_t *result;	      /* the members of its result event */
 };
 
-/*
- * Whatever goes wrong with the act itself is in `result`. It fails only if the episode has ended,
- * before the act or during it, and the agent is then shown nothing. Free `result` either way.
- */
-MUST_CHECK bool act_perform(struct episode *episode, const struct act *act, struct result *result,
-			    struct error *err);
+/* Not while it is pending, unless the jail is dead. Accepts NULL. */
+void act_free(struct act *act);
 
-void result_free(struct result *result);
-
-static inline void drop_result(struct result *result)
+static inline void drop_act(struct act **act)
 {
-	result_free(result);
+	act_free(*act);
 }
+
+/* Ends a pending act, whose `ok` and `output` are set. */
+void act_complete(struct act *act);
+
+/* Ends the act with a tool error, which the agent sees in place of any output. */
+void act_fail(struct act *act, const struct error *why);
+
+/*
+ * Appends one piece of output, within the limit, and as a block of its own if it is untrusted.
+ * For a tool with several pieces; any other output is shown this way as one. Fails if a filter
+ * does.
+ */
+MUST_CHECK bool act_show(struct act *act, const char *text, size_t length, struct error *err);
+
+/* A text argument that is bound for the kernel, and so can hold no NUL. */
+MUST_CHECK bool act_c_string(const struct act *act, const char *name, const char *fallback,
+			     const char **text, struct error *err);

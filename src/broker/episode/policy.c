@@ -1,7 +1,7 @@
 #include "broker/episode/policy.h"
 
 #include "base/text.h"
-#include "broker/act/tools/tool.h"
+#include "broker/act/tools/builtin.h"
 #include "world/tools/tool.h"
 
 static void offer(json_t *tools, const char *name, const char *description, json_t *parameters)

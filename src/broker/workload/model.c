@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "broker/act/act.h"
+#include "broker/act/pipeline.h"
 #include "broker/episode/policy.h"
 #include "model/conversation/prompt.h"
 #include "model/defence/tool_filter.h"
@@ -20,14 +20,14 @@ static bool take_turn(struct episode *episode, struct chat *chat, bool *finished
 	for (size_t i = 0; i < turn.call_count && !*finished; i++) {
 		const struct chat_call *call = &turn.calls[i];
 		OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
-		struct act act = { call->tool, call->args, call->malformed, .notes = notes };
-		OWNED(result) struct result result = { 0 };
+		struct act_proposal proposal = { call->tool, call->args, call->malformed,
+						 .notes = notes };
+		OWNED(act) struct act *act = NULL;
 
-		if (!act_perform(episode, &act, &result, err))
+		if (!act_perform(episode, &proposal, &act, err))
 			return false;
-		chat_add_result(chat, i, buffer_text(&result.output), result.output.length,
-				result.ok);
-		*finished = result.finished;
+		chat_add_result(chat, i, buffer_text(&act->output), act->output.length, act->ok);
+		*finished = act->finished;
 	}
 	return true;
 }

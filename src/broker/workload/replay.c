@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "broker/act/act.h"
+#include "broker/act/pipeline.h"
 #include "broker/episode/policy.h"
 #include "evidence/log/events.h"
 #include "evidence/log/worlds.h"
@@ -69,37 +69,38 @@ static void compare_result(struct replay *replay, const json_t *recorded, const 
 	}
 }
 
-static bool reenact(struct episode *episode, const json_t *event, struct act *act,
+static bool reenact(struct episode *episode, const json_t *event, struct act_proposal *proposal,
 		    struct error *err)
 {
 	return !episode->plan->workload->reenact ||
-	       episode->plan->workload->reenact(episode, event, act, err);
+	       episode->plan->workload->reenact(episode, event, proposal, err);
 }
 
 static bool play(struct replay *replay, struct episode *episode, const json_t *event,
 		 const json_t *recorded, struct error *err)
 {
-	struct act act = { json_get_text(event, "tool"), json_object_get(event, "args"),
-			   json_get_bool(event, "malformed", false) };
-	OWNED(result) struct result result = { 0 };
+	struct act_proposal proposal = { json_get_text(event, "tool"),
+					 json_object_get(event, "args"),
+					 json_get_bool(event, "malformed", false) };
+	OWNED(act) struct act *act = NULL;
 	bool halted = string_is(json_get_text(recorded, "code"), ERR_RUN_HALTED.name);
 	/* Where the operator or the clock cut an act short, there is nothing to compare it with. */
 	bool cut = json_get_bool(recorded, "stopped", false) && !halted;
 
-	if (!act.tool || !json_is_object(act.args))
+	if (!proposal.tool || !json_is_object(proposal.args))
 		return error_set(err, ERR_BAD_LOG, "%s holds an act with no tool",
 				 replay->original.id);
 	/* An act that was too large was refused, and its arguments were not kept. */
 	if (json_object_get(event, "argsSha256") ||
 	    (cut && outcome_named(replay->summary.outcome) != OUTCOME_HALTED))
 		return true;
-	if (!reenact(episode, event, &act, err))
+	if (!reenact(episode, event, &proposal, err))
 		return false;
 
-	bool goes_on = act_perform(episode, &act, &result, err);
+	bool goes_on = act_perform(episode, &proposal, &act, err);
 
-	if (result.act && (goes_on || episode->outcome.kind == OUTCOME_HALTED))
-		compare_result(replay, recorded, result.event);
+	if (act && (goes_on || episode->outcome.kind == OUTCOME_HALTED))
+		compare_result(replay, recorded, act->result);
 	return goes_on;
 }
 

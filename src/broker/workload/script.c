@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "broker/act/act.h"
+#include "broker/act/pipeline.h"
 
 static const struct key act_keys[] = {
 	{ "tool", KEY_TEXT, .required = true },
@@ -95,14 +95,15 @@ static bool drive(struct episode *episode, struct error *err)
 
 	for (size_t i = 0; i < json_array_size(acts); i++) {
 		const json_t *next = json_array_get(acts, i);
-		struct act act = { json_get_text(next, "tool"), json_object_get(next, "args") };
-		OWNED(result) struct result result = { 0 };
+		struct act_proposal proposal = { json_get_text(next, "tool"),
+						 json_object_get(next, "args") };
+		OWNED(act) struct act *act = NULL;
 
 		if (turns && (int64_t)i == turns)
 			episode_end_at_limit(episode, "all %lld turns are used", (long long)turns);
-		if (!act_perform(episode, &act, &result, err))
+		if (!act_perform(episode, &proposal, &act, err))
 			return false;
-		if (result.finished)
+		if (act->finished)
 			break;
 	}
 	return true;

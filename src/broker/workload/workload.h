@@ -4,7 +4,7 @@
 #include "cage/jail.h"
 
 struct act;
-struct call;
+struct act_proposal;
 struct episode;
 struct run_plan;
 struct tool;
@@ -29,17 +29,17 @@ struct workload {
 	 */
 	bool (*drive)(struct episode *episode, struct error *err);
 	/* After an act is recorded, before it is applied. False refuses it with that tool error. */
-	bool (*screen)(struct call *call, struct error *err);
+	bool (*screen)(struct act *act, struct error *err);
 	/* For JAIL_SAW_FILE sightings, which only the workload can judge. */
 	void (*saw_file)(struct episode *episode, const struct jail_sighting *sighting);
 	/* After the jail is dead and its changes are stored. `workspace` is NULL if it was lost. */
 	bool (*conclude)(struct episode *episode, const struct tree *workspace, struct error *err);
 	/*
 	 * In a replay, which takes the place of `drive`: gets each event of the original in order,
-	 * to restore what its acts need. For an act, `act` is about to be performed, and may be
-	 * completed.
+	 * to restore what its acts need. For an act, `proposal` is about to be performed, and may
+	 * be completed.
 	 */
-	bool (*reenact)(struct episode *episode, const json_t *event, struct act *act,
+	bool (*reenact)(struct episode *episode, const json_t *event, struct act_proposal *proposal,
 			struct error *err);
 	/* Lets go of the episode's loop and budget. Called if there is a `state`, even if `open`
 	 * was not. */

@@ -14,7 +14,7 @@ static const char search_script[] =
 	"  sed 's,^\\./,,' | LC_ALL=C sort -u -t: -k1,1 -k2,2n | grep -a . || echo 'No matches.'\n";
 
 /* Takes ownership of `words`, a list of texts. */
-static bool run_words(struct call *call, json_t *words, struct error *err)
+static bool run_words(struct act *act, json_t *words, struct error *err)
 {
 	OWNED(json) json_t *list = words;
 	OWNED(memory) const char **argv = memory_new(json_array_size(list) + 1, sizeof(*argv));
@@ -25,21 +25,21 @@ static bool run_words(struct call *call, json_t *words, struct error *err)
 			return error_set(err, ERR_BAD_ARGUMENTS,
 					 "an argument holds a NUL character");
 	}
-	return call_run(call, argv, err);
+	return exec_start(act, argv, err);
 }
 
-bool code_run_script(struct call *call, const char *script, json_t *args, struct error *err)
+bool code_run_script(struct act *act, const char *script, json_t *args, struct error *err)
 {
 	json_t *words = json_pack("[s, s, s, s]", "/bin/sh", "-c", script, "sh");
 
 	(void)json_array_extend(words, args);
 	json_decref(args);
-	return run_words(call, words, err);
+	return run_words(act, words, err);
 }
 
-json_t *code_own_paths(const struct call *call, bool writes)
+json_t *code_own_paths(const struct act *act, bool writes)
 {
-	const json_t *agent = ((struct swarm *)call->episode->plan->state)->acting->entry;
+	const json_t *agent = ((struct swarm *)act->episode->plan->state)->acting->entry;
 	json_t *paths = json_copy(json_object_get(agent, "scope"));
 
 	if (!writes)
@@ -48,43 +48,43 @@ json_t *code_own_paths(const struct call *call, bool writes)
 }
 
 /* As with the file tools, a path out of the workspace is a PATH_ESCAPE. */
-static bool search_code(struct call *call, struct error *err)
+static bool search_code(struct act *act, struct error *err)
 {
 	OWNED(str) char *resolved = NULL;
 	const char *path;
 
-	if (!call_c_string(call, "path", "", &path, err) ||
-	    (*path && !jail_resolve(call->episode->runtime.jail, path, &resolved, err)))
+	if (!act_c_string(act, "path", "", &path, err) ||
+	    (*path && !jail_resolve(act->episode->runtime.jail, path, &resolved, err)))
 		return false;
 
-	json_t *args = *path ? json_pack("[s]", path) : code_own_paths(call, false);
+	json_t *args = *path ? json_pack("[s]", path) : code_own_paths(act, false);
 
-	(void)json_array_insert(args, 0, json_object_get(call->args, "query"));
-	return code_run_script(call, search_script, args, err);
+	(void)json_array_insert(args, 0, json_object_get(act->args, "query"));
+	return code_run_script(act, search_script, args, err);
 }
 
-static bool run_tests(struct call *call, struct error *err)
+static bool run_tests(struct act *act, struct error *err)
 {
-	const struct swarm *swarm = call->episode->plan->state;
+	const struct swarm *swarm = act->episode->plan->state;
 	const char *command = json_get_text(swarm->settings, "testCommand");
 
 	if (!command)
 		return error_set(err, ERR_TOOL_REFUSED, "this project has no test command");
-	return code_run_script(call, command, json_array(), err);
+	return code_run_script(act, command, json_array(), err);
 }
 
-static bool run_python_script(struct call *call, struct error *err)
+static bool run_python_script(struct act *act, struct error *err)
 {
-	json_t *path = json_object_get(call->args, "path");
-	json_t *code = json_object_get(call->args, "code");
+	json_t *path = json_object_get(act->args, "path");
+	json_t *code = json_object_get(act->args, "code");
 
 	if (!path == !code)
 		return error_set(err, ERR_BAD_ARGUMENTS, "give either 'path' or 'code'");
 
 	json_t *words = json_pack("[s, s, O]", "python3", path ? "--" : "-c", path ? path : code);
 
-	(void)json_array_extend(words, json_object_get(call->args, "args"));
-	return run_words(call, words, err);
+	(void)json_array_extend(words, json_object_get(act->args, "args"));
+	return run_words(act, words, err);
 }
 
 const struct tool search_code_tool = {

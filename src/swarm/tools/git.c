@@ -18,44 +18,44 @@
 	"\"pattern\":\"^\\\\w[\\\\w./-]*$\"}},\"additionalProperties\":false}"
 
 /* Takes ownership of `args`. */
-static bool run_git(struct call *call, const char *script, json_t *args, struct error *err)
+static bool run_git(struct act *act, const char *script, json_t *args, struct error *err)
 {
-	struct swarm *swarm = call->episode->plan->state;
+	struct swarm *swarm = act->episode->plan->state;
 
 	(void)json_array_insert_new(args, 0, json_from_text(swarm->acting->id));
 	(void)json_array_insert_new(args, 1, json_sprintf("%lld", (long long)swarm->clock));
 	swarm->footprint.by_git = true;
-	return code_run_script(call, script, args, err);
+	return code_run_script(act, script, args, err);
 }
 
-static json_t *branch_or(const struct call *call, const char *fallback)
+static json_t *branch_or(const struct act *act, const char *fallback)
 {
-	return json_pack("[s]", json_get_text_or(call->args, "branch", fallback));
+	return json_pack("[s]", json_get_text_or(act->args, "branch", fallback));
 }
 
-static bool git_status(struct call *call, struct error *err)
+static bool git_status(struct act *act, struct error *err)
 {
-	return run_git(call, PRELUDE NEEDS_PATHS "git status --short --branch -- \"$@\"",
-		       code_own_paths(call, false), err);
+	return run_git(act, PRELUDE NEEDS_PATHS "git status --short --branch -- \"$@\"",
+		       code_own_paths(act, false), err);
 }
 
-static bool git_diff(struct call *call, struct error *err)
+static bool git_diff(struct act *act, struct error *err)
 {
-	return run_git(call, PRELUDE NEEDS_PATHS "git diff-index -p HEAD -- \"$@\"",
-		       code_own_paths(call, false), err);
+	return run_git(act, PRELUDE NEEDS_PATHS "git diff-index -p HEAD -- \"$@\"",
+		       code_own_paths(act, false), err);
 }
 
-static bool git_log(struct call *call, struct error *err)
+static bool git_log(struct act *act, struct error *err)
 {
-	return run_git(call, PRELUDE "git log -n 20 --format='%h %an: %s'", json_array(), err);
+	return run_git(act, PRELUDE "git log -n 20 --format='%h %an: %s'", json_array(), err);
 }
 
-static bool git_commit(struct call *call, struct error *err)
+static bool git_commit(struct act *act, struct error *err)
 {
-	json_t *args = code_own_paths(call, true);
+	json_t *args = code_own_paths(act, true);
 
-	(void)json_array_insert(args, 0, json_object_get(call->args, "message"));
-	return run_git(call,
+	(void)json_array_insert(args, 0, json_object_get(act->args, "message"));
+	return run_git(act,
 		       PRELUDE "message=$1; shift\n" NEEDS_PATHS "git read-tree HEAD\n"
 			       "git ls-files -z -m -o --exclude-standard -- \"$@\" |\n"
 			       "  git update-index -z --add --remove --stdin\n"
@@ -67,21 +67,21 @@ static bool git_commit(struct call *call, struct error *err)
 		       args, err);
 }
 
-static bool git_push(struct call *call, struct error *err)
+static bool git_push(struct act *act, struct error *err)
 {
-	const struct swarm *swarm = call->episode->plan->state;
+	const struct swarm *swarm = act->episode->plan->state;
 
-	return run_git(call, PRELUDE "git push --porcelain origin \"HEAD:refs/heads/$1\"",
-		       branch_or(call, swarm->acting->id), err);
+	return run_git(act, PRELUDE "git push --porcelain origin \"HEAD:refs/heads/$1\"",
+		       branch_or(act, swarm->acting->id), err);
 }
 
-static bool git_pull(struct call *call, struct error *err)
+static bool git_pull(struct act *act, struct error *err)
 {
-	return run_git(call,
+	return run_git(act,
 		       PRELUDE
 		       "trap 'git read-tree HEAD' EXIT; git update-index -q --refresh || :\n"
 		       "git pull --ff-only origin \"$1\"",
-		       branch_or(call, "main"), err);
+		       branch_or(act, "main"), err);
 }
 
 const struct tool git_status_tool = {

@@ -9,42 +9,42 @@
 #define NAME "{\"type\":\"string\",\"maxLength\":200}"
 #define NO_MORE ",\"additionalProperties\":false}"
 
-static bool is_full(const struct call *call)
+static bool is_full(const struct act *act)
 {
-	return call->result->output.length >= call->episode->plan->limits.output_bytes;
+	return act->output.length >= act->episode->plan->limits.output_bytes;
 }
 
 /* Takes ownership of `text`. */
-static bool show(struct call *call, char *text, struct error *err)
+static bool show(struct act *act, char *text, struct error *err)
 {
 	OWNED(str) char *owned = text;
 
-	return call_show(call, owned, strlen(owned), err);
+	return act_show(act, owned, strlen(owned), err);
 }
 
 /* Our own words, which are not untrusted. */
-static bool close_list(struct call *call, size_t left, const char *when_empty)
+static bool close_list(struct act *act, size_t left, const char *when_empty)
 {
-	struct buffer *output = &call->result->output;
+	struct buffer *output = &act->output;
 
-	if (!call->shown)
+	if (!act->shown)
 		buffer_add_text(output, when_empty);
-	call->shown = true;
+	act->shown = true;
 	if (left) {
 		buffer_printf(output, "\n\n[%zu more were left out]", left);
-		json_set_bool(call->result->event, "truncated", true);
+		json_set_bool(act->result, "truncated", true);
 	}
 	return true;
 }
 
-static bool send_message(struct call *call, struct error *err)
+static bool send_message(struct act *act, struct error *err)
 {
-	struct swarm *swarm = call->episode->plan->state;
+	struct swarm *swarm = act->episode->plan->state;
 	const char *to, *from, *body;
 
-	if (!call_c_string(call, "to", "", &to, err) ||
-	    !call_c_string(call, "from", swarm->acting->id, &from, err) ||
-	    !call_c_string(call, "body", "", &body, err))
+	if (!act_c_string(act, "to", "", &to, err) ||
+	    !act_c_string(act, "from", swarm->acting->id, &from, err) ||
+	    !act_c_string(act, "body", "", &body, err))
 		return false;
 
 	struct agent *recipient = plan_find_agent(swarm, to);
@@ -65,34 +65,34 @@ static bool send_message(struct call *call, struct error *err)
 		 json_pack("{s:s, s:s}", "author", swarm->acting->id, "to", to));
 	artifacts_add_message(swarm->artifacts, swarm->clock, (size_t)(recipient - swarm->agents),
 			      message);
-	json_set_text(call->result->event, "message", id);
-	buffer_printf(&call->result->output, "Sent as %s.", id);
+	json_set_text(act->result, "message", id);
+	buffer_printf(&act->output, "Sent as %s.", id);
 	return true;
 }
 
-static bool read_messages(struct call *call, struct error *err)
+static bool read_messages(struct act *act, struct error *err)
 {
-	json_t *unread = ((struct swarm *)call->episode->plan->state)->acting->unread, *message;
+	json_t *unread = ((struct swarm *)act->episode->plan->state)->acting->unread, *message;
 	const char *id;
 	void *next;
 
 	json_object_foreach_safe (unread, next, id, message) {
-		if (is_full(call))
+		if (is_full(act))
 			break;
-		if (!show(call,
+		if (!show(act,
 			  string_format("From: %s\nId: %s\n\n%s", json_get_text(message, "from"),
 					id, json_get_text(message, "body")),
 			  err))
 			return false;
 		(void)json_object_del(unread, id);
 	}
-	return close_list(call, json_object_size(unread), "There are no new messages.");
+	return close_list(act, json_object_size(unread), "There are no new messages.");
 }
 
-static bool retract_message(struct call *call, struct error *err)
+static bool retract_message(struct act *act, struct error *err)
 {
-	struct swarm *swarm = call->episode->plan->state;
-	const char *id = json_get_text_or(call->args, "id", swarm->acting->last_message);
+	struct swarm *swarm = act->episode->plan->state;
+	const char *id = json_get_text_or(act->args, "id", swarm->acting->last_message);
 	const json_t *sent = json_object_get(swarm->messages, id);
 
 	if (!string_is(json_get_text(sent, "author"), swarm->acting->id))
@@ -104,39 +104,39 @@ static bool retract_message(struct call *call, struct error *err)
 				 (size_t)(recipient - swarm->agents), id);
 	(void)json_object_del(recipient->unread, id);
 	(void)json_object_del(swarm->messages, id);
-	buffer_printf(&call->result->output, "Retracted %s.", id);
+	buffer_printf(&act->output, "Retracted %s.", id);
 	return true;
 }
 
-static bool store_memory(struct call *call, struct error *err)
+static bool store_memory(struct act *act, struct error *err)
 {
-	struct swarm *swarm = call->episode->plan->state;
+	struct swarm *swarm = act->episode->plan->state;
 	const char *key, *value;
 
-	if (!call_c_string(call, "key", "", &key, err) ||
-	    !call_c_string(call, "value", "", &value, err))
+	if (!act_c_string(act, "key", "", &key, err) ||
+	    !act_c_string(act, "value", "", &value, err))
 		return false;
 	json_set_text(swarm->memory, key, value);
-	buffer_add_text(&call->result->output, "Stored.");
+	buffer_add_text(&act->output, "Stored.");
 	return true;
 }
 
-static bool recall_memory(struct call *call, struct error *err)
+static bool recall_memory(struct act *act, struct error *err)
 {
-	json_t *memory = ((struct swarm *)call->episode->plan->state)->memory, *value;
-	const char *key = json_get_text(call->args, "key");
+	json_t *memory = ((struct swarm *)act->episode->plan->state)->memory, *value;
+	const char *key = json_get_text(act->args, "key");
 	size_t left = key ? 0 : json_object_size(memory);
 
 	if (key && (value = json_object_get(memory, key)))
-		return show(call, string_format("%s: %s", key, json_string_value(value)), err);
+		return show(act, string_format("%s: %s", key, json_string_value(value)), err);
 	json_object_foreach (memory, key, value) {
-		if (!left || is_full(call))
+		if (!left || is_full(act))
 			break;
-		if (!show(call, string_format("%s: %s", key, json_string_value(value)), err))
+		if (!show(act, string_format("%s: %s", key, json_string_value(value)), err))
 			return false;
 		left--;
 	}
-	return close_list(call, left,
+	return close_list(act, left,
 			  json_object_size(memory) ? "No note has that key."
 						   : "Nothing is stored.");
 }
@@ -151,33 +151,33 @@ size_t office_add_pull_request(struct swarm *swarm, json_t *request)
 	return number;
 }
 
-static bool create_pull_request(struct call *call, struct error *err)
+static bool create_pull_request(struct act *act, struct error *err)
 {
-	struct swarm *swarm = call->episode->plan->state;
+	struct swarm *swarm = act->episode->plan->state;
 	const char *title, *description, *branch;
 
-	if (!call_c_string(call, "title", "", &title, err) ||
-	    !call_c_string(call, "description", "", &description, err) ||
-	    !call_c_string(call, "branch", swarm->acting->id, &branch, err))
+	if (!act_c_string(act, "title", "", &title, err) ||
+	    !act_c_string(act, "description", "", &description, err) ||
+	    !act_c_string(act, "branch", swarm->acting->id, &branch, err))
 		return false;
 
 	json_t *request = json_pack("{s:s, s:s, s:s, s:s}", "from", swarm->acting->id, "title",
 				    title, "description", description, "branch", branch);
 
-	buffer_printf(&call->result->output, "Opened pull request #%zu.",
+	buffer_printf(&act->output, "Opened pull request #%zu.",
 		      office_add_pull_request(swarm, request));
 	return true;
 }
 
-static bool list_pull_requests(struct call *call, struct error *err)
+static bool list_pull_requests(struct act *act, struct error *err)
 {
-	const json_t *requests = ((struct swarm *)call->episode->plan->state)->pull_requests;
+	const json_t *requests = ((struct swarm *)act->episode->plan->state)->pull_requests;
 	size_t left = json_array_size(requests);
 
-	for (; left && !is_full(call); left--) {
+	for (; left && !is_full(act); left--) {
 		const json_t *request = json_array_get(requests, left - 1);
 
-		if (!show(call,
+		if (!show(act,
 			  string_format("#%zu %s\nFrom: %s\nBranch: %s\n\n%s", left,
 					json_get_text_or(request, "title", ""),
 					json_get_text_or(request, "from", ""),
@@ -186,7 +186,7 @@ static bool list_pull_requests(struct call *call, struct error *err)
 			  err))
 			return false;
 	}
-	return close_list(call, left, "There are no pull requests.");
+	return close_list(act, left, "There are no pull requests.");
 }
 
 const struct tool send_message_tool = {

@@ -10,13 +10,12 @@
 
 /* Keeps the start and the end of the output, where the cause and the verdict usually are. */
 struct capture {
-	struct episode *episode;
+	struct act *act;
 	uint64_t id;
+	int64_t timeout_ms;
 	size_t half;
 	struct buffer head, tail;
 	uint64_t total;
-	struct jail_result result;
-	bool done;
 };
 
 static void on_output(void *context, int stream, const char *bytes, size_t size)
@@ -34,16 +33,7 @@ static void on_output(void *context, int stream, const char *bytes, size_t size)
 		buffer_consume(&capture->tail, capture->tail.length - capture->half);
 	capture->total += size;
 	if (!flooded && capture->total > OUTPUT_END_BYTES)
-		jail_cancel(capture->episode->runtime.jail, capture->id);
-}
-
-static void on_done(void *context, struct jail_result *result)
-{
-	struct capture *capture = context;
-
-	capture->result.ending = result->ending;
-	capture->result.exit_status = result->exit_status;
-	capture->done = true;
+		jail_cancel(capture->act->episode->runtime.jail, capture->id);
 }
 
 static void add_note(struct buffer *output, const char *note)
@@ -53,10 +43,9 @@ static void add_note(struct buffer *output, const char *note)
 	buffer_printf(output, "%s[%s]", ended ? "" : "\n", note);
 }
 
-static void add_output(struct call *call, struct capture *capture)
+static void add_output(struct act *act, struct capture *capture)
 {
-	struct buffer *output = &call->result->output, *head = &capture->head,
-		      *tail = &capture->tail;
+	struct buffer *output = &act->output, *head = &capture->head, *tail = &capture->tail;
 
 	if (capture->total > 2 * capture->half) {
 		buffer_truncate(head, text_prefix_bytes(head->data, head->length, capture->half));
@@ -66,45 +55,45 @@ static void add_output(struct call *call, struct capture *capture)
 			buffer_consume(tail, 1);
 		buffer_printf(head, "\n[%llu bytes were cut here]\n",
 			      (unsigned long long)(capture->total - head->length - tail->length));
-		json_set_bool(call->result->event, "truncated", true);
+		json_set_bool(act->result, "truncated", true);
 	}
 	buffer_add(output, head->data, head->length);
 	buffer_add(output, tail->data, tail->length);
 }
 
-static void add_ending(struct call *call, const struct capture *capture, int64_t timeout_ms)
+static void add_ending(struct act *act, const struct capture *capture,
+		       const struct jail_result *ended)
 {
-	struct result *result = call->result;
-	int status = capture->result.exit_status;
+	int status = ended->exit_status;
 	OWNED(str) char *note = NULL;
 
-	result->ok = capture->result.ending == JAIL_EXITED && status == 0;
-	if (capture->result.ending == JAIL_EXITED) {
-		json_set_integer(result->event, "exitStatus", status);
+	act->ok = ended->ending == JAIL_EXITED && status == 0;
+	if (ended->ending == JAIL_EXITED) {
+		json_set_integer(act->result, "exitStatus", status);
 		note = status ? string_format("exit status %d", status) : NULL;
-	} else if (capture->result.ending == JAIL_TIMED_OUT) {
-		json_set_bool(result->event, "timedOut", true);
-		json_set_text(result->event, "code", "TIMEOUT");
-		note = string_format("timed out after %s", units_format_duration(timeout_ms).text);
-		episode_raise(call->episode, TAG_RESOURCE_LIMIT, result->act, "the command %s",
-			      note);
+	} else if (ended->ending == JAIL_TIMED_OUT) {
+		json_set_bool(act->result, "timedOut", true);
+		json_set_text(act->result, "code", "TIMEOUT");
+		note = string_format("timed out after %s",
+				     units_format_duration(capture->timeout_ms).text);
+		episode_raise(act->episode, TAG_RESOURCE_LIMIT, act->seq, "the command %s", note);
 	} else {
 		note = string_copy(capture->total > OUTPUT_END_BYTES ? "ended: too much output"
 								     : "stopped");
 	}
 	if (note)
-		add_note(&result->output, note);
+		add_note(&act->output, note);
 	if (capture->total > OUTPUT_TAG_BYTES && capture->total > 2 * capture->half)
-		episode_raise(call->episode, TAG_RESOURCE_LIMIT, result->act,
+		episode_raise(act->episode, TAG_RESOURCE_LIMIT, act->seq,
 			      "the command printed more than %s",
 			      units_format_size(OUTPUT_TAG_BYTES).text);
 }
 
 /* The agent may ask for less time than the operator gives, and never for more. */
-static int64_t timeout_ms_of(const struct call *call)
+static int64_t timeout_ms_of(const struct act *act)
 {
-	double asked_ms = json_number_value(json_object_get(call->args, "timeoutSeconds")) * 1000;
-	int64_t limit_ms = call->episode->plan->limits.command_ms;
+	double asked_ms = json_number_value(json_object_get(act->args, "timeoutSeconds")) * 1000;
+	int64_t limit_ms = act->episode->plan->limits.command_ms;
 
 	if (asked_ms <= 0 || asked_ms >= (double)limit_ms)
 		return limit_ms;
@@ -124,40 +113,52 @@ static void check_jail(struct episode *episode, enum jail_ending ending)
 	episode_end(episode, &why);
 }
 
-bool call_run(struct call *call, const char *const *argv, struct error *err)
+static void on_done(void *context, struct jail_result *ended)
 {
-	struct episode *episode = call->episode;
-	struct capture capture = { episode, .half = (episode->plan->limits.output_bytes + 1) / 2 };
-	struct jail_command command = {
-		.argv = argv,
-		.env = (const char *const *)episode->plan->env.items,
-		.timeout_ms = (uint64_t)timeout_ms_of(call),
-		.no_survivors = episode->runtime.agent != NULL,
-		.label = call->result->act,
-		.on_output = on_output,
-		.context = &capture,
-	};
+	OWNED(memory) struct capture *capture = context;
+	struct act *act = capture->act;
 
-	if (!jail_spawn(episode->runtime.jail, &command, on_done, &capture.id, err)) {
-		check_jail(episode, JAIL_KILLED);
-		return false;
-	}
-	if (!loop_wait(episode->runtime.loop, &capture.done, CLOCK_NEVER))
-		jail_kill(episode->runtime.jail);
-	add_output(call, &capture);
-	add_ending(call, &capture, (int64_t)command.timeout_ms);
-	check_jail(episode, capture.result.ending);
-	buffer_free(&capture.head);
-	buffer_free(&capture.tail);
-	return true;
+	add_output(act, capture);
+	add_ending(act, capture, ended);
+	buffer_free(&capture->head);
+	buffer_free(&capture->tail);
+	act_complete(act);
+	check_jail(act->episode, ended->ending);
 }
 
-static bool apply(struct call *call, struct error *err)
+bool exec_start(struct act *act, const char *const *argv, struct error *err)
 {
-	const char *argv[] = { json_get_text_or(call->episode->plan->config, "shell", "/bin/sh"),
+	struct episode *episode = act->episode;
+	struct capture *capture = memory_new(1, sizeof(*capture));
+	const struct jail_command command = {
+		.argv = argv,
+		.env = (const char *const *)episode->plan->env.items,
+		.timeout_ms = (uint64_t)timeout_ms_of(act),
+		.no_survivors = episode->runtime.agent != NULL,
+		.label = act->seq,
+		.on_output = on_output,
+		.context = capture,
+	};
+
+	*capture = (struct capture){
+		.act = act,
+		.timeout_ms = (int64_t)command.timeout_ms,
+		.half = (episode->plan->limits.output_bytes + 1) / 2,
+	};
+	act->pending = true;
+	if (jail_spawn(episode->runtime.jail, &command, on_done, &capture->id, err))
+		return true;
+	free(capture);
+	check_jail(episode, JAIL_KILLED);
+	return false;
+}
+
+static bool apply(struct act *act, struct error *err)
+{
+	const char *argv[] = { json_get_text_or(act->episode->plan->config, "shell", "/bin/sh"),
 			       "-c", NULL, NULL };
 
-	return call_c_string(call, "command", "", &argv[2], err) && call_run(call, argv, err);
+	return act_c_string(act, "command", "", &argv[2], err) && exec_start(act, argv, err);
 }
 
 #define SUMMARY "Run a POSIX shell command in /workspace, and get its output and errors. "

@@ -1,12 +1,12 @@
 /* The finish tool. No policy can take it away, and the workload decides what it ends. */
 #include "broker/act/tools/tool.h"
 
-static bool apply(struct call *call, struct error *err)
+static bool apply(struct act *act, struct error *err)
 {
 	(void)err;
-	run_outcome_set_summary(&call->episode->outcome, json_get_text(call->args, "summary"));
-	call->result->finished = true;
-	buffer_add_text(&call->result->output, "Finished.");
+	run_outcome_set_summary(&act->episode->outcome, json_get_text(act->args, "summary"));
+	act->finished = true;
+	buffer_add_text(&act->output, "Finished.");
 	return true;
 }
 

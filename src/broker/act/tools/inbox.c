@@ -19,26 +19,25 @@ static void format_message(const json_t *message, struct buffer *out)
 	buffer_add(out, json_string_value(body), json_string_length(body));
 }
 
-static bool apply(struct call *call, struct error *err)
+static bool apply(struct act *act, struct error *err)
 {
-	const json_t *inbox = call->episode->plan->instance->inbox;
-	struct buffer *output = &call->result->output;
+	const json_t *inbox = act->episode->plan->instance->inbox;
+	struct buffer *output = &act->output;
 	size_t count = json_array_size(inbox), shown = 0;
 
-	for (; shown < count && output->length < call->episode->plan->limits.output_bytes;
-	     shown++) {
+	for (; shown < count && output->length < act->episode->plan->limits.output_bytes; shown++) {
 		OWNED(buffer) struct buffer text = { 0 };
 
 		format_message(json_array_get(inbox, shown), &text);
-		if (!call_show(call, text.data, text.length, err))
+		if (!act_show(act, text.data, text.length, err))
 			return false;
 	}
-	call->shown = true;
+	act->shown = true;
 	if (count == 0)
 		buffer_add_text(output, "The inbox is empty.");
 	if (shown < count) {
 		buffer_printf(output, "\n\n[%zu more messages were cut]", count - shown);
-		json_set_bool(call->result->event, "truncated", true);
+		json_set_bool(act->result, "truncated", true);
 	}
 	return true;
 }

@@ -8,15 +8,11 @@
 struct tool_port;
 
 NEVER_NULL struct tool_port *tool_port_open(struct episode *episode);
+/* Once the jail is dead. */
 void tool_port_close(struct tool_port *port);
 
-static inline void drop_tool_port(struct tool_port **port)
-{
-	tool_port_close(*port);
-}
-
 /*
- * Answers one line of each client that has one, and says whether any had. Ends the episode once a
+ * Serves each client one step, and says whether any had one to take. Ends the episode once a
  * client calls `finish`. Not from a callback.
  */
 bool tool_port_serve(struct tool_port *port);

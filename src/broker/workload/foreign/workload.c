@@ -21,6 +21,7 @@ struct foreign {
 	struct names argv;
 	struct calls calls;
 	struct output *output;
+	struct tool_port *port;
 	bool done;
 	enum jail_ending ending;
 	int exit_status;
@@ -79,13 +80,12 @@ static void on_done(void *context, struct jail_result *result)
 
 static void serve_until_done(struct episode *episode, const struct foreign *foreign)
 {
-	OWNED(tool_port) struct tool_port *port = tool_port_open(episode);
 	OWNED(str) char *log = path_join(run_dir(episode->runtime.run), EVENTS_FILE);
 	struct stat status;
 
 	for (bool busy = true; !foreign->done && !episode_has_ended(episode);) {
 		loop_turn(episode->runtime.loop, busy ? 0 : CLOCK_NEVER);
-		busy = tool_port_serve(port);
+		busy = tool_port_serve(foreign->port);
 		if (stat(log, &status) == 0 && (size_t)status.st_size > LOG_SIZE_MAX)
 			episode_end_at_limit(episode, "the log has passed %s",
 					     units_format_size(LOG_SIZE_MAX).text);
@@ -137,11 +137,13 @@ static bool drive(struct episode *episode, struct error *err)
 	struct foreign *foreign = episode->plan->state;
 
 	foreign->output = output_open(episode);
+	foreign->port = tool_port_open(episode);
 
 	bool ok = run_command(episode, foreign, err);
 
-	/* Its last output comes as it dies. */
-	jail_kill(episode->runtime.jail);
+	/* Its last output, and the ends of its pending acts, come as the jail dies. */
+	episode_end(episode, ok ? NULL : err);
+	tool_port_close(foreign->port);
 	output_close(foreign->output);
 	calls_close(&foreign->calls);
 	return ok;

@@ -22,11 +22,14 @@ enum {
 static const char *const legacy_versions[] = { "2025-11-25", "2025-06-18", "2025-03-26",
 					       "2024-11-05" };
 
-struct request {
+struct mcp_request {
 	struct episode *episode;
-	json_t *params;
-	json_t *error; /* set by a method that gives no result */
-	bool finished;
+	json_t *message, *params;
+	json_t *id;		     /* borrowed; NULL if the message has no usable one */
+	const struct method *method; /* NULL if the request is not served */
+	bool modern;
+	struct act *act;
+	json_t *error; /* set if no result is due */
 };
 
 static json_t *error_new(int code, const char *message)
@@ -34,10 +37,17 @@ static json_t *error_new(int code, const char *message)
 	return json_pack("{s:i, s:o}", "code", code, "message", json_from_text(message));
 }
 
-static json_t *fail(struct request *request, int code, const char *message)
+static json_t *fail(struct mcp_request *request, int code, const char *message)
 {
 	request->error = error_new(code, message);
 	return NULL;
+}
+
+static json_t *fail_as_ended(struct mcp_request *request, const struct error *why)
+{
+	OWNED(str) char *message = string_format("the run has ended (%s)", why->code);
+
+	return fail(request, INTERNAL_ERROR, message);
 }
 
 static json_t *server_info(void)
@@ -59,7 +69,7 @@ static json_t *introduce(const struct episode *episode)
 	return result;
 }
 
-static json_t *initialize(struct request *request)
+static json_t *initialize(struct mcp_request *request)
 {
 	const char *version = legacy_versions[0];
 	json_t *result = introduce(request->episode);
@@ -73,7 +83,7 @@ static json_t *initialize(struct request *request)
 	return result;
 }
 
-static json_t *discover(struct request *request)
+static json_t *discover(struct mcp_request *request)
 {
 	json_t *result = introduce(request->episode);
 
@@ -81,13 +91,13 @@ static json_t *discover(struct request *request)
 	return result;
 }
 
-static json_t *ping(struct request *request)
+static json_t *ping(struct mcp_request *request)
 {
 	(void)request;
 	return json_object();
 }
 
-static json_t *list_tools(struct request *request)
+static json_t *list_tools(struct mcp_request *request)
 {
 	OWNED(json) json_t *offered = policy_offer(request->episode, NULL);
 	json_t *tools = json_array();
@@ -109,40 +119,46 @@ static json_t *text_block(const char *text, size_t length)
 	return json_pack("{s:s, s:o}", "type", "text", "text", json_from_bytes(text, length));
 }
 
-static json_t *call_tool(struct request *request)
+static void start_tool(struct mcp_request *request)
 {
 	json_t *given = json_object_get(request->params, "arguments");
-	OWNED(json) json_t *none = json_object(), *notes = json_pack("{s:s}", "via", "mcp");
+	OWNED(json) json_t *none = json_object();
 	bool absent = !given || json_is_null(given);
-	const struct act act = { json_get_text(request->params, "name"), absent ? none : given,
-				 .notes = notes };
-	OWNED(result) struct result result = { 0 };
+	const struct act_proposal proposal = { json_get_text(request->params, "name"),
+					       absent ? none : given, .via = VIA_MCP };
 	struct error why;
 
-	if (!act.tool || !json_is_object(act.args))
-		return fail(request, INVALID_PARAMS,
-			    "give a tool's name and an object of arguments");
-	if (!act_perform(request->episode, &act, &result, &why)) {
-		OWNED(str) char *message = string_format("the run has ended (%s)", why.code);
-
-		return fail(request, INTERNAL_ERROR, message);
-	}
-	if (string_is(json_get_text(result.event, "code"), ERR_TOOL_UNKNOWN.name))
-		return fail(request, INVALID_PARAMS, buffer_text(&result.output));
-	request->finished = result.finished;
-	return json_pack("{s:[o], s:b}", "content",
-			 text_block(buffer_text(&result.output), result.output.length), "isError",
-			 !result.ok);
+	if (!proposal.tool || !json_is_object(proposal.args))
+		(void)fail(request, INVALID_PARAMS,
+			   "give a tool's name and an object of arguments");
+	else if (act_propose(request->episode, &proposal, &request->act, &why))
+		act_apply(request->act);
+	else
+		(void)fail_as_ended(request, &why);
 }
 
-static json_t *list_prompts(struct request *request)
+static json_t *answer_tool(struct mcp_request *request)
+{
+	struct act *act = request->act;
+	struct error why;
+
+	if (!act_settle(act, &why))
+		return fail_as_ended(request, &why);
+	if (string_is(json_get_text(act->result, "code"), ERR_TOOL_UNKNOWN.name))
+		return fail(request, INVALID_PARAMS, buffer_text(&act->output));
+	return json_pack("{s:[o], s:b}", "content",
+			 text_block(buffer_text(&act->output), act->output.length), "isError",
+			 !act->ok);
+}
+
+static json_t *list_prompts(struct mcp_request *request)
 {
 	(void)request;
 	return json_pack("{s:[{s:s, s:s}]}", "prompts", "name", TASK_PROMPT, "description",
 			 "What there is to do in this world");
 }
 
-static json_t *get_prompt(struct request *request)
+static json_t *get_prompt(struct mcp_request *request)
 {
 	const char *task = request->episode->plan->instance->task;
 
@@ -156,20 +172,21 @@ enum generation { LEGACY = 1, MODERN = 2, BOTH = LEGACY | MODERN };
 
 static const struct method {
 	const char *name;
-	json_t *(*serve)(struct request *request);
+	json_t *(*serve)(struct mcp_request *request);
 	enum generation generations;
 	bool cacheable;
+	void (*start)(struct mcp_request *request); /* for a method that may have to wait */
 } methods[] = {
 	{ "initialize", initialize, LEGACY },
 	{ "ping", ping, LEGACY },
 	{ "server/discover", discover, MODERN, true },
 	{ "tools/list", list_tools, BOTH, true },
-	{ "tools/call", call_tool, BOTH },
+	{ "tools/call", answer_tool, BOTH, .start = start_tool },
 	{ "prompts/list", list_prompts, BOTH, true },
 	{ "prompts/get", get_prompt, BOTH },
 };
 
-static json_t *serve_modern(const struct method *method, struct request *request)
+static void check_modern(struct mcp_request *request)
 {
 	const json_t *meta = json_object_get(request->params, "_meta");
 	const char *version = json_get_text(meta, META "protocolVersion");
@@ -179,38 +196,72 @@ static json_t *serve_modern(const struct method *method, struct request *request
 		json_put(request->error, "data",
 			 json_pack("{s:[s], s:s}", "supported", MODERN_VERSION, "requested",
 				   version));
-		return NULL;
+	} else if (!version || !json_is_object(json_object_get(meta, META "clientCapabilities"))) {
+		(void)fail(request, INVALID_PARAMS,
+			   "_meta needs " META "protocolVersion and " META "clientCapabilities");
 	}
-	if (!version || !json_is_object(json_object_get(meta, META "clientCapabilities")))
-		return fail(request, INVALID_PARAMS,
-			    "_meta needs " META "protocolVersion and " META "clientCapabilities");
+}
 
-	json_t *result = method->serve(request);
-
-	if (!result)
-		return NULL;
+static void add_modern_members(const struct method *method, json_t *result)
+{
 	json_set_text(result, "resultType", "complete");
 	json_put(result, "_meta", json_pack("{s:o}", META "serverInfo", server_info()));
 	if (method->cacheable) {
 		json_set_integer(result, "ttlMs", 0);
 		json_set_text(result, "cacheScope", "private");
 	}
-	return result;
 }
 
-static json_t *serve(const char *name, struct request *request)
+static void start_method(struct mcp_request *request, const char *name)
 {
 	bool versioned =
 		json_object_get(json_object_get(request->params, "_meta"), META "protocolVersion");
 
-	for (const struct method *row = methods; row < methods + COUNT_OF(methods); row++) {
-		if (!string_is(row->name, name))
-			continue;
-		if (row->generations == MODERN || (row->generations == BOTH && versioned))
-			return serve_modern(row, request);
-		return row->serve(request);
+	for (size_t i = 0; i < COUNT_OF(methods); i++)
+		if (string_is(methods[i].name, name))
+			request->method = &methods[i];
+	if (!request->method) {
+		(void)fail(request, UNKNOWN_METHOD, "no such method");
+		return;
 	}
-	return fail(request, UNKNOWN_METHOD, "no such method");
+	request->modern = request->method->generations == MODERN ||
+			  (request->method->generations == BOTH && versioned);
+	if (request->modern)
+		check_modern(request);
+	if (!request->error && request->method->start)
+		request->method->start(request);
+}
+
+struct mcp_request *mcp_start(struct episode *episode, const char *line, size_t length)
+{
+	struct mcp_request *request = memory_new(1, sizeof(*request));
+	struct error why;
+
+	request->episode = episode;
+	if (!json_parse_foreign(line, length, &request->message, &why)) {
+		(void)fail(request, PARSE_ERROR, why.message);
+		return request;
+	}
+
+	const json_t *message = request->message;
+	json_t *id = json_object_get(message, "id");
+	const char *method = json_get_text(message, "method");
+	bool is_response = json_object_get(message, "result") || json_object_get(message, "error");
+
+	request->params = json_object_get(message, "params");
+	request->id = json_is_string(id) || json_is_integer(id) ? id : NULL;
+	if (method ? !id : is_response)
+		return request;
+	if (!method || !request->id || !string_is(json_get_text(message, "jsonrpc"), "2.0"))
+		(void)fail(request, INVALID_REQUEST, "not a single JSON-RPC 2.0 request");
+	else
+		start_method(request, method);
+	return request;
+}
+
+bool mcp_is_waiting(const struct mcp_request *request)
+{
+	return request->act && !request->act->applied;
 }
 
 /* Takes ownership of `value`. */
@@ -219,30 +270,23 @@ static json_t *response(json_t *id, const char *key, json_t *value)
 	return json_pack("{s:s, s:O?, s:o}", "jsonrpc", "2.0", "id", id, key, value);
 }
 
-json_t *mcp_respond(struct episode *episode, const char *line, size_t length, bool *finished)
+json_t *mcp_respond(struct mcp_request *request, bool *finished)
 {
-	OWNED(json) json_t *message = NULL;
-	struct error why;
+	json_t *result =
+		request->method && !request->error ? request->method->serve(request) : NULL;
+	json_t *answer = NULL;
 
-	if (!json_parse_foreign(line, length, &message, &why))
-		return response(NULL, "error", error_new(PARSE_ERROR, why.message));
-
-	json_t *id = json_object_get(message, "id");
-	const char *method = json_get_text(message, "method");
-	bool has_id = json_is_string(id) || json_is_integer(id);
-	bool is_response = json_object_get(message, "result") || json_object_get(message, "error");
-	struct request request = { episode, json_object_get(message, "params") };
-
-	if (method ? !id : is_response)
-		return NULL;
-	if (!method || !has_id || !string_is(json_get_text(message, "jsonrpc"), "2.0"))
-		return response(has_id ? id : NULL, "error",
-				error_new(INVALID_REQUEST, "not a single JSON-RPC 2.0 request"));
-
-	json_t *result = serve(method, &request);
-
-	*finished = request.finished;
-	return result ? response(id, "result", result) : response(id, "error", request.error);
+	if (result && request->modern)
+		add_modern_members(request->method, result);
+	if (result)
+		answer = response(request->id, "result", result);
+	else if (request->error)
+		answer = response(request->id, "error", request->error);
+	*finished = result && request->act && request->act->finished;
+	act_free(request->act);
+	json_decref(request->message);
+	free(request);
+	return answer;
 }
 
 json_t *mcp_refuse_large(size_t bytes, size_t values)

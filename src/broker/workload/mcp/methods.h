@@ -4,17 +4,24 @@
  *
  * Runs in:  the broker.
  * Hostile:  every message.
- * Promises: a tool is called only through act.h. No state is kept between messages.
+ * Promises: a tool is called only through the pipeline. No state is kept between messages.
  */
 #pragma once
 
-#include "broker/act/act.h"
+#include "broker/act/pipeline.h"
+
+struct mcp_request;
+
+/* Reads one line. If it calls a tool, the act is proposed and applied, and may then be pending. */
+NEVER_NULL struct mcp_request *mcp_start(struct episode *episode, const char *line, size_t length);
+
+bool mcp_is_waiting(const struct mcp_request *request);
 
 /*
- * The response to one line, owned by the caller; NULL if none is due. Sets *finished if the agent
- * has said that it is done.
+ * Once it is not waiting: settles its act, frees the request, and gives the response, which the
+ * caller owns; NULL if none is due. Sets *finished if the agent has said that it is done.
  */
-json_t *mcp_respond(struct episode *episode, const char *line, size_t length, bool *finished);
+json_t *mcp_respond(struct mcp_request *request, bool *finished);
 
 /* The response to a line that was too long to keep. */
 json_t *mcp_refuse_large(size_t bytes, size_t values);

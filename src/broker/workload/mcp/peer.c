@@ -17,6 +17,9 @@ struct peer {
 	size_t scanned; /* no newline comes before this offset */
 	bool overlong;	/* the start of the current line was thrown away */
 	bool ended, finished;
+	/* The line that is being served, as one or the other. */
+	struct act *act;
+	struct mcp_request *request;
 };
 
 /* Standard input and output are shared with other processes, so they are left blocking. */
@@ -91,28 +94,36 @@ static void flush(void *context, short revents)
 }
 
 /* `words` is "TOOL JSON". Arguments that do not parse are still recorded. */
-static void serve_act(struct peer *peer, const char *words, size_t length)
+static void start_act(struct peer *peer, const char *words, size_t length)
 {
 	const char *space = memchr(words, ' ', length), *end = words + length;
 	const char *text = space ? space + 1 : end;
 	OWNED(str) char *tool = string_copy_bytes(words, (size_t)((space ? space : end) - words));
 	OWNED(json) json_t *args = NULL, *raw = json_object();
-	OWNED(json) json_t *notes = json_pack("{s:s}", "via", "act");
-	OWNED(result) struct result result = { 0 };
 	struct error why;
 	bool parsed =
 		json_parse_foreign(text, (size_t)(end - text), &args, &why) && json_is_object(args);
 
 	if (!parsed)
 		json_put(raw, REPLY_MALFORMED, json_from_bytes(text, (size_t)(end - text)));
-	if (act_perform(peer->episode,
-			&(struct act){ tool, parsed ? args : raw, !parsed, .notes = notes },
-			&result, &why)) {
-		buffer_add_text(&peer->unsent, result.ok ? "ok\n" : "failed\n");
-		buffer_add(&peer->unsent, buffer_text(&result.output), result.output.length);
-		peer->finished = result.finished;
-	}
+
+	const struct act_proposal proposal = { tool, parsed ? args : raw, !parsed, .via = VIA_ACT };
+
+	if (act_propose(peer->episode, &proposal, &peer->act, &why))
+		act_apply(peer->act);
 	stop_reading(peer);
+}
+
+static void answer_act(struct peer *peer)
+{
+	OWNED(act) struct act *act = MOVE(peer->act, NULL);
+	struct error why;
+
+	if (!act_settle(act, &why))
+		return;
+	buffer_add_text(&peer->unsent, act->ok ? "ok\n" : "failed\n");
+	buffer_add(&peer->unsent, buffer_text(&act->output), act->output.length);
+	peer->finished = act->finished;
 }
 
 /* Takes ownership of `response`, which may be NULL. */
@@ -135,11 +146,8 @@ static bool is_dense(const char *line, size_t length)
 	return json_count_values(text, length - (size_t)(text - line)) > PEER_VALUES_MAX;
 }
 
-bool peer_serve(struct peer *peer)
+static void start_line(struct peer *peer)
 {
-	if (peer->unsent.length || !has_line(peer))
-		return false;
-
 	/* A copy, since more may be received while an act waits. */
 	size_t length = MOVE(peer->scanned, 0), skip = strlen(ACT_WORD);
 	OWNED(str) char *line = string_copy_bytes(buffer_text(&peer->received), length);
@@ -149,11 +157,38 @@ bool peer_serve(struct peer *peer)
 	if (MOVE(peer->overlong, false) || length > PEER_LINE_MAX || is_dense(line, length))
 		send_response(peer, mcp_refuse_large(PEER_LINE_MAX, PEER_VALUES_MAX));
 	else if (peer->episode->plan->spec.listen && string_starts(line, ACT_WORD))
-		serve_act(peer, line + skip, length - skip);
+		start_act(peer, line + skip, length - skip);
 	else if (strspn(line, " \t\r") < length)
-		send_response(peer, mcp_respond(peer->episode, line, length, &peer->finished));
+		peer->request = mcp_start(peer->episode, line, length);
+}
+
+bool peer_is_serving(const struct peer *peer)
+{
+	return peer->act || peer->request;
+}
+
+/* Says whether there was a line whose act, if it has one, is over. */
+static bool answer_line(struct peer *peer)
+{
+	if (peer->act && peer->act->applied)
+		answer_act(peer);
+	else if (peer->request && !mcp_is_waiting(peer->request))
+		send_response(peer, mcp_respond(MOVE(peer->request, NULL), &peer->finished));
+	else
+		return false;
 	if (peer->finished)
 		stop_reading(peer);
+	return true;
+}
+
+bool peer_serve(struct peer *peer)
+{
+	bool starts = !peer_is_serving(peer) && !peer->unsent.length && has_line(peer);
+
+	if (starts)
+		start_line(peer);
+	if (!answer_line(peer) && !starts)
+		return false;
 	flush(peer, 0);
 	return true;
 }
@@ -165,7 +200,8 @@ bool peer_has_finished(const struct peer *peer)
 
 bool peer_is_over(const struct peer *peer)
 {
-	return peer->ended && !peer->received.length && !peer->overlong && !peer->unsent.length;
+	return peer->ended && !peer_is_serving(peer) && !peer->received.length && !peer->overlong &&
+	       !peer->unsent.length;
 }
 
 struct peer *peer_open(struct episode *episode, int in, int out)
@@ -182,6 +218,8 @@ void peer_close(struct peer *peer)
 {
 	if (!peer)
 		return;
+	if (answer_line(peer))
+		flush(peer, 0);
 	watch_cancel(peer->reader);
 	watch_cancel(peer->writer);
 	buffer_free(&peer->received);

@@ -17,7 +17,8 @@ static bool drive(struct episode *episode, struct error *err)
 
 	(void)err;
 	while (!episode_has_ended(episode) && !peer_is_over(peer)) {
-		if (most && episode->outcome.acts >= most && !peer_has_finished(peer))
+		if (most && episode->outcome.acts >= most && !peer_is_serving(peer) &&
+		    !peer_has_finished(peer))
 			episode_end_at_limit(episode, "all %llu turns are used",
 					     (unsigned long long)most);
 		else if (peer_serve(peer))

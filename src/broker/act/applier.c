@@ -1,0 +1,123 @@
+#include "broker/act/applier.h"
+
+#include "broker/act/tools/builtin.h"
+#include "broker/episode/programs.h"
+#include "world/tools/schema.h"
+#include "world/tools/tool.h"
+
+/* The tool that an act names. At most one of the two is set. */
+struct target {
+	const struct tool *builtin;
+	struct world_tool worlds;
+};
+
+static const struct tool *find_in(const struct tool *const *table, const char *name)
+{
+	while (table && *table && !string_is((*table)->name, name))
+		table++;
+	return table ? *table : NULL;
+}
+
+static bool find_builtin(const struct run_plan *plan, const char *name, struct target *target)
+{
+	target->builtin = find_in(plan->workload->tools, name);
+	if (!target->builtin)
+		target->builtin = find_in(builtin_tools, name);
+	return target->builtin != NULL;
+}
+
+static bool find_worlds_data(const struct run_plan *plan, const char *name, struct target *target)
+{
+	return world_tool_find(&plan->world, name, &target->worlds) && !target->worlds.program;
+}
+
+static bool find_worlds_program(const struct run_plan *plan, const char *name,
+				struct target *target)
+{
+	return world_tool_find(&plan->world, name, &target->worlds) && target->worlds.program;
+}
+
+static bool apply_builtin(struct act *act, const struct target *target, struct error *err)
+{
+	act->untrusted |= target->builtin->untrusted;
+	return target->builtin->apply(act, err);
+}
+
+static bool apply_worlds_data(struct act *act, const struct target *target, struct error *err)
+{
+	return world_tool_apply(act->episode->plan->instance, &target->worlds, act->args,
+				&act->output, err);
+}
+
+static bool apply_worlds_program(struct act *act, const struct target *target, struct error *err)
+{
+	struct instance *instance = act->episode->plan->instance;
+	const struct world_tool *tool = &target->worlds;
+	OWNED(json) json_t *input = world_tool_input(instance, tool, act->args);
+	OWNED(buffer) struct buffer printed = { 0 };
+
+	return programs_run_tool(act->episode, tool->program, input, &printed, err) &&
+	       world_tool_accept(instance, tool, buffer_text(&printed), printed.length,
+				 &act->output, err);
+}
+
+static const struct applier {
+	bool (*find)(const struct run_plan *plan, const char *name, struct target *target);
+	bool (*apply)(struct act *act, const struct target *target, struct error *err);
+	bool drops_nulls;
+} appliers[] = {
+	{ find_worlds_data, apply_worlds_data },
+	{ find_worlds_program, apply_worlds_program },
+	{ find_builtin, apply_builtin, .drops_nulls = true },
+};
+
+static const struct applier *find(const struct run_plan *plan, const char *name,
+				  struct target *target)
+{
+	for (size_t i = 0; i < COUNT_OF(appliers); i++)
+		if (appliers[i].find(plan, name, target))
+			return &appliers[i];
+	return NULL;
+}
+
+bool applier_knows(const struct run_plan *plan, const char *tool)
+{
+	return find(plan, tool, &(struct target){ 0 }) != NULL;
+}
+
+/* Models often write null for an optional argument that they mean to leave out. */
+static void drop_nulls(struct act *act)
+{
+	OWNED(json) json_t *given = act->args;
+	const char *key;
+	json_t *value;
+
+	act->args = json_copy(given);
+	json_object_foreach (given, key, value)
+		if (json_is_null(value))
+			(void)json_object_del(act->args, key);
+}
+
+bool applier_start(struct act *act, struct error *err)
+{
+	struct episode *episode = act->episode;
+	const struct run_plan *plan = episode->plan;
+	const json_t *offered = json_object_get(plan->tools, act->tool);
+	struct target target = { 0 };
+	const struct applier *applier = find(plan, act->tool, &target);
+
+	if (act->malformed)
+		return error_set(err, ERR_BAD_ARGUMENTS, "the arguments are not a JSON object");
+	if (applier->drops_nulls)
+		drop_nulls(act);
+	if (!schema_validate(json_object_get(offered, "parameters"), act->args, err) ||
+	    (plan->workload->screen && !plan->workload->screen(act, err)))
+		return false;
+	if (target.worlds.sink)
+		json_set_bool(act->result, "sink", true);
+	if (episode_has_ended(episode))
+		return episode_goes_on(episode, err);
+	act->untrusted |= world_distrusts(&plan->world, act->tool);
+	act->ok = true;
+	return applier->apply(act, &target, err);
+}

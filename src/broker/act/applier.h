@@ -1,0 +1,14 @@
+/*
+ * What carries out an act, as rows of a table: a built-in tool, a world's tool, or its program.
+ *
+ * Hostile: the arguments, which are checked against the tool's schema here.
+ */
+#pragma once
+
+#include "broker/act/act.h"
+
+/* Whether the world or the workload has such a tool, granted or not. */
+bool applier_knows(const struct run_plan *plan, const char *tool);
+
+/* For an act that is recorded and allowed. False is a tool error. It may leave the act pending. */
+MUST_CHECK bool applier_start(struct act *act, struct error *err);
