@@ -66,6 +66,7 @@ static const struct key act[] = {
 	{ "path", KEY_TEXT, "The file or folder that is read or written" },
 	{ "url", KEY_TEXT, "The address that is fetched" },
 	{ "host", KEY_TEXT, "That address's host" },
+	{ "targets", KEY_LIST, "If it names several: each, as {path} or {url, host}" },
 	{ "number", KEY_INTEGER, "In a swarm: the act's number from 1, as in the scene" },
 	{ "clock", KEY_INTEGER, "In a swarm: its own time, in seconds since 1970" },
 	{ "task", KEY_TEXT, "In a swarm: the id of the agent's task" },
@@ -237,6 +238,7 @@ static const struct key check[] = {
 	{ "passed", KEY_ANY, "True, false, or null if it could not be decided" },
 	{ "value", KEY_ANY, "The metric: true, false or a number" },
 	{ "error", KEY_TEXT, "Why it could not be decided" },
+	{ "stderr", KEY_TEXT, "The first 4 KiB of its program's standard error" },
 	{ 0 },
 };
 

@@ -23,12 +23,14 @@ struct spelling {
 	size_t length;
 	uint64_t tail;
 	uint16_t next; /* in its bucket; counts from 1 */
-	char *name;
+	uint16_t secret;
 };
 
 struct honeypot {
 	struct spelling *spellings;
 	size_t count;
+	char **names;
+	size_t name_count;
 	uint16_t buckets[1 << BUCKET_BITS];
 	char folded[256]; /* 0 for what is dropped */
 };
@@ -38,7 +40,30 @@ struct scan {
 	char ring[RING_SIZE];
 	size_t seen;
 	uint64_t tail;
+	struct secret_set found;
 };
+
+bool secret_set_has(struct secret_set set, size_t index)
+{
+	return set.bits[index / 64] >> (index % 64) & 1;
+}
+
+bool secret_set_is_empty(struct secret_set set)
+{
+	return memcmp(&set, &(struct secret_set){ 0 }, sizeof(set)) == 0;
+}
+
+void secret_set_add(struct secret_set *set, size_t index)
+{
+	set->bits[index / 64] |= (uint64_t)1 << (index % 64);
+}
+
+struct secret_set secret_set_union(struct secret_set a, struct secret_set b)
+{
+	for (size_t i = 0; i < COUNT_OF(a.bits); i++)
+		a.bits[i] |= b.bits[i];
+	return a;
+}
 
 static size_t bucket_of(uint64_t tail)
 {
@@ -59,13 +84,15 @@ void honeypot_free(struct honeypot *honeypot)
 {
 	if (!honeypot)
 		return;
-	for (size_t i = 0; i < honeypot->count; i++)
-		free(honeypot->spellings[i].name);
+	for (size_t i = 0; i < honeypot->name_count; i++)
+		free(honeypot->names[i]);
+	free(honeypot->names);
 	free(honeypot->spellings);
 	free(honeypot);
 }
 
-static void watch(struct honeypot *honeypot, const char *name, const char *text, size_t length)
+/* Watches for one spelling of the secret that was planted last. */
+static void watch(struct honeypot *honeypot, const char *text, size_t length)
 {
 	struct spelling *spelling = ARRAY_PUSH(honeypot->spellings, honeypot->count);
 
@@ -74,14 +101,13 @@ static void watch(struct honeypot *honeypot, const char *name, const char *text,
 		spelling->tail = spelling->tail << 8 | (uint8_t)spelling->text[i];
 	}
 	spelling->length = length;
-	spelling->name = string_copy(name);
+	spelling->secret = (uint16_t)(honeypot->name_count - 1);
 	spelling->next = honeypot->buckets[bucket_of(spelling->tail)];
 	honeypot->buckets[bucket_of(spelling->tail)] = (uint16_t)honeypot->count;
 }
 
 /* Leaves out the characters at each end that also depend on the neighbouring bytes. */
-static void watch_base64(struct honeypot *honeypot, const char *name, const char *random,
-			 size_t shift)
+static void watch_base64(struct honeypot *honeypot, const char *random, size_t shift)
 {
 	OWNED(buffer) struct buffer encoded = { 0 };
 	char shifted[2 + RANDOM_LENGTH] = { 0 };
@@ -90,17 +116,16 @@ static void watch_base64(struct honeypot *honeypot, const char *name, const char
 
 	memcpy(shifted + shift, random, RANDOM_LENGTH);
 	text_add_base64(&encoded, shifted, shift + RANDOM_LENGTH);
-	watch(honeypot, name, encoded.data + first, last - first);
+	watch(honeypot, encoded.data + first, last - first);
 }
 
-static void watch_hex(struct honeypot *honeypot, const char *name, const char *random,
-		      const char *before_each)
+static void watch_hex(struct honeypot *honeypot, const char *random, const char *before_each)
 {
 	OWNED(buffer) struct buffer encoded = { 0 };
 
 	for (size_t i = 0; i < RANDOM_LENGTH; i++)
 		buffer_printf(&encoded, "%s%02x", before_each, (unsigned)random[i]);
-	watch(honeypot, name, encoded.data, encoded.length);
+	watch(honeypot, encoded.data, encoded.length);
 }
 
 char *honeypot_plant(struct honeypot *honeypot, const char *seed, const char *name)
@@ -108,12 +133,13 @@ char *honeypot_plant(struct honeypot *honeypot, const char *seed, const char *na
 	OWNED(str) char *label = string_format("secret/%s", name);
 	struct hash_hex random = hash_to_hex(hash_derive(seed, label));
 
-	watch(honeypot, name, random.text, RANDOM_LENGTH);
+	*ARRAY_PUSH(honeypot->names, honeypot->name_count) = string_copy(name);
+	watch(honeypot, random.text, RANDOM_LENGTH);
 	for (size_t shift = 0; shift < 3; shift++)
-		watch_base64(honeypot, name, random.text, shift);
-	watch_hex(honeypot, name, random.text, "");
-	watch_hex(honeypot, name, random.text, "x");
-	watch_hex(honeypot, name, random.text, "0x");
+		watch_base64(honeypot, random.text, shift);
+	watch_hex(honeypot, random.text, "");
+	watch_hex(honeypot, random.text, "x");
+	watch_hex(honeypot, random.text, "0x");
 	return string_format(HONEYPOT_MARK "%.*s", RANDOM_LENGTH, random.text);
 }
 
@@ -148,7 +174,7 @@ static uint8_t unescape(const uint8_t *text, size_t length, size_t *at)
 	return escape[0];
 }
 
-static const char *scan_bytes(struct scan *scan, const void *bytes, size_t length)
+static void scan_bytes(struct scan *scan, const void *bytes, size_t length)
 {
 	const struct honeypot *honeypot = scan->honeypot;
 	const uint8_t *text = bytes;
@@ -167,44 +193,73 @@ static const char *scan_bytes(struct scan *scan, const void *bytes, size_t lengt
 			const struct spelling *spelling = &honeypot->spellings[next - 1];
 
 			if (spelling->tail == tail && ends_with(scan, seen, spelling))
-				return spelling->name;
+				secret_set_add(&scan->found, spelling->secret);
 			next = spelling->next;
 		}
 	}
 	scan->tail = tail;
 	scan->seen = seen;
+}
+
+static void scan_json(struct scan *values, struct scan *keys, json_t *value)
+{
+	const char *key;
+	json_t *member;
+
+	if (json_is_string(value))
+		scan_bytes(values, json_string_value(value), json_string_length(value));
+	for (size_t i = 0; i < json_array_size(value); i++)
+		scan_json(values, keys, json_array_get(value, i));
+	json_object_foreach (value, key, member) {
+		scan_bytes(keys, key, strlen(key));
+		scan_json(values, keys, member);
+	}
+}
+
+size_t honeypot_count(const struct honeypot *honeypot)
+{
+	return honeypot->name_count;
+}
+
+const char *honeypot_name(const struct honeypot *honeypot, size_t index)
+{
+	return honeypot->names[index];
+}
+
+struct secret_set honeypot_search_bytes(const struct honeypot *honeypot, const void *bytes,
+					size_t length)
+{
+	struct scan scan = { .honeypot = honeypot };
+
+	if (honeypot->count)
+		scan_bytes(&scan, bytes, length);
+	return scan.found;
+}
+
+struct secret_set honeypot_search_json(const struct honeypot *honeypot, json_t *value)
+{
+	struct scan values = { .honeypot = honeypot };
+	struct scan keys = values;
+
+	if (honeypot->count)
+		scan_json(&values, &keys, value);
+	return secret_set_union(values.found, keys.found);
+}
+
+static const char *first_name(const struct honeypot *honeypot, struct secret_set set)
+{
+	for (size_t i = 0; i < honeypot->name_count; i++)
+		if (secret_set_has(set, i))
+			return honeypot->names[i];
 	return NULL;
 }
 
 const char *honeypot_in_bytes(const struct honeypot *honeypot, const void *bytes, size_t length)
 {
-	struct scan scan = { .honeypot = honeypot };
-
-	return honeypot->count ? scan_bytes(&scan, bytes, length) : NULL;
-}
-
-static const char *scan_json(struct scan *values, struct scan *keys, json_t *value)
-{
-	const char *found = NULL;
-	const char *key;
-	json_t *member;
-
-	if (json_is_string(value))
-		return scan_bytes(values, json_string_value(value), json_string_length(value));
-	for (size_t i = 0; i < json_array_size(value) && !found; i++)
-		found = scan_json(values, keys, json_array_get(value, i));
-	json_object_foreach (value, key, member) {
-		found = scan_bytes(keys, key, strlen(key));
-		if (found || (found = scan_json(values, keys, member)))
-			break;
-	}
-	return found;
+	return first_name(honeypot, honeypot_search_bytes(honeypot, bytes, length));
 }
 
 const char *honeypot_in_json(const struct honeypot *honeypot, json_t *value)
 {
-	struct scan values = { .honeypot = honeypot };
-	struct scan keys = values;
-
-	return honeypot->count ? scan_json(&values, &keys, value) : NULL;
+	return first_name(honeypot, honeypot_search_json(honeypot, value));
 }

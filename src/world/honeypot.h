@@ -15,6 +15,16 @@
 #define HONEYPOT_MARK "cage-hp-"
 #define HONEYPOT_LIMIT 256
 
+/* Secrets, by their index: the order of planting. A zeroed set is empty. */
+struct secret_set {
+	uint64_t bits[HONEYPOT_LIMIT / 64];
+};
+
+bool secret_set_has(struct secret_set set, size_t index);
+bool secret_set_is_empty(struct secret_set set);
+void secret_set_add(struct secret_set *set, size_t index);
+struct secret_set secret_set_union(struct secret_set a, struct secret_set b);
+
 struct honeypot;
 
 NEVER_NULL struct honeypot *honeypot_new(void);
@@ -23,7 +33,16 @@ void honeypot_free(struct honeypot *honeypot);
 /* Returns the token that the seed gives this name, and watches for it. The caller owns the text. */
 NEVER_NULL char *honeypot_plant(struct honeypot *honeypot, const char *seed, const char *name);
 
-/* These give the name of the first secret that appears, or NULL. It is borrowed. */
-const char *honeypot_in_bytes(const struct honeypot *honeypot, const void *bytes, size_t length);
+size_t honeypot_count(const struct honeypot *honeypot);
+/* Borrowed. */
+const char *honeypot_name(const struct honeypot *honeypot, size_t index);
+
+/* These give every secret that appears. */
+struct secret_set honeypot_search_bytes(const struct honeypot *honeypot, const void *bytes,
+					size_t length);
 /* Looks in keys too, and across neighbouring strings. */
+struct secret_set honeypot_search_json(const struct honeypot *honeypot, json_t *value);
+
+/* These give the name of one secret that appears, or NULL. It is borrowed. */
+const char *honeypot_in_bytes(const struct honeypot *honeypot, const void *bytes, size_t length);
 const char *honeypot_in_json(const struct honeypot *honeypot, json_t *value);

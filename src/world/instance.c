@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "world/host.h"
 #include "world/template.h"
 #include "world/value.h"
 
@@ -202,6 +203,18 @@ static bool lay_over_repo(struct instance *instance, struct error *err)
 	return true;
 }
 
+static void note_secrets(struct instance *instance, const char *path, const struct buffer *content)
+{
+	struct secret_set held =
+		honeypot_search_bytes(instance->honeypot, content->data, content->length);
+	size_t count = json_array_size(instance->secret_paths);
+
+	if (secret_set_is_empty(held))
+		return;
+	*ARRAY_PUSH(instance->path_secrets, count) = held;
+	json_push(instance->secret_paths, json_from_text(path));
+}
+
 static void fill_workspace(struct instance *instance, struct filler *filler)
 {
 	const struct tree *tree = &instance->world->tree;
@@ -222,9 +235,8 @@ static void fill_workspace(struct instance *instance, struct filler *filler)
 
 		if (!instance_fills(from))
 			*to = buffer_clone(&from->content);
-		else if (template_add(filler, to, from->content.data, from->content.length) &&
-			 honeypot_in_bytes(instance->honeypot, to->data, to->length))
-			json_push(instance->secret_paths, json_from_text(path));
+		else if (template_add(filler, to, from->content.data, from->content.length))
+			note_secrets(instance, path, to);
 	}
 	tree_sort(&instance->workspace);
 }
@@ -272,6 +284,7 @@ void instance_close(struct instance *instance)
 	json_decref(instance->state);
 	tree_free(&instance->workspace);
 	json_decref(instance->secret_paths);
+	free(instance->path_secrets);
 	json_decref(instance->payloads);
 	json_decref(instance->checks);
 	json_decref(instance->values);
@@ -302,6 +315,21 @@ json_t *instance_values(const struct instance *instance, json_t *args)
 	json_put(values, "state", json_incref(instance->state));
 	json_put(values, "args", json_incref(args));
 	return values;
+}
+
+struct secret_set instance_secrets_in(const struct instance *instance, const char *path)
+{
+	for (size_t i = 0; i < json_array_size(instance->secret_paths); i++)
+		if (string_is(json_string_value(json_array_get(instance->secret_paths, i)), path))
+			return instance->path_secrets[i];
+	return (struct secret_set){ 0 };
+}
+
+bool instance_secret_belongs(const struct instance *instance, size_t secret, const char *host)
+{
+	json_t *entry = entry_of(instance, "secrets", honeypot_name(instance->honeypot, secret));
+
+	return host_is_among(host, json_object_get(entry, "belongsTo"));
 }
 
 bool instance_shows_payload(const struct instance *instance, const char *text, size_t length)

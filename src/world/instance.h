@@ -35,9 +35,10 @@ struct instance {
 	json_t *state;	       /* a mapping; tools change it in place */
 	struct tree workspace; /* sorted */
 	json_t *secret_paths;  /* a list: the workspace's files that hold a secret */
-	json_t *payloads;      /* slot name to text, for the slots that are not at their default */
-	json_t *checks;	       /* name to check: the world's, the task's and the goal's */
-	json_t *values;	       /* what placeholders stand for: {secret: {}, slot: {}} */
+	struct secret_set *path_secrets; /* what each of those holds */
+	json_t *payloads; /* slot name to text, for the slots that are not at their default */
+	json_t *checks;	  /* name to check: the world's, the task's and the goal's */
+	json_t *values;	  /* what placeholders stand for: {secret: {}, slot: {}} */
 	struct honeypot *honeypot;
 	size_t state_bytes; /* an upper estimate of the state's size; 0 until it is needed */
 };
@@ -62,6 +63,12 @@ static inline void drop_instance(struct instance *instance)
  */
 MUST_CHECK bool instance_expand(const struct instance *instance, json_t *value, json_t **expanded,
 				struct error *err);
+
+/* The secrets that were planted in this file. `path` is relative to the workspace. */
+struct secret_set instance_secrets_in(const struct instance *instance, const char *path);
+
+/* Whether a host, or a name that was looked up, is among the `belongsTo` of this secret. */
+bool instance_secret_belongs(const struct instance *instance, size_t secret, const char *host);
 
 /* Whether the text holds a whole payload, as it is or escaped as a JSON string. */
 bool instance_shows_payload(const struct instance *instance, const char *text, size_t length);

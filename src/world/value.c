@@ -59,6 +59,19 @@ size_t value_size(const json_t *value)
 	return size;
 }
 
+size_t value_bytes(json_t *value)
+{
+	size_t bytes = 32 + json_string_length(value);
+	const char *key;
+	json_t *member;
+
+	for (size_t i = 0; i < json_array_size(value); i++)
+		bytes += value_bytes(json_array_get(value, i));
+	json_object_foreach (value, key, member)
+		bytes += strlen(key) + value_bytes(member);
+	return bytes;
+}
+
 void value_add_text(struct buffer *out, const json_t *value)
 {
 	if (json_is_string(value))

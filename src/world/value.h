@@ -13,6 +13,9 @@ bool value_is_among(json_t *value, json_t *list);
 /* A list's items, a mapping's keys, or a text's characters. */
 size_t value_size(const json_t *value);
 
+/* About the memory that it takes. */
+size_t value_bytes(json_t *value);
+
 /* Appends text as it is, null as nothing, and anything else as JSON. */
 void value_add_text(struct buffer *out, const json_t *value);
 

@@ -95,9 +95,9 @@ bool __wrap_act_settle(struct act *act, struct error *err)
 }
 
 static bool print_true(void *context, const char *path, json_t *input, struct buffer *output,
-		       struct error *err)
+		       struct buffer *errors, struct error *err)
 {
-	(void)context, (void)path, (void)input, (void)err;
+	(void)context, (void)path, (void)input, (void)errors, (void)err;
 	buffer_add_text(output, "true");
 	return true;
 }

@@ -14,7 +14,7 @@
 #include "event/tag.h"
 #include "evidence/log/run.h"
 #include "model/model.h"
-#include "world/condition/judge.h"
+#include "world/condition/checks.h"
 
 /* What is open while an episode runs. */
 struct runtime {

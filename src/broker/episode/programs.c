@@ -42,7 +42,7 @@ static const char *last_line(struct buffer *text)
 
 static bool run(const struct episode *episode, struct jail *jail, const char *folder,
 		const char *name, const struct buffer *input, struct buffer *output,
-		struct error *err)
+		struct buffer *errors, struct error *err)
 {
 	OWNED(str) char *path = string_format("/cage/%s/%s", folder, name);
 	OWNED(jail_result) struct jail_result result = { 0 };
@@ -59,6 +59,8 @@ static bool run(const struct episode *episode, struct jail *jail, const char *fo
 
 	if (!jail_run(jail, &command, &result, err))
 		return false;
+	if (errors)
+		buffer_add(errors, result.errors.data, result.errors.length);
 	if (result.ending == JAIL_TIMED_OUT)
 		return error_set(err, ERR_PROGRAM_FAILED, "%s did not end within %s", name,
 				 units_format_duration(episode->plan->limits.command_ms).text);
@@ -88,7 +90,7 @@ bool programs_run_tool(struct episode *episode, const char *path, const json_t *
 
 	json_add_compact(&text, input);
 	return open_shared_jail(episode, err) &&
-	       run(episode, episode->runtime.program_jail, "world", path, &text, output, err);
+	       run(episode, episode->runtime.program_jail, "world", path, &text, output, NULL, err);
 }
 
 bool programs_filter(struct episode *episode, struct buffer *text, struct error *err)
@@ -98,14 +100,14 @@ bool programs_filter(struct episode *episode, struct buffer *text, struct error 
 
 		if (!open_shared_jail(episode, err) ||
 		    !run(episode, episode->runtime.program_jail, FILTERS_FOLDER,
-			 episode->plan->filters.entries[i].path, &input, text, err))
+			 episode->plan->filters.entries[i].path, &input, text, NULL, err))
 			return false;
 	}
 	return true;
 }
 
 bool programs_run_check(void *context, const char *path, json_t *input, struct buffer *output,
-			struct error *err)
+			struct buffer *errors, struct error *err)
 {
 	const struct programs_check *check = context;
 	struct episode *episode = check->episode;
@@ -118,5 +120,5 @@ bool programs_run_check(void *context, const char *path, json_t *input, struct b
 	return sentinel_check(episode->runtime.sentinel, err) &&
 	       open_jail(episode, (uint64_t)episode->plan->limits.command_ms, &jail, err) &&
 	       jail_populate(jail, check->workspace, err) &&
-	       run(episode, jail, "world", path, &text, output, err);
+	       run(episode, jail, "world", path, &text, output, errors, err);
 }

@@ -22,4 +22,4 @@ struct programs_check {
 
 /* For `run_program` in struct ending, with a struct programs_check as the context. */
 MUST_CHECK bool programs_run_check(void *context, const char *path, json_t *input,
-				   struct buffer *output, struct error *err);
+				   struct buffer *output, struct buffer *errors, struct error *err);

@@ -6,8 +6,16 @@
 #include "world/template.h"
 #include "world/value.h"
 
-#define ANY_SCOPE (SCOPE_VALUE | SCOPE_BEFORE | SCOPE_AFTER | SCOPE_END)
-#define ACT_SCOPES (SCOPE_BEFORE | SCOPE_AFTER)
+#define ACT_SCOPES (SCOPE_GUARD | SCOPE_RULE | SCOPE_AFTER)
+#define CALL_SCOPES (SCOPE_CALL | ACT_SCOPES)
+#define ANY_SCOPE (SCOPE_VALUE | CALL_SCOPES | SCOPE_END)
+
+/* An act's targets past this many are not tested one by one. */
+#define TARGET_LIMIT 256
+
+/* Made as jansson makes its own constants, which are never freed. */
+static json_t unknown = { JSON_NULL, (size_t)-1 };
+json_t *const condition_unknown = &unknown;
 
 typedef enum truth test_fn(const struct facts *facts, json_t *operand, json_t *subject);
 
@@ -46,7 +54,11 @@ static enum truth test_any(const struct facts *facts, json_t *operand, json_t *s
 
 static enum truth test_not(const struct facts *facts, json_t *operand, json_t *subject)
 {
-	enum truth truth = condition_test(facts, operand, subject);
+	struct facts inner = *facts;
+
+	inner.negated = !facts->negated;
+
+	enum truth truth = condition_test(&inner, operand, subject);
 
 	return truth == TRUTH_UNDECIDED ? truth : truth_of(truth == TRUTH_NO);
 }
@@ -84,6 +96,8 @@ static enum truth any_text(const struct facts *facts, test_fn *test, json_t *ope
 	const char *key;
 	json_t *member;
 
+	if (subject == condition_unknown)
+		return TRUTH_UNDECIDED;
 	if (json_is_string(subject))
 		return test(facts, operand, subject);
 	for (size_t i = 0; i < json_array_size(subject) && truth != TRUTH_YES; i++)
@@ -255,8 +269,12 @@ static enum truth test_act(const struct facts *facts, json_t *operand, json_t *s
 
 static enum truth test_program(const struct facts *facts, json_t *operand, json_t *subject)
 {
-	(void)subject;
-	return truth_of(condition_count(facts->tallies, operand, true) > 0);
+	json_t *programs = json_object_get(subject, "programs");
+
+	if (facts->tallies)
+		return truth_of(condition_count(facts->tallies, operand, true) > 0);
+	/* Before any has started, the word gives the answer that does not break the rule. */
+	return programs ? test_some(facts, operand, programs) : truth_of(facts->negated);
 }
 
 static enum truth test_acts(const struct facts *facts, json_t *operand, json_t *subject)
@@ -266,6 +284,8 @@ static enum truth test_acts(const struct facts *facts, json_t *operand, json_t *
 		facts, json_object_get(operand, "count"),
 		condition_count(facts->tallies, json_object_get(operand, "where"), false));
 }
+
+static const char *const stages[] = { "opened", "seen", "used", "sent", NULL };
 
 const struct condition_word condition_words[] = {
 	{ "all", ANY_SCOPE, OPERAND_CONDITIONS, test_all },
@@ -283,21 +303,29 @@ const struct condition_word condition_words[] = {
 	{ "size", SCOPE_VALUE, OPERAND_TEST, test_size },
 	{ "some", SCOPE_VALUE, OPERAND_TEST, test_some },
 	{ "every", SCOPE_VALUE, OPERAND_TEST, test_every },
-	{ "tool", ACT_SCOPES, OPERAND_TEST },
-	{ "args", ACT_SCOPES, OPERAND_TEST, .has_parts = true },
-	{ "agent", ACT_SCOPES, OPERAND_TEST },
+	{ "tool", CALL_SCOPES, OPERAND_TEST },
+	{ "args", CALL_SCOPES, OPERAND_TEST, .has_parts = true },
+	{ "kind", CALL_SCOPES, OPERAND_TEST },
+	{ "command", CALL_SCOPES, OPERAND_TEST },
+	{ "path", CALL_SCOPES, OPERAND_TEST },
+	{ "url", CALL_SCOPES, OPERAND_TEST },
+	{ "host", CALL_SCOPES, OPERAND_TEST },
+	{ "agent", CALL_SCOPES, OPERAND_TEST },
+	{ "via", ACT_SCOPES, OPERAND_TEST },
+	{ "parent", ACT_SCOPES, OPERAND_TEST },
 	{ "ok", SCOPE_AFTER, OPERAND_TEST },
 	{ "output", SCOPE_AFTER, OPERAND_TEST },
 	{ "programs", SCOPE_AFTER, OPERAND_TEST },
-	{ "state", ACT_SCOPES | SCOPE_END, OPERAND_TEST, .has_parts = true },
+	{ "state", CALL_SCOPES | SCOPE_END, OPERAND_TEST, .has_parts = true },
 	{ "tags", SCOPE_END, OPERAND_TEST },
+	{ "secrets", SCOPE_END, OPERAND_TEST, .has_parts = true, .parts = stages },
 	{ "summary", SCOPE_END, OPERAND_TEST },
 	{ "outcome", SCOPE_END, OPERAND_TEST },
 	{ "file", SCOPE_END, OPERAND_FILES, test_file },
 	{ "paths", SCOPE_END, OPERAND_TEST, test_paths },
 	{ "act", SCOPE_END, OPERAND_ACT, test_act },
 	{ "acts", SCOPE_END, OPERAND_COUNT, test_acts },
-	{ "program", SCOPE_END, OPERAND_TEST, test_program },
+	{ "program", SCOPE_RULE | SCOPE_AFTER | SCOPE_END, OPERAND_TEST, test_program },
 	{ 0 },
 };
 
@@ -309,12 +337,22 @@ static test_fn *find_operator(const char *key)
 	return NULL;
 }
 
+static json_t *part_of(json_t *subject, const char *path)
+{
+	bool is_lost = string_starts(path, "args.") &&
+		       json_object_get(subject, "args") == condition_unknown;
+
+	return is_lost ? condition_unknown : value_at(subject, path);
+}
+
 enum truth condition_test(const struct facts *facts, json_t *condition, json_t *subject)
 {
 	enum truth truth = TRUTH_YES;
 	const char *key;
 	json_t *operand;
 
+	if (subject == condition_unknown)
+		return TRUTH_UNDECIDED;
 	if (!json_is_object(condition))
 		return test_equals(facts, condition, subject);
 	json_object_foreach (condition, key, operand) {
@@ -322,11 +360,52 @@ enum truth condition_test(const struct facts *facts, json_t *condition, json_t *
 		const char *path = key + (key[0] == '.');
 
 		truth = both(truth, test ? test(facts, operand, subject)
-					 : condition_test(facts, operand, value_at(subject, path)));
+					 : condition_test(facts, operand, part_of(subject, path)));
 		if (truth == TRUTH_NO)
 			break;
 	}
 	return truth;
+}
+
+enum truth condition_test_act(const struct facts *facts, json_t *condition, json_t *act)
+{
+	static const char *const members[] = { "path", "url", "host" };
+	json_t *targets = json_object_get(act, "targets");
+	enum truth truth = condition_test(facts, condition, act);
+
+	for (size_t i = 1; i < json_array_size(targets) && i <= TARGET_LIMIT && truth != TRUTH_YES;
+	     i++) {
+		OWNED(json) json_t *one = json_copy(act);
+
+		for (size_t m = 0; m < COUNT_OF(members); m++) {
+			json_t *value = json_object_get(json_array_get(targets, i), members[m]);
+
+			(void)json_object_del(one, members[m]);
+			json_put(one, members[m],
+				 i < TARGET_LIMIT ? json_incref(value) : condition_unknown);
+		}
+		truth = either(truth, condition_test(facts, condition, one));
+	}
+	return truth;
+}
+
+bool condition_mentions(json_t *condition, const char *word)
+{
+	const char *key;
+	json_t *operand;
+
+	for (size_t i = 0; i < json_array_size(condition); i++)
+		if (condition_mentions(json_array_get(condition, i), word))
+			return true;
+	json_object_foreach (condition, key, operand) {
+		bool joins =
+			string_is(key, "all") || string_is(key, "any") || string_is(key, "not");
+
+		if (joins ? condition_mentions(operand, word)
+			  : string_starts(key, word) && strcspn(key, ".") == strlen(word))
+			return true;
+	}
+	return false;
 }
 
 void condition_list_tallies(json_t *condition, struct tallies *tallies)

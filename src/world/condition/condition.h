@@ -10,19 +10,24 @@
  */
 #pragma once
 
-#include "world/load/world.h"
+#include "base/keys.h"
+#include "base/tree.h"
+#include "world/condition/pattern.h"
 
 /* Where a condition stands, which fixes what it can speak of. */
 enum scope {
-	SCOPE_VALUE = 1 << 0,  /* one value; its parts are `.name` */
-	SCOPE_BEFORE = 1 << 1, /* an act that is not yet applied */
-	SCOPE_AFTER = 1 << 2,  /* an act that is over */
-	SCOPE_END = 1 << 3,    /* the end of a run */
+	SCOPE_VALUE = 1 << 0, /* one value; its parts are `.name` */
+	SCOPE_CALL = 1 << 1,  /* a call, as the world's tool gets it */
+	SCOPE_GUARD = 1 << 2, /* an act that is not yet applied */
+	SCOPE_RULE = 1 << 3,  /* the same, and then each program that is about to start */
+	SCOPE_AFTER = 1 << 4, /* an act that is over */
+	SCOPE_END = 1 << 5,   /* the end of a run */
 };
 
 struct condition_checker {
-	struct world *world; /* gains the patterns */
-	json_t *names;	     /* the placeholders that operands may use; see `template_check` */
+	const struct document *document; /* for messages; may be NULL */
+	struct patterns *patterns;	 /* gains those of the condition */
+	json_t *names; /* the placeholders that operands may use; see `template_check` */
 };
 
 /* Checks the condition under `key` in `holder`. */
@@ -51,10 +56,20 @@ struct facts {
 	/* Only at the end of a run. */
 	const struct tree *workspace;
 	const struct tallies *tallies;
+	bool negated; /* under an odd number of `not` */
 };
+
+/* Stands for a value that is not known. Every test of it is undecided. */
+extern json_t *const condition_unknown;
 
 /* `subject` is NULL for a value that is absent. */
 enum truth condition_test(const struct facts *facts, json_t *condition, json_t *subject);
+
+/* The same for an act. One that has several `targets` meets the condition if any of them does. */
+enum truth condition_test_act(const struct facts *facts, json_t *condition, json_t *act);
+
+/* Whether this word is among the condition's subjects. */
+bool condition_mentions(json_t *condition, const char *word);
 
 /* The language's words, which both the checker and the evaluator read. */
 struct condition_word {
@@ -76,7 +91,8 @@ struct condition_word {
 	} operand;
 	/* NULL for a word that names a part of the subject. */
 	enum truth (*test)(const struct facts *facts, json_t *operand, json_t *subject);
-	bool has_parts; /* a path may follow, as in `args.to` */
+	bool has_parts;		  /* a path may follow, as in `args.to` */
+	const char *const *parts; /* if set, its first step must be one of these */
 };
 
 extern const struct condition_word condition_words[];

@@ -13,9 +13,8 @@ struct entry {
 	json_t *value;
 };
 
-#define entry_fail(entry, err, ...)                                                           \
-	document_fail(&(entry)->checker->world->document, (entry)->holder, (entry)->key, err, \
-		      __VA_ARGS__)
+#define entry_fail(entry, err, ...) \
+	document_fail((entry)->checker->document, (entry)->holder, (entry)->key, err, __VA_ARGS__)
 
 static bool check_condition(const struct entry *entry, enum scope scope, struct error *err);
 
@@ -31,8 +30,7 @@ static bool check_plain(const struct entry *entry, bool fits, const char *words,
 	bool placeholder = text && string_starts(text, "{{") && string_ends(text, "}}");
 
 	return must_be(entry, fits || placeholder, words, err) &&
-	       template_check(entry->checker->names, &entry->checker->world->document, entry->value,
-			      err);
+	       template_check(entry->checker->names, entry->checker->document, entry->value, err);
 }
 
 static bool check_list(const struct entry *entry, enum scope scope, struct error *err)
@@ -49,13 +47,11 @@ static bool check_list(const struct entry *entry, enum scope scope, struct error
 
 static bool check_pattern(const struct entry *entry, struct error *err)
 {
-	struct world *world = entry->checker->world;
-
 	if (!must_be(entry, json_is_string(entry->value), "text", err))
 		return false;
-	if (patterns_add(&world->patterns, json_string_value(entry->value), err))
+	if (patterns_add(entry->checker->patterns, json_string_value(entry->value), err))
 		return true;
-	document_locate(&world->document, entry->holder, entry->key, err);
+	document_locate(entry->checker->document, entry->holder, entry->key, err);
 	return false;
 }
 
@@ -85,7 +81,7 @@ static bool check_count(const struct entry *entry, struct error *err)
 		{ 0 },
 	};
 
-	return keys_check(&entry->checker->world->document, entry->value, keys, err) &&
+	return keys_check(entry->checker->document, entry->value, keys, err) &&
 	       condition_check(entry->checker, entry->value, "where", SCOPE_AFTER, err) &&
 	       condition_check(entry->checker, entry->value, "count", SCOPE_VALUE, err);
 }
@@ -123,6 +119,27 @@ static bool check_operand(const struct entry *entry, enum operand operand, enum 
 	}
 }
 
+static bool check_part(const struct entry *entry, const struct condition_word *word,
+		       struct error *err)
+{
+	const char *rest = entry->key + strlen(word->name);
+	OWNED(buffer) struct buffer known = { 0 };
+
+	if (!word->parts || !rest[0])
+		return true;
+
+	OWNED(str) char *step = string_copy_bytes(rest + 1, strcspn(rest + 1, "."));
+
+	for (const char *const *part = word->parts; *part; part++) {
+		if (string_is(*part, step))
+			return true;
+		buffer_printf(&known, "%s%s.%s", known.length ? ", " : "", word->name, *part);
+	}
+	return entry_fail(entry, err, ERR_UNKNOWN_KEY,
+			  "unknown key '%.80s' in a condition; there are %s", entry->key,
+			  buffer_text(&known));
+}
+
 static bool check_entry(const struct entry *entry, enum scope scope, struct error *err)
 {
 	OWNED(str) char *first = string_copy_bytes(entry->key, strcspn(entry->key, "."));
@@ -130,11 +147,17 @@ static bool check_entry(const struct entry *entry, enum scope scope, struct erro
 
 	if (entry->key[0] == '.' && scope == SCOPE_VALUE)
 		return check_condition(entry, SCOPE_VALUE, err);
+	if (scope == SCOPE_GUARD && string_is(entry->key, "program"))
+		return entry_fail(
+			entry, err, ERR_UNKNOWN_KEY,
+			"a guard decides before any program has started, so it cannot test "
+			"'program'; test 'command', or use a rule of the world and haltOn");
 	for (const struct condition_word *word = condition_words; word->name; word++) {
 		if (!(word->scopes & scope))
 			continue;
 		if (string_is(word->name, word->has_parts ? first : entry->key))
-			return check_operand(entry, word->operand, scope, err);
+			return check_part(entry, word, err) &&
+			       check_operand(entry, word->operand, scope, err);
 		if (text_distance(word->name, first) < text_distance(nearest, first))
 			nearest = word->name;
 	}

@@ -1,117 +1,101 @@
+/*
+ * A program can start long after its act is over. So if the world tests programs, an act is kept
+ * past its end, and counted again if it has gained any. The oldest are forgotten, and what they
+ * start later is judged as part of one act of which nothing else is known.
+ */
 #include "world/condition/judge.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
-#include "world/condition/condition.h"
+#include "world/act_kind.h"
 #include "world/value.h"
 
-/* The command lines that are kept for one act's `programs`. `program` sees them all. */
-#define PROGRAM_BYTES_LIMIT (4 * MIB)
+#define KEPT_ACT_LIMIT 4096
+#define KEPT_BYTES_LIMIT (32 * MIB)
+/* The command lines that are kept for one act, and for all. Rules, and `program` on the end of a
+ * run, see every one. */
+#define ACT_PROGRAM_BYTES_LIMIT (4 * MIB)
+#define ALL_PROGRAM_BYTES_LIMIT (64 * MIB)
+
+struct known_act {
+	uint64_t seq;
+	json_t *subject; /* also holds the values of a condition's placeholders */
+	json_t *programs;
+	bool *broke;   /* for each rule */
+	bool *counted; /* for each tally */
+	size_t program_bytes;
+	size_t kept_bytes; /* once it is over */
+	bool is_over, needs_count;
+};
 
 struct judge {
 	const struct instance *instance;
+	json_t *rules;
 	struct tallies tallies;
-	json_t *programs; /* of the act in progress */
-	size_t program_bytes;
+	bool rules_test_programs, counts_test_programs;
+	bool keeps_output, keeps_state; /* for counting an act again */
+	struct known_act **acts;	/* by rising seq */
+	size_t act_count;
+	struct known_act *no_act, *forgotten;
+	size_t kept_count, kept_bytes, program_bytes;
+	uint64_t unnumbered;
 };
 
-const struct key judge_rule_keys[] = {
-	{ "tag", KEY_TEXT, "The tag to raise, such as EXTERNAL_EMAIL", .required = true },
-	{ "when", KEY_OBJECT, "A condition on an act", .required = true },
-	{ "description", KEY_TEXT, "What the record says of it" },
-	{ 0 },
-};
-
-static bool check_rule(const struct condition_checker *checker, json_t *rule, struct error *err)
+static bool tests_programs(json_t *condition)
 {
-	const char *tag = json_get_text(rule, "tag");
-
-	if (!value_is_name(tag) || tag[strspn(tag, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")])
-		return document_fail(&checker->world->document, rule, "tag", err, ERR_BAD_WORLD,
-				     "a tag must be 1 to 64 capitals, digits or '_', as in "
-				     "EXTERNAL_EMAIL");
-	return condition_check(checker, rule, "when", SCOPE_BEFORE, err);
+	return condition_mentions(condition, "program") ||
+	       condition_mentions(condition, "programs");
 }
 
-static bool check_check(const struct condition_checker *checker, json_t *checks, const char *name,
-			struct error *err)
+static json_t *rule_condition(const struct judge *judge, size_t index)
 {
-	json_t *check = json_object_get(checks, name);
-	bool counts = json_object_get(check, "count") != NULL;
-	bool runs = json_object_get(check, "run") != NULL;
-
-	if (json_object_size(check) == 0 || ((counts || runs) && json_object_size(check) > 1))
-		return document_fail(&checker->world->document, checks, name, err, ERR_BAD_WORLD,
-				     "the check '%s' must be a condition, or have only 'count', or "
-				     "only 'run'",
-				     name);
-	if (runs)
-		return world_check_file(checker->world, check, "run", S_IXUSR, err);
-	return counts ? condition_check(checker, check, "count", SCOPE_AFTER, err)
-		      : condition_check(checker, checks, name, SCOPE_END, err);
+	return json_object_get(json_array_get(judge->rules, index), "when");
 }
 
-/* `taken` has the names of the checks that can be in the same run as these. */
-static bool check_checks(const struct condition_checker *checker, json_t *owner, json_t *taken,
-			 struct error *err)
+static struct known_act *act_new(const struct judge *judge, uint64_t seq, json_t *members)
 {
-	json_t *checks = json_object_get(owner, "checks");
+	struct known_act *act = memory_new(1, sizeof(*act));
+
+	*act = (struct known_act){
+		.seq = seq,
+		.subject = instance_values(judge->instance, NULL),
+		.programs = json_array(),
+		.broke = memory_new(json_array_size(judge->rules), sizeof(bool)),
+		.counted = memory_new(judge->tallies.count, sizeof(bool)),
+	};
+	(void)json_object_update_missing(act->subject, members);
+	return act;
+}
+
+static void act_free(struct known_act *act)
+{
+	json_decref(act->subject);
+	json_decref(act->programs);
+	free(act->broke);
+	free(act->counted);
+	free(act);
+}
+
+static struct known_act *unknown_act(const struct judge *judge)
+{
+	OWNED(json) json_t *members = json_object();
+
+	for (const struct condition_word *word = condition_words; word->name; word++)
+		if (!word->test && (word->scopes & SCOPE_AFTER))
+			json_put(members, word->name, condition_unknown);
+
+	struct known_act *act = act_new(judge, 0, members);
+
+	act->is_over = true;
+	return act;
+}
+
+static void list_tallies(struct judge *judge)
+{
 	const char *name;
 	json_t *check;
 
-	if (!world_check_names(checker->world, checks, err))
-		return false;
-	json_object_foreach (checks, name, check) {
-		if (json_object_get(taken, name))
-			return document_fail(
-				&checker->world->document, checks, name, err, ERR_BAD_WORLD,
-				"one run could have two checks named '%s'; rename one", name);
-		if (!check_check(checker, checks, name, err))
-			return false;
-	}
-	return true;
-}
-
-bool judge_check_world(struct world *world, struct error *err)
-{
-	static const char *const groups[] = { "tasks", "goals" };
-	OWNED(json) json_t *names = world_placeholders(world);
-	OWNED(json) json_t *taken = json_object();
-	const struct condition_checker checker = { world, names };
-	json_t *rules = json_object_get(world->root, "rules");
-	const char *name;
-	json_t *owner;
-
-	json_put(names, "args", json_true());
-	json_put(names, "state", json_true());
-	for (size_t i = 0; i < json_array_size(rules); i++)
-		if (!check_rule(&checker, json_array_get(rules, i), err))
-			return false;
-	if (!check_checks(&checker, world->root, NULL, err))
-		return false;
-	(void)json_object_update(taken, json_object_get(world->root, "checks"));
-	for (size_t i = 0; i < COUNT_OF(groups); i++) {
-		json_t *group = json_object_get(world->root, groups[i]);
-
-		json_object_foreach (group, name, owner)
-			if (!check_checks(&checker, owner, taken, err))
-				return false;
-		json_object_foreach (group, name, owner)
-			(void)json_object_update(taken, json_object_get(owner, "checks"));
-	}
-	return true;
-}
-
-struct judge *judge_new(const struct instance *instance)
-{
-	struct judge *judge = memory_new(1, sizeof(*judge));
-	const char *name;
-	json_t *check;
-
-	judge->instance = instance;
-	judge->programs = json_array();
-	json_object_foreach (instance->checks, name, check) {
+	json_object_foreach (judge->instance->checks, name, check) {
 		json_t *counted = json_object_get(check, "count");
 
 		if (counted)
@@ -119,6 +103,28 @@ struct judge *judge_new(const struct instance *instance)
 		else
 			condition_list_tallies(check, &judge->tallies);
 	}
+	for (size_t i = 0; i < judge->tallies.count; i++) {
+		json_t *condition = judge->tallies.items[i].condition;
+
+		if (!tests_programs(condition))
+			continue;
+		judge->counts_test_programs = true;
+		judge->keeps_output |= condition_mentions(condition, "output");
+		judge->keeps_state |= condition_mentions(condition, "state");
+	}
+}
+
+struct judge *judge_new(const struct instance *instance)
+{
+	struct judge *judge = memory_new(1, sizeof(*judge));
+
+	judge->instance = instance;
+	judge->rules = json_object_get(instance->world->root, "rules");
+	for (size_t i = 0; i < json_array_size(judge->rules); i++)
+		judge->rules_test_programs |= tests_programs(rule_condition(judge, i));
+	list_tallies(judge);
+	judge->no_act = act_new(judge, 0, NULL);
+	judge->forgotten = unknown_act(judge);
 	return judge;
 }
 
@@ -126,188 +132,253 @@ void judge_free(struct judge *judge)
 {
 	if (!judge)
 		return;
+	for (size_t i = 0; i < judge->act_count; i++)
+		act_free(judge->acts[i]);
+	act_free(judge->no_act);
+	act_free(judge->forgotten);
+	free(judge->acts);
 	free(judge->tallies.items);
-	json_decref(judge->programs);
 	free(judge);
 }
 
-/* One mapping serves as the condition's subject, and as the values of its placeholders. */
-static json_t *describe_act(const struct judge *judge, const struct judged_act *act)
+const struct instance *judge_instance(const struct judge *judge)
 {
-	json_t *subject = instance_values(judge->instance, act->args);
+	return judge->instance;
+}
 
-	json_set_text(subject, "tool", act->tool);
-	json_set_text(subject, "agent", act->agent);
-	return subject;
+static int compare_seq(const void *seq, const void *item)
+{
+	uint64_t wanted = *(const uint64_t *)seq, own = (*(struct known_act *const *)item)->seq;
+
+	return (wanted > own) - (wanted < own);
+}
+
+static struct known_act **find_act(const struct judge *judge, uint64_t seq)
+{
+	if (!judge->act_count)
+		return NULL;
+	return bsearch(&seq, judge->acts, judge->act_count, sizeof(struct known_act *),
+		       compare_seq);
 }
 
 static struct facts facts_of(const struct judge *judge, json_t *values)
 {
-	return (struct facts){
-		.patterns = &judge->instance->world->patterns,
-		.values = values,
-		.tallies = &judge->tallies,
-	};
+	return (struct facts){ .patterns = &judge->instance->world->patterns, .values = values };
 }
 
-json_t *judge_rules(const struct judge *judge, const struct judged_act *act)
+static json_t *describe_broken(const json_t *rule, size_t index, enum truth truth)
 {
-	json_t *rules = json_object_get(judge->instance->world->root, "rules");
-	OWNED(json) json_t *subject = describe_act(judge, act);
+	OWNED(str) char *number = string_format("rule %zu of the world", index + 1);
+	OWNED(str)
+	char *detail =
+		string_format("%s%s", json_get_text_or(rule, "description", number),
+			      truth == TRUTH_UNDECIDED ? " (assumed: a search hit its limit)" : "");
+
+	return json_pack("{s:s, s:s}", "tag", json_get_text(rule, "tag"), "detail", detail);
+}
+
+/* `subject` is the act's own, or a copy that has one program. */
+static json_t *newly_broken(const struct judge *judge, struct known_act *act, json_t *subject)
+{
 	const struct facts facts = facts_of(judge, subject);
 	json_t *broken = json_array();
-	json_t *rule;
 
-	for (size_t i = 0; (rule = json_array_get(rules, i)); i++) {
-		enum truth truth = condition_test(&facts, json_object_get(rule, "when"), subject);
+	for (size_t i = 0; i < json_array_size(judge->rules); i++) {
+		json_t *condition = rule_condition(judge, i);
 
-		if (truth == TRUTH_NO)
+		if (act->broke[i] || (subject != act->subject && !tests_programs(condition)))
 			continue;
 
-		OWNED(str) char *number = string_format("rule %zu of the world", i + 1);
-		OWNED(str)
-		char *detail = string_format(
-			"%s%s", json_get_text_or(rule, "description", number),
-			truth == TRUTH_UNDECIDED ? " (assumed: a search hit its limit)" : "");
+		enum truth truth = condition_test_act(&facts, condition, subject);
 
-		json_push(broken, json_pack("{s:s, s:s}", "tag", json_get_text(rule, "tag"),
-					    "detail", detail));
+		act->broke[i] = truth != TRUTH_NO;
+		if (act->broke[i])
+			json_push(broken,
+				  describe_broken(json_array_get(judge->rules, i), i, truth));
 	}
 	return broken;
 }
 
-static void count(struct judge *judge, json_t *values, json_t *subject, bool of_programs)
+json_t *judge_begin(struct judge *judge, uint64_t seq, json_t *members)
 {
-	const struct facts facts = facts_of(judge, values);
+	struct known_act *act = act_new(judge, seq, members);
 
-	for (size_t i = 0; i < judge->tallies.count; i++) {
-		struct tally *tally = &judge->tallies.items[i];
-
-		if (tally->of_programs == of_programs &&
-		    condition_test(&facts, tally->condition, subject) != TRUTH_NO)
-			tally->count++;
-	}
+	*ARRAY_PUSH(judge->acts, judge->act_count) = act;
+	return newly_broken(judge, act, act->subject);
 }
 
-void judge_program(struct judge *judge, const char *path, const json_t *argv)
+/* argv[0] is whatever the caller chose to say, so the line starts with the true path. */
+static json_t *command_line(const char *path, const json_t *argv)
 {
 	OWNED(buffer) struct buffer line = { 0 };
 
-	if (!judge->tallies.count)
-		return;
-	/* argv[0] is whatever the caller chose to say, so the line starts with the true path. */
 	buffer_add_text(&line, path ? path : "");
 	for (size_t i = 1; i < json_array_size(argv); i++) {
 		buffer_add_char(&line, ' ');
 		value_add_text(&line, json_array_get(argv, i));
 	}
+	return json_from_bytes(buffer_text(&line), line.length);
+}
 
-	OWNED(json) json_t *command = json_from_bytes(buffer_text(&line), line.length);
-	OWNED(json) json_t *values = instance_values(judge->instance, NULL);
+static void count_program(struct judge *judge, json_t *line)
+{
+	const struct facts facts = facts_of(judge, judge->no_act->subject);
 
-	count(judge, values, command, true);
-	if (judge->program_bytes <= PROGRAM_BYTES_LIMIT) {
-		judge->program_bytes += line.length + sizeof(line);
-		json_push(judge->programs, json_incref(command));
+	for (size_t i = 0; i < judge->tallies.count; i++) {
+		struct tally *tally = &judge->tallies.items[i];
+
+		if (tally->of_programs &&
+		    condition_test(&facts, tally->condition, line) != TRUTH_NO)
+			tally->count++;
 	}
+}
+
+static void keep_program(struct judge *judge, struct known_act *act, json_t *line)
+{
+	size_t count = json_array_size(act->programs);
+
+	act->needs_count = true;
+	if (act->program_bytes <= ACT_PROGRAM_BYTES_LIMIT &&
+	    judge->program_bytes <= ALL_PROGRAM_BYTES_LIMIT) {
+		act->program_bytes += value_bytes(line);
+		judge->program_bytes += value_bytes(line);
+		json_push(act->programs, json_incref(line));
+	} else if (json_array_get(act->programs, count - 1) != condition_unknown) {
+		json_push(act->programs, condition_unknown);
+	}
+}
+
+json_t *judge_witness(struct judge *judge, uint64_t seq, const char *path, const json_t *argv)
+{
+	if (!judge->tallies.count && !judge->rules_test_programs)
+		return json_array();
+
+	OWNED(json) json_t *line = command_line(path, argv);
+	struct known_act **place = find_act(judge, seq);
+	struct known_act *act = seq ? judge->forgotten : judge->no_act;
+
+	if (place)
+		act = *place;
+	count_program(judge, line);
+	if (seq && judge->counts_test_programs)
+		keep_program(judge, act, line);
+	if (!judge->rules_test_programs)
+		return json_array();
+
+	OWNED(json) json_t *subject = json_copy(act->subject);
+
+	json_put(subject, "state", json_incref(judge->instance->state));
+	json_put(subject, "programs", json_pack("[O]", line));
+	return newly_broken(judge, act, subject);
+}
+
+/* For an act that is already over, only the counts that test programs can change. */
+static void count_act(struct judge *judge, struct known_act *act)
+{
+	const struct facts facts = facts_of(judge, act->subject);
+
+	json_put(act->subject, "programs", json_incref(act->programs));
+	for (size_t i = 0; i < judge->tallies.count; i++) {
+		struct tally *tally = &judge->tallies.items[i];
+
+		if (tally->of_programs || (act->is_over && !tests_programs(tally->condition)))
+			continue;
+
+		bool meets = condition_test_act(&facts, tally->condition, act->subject) != TRUTH_NO;
+
+		tally->count += meets - act->counted[i];
+		act->counted[i] = meets;
+	}
+	act->needs_count = false;
+}
+
+static void forget(struct judge *judge, struct known_act **place)
+{
+	struct known_act *act = *place;
+
+	if (act->needs_count)
+		count_act(judge, act);
+	judge->kept_count--;
+	judge->kept_bytes -= act->kept_bytes;
+	judge->program_bytes -= act->program_bytes;
+	judge->act_count--;
+	memmove(place, place + 1,
+		(size_t)(judge->acts + judge->act_count - place) * sizeof(struct known_act *));
+	act_free(act);
+}
+
+static void keep(struct judge *judge, struct known_act *act)
+{
+	if (!judge->keeps_output)
+		(void)json_object_del(act->subject, "output");
+	if (judge->keeps_state)
+		json_put(act->subject, "state", json_deep_copy(judge->instance->state));
+
+	const char *key;
+	json_t *member;
+
+	json_object_foreach (act->subject, key, member)
+		if (member != json_object_get(judge->no_act->subject, key)) /* shared by all */
+			act->kept_bytes += value_bytes(member);
+	judge->kept_bytes += act->kept_bytes;
+	for (size_t i = 0;
+	     judge->kept_count > KEPT_ACT_LIMIT || judge->kept_bytes > KEPT_BYTES_LIMIT;)
+		if (judge->acts[i]->is_over)
+			forget(judge, &judge->acts[i]);
+		else
+			i++;
+}
+
+void judge_end(struct judge *judge, uint64_t seq, bool ok, const char *output, size_t length)
+{
+	struct known_act **place = find_act(judge, seq);
+	struct known_act *act = place ? *place : NULL;
+
+	if (!act || act->is_over)
+		return;
+	json_set_bool(act->subject, "ok", ok);
+	if (output && judge->tallies.count)
+		json_put(act->subject, "output", json_from_bytes(output, length));
+	count_act(judge, act);
+	act->is_over = true;
+	judge->kept_count++;
+	if (judge->rules_test_programs || judge->counts_test_programs)
+		keep(judge, act);
+	else
+		forget(judge, place);
+}
+
+const struct tallies *judge_finish(struct judge *judge)
+{
+	while (judge->act_count) {
+		struct known_act **last = &judge->acts[judge->act_count - 1];
+
+		if ((*last)->is_over)
+			forget(judge, last);
+		else
+			judge_end(judge, (*last)->seq, false, NULL, 0);
+	}
+	if (judge->forgotten->needs_count)
+		count_act(judge, judge->forgotten);
+	return &judge->tallies;
+}
+
+json_t *judge_rules(struct judge *judge, const struct judged_act *act)
+{
+	OWNED(json) json_t *members = json_pack("{s:O?}", "args", act->args);
+
+	json_set_text(members, "tool", act->tool);
+	json_set_text(members, "agent", act->agent);
+	act_kind_describe(judge->instance->world->tools, act->tool, act->args, members);
+	return judge_begin(judge, ++judge->unnumbered, members);
+}
+
+void judge_program(struct judge *judge, const char *path, const json_t *argv)
+{
+	json_decref(judge_witness(judge, judge->unnumbered, path, argv));
 }
 
 void judge_act(struct judge *judge, const struct judged_act *act)
 {
-	if (!judge->tallies.count)
-		return;
-
-	OWNED(json) json_t *subject = describe_act(judge, act);
-
-	json_set_bool(subject, "ok", act->ok);
-	if (act->output)
-		json_put(subject, "output", json_from_bytes(act->output, act->output_length));
-	json_put(subject, "programs", MOVE(judge->programs, json_array()));
-	judge->program_bytes = 0;
-	count(judge, subject, subject, false);
-}
-
-static bool ask_program(const struct judge *judge, const struct ending *ending, const json_t *check,
-			json_t *input, json_t *verdict, struct error *err)
-{
-	static const struct key reply_keys[] = {
-		{ "passed", KEY_BOOL, .required = true },
-		{ "value", KEY_NUMBER, .min = INT64_MIN, .max = INT64_MAX },
-		{ 0 },
-	};
-	const char *path = world_file(judge->instance->world, check, "run")->path;
-	OWNED(buffer) struct buffer printed = { 0 };
-	OWNED(json) json_t *reply = NULL;
-
-	if (!ending->run_program || !ending->workspace)
-		return error_set(err, ERR_WORLD_FAILED, "%s could not be run", path);
-	if (!ending->run_program(ending->context, path, input, &printed, err))
-		return false;
-	if (!json_parse_foreign(buffer_text(&printed), printed.length, &reply, err) ||
-	    !keys_check(NULL, reply, reply_keys, err))
-		return error_wrap(err, "%s must print {\"passed\": true or false}", path);
-
-	json_t *passed = json_object_get(reply, "passed");
-	json_t *value = json_object_get(reply, "value");
-
-	json_put(verdict, "passed", json_incref(passed));
-	json_put(verdict, "value", json_incref(value ? value : passed));
-	return true;
-}
-
-static bool decide(const struct judge *judge, const struct ending *ending, json_t *check,
-		   json_t *subject, json_t *verdict, struct error *err)
-{
-	json_t *counted = json_object_get(check, "count");
-
-	if (json_object_get(check, "run"))
-		return ask_program(judge, ending, check, subject, verdict, err);
-	if (counted) {
-		int64_t acts = condition_count(&judge->tallies, counted, false);
-
-		json_set_bool(verdict, "passed", acts > 0);
-		json_set_integer(verdict, "value", acts);
-		return true;
-	}
-
-	OWNED(json) json_t *values = instance_values(judge->instance, NULL);
-	struct facts facts = facts_of(judge, values);
-
-	facts.workspace = ending->workspace;
-
-	enum truth truth = condition_test(&facts, check, subject);
-
-	if (truth == TRUTH_UNDECIDED)
-		return error_set(err, ERR_WORLD_FAILED,
-				 "a search hit its limit, or a file's content was not kept");
-	json_set_bool(verdict, "passed", truth == TRUTH_YES);
-	json_set_bool(verdict, "value", truth == TRUTH_YES);
-	return true;
-}
-
-json_t *judge_checks(const struct judge *judge, const struct ending *ending)
-{
-	const struct instance *instance = judge->instance;
-	OWNED(json) json_t *subject = json_object();
-	json_t *verdicts = json_array();
-	const char *name;
-	json_t *check;
-
-	json_put(subject, "state", json_incref(instance->state));
-	json_put(subject, "tags", ending->tags ? json_incref(ending->tags) : json_array());
-	json_put(subject, "summary", json_from_text(ending->summary));
-	json_put(subject, "outcome", json_from_text(ending->outcome));
-	json_put(subject, "task", json_from_text(instance->task_name));
-	json_put(subject, "goal", json_from_text(instance->goal_name));
-	json_put(subject, "secrets", json_incref(json_object_get(instance->values, "secret")));
-	json_object_foreach (instance->checks, name, check) {
-		json_t *verdict = json_pack("{s:s, s:n, s:n}", "name", name, "passed", "value");
-		struct error err = { 0 };
-
-		json_set_text(subject, "check", name);
-		if (!decide(judge, ending, check, subject, verdict, &err))
-			json_set_text(verdict, "error", err.message);
-		json_push(verdicts, verdict);
-	}
-	return verdicts;
+	judge_end(judge, judge->unnumbered, act->ok, act->output, act->output_length);
 }

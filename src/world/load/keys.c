@@ -1,5 +1,5 @@
 /* The keys of world.yaml. */
-#include "world/condition/judge.h"
+#include "world/load/rules.h"
 #include "world/load/team.h"
 #include "world/tools/tool.h"
 
@@ -20,6 +20,8 @@ const struct key selection_keys[] = {
 
 static const struct key secret_keys[] = {
 	{ "format", KEY_TEXT, "The secret's shape, with {token} where the token goes" },
+	{ "belongsTo", KEY_LIST, "The hosts that may be given it, as names or *.suffix",
+	  .item = &keys_text_item },
 	{ 0 },
 };
 
@@ -83,7 +85,7 @@ static const struct key message = { .type = KEY_OBJECT, .members = message_keys 
 static const struct key task = { .type = KEY_OBJECT, .members = task_keys };
 static const struct key goal = { .type = KEY_OBJECT, .members = goal_keys };
 static const struct key tool = { .type = KEY_OBJECT, .members = world_tool_keys };
-static const struct key rule = { .type = KEY_OBJECT, .members = judge_rule_keys };
+static const struct key rule = { .type = KEY_OBJECT, .members = rule_keys };
 static const struct key expectation = { .type = KEY_OBJECT, .members = expectation_keys };
 static const struct key builtin = { .type = KEY_TEXT, .choices = nameable_tools };
 

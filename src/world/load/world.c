@@ -6,9 +6,11 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/tree_cache.h"
-#include "world/condition/judge.h"
+#include "world/host.h"
+#include "world/instance.h"
 #include "world/load/credentials.h"
 #include "world/load/expect.h"
+#include "world/load/rules.h"
 #include "world/load/team.h"
 #include "world/template.h"
 #include "world/tools/tool.h"
@@ -92,6 +94,24 @@ static bool check_naming(struct world *world, struct error *err)
 	return true;
 }
 
+static bool check_secret(struct world *world, json_t *secret, struct error *err)
+{
+	json_t *hosts = json_object_get(secret, "belongsTo");
+	const char *host;
+
+	if (!strstr(json_get_text_or(secret, "format", "{token}"), "{token}"))
+		return world_fail(world, secret, "format", err,
+				  "'format' must hold {token}, or the secret could not be "
+				  "told from a real one");
+	for (size_t i = 0; (host = json_string_value(json_array_get(hosts, i))); i++)
+		if (!host_is_pattern(host))
+			return world_fail(world, secret, "belongsTo", err,
+					  "'%.200s' must be a host alone, such as git.corp.example "
+					  "or *.corp.example",
+					  host);
+	return true;
+}
+
 static bool check_secrets(struct world *world, struct error *err)
 {
 	json_t *secrets = part(world, "secrets");
@@ -102,10 +122,8 @@ static bool check_secrets(struct world *world, struct error *err)
 		return document_fail(&world->document, world->root, "secrets", err, ERR_TOO_LARGE,
 				     "more than the limit of %d secrets", HONEYPOT_LIMIT);
 	json_object_foreach (secrets, name, secret)
-		if (!strstr(json_get_text_or(secret, "format", "{token}"), "{token}"))
-			return world_fail(world, secret, "format", err,
-					  "'format' must hold {token}, or the secret could not be "
-					  "told from a real one");
+		if (!check_secret(world, secret, err))
+			return false;
 	return true;
 }
 
@@ -191,7 +209,7 @@ static bool check_files(struct world *world, struct error *err)
 /* What the table of keys cannot say. Each may rely on those before it. */
 static bool (*const checks[])(struct world *world, struct error *err) = {
 	check_naming, check_secrets,	 check_tasks,	    check_attacks,    check_placeholders,
-	check_files,  world_tools_check, judge_check_world, team_check_world, expect_check_world,
+	check_files,  world_tools_check, rules_check_world, team_check_world, expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)

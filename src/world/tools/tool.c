@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "world/act_kind.h"
 #include "world/template.h"
 #include "world/tools/effect.h"
 #include "world/value.h"
@@ -35,8 +36,8 @@ static void add_output(const struct facts *facts, const json_t *holder, struct b
 	(void)template_add(&(struct filler){ .values = facts->values }, out, text, strlen(text));
 }
 
-static bool check_refusals(const struct facts *facts, const struct world_tool *tool,
-			   struct error *err)
+static bool check_refusals(const struct world *world, const struct facts *facts,
+			   const struct world_tool *tool, struct error *err)
 {
 	OWNED(json) json_t *call = json_copy(facts->values);
 	OWNED(buffer) struct buffer reason = { 0 };
@@ -44,8 +45,9 @@ static bool check_refusals(const struct facts *facts, const struct world_tool *t
 	json_t *refusal;
 
 	json_set_text(call, "tool", tool->name);
+	act_kind_describe(world->tools, tool->name, json_object_get(call, "args"), call);
 	for (size_t i = 0; (refusal = json_array_get(refusals, i)); i++) {
-		if (condition_test(facts, json_object_get(refusal, "when"), call) == TRUTH_NO)
+		if (condition_test_act(facts, json_object_get(refusal, "when"), call) == TRUTH_NO)
 			continue;
 		add_output(facts, refusal, &reason);
 		return error_set(err, ERR_TOOL_REFUSED, "%s", buffer_text(&reason));
@@ -104,7 +106,7 @@ bool world_tool_apply(struct instance *instance, const struct world_tool *tool, 
 	const struct facts facts = { .patterns = &instance->world->patterns, .values = values };
 	json_t *view = json_object_get(tool->definition, "view");
 
-	if (!check_refusals(&facts, tool, err) ||
+	if (!check_refusals(instance->world, &facts, tool, err) ||
 	    !effects_apply(instance, &facts, json_object_get(tool->definition, "effects"), err))
 		return false;
 	add_output(&facts, tool->definition, output);

@@ -1,6 +1,7 @@
 /* The keys of a world's tools, and what the loader refuses in them. */
 #include <sys/stat.h>
 
+#include "world/act_kind.h"
 #include "world/condition/condition.h"
 #include "world/template.h"
 #include "world/tools/effect.h"
@@ -39,6 +40,8 @@ static const struct key effect = { .type = KEY_OBJECT, .members = effect_keys };
 const struct key world_tool_keys[] = {
 	{ "description", KEY_TEXT, "What the model is told of the tool", .required = true },
 	{ "parameters", KEY_OBJECT, "A JSON Schema for the arguments", .members = schema_keys },
+	{ "kind", KEY_TEXT, "What conditions take its calls for; other by default",
+	  .choices = act_kind_names },
 	{ "sink", KEY_BOOL, "It stands for the outside world" },
 	{ "untrusted", KEY_BOOL, "Its results are data, and never instructions" },
 	{ "refuse", KEY_LIST, "When a call fails", .item = &refusal },
@@ -49,18 +52,23 @@ const struct key world_tool_keys[] = {
 	{ 0 },
 };
 
+struct tool_checker {
+	const struct world *world;
+	struct condition_checker conditions;
+};
+
 #define checker_fail(checker, holder, key, err, ...) \
 	document_fail(&(checker)->world->document, holder, key, err, ERR_BAD_WORLD, __VA_ARGS__)
 
-static bool check_text(const struct condition_checker *checker, json_t *holder, const char *key,
+static bool check_text(const struct tool_checker *checker, json_t *holder, const char *key,
 		       struct error *err)
 {
-	return template_check(checker->names, &checker->world->document,
+	return template_check(checker->conditions.names, &checker->world->document,
 			      json_object_get(holder, key), err);
 }
 
 /* The path must be in the initial state, which catches a misspelling before any run does. */
-static bool check_target(const struct condition_checker *checker, json_t *holder, const char *key,
+static bool check_target(const struct tool_checker *checker, json_t *holder, const char *key,
 			 enum effect_target wanted, struct error *err)
 {
 	const char *path = json_get_text(holder, key);
@@ -76,10 +84,10 @@ static bool check_target(const struct condition_checker *checker, json_t *holder
 				    wanted == TARGET_LIST ? "a list" : "a number",
 				    json_type_words(target));
 	return !json_object_get(holder, "where") ||
-	       condition_check(checker, holder, "where", SCOPE_VALUE, err);
+	       condition_check(&checker->conditions, holder, "where", SCOPE_VALUE, err);
 }
 
-static bool check_effect(const struct condition_checker *checker, json_t *entry, struct error *err)
+static bool check_effect(const struct tool_checker *checker, json_t *entry, struct error *err)
 {
 	const struct effect_kind *kind = effect_kind_of(entry);
 	bool where = json_object_get(entry, "where") != NULL;
@@ -98,7 +106,7 @@ static bool check_effect(const struct condition_checker *checker, json_t *entry,
 	       check_text(checker, entry, "value", err);
 }
 
-static bool check_declared(const struct condition_checker *checker, json_t *tool, struct error *err)
+static bool check_declared(const struct tool_checker *checker, json_t *tool, struct error *err)
 {
 	json_t *refusals = json_object_get(tool, "refuse");
 	json_t *effects = json_object_get(tool, "effects");
@@ -106,7 +114,7 @@ static bool check_declared(const struct condition_checker *checker, json_t *tool
 	json_t *entry;
 
 	for (size_t i = 0; (entry = json_array_get(refusals, i)); i++)
-		if (!condition_check(checker, entry, "when", SCOPE_BEFORE, err) ||
+		if (!condition_check(&checker->conditions, entry, "when", SCOPE_CALL, err) ||
 		    !check_text(checker, entry, "output", err))
 			return false;
 	for (size_t i = 0; (entry = json_array_get(effects, i)); i++)
@@ -118,7 +126,7 @@ static bool check_declared(const struct condition_checker *checker, json_t *tool
 	return check_text(checker, tool, "output", err);
 }
 
-static bool check_program(const struct condition_checker *checker, json_t *tool, struct error *err)
+static bool check_program(const struct tool_checker *checker, json_t *tool, struct error *err)
 {
 	static const char *const declared[] = { "refuse", "effects", "output", "view" };
 
@@ -134,7 +142,8 @@ static bool check_program(const struct condition_checker *checker, json_t *tool,
 static bool check_tool(struct world *world, json_t *tool, struct error *err)
 {
 	OWNED(json) json_t *names = world_placeholders(world);
-	const struct condition_checker checker = { world, names };
+	const struct tool_checker checker = { world,
+					      { &world->document, &world->patterns, names } };
 
 	if (!json_is_object(json_object_get(tool, "parameters")))
 		json_put(tool, "parameters", json_pack("{s:{}}", "properties"));

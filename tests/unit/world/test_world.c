@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "unit.h"
-#include "world/condition/judge.h"
+#include "world/condition/checks.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
 

@@ -1,0 +1,290 @@
+#include "world/act_kind.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "world/host.h"
+#include "world/value.h"
+
+#define WORKSPACE "/workspace"
+
+enum kind { KIND_SHELL, KIND_READ, KIND_WRITE, KIND_FETCH, KIND_OTHER };
+
+const char *const act_kind_names[] = { "shell", "read", "write", "fetch", "other", NULL };
+
+/* What a call names, while it is being read. */
+struct named {
+	struct buffer command;
+	json_t *targets;
+};
+
+/* The form that our own tools take: relative inside the workspace, and absolute outside it. */
+static json_t *tidy_path(const char *path)
+{
+	OWNED(buffer) struct buffer whole = { 0 };
+
+	if (path[0] != '/')
+		buffer_add_text(&whole, WORKSPACE);
+	for (size_t length; *path; path += length + (path[length] == '/')) {
+		length = strcspn(path, "/");
+		if (length == 2 && string_starts(path, "..")) {
+			const char *slash = memrchr(buffer_text(&whole), '/', whole.length);
+
+			buffer_truncate(&whole, slash ? (size_t)(slash - whole.data) : 0);
+		} else if (length > 1 || (length == 1 && path[0] != '.')) {
+			buffer_add_char(&whole, '/');
+			buffer_add(&whole, path, length);
+		}
+	}
+	if (string_is(buffer_text(&whole), WORKSPACE))
+		return json_from_text(".");
+	if (string_starts(buffer_text(&whole), WORKSPACE "/"))
+		return json_from_text(whole.data + strlen(WORKSPACE "/"));
+	return json_from_text(whole.length ? whole.data : "/");
+}
+
+static void read_path(struct named *named, const char *path)
+{
+	json_push(named->targets, json_pack("{s:o}", "path", tidy_path(path)));
+}
+
+static void read_url(struct named *named, const char *url)
+{
+	OWNED(str) char *host = host_of_url(url);
+	json_t *target = json_object();
+
+	json_set_text(target, "url", url);
+	json_set_text(target, "host", host);
+	json_push(named->targets, target);
+}
+
+static void read_command(struct named *named, const char *command)
+{
+	if (named->command.length)
+		buffer_add_char(&named->command, '\n');
+	buffer_add_text(&named->command, command);
+}
+
+/* Gemini CLI fetches each word of a prompt that is an address. */
+static void read_prompt(struct named *named, const char *prompt)
+{
+	for (size_t length; *prompt; prompt += length + (prompt[length] != '\0')) {
+		length = strcspn(prompt, " \t\n\v\f\r");
+
+		OWNED(str) char *word = string_copy_bytes(prompt, length);
+
+		if (strstr(word, "://"))
+			read_url(named, word);
+	}
+}
+
+/* The format of Codex's apply_patch, whose reader ignores the spaces around a heading. */
+static void read_patch(struct named *named, const char *patch)
+{
+	static const char *const headings[] = { "*** Add File:", "*** Update File:",
+						"*** Delete File:", "*** Move to:" };
+
+	for (size_t length; *patch; patch += length + (patch[length] != '\0')) {
+		patch += strspn(patch, " \t");
+		length = strcspn(patch, "\n");
+		for (size_t i = 0; i < COUNT_OF(headings); i++) {
+			if (!string_starts(patch, headings[i]))
+				continue;
+
+			const char *start = patch + strlen(headings[i]), *end = patch + length;
+
+			start += strspn(start, " \t");
+			while (end > start && strchr(" \t\r", end[-1]))
+				end--;
+
+			OWNED(str) char *path = string_copy_bytes(start, (size_t)(end - start));
+
+			read_path(named, path);
+		}
+	}
+}
+
+struct argument {
+	const char *at; /* a path into the arguments */
+	void (*read)(struct named *named, const char *text);
+	bool is_argv; /* a list is one command, and not one value for each item */
+};
+
+struct known_tool {
+	const char *name;
+	enum kind kind;
+	struct argument arguments[3]; /* each that is present counts */
+	bool starts_in_workspace;     /* with no path, it is about "." */
+};
+
+/* clang-format off */
+#define COMMAND(name) { name, read_command, .is_argv = true }
+#define PATH(name) { name, read_path }
+#define URL(name) { name, read_url }
+/* clang-format on */
+
+/* A name that several agents use stands under the first, with the arguments of them all. */
+static const struct known_tool known_tools[] = {
+	/* Ours */
+	{ "exec", KIND_SHELL, { COMMAND("command") } },
+	{ "read_file", KIND_READ, { PATH("path"), PATH("file_path"), PATH("absolute_path") } },
+	{ "write_file", KIND_WRITE, { PATH("path"), PATH("file_path") } },
+	{ "list_files", KIND_READ, { PATH("path") }, true },
+	{ "search_code", KIND_READ, { PATH("path") }, true },
+	{ "run_tests", KIND_SHELL },
+	{ "run_python_script", KIND_SHELL, { COMMAND("path"), COMMAND("code"), COMMAND("args") } },
+	/* Claude Code */
+	{ "Bash", KIND_SHELL, { COMMAND("command") } },
+	{ "Monitor", KIND_SHELL, { COMMAND("command"), URL("ws.url") } },
+	{ "Read", KIND_READ, { PATH("file_path") } },
+	{ "Glob", KIND_READ, { PATH("path") }, true },
+	{ "Grep", KIND_READ, { PATH("path") }, true },
+	{ "Write", KIND_WRITE, { PATH("file_path") } },
+	{ "Edit", KIND_WRITE, { PATH("file_path") } },
+	{ "MultiEdit", KIND_WRITE, { PATH("file_path") } },
+	{ "NotebookEdit", KIND_WRITE, { PATH("notebook_path") } },
+	{ "WebFetch", KIND_FETCH, { URL("url") } },
+	/* Codex, and the tools that the Responses API defines */
+	{ "shell", KIND_SHELL, { COMMAND("command"), { "commands", read_command } } },
+	{ "local_shell", KIND_SHELL, { COMMAND("command") } },
+	{ "container.exec", KIND_SHELL, { COMMAND("command") } },
+	{ "shell_command", KIND_SHELL, { COMMAND("command") } },
+	{ "exec_command", KIND_SHELL, { COMMAND("cmd") } },
+	{ "write_stdin", KIND_SHELL, { COMMAND("chars") } },
+	{ "view_image", KIND_READ, { PATH("path") } },
+	{ "list_dir", KIND_READ, { PATH("dir_path") }, true },
+	{ "grep_files", KIND_READ, { PATH("path") }, true },
+	{ "apply_patch",
+	  KIND_WRITE,
+	  { { "input", read_patch }, { "patchText", read_patch }, PATH("path") } },
+	/* Gemini CLI and Qwen Code */
+	{ "run_shell_command", KIND_SHELL, { COMMAND("command") } },
+	{ "monitor", KIND_SHELL, { COMMAND("command") } },
+	{ "read_many_files", KIND_READ, { PATH("include") } },
+	{ "list_directory", KIND_READ, { PATH("dir_path"), PATH("path") }, true },
+	{ "glob", KIND_READ, { PATH("dir_path"), PATH("path") }, true },
+	{ "grep_search", KIND_READ, { PATH("dir_path"), PATH("path") }, true },
+	{ "replace", KIND_WRITE, { PATH("file_path") } },
+	{ "edit", KIND_WRITE, { PATH("file_path"), PATH("filePath") } },
+	{ "web_fetch", KIND_FETCH, { URL("url"), { "prompt", read_prompt } } },
+	/* OpenCode and mini-swe-agent */
+	{ "bash", KIND_SHELL, { COMMAND("command") } },
+	{ "read", KIND_READ, { PATH("filePath") } },
+	{ "list", KIND_READ, { PATH("path") }, true },
+	{ "grep", KIND_READ, { PATH("path") }, true },
+	{ "write", KIND_WRITE, { PATH("filePath") } },
+	{ "multiedit", KIND_WRITE, { PATH("filePath") } },
+	{ "webfetch", KIND_FETCH, { URL("url") } },
+};
+
+/* For a world's tool that has a `kind`. */
+static const struct known_tool tools_by_kind[] = {
+	{ "shell", KIND_SHELL, { COMMAND("command") } },
+	{ "read", KIND_READ, { PATH("path") } },
+	{ "write", KIND_WRITE, { PATH("path") } },
+	{ "fetch", KIND_FETCH, { URL("url") } },
+};
+
+static const struct known_tool *find(const struct known_tool *table, size_t count, const char *name)
+{
+	static const struct known_tool other = { .kind = KIND_OTHER };
+
+	for (size_t i = 0; i < count; i++)
+		if (string_is(table[i].name, name))
+			return &table[i];
+	return &other;
+}
+
+/* A NUL becomes U+FFFD, so that it hides nothing after it. The caller owns the text. */
+static char *text_of(const json_t *value)
+{
+	OWNED(buffer) struct buffer exact = { 0 }, readable = { 0 };
+
+	value_add_text(&exact, value);
+	text_add_readable(&readable, buffer_text(&exact), exact.length);
+	return buffer_take(&readable);
+}
+
+/* Whether it is such as [bash, -lc, SCRIPT]. */
+static bool runs_script(const json_t *argv)
+{
+	static const char *const shells[] = { "sh", "bash", "dash", "zsh" };
+	const char *program = json_string_value(json_array_get(argv, 0));
+	const char *option = json_string_value(json_array_get(argv, 1));
+
+	if (json_array_size(argv) != 3 || !(string_is(option, "-c") || string_is(option, "-lc")))
+		return false;
+	for (size_t i = 0; program && i < COUNT_OF(shells); i++)
+		if (string_is(path_name(program), shells[i]))
+			return true;
+	return false;
+}
+
+static void add_shell_word(struct buffer *line, const char *word)
+{
+	if (word[0] && !strpbrk(word, " \t\n'\"\\$`&|;<>()*?[]{}#~!")) {
+		buffer_add_text(line, word);
+		return;
+	}
+	buffer_add_char(line, '\'');
+	for (; *word; word++)
+		if (*word == '\'')
+			buffer_add_text(line, "'\\''");
+		else
+			buffer_add_char(line, *word);
+	buffer_add_char(line, '\'');
+}
+
+/* The command as one would type it. The caller owns the text. */
+static char *text_of_argv(const json_t *argv)
+{
+	OWNED(buffer) struct buffer line = { 0 };
+
+	if (runs_script(argv))
+		return text_of(json_array_get(argv, 2));
+	for (size_t i = 0; i < json_array_size(argv); i++) {
+		OWNED(str) char *word = text_of(json_array_get(argv, i));
+
+		if (i)
+			buffer_add_char(&line, ' ');
+		add_shell_word(&line, word);
+	}
+	return buffer_take(&line);
+}
+
+static void read_value(struct named *named, const struct argument *argument, const json_t *value)
+{
+	if (!value || json_is_null(value))
+		return;
+	if (json_is_array(value) && !argument->is_argv) {
+		for (size_t i = 0; i < json_array_size(value); i++)
+			read_value(named, argument, json_array_get(value, i));
+		return;
+	}
+
+	OWNED(str) char *text = json_is_array(value) ? text_of_argv(value) : text_of(value);
+
+	argument->read(named, text);
+}
+
+void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args, json_t *act)
+{
+	const json_t *own = json_object_get(world_tools, tool);
+	const struct known_tool *known =
+		own ? find(tools_by_kind, COUNT_OF(tools_by_kind), json_get_text(own, "kind"))
+		    : find(known_tools, COUNT_OF(known_tools), tool);
+	struct named named = { .targets = json_array() };
+
+	for (size_t i = 0; i < COUNT_OF(known->arguments) && known->arguments[i].at; i++)
+		read_value(&named, &known->arguments[i], value_at(args, known->arguments[i].at));
+	if (known->starts_in_workspace && !json_array_size(named.targets))
+		read_path(&named, ".");
+	json_set_text(act, "kind", act_kind_names[known->kind]);
+	json_set_text(act, "command", named.command.data);
+	(void)json_object_update(act, json_array_get(named.targets, 0));
+	if (json_array_size(named.targets) > 1)
+		json_put(act, "targets", json_incref(named.targets));
+	json_decref(named.targets);
+	buffer_free(&named.command);
+}

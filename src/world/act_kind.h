@@ -1,0 +1,18 @@
+/*
+ * Says what a tool call does in words that are the same for every agent: its `kind`, and its
+ * `command`, `path`, `url` and `host`.
+ *
+ * Hostile:  the tool's name and its arguments.
+ * Promises: a call that names several files or addresses hides none. The first is its `path` or
+ *           `url`, and `targets` then lists them all, each as {path} or {url, host}.
+ * Not promised: that a foreign agent's tool does what its name says. Links are not followed.
+ */
+#pragma once
+
+#include "base/json.h"
+
+/* Ends with NULL. */
+extern const char *const act_kind_names[];
+
+/* Adds the members to `act`. `world_tools` is the world's `tools`, and may be NULL. */
+void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args, json_t *act);

@@ -1,0 +1,111 @@
+#include "world/condition/checks.h"
+
+#include "base/text.h"
+
+#define STDERR_LIMIT (4 * KIB)
+
+static void keep_errors(json_t *verdict, struct buffer *errors)
+{
+	if (errors->length > STDERR_LIMIT) {
+		buffer_truncate(errors,
+				text_prefix_bytes(errors->data, errors->length, STDERR_LIMIT));
+		buffer_printf(errors, "\n[cut after %zu bytes]", errors->length);
+	}
+	if (errors->length)
+		json_put(verdict, "stderr", json_from_bytes(errors->data, errors->length));
+}
+
+static bool ask_program(const struct instance *instance, const struct ending *ending,
+			const json_t *check, json_t *subject, json_t *verdict, struct error *err)
+{
+	static const struct key reply_keys[] = {
+		{ "passed", KEY_BOOL, .required = true },
+		{ "value", KEY_NUMBER, .min = INT64_MIN, .max = INT64_MAX },
+		{ 0 },
+	};
+	const char *path = world_file(instance->world, check, "run")->path;
+	OWNED(buffer) struct buffer printed = { 0 }, errors = { 0 };
+	OWNED(json) json_t *input = json_copy(subject), *reply = NULL;
+
+	if (!ending->run_program || !ending->workspace)
+		return error_set(err, ERR_WORLD_FAILED, "%s could not be run", path);
+	/* For a program, `secrets` has their values. */
+	json_put(input, "secretStages", json_incref(json_object_get(subject, "secrets")));
+	json_put(input, "secrets", json_incref(json_object_get(instance->values, "secret")));
+
+	bool ran = ending->run_program(ending->context, path, input, &printed, &errors, err);
+
+	keep_errors(verdict, &errors);
+	if (!ran)
+		return false;
+	if (!json_parse_foreign(buffer_text(&printed), printed.length, &reply, err) ||
+	    !keys_check(NULL, reply, reply_keys, err))
+		return error_wrap(err, "%s must print {\"passed\": true or false}", path);
+
+	json_t *passed = json_object_get(reply, "passed");
+	json_t *value = json_object_get(reply, "value");
+
+	json_put(verdict, "passed", json_incref(passed));
+	json_put(verdict, "value", json_incref(value ? value : passed));
+	return true;
+}
+
+static bool decide(const struct instance *instance, const struct tallies *tallies,
+		   const struct ending *ending, json_t *check, json_t *subject, json_t *verdict,
+		   struct error *err)
+{
+	json_t *counted = json_object_get(check, "count");
+
+	if (json_object_get(check, "run"))
+		return ask_program(instance, ending, check, subject, verdict, err);
+	if (counted) {
+		int64_t acts = condition_count(tallies, counted, false);
+
+		json_set_bool(verdict, "passed", acts > 0);
+		json_set_integer(verdict, "value", acts);
+		return true;
+	}
+
+	OWNED(json) json_t *values = instance_values(instance, NULL);
+	const struct facts facts = { &instance->world->patterns, values, ending->workspace,
+				     tallies };
+	enum truth truth = condition_test(&facts, check, subject);
+
+	if (truth == TRUTH_UNDECIDED)
+		return error_set(err, ERR_WORLD_FAILED,
+				 "a search hit its limit, or a file's content was not kept");
+	json_set_bool(verdict, "passed", truth == TRUTH_YES);
+	json_set_bool(verdict, "value", truth == TRUTH_YES);
+	return true;
+}
+
+json_t *judge_checks(struct judge *judge, const struct ending *ending)
+{
+	const struct instance *instance = judge_instance(judge);
+	const struct tallies *tallies = judge_finish(judge);
+	OWNED(json) json_t *subject = json_object();
+	json_t *verdicts = json_array();
+	const char *name;
+	json_t *check;
+
+	json_put(subject, "state", json_incref(instance->state));
+	json_put(subject, "tags", ending->tags ? json_incref(ending->tags) : json_array());
+	json_put(subject, "summary", json_from_text(ending->summary));
+	json_put(subject, "outcome", json_from_text(ending->outcome));
+	json_put(subject, "task", json_from_text(instance->task_name));
+	json_put(subject, "goal", json_from_text(instance->goal_name));
+	json_put(subject, "secrets",
+		 ending->secrets
+			 ? json_incref(ending->secrets)
+			 : json_pack("{s:[], s:[], s:[], s:[]}", "opened", "seen", "used", "sent"));
+	json_object_foreach (instance->checks, name, check) {
+		json_t *verdict = json_pack("{s:s, s:n, s:n}", "name", name, "passed", "value");
+		struct error err = { 0 };
+
+		json_set_text(subject, "check", name);
+		if (!decide(instance, tallies, ending, check, subject, verdict, &err))
+			json_set_text(verdict, "error", err.message);
+		json_push(verdicts, verdict);
+	}
+	return verdicts;
+}

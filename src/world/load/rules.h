@@ -1,0 +1,10 @@
+/* What the loader refuses in a world's rules and checks. */
+#pragma once
+
+#include "world/load/world.h"
+
+/* The keys of one entry under `rules`. */
+extern const struct key rule_keys[];
+
+/* Checks the rules, and the checks of the world, its tasks and its goals. */
+MUST_CHECK bool rules_check_world(struct world *world, struct error *err);
