@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "evidence/transcript.h"
+#include "evidence/transcript/transcript.h"
 
 #define BACKLOG_LIMIT MIB
 

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "evidence/log/events.h"
 #include "evidence/log/runs.h"
-#include "evidence/transcript.h"
+#include "evidence/transcript/transcript.h"
 
 enum { FOLLOW_INTERVAL_US = 50000 };
 

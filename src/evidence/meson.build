@@ -1,9 +1,9 @@
 core_sources += files(
-  'transcript.c',
   'ledger/anchors.c', 'ledger/commit.c', 'ledger/ledger.c', 'ledger/ledger_view.c',
   'ledger/merkle.c', 'ledger/note.c', 'ledger/signer.c',
   'log/chain.c', 'log/events.c', 'log/lines.c', 'log/listing.c', 'log/lock.c', 'log/run.c',
   'log/runs.c', 'log/stored_name.c', 'log/worlds.c',
+  'transcript/transcript.c',
   'verify/audit.c', 'verify/problems.c', 'verify/scene.c', 'verify/strays.c',
   'verify/verification.c', 'verify/verify.c',
 )

@@ -10,7 +10,7 @@
 #include "evidence/log/listing.h"
 #include "evidence/log/runs.h"
 #include "evidence/log/worlds.h"
-#include "evidence/transcript.h"
+#include "evidence/transcript/transcript.h"
 #include "evidence/verify/verify.h"
 #include "fuzz.h"
 

@@ -1,4 +1,4 @@
-#include "evidence/transcript.h"
+#include "evidence/transcript/transcript.h"
 
 #include <inttypes.h>
 #include <string.h>
