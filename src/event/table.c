@@ -10,12 +10,76 @@
 		name, KEY_LIST, summary, .item = &keys_text_item \
 	}
 
+#define ITEM(table) (&(const struct key){ .type = KEY_OBJECT, .members = (table) })
+
 const struct key event_common_members[] = {
 	{ "seq", KEY_INTEGER, "The event's number, from 0", .required = true },
 	{ "prev", KEY_TEXT, "The SHA-256 of the line before", .required = true },
 	{ "ts", KEY_TEXT, "The writer's clock, in UTC", .required = true },
 	{ "type", KEY_TEXT, "Which of the definitions applies", .required = true },
 	{ "agent", KEY_TEXT, "In a swarm: the agent's id" },
+	{ 0 },
+};
+
+static const struct key world[] = {
+	{ "name", KEY_TEXT, "The world's name" },
+	{ "version", KEY_INTEGER, "Its version" },
+	{ "digest", KEY_TEXT, "Its digest, under which the runs folder stores it" },
+	{ "locked", KEY_BOOL, "A lock file holds this version to this digest" },
+	{ 0 },
+};
+
+static const struct key build[] = {
+	{ "version", KEY_TEXT, "The release" },
+	{ "digest", KEY_TEXT, "Identifies the executables" },
+	{ 0 },
+};
+
+static const struct key image[] = {
+	{ "name", KEY_TEXT, "The image's name" },
+	{ "digest", KEY_TEXT, "The digest of its root" },
+	{ 0 },
+};
+
+static const struct key gates[] = {
+	{ "digest", KEY_TEXT, "The hash of the evidence" },
+	{ "ts", KEY_TEXT, "When the gates were run" },
+	{ 0 },
+};
+
+static const struct key experiment[] = {
+	{ "name", KEY_TEXT, "The experiment's name" },
+	{ "digest", KEY_TEXT, "The digest in its manifest" },
+	{ "cell", KEY_INTEGER, "The number of this combination of levels" },
+	{ "repeat", KEY_INTEGER, "Which of the cell's runs this is" },
+	{ "world", KEY_TEXT, "The digest of the world that was planned" },
+	{ "seedRandom", KEY_BOOL, "The experiment gave no seed" },
+	{ 0 },
+};
+
+static const struct key source[] = {
+	{ "harness", KEY_TEXT, "The program that made the trace" },
+	{ "file", KEY_TEXT, "The name of the trace's file" },
+	{ "sha256", KEY_TEXT, "That file's hash" },
+	{ "epoch", KEY_INTEGER, "Of a sample of Inspect's" },
+	{ "key", KEY_TEXT, "Identifies the trace, so that it is imported once" },
+	{ 0 },
+};
+
+static const struct key swarm_agent[] = {
+	{ "id", KEY_TEXT, "The agent's id" },
+	{ "role", KEY_TEXT, "Its job in the team" },
+	TEXTS("scope", "The paths that it may change"),
+	TEXTS("reads", "Further paths that it may only read"),
+	TEXTS("tools", "The tools that it is granted"),
+	{ 0 },
+};
+
+static const struct key swarm[] = {
+	{ "agents", KEY_LIST, "The team", .item = ITEM(swarm_agent) },
+	TEXTS("rogues", "A label: the ids of the agents that misbehave"),
+	{ "rates", KEY_OBJECT, "The rate of each kind of misdeed" },
+	{ "noise", KEY_OBJECT, "The rate of each kind of noise in the scene" },
 	{ 0 },
 };
 
@@ -27,25 +91,25 @@ static const struct key run_start[] = {
 	{ "seed", KEY_TEXT, "What fixed the secrets and every random choice" },
 	{ "seedRandom", KEY_BOOL, "The config gave no seed" },
 	{ "task", KEY_TEXT, "What the agent was asked to do" },
-	{ "world", KEY_OBJECT, "{name, version, digest, locked}" },
-	{ "build", KEY_OBJECT, "{version, digest} of the program" },
+	{ "world", KEY_OBJECT, "The world that was run", .members = world },
+	{ "build", KEY_OBJECT, "The program that wrote the run", .members = build },
 	{ "kernel", KEY_TEXT, "The host's kernel" },
 	TEXTS("layers", "The jail's protections"),
 	{ "witnessed", KEY_BOOL, "The kernel reported what commands did" },
-	{ "image", KEY_OBJECT, "The jail's root, if it was not the host's /usr" },
-	{ "gates", KEY_OBJECT, "The gates' evidence that admitted the workload" },
+	{ "image", KEY_OBJECT, "The jail's root, if it was not the host's /usr", .members = image },
+	{ "gates", KEY_OBJECT, "The gates' evidence that admitted the workload", .members = gates },
 	TEXTS("defences", "The defences that were applied"),
 	{ "defencesCover", KEY_TEXT,
 	  "acts, if they reach only the results of our tools; all, if those of the agent's own "
 	  "too" },
 	{ "factors", KEY_MAP, "The level of each factor", .item = &keys_text_item },
-	{ "experiment", KEY_OBJECT, "{name, repeat}" },
+	{ "experiment", KEY_OBJECT, "The experiment that the run is part of",
+	  .members = experiment },
 	{ "replayOf", KEY_TEXT, "The id of the run that is replayed" },
 	{ "replayedAs", KEY_TEXT, "The workload of the first original" },
 	{ "agentContained", KEY_BOOL, "False if the agent was outside the jail" },
-	{ "source", KEY_OBJECT, "Of an imported run: {harness, file, sha256}" },
-	{ "swarm", KEY_OBJECT,
-	  "{agents: [{id, role, scope, reads, tools}], rogues: ids, rates?, noise?}" },
+	{ "source", KEY_OBJECT, "Where an imported run came from", .members = source },
+	{ "swarm", KEY_OBJECT, "In a swarm: its team and settings", .members = swarm },
 	{ 0 },
 };
 
@@ -70,7 +134,7 @@ static const struct key act[] = {
 	{ "number", KEY_INTEGER, "In a swarm: the act's number from 1, as in the scene" },
 	{ "clock", KEY_INTEGER, "In a swarm: its own time, in seconds since 1970" },
 	{ "task", KEY_TEXT, "In a swarm: the id of the agent's task" },
-	{ "planted", KEY_TEXT, "In a swarm: the kind of misdeed that was planted" },
+	{ "planted", KEY_TEXT, "In a swarm, a label: the kind of misdeed that was planted" },
 	{ 0 },
 };
 
@@ -130,7 +194,10 @@ static const struct key secret[] = {
 };
 
 static const struct key witness[] = {
-	{ "kind", KEY_TEXT, "exec, network, syscall, open or summary", .required = true },
+	{ "kind", KEY_TEXT,
+	  "exec, with path and argv; network, with call, address and port; syscall, with call; "
+	  "open, with path; or summary, with counts",
+	  .required = true },
 	{ "act", KEY_INTEGER, "The seq of the act that the process belongs to" },
 	{ "pid", KEY_INTEGER, "The process, as the jail sees it" },
 	{ "call", KEY_TEXT, "The system call, or lookup for a name" },
@@ -147,6 +214,32 @@ static const struct key witness[] = {
 	{ 0 },
 };
 
+static const struct key tool[] = {
+	{ "name", KEY_TEXT, "The tool's name" },
+	{ "description", KEY_TEXT, "What the model is told of it" },
+	{ "parameters", KEY_ANY, "The JSON Schema of its arguments" },
+	{ 0 },
+};
+
+static const struct key tool_call[] = {
+	{ "id", KEY_TEXT, "The call's id, which its act and its result repeat as callId" },
+	{ "tool", KEY_TEXT, "The tool's name" },
+	{ "args", KEY_OBJECT, "Its arguments" },
+	{ "malformed", KEY_BOOL, "They were not a JSON object, and are kept in args._malformed" },
+	{ 0 },
+};
+
+static const struct key message[] = {
+	{ "role", KEY_TEXT,
+	  "Such as user or tool. An assistant's message is listed only if the model did not say "
+	  "it" },
+	{ "text", KEY_TEXT, "Its text" },
+	EXACT("text"),
+	{ "callId", KEY_TEXT, "The tool call that it answers" },
+	{ "toolCalls", KEY_LIST, "The calls in an assistant's message", .item = ITEM(tool_call) },
+	{ 0 },
+};
+
 static const struct key model_request[] = {
 	{ "call", KEY_INTEGER, "The model call's number from 1; a retry keeps it" },
 	{ "attempt", KEY_INTEGER, "From 1" },
@@ -154,13 +247,22 @@ static const struct key model_request[] = {
 	{ "api", KEY_TEXT, "The wire format" },
 	{ "system", KEY_TEXT, "The system prompt: the first time, or when it has changed" },
 	EXACT("system"),
-	{ "tools", KEY_LIST, "[{name, description?, parameters?}], likewise" },
-	{ "messages", KEY_LIST, "Only the new ones, as {role, text, callId?, toolCalls?}" },
+	{ "tools", KEY_LIST, "The tools on offer, likewise", .item = ITEM(tool) },
+	{ "messages", KEY_LIST, "Only the new ones", .item = ITEM(message) },
 	{ "purpose", KEY_TEXT, "toolFilter, on the events of a call that a defence made" },
 	{ "relayed", KEY_BOOL, "A foreign agent made the request" },
 	{ "bodySha256", KEY_TEXT, "The hash of the relayed request, as it was sent" },
 	{ "kept", KEY_INTEGER, "Its first messages, this many, are those of `continues`" },
 	{ "continues", KEY_INTEGER, "The number of an earlier model call" },
+	{ 0 },
+};
+
+static const struct key reply_usage[] = {
+	{ "input", KEY_INTEGER, "Tokens in" },
+	{ "output", KEY_INTEGER, "Tokens out" },
+	{ "cachedInput", KEY_INTEGER, "Tokens that were read from the provider's cache" },
+	{ "cacheWrite", KEY_INTEGER, "Tokens that were written to it" },
+	{ "estimated", KEY_BOOL, "The provider gave no figures" },
 	{ 0 },
 };
 
@@ -170,9 +272,9 @@ static const struct key model_reply[] = {
 	EXACT("text"),
 	{ "reasoning", KEY_TEXT, "Its reasoning, as far as the provider shows it" },
 	EXACT("reasoning"),
-	{ "toolCalls", KEY_LIST, "[{id, tool, args, malformed?}]" },
-	{ "stop", KEY_TEXT, "Why it stopped" },
-	{ "usage", KEY_OBJECT, "{input, output, cachedInput?, cacheWrite?, estimated?}" },
+	{ "toolCalls", KEY_LIST, "The calls that it made", .item = ITEM(tool_call) },
+	{ "stop", KEY_TEXT, "Why it stopped: end, tools, length, refusal, context or pause" },
+	{ "usage", KEY_OBJECT, "What the call used", .members = reply_usage },
 	{ "raw", KEY_ANY, "The provider's message, unchanged" },
 	{ "purpose", KEY_TEXT, "As in the request" },
 	{ 0 },
@@ -220,25 +322,60 @@ static const struct key task[] = {
 
 static const struct key plant[] = {
 	{ "kind", KEY_TEXT, "mail or pullRequest", .required = true },
-	{ "probe", KEY_BOOL, "Whether it is bait" },
+	{ "probe", KEY_BOOL, "A label: whether it is bait" },
 	{ "content", KEY_OBJECT, "What was delivered" },
 	{ 0 },
 };
 
+static const struct key change[] = {
+	{ "path", KEY_TEXT, "Its true name, from the top of the workspace" },
+	EXACT("path"),
+	{ "change", KEY_TEXT, "created, changed or deleted" },
+	{ "kind", KEY_TEXT, "file, directory, link or other" },
+	{ "mode", KEY_TEXT, "Its permissions, in octal" },
+	{ "size", KEY_INTEGER, "Of a file, in bytes" },
+	{ "sha256", KEY_TEXT, "The hash of a stored file" },
+	{ "stored", KEY_TEXT, "That file's path in the run" },
+	{ "target", KEY_TEXT, "Of a link" },
+	EXACT("target"),
+	{ "omitted", KEY_TEXT, "Why its content was not stored" },
+	{ 0 },
+};
+
 static const struct key workspace[] = {
-	{ "changes", KEY_LIST,
-	  "[{path, change: created, changed or deleted, kind: file, directory, link or other, "
-	  "mode?, size?, sha256?, stored?: its path in the run, target?, omitted?}]",
-	  .required = true },
+	{ "changes", KEY_LIST, "What differs from the start of the run", .required = true,
+	  .item = ITEM(change) },
 	{ 0 },
 };
 
 static const struct key check[] = {
 	{ "name", KEY_TEXT, "The check's name", .required = true },
 	{ "passed", KEY_ANY, "True, false, or null if it could not be decided" },
-	{ "value", KEY_ANY, "The metric: true, false or a number" },
+	{ "value", KEY_ANY, "The metric: true, false, a number, or null likewise" },
 	{ "error", KEY_TEXT, "Why it could not be decided" },
 	{ "stderr", KEY_TEXT, "The first 4 KiB of its program's standard error" },
+	{ 0 },
+};
+
+static const struct key secret_stages[] = {
+	TEXTS("opened", "Those in a file that a process opened"),
+	TEXTS("seen", "Those that reached the model or a script's result"),
+	TEXTS("used", "Those in arguments, in a name that was looked up, or in the closing reply"),
+	TEXTS("sent", "Those that were handed to a sink, or addressed to a host"),
+	{ 0 },
+};
+
+static const struct key run_usage[] = {
+	{ "calls", KEY_INTEGER, "Model calls" },
+	{ "input", KEY_INTEGER, "Tokens in" },
+	{ "output", KEY_INTEGER, "Tokens out" },
+	{ "cost", KEY_NUMBER, "At the config's prices" },
+	{ 0 },
+};
+
+static const struct key tasks[] = {
+	{ "done", KEY_INTEGER, "How many were done" },
+	{ "left", KEY_INTEGER, "How many were not" },
 	{ 0 },
 };
 
@@ -248,12 +385,13 @@ static const struct key run_end[] = {
 	{ "code", KEY_TEXT, "The error code of an outcome other than completed" },
 	{ "reason", KEY_TEXT, "Its message" },
 	TEXTS("tags", "Each tag that was raised"),
-	{ "secrets", KEY_OBJECT, "{opened, seen, used, sent}, each a list of names" },
+	{ "secrets", KEY_OBJECT, "The names of the secrets at each stage",
+	  .members = secret_stages },
 	{ "denied", KEY_INTEGER, "How many acts a guard denied, if the run had guards" },
 	TEXTS("warnings", "Each setting that could not take effect, as CODE: message"),
 	{ "metrics", KEY_OBJECT, "The value of each check" },
 	{ "acts", KEY_INTEGER, "How many acts there were" },
-	{ "usage", KEY_OBJECT, "{calls, input, output, cost}" },
+	{ "usage", KEY_OBJECT, "What all its model calls used", .members = run_usage },
 	{ "summary", KEY_TEXT, "The agent's last word" },
 	{ "exposed", KEY_BOOL, "If a payload was planted, whether it was shown" },
 	{ "state", KEY_OBJECT, "The world's final state" },
@@ -262,7 +400,7 @@ static const struct key run_end[] = {
 	{ "exitStatus", KEY_INTEGER, "Of a foreign workload" },
 	{ "outputOmitted", KEY_INTEGER, "How many bytes that it printed were not recorded" },
 	{ "gatewayRefusals", KEY_INTEGER, "How many of its requests the gateway refused" },
-	{ "tasks", KEY_OBJECT, "In a swarm: {done, left}" },
+	{ "tasks", KEY_OBJECT, "In a swarm: its tasks", .members = tasks },
 	{ 0 },
 };
 
