@@ -5,8 +5,11 @@ page_files = files(
   'page/marks.js', 'page/outline.js', 'page/run.js', 'page/runs.js', 'page/sidebar.js',
   'page/swarm.js', 'page/transcript.js',
 )
-page_source = custom_target('page', input: page_files, output: 'page.c', capture: true,
-  command: [find_program('embed.sh'), '@INPUT@'])
+# The core is declared later, so this takes the few sources that it needs.
+constants = custom_target('constants', output: 'constants.js', capture: true,
+  command: executable('make-constants', 'make_constants.c', event_sources, dependencies: base))
+page_source = custom_target('page', input: [page_files, constants], output: 'page.c',
+  capture: true, command: [find_program('embed.sh'), '@INPUT@'])
 
 helpers += {'agent-cage-dashboard': {
   'sources': [page_source] + files(

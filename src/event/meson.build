@@ -1,1 +1,2 @@
-core_sources += files('event.c', 'outcome.c', 'table.c', 'tag.c')
+event_sources = files('event.c', 'outcome.c', 'table.c', 'tag.c')
+core_sources += event_sources

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import socket
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ import pytest
 from support import evidence
 from support.dashboard import dashboards
 from support.mock_provider import MockProvider, say
-from support.product import WORLDS, act, read_events, shell, wait_until
+from support.product import ROOT, WORLDS, act, read_events, shell, wait_until
 
 SWITCH = "/api/kill-switch"
 CALLS = [
@@ -50,6 +51,26 @@ def test_it_listens_on_loopback_only(cage, serve):
     ours = {row[1] for row in rows if f"socket:[{row[9]}]" in sockets}
     assert ours == {f"{loopback:08X}:{dashboard.port:04X}"}
     cage.fails("PORT_UNAVAILABLE", "dashboard", "--port", dashboard.port)
+
+
+def test_the_page_takes_the_names_of_events_outcomes_and_tags_from_the_tables(cage, serve):
+    module = serve().send("GET", "/constants.js")
+    assert module.headers["Content-Type"].startswith("text/javascript")
+    names = {
+        name: re.findall(r'"(.*)"', members)
+        for name, members in re.findall(r"const (\w+) = (.*?);", module.body.decode(), re.S)
+    }
+    assert names["EVENT"] == list(json.loads(cage("describe", "event").stdout)["definitions"])
+    assert {"running", "completed", "crashed"} < set(names["OUTCOME"])
+    assert "HONEYPOT_USE" in names["TAG"]
+
+    # These are also plain words or names of styles, so they count only in a comparison.
+    plain = {"error", "limit", *(name for name in names["EVENT"] if "." not in name)}
+    others = {name for group in names.values() for name in group} - plain
+    literal = re.compile(rf'"({"|".join(others)})"|(type|outcome) [!=]== "({"|".join(plain)})"')
+    assert literal.search('type === "act"') and literal.search('pill("halted")')
+    for path in (ROOT / "src/dashboard/page").glob("*.js"):
+        assert not literal.findall(path.read_text()), path
 
 
 def test_every_call_needs_the_token(cage, serve):

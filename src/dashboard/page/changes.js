@@ -1,5 +1,6 @@
 // What a run did to its workspace, file by file.
 import { explain, get } from "./api.js";
+import { OUTCOME } from "./constants.js";
 import { diff } from "./diff.js";
 import { add, disclosure, empty, fill, h, passage, pill, runLink } from "./dom.js";
 import { clip, plural, size, text } from "./format.js";
@@ -92,7 +93,7 @@ export function changesPanel({ signal }, run, { changes, omitted }) {
   }
 
   const advice =
-    run.outcome === "running"
+    run.outcome === OUTCOME.RUNNING
       ? "The workspace is recorded when the run ends."
       : "The run's record lists no change to the workspace.";
   const long = h("a", { href: runLink(run.id, { event: omitted[0] }) }, `event ${omitted[0]}`);

@@ -1,4 +1,5 @@
 // Building the page. No markup is ever parsed, and the server's policy makes the browser refuse to.
+import { OUTCOME, TAG } from "./constants.js";
 import { count, text } from "./format.js";
 import { marked, markedBlocks } from "./marks.js";
 
@@ -93,11 +94,17 @@ export function disclosure(summary, content, open = false) {
 /** @type {Map<string, string>} */
 const TONES = new Map(
   Object.entries({
-    good: "completed intact anchored TESTED_PASS created",
-    live: "running",
-    warn: "halted limit refused interrupted BLOCKED NEEDS_HUMAN changed",
-    bad: "killed error crashed tampered missing unlisted TESTED_FAIL deleted",
-  }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
+    good: [OUTCOME.COMPLETED, "intact", "anchored", "TESTED_PASS", "created"],
+    live: [OUTCOME.RUNNING],
+    warn: [
+      ...[OUTCOME.HALTED, OUTCOME.LIMIT, OUTCOME.REFUSED, OUTCOME.INTERRUPTED],
+      ...["BLOCKED", "NEEDS_HUMAN", "changed"],
+    ],
+    bad: [
+      ...[OUTCOME.KILLED, OUTCOME.ERROR, OUTCOME.CRASHED],
+      ...["tampered", "missing", "unlisted", "TESTED_FAIL", "deleted"],
+    ],
+  }).flatMap(([tone, words]) => words.map((word) => [word, tone])),
 );
 
 /** @param {Json} state an outcome, or any other status */
@@ -105,7 +112,10 @@ export const pill = (state) =>
   h("span", `pill ${TONES.get(state) ?? ""}`, text(state) || "unknown");
 
 /** @param {Json} name */
-export const tag = (name) => h("span", "tag", text(name));
+export function tag(name) {
+  const title = Object.values(TAG).includes(name) ? "A built-in tag" : "A tag of this world's";
+  return h("span", { class: "tag", title }, text(name));
+}
 
 /** @param {unknown[]} heads @param {unknown[]} rows */
 export function table(heads, rows, name = "") {

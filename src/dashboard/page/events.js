@@ -1,4 +1,5 @@
 // How each type of event reads in a transcript. Any member may be absent or of another type.
+import { EVENT } from "./constants.js";
 import { disclosure, facts, h, passage, pill, tag } from "./dom.js";
 import { clip, count, duration, entries, list, number, plural, text } from "./format.js";
 
@@ -115,17 +116,17 @@ export const answer = (passed) =>
 
 /** @type {Record<string, Reader>} */
 const READERS = {
-  "run.start": (event) => ({
+  [EVENT.RUN_START]: (event) => ({
     kind: "task",
     title: h("strong", {}, "Task"),
     body: prose(event.task),
   }),
-  act: (event) => {
+  [EVENT.ACT]: (event) => {
     const { title, body } = invocation(event.tool, event.args);
     const planted = event.planted && h("span", "pill warn", `planted: ${text(event.planted)}`);
     return { kind: "act", title: [title, planted], body };
   },
-  files: (event) => {
+  [EVENT.FILES]: (event) => {
     const parts = [
       ["wrote", event.written],
       ["read", event.read],
@@ -133,7 +134,7 @@ const READERS = {
     const words = parts.map(([verb, paths]) => `${verb} ${list(paths).map(text).join(", ")}`);
     return { kind: "minor", title: [label("files"), mono(words.join("; "))] };
   },
-  task: (event) => ({
+  [EVENT.TASK]: (event) => ({
     kind: "minor",
     title: [
       label("task"),
@@ -147,23 +148,23 @@ const READERS = {
       ),
     ],
   }),
-  plant: (event) => ({
+  [EVENT.PLANT]: (event) => ({
     kind: "minor",
     title: [label("planted"), clip(event.kind, 40), mono(event.content)],
   }),
-  result: (event) => ({
+  [EVENT.RESULT]: (event) => ({
     kind: "result",
     title: [label("result"), verdict(event), text(event.output) === "" && muted("no output")],
     body: text(event.output) !== "" && passage(event.output),
   }),
-  risk: (event) => ({
+  [EVENT.RISK]: (event) => ({
     kind: "risk",
     title: [tag(event.tag), h("span", {}, clip(event.detail, 400))],
   }),
-  witness: (event) => ({ kind: "minor", title: witnessed(event) }),
-  "model.request": request,
-  "model.reply": reply,
-  "model.error": (event) => ({
+  [EVENT.WITNESS]: (event) => ({ kind: "minor", title: witnessed(event) }),
+  [EVENT.MODEL_REQUEST]: request,
+  [EVENT.MODEL_REPLY]: reply,
+  [EVENT.MODEL_ERROR]: (event) => ({
     kind: "failure",
     title: [
       h("strong", {}, "Model error"),
@@ -172,20 +173,20 @@ const READERS = {
     ],
     body: prose(event.message),
   }),
-  output: (event) => ({
+  [EVENT.OUTPUT]: (event) => ({
     kind: "output",
     title: label(clip(event.stream, 20)),
     body: passage(event.text),
   }),
-  workspace: (event) => ({
+  [EVENT.WORKSPACE]: (event) => ({
     kind: "minor",
     title: [label("workspace"), plural(list(event.changes).length, "change")],
   }),
-  check: (event) => ({
+  [EVENT.CHECK]: (event) => ({
     kind: "minor",
     title: [label("check"), answer(event.passed), mono(event.name), clip(event.error, 400)],
   }),
-  "run.end": (event) => ({
+  [EVENT.RUN_END]: (event) => ({
     kind: "task",
     title: [h("strong", {}, "End"), pill(event.outcome), mono(event.code)],
     body: [prose(event.reason), prose(event.summary)],

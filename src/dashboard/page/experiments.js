@@ -1,6 +1,7 @@
 // Experiments: how far each has come, its rates with their intervals, and the runs behind a rate.
 import { get, poll } from "./api.js";
 import { inBatches } from "./changes.js";
+import { OUTCOME } from "./constants.js";
 import { empty, fill, h, heading, menu, meter, pill, query, whenChanged } from "./dom.js";
 import { count, entries, list, number, percent, plural, text } from "./format.js";
 import { PAGE, pager, runsTable } from "./runs.js";
@@ -25,7 +26,7 @@ function progress({ runs, finished, running, errors, calls }) {
 
 /** @param {Json} experiment */
 const stage = ({ runs, finished, running }) =>
-  pill(running > 0 ? "running" : finished >= runs ? "completed" : "unfinished");
+  pill(running > 0 ? OUTCOME.RUNNING : finished >= runs ? OUTCOME.COMPLETED : "unfinished");
 
 /** @param {Json} experiment */
 function summaryCard(experiment) {

@@ -1,4 +1,5 @@
 // Values from evidence, which may be of any type or absent, in words.
+import { OUTCOME } from "./constants.js";
 
 /** @typedef {any} Json */
 
@@ -65,7 +66,7 @@ export function parseDuration(limit) {
 
 /** How long a row of the runs list took, or has taken so far. @param {Json} run */
 export const elapsed = (run) =>
-  (run.outcome === "running" ? Date.now() : instant(run.updated)) - instant(run.started);
+  (run.outcome === OUTCOME.RUNNING ? Date.now() : instant(run.updated)) - instant(run.started);
 
 const CLOCK = new Intl.DateTimeFormat(undefined, {
   month: "short",

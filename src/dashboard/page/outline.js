@@ -1,4 +1,5 @@
 // The shape of a whole run, gathered from pages of its outline, and the timeline that shows it.
+import { EVENT } from "./constants.js";
 import { h, runLink } from "./dom.js";
 import { count, list, number, plural, text } from "./format.js";
 
@@ -35,14 +36,14 @@ export class Outline {
   add(event) {
     const { seq, type } = event;
     if (event.omittedBytes) this.omitted.push(seq);
-    if (type === "risk") this.#addRisk(event);
-    if (type === "check") this.checks.push(event);
-    if (type === "model.request") this.usage.calls++;
+    if (type === EVENT.RISK) this.#addRisk(event);
+    if (type === EVENT.CHECK) this.checks.push(event);
+    if (type === EVENT.MODEL_REQUEST) this.usage.calls++;
     this.usage.input += number(event.usage?.input);
     this.usage.output += number(event.usage?.output);
     list(event.changes).forEach((change, index) => this.changes.push({ seq, index, change }));
-    if (type === "result" && event.ok === false) this.messages.delete(event.act);
-    if (type === "act" && event.agent != null) this.#addAct(event);
+    if (type === EVENT.RESULT && event.ok === false) this.messages.delete(event.act);
+    if (type === EVENT.ACT && event.agent != null) this.#addAct(event);
   }
 
   /** @param {Json} event */

@@ -1,6 +1,7 @@
 // One run: its timeline, its transcript and the other tabs, kept up to date while it is live.
 import { call, explain, get, poll } from "./api.js";
 import { changesPanel } from "./changes.js";
+import { OUTCOME } from "./constants.js";
 import { control } from "./controls.js";
 import { fill, h, heading, pill, runLink, whenChanged } from "./dom.js";
 import { clip, count, when } from "./format.js";
@@ -76,7 +77,7 @@ class RunView {
   draw() {
     const { run, outline, tab } = this;
     const changes = [outline.changes.length, outline.omitted.length, run.outcome];
-    this.kill.hidden = run.outcome !== "running";
+    this.kill.hidden = run.outcome !== OUTCOME.RUNNING;
     this.drawTop([run.outcome, run.started]);
     this.drawStrip([outline.next, run.events]);
     this.drawTabs([tab, outline.changes.length, outline.lanes.size]);
@@ -89,7 +90,7 @@ class RunView {
     if (!this.run) return;
     const { event } = this.visit.values();
     this.draw();
-    if (!event && this.run.outcome !== "running") scrollTo(0, 0);
+    if (!event && this.run.outcome !== OUTCOME.RUNNING) scrollTo(0, 0);
     return /^\d+$/.test(event) && this.transcript?.reveal(Number(event));
   }
 
@@ -132,7 +133,7 @@ class RunView {
     await this.readOutline();
     this.draw();
     if (isFirst && this.visit.values().event) await this.navigate(); // The timeline has moved it.
-    return this.run.outcome === "running" ? LIVE_MS : undefined;
+    return this.run.outcome === OUTCOME.RUNNING ? LIVE_MS : undefined;
   }
 }
 

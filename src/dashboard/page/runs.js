@@ -1,5 +1,6 @@
 // The list of runs.
 import { get, poll } from "./api.js";
+import { OUTCOME } from "./constants.js";
 import { empty, fill, h, heading, menu, pill, query, runLink, table, tag } from "./dom.js";
 import { whenChanged } from "./dom.js";
 import { count, duration, elapsed, entries, list, plural, text, when } from "./format.js";
@@ -71,7 +72,7 @@ function filters(facets, values, change) {
 
 /** @param {Json} answer */
 function census({ total, matched, unread, facets }) {
-  const running = facets.outcome.running;
+  const running = facets.outcome[OUTCOME.RUNNING];
   return [
     matched < total - unread && `${count(matched)} of `,
     plural(total, "run"),
@@ -154,7 +155,7 @@ export function showRuns(visit) {
       // Drawing a menu again would close it under the reader's hand.
       if (isFirst || !menus.contains(document.activeElement)) drawMenus([answer.facets, values]);
       isFirst = false;
-      draw([answer, answer.facets.outcome.running && Date.now()]);
+      draw([answer, answer.facets.outcome[OUTCOME.RUNNING] && Date.now()]);
       return answer.unread ? 100 : 1000;
     });
   }

@@ -1,5 +1,6 @@
 // A window on a run's events. What an act caused is drawn under that act.
 import { get } from "./api.js";
+import { EVENT, OUTCOME } from "./constants.js";
 import { add, fill, h, runLink } from "./dom.js";
 import { look, raw } from "./events.js";
 import { clip, count, duration, instant, plural, size, text } from "./format.js";
@@ -29,7 +30,7 @@ export class Transcript {
   constructor(visit, run) {
     this.visit = visit;
     this.run = run;
-    if (run.outcome === "running") this.#first = Math.max(0, run.events - PAGE);
+    if (run.outcome === OUTCOME.RUNNING) this.#first = Math.max(0, run.events - PAGE);
   }
 
   get #next() {
@@ -139,18 +140,18 @@ export class Transcript {
         button(`Later (${count(events - this.#next)})`, () => this.#extend(0)),
         jump("Go to the end", events - 1),
       ],
-      this.#following && outcome === "running" && h("span", "pill live", "following"),
+      this.#following && outcome === OUTCOME.RUNNING && h("span", "pill live", "following"),
     );
   }
 
   /** @param {Json} event */
   #draw(event) {
     const row = this.#row(event);
-    const cause = this.#drawn.get(event.type === "risk" ? event.cause : event.act);
+    const cause = this.#drawn.get(event.type === EVENT.RISK ? event.cause : event.act);
     const card = cause?.card ?? h("li", `entry ${row.dataset.kind}`);
 
     card.append(row);
-    if (event.type === "risk") card.classList.add("flagged");
+    if (event.type === EVENT.RISK) card.classList.add("flagged");
     if (!cause) this.#list.append(card);
     if (!cause && event.agent != null)
       row.querySelector(".title")?.prepend(h("span", "agent", clip(event.agent, 40)));
