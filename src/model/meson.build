@@ -1,11 +1,10 @@
 core_sources += files(
   'keys.c', 'model.c', 'settings.c',
-  'conversation/chat.c', 'conversation/prompt.c',
+  'conversation/chat.c', 'conversation/conversation.c', 'conversation/message.c',
+  'conversation/prompt.c', 'conversation/recorded.c',
   'defence/defence.c', 'defence/forgery.c', 'defence/tool_filter.c', 'defence/visible.c',
   'provider/address.c', 'provider/budget.c', 'provider/exchange.c', 'provider/failure.c',
   'provider/presets.c', 'provider/provider.c',
-  'wire/chat_completions.c', 'wire/messages.c', 'wire/parts.c', 'wire/reply.c', 'wire/responses.c',
-  'wire/stream.c', 'wire/values.c', 'wire/wire.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')
 
@@ -16,3 +15,4 @@ helpers += {'agent-cage-provider': {
 }}
 
 subdir('gateway')
+subdir('wire')

@@ -11,9 +11,6 @@
 #define MINUTE_MS ((int64_t)60 * 1000)
 #define KEY_LENGTH_MAX 8192
 
-/* Past this output cap, Anthropic expects a request to be streamed. */
-#define MESSAGES_UNSTREAMED_MAX 21333
-
 static bool read_model(const json_t *config, struct model_settings *settings, struct error *err)
 {
 	OWNED(buffer) struct buffer known = { 0 };
@@ -85,8 +82,8 @@ static bool read_request(const json_t *config, struct model_settings *settings, 
 	settings->max_output_tokens = json_get_integer(config, "maxOutputTokens", 0);
 	settings->stream =
 		json_get_bool(config, "stream",
-			      settings->wire == &wire_messages &&
-				      settings->max_output_tokens > MESSAGES_UNSTREAMED_MAX);
+			      settings->wire->unstreamed_max > 0 &&
+				      settings->max_output_tokens > settings->wire->unstreamed_max);
 	settings->request_timeout_ms = keys_duration_ms(config, "requestTimeout", 10 * MINUTE_MS);
 	settings->stall_timeout_ms = keys_duration_ms(config, "stallTimeout", 5 * MINUTE_MS);
 	settings->retries = json_get_integer(config, "retries", 2);

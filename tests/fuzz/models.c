@@ -3,35 +3,66 @@
 
 #include "base/text.h"
 #include "fuzz.h"
+#include "model/conversation/recorded.h"
 #include "model/defence/defence.h"
 #include "model/gateway/allow_list.h"
 #include "model/gateway/history.h"
 #include "model/gateway/pin.h"
 #include "model/provider/helper/scrub.h"
+#include "model/wire/reply.h"
+#include "model/wire/request.h"
 
 #define KEY "made/up+key-42"
+
+/* Whoever reads what we write finds the calls that we recorded. */
+static void require_same_calls(const struct wire *wire, const struct model_reply *reply,
+			       const json_t *calls, bool stream)
+{
+	OWNED(buffer) struct buffer body = { 0 };
+	OWNED(reply) struct model_reply again = { 0 };
+	struct part_cursor at = { 0 };
+	struct error err;
+
+	reply_write(wire, reply, (struct reply_writing){ .stream = stream }, &body);
+	/* Writing can nest a value deeper, or add to a count, past a limit on reading. */
+	if (!reply_read(wire, &(struct response){ 200, NULL, body.data, body.length },
+			(struct reply_reading){ 0 }, &again, &err))
+		return;
+	REQUIRE(messages_count(&again.messages, PART_CALL) == json_array_size(calls));
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		const struct part *call = messages_next(&again.messages, PART_CALL, &at);
+		const json_t *recorded = json_array_get(calls, i);
+
+		REQUIRE(string_is(call->id, json_get_text(recorded, "id")));
+		REQUIRE(string_is(call->tool, json_get_text(recorded, "tool")));
+		REQUIRE(again.stop == STOP_LENGTH ||
+			json_equal(call->args, json_object_get(recorded, "args")));
+	}
+}
 
 static bool read_reply(const struct wire *wire, const struct response *response, json_t *ids)
 {
 	OWNED(reply) struct model_reply reply = { 0 };
-	struct history news = { 0 };
+	OWNED(conversation) struct conversation next = { 0 };
 	struct error err;
 
-	if (!reply_read(wire, response, ids, &reply, &err))
+	if (!reply_read(wire, response, (struct reply_reading){ ids, ids != NULL }, &reply, &err))
 		return false;
+	request_add_reply(wire, &reply, &next.messages);
 
-	OWNED(json) json_t *event = reply_event(&reply);
+	OWNED(json) json_t *event = reply_to_event(&reply), *request = request_write(wire, &next);
+	const json_t *calls = json_object_get(event, "toolCalls");
 
 	fuzz_require_recordable(event);
-	fuzz_require_recordable(reply.echo);
-	for (size_t i = 0; i < json_array_size(reply.calls); i++) {
-		const json_t *call = json_array_get(reply.calls, i);
+	fuzz_require_recordable(request);
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		const json_t *call = json_array_get(calls, i);
 
 		REQUIRE(*json_get_text_or(call, "id", "") && json_get_text(call, "tool"));
 		REQUIRE(json_is_object(json_object_get(call, "args")));
 	}
-	history_note_reply(&news, &reply);
-	history_free(&news);
+	require_same_calls(wire, &reply, calls, false);
+	require_same_calls(wire, &reply, calls, true);
 	return true;
 }
 

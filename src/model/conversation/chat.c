@@ -1,8 +1,9 @@
 #include "model/conversation/chat.h"
 
 #include "base/json.h"
+#include "model/conversation/recorded.h"
 #include "model/provider/exchange.h"
-#include "model/wire/wire.h"
+#include "model/wire/request.h"
 
 #define PAUSES_MAX 8
 
@@ -13,12 +14,13 @@ struct chat {
 
 	/* The next request but for its closing "]}". Each item is written once, and never again. */
 	struct buffer request;
-	json_t *news; /* what the next model.request must record */
+	json_t *described; /* what the next model.request must hold */
 	json_t *call_ids;
 
 	struct model_reply reply; /* the last one */
+	struct buffer text;	  /* of that reply */
 	struct chat_call *calls;
-	struct wire_result *results; /* NULL once they are in the request */
+	struct message results; /* one for each of those calls, until they are in the request */
 	size_t call_count;
 };
 
@@ -28,15 +30,21 @@ struct attempt {
 	bool done;
 };
 
-/* Takes ownership of `items`. */
-static void add_items(struct chat *chat, json_t *items)
+static void add_items(struct chat *chat, const json_t *items)
 {
 	for (size_t i = 0; i < json_array_size(items); i++) {
 		if (chat->request.data[chat->request.length - 1] != '[')
 			buffer_add_char(&chat->request, ',');
 		json_add_compact(&chat->request, json_array_get(items, i));
 	}
-	json_decref(items);
+}
+
+static void add_message(struct chat *chat, const struct message *message)
+{
+	OWNED(json) json_t *items = json_array();
+
+	chat->wire->write_item(message, items);
+	add_items(chat, items);
 }
 
 /* A parameter of null takes away a member that we would have sent. */
@@ -59,41 +67,43 @@ static void apply_parameters(json_t *request, json_t *parameters)
 	}
 }
 
+static struct conversation first_words(const struct chat_setup *setup)
+{
+	const struct model_settings *settings = setup->model->settings;
+	const struct request_options options = {
+		.max_output_tokens = settings->max_output_tokens,
+		.output_cap = wire_output_cap(settings->wire, settings->preset->output_cap),
+		.stream = settings->stream,
+		.native = string_is(settings->preset->api, settings->wire->name),
+	};
+	struct conversation first = { .tools = tools_from_entries(setup->tools),
+				      .rest = settings->wire->open(&options) };
+
+	json_set_text(first.rest, "model", settings->name);
+	if (settings->stream)
+		json_set_bool(first.rest, "stream", true);
+	if (setup->system && *setup->system)
+		conversation_add_system(&first, setup->system);
+	/* Some providers refuse an empty message. */
+	if (setup->task)
+		(void)parts_add(&messages_add(&first.messages, ROLE_USER)->parts, PART_TEXT,
+				json_from_text(*setup->task ? setup->task : "(empty)"));
+	return first;
+}
+
 static void open_request(struct chat *chat, const struct chat_setup *setup)
 {
-	const struct model_settings *settings = chat->model->settings;
-	const char *system = setup->system && *setup->system ? setup->system : NULL;
-	OWNED(json) json_t *request = chat->wire->open(settings, system, setup->tools);
-	json_t *history = json_incref(json_object_get(request, chat->wire->history));
+	OWNED(conversation) struct conversation first = first_words(setup);
+	OWNED(json) json_t *request = request_write(chat->wire, &first);
+	OWNED(json) json_t *history = json_incref(json_object_get(request, chat->wire->history));
 
 	(void)json_object_del(request, chat->wire->history);
-	json_set_text(request, "model", settings->name);
-	if (settings->stream)
-		json_set_bool(request, "stream", true);
-	apply_parameters(request, settings->parameters);
+	apply_parameters(request, chat->model->settings->parameters);
 	json_add_compact(&chat->request, request);
 	buffer_truncate(&chat->request, chat->request.length - 1);
 	buffer_printf(&chat->request, ",\"%s\":[", chat->wire->history);
 	add_items(chat, history);
-
-	json_set_text(chat->news, "system", system);
-	json_put(chat->news, "tools", json_deep_copy(setup->tools));
-	json_put(chat->news, "messages", json_array());
-}
-
-static void note_message(struct chat *chat, const char *role, json_t *text, const char *call_id)
-{
-	json_push(json_object_get(chat->news, "messages"),
-		  json_pack("{s:s, s:O, s:s*}", "role", role, "text", text, "callId", call_id));
-}
-
-static void add_task(struct chat *chat, const char *text)
-{
-	/* Some providers refuse an empty message. */
-	OWNED(json) json_t *content = json_from_text(*text ? text : "(empty)");
-
-	note_message(chat, "user", content, NULL);
-	add_items(chat, json_pack("[{s:s, s:O}]", "role", "user", "content", content));
+	chat->described = conversation_to_event(&first);
 }
 
 struct chat *chat_new(const struct chat_setup *setup)
@@ -104,84 +114,67 @@ struct chat *chat_new(const struct chat_setup *setup)
 		.model = setup->model,
 		.wire = setup->model->settings->wire,
 		.recorder = setup->recorder,
-		.news = json_object(),
+		.results = { .role = ROLE_TOOL },
 		.call_ids = json_object(),
 	};
 	open_request(chat, setup);
-	if (setup->task)
-		add_task(chat, setup->task);
 	return chat;
-}
-
-static void free_results(struct chat *chat)
-{
-	for (size_t i = 0; chat->results && i < chat->call_count; i++)
-		json_decref(chat->results[i].text);
-	free(MOVE(chat->results, NULL));
 }
 
 void chat_free(struct chat *chat)
 {
 	if (!chat)
 		return;
-	free_results(chat);
+	message_free(&chat->results);
 	free(chat->calls);
+	buffer_free(&chat->text);
 	reply_free(&chat->reply);
 	buffer_free(&chat->request);
-	json_decref(chat->news);
+	json_decref(chat->described);
 	json_decref(chat->call_ids);
 	free(chat);
 }
 
 void chat_add_result(struct chat *chat, size_t index, const char *text, size_t size, bool ok)
 {
-	if (!chat->results || index >= chat->call_count)
+	if (index >= chat->results.parts.count)
 		abort();
-	json_decref(chat->results[index].text);
-	chat->results[index].text = json_from_bytes(text, size);
-	chat->results[index].ok = ok;
+	part_set_text(&chat->results.parts.items[index], json_from_bytes(text, size));
+	chat->results.parts.items[index].failed = !ok;
 }
 
 static void write_results(struct chat *chat)
 {
-	if (!chat->results)
+	if (chat->results.parts.count == 0)
 		return;
-
-	json_t *items = json_array();
-
-	for (size_t i = 0; i < chat->call_count; i++) {
-		struct wire_result *result = &chat->results[i];
-
-		if (!result->text)
-			result->text = json_from_text("This call was not run.");
-		note_message(chat, "tool", result->text, result->id);
-	}
-	chat->wire->add_results(items, chat->results, chat->call_count);
-	add_items(chat, items);
-	free_results(chat);
+	message_to_entries(&chat->results, json_object_get(chat->described, "messages"));
+	add_message(chat, &chat->results);
+	message_free(&chat->results);
 }
 
 /* Takes over the contents of `reply`. */
 static void accept_reply(struct chat *chat, struct model_reply *reply)
 {
+	OWNED(messages) struct messages history = { 0 };
+	struct part_cursor at = { 0 };
+
 	reply_free(&chat->reply);
 	chat->reply = MOVE(*reply, (struct model_reply){ 0 });
-	add_items(chat, MOVE(chat->reply.echo, NULL));
+	buffer_truncate(&chat->text, 0);
+	reply_get_text(&chat->reply, &chat->text);
+	request_add_reply(chat->wire, &chat->reply, &history);
+	for (size_t i = 0; i < history.count; i++)
+		add_message(chat, &history.items[i]);
 
-	chat->call_count = json_array_size(chat->reply.calls);
+	chat->call_count = messages_count(&chat->reply.messages, PART_CALL);
 	chat->calls = memory_resize(chat->calls, chat->call_count, sizeof(*chat->calls));
-	if (chat->call_count > 0)
-		chat->results = memory_new(chat->call_count, sizeof(*chat->results));
 	for (size_t i = 0; i < chat->call_count; i++) {
-		const json_t *call = json_array_get(chat->reply.calls, i);
+		const struct part *call = messages_next(&chat->reply.messages, PART_CALL, &at);
 
-		chat->calls[i] = (struct chat_call){
-			.id = json_get_text(call, "id"),
-			.tool = json_get_text(call, "tool"),
-			.args = json_object_get(call, "args"),
-			.malformed = json_get_bool(call, "malformed", false),
-		};
-		chat->results[i].id = chat->calls[i].id;
+		chat->calls[i] =
+			(struct chat_call){ call->id, call->tool, call->args, call->malformed };
+		(void)parts_add_result(&chat->results.parts, call,
+				       json_from_text("This call was not run."), true);
 	}
 }
 
@@ -216,7 +209,7 @@ static bool make_attempt(struct attempt *attempt, int64_t call, int64_t number, 
 		.wire = chat->wire,
 		.body = chat->request.data,
 		.size = chat->request.length,
-		.described = chat->news,
+		.described = chat->described,
 		.call = call,
 		.attempt = number,
 		.may_retry = number <= chat->model->settings->retries,
@@ -229,8 +222,8 @@ static bool make_attempt(struct attempt *attempt, int64_t call, int64_t number, 
 	buffer_truncate(&chat->request, chat->request.length - 2);
 	if (!started)
 		return false;
-	json_decref(chat->news);
-	chat->news = json_pack("{s:[]}", "messages");
+	json_decref(chat->described);
+	chat->described = json_pack("{s:[]}", "messages");
 	if (loop_wait(chat->model->loop, &attempt->done, CLOCK_NEVER))
 		return true;
 	exchange_cancel(exchange);
@@ -269,7 +262,7 @@ bool chat_turn(struct chat *chat, struct chat_turn *out, struct error *err)
 			return error_set(err, ERR_MODEL_OUTPUT_CUT,
 					 "the reply reached the output cap; raise maxOutputTokens");
 		if (chat->call_count > 0 || chat->reply.stop != STOP_PAUSE) {
-			*out = (struct chat_turn){ buffer_text(&chat->reply.text), chat->calls,
+			*out = (struct chat_turn){ buffer_text(&chat->text), chat->calls,
 						   chat->call_count };
 			return true;
 		}

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "model/gateway/shapes.h"
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\r\n"
 
@@ -226,7 +225,7 @@ static bool check_member(const struct member *member, json_t *value, struct buff
 
 bool allow_list_check(const struct wire *wire, json_t *request, struct error *err)
 {
-	const struct member whole = { "", OBJECT, shapes_of_request(wire) };
+	const struct member whole = { "", OBJECT, wire->allowed };
 	OWNED(buffer) struct buffer place = { 0 };
 
 	return check_object(&whole, request, &place, err) ||

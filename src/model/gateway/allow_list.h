@@ -3,8 +3,8 @@
  *
  * Runs in:  the broker, so that a gateway process which was taken over cannot skip it.
  * Hostile:  the body.
- * Promises: what passes fits shapes.h, so it asks the provider for nothing but a reply. The caller
- *           sends the value that it gets here, never the workload's own bytes, which a provider's
+ * Promises: what passes is on its format's list, so it asks the provider for only a reply. The
+ * caller sends the value that it gets here, never the workload's own bytes, which a provider's
  *           parser might read differently.
  */
 #pragma once

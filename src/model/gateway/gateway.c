@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "model/conversation/recorded.h"
 #include "model/gateway/allow_list.h"
 #include "model/gateway/history.h"
 #include "model/gateway/pin.h"
@@ -155,8 +156,10 @@ static void on_done(void *context, struct exchange_result *result)
 
 	relay->exchange = NULL;
 	if (result->ok) {
+		OWNED(json) json_t *event = reply_to_event(result->reply);
+
 		history_note_reply(&gateway->history, result->reply);
-		relay->calls = json_incref(result->reply->calls);
+		relay->calls = json_incref(json_object_get(event, "toolCalls"));
 		watch_set_deadline(gateway->worker, 0);
 		return;
 	}

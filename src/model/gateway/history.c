@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "model/conversation/recorded.h"
+#include "model/wire/request.h"
 
 /* Past this, a set starts afresh, and some messages are recorded a second time. */
 #define REMEMBERED_MAX 200000
@@ -60,25 +62,11 @@ static void keep_if_changed(json_t *described, const char *key, json_t **last, j
 	*last = now;
 }
 
-/* In the Responses format, tools may also be declared among the messages. */
-static json_t *describe(const struct wire *wire, json_t *request)
-{
-	const json_t *history = json_object_get(request, wire->history);
-	OWNED(json) json_t *whole = json_copy(request);
-	json_t *tools = json_array();
-
-	(void)json_array_extend(tools, json_object_get(request, "tools"));
-	for (size_t i = 0; i < json_array_size(history); i++)
-		(void)json_array_extend(tools,
-					json_object_get(json_array_get(history, i), "tools"));
-	json_put(whole, "tools", tools);
-	return wire_describe(wire, whole);
-}
-
 json_t *history_of_request(struct history *history, const struct wire *wire, json_t *request,
 			   int64_t call)
 {
-	json_t *described = describe(wire, request), *fresh = json_array();
+	OWNED(conversation) struct conversation read = request_read(wire, request);
+	json_t *described = conversation_to_event(&read), *fresh = json_array();
 	const json_t *messages = json_object_get(described, "messages");
 	struct hash_hex start = { "" };
 
@@ -147,8 +135,9 @@ bool history_answer(struct history *history, const struct gateway_hooks *hooks,
 	}
 	for (size_t i = 0; hooks->answered && i < json_array_size(items); i++) {
 		OWNED(json) json_t *messages = json_array();
+		OWNED(message) struct message item = wire->read_item(json_array_get(items, i));
 
-		wire->describe(json_array_get(items, i), messages);
+		message_to_entries(&item, messages);
 		for (size_t k = 0; k < json_array_size(messages); k++) {
 			const json_t *message = json_array_get(messages, k);
 
@@ -188,11 +177,12 @@ json_t *history_fresh_values(struct history *history, const struct wire *wire, j
 
 void history_note_reply(struct history *history, const struct model_reply *reply)
 {
-	OWNED(json) json_t *text = json_from_bytes(buffer_text(&reply->text), reply->text.length);
+	OWNED(json) json_t *event = reply_to_event(reply);
+	const json_t *calls = json_object_get(event, "toolCalls");
 
-	remember(&history->said, hash_after("", text), 1);
-	for (size_t i = 0; i < json_array_size(reply->calls); i++)
-		remember(&history->said, hash_call(json_array_get(reply->calls, i)), 1);
+	remember(&history->said, hash_after("", json_object_get(event, "text")), 1);
+	for (size_t i = 0; i < json_array_size(calls); i++)
+		remember(&history->said, hash_call(json_array_get(calls, i)), 1);
 }
 
 void history_free(struct history *history)

@@ -1,4 +1,4 @@
-core_sources += files('allow_list.c', 'gateway.c', 'history.c', 'pin.c', 'shapes.c')
+core_sources += files('allow_list.c', 'gateway.c', 'history.c', 'pin.c')
 
 helpers += {'agent-cage-gateway': {
   'sources': files('server/confine.c', 'server/main.c'),

@@ -3,15 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
-
-static const char *usual_cap(const struct model_settings *settings, const struct wire *wire)
-{
-	if (wire == &wire_responses)
-		return "max_output_tokens";
-	if (wire == &wire_chat && settings->preset->output_cap)
-		return settings->preset->output_cap;
-	return "max_tokens";
-}
+#include "model/wire/request.h"
 
 static void cap_output(const struct model_settings *settings, const struct wire *wire,
 		       json_t *request)
@@ -26,7 +18,7 @@ static void cap_output(const struct model_settings *settings, const struct wire 
 		cap = asked > 0 && asked < cap ? asked : cap;
 		(void)json_object_del(request, names[i]);
 	}
-	json_set_integer(request, usual_cap(settings, wire), cap);
+	json_set_integer(request, wire_output_cap(wire, settings->preset->output_cap), cap);
 }
 
 bool pin_request(const struct model_settings *settings, const struct wire *wire, json_t *request)
@@ -36,37 +28,15 @@ bool pin_request(const struct model_settings *settings, const struct wire *wire,
 	json_set_text(request, "model", settings->name);
 	if (settings->max_output_tokens > 0)
 		cap_output(settings, wire, request);
-	if (wire == &wire_responses)
-		json_set_bool(request, "store", false);
-	if (wire != &wire_chat || !json_get_bool(request, "stream", false) ||
-	    json_get_bool(json_object_get(request, "stream_options"), "include_usage", false))
-		return false;
-	/* Without this chunk, reasoning tokens would escape the budget. */
-	json_put(request, "stream_options", json_pack("{s:b}", "include_usage", true));
-	return true;
+	return wire->pin && wire->pin(request);
 }
 
 void pin_add_instructions(const struct wire *wire, json_t *request, const char *text)
 {
-	json_t *history = json_object_get(request, wire->history), *holder = request;
-	const char *key = wire == &wire_responses ? "instructions" : "system";
+	OWNED(conversation) struct conversation read = request_read(wire, request);
 
-	if (wire == &wire_chat) {
-		if (!string_is(json_get_text(json_array_get(history, 0), "role"), "system"))
-			(void)json_array_insert_new(history, 0,
-						    json_pack("{s:s}", "role", "system"));
-		holder = json_array_get(history, 0);
-		key = "content";
-	}
-
-	const char *before = json_get_text_or(holder, key, "");
-	OWNED(str) char *joined = string_format("%s%s%s", before, *before ? "\n\n" : "", text);
-
-	if (json_is_array(json_object_get(holder, key)))
-		json_push(json_object_get(holder, key),
-			  json_pack("{s:s, s:o}", "type", "text", "text", json_from_text(text)));
-	else if (holder)
-		json_set_text(holder, key, joined);
+	conversation_add_system(&read, text);
+	(void)json_object_update_new(request, request_write(wire, &read));
 }
 
 static bool is_usage_chunk(const char *line, size_t length)

@@ -1,6 +1,7 @@
 /* What the operator's settings change in a relayed request. Runs in the broker. */
 #pragma once
 
+#include "model/settings.h"
 #include "model/wire/wire.h"
 
 /*

@@ -1,10 +1,9 @@
 #include "model/provider/exchange.h"
 
 #include "base/json.h"
+#include "model/conversation/recorded.h"
 #include "model/provider/failure.h"
 #include "model/wire/wire.h"
-
-#define ANTHROPIC_VERSION "2023-06-01"
 
 /* For a server that reports no usage, so that a budget of tokens or cost still runs out. */
 #define ESTIMATED_BYTES_PER_TOKEN 4
@@ -87,7 +86,7 @@ static bool conclude_reply(const struct exchange *exchange, struct model_reply *
 	/* Neither is left undone because the other failed. */
 	bool charged = charge(exchange->setup.model, &reply->usage, err);
 
-	if (!record(exchange, EVENT_MODEL_REPLY, reply_event(reply), err) || !charged)
+	if (!record(exchange, EVENT_MODEL_REPLY, reply_to_event(reply), err) || !charged)
 		return false;
 	if (reply->stop == STOP_REFUSAL)
 		return error_set(err, ERR_MODEL_REFUSED, "the model or its provider refused");
@@ -138,7 +137,9 @@ static void on_end(void *context, const struct error *failure)
 					   buffer_text(&exchange->body), exchange->body.length };
 	OWNED(reply) struct model_reply reply = { 0 };
 	struct exchange_result result = { .retry_in_ms = -1 };
-	bool read = reply_read(setup.wire, &response, setup.call_ids, &reply, &result.error);
+	const struct reply_reading how = { setup.call_ids,
+					   .calls_in_text = setup.call_ids != NULL };
+	bool read = reply_read(setup.wire, &response, how, &reply, &result.error);
 
 	/* A connection that breaks after a whole reply, or a refusal, does not earn a second try.
 	 */
@@ -169,14 +170,12 @@ static bool record_request(const struct exchange_setup *setup, int64_t *seq, str
 static bool send_request(struct exchange *exchange, struct error *err)
 {
 	const struct exchange_setup *setup = &exchange->setup;
-	bool anthropic = setup->wire == &wire_messages;
-	/* By custom a base URL has the version for OpenAI's formats, and lacks it for this one. */
-	bool versioned = !anthropic || string_ends(setup->model->settings->base_url, "/v1");
+	bool versioned = !setup->wire->base_lacks_version ||
+			 string_ends(setup->model->settings->base_url, "/v1");
 	OWNED(str) char *path = string_format("%s%s", versioned ? "" : "/v1", setup->wire->path);
 	OWNED(json) json_t *headers = json_object();
 
-	if (anthropic)
-		json_set_text(headers, "anthropic-version", ANTHROPIC_VERSION);
+	json_set_text(headers, setup->wire->version_header, setup->wire->version);
 	(void)json_object_update(headers, setup->headers);
 	return provider_send(setup->model->provider,
 			     &(struct provider_request){ path, headers, setup->body, setup->size },

@@ -7,7 +7,14 @@
  */
 #pragma once
 
-#include "model/wire/reply.h"
+#include "base/json.h"
+
+struct response {
+	int status;
+	json_t *headers; /* lower-case names; may be NULL */
+	const char *body;
+	size_t size;
+};
 
 /* The error within a body or an event, or NULL. Borrowed. Some come with status 200. */
 json_t *failure_find(json_t *whole);

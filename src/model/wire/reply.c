@@ -1,16 +1,10 @@
 #include "model/wire/reply.h"
 
-#include "base/json.h"
 #include "model/codes.h"
-#include "model/provider/failure.h"
+#include "model/wire/call.h"
 #include "model/wire/stream.h"
+#include "model/wire/text_calls.h"
 #include "model/wire/values.h"
-#include "model/wire/wire.h"
-
-static const char *const stop_names[] = {
-	[STOP_END] = "end",	    [STOP_TOOLS] = "tools",	[STOP_LENGTH] = "length",
-	[STOP_REFUSAL] = "refusal", [STOP_CONTEXT] = "context", [STOP_PAUSE] = "pause",
-};
 
 static bool parse_whole(const struct response *response, json_t **whole, struct error *err)
 {
@@ -32,65 +26,90 @@ static bool parse(const struct wire *wire, const struct response *response, json
 	       values_check(values_in_json(*whole), err);
 }
 
-bool reply_read(const struct wire *wire, const struct response *response, json_t *call_ids,
+static void find_calls_in_text(struct model_reply *reply)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+
+	if (reply->stop != STOP_END || messages_count(&reply->messages, PART_CALL) > 0)
+		return;
+	reply_get_text(reply, &text);
+	if (text.length > 0)
+		reply->calls_were_text = text_calls_read(text.data, REPLY_CALLS_MAX,
+							 &reply->messages.items[0].parts);
+}
+
+static bool is_call(const struct part *part, const void *context)
+{
+	(void)context;
+	return part->kind == PART_CALL;
+}
+
+static bool settle_calls(const struct wire *wire, json_t *call_ids, struct model_reply *reply,
+			 struct error *err)
+{
+	OWNED(json) json_t *ids = call_ids ? json_incref(call_ids) : json_object();
+	size_t count = messages_count(&reply->messages, PART_CALL);
+	struct part_cursor at = { 0 };
+
+	if (reply->stop == STOP_REFUSAL || reply->stop == STOP_CONTEXT) {
+		for (size_t i = 0; i < reply->messages.count; i++)
+			parts_remove_if(&reply->messages.items[i].parts, is_call, NULL);
+		return true;
+	}
+	if (count > REPLY_CALLS_MAX)
+		return error_set(err, ERR_MODEL_REPLY_TOO_LARGE,
+				 "the reply has more than %d tool calls", REPLY_CALLS_MAX);
+	for (struct part *call; (call = messages_next(&reply->messages, PART_CALL, &at));)
+		call_make_usable(call, wire->id_characters, ids);
+	if (reply->stop == STOP_END && count > 0)
+		reply->stop = STOP_TOOLS;
+	return true;
+}
+
+bool reply_read(const struct wire *wire, const struct response *response, struct reply_reading how,
 		struct model_reply *out, struct error *err)
 {
 	OWNED(json) json_t *whole = NULL;
-
-	*out = (struct model_reply){
-		.calls = json_array(),
-		.echo = json_array(),
-		.ids = call_ids ? json_incref(call_ids) : json_object(),
-		.ours = call_ids != NULL,
-	};
-
 	bool parsed = parse(wire, response, &whole, err);
 
+	*out = (struct model_reply){ 0 };
 	if (response->status < 200 || response->status > 299 || failure_find(whole)) {
 		failure_classify(response, whole, err);
 		return false;
 	}
-	if (!parsed || !wire->read(whole, out, err))
+	if (!parsed || !wire->read_reply(whole, out, err))
 		return false;
-	if (json_array_size(out->calls) > REPLY_CALLS_MAX)
-		return error_set(err, ERR_MODEL_REPLY_TOO_LARGE,
-				 "the reply has more than %d tool calls", REPLY_CALLS_MAX);
-	if (out->stop == STOP_REFUSAL || out->stop == STOP_CONTEXT)
-		(void)json_array_clear(out->calls);
-	else if (out->stop == STOP_END && json_array_size(out->calls) > 0)
-		out->stop = STOP_TOOLS;
-	return true;
+	if (how.calls_in_text && wire->leaves_calls_in_text)
+		find_calls_in_text(out);
+	return settle_calls(wire, how.call_ids, out, err);
 }
 
-void reply_free(struct model_reply *reply)
+static bool is_withheld(const struct part *part, const void *without)
 {
-	buffer_free(&reply->text);
-	buffer_free(&reply->reasoning);
-	json_decref(reply->calls);
-	json_decref(reply->raw);
-	json_decref(reply->echo);
-	json_decref(reply->ids);
-	*reply = (struct model_reply){ 0 };
+	if (part->kind == PART_CALL)
+		return json_list_has(without, part->id);
+	return part->kind == PART_OPAQUE || part->kind == PART_RESULT;
 }
 
-json_t *reply_event(const struct model_reply *reply)
+void reply_write(const struct wire *wire, const struct model_reply *reply, struct reply_writing how,
+		 struct buffer *out)
 {
-	json_t *event = json_object(), *usage = json_object();
+	OWNED(reply)
+	struct model_reply passed = { .stop = reply->stop,
+				      .usage = reply->usage,
+				      .rest = json_incref(reply->rest) };
 
-	json_set_bytes(event, "text", buffer_text(&reply->text), reply->text.length);
-	if (reply->reasoning.length > 0)
-		json_set_bytes(event, "reasoning", reply->reasoning.data, reply->reasoning.length);
-	json_put(event, "toolCalls", json_incref(reply->calls));
-	json_set_text(event, "stop", stop_names[reply->stop]);
-	json_set_integer(usage, "input", reply->usage.input);
-	json_set_integer(usage, "output", reply->usage.output);
-	if (reply->usage.cached > 0)
-		json_set_integer(usage, "cachedInput", reply->usage.cached);
-	if (reply->usage.cache_write > 0)
-		json_set_integer(usage, "cacheWrite", reply->usage.cache_write);
-	if (!reply->usage.known)
-		json_set_bool(usage, "estimated", true);
-	json_put(event, "usage", usage);
-	json_put(event, "raw", json_incref(reply->raw));
-	return event;
+	for (size_t i = 0; i < reply->messages.count; i++) {
+		messages_push(&passed.messages, message_copy(&reply->messages.items[i]));
+		parts_remove_if(&passed.messages.items[i].parts, is_withheld, how.without);
+	}
+	if (passed.stop == STOP_TOOLS && messages_count(&passed.messages, PART_CALL) == 0)
+		passed.stop = STOP_END;
+
+	OWNED(json) json_t *whole = wire->write_reply(&passed);
+
+	if (how.stream)
+		stream_write(wire, whole, how.hide_usage, out);
+	else
+		json_add_compact(out, whole);
 }

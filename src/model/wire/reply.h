@@ -1,62 +1,37 @@
 /*
- * A model's answer in one shape, whichever wire format carried it, streamed or not.
+ * A model's answer in any wire format, streamed or not, to a `struct model_reply` and back.
  *
  * Runs in:  the broker.
  * Hostile:  the response, of at most PROVIDER_BODY_MAX bytes.
- * Promises: all text is valid UTF-8, every call has a usable id, and `echo` is valid history.
+ * Promises: all text is valid UTF-8, and every call has a usable id. The calls in what is written
+ *           are those that were read, with the same ids, names and arguments. An item or block of
+ *           an unknown type is not written, since a client might take it for a call.
  */
 #pragma once
 
-#include <jansson.h>
-#include <stdint.h>
-
-#include "base/buffer.h"
-#include "base/error.h"
+#include "model/provider/failure.h"
+#include "model/wire/wire.h"
 
 #define REPLY_CALLS_MAX 256
-#define REPLY_MALFORMED "_malformed" /* the only member of arguments that were no JSON object */
 
-enum reply_stop { STOP_END, STOP_TOOLS, STOP_LENGTH, STOP_REFUSAL, STOP_CONTEXT, STOP_PAUSE };
-
-struct reply_usage {
-	int64_t input, output;	     /* in all */
-	int64_t cached, cache_write; /* parts of `input` */
-	bool known;
+struct reply_reading {
+	json_t *call_ids;   /* the set of those in use, which grows; NULL if there are none */
+	bool calls_in_text; /* take a text that only spells calls for those calls */
 };
-
-struct model_reply {
-	struct buffer text, reasoning;
-	json_t *calls; /* [{id, tool, args, malformed?}] */
-	enum reply_stop stop;
-	struct reply_usage usage;
-	json_t *raw;  /* the provider's message */
-	json_t *echo; /* the history items that stand for it in the next request */
-	json_t *ids;  /* the set of call ids in use */
-	bool ours;    /* it answers one of our own chats, not a relayed request */
-};
-
-struct response {
-	int status;
-	json_t *headers; /* lower-case names; may be NULL */
-	const char *body;
-	size_t size;
-};
-
-struct wire;
 
 /*
- * `call_ids` is NULL for a relayed request. Free `out` whatever happens. Fails with
- * MODEL_BAD_REPLY, MODEL_REPLY_TOO_LARGE or a code of failure.h. A refusal that came as a message
- * is a reply.
+ * Free `out` whatever happens. Fails with MODEL_BAD_REPLY, MODEL_REPLY_TOO_LARGE or a code of
+ * failure.h. A refusal that came as a message is a reply.
  */
 MUST_CHECK bool reply_read(const struct wire *wire, const struct response *response,
-			   json_t *call_ids, struct model_reply *out, struct error *err);
-void reply_free(struct model_reply *reply);
+			   struct reply_reading how, struct model_reply *out, struct error *err);
 
-/* The members of its model.reply event, but for `request`. The caller owns them. */
-json_t *reply_event(const struct model_reply *reply);
+struct reply_writing {
+	bool stream;	       /* as server-sent events */
+	bool hide_usage;       /* what the row's `pin` returned */
+	const json_t *without; /* a list of the ids of calls to leave out; may be NULL */
+};
 
-static inline void drop_reply(struct model_reply *reply)
-{
-	reply_free(reply);
-}
+/* Appends the body of a response. Its stop reason agrees with the calls that are left. */
+void reply_write(const struct wire *wire, const struct model_reply *reply, struct reply_writing how,
+		 struct buffer *out);

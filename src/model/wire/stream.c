@@ -1,75 +1,11 @@
 #include "model/wire/stream.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "model/codes.h"
 #include "model/provider/failure.h"
 #include "model/wire/values.h"
-#include "model/wire/wire.h"
-
-#define FOLD_ITEMS_MAX 1024
-
-struct fold_text {
-	json_t *object;
-	char *key;
-	struct buffer text;
-};
-
-void fold_join(struct fold *fold, json_t *object, const char *key, const json_t *piece)
-{
-	char name[80];
-
-	if (!json_is_object(object) || !json_is_string(piece))
-		return;
-	(void)snprintf(name, sizeof(name), "%p %s", (void *)object, key);
-
-	size_t index = (size_t)json_get_integer(fold->text_index, name, (int64_t)fold->text_count);
-
-	if (index == fold->text_count) {
-		struct fold_text *added = ARRAY_PUSH(fold->texts, fold->text_count);
-
-		*added = (struct fold_text){ json_incref(object), string_copy(key) };
-		buffer_add_text(&added->text, json_get_text_or(object, key, ""));
-		json_set_integer(fold->text_index, name, (int64_t)index);
-	}
-	buffer_add(&fold->texts[index].text, json_string_value(piece), json_string_length(piece));
-}
-
-json_t *fold_add(struct fold *fold, json_t *list, json_t *item)
-{
-	fold->overfull |= json_array_size(list) >= FOLD_ITEMS_MAX;
-	if (fold->overfull) {
-		json_decref(item);
-		return NULL;
-	}
-	json_push(list, item);
-	return item;
-}
-
-static void write_texts(struct fold *fold)
-{
-	while (fold->text_count > 0) {
-		struct fold_text *joined = &fold->texts[--fold->text_count];
-
-		json_put(joined->object, joined->key,
-			 json_stringn(buffer_text(&joined->text), joined->text.length));
-		json_decref(joined->object);
-		free(joined->key);
-		buffer_free(&joined->text);
-	}
-}
-
-static void drop_fold(struct fold *fold)
-{
-	write_texts(fold);
-	free(fold->texts);
-	json_decref(fold->text_index);
-	json_decref(fold->whole);
-	json_decref(fold->parts);
-	json_decref(fold->error);
-}
 
 bool stream_detect(const char *body, size_t size)
 {
@@ -111,7 +47,7 @@ static bool dispatch(const struct wire *wire, struct fold *fold, const struct bu
 	OWNED(json) json_t *event = NULL;
 	struct error why;
 
-	if (string_starts(text, "[DONE]") && wire == &wire_chat) {
+	if (wire->last_data && string_starts(text, wire->last_data)) {
 		fold->complete = true;
 		return true;
 	}
@@ -157,14 +93,11 @@ static void next_event(const char **at, const char *end, struct buffer *data)
 
 static bool is_refusal(const struct wire *wire, json_t *whole)
 {
-	OWNED(reply)
-	struct model_reply reply = { .calls = json_array(),
-				     .echo = json_array(),
-				     .ids = json_object() };
+	OWNED(reply) struct model_reply reply = { 0 };
 	struct error ignored;
 
 	return values_check(values_in_json(whole), &ignored) &&
-	       wire->read(whole, &reply, &ignored) && reply.stop == STOP_REFUSAL;
+	       wire->read_reply(whole, &reply, &ignored) && reply.stop == STOP_REFUSAL;
 }
 
 bool stream_read(const struct wire *wire, const char *body, size_t size, json_t **whole,
@@ -181,7 +114,7 @@ bool stream_read(const struct wire *wire, const char *body, size_t size, json_t 
 		if (!dispatch(wire, &fold, &data, err))
 			return false;
 	}
-	write_texts(&fold);
+	fold_write_texts(&fold);
 	if (!check_kept(&fold, err))
 		return false;
 
@@ -195,4 +128,22 @@ bool stream_read(const struct wire *wire, const char *body, size_t size, json_t 
 	else
 		return error_set(err, ERR_MODEL_BAD_REPLY, "the stream ended before the reply did");
 	return true;
+}
+
+void stream_write(const struct wire *wire, json_t *whole, bool hide_usage, struct buffer *out)
+{
+	OWNED(json) json_t *events = json_array();
+
+	wire->write_events(whole, hide_usage, events);
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		const json_t *event = json_array_get(events, i);
+
+		if (wire->names_events)
+			buffer_printf(out, "event: %s\n", json_get_text(event, "type"));
+		buffer_add_text(out, "data: ");
+		json_add_compact(out, event);
+		buffer_add_text(out, "\n\n");
+	}
+	if (wire->last_data)
+		buffer_printf(out, "data: %s\n\n", wire->last_data);
 }

@@ -1,40 +1,68 @@
 /*
  * The wire formats: Chat Completions, Responses and Anthropic Messages, as rows of one table.
+ * request.h and reply.h read and write through a row.
  *
  * Runs in:  the broker.
  * Hostile:  replies, and the requests of a foreign workload: any JSON at all, in any place.
  */
 #pragma once
 
-#include <jansson.h>
+#include "model/conversation/conversation.h"
+#include "model/wire/fold.h"
+#include "model/wire/shape.h"
 
-#include "model/settings.h"
-#include "model/wire/reply.h"
-
-struct fold;
-
-struct wire_result {
-	const char *id;
-	json_t *text;
-	bool ok;
+/* What the operator's settings put in a request of our own. */
+struct request_options {
+	int64_t max_output_tokens; /* 0 for the provider's default */
+	const char *output_cap;	   /* the member for it; see wire_output_cap */
+	bool stream;
+	bool native; /* this is the provider's own format, not one that it imitates */
 };
 
 struct wire {
-	const char *name;    /* the value of `api` */
-	const char *path;    /* below a base URL that ends in the version */
-	const char *history; /* the member of a request that lists the conversation */
+	const char *name; /* the value of `api` */
 
-	/* Writing. `open` gives a request whose history holds at most the system message. */
-	json_t *(*open)(const struct model_settings *settings, const char *system, json_t *tools);
-	void (*add_results)(json_t *items, const struct wire_result *results, size_t count);
+	/* Its route. */
+	const char *path;		      /* below a base URL that ends in the version */
+	bool base_lacks_version;	      /* by custom, its base URLs end before the "/v1" */
+	const char *version_header, *version; /* NULL if none must be sent */
 
-	/* Reading. `fold` takes one event of a stream; `unfold` makes a whole reply of them. */
+	/* A request. */
+	const struct shape *allowed; /* all that a relayed one may hold */
+	const char *history;	     /* the member that lists the messages */
+	const char *system;	     /* the member for the system prompt; NULL if it is a message */
+	const char *output_cap;	     /* the member that caps the reply */
+	bool output_cap_varies;	     /* some providers have another name for it */
+	int64_t unstreamed_max;	     /* the largest cap that needs no stream; 0 for any */
+	/* The members of a request of our own, but for the model and the conversation. */
+	json_t *(*open)(const struct request_options *options);
+	/*
+	 * Sets what a relayed request needs to be safe and counted; may be NULL. Returns true if it
+	 * asked for a report of usage that the workload did not.
+	 */
+	bool (*pin)(json_t *request);
+	void (*read_tool)(json_t *tool, struct parts *tools);
+	json_t *(*write_tool)(const struct part *tool);
+
+	/* One item of a history. A message that was not read here may be written as several. */
+	struct message (*read_item)(json_t *item);
+	void (*write_item)(const struct message *message, json_t *items);
+	/* Changes a message of a reply into one that the provider takes back. */
+	void (*make_history)(struct message *message);
+
+	/* A reply. */
+	const char *id_characters; /* of a call's id; NULL for any */
+	bool leaves_calls_in_text; /* some of its servers do */
+	bool (*read_reply)(json_t *whole, struct model_reply *reply, struct error *err);
+	json_t *(*write_reply)(const struct model_reply *reply);
+
+	/* A stream. `fold` takes one event, and `unfold` makes a whole reply of them. */
+	const char *last_data; /* what ends it, if that is no JSON */
 	void (*fold)(struct fold *fold, json_t *event);
 	json_t *(*unfold)(struct fold *fold);
-	bool (*read)(json_t *whole, struct model_reply *reply, struct error *err);
-
-	/* Appends one history item of anyone's request to `messages`, as wire_describe does. */
-	void (*describe)(json_t *item, json_t *messages);
+	/* Appends the events that add up to what `write_reply` gave, which it may change. */
+	void (*write_events)(json_t *whole, bool hide_usage, json_t *events);
+	bool names_events; /* each has an `event:` line with its type */
 };
 
 extern const struct wire wire_chat, wire_responses, wire_messages;
@@ -42,9 +70,5 @@ extern const struct wire *const wires[]; /* ends with NULL */
 
 const struct wire *wire_find(const char *name);
 
-/*
- * Anyone's request as {system?, tools?, messages}, owned by the caller. `tools` is
- * [{name, description?, parameters?}]. `messages` has the rest of the history in order, each as
- * {role, text, callId?, toolCalls?}, where a role is user, assistant, tool or system.
- */
-json_t *wire_describe(const struct wire *wire, json_t *request);
+/* The member that caps a reply. `providers_name` is the preset's, and may be NULL. */
+const char *wire_output_cap(const struct wire *wire, const char *providers_name);

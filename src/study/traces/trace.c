@@ -6,7 +6,7 @@
 #include "base/build.h"
 #include "base/text.h"
 #include "evidence/log/run.h"
-#include "model/wire/reply.h"
+#include "model/conversation/message.h"
 
 /* Room on a line for its seq, prev, ts and type. */
 #define EVENT_MEMBERS_MAX (EVENT_LINE_MAX - 1024)
@@ -123,7 +123,7 @@ static json_t *new_call(struct trace *trace, const char *given_id, const char *t
 	if (json_is_object(args))
 		json_incref(args);
 	else
-		args = args && !json_is_null(args) ? json_pack("{s:O}", REPLY_MALFORMED, args)
+		args = args && !json_is_null(args) ? json_pack("{s:O}", ARGS_MALFORMED, args)
 						   : json_object();
 	return json_pack("{s:o, s:o, s:o}", "id", json_from_text(id), "tool",
 			 json_from_text(tool ? tool : "unknown"), "args", args);

@@ -5,8 +5,9 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "model/codes.h"
-#include "model/provider/failure.h"
-#include "model/wire/wire.h"
+#include "model/conversation/recorded.h"
+#include "model/wire/reply.h"
+#include "model/wire/request.h"
 
 /* The JSON in this file has ' for ", to be readable. */
 static char *requote(const char *text)
@@ -25,6 +26,13 @@ static json_t *parse(const char *text)
 
 	assert_non_null(value);
 	return value;
+}
+
+static json_t *describe(const struct wire *wire, json_t *request)
+{
+	OWNED(conversation) struct conversation read = request_read(wire, request);
+
+	return conversation_to_event(&read);
 }
 
 static void requests_in_every_format_are_described_alike(void **state)
@@ -57,7 +65,7 @@ static void requests_in_every_format_are_described_alike(void **state)
 	(void)state;
 	for (size_t i = 0; i < COUNT_OF(requests); i++) {
 		OWNED(json) json_t *request = parse(requests[i]);
-		OWNED(json) json_t *described = wire_describe(wires[i], request);
+		OWNED(json) json_t *described = describe(wires[i], request);
 
 		if (!json_equal(described, expected))
 			fail_msg("%s: %s", wires[i]->name, json_dumps(described, 0));
@@ -128,19 +136,22 @@ static void check_reply(const struct wire *wire, const struct buffer *body, size
 	OWNED(json) json_t *ids = json_object();
 	struct error err = { 0 };
 
-	if (!reply_read(wire, &(struct response){ 200, NULL, body->data, body->length }, ids,
-			&reply, &err)) {
+	if (!reply_read(wire, &(struct response){ 200, NULL, body->data, body->length },
+			(struct reply_reading){ ids, true }, &reply, &err)) {
 		assert_true(string_starts(err.code, "MODEL_"));
 		return;
 	}
-	assert_int_equal(json_object_size(ids), json_array_size(reply.calls));
-	for (size_t i = 0; i < json_array_size(reply.calls); i++, ++*calls_seen) {
-		const json_t *call = json_array_get(reply.calls, i);
+
+	OWNED(json) json_t *event = reply_to_event(&reply);
+	const json_t *calls = json_object_get(event, "toolCalls");
+
+	assert_int_equal(json_object_size(ids), json_array_size(calls));
+	for (size_t i = 0; i < json_array_size(calls); i++, ++*calls_seen) {
+		const json_t *call = json_array_get(calls, i);
 
 		assert_true(*json_get_text(call, "id") && json_get_text(call, "tool"));
 		assert_true(json_is_object(json_object_get(call, "args")));
 	}
-	json_decref(reply_event(&reply));
 }
 
 static void any_type_in_any_place_gives_usable_calls_or_an_error(void **state)
@@ -163,7 +174,7 @@ static void any_type_in_any_place_gives_usable_calls_or_an_error(void **state)
 			json_add_compact(&whole, changed);
 			buffer_printf(&stream, "data: %s\n\n", whole.data);
 			check_reply(wires[i % 3], &whole, &calls_seen);
-			json_decref(wire_describe(wires[i % 3], request));
+			json_decref(describe(wires[i % 3], request));
 		}
 		for (size_t i = 0; wires[i]; i++)
 			check_reply(wires[i], &stream, &calls_seen);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "broker/workload/mcp/methods.h"
-#include "model/wire/reply.h"
+#include "model/conversation/message.h"
 
 #define READ_SIZE (64 * KIB)
 #define ACT_WORD "act "
@@ -105,7 +105,7 @@ static void start_act(struct peer *peer, const char *words, size_t length)
 		json_parse_foreign(text, (size_t)(end - text), &args, &why) && json_is_object(args);
 
 	if (!parsed)
-		json_put(raw, REPLY_MALFORMED, json_from_bytes(text, (size_t)(end - text)));
+		json_put(raw, ARGS_MALFORMED, json_from_bytes(text, (size_t)(end - text)));
 
 	const struct act_proposal proposal = { tool, parsed ? args : raw, !parsed, .via = VIA_ACT };
 

@@ -1,12 +1,10 @@
 /*
- * All that a relayed request may hold, as constant tables. Whatever is not here is refused, so a
- * provider's next hosted feature is refused too.
+ * The terms in which each format lists all that a relayed request may hold. Whatever is not listed
+ * is refused, so a provider's next hosted feature is refused too.
  *
  * Lists of names and of values are words with spaces between them. A final '*' matches any rest.
  */
 #pragma once
-
-#include "model/wire/wire.h"
 
 enum treatment {
 	PASS,	/* any value */
@@ -39,4 +37,8 @@ struct shape {
 	const char *required; /* optional: a member without which it would name stored state */
 };
 
-const struct shape *shapes_of_request(const struct wire *wire);
+/* A list of one shape, written in place. */
+#define ONLY(types, ...) ((const struct shape[]){ { types, { __VA_ARGS__ } }, { 0 } })
+
+#define SAMPLING "model temperature top_p top_k "
+#define CALLER_LABELS "user metadata client_metadata safety_identifier service_tier "
