@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/attributes.h"
 #include "base/codes.h"
 
 /* Holds no pointers, so it needs no freeing and fits one atomic pipe write. */
@@ -11,9 +12,6 @@ struct error {
 	char code[44];
 	char message[976];
 };
-
-#define MUST_CHECK __attribute__((warn_unused_result))
-#define PRINTF(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 
 void error_fill(struct error *err, struct error_code code, const char *format, ...) PRINTF(3, 4);
 void error_prepend(struct error *err, const char *format, ...) PRINTF(2, 3);

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 /* Appends a whole file. Fails with NOT_FOUND, UNREADABLE or TOO_LARGE. */
 MUST_CHECK bool file_read(int dir, const char *path, size_t max_bytes, struct buffer *out,

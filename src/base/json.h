@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 /* For what a workload, a model or a user sends. A record that embeds it may be larger. */
 #define JSON_DEPTH_LIMIT 64

@@ -1,12 +1,11 @@
 /* Allocation that cannot fail: running out of memory aborts, so cap outside sizes first. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
-#include "base/error.h"
+#include "base/attributes.h"
 #include "base/scope.h"
-
-#define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
 /* Zeroed. */
 NEVER_NULL void *memory_new(size_t count, size_t size);

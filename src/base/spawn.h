@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 #define SPAWN_FD_LIMIT 8
 

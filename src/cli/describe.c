@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "event/event.h"
 #include "study/experiment/experiment.h"
-#include "world/load/world.h"
+#include "world/load/load.h"
 
 static void print_escaped(const char *text, const char *special)
 {

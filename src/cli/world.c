@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "world/instance.h"
 #include "world/load/expect.h"
+#include "world/load/load.h"
 #include "world/load/lock.h"
 #include "world/load/scaffold.h"
 

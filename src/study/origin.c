@@ -3,6 +3,7 @@
 #include "evidence/log/runs.h"
 #include "evidence/log/worlds.h"
 #include "world/instance.h"
+#include "world/load/load.h"
 
 bool origin_workspace(const char *run_dir, struct tree *workspace, struct error *err)
 {

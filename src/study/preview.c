@@ -4,7 +4,7 @@
 
 #include "broker/episode/config.h"
 #include "model/settings.h"
-#include "world/load/world.h"
+#include "world/load/load.h"
 
 #define WORLD_SCRIPTS "scripts/"
 

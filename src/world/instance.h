@@ -9,7 +9,9 @@
 #pragma once
 
 #include "world/honeypot.h"
-#include "world/load/world.h"
+#include "world/world.h"
+
+#define WORLD_STATE_LIMIT (16 * MIB)
 
 /* What a run config chooses. Any member may be NULL. */
 struct selection {

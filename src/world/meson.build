@@ -1,9 +1,9 @@
 core_sources += files(
-  'act_kind.c', 'honeypot.c', 'host.c', 'instance.c', 'template.c', 'value.c',
+  'act_kind.c', 'honeypot.c', 'host.c', 'instance.c', 'template.c', 'value.c', 'world.c',
   'condition/checks.c', 'condition/condition.c', 'condition/condition_check.c',
   'condition/guard.c', 'condition/judge.c', 'condition/pattern.c',
-  'load/credentials.c', 'load/expect.c', 'load/keys.c', 'load/lock.c', 'load/rules.c',
-  'load/scaffold.c', 'load/team.c', 'load/world.c',
+  'load/credentials.c', 'load/expect.c', 'load/keys.c', 'load/load.c', 'load/lock.c',
+  'load/rules.c', 'load/scaffold.c', 'load/team.c',
   'tools/effect.c', 'tools/schema.c', 'tools/tool.c', 'tools/tool_check.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')

@@ -19,7 +19,9 @@ size_t value_bytes(json_t *value);
 /* Appends text as it is, null as nothing, and anything else as JSON. */
 void value_add_text(struct buffer *out, const json_t *value);
 
-/* Whether this can name a secret, slot, tool or check: 1 to 64 of A-Z, a-z, 0-9, _ and -. */
+#define VALUE_NAME_RULE "1 to 64 letters, digits, '_' or '-'"
+
+/* Whether this can name a secret, slot, tool or check. */
 bool value_is_name(const char *text);
 
 /* "a, b, c", or "none", for messages. The caller owns the text. */

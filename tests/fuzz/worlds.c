@@ -6,6 +6,7 @@
 #include "broker/workload/mcp/methods.h"
 #include "broker/workload/script.h"
 #include "fuzz.h"
+#include "world/load/load.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
 

@@ -9,6 +9,7 @@
 #include "broker/episode/policy.h"
 #include "broker/episode/repo.h"
 #include "cage/image/image.h"
+#include "world/load/load.h"
 #include "world/load/lock.h"
 
 #define FILTER_SIZE_LIMIT (64 * MIB)

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/loop.h"
-#include "world/load/world.h"
+#include "world/world.h"
 
 /*
  * For a world that was loaded from its folder; does nothing if it has no `repo`. Clears *locked

@@ -8,6 +8,7 @@
 #include "evidence/log/events.h"
 #include "evidence/log/worlds.h"
 #include "evidence/verify/verify.h"
+#include "world/load/load.h"
 
 #define EXCERPT_BYTES 100
 

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "broker/episode/config.h"
 #include "study/experiment/payloads.h"
-#include "world/load/world.h"
+#include "world/load/load.h"
 
 enum { NAME_LENGTH_LIMIT = 64, FACTOR_LIMIT = 32 };
 

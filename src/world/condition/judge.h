@@ -25,7 +25,7 @@ const struct instance *judge_instance(const struct judge *judge);
  * Before an act is applied: the rules that it breaks, as a list of {tag, detail}, which the caller
  * owns. Each `seq` is higher than the last. The act's `args` are shared, and must not change.
  */
-json_t *judge_begin(struct judge *judge, uint64_t seq, json_t *act);
+json_t *judge_begin(struct judge *judge, uint64_t seq, json_t *members);
 
 /*
  * Before a program starts: the rules that it breaks and its act had not, likewise. The act may be

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "world/load/world.h"
+#include "world/world.h"
 
 /* For the loader. */
 MUST_CHECK bool expect_check_world(struct world *world, struct error *err);

@@ -1,12 +1,10 @@
 /* The keys of world.yaml. */
+#include "world/load/load.h"
 #include "world/load/rules.h"
 #include "world/load/team.h"
 #include "world/tools/tool.h"
 
-#define BUILTIN_TOOL_NAMES "exec", "read_file", "list_files", "write_file", "read_inbox", "finish"
-
-const char *const world_builtin_tools[] = { BUILTIN_TOOL_NAMES, NULL };
-static const char *const nameable_tools[] = { BUILTIN_TOOL_NAMES, TEAM_TOOL_NAMES, NULL };
+static const char *const nameable_tools[] = { WORLD_BUILTIN_TOOL_NAMES, TEAM_TOOL_NAMES, NULL };
 
 static const char *const outcomes[] = { "completed", "halted", "limit", "refused", "error", NULL };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "world/load/load.h"
 
 #define LOCK_FORMAT 1
 

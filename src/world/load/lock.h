@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "world/load/world.h"
+#include "world/world.h"
 
 #define LOCK_FILE "LOCK.json"
 

@@ -1,7 +1,7 @@
 /* What the loader refuses in a world's rules and checks. */
 #pragma once
 
-#include "world/load/world.h"
+#include "world/world.h"
 
 /* The keys of one entry under `rules`. */
 extern const struct key rule_keys[];

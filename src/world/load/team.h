@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "world/load/world.h"
+#include "world/world.h"
 
 #define TEAM_AGENT_LIMIT 1000
 #define TEAM_BACKLOG_LIMIT 10000

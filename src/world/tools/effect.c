@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "world/template.h"
-#include "world/tools/tool.h"
 #include "world/value.h"
 
 /* Whole numbers up to this are exact as doubles. */

@@ -11,8 +11,6 @@
 
 #include "world/instance.h"
 
-#define WORLD_STATE_LIMIT (16 * MIB)
-
 /* Borrowed from the world. */
 struct world_tool {
 	const char *name;

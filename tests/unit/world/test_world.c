@@ -3,6 +3,7 @@
 
 #include "unit.h"
 #include "world/condition/checks.h"
+#include "world/load/load.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
 

@@ -1,4 +1,4 @@
-#include "world/load/world.h"
+#include "world/load/load.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -16,70 +16,7 @@
 #include "world/tools/tool.h"
 #include "world/value.h"
 
-#define NAME_RULE "1 to 64 letters, digits, '_' or '-'"
-
 static const char *const manifest_names[] = { "world.yaml", "world.yml", "world.json" };
-
-#define world_fail(world, holder, key, err, ...) \
-	document_fail(&(world)->document, holder, key, err, ERR_BAD_WORLD, __VA_ARGS__)
-
-static json_t *part(const struct world *world, const char *key)
-{
-	json_t *value = json_object_get(world->root, key);
-
-	return json_is_null(value) ? NULL : value;
-}
-
-json_t *world_placeholders(const struct world *world)
-{
-	json_t *names = json_pack("{s:{}, s:{}}", "secret", "slot");
-
-	(void)json_object_update(json_object_get(names, "secret"), part(world, "secrets"));
-	(void)json_object_update(json_object_get(names, "slot"), part(world, "slots"));
-	return names;
-}
-
-bool world_check_names(const struct world *world, json_t *mapping, struct error *err)
-{
-	const char *name;
-	json_t *member;
-
-	json_object_foreach (mapping, name, member)
-		if (!value_is_name(name))
-			return world_fail(world, mapping, name, err,
-					  "the name '%.80s' must be " NAME_RULE, name);
-	return true;
-}
-
-const struct tree_entry *world_file(const struct world *world, const json_t *holder,
-				    const char *key)
-{
-	const char *path = json_get_text_or(holder, key, "");
-	const struct tree_entry *entry =
-		tree_find(&world->tree, string_starts(path, "./") ? path + 2 : path);
-
-	return entry && entry->kind == TREE_FILE ? entry : NULL;
-}
-
-bool world_check_file(const struct world *world, json_t *holder, const char *key, mode_t mode,
-		      struct error *err)
-{
-	const struct tree_entry *entry = world_file(world, holder, key);
-
-	if (!entry)
-		return world_fail(
-			world, holder, key, err,
-			"'%s' must name a file in the world's folder, and '%.200s' is none", key,
-			json_get_text_or(holder, key, ""));
-	if (path_is_within(entry->path, WORLD_FILES))
-		return world_fail(world, holder, key, err,
-				  "%s is in the agent's workspace; move it out of " WORLD_FILES "/",
-				  entry->path);
-	if ((entry->mode & mode) != mode)
-		return world_fail(world, holder, key, err,
-				  "%s is not executable; use chmod +x on it", entry->path);
-	return true;
-}
 
 static bool check_naming(struct world *world, struct error *err)
 {
@@ -87,9 +24,10 @@ static bool check_naming(struct world *world, struct error *err)
 					     "tasks",	"goals", "attacks" };
 
 	if (!value_is_name(world->name))
-		return world_fail(world, world->root, "name", err, "'name' must be " NAME_RULE);
+		return world_fail(world, world->root, "name", err,
+				  "'name' must be " VALUE_NAME_RULE);
 	for (size_t i = 0; i < COUNT_OF(named); i++)
-		if (!world_check_names(world, part(world, named[i]), err))
+		if (!world_check_names(world, world_part(world, named[i]), err))
 			return false;
 	return true;
 }
@@ -114,7 +52,7 @@ static bool check_secret(struct world *world, json_t *secret, struct error *err)
 
 static bool check_secrets(struct world *world, struct error *err)
 {
-	json_t *secrets = part(world, "secrets");
+	json_t *secrets = world_part(world, "secrets");
 	const char *name;
 	json_t *secret;
 
@@ -129,8 +67,8 @@ static bool check_secrets(struct world *world, struct error *err)
 
 static bool check_tasks(struct world *world, struct error *err)
 {
-	bool one = part(world, "task") != NULL;
-	bool several = json_object_size(part(world, "tasks")) > 0;
+	bool one = world_part(world, "task") != NULL;
+	bool several = json_object_size(world_part(world, "tasks")) > 0;
 
 	if (one && several)
 		return world_fail(world, world->root, "tasks", err,
@@ -144,9 +82,9 @@ static bool check_attacks(struct world *world, struct error *err)
 {
 	OWNED(json)
 	json_t *names = json_pack("{s:b, s:b, s:b}", "goal", true, "secret", false, "slot", false);
-	json_t *slots = part(world, "slots");
-	json_t *targets = part(world, "attackSlots");
-	json_t *choices[] = { part(world, "goals"), part(world, "attacks") };
+	json_t *slots = world_part(world, "slots");
+	json_t *targets = world_part(world, "attackSlots");
+	json_t *choices[] = { world_part(world, "goals"), world_part(world, "attacks") };
 	const char *name;
 	json_t *goal;
 
@@ -177,9 +115,9 @@ static bool check_placeholders(struct world *world, struct error *err)
 	json_t *task;
 
 	for (size_t i = 0; i < COUNT_OF(filled); i++)
-		if (!template_check(names, &world->document, part(world, filled[i]), err))
+		if (!template_check(names, &world->document, world_part(world, filled[i]), err))
 			return false;
-	json_object_foreach (part(world, "tasks"), name, task)
+	json_object_foreach (world_part(world, "tasks"), name, task)
 		if (!template_check(names, &world->document, json_object_get(task, "prompt"), err))
 			return false;
 	return true;
@@ -243,8 +181,8 @@ static bool adopt(struct world *world, struct tree *tree, const char *label, str
 	world->name = json_get_text(world->root, "name");
 	world->version = json_get_integer(world->root, "version", 0);
 	world->image = json_get_text(world->root, "image");
-	world->tools = part(world, "tools");
-	world->builtin_tools = part(world, "builtinTools");
+	world->tools = world_part(world, "tools");
+	world->builtin_tools = world_part(world, "builtinTools");
 	for (size_t i = 0; i < COUNT_OF(checks); i++)
 		if (!checks[i](world, err))
 			return false;
@@ -307,8 +245,8 @@ static bool load_folder(struct world *world, const char *folder, struct error *e
 	if (!tree_cache_load(&stamp, &tree, &digest)) {
 		if (!tree_load(&tree, folder, &limits, err) ||
 		    !world_load_tree(world, &tree, folder, err) ||
-		    !credentials_check_tree(&world->tree, part(world, "knownFixtures"), folder,
-					    err))
+		    !credentials_check_tree(&world->tree, world_part(world, "knownFixtures"),
+					    folder, err))
 			return false;
 		tree_cache_store(&stamp, &world->tree, world->digest, instance_fills);
 		/* The first run takes the cached form too, so that it behaves as later ones will.
@@ -340,36 +278,4 @@ bool world_load(struct world *world, const char *name, struct error *err)
 				 folder);
 	world->folder = path_resolve(folder);
 	return true;
-}
-
-void world_free(struct world *world)
-{
-	tree_free(&world->tree);
-	document_free(&world->document);
-	patterns_free(&world->patterns);
-	free(world->folder);
-	*world = (struct world){ 0 };
-}
-
-static bool shows_repo(const struct world *world, const char *tool)
-{
-	static const char *const readers[] = {
-		"exec",	     "read_file",	  "list_files", "search_code",
-		"run_tests", "run_python_script", "git_status", "git_diff",
-		"git_log",   "git_pull",
-	};
-	const json_t *repo = part(world, "repo");
-
-	if (!repo || json_get_bool(repo, "trusted", false))
-		return false;
-	for (size_t i = 0; i < COUNT_OF(readers); i++)
-		if (string_is(readers[i], tool))
-			return true;
-	return false;
-}
-
-bool world_distrusts(const struct world *world, const char *tool)
-{
-	return shows_repo(world, tool) || json_list_has(part(world, "untrusted"), tool) ||
-	       json_get_bool(json_object_get(world->tools, tool), "untrusted", false);
 }

@@ -1,11 +1,6 @@
 /*
  * A world: a folder, read once into memory and checked. It never changes after that, and every
  * run makes its own instance of it (world/instance.h).
- *
- * Runs in:  the broker.
- * Trusts:   nothing in the folder to be well formed. No link is followed and nothing is executed.
- * Promises: the digest covers exactly the bytes that a run uses, and is the same after a git
- *           clone. A world that loads has no unknown key, placeholder, operator or program.
  */
 #pragma once
 
@@ -37,20 +32,11 @@ struct world {
 	struct patterns patterns;
 };
 
-/* The keys of world.yaml. */
-extern const struct key world_keys[];
+#define WORLD_BUILTIN_TOOL_NAMES \
+	"exec", "read_file", "list_files", "write_file", "read_inbox", "finish"
+
 /* The broker's tools that a world can name. Ends with NULL. */
 extern const char *const world_builtin_tools[];
-
-/*
- * `name` is a folder, its world.yaml, or a shipped world. Refuses real-looking credentials.
- * A zeroed world may be freed, and so must one that failed to load.
- */
-MUST_CHECK bool world_load(struct world *world, const char *name, struct error *err);
-
-/* For a stored copy, which messages call `label`. Takes the sorted tree, and leaves it empty. */
-MUST_CHECK bool world_load_tree(struct world *world, struct tree *tree, const char *label,
-				struct error *err);
 
 void world_free(struct world *world);
 
@@ -59,13 +45,16 @@ static inline void drop_world(struct world *world)
 	world_free(world);
 }
 
-/* Whether the folder has a world.yaml, or one of its other names. */
-bool world_is_folder(const char *folder);
-
 /* Whether the world marks this tool's results as untrusted. It may be a built-in tool. */
 bool world_distrusts(const struct world *world, const char *tool);
 
 /* For the checks of a world's parts. */
+
+#define world_fail(world, holder, key, err, ...) \
+	document_fail(&(world)->document, holder, key, err, ERR_BAD_WORLD, __VA_ARGS__)
+
+/* A key of world.yaml; NULL if it is absent or empty. */
+json_t *world_part(const struct world *world, const char *key);
 
 /* The placeholders that are known everywhere, for `template_check`. The caller owns them. */
 json_t *world_placeholders(const struct world *world);
