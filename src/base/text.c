@@ -4,6 +4,8 @@
 #include <nettle/base64.h>
 #include <string.h>
 
+#include "base/invisible.h"
+
 #define REPLACEMENT 0xFFFDU
 
 size_t text_decode(const char *text, size_t length, uint32_t *character)
@@ -85,16 +87,7 @@ void text_add_readable(struct buffer *out, const char *text, size_t length)
 
 bool text_is_invisible(uint32_t character)
 {
-	static const uint32_t ranges[][2] = {
-		{ 0x00, 0x1F },	    { 0x7F, 0x9F },	{ 0xAD, 0xAD },	      { 0x061C, 0x061C },
-		{ 0x180E, 0x180E }, { 0x200B, 0x200F }, { 0x2028, 0x202E },   { 0x2060, 0x206F },
-		{ 0xFEFF, 0xFEFF }, { 0xFFF9, 0xFFFB }, { 0xE0000, 0xE0FFF },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(ranges) && character >= ranges[i][0]; i++)
-		if (character <= ranges[i][1])
-			return true;
-	return false;
+	return invisible_treatment_of(character) & INVISIBLE_ESCAPED;
 }
 
 void text_add_printable(struct buffer *out, const char *text, size_t length, enum text_lines lines)

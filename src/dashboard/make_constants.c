@@ -1,7 +1,8 @@
-/* Run by the build. Prints the page's module constants.js, from the tables of src/event. */
+/* Run by the build. Prints the page's module constants.js, from the program's own tables. */
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/invisible.h"
 #include "event/event.h"
 #include "event/outcome.h"
 #include "event/tag.h"
@@ -19,6 +20,15 @@ static void print_object(const char *object, const char *const *names)
 	printf("});\n");
 }
 
+/* As the inside of a pattern's [...]. */
+static void print_invisible_ranges(void)
+{
+	printf("export const INVISIBLE_RANGES = String.raw`");
+	for (size_t i = 0; i < invisible_range_count; i++)
+		printf("\\u{%x}-\\u{%x}", invisible_ranges[i].first, invisible_ranges[i].last);
+	printf("`;\n");
+}
+
 int main(void)
 {
 	const char *types[EVENT_UNKNOWN + 1] = { 0 };
@@ -29,5 +39,6 @@ int main(void)
 	print_object("EVENT", types);
 	print_object("OUTCOME", outcome_names);
 	print_object("TAG", built_in_tags);
+	print_invisible_ranges();
 	return fflush(stdout) != 0;
 }

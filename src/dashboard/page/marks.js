@@ -1,7 +1,9 @@
 // Hostile text as DOM nodes, with what a reader could miss made plain: secrets, invisible
 // characters and untrusted blocks. Text only ever becomes text nodes.
 
-const INVISIBLE = String.raw`(?:(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}])+`;
+import { INVISIBLE_RANGES } from "./constants.js";
+
+const INVISIBLE = String.raw`(?:(?![\n\t])[${INVISIBLE_RANGES}])+`;
 const NOTABLE = new RegExp(`(cage-hp-[0-9A-Za-z]*)|${INVISIBLE}`, "gu");
 const TAG_BLOCK = 0xe0000;
 const START = "[UNTRUSTED_INBOX_START]";

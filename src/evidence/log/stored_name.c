@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/hash.h"
+#include "base/invisible.h"
 #include "base/text.h"
 #include "evidence/layout.h"
 
@@ -26,7 +27,8 @@ void stored_name_add_part(struct buffer *out, const char *part, size_t length)
 		size_t size = text_decode(part + at, length - at, &character);
 
 		if (size == 0 || character == '%' || character == '\\' ||
-		    text_is_invisible(character) || (at == 0 && is_special(part, length))) {
+		    (invisible_treatment_of(character) & INVISIBLE_IN_NAMES) ||
+		    (at == 0 && is_special(part, length))) {
 			buffer_printf(out, "%%%02X", (unsigned char)part[at++]);
 		} else {
 			buffer_add(out, part + at, size);

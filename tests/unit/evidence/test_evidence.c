@@ -8,6 +8,7 @@
 #include "evidence/ledger/note.h"
 #include "evidence/log/events.h"
 #include "evidence/log/run.h"
+#include "evidence/log/stored_name.h"
 #include "evidence/log/worlds.h"
 #include "unit.h"
 
@@ -215,9 +216,37 @@ static void the_widest_event_that_is_written_can_be_read(void **state)
 
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
+/* The ranges are those of docs/formats.md, and must never change. */
+static void stored_names_escape_exactly_the_characters_of_format_1(void **state)
+{
+	static const uint32_t escaped[][2] = {
+		{ 0x00, 0x1F },	      { '%', '%' },	  { '\\', '\\' },     { 0x7F, 0x9F },
+		{ 0xAD, 0xAD },	      { 0x061C, 0x061C }, { 0x180E, 0x180E }, { 0x200B, 0x200F },
+		{ 0x2028, 0x202E },   { 0x2060, 0x206F }, { 0xFEFF, 0xFEFF }, { 0xFFF9, 0xFFFB },
+		{ 0xE0000, 0xE0FFF },
+	};
+	OWNED(buffer) struct buffer name = { 0 }, stored = { 0 };
+
+	(void)state;
+	for (uint32_t character = 0; character <= 0x10FFFF; character++) {
+		bool is_escaped = false;
+
+		for (size_t i = 0; i < COUNT_OF(escaped); i++)
+			is_escaped |= character >= escaped[i][0] && character <= escaped[i][1];
+		buffer_truncate(&name, 0);
+		buffer_truncate(&stored, 0);
+		buffer_add_char(&name, 'a');
+		text_add_character(&name, character);
+		stored_name_add_part(&stored, name.data, name.length);
+		if (stored.length != 1 + (name.length - 1) * (is_escaped ? 3 : 1))
+			fail_msg("U+%04X is stored as %s", character, stored.data);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(stored_names_escape_exactly_the_characters_of_format_1),
 		cmocka_unit_test(the_tree_has_the_published_root_at_every_size),
 		cmocka_unit_test(signing_gives_the_known_note_and_key),
 		cmocka_unit_test(a_note_opens_with_a_strangers_signature_but_no_changed_byte),
