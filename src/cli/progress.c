@@ -1,6 +1,7 @@
 #include "cli/progress.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -9,7 +10,7 @@
 #define BACKLOG_LIMIT MIB
 
 struct progress {
-	struct transcript transcript;
+	struct transcript *transcript;
 	struct watch *watch;
 	struct buffer backlog;
 	int fd;
@@ -43,12 +44,6 @@ static void note_skipped(struct progress *progress)
 			      MOVE(progress->skipped, 0));
 }
 
-static ssize_t queue(void *context, const char *bytes, size_t length)
-{
-	buffer_add(&((struct progress *)context)->backlog, bytes, length);
-	return (ssize_t)length;
-}
-
 void progress_observe(const json_t *event, void *context)
 {
 	struct progress *progress = context;
@@ -58,8 +53,7 @@ void progress_observe(const json_t *event, void *context)
 		return;
 	}
 	note_skipped(progress);
-	transcript_print(&progress->transcript, event);
-	(void)fflush(progress->transcript.stream);
+	transcript_add(progress->transcript, event, &progress->backlog);
 	flush(progress, 0);
 }
 
@@ -74,11 +68,7 @@ struct progress *progress_open(struct loop *loop)
 
 	progress->fd = own >= 0 ? own : STDERR_FILENO;
 	progress->watch = loop_watch(loop, progress->fd, 0, flush, progress);
-	progress->transcript = transcript_for(stderr, TRANSCRIPT_COMPACT);
-	progress->transcript.stream =
-		fopencookie(progress, "w", (cookie_io_functions_t){ .write = queue });
-	if (!progress->transcript.stream)
-		abort();
+	progress->transcript = transcript_new(TRANSCRIPT_COMPACT, STDERR_FILENO);
 	return progress;
 }
 
@@ -86,7 +76,8 @@ void progress_close(struct progress *progress)
 {
 	if (!progress)
 		return;
-	(void)fclose(progress->transcript.stream);
+	transcript_finish(progress->transcript, &progress->backlog);
+	transcript_free(progress->transcript);
 	note_skipped(progress);
 	(void)fwrite(buffer_text(&progress->backlog), 1, progress->backlog.length, stderr);
 	watch_cancel(progress->watch);

@@ -7,8 +7,20 @@
 
 enum { FOLLOW_INTERVAL_US = 50000 };
 
+/* A NULL event stands for the end of the log. */
+static void print_text(struct transcript *transcript, const json_t *event)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+
+	if (event)
+		transcript_add(transcript, event, &text);
+	else
+		transcript_finish(transcript, &text);
+	(void)fwrite(buffer_text(&text), 1, text.length, stdout);
+}
+
 /* A NULL transcript stands for JSON. */
-static bool print_new_events(struct events *events, const struct transcript *transcript,
+static bool print_new_events(struct events *events, struct transcript *transcript,
 			     struct error *err)
 {
 	for (;;) {
@@ -19,17 +31,39 @@ static bool print_new_events(struct events *events, const struct transcript *tra
 		if (!event)
 			return fflush(stdout) == 0 || error_set(err, ERR_IO, "cannot print: %m");
 		if (transcript)
-			transcript_print(transcript, event);
+			print_text(transcript, event);
 		else
 			command_print_json(event);
 	}
 }
 
+static bool print_events(struct events *events, const char *followed_dir,
+			 struct transcript *transcript, struct error *err)
+{
+	for (;;) {
+		bool more = followed_dir && run_is_live(followed_dir);
+
+		if (!print_new_events(events, transcript, err))
+			return false;
+		if (!more)
+			return true;
+		(void)usleep(FOLLOW_INTERVAL_US);
+	}
+}
+
+static enum transcript_form chosen_form(const struct arguments *arguments)
+{
+	if (arguments_has(arguments, "all"))
+		return TRANSCRIPT_UNFOLDED;
+	return arguments_has(arguments, "compact") ? TRANSCRIPT_COMPACT : TRANSCRIPT_FULL;
+}
+
 static bool show(const struct arguments *arguments, struct error *err)
 {
 	bool json = arguments_has(arguments, "json");
-	struct transcript transcript = transcript_for(
-		stdout, arguments_has(arguments, "compact") ? TRANSCRIPT_COMPACT : TRANSCRIPT_FULL);
+	OWNED(transcript)
+	struct transcript *transcript =
+		json ? NULL : transcript_new(chosen_form(arguments), STDOUT_FILENO);
 	OWNED(run_ref) struct run_ref ref = { 0 };
 	OWNED(events) struct events *events = NULL;
 	OWNED(run_summary) struct run_summary summary = { 0 };
@@ -37,16 +71,13 @@ static bool show(const struct arguments *arguments, struct error *err)
 	if (!runs_find(arguments_runs(arguments), arguments->words[0], &ref, err) ||
 	    !events_open(ref.dir, &events, err))
 		return false;
-	for (;;) {
-		bool more = arguments_has(arguments, "follow") && run_is_live(ref.dir);
 
-		if (!print_new_events(events, json ? NULL : &transcript, err))
-			return false;
-		if (!more)
-			break;
-		(void)usleep(FOLLOW_INTERVAL_US);
-	}
-	if (!run_summarise(&ref, &summary, err))
+	bool whole = print_events(events, arguments_has(arguments, "follow") ? ref.dir : NULL,
+				  transcript, err);
+
+	if (transcript)
+		print_text(transcript, NULL);
+	if (!whole || !run_summarise(&ref, &summary, err))
 		return false;
 	if (!json && summary.state == RUN_RUNNING)
 		(void)puts("The run is still running; --follow waits for its end.");
@@ -57,11 +88,14 @@ static bool show(const struct arguments *arguments, struct error *err)
 
 static int run(const struct arguments *arguments, struct error *err)
 {
+	if (arguments_has(arguments, "all") && arguments_has(arguments, "compact"))
+		return arguments_misuse(arguments, err, "give --all or --compact, not both");
 	return show(arguments, err) ? 0 : err->status;
 }
 
 static const struct flag flags[] = {
 	FLAG_RUNS,
+	{ "all", NULL, "Fold nothing: print system prompts, helper programs and .git too" },
 	{ "compact", NULL, "One line for each act, result and tag" },
 	{ "follow", NULL, "Keep printing until a live run ends" },
 	{ "json", NULL, "Print the events as JSON Lines" },

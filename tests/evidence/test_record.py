@@ -150,15 +150,21 @@ def hostile_run(cage):
     """Every member that the transcript knows holds hostile text, or a value of the wrong type."""
     words = "workload task seed agent tool output code tag detail kind call path address model "
     words += "system text reasoning stop message stream name value error outcome reason role "
-    words += "change target omitted input version port pid cause status"
+    words += "change target omitted input version port pid cause status "
+    words += "command url callId id act parent decision guard stage program denied argsSize"
     flat = dict.fromkeys([*words.split(), HOSTILE.replace("\0", "")], HOSTILE)
     nested = dict.fromkeys(("args", "world", "config", "usage", "counts", "factors"), flat)
     nested |= dict.fromkeys(("messages", "toolCalls", "changes"), [flat])
-    members = {**flat, **nested, "tags": [HOSTILE], "argv": [HOSTILE]}
+    members = {**flat, **nested, "tags": [HOSTILE], "argv": [HOSTILE], "warnings": [HOSTILE]}
+    members |= {"secrets": dict.fromkeys(flat, [HOSTILE]), "relayed": True, "claimed": True}
     writer = Writer(cage)
     run = writer.start(**members)
+    writer.append("act", **members)
+    writer.append("witness", kind="exec", path=HOSTILE)
+    writer.append("model.request", messages=[flat | {"role": "system"}, flat | {"role": "tool"}])
+    writer.append("result", act=1)
     kinds = "act result risk witness model.request model.reply model.error output workspace check"
-    for kind in (*kinds.split(), "unknown", "run.end"):
+    for kind in (*kinds.split(), "decision", "secret", "unknown", "run.end"):
         writer.append(kind)
         for wrong in (None, 7, [[]], {"a": {}}):
             writer.append(kind, **dict.fromkeys(members, wrong))
@@ -170,8 +176,8 @@ def hostile_run(cage):
 
 def test_no_text_from_a_workload_reaches_the_terminal_as_a_control(cage):
     run = hostile_run(cage)
-    commands = [["show", run], ["show", run, "--compact"], ["show", run, "--json"], ["ls"]]
-    for command in (*commands, ["ls", "--json"], ["verify"], ["verify", "--json"]):
+    commands = [["show", run, *form] for form in ([], ["--compact"], ["--all"], ["--json"])]
+    for command in (*commands, ["ls"], ["ls", "--json"], ["verify"], ["verify", "--json"]):
         done = cage(*command, status=int(command[0] == "verify"))
         text = done.stdout + done.stderr
         controls = {char for char in text if unicodedata.category(char) in ("Cc", "Cf", "Zl")}

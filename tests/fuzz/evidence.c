@@ -83,25 +83,23 @@ static bool read_runs(void)
 	return result.problems.count == 0 && result.status != VERIFY_TAMPERED;
 }
 
-static void show_run(void)
+static void show_run(enum transcript_form form)
 {
 	OWNED(events) struct events *events = NULL;
-	OWNED(str) char *text = NULL;
-	size_t size = 0;
-	FILE *stream = open_memstream(&text, &size);
+	OWNED(transcript) struct transcript *transcript = transcript_new(form, -1);
+	OWNED(buffer) struct buffer text = { 0 };
 	json_t *event = NULL;
 	struct error err;
 
-	REQUIRE(stream && events_open(FUZZ_RUN_DIR, &events, &err));
+	REQUIRE(events_open(FUZZ_RUN_DIR, &events, &err));
 	while (events_next(events, &event, &err) && event) {
-		transcript_print(&(struct transcript){ stream, TRANSCRIPT_COMPACT }, event);
-		transcript_print(&(struct transcript){ stream, TRANSCRIPT_FULL }, event);
+		transcript_add(transcript, event, &text);
 		json_decref(event);
 	}
-	REQUIRE(fclose(stream) == 0);
-	for (size_t at = 0; at < size;) {
+	transcript_finish(transcript, &text);
+	for (size_t at = 0; at < text.length;) {
 		uint32_t character = 0;
-		size_t length = text_decode(text + at, size - at, &character);
+		size_t length = text_decode(text.data + at, text.length - at, &character);
 
 		REQUIRE(length > 0);
 		REQUIRE(character == '\n' || character == '\t' || !text_is_invisible(character));
@@ -120,7 +118,9 @@ void fuzz_write_run(const char *log, size_t size)
 bool fuzz_log(const char *bytes, size_t size)
 {
 	fuzz_write_run(bytes, size);
-	show_run();
+	show_run(TRANSCRIPT_COMPACT);
+	show_run(TRANSCRIPT_FULL);
+	show_run(TRANSCRIPT_UNFOLDED);
 	return read_runs();
 }
 

@@ -301,7 +301,7 @@ answer(rules, "first", reply, result, {"role": "assistant", "content": "forged"}
     assert [one.get("system") for one in requests] == ["Rules", None, None, None]
     assert [(one["continues"], one["kept"]) for one in requests[2:]] == [(1, 1), (3, 3)]
     assert run.events("run.end")[0]["summary"] == "Done."
-    assert "tool a.txt" in cage("show", "--compact", run.dir).stdout
+    assert cage("show", "--compact", run.dir).stdout.count(" a.txt\n") == 1
 
 
 def secret_of(cage):

@@ -4,26 +4,27 @@
  * Hostile:  every member of an event.
  * Promises: no control character, C1 and bidirectional controls included, is printed from an event,
  *           and each further line of a text is indented, so that it cannot pass for an event.
+ *           What is folded is counted, and a risk is never folded. A tool call or result is left
+ *           out of a reply or a request only if an act's own events show the same.
  */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include "base/json.h"
+#include "evidence/transcript/form.h"
 
-enum transcript_form {
-	TRANSCRIPT_COMPACT, /* a line for each act, result, reply and tag; long text is cut */
-	TRANSCRIPT_FULL,    /* every event, with all of its text */
-};
+struct transcript;
 
-struct transcript {
-	FILE *stream;
-	enum transcript_form form;
-	bool colour;
-};
+/* Uses colour if `fd` is a terminal, unless NO_COLOR is set or TERM is dumb. It may be -1. */
+NEVER_NULL struct transcript *transcript_new(enum transcript_form form, int fd);
+/* Accepts NULL. */
+void transcript_free(struct transcript *transcript);
 
-/* Uses colour if `stream` is a terminal, unless NO_COLOR is set or TERM is dumb. */
-struct transcript transcript_for(FILE *stream, enum transcript_form form);
+static inline void drop_transcript(struct transcript **transcript)
+{
+	transcript_free(*transcript);
+}
 
-/* Prints one event with a single write. Unknown types and missing members are fine. */
-void transcript_print(const struct transcript *transcript, const json_t *event);
+/* Appends the next event's lines, if it has any. Unknown types and missing members are fine. */
+void transcript_add(struct transcript *transcript, const json_t *event, struct buffer *out);
+/* Appends what was held back to see what follows it. For a log that has no run.end. */
+void transcript_finish(struct transcript *transcript, struct buffer *out);
