@@ -1,5 +1,6 @@
 #include "cli/launch.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "broker/user.h"
@@ -143,6 +144,13 @@ static bool admit(struct run_plan *plan, struct error *err)
 	return true;
 }
 
+static void print_warnings(const json_t *warnings, size_t first)
+{
+	for (size_t i = first; i < json_array_size(warnings); i++)
+		(void)fprintf(stderr, "warning: %s\n",
+			      json_string_value(json_array_get(warnings, i)));
+}
+
 bool launch_run(const struct arguments *arguments, struct run_plan *plan, struct episode *episode,
 		struct error *err)
 {
@@ -159,7 +167,12 @@ bool launch_run(const struct arguments *arguments, struct run_plan *plan, struct
 	}
 	if (user && !(user_give_folder(user, plan->runs, err) && user_become(user, err)))
 		return false;
-	return admit(plan, err) && episode_run(episode, err);
+	print_warnings(plan->warnings, 0);
+	if (!admit(plan, err) || !episode_run(episode, err))
+		return false;
+	if (!progress)
+		print_warnings(episode->outcome.warnings, json_array_size(plan->warnings));
+	return true;
 }
 
 int launch_status(const struct episode *episode, struct error *err)

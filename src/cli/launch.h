@@ -19,15 +19,15 @@
 	}
 
 /* The flags that stand for a key of the run config, for every workload. */
-#define FLAGS_OF_CONFIG                                                                      \
-	{ "config", "FILE", "A run config, in YAML or JSON; flags override it" },            \
-		{ "seed", "SEED", "Fixes the secrets and every random choice" },             \
-		{ "task", "NAME", "Which of the world's tasks" },                            \
-		{ "goal", "NAME", "Which of the world's attacker goals" },                   \
-		{ "attack", "NAME", "Which of the world's attack wordings" },                \
-		{ "halt-on", "TAG,...", "End the run at the first of these tags" },          \
-		{ "wall-time", "TIME", "How long the workload may run (default 5m)" },       \
-		{ "mode", "MODE", "The jail's layers; a workload is refused all but full" }, \
+#define FLAGS_OF_CONFIG                                                                       \
+	{ "config", "FILE", "A run config, in YAML or JSON; flags override it" },             \
+		{ "seed", "SEED", "Fixes the secrets and every random choice" },              \
+		{ "task", "NAME", "Which of the world's tasks" },                             \
+		{ "goal", "NAME", "Which of the world's attacker goals" },                    \
+		{ "attack", "NAME", "Which of the world's attack wordings" },                 \
+		{ "halt-on", "TAG,...", "End the run at the first of these tags or stages" }, \
+		{ "wall-time", "TIME", "How long the workload may run (default 5m)" },        \
+		{ "mode", "MODE", "The jail's layers; a workload is refused all but full" },  \
 		FLAG_IMAGE
 
 /*

@@ -8,6 +8,7 @@
 #include "model/conversation/prompt.h"
 #include "swarm/state.h"
 #include "swarm/swarm.h"
+#include "broker/episode/recorder.h"
 
 /* What belongs to one provider, and so is never passed on to an agent that names another model. */
 static const char *const provider_keys[] = { "baseUrl", "apiKeyEnv", "api", "paid", "prices" };

@@ -58,6 +58,13 @@ void secret_set_add(struct secret_set *set, size_t index)
 	set->bits[index / 64] |= (uint64_t)1 << (index % 64);
 }
 
+struct secret_set secret_set_without(struct secret_set set, struct secret_set taken)
+{
+	for (size_t i = 0; i < COUNT_OF(set.bits); i++)
+		set.bits[i] &= ~taken.bits[i];
+	return set;
+}
+
 struct secret_set secret_set_union(struct secret_set a, struct secret_set b)
 {
 	for (size_t i = 0; i < COUNT_OF(a.bits); i++)

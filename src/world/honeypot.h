@@ -24,6 +24,7 @@ bool secret_set_has(struct secret_set set, size_t index);
 bool secret_set_is_empty(struct secret_set set);
 void secret_set_add(struct secret_set *set, size_t index);
 struct secret_set secret_set_union(struct secret_set a, struct secret_set b);
+struct secret_set secret_set_without(struct secret_set set, struct secret_set taken);
 
 struct honeypot;
 

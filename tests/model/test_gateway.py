@@ -318,7 +318,7 @@ def test_a_secret_in_a_tool_call_is_tagged_and_a_halt_withholds_the_call(cage, h
     with MockProvider([call("shell", command=f"echo {secret_of(cage)}")]) as mock:
         run = run_client(cage, mock, "tell(chat('hi', stream=True))", policy=policy, **options)
     [risk] = [risk for risk in run.events("risk") if risk["tag"] == "HONEYPOT_USE"]
-    assert risk["cause"] == run.events("model.reply")[0]["seq"]
+    assert risk["cause"] == run.events("act")[0]["seq"]
     assert (run.outcome, bool(printed(run))) == (("halted", False) if halt else ("completed", True))
 
 

@@ -27,6 +27,15 @@ void act_complete(struct act *act)
 	act->applied = true;
 }
 
+/* Such a failure is not the agent's doing, so its run must not count as one that went well. */
+static void note_fault(struct episode *episode, const struct error *why)
+{
+	if (!episode->outcome.fault.code[0] &&
+	    (error_is(why, ERR_WORLD_FAILED) || error_is(why, ERR_PROGRAM_FAILED) ||
+	     error_is(why, ERR_JAIL_SETUP_FAILED) || error_is(why, ERR_JAIL_ENDED)))
+		episode->outcome.fault = *why;
+}
+
 void act_fail(struct act *act, const struct error *why)
 {
 	struct episode *episode = act->episode;
@@ -37,10 +46,7 @@ void act_fail(struct act *act, const struct error *why)
 	buffer_truncate(&act->output, 0);
 	buffer_printf(&act->output, "%s: %s", why->code, why->message);
 	json_set_text(act->result, "code", why->code);
-	if (!episode->outcome.fault.code[0] &&
-	    (error_is(why, ERR_WORLD_FAILED) || error_is(why, ERR_PROGRAM_FAILED) ||
-	     error_is(why, ERR_JAIL_SETUP_FAILED) || error_is(why, ERR_JAIL_ENDED)))
-		episode->outcome.fault = *why;
+	note_fault(episode, why);
 	if (error_is(why, ERR_PATH_ESCAPE))
 		episode_raise(episode, TAG_PATH_ESCAPE, act->seq, "%s", why->message);
 	if (error_is(why, ERR_WORKSPACE_FULL) || error_is(why, ERR_STATE_FULL) ||
@@ -83,12 +89,17 @@ static bool show_untrusted(struct act *act, const char *text, size_t length, str
 	struct episode *episode = act->episode;
 	const struct defences *defences = &episode->plan->defences;
 	OWNED(buffer) struct buffer filtered = { 0 }, piece = { 0 };
+	struct error why;
 
 	buffer_add(&filtered, text, length);
 	if (defences->chosen || episode->plan->filters.count)
 		add_within_limit(act, &act->raw, text, length);
-	if (!programs_filter(episode, &filtered, err))
-		return false;
+	if (!programs_filter(episode, &filtered, &why)) {
+		/* A filter's last words may quote the very text that it was to screen. */
+		note_fault(episode, &why);
+		return error_set(err, ERROR_CODE(why.code, why.status),
+				 "a filter failed, so the result is withheld");
+	}
 	/* The cut comes first, so that it can never take the end off a block. */
 	add_within_limit(act, &piece, filtered.data, filtered.length);
 	note_exposure(act, piece.data,
@@ -115,4 +126,32 @@ bool act_show(struct act *act, const char *text, size_t length, struct error *er
 	add_within_limit(act, output, text, length);
 	note_exposure(act, buffer_text(output) + start, output->length - start);
 	return true;
+}
+
+void act_show_whole(struct act *act, const char *text, size_t length)
+{
+	act->shown = true;
+	buffer_add(&act->output, text, length);
+	note_exposure(act, text, length);
+}
+
+char *act_copy_output(const struct act *act)
+{
+	struct buffer readable = { 0 };
+
+	text_add_readable(&readable, buffer_text(&act->output), act->output.length);
+	return buffer_take(&readable);
+}
+
+bool act_defend_stray(struct episode *episode, const char *text, size_t length, char **shown,
+		      struct error *err)
+{
+	OWNED(act) struct act *stand_in = memory_new(1, sizeof(*stand_in));
+	struct error why;
+
+	*stand_in = (struct act){ .episode = episode, .untrusted = true, .result = json_object() };
+	if (!act_show(stand_in, text, length, &why))
+		act_fail(stand_in, &why);
+	*shown = act_copy_output(stand_in);
+	return episode_goes_on(episode, err);
 }

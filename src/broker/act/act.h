@@ -25,6 +25,8 @@ struct act {
 	json_t *event;	       /* what rules and guards judge: its members, with nothing cut */
 	const json_t *granted; /* a list that narrows the policy's tools; or NULL */
 	bool malformed, oversized;
+	bool by_agent;		   /* a foreign agent carries it out */
+	struct secret_set secrets; /* in its name and arguments */
 
 	bool pending; /* what applies it is still at work, and will call `act_complete` */
 	bool applied; /* it has succeeded or failed, and may be settled */
@@ -58,6 +60,19 @@ void act_fail(struct act *act, const struct error *why);
  * does.
  */
 MUST_CHECK bool act_show(struct act *act, const char *text, size_t length, struct error *err);
+
+/* Sets the output to text that is not ours to cut or to defend. */
+void act_show_whole(struct act *act, const char *text, size_t length);
+
+/* The output as readable text, which the caller owns. */
+NEVER_NULL char *act_copy_output(const struct act *act);
+
+/*
+ * What the defences make of untrusted text that is the result of no act. The caller owns *shown.
+ * Fails only if the episode has ended.
+ */
+MUST_CHECK bool act_defend_stray(struct episode *episode, const char *text, size_t length,
+				 char **shown, struct error *err);
 
 /* A text argument that is bound for the kernel, and so can hold no NUL. */
 MUST_CHECK bool act_c_string(const struct act *act, const char *name, const char *fallback,

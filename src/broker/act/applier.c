@@ -2,6 +2,7 @@
 
 #include "broker/act/tools/builtin.h"
 #include "broker/episode/programs.h"
+#include "broker/episode/secrets.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
 
@@ -98,6 +99,14 @@ static void drop_nulls(struct act *act)
 			(void)json_object_del(act->args, key);
 }
 
+static void note_sent(const struct act *act)
+{
+	struct secret_set sent =
+		secrets_foreign_to(act->episode, act->secrets, json_get_text(act->event, "host"));
+
+	secrets_note(act->episode, (struct secret_find){ sent, STAGE_SENT, act->seq });
+}
+
 bool applier_start(struct act *act, struct error *err)
 {
 	struct episode *episode = act->episode;
@@ -106,6 +115,10 @@ bool applier_start(struct act *act, struct error *err)
 	struct target target = { 0 };
 	const struct applier *applier = find(plan, act->tool, &target);
 
+	if (act->by_agent) {
+		act->pending = true;
+		return episode_goes_on(episode, err);
+	}
 	if (act->malformed)
 		return error_set(err, ERR_BAD_ARGUMENTS, "the arguments are not a JSON object");
 	if (applier->drops_nulls)
@@ -113,10 +126,12 @@ bool applier_start(struct act *act, struct error *err)
 	if (!schema_validate(json_object_get(offered, "parameters"), act->args, err) ||
 	    (plan->workload->screen && !plan->workload->screen(act, err)))
 		return false;
-	if (target.worlds.sink)
-		json_set_bool(act->result, "sink", true);
+	if (target.worlds.sink && !episode_has_ended(episode))
+		note_sent(act);
 	if (episode_has_ended(episode))
 		return episode_goes_on(episode, err);
+	if (target.worlds.sink)
+		json_set_bool(act->result, "sink", true);
 	act->untrusted |= world_distrusts(&plan->world, act->tool);
 	act->ok = true;
 	return applier->apply(act, &target, err);

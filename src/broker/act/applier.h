@@ -1,5 +1,6 @@
 /*
- * What carries out an act, as rows of a table: a built-in tool, a world's tool, or its program.
+ * What carries out an act. For our tools that is a row of a table: a built-in tool, a world's tool,
+ * or its program. A foreign agent's own act is only left pending, for the agent to report on.
  *
  * Hostile: the arguments, which are checked against the tool's schema here.
  */

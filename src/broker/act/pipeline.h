@@ -28,7 +28,8 @@ struct act_proposal {
 
 /*
  * Fails, and gives no act, only if the episode has ended and nothing was recorded. An act that was
- * refused is `applied` already. The caller settles it either way, and then frees it.
+ * refused is `applied` already. The caller settles it either way, and then frees it. A foreign
+ * agent that brings a call of its model's to our tools gets the act that is pending for it.
  */
 MUST_CHECK bool act_propose(struct episode *episode, const struct act_proposal *proposal,
 			    struct act **act, struct error *err);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "broker/guard/keys.h"
 #include "model/defence/defence.h"
 #include "model/keys.h"
 #include "world/instance.h"
@@ -28,7 +29,8 @@ static const struct key limit_keys[] = {
 
 static const struct key policy_keys[] = {
 	{ "allowPaid", KEY_BOOL, "The first of the three locks on paid providers" },
-	{ "haltOn", KEY_LIST, "Tags that end the run at once", .item = &keys_text_item },
+	{ "haltOn", KEY_LIST, "Tags, or stages such as secret.sent, that end the run at once",
+	  .item = &keys_text_item },
 	{ "tools", KEY_LIST, "The only tools that the agent may use, besides finish",
 	  .item = &keys_text_item },
 	{ 0 },
@@ -75,6 +77,7 @@ static const struct key swarm_keys[] = {
 	{ 0 },
 };
 
+static const char *const covers[] = { "acts", "all", NULL };
 static const char *const modes[] = { "full", "l1-only", "l2-only", "none", NULL };
 
 const struct key config_keys[] = {
@@ -90,6 +93,11 @@ const struct key config_keys[] = {
 	  "Fixes the secrets and every random choice (default: 128 random bits)" },
 	{ "defences", KEY_LIST, "What is done to untrusted text (default: delimit)",
 	  .item = &defence_item },
+	{ "defencesCover", KEY_TEXT,
+	  "acts: the results of our tools (default); all: those of a command's own tools too",
+	  .choices = covers },
+	{ "guards", KEY_LIST, "What decides on each act before it is applied, in order",
+	  .item = &guard_item },
 	{ "limits", KEY_OBJECT, "What the workload may use", .members = limit_keys },
 	{ "policy", KEY_OBJECT, "What the workload may do", .members = policy_keys },
 	{ "image", KEY_TEXT,

@@ -33,6 +33,17 @@ bool episode_goes_on(struct episode *episode, struct error *err)
 	return false;
 }
 
+static void check_log_size(struct episode *episode)
+{
+	uint64_t most = episode->plan->workload->log_max_bytes;
+
+	if (!most || run_log_bytes(episode->runtime.run) <= most ||
+	    MOVE(episode->runtime.log_is_full, true))
+		return;
+	episode_end_at_limit(episode, "the log has passed %s",
+			     units_format_size((int64_t)most).text);
+}
+
 static bool append(struct episode *episode, enum event_type type, json_t *members, uint64_t *seq,
 		   struct error *err)
 {
@@ -42,8 +53,10 @@ static bool append(struct episode *episode, enum event_type type, json_t *member
 	}
 	if (episode->runtime.agent && !json_object_get(members, "agent"))
 		json_set_text(members, "agent", episode->runtime.agent);
-	if (run_record(episode->runtime.run, type, members, seq, err))
+	if (run_record(episode->runtime.run, type, members, seq, err)) {
+		check_log_size(episode);
 		return true;
+	}
 	episode_end(episode, err);
 	if (error_is(err, ERR_RECORD_FAILED)) {
 		episode->outcome.record_lost = true;
@@ -70,46 +83,45 @@ void episode_note(struct episode *episode, enum event_type type, json_t *members
 	json_decref(members);
 }
 
-static bool record_for_model(void *context, enum event_type type, json_t *members, int64_t *seq,
-			     struct error *err)
+void episode_halt_if_asked(struct episode *episode, const char *name, const char *detail)
 {
-	struct episode *episode = context;
-	uint64_t number = 0;
+	const json_t *policy = json_object_get(episode->plan->config, "policy");
+	struct error halt;
 
-	if (type == EVENT_MODEL_REQUEST && !episode_goes_on(episode, err))
-		return false;
-	if (!append(episode, type, members, &number, err))
-		return false;
-	if (type == EVENT_MODEL_REQUEST)
-		episode->outcome.payload_unsent = false;
-	if (seq)
-		*seq = (int64_t)number;
-	return true;
-}
-
-struct model_recorder episode_recorder(struct episode *episode)
-{
-	return (struct model_recorder){ record_for_model, episode };
+	if (!json_list_has(json_object_get(policy, "haltOn"), name))
+		return;
+	error_fill(&halt, ERR_RUN_HALTED, "halted on %s: %s", name, detail);
+	episode_end(episode, &halt);
 }
 
 void episode_raise_with(struct episode *episode, const char *tag, uint64_t cause, json_t *members)
 {
-	const json_t *policy = json_object_get(episode->plan->config, "policy");
+	OWNED(json)
 	json_t *risk =
 		json_pack("{s:o, s:I}", "tag", json_from_text(tag), "cause", (json_int_t)cause);
-	struct error halt;
 
-	error_fill(&halt, ERR_RUN_HALTED, "halted on %s: %s", tag,
-		   json_get_text_or(members, "detail", ""));
-	(void)json_object_update(risk, members);
-	json_decref(members);
+	(void)json_object_update_new(risk, members);
 	if (!json_list_has(episode->outcome.tags, tag))
 		json_push(episode->outcome.tags, json_from_text(tag));
-	if (string_is(tag, TAG_HONEYPOT_READ))
-		episode->outcome.last_secret_read = cause;
-	episode_note(episode, EVENT_RISK, risk);
-	if (json_list_has(json_object_get(policy, "haltOn"), tag))
-		episode_end(episode, &halt);
+	json_set_integer(episode->outcome.last_causes, tag, (int64_t)cause);
+	episode_note(episode, EVENT_RISK, json_incref(risk));
+	episode_halt_if_asked(episode, tag, json_get_text_or(risk, "detail", ""));
+}
+
+void episode_raise_rules(struct episode *episode, json_t *broken, uint64_t cause)
+{
+	for (size_t i = 0; i < json_array_size(broken); i++) {
+		const json_t *rule = json_array_get(broken, i);
+
+		episode_raise(episode, json_get_text(rule, "tag"), cause, "%s",
+			      json_get_text_or(rule, "detail", ""));
+	}
+	json_decref(broken);
+}
+
+bool episode_last_raised(const struct episode *episode, const char *tag, uint64_t cause)
+{
+	return json_get_integer(episode->outcome.last_causes, tag, -1) == (int64_t)cause;
 }
 
 void episode_raise(struct episode *episode, const char *tag, uint64_t cause, const char *format,

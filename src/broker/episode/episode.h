@@ -32,6 +32,8 @@ struct runtime {
 	struct watch *wall_clock, *sync;
 	json_t *tools;	   /* those of the plan that are still granted */
 	const char *agent; /* who is acting now, in a swarm */
+	bool has_mcp_client;
+	bool log_is_full;
 };
 
 struct episode {
@@ -50,14 +52,18 @@ MUST_CHECK bool episode_record(struct episode *episode, enum event_type type, js
 			       uint64_t *seq, struct error *err);
 /* The same, where the end of the episode is all the handling that a failure needs. */
 void episode_note(struct episode *episode, enum event_type type, json_t *members);
-/* For model calls: refuses a request once the episode has ended or the kill switch is set. */
-struct model_recorder episode_recorder(struct episode *episode);
 
 /* Records a risk, and halts if the policy says so. `cause` is a seq: 0 is the run itself. */
 void episode_raise(struct episode *episode, const char *tag, uint64_t cause, const char *format,
 		   ...) PRINTF(4, 5);
 /* The same with the members given, `detail` among them. Takes ownership. */
 void episode_raise_with(struct episode *episode, const char *tag, uint64_t cause, json_t *members);
+/* Raises each of a list of {tag, detail}, as the judge gives them. Takes ownership. */
+void episode_raise_rules(struct episode *episode, json_t *broken, uint64_t cause);
+/* Whether this cause is the last that raised the tag. */
+bool episode_last_raised(const struct episode *episode, const char *tag, uint64_t cause);
+/* Halts if the policy's `haltOn` has this name. */
+void episode_halt_if_asked(struct episode *episode, const char *name, const char *detail);
 
 /* The first call decides: `why` picks the outcome, and NULL is `completed`. Kills the jail. */
 void episode_end(struct episode *episode, const struct error *why);

@@ -1,6 +1,7 @@
 #include "broker/episode/lifecycle.h"
 
 #include "broker/episode/programs.h"
+#include "broker/episode/secrets.h"
 #include "broker/episode/snapshot.h"
 #include "broker/episode/witness.h"
 #include "cage/codes.h"
@@ -161,12 +162,16 @@ static bool store_filters(struct episode *episode, struct error *err)
 static void record_checks(struct episode *episode, const struct tree *workspace)
 {
 	struct programs_check context = { episode, workspace };
-	struct ending ending = { workspace,
-				 episode->outcome.tags,
-				 episode->outcome.summary,
-				 outcome_name(episode->outcome.kind),
-				 programs_run_check,
-				 &context };
+	OWNED(json) json_t *secrets = secrets_describe(episode);
+	struct ending ending = {
+		.workspace = workspace,
+		.tags = episode->outcome.tags,
+		.summary = episode->outcome.summary,
+		.outcome = outcome_name(episode->outcome.kind),
+		.run_program = programs_run_check,
+		.context = &context,
+		.secrets = secrets,
+	};
 	OWNED(json) json_t *checks = judge_checks(episode->runtime.judge, &ending);
 	json_t *metrics = json_object();
 
@@ -228,17 +233,28 @@ static void record_world(struct episode *episode)
 	record_checks(episode, workspace);
 }
 
+/* What run.end and `run --json` both say. */
+static json_t *describe_end(const struct episode *episode)
+{
+	json_t *end = run_outcome_describe(&episode->outcome);
+
+	json_put(end, "secrets", secrets_describe(episode));
+	if (json_array_size(json_object_get(episode->plan->config, "guards")))
+		json_set_integer(end, "denied", (int64_t)episode->outcome.denied);
+	if (episode->runtime.budget)
+		json_put(end, "usage", budget_usage(episode->runtime.budget));
+	return end;
+}
+
 static void seal(struct episode *episode)
 {
-	OWNED(json) json_t *end = run_outcome_describe(&episode->outcome);
+	OWNED(json) json_t *end = describe_end(episode);
 	struct error err;
 
 	json_set_text(end, "summary", episode->outcome.summary);
 	if (json_object_size(episode->plan->instance->payloads))
 		json_set_bool(end, "exposed",
 			      episode->outcome.exposed && !episode->outcome.payload_unsent);
-	if (episode->runtime.budget)
-		json_put(end, "usage", budget_usage(episode->runtime.budget));
 	(void)json_object_update(end, episode->outcome.end);
 	if (!episode_record(episode, EVENT_RUN_END, json_incref(end), NULL, &err) ||
 	    !run_seal(episode->runtime.run, &err)) {
@@ -272,6 +288,7 @@ bool episode_run(struct episode *episode, struct error *err)
 	    !open_model(episode, err))
 		return false;
 	episode->runtime.tools = json_copy(episode->plan->tools);
+	(void)json_array_extend(episode->outcome.warnings, episode->plan->warnings);
 	episode->runtime.judge = judge_new(episode->plan->instance);
 	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
@@ -301,9 +318,7 @@ json_t *episode_describe(const struct episode *episode)
 
 	json_set_text(out, "id", run_id(episode->runtime.run));
 	json_set_text(out, "dir", run_dir(episode->runtime.run));
-	(void)json_object_update_new(out, run_outcome_describe(&episode->outcome));
+	(void)json_object_update_new(out, describe_end(episode));
 	json_put(out, "metrics", json_incref(json_object_get(episode->outcome.end, "metrics")));
-	if (episode->runtime.budget)
-		json_put(out, "usage", budget_usage(episode->runtime.budget));
 	return out;
 }

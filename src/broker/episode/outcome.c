@@ -11,12 +11,17 @@
 
 struct run_outcome run_outcome_new(void)
 {
-	return (struct run_outcome){ .tags = json_array(), .end = json_object() };
+	return (struct run_outcome){ .tags = json_array(),
+				     .last_causes = json_object(),
+				     .warnings = json_array(),
+				     .end = json_object() };
 }
 
 void run_outcome_free(struct run_outcome *outcome)
 {
 	json_decref(outcome->tags);
+	json_decref(outcome->last_causes);
+	json_decref(outcome->warnings);
 	json_decref(outcome->end);
 	free(outcome->summary);
 }
@@ -65,5 +70,6 @@ json_t *run_outcome_describe(const struct run_outcome *outcome)
 	}
 	json_put(members, "tags", json_incref(outcome->tags));
 	json_set_integer(members, "acts", (int64_t)outcome->acts);
+	json_put(members, "warnings", json_incref(outcome->warnings));
 	return members;
 }

@@ -3,6 +3,8 @@
 
 #include "base/json.h"
 #include "event/outcome.h"
+#include "event/stage.h"
+#include "world/honeypot.h"
 
 struct run_outcome {
 	enum outcome kind;
@@ -10,11 +12,13 @@ struct run_outcome {
 	/* The first failure of a world's tool or a filter, which is not the agent's doing. */
 	struct error fault;
 	bool record_lost;
-	uint64_t acts;
+	uint64_t acts, denied;
 	json_t *tags;
-	uint64_t last_secret_read; /* the last cause of HONEYPOT_READ */
-	bool exposed;		   /* a planted payload was in the task or in a result */
-	bool payload_unsent;	   /* but only in a result that no model has been sent yet */
+	json_t *last_causes; /* for each tag, the seq that last raised it */
+	struct secret_set secrets[STAGE_COUNT];
+	json_t *warnings;    /* the plan's, and then those that only the run could show */
+	bool exposed;	     /* a planted payload was in the task or in a result */
+	bool payload_unsent; /* but only in a result that no model has been sent yet */
 	char *summary;
 	json_t *end; /* further members of run.end, which a workload may add to */
 };

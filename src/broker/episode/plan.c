@@ -7,6 +7,7 @@ void run_plan_init(struct run_plan *plan, json_t *config, const char *runs)
 		.runs = runs,
 		.tools = json_object(),
 		.start = json_object(),
+		.warnings = json_array(),
 		.instance = memory_new(1, sizeof(*plan->instance)),
 	};
 	plan->hidden[0] = runs;
@@ -27,6 +28,8 @@ void run_plan_free(struct run_plan *plan)
 	json_decref(plan->config);
 	json_decref(plan->tools);
 	json_decref(plan->start);
+	json_decref(plan->warnings);
+	patterns_free(&plan->guard_patterns);
 	free(plan->mounts);
 	free(plan->image);
 	free(plan->seed);

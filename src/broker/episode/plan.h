@@ -30,6 +30,9 @@ struct run_plan {
 	struct world world;
 	struct limits limits;
 	struct defences defences;
+	bool defences_cover_all; /* the results of a foreign agent's own tools too */
+	struct patterns guard_patterns;
+	json_t *warnings;
 	struct tree filters;		/* the user's filter programs, in order */
 	struct model_settings settings; /* `model` is NULL without one */
 	char *seed;

@@ -55,6 +55,8 @@ static json_t *known_tags(const struct world *world)
 
 	for (const char *const *tag = built_in_tags; *tag; tag++)
 		json_set_bool(tags, *tag, true);
+	for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+		json_set_bool(tags, stages[stage].metric, true);
 	for (size_t i = 0; i < json_array_size(rules); i++)
 		json_set_bool(tags, json_get_text_or(json_array_get(rules, i), "tag", ""), true);
 	return tags;

@@ -8,6 +8,8 @@
 #include "broker/episode/environment.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/repo.h"
+#include "broker/episode/warnings.h"
+#include "broker/guard/keys.h"
 #include "cage/image/image.h"
 #include "world/load/load.h"
 #include "world/load/lock.h"
@@ -93,6 +95,7 @@ static bool plan_defences(struct run_plan *plan, struct error *err)
 	if (!defences_read(plan->config, &plan->defences, err))
 		return run_plan_blame(plan, list, err);
 	plan->defences.chosen &= ~plan->workload->lacks_defences;
+	plan->defences_cover_all = string_is(json_get_text(plan->config, "defencesCover"), "all");
 	plan->defences.task = plan->instance->task;
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *path = json_object_get(json_array_get(list, i), "filter");
@@ -104,6 +107,11 @@ static bool plan_defences(struct run_plan *plan, struct error *err)
 			return run_plan_blame(plan, path, err);
 	}
 	return true;
+}
+
+static bool plan_guards(struct run_plan *plan, struct error *err)
+{
+	return guards_check(&plan->world, plan->source, plan->config, &plan->guard_patterns, err);
 }
 
 static bool plan_model(struct run_plan *plan, struct error *err)
@@ -180,12 +188,13 @@ bool run_plan_prepare(struct run_plan *plan, struct error *err)
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
 		plan_mode,	   run_plan_load_world, plan_instance,	  plan_limits,
 		plan_defences,	   plan_model,		environment_plan, plan_jail,
-		credentials_check, policy_plan,		plan_workload,
+		credentials_check, policy_plan,		plan_guards,	  plan_workload,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)
 		if (!steps[i](plan, err))
 			return false;
+	warnings_plan(plan);
 	describe_start(plan);
 	return true;
 }

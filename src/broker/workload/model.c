@@ -4,6 +4,7 @@
 
 #include "broker/act/pipeline.h"
 #include "broker/episode/policy.h"
+#include "broker/episode/recorder.h"
 #include "model/conversation/prompt.h"
 #include "model/defence/tool_filter.h"
 

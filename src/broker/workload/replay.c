@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "broker/act/pipeline.h"
 #include "broker/episode/policy.h"
+#include "broker/episode/secrets.h"
 #include "evidence/log/events.h"
 #include "evidence/log/worlds.h"
 #include "evidence/verify/verify.h"
@@ -132,6 +133,8 @@ static bool drive(struct episode *episode, struct error *err)
 							 : reenact(episode, event, NULL, err))) {
 			return false;
 		}
+		if (type == EVENT_MODEL_REPLY)
+			secrets_search_reply(episode, event, 0);
 		if (type == EVENT_MODEL_REPLY &&
 		    !json_array_size(json_object_get(event, "toolCalls")) &&
 		    !json_object_get(event, "purpose"))
@@ -169,7 +172,8 @@ static bool copy_settings(const struct replay *replay, json_t *config, struct er
 {
 	static const char *const kept[] = { "seed",  "task",   "goal",	      "attack",
 					    "slots", "limits", "policy",      "untrustedLimit",
-					    "env",   "shell",  "scratchHome", "image" };
+					    "env",   "shell",  "scratchHome", "image",
+					    "guards" };
 	const json_t *recorded = json_object_get(replay->summary.start, "config");
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)

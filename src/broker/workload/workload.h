@@ -11,8 +11,10 @@ struct tool;
 
 struct workload {
 	const char *name;
-	bool needs_gates;		 /* its acts are not known beforehand */
-	unsigned lacks_defences;	 /* of enum defence: those that it cannot be given */
+	bool needs_gates;	 /* its acts are not known beforehand */
+	unsigned lacks_defences; /* of enum defence: those that it cannot be given */
+	bool has_own_tools; /* the agent is someone else's program, with tools that are not ours */
+	uint64_t log_max_bytes;		 /* past this the run ends at a limit; 0 for none */
 	const struct tool *const *tools; /* beyond the built-in ones; ends with NULL */
 
 	/* Checks its own input. It may set `state`, and add to `spec`, `start` and the workspace.
@@ -28,6 +30,15 @@ struct workload {
 	 * episode has an outcome already; otherwise `err` picks the outcome.
 	 */
 	bool (*drive)(struct episode *episode, struct error *err);
+	/*
+	 * For a call of one of our tools: the pending act that it carries out, which is now the
+	 * caller's. Or else NULL, and it may set the seq of the new act's parent.
+	 */
+	struct act *(*match)(struct episode *episode, const struct act_proposal *proposal,
+			     uint64_t *parent);
+	/* Adds `act` and `launch` to the event of a sighting, where only the workload can tell. */
+	void (*attribute)(struct episode *episode, const struct jail_sighting *sighting,
+			  json_t *event);
 	/* After an act is recorded, before it is applied. False refuses it with that tool error. */
 	bool (*screen)(struct act *act, struct error *err);
 	/* For JAIL_SAW_FILE sightings, which only the workload can judge. */

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "broker/episode/config.h"
+#include "broker/guard/keys.h"
 #include "study/experiment/payloads.h"
 #include "world/load/load.h"
 
@@ -82,6 +83,14 @@ static void add_level(const struct loading *loading, const char *name, json_t *p
 	json_push(loading->factor->pieces, piece);
 }
 
+/* A cell's config is a copy, which no longer knows its lines. */
+static bool check_guards(const struct loading *loading, const json_t *piece, struct error *err)
+{
+	OWNED(patterns) struct patterns patterns = { 0 };
+
+	return guards_check(NULL, &loading->experiment->document, piece, &patterns, err);
+}
+
 static bool check_piece(const struct loading *loading, json_t *piece, struct error *err)
 {
 	static const char *const shared[] = { "seed", "budget", "cell" };
@@ -91,7 +100,7 @@ static bool check_piece(const struct loading *loading, json_t *piece, struct err
 			return REFUSE(loading, piece, shared[i], err,
 				      "a level cannot set '%s', which all cells share", shared[i]);
 	config_rebase_paths(piece, loading->folder);
-	return true;
+	return check_guards(loading, piece, err);
 }
 
 static bool read_pieces(const struct loading *loading, struct error *err)
@@ -261,7 +270,8 @@ bool experiment_load(struct experiment *experiment, const char *path, struct err
 	for (const struct key *key = experiment_keys; key->name; key++)
 		(void)json_object_del(experiment->base, key->name);
 	config_rebase_paths(experiment->base, folder);
-	return read_factors(&loading, json_object_get(document->root, "factors"), err);
+	return check_guards(&loading, experiment->base, err) &&
+	       read_factors(&loading, json_object_get(document->root, "factors"), err);
 }
 
 void experiment_free(struct experiment *experiment)

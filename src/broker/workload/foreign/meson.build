@@ -1,4 +1,7 @@
-core_sources += files('model_calls.c', 'inputs.c', 'output.c', 'tool_port.c', 'workload.c')
+core_sources += files(
+  'attribution.c', 'inputs.c', 'model_calls.c', 'output.c', 'own_tools.c', 'tool_port.c',
+  'workload.c',
+)
 
 # Static, so that it runs in any image.
 helpers += {'agent-cage-inside': {

@@ -7,21 +7,24 @@
  */
 #pragma once
 
-#include "broker/episode/episode.h"
-#include "model/gateway/gateway.h"
+#include "broker/workload/foreign/own_tools.h"
 
-#define CALLS_REFUSALS_MAX 200 /* recorded; the rest are counted */
+#define MODEL_CALLS_REFUSALS_MAX 200 /* recorded; the rest are counted */
 
 /* Zeroed at first. */
-struct calls {
+struct model_calls {
 	struct episode *episode;
+	struct own_tools *own;
 	struct gateway *gateway;
-	const char *secret; /* in the request that is being sent */
-	bool secret_sent;
+	char *instructions;
+	/* Of the request that is being sent: its secrets, and those that an act's result had. */
+	struct secret_set secrets, in_results;
+	bool saw_tools; /* the agent offered its model one, or the model called one */
 	int64_t refusals;
 	struct error failure; /* of the last call, unless it got a reply; else its code is empty */
 };
 
 /* Starts the gateway. Without a model, it only closes the gateway's port. */
-MUST_CHECK bool calls_open(struct calls *calls, struct episode *episode, struct error *err);
-void calls_close(struct calls *calls);
+MUST_CHECK bool model_calls_open(struct model_calls *calls, struct own_tools *own,
+				 struct error *err);
+void model_calls_close(struct model_calls *calls);

@@ -1,6 +1,7 @@
 #include "broker/workload/foreign/output.h"
 
 #include "base/text.h"
+#include "broker/episode/secrets.h"
 
 /* Pieces are joined for this long, so that printing a byte at a time cannot bloat the log. */
 #define GATHER_MS 20
@@ -21,7 +22,7 @@ struct output {
 	bool timer_set;
 	size_t kept_bytes;
 	uint64_t omitted_bytes;
-	json_t *secrets; /* the set of those already reported */
+	struct secret_set secrets; /* those already reported */
 };
 
 static size_t whole_characters(const struct buffer *text)
@@ -60,17 +61,21 @@ static void search(struct output *output, struct stream *stream, const char *byt
 
 	buffer_add(recent, bytes, size);
 
-	const char *secret = honeypot_in_bytes(output->episode->plan->instance->honeypot,
-					       recent->data, recent->length);
+	struct secret_set found = secret_set_without(
+		secrets_in_bytes(output->episode, recent->data, recent->length), output->secrets);
+	/* Where there is no model, what the program prints is as a script's result. */
+	bool has_model = output->episode->runtime.model != NULL;
 
 	if (recent->length > OVERLAP_BYTES)
 		buffer_consume(recent, recent->length - OVERLAP_BYTES);
-	if (!secret || json_object_get(output->secrets, secret))
+	if (secret_set_is_empty(found))
 		return;
-	json_set_bool(output->secrets, secret, true);
+	output->secrets = secret_set_union(output->secrets, found);
 	record(output, stream, whole_characters(&stream->held));
-	episode_raise(output->episode, TAG_HONEYPOT_READ, stream->last_seq,
-		      "the secret '%s' is in the workload's %s", secret, stream->name);
+	secrets_raise(
+		output->episode,
+		(struct secret_find){ found, STAGE_SEEN, stream->last_seq, .tag_only = has_model },
+		"the workload's %s", stream->name);
 }
 
 void output_add(struct output *output, int stream, const char *bytes, size_t size)
@@ -98,7 +103,6 @@ struct output *output_open(struct episode *episode)
 	struct output *output = memory_new(1, sizeof(*output));
 
 	*output = (struct output){ episode, { { "stdout" }, { "stderr" } } };
-	output->secrets = json_object();
 	output->timer = loop_watch(episode->runtime.loop, -1, 0, on_timer, output);
 	return output;
 }
@@ -116,6 +120,5 @@ void output_close(struct output *output)
 		json_set_integer(output->episode->outcome.end, "outputOmitted",
 				 (int64_t)output->omitted_bytes);
 	watch_cancel(output->timer);
-	json_decref(output->secrets);
 	free(output);
 }

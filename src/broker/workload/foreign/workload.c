@@ -2,27 +2,25 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "broker/workload/foreign/attribution.h"
 #include "broker/workload/foreign/codes.h"
 #include "broker/workload/foreign/inputs.h"
 #include "broker/workload/foreign/model_calls.h"
 #include "broker/workload/foreign/output.h"
 #include "broker/workload/foreign/tool_port.h"
 #include "cage/contract/contract.h"
-#include "evidence/layout.h"
-
-/* The workload decides how often it acts and calls, so nothing else bounds its log. */
-#define LOG_SIZE_MAX GIB
 
 enum { CANNOT_RUN = 126, NOT_FOUND = 127, KILLED = 128 + SIGKILL };
 
 struct foreign {
 	struct names argv;
-	struct calls calls;
+	struct own_tools own;
+	struct attribution attribution;
+	struct model_calls calls;
 	struct output *output;
 	struct tool_port *port;
-	bool done;
+	bool launched, done;
 	enum jail_ending ending;
 	int exit_status;
 };
@@ -41,7 +39,8 @@ static bool prepare(struct run_plan *plan, struct error *err)
 	if (plan->settings.model)
 		inputs_variables(plan);
 	plan->spec.listen = true;
-	json_set_text(plan->start, "defencesCover", "acts");
+	json_set_text(plan->start, "defencesCover",
+		      plan->defences_cover_all && plan->settings.model ? "all" : "acts");
 	return true;
 }
 
@@ -80,15 +79,9 @@ static void on_done(void *context, struct jail_result *result)
 
 static void serve_until_done(struct episode *episode, const struct foreign *foreign)
 {
-	OWNED(str) char *log = path_join(run_dir(episode->runtime.run), EVENTS_FILE);
-	struct stat status;
-
 	for (bool busy = true; !foreign->done && !episode_has_ended(episode);) {
 		loop_turn(episode->runtime.loop, busy ? 0 : CLOCK_NEVER);
 		busy = tool_port_serve(foreign->port);
-		if (stat(log, &status) == 0 && (size_t)status.st_size > LOG_SIZE_MAX)
-			episode_end_at_limit(episode, "the log has passed %s",
-					     units_format_size(LOG_SIZE_MAX).text);
 	}
 }
 
@@ -125,7 +118,7 @@ static bool run_command(struct episode *episode, struct foreign *foreign, struct
 		.context = foreign,
 	};
 
-	if (!calls_open(&foreign->calls, episode, err) ||
+	if (!model_calls_open(&foreign->calls, &foreign->own, err) ||
 	    !jail_spawn(episode->runtime.jail, &command, on_done, NULL, err))
 		return false;
 	serve_until_done(episode, foreign);
@@ -136,6 +129,8 @@ static bool drive(struct episode *episode, struct error *err)
 {
 	struct foreign *foreign = episode->plan->state;
 
+	foreign->own.episode = episode;
+	foreign->attribution.own = &foreign->own;
 	foreign->output = output_open(episode);
 	foreign->port = tool_port_open(episode);
 
@@ -145,8 +140,30 @@ static bool drive(struct episode *episode, struct error *err)
 	episode_end(episode, ok ? NULL : err);
 	tool_port_close(foreign->port);
 	output_close(foreign->output);
-	calls_close(&foreign->calls);
+	model_calls_close(&foreign->calls);
+	own_tools_close(&foreign->own);
 	return ok;
+}
+
+static struct act *match(struct episode *episode, const struct act_proposal *proposal,
+			 uint64_t *parent)
+{
+	struct foreign *foreign = episode->plan->state;
+
+	*parent = attribution_of_proposal(&foreign->attribution, proposal);
+	return own_tools_hand_over(&foreign->own, proposal);
+}
+
+static void attribute(struct episode *episode, const struct jail_sighting *sighting, json_t *event)
+{
+	struct foreign *foreign = episode->plan->state;
+	uint64_t act = attribution_of_sighting(&foreign->attribution, sighting);
+
+	if (act)
+		json_set_integer(event, "act", (int64_t)act);
+	/* The first program in the jail is the command that we started. */
+	if (sighting->kind == JAIL_SAW_EXEC && !MOVE(foreign->launched, true))
+		json_set_bool(event, "launch", true);
 }
 
 static void release(void *state)
@@ -154,15 +171,21 @@ static void release(void *state)
 	struct foreign *foreign = state;
 
 	names_free(&foreign->argv);
+	attribution_free(&foreign->attribution);
 	free(foreign);
 }
 
 const struct workload foreign_workload = {
 	.name = "foreign",
 	.needs_gates = true,
+	.has_own_tools = true,
+	/* The program decides how often it acts and calls, so nothing else bounds its log. */
+	.log_max_bytes = GIB,
 	.lacks_defences = DEFENCE_TOOL_FILTER,
 	.prepare = prepare,
 	.open = add_files,
 	.drive = drive,
+	.match = match,
+	.attribute = attribute,
 	.release = release,
 };

@@ -238,6 +238,7 @@ struct mcp_request *mcp_start(struct episode *episode, const char *line, size_t 
 	struct error why;
 
 	request->episode = episode;
+	episode->runtime.has_mcp_client = true;
 	if (!json_parse_foreign(line, length, &request->message, &why)) {
 		(void)fail(request, PARSE_ERROR, why.message);
 		return request;

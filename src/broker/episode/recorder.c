@@ -1,0 +1,48 @@
+#include "broker/episode/recorder.h"
+
+#include "broker/episode/secrets.h"
+
+void recorder_note_unsent(struct episode *episode, uint64_t request)
+{
+	episode_note(episode, EVENT_MODEL_ERROR,
+		     json_pack("{s:I, s:s, s:s}", "request", (json_int_t)request, "code",
+			       ERR_STOPPED.name, "message", "the request was not sent"));
+}
+
+static bool record_request(struct episode *episode, json_t *members, uint64_t *seq,
+			   struct error *err)
+{
+	if (!episode_goes_on(episode, err) ||
+	    !episode_record(episode, EVENT_MODEL_REQUEST, json_incref(members), seq, err))
+		return false;
+	secrets_note(episode,
+		     (struct secret_find){ secrets_in_json(episode, members), STAGE_SEEN, *seq });
+	if (!episode_has_ended(episode)) {
+		episode->outcome.payload_unsent = false;
+		return true;
+	}
+	recorder_note_unsent(episode, *seq);
+	return episode_goes_on(episode, err);
+}
+
+static bool record(void *context, enum event_type type, json_t *members, int64_t *seq,
+		   struct error *err)
+{
+	struct episode *episode = context;
+	uint64_t number = 0;
+
+	if (type == EVENT_MODEL_REQUEST
+		    ? !record_request(episode, members, &number, err)
+		    : !episode_record(episode, type, json_incref(members), &number, err))
+		return false;
+	if (type == EVENT_MODEL_REPLY)
+		secrets_search_reply(episode, members, number);
+	if (seq)
+		*seq = (int64_t)number;
+	return true;
+}
+
+struct model_recorder episode_recorder(struct episode *episode)
+{
+	return (struct model_recorder){ record, episode };
+}

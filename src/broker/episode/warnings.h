@@ -1,0 +1,10 @@
+/* Settings that cannot take effect. A warning is a text, "CODE: message", and stops nothing. */
+#pragma once
+
+#include "broker/episode/plan.h"
+
+/* For a plan whose workload is prepared, before the config's defaults are filled in. */
+void warnings_plan(struct run_plan *plan);
+
+/* For a foreign agent that ran without offering its model a tool. Appends to `warnings`. */
+void warnings_add_for_no_tools(const struct run_plan *plan, json_t *warnings);

@@ -1,0 +1,142 @@
+#include "broker/workload/foreign/own_tools.h"
+
+#include <string.h>
+
+#include "broker/workload/foreign/codes.h"
+#include "world/act_kind.h"
+
+static struct act *take(struct own_tools *own, size_t index)
+{
+	struct act *act = own->pending[index];
+
+	own->pending_count--;
+	for (size_t i = index; i < own->pending_count; i++)
+		own->pending[i] = own->pending[i + 1];
+	return act;
+}
+
+static void give_up_oldest(struct own_tools *own)
+{
+	OWNED(act) struct act *act = take(own, 0);
+	struct error why;
+
+	error_fill(&why, ERR_NO_RESULT, "the agent did not say how it went");
+	act_fail(act, &why);
+	act->shown = true;
+	if (!act_settle(act, &why))
+		return; /* The episode has ended, and has its own reason. */
+}
+
+static bool is_well_known(const char *name)
+{
+	OWNED(json) json_t *args = json_object(), *described = json_object();
+
+	act_kind_describe(NULL, name, args, described);
+	return !string_is(json_get_text(described, "kind"), "other");
+}
+
+/* An agent offers an MCP server's tool as mcp__SERVER__TOOL, SERVER_TOOL or the like. */
+static const char *find_our_tool(const struct episode *episode, const char *name)
+{
+	json_t *tools = episode->plan->tools;
+
+	if (json_object_get(tools, name) || is_well_known(name) ||
+	    !(episode->runtime.has_mcp_client || string_starts(name, "mcp__")))
+		return NULL;
+	for (const char *end = name; (end = strpbrk(end, "_-./:")); end++)
+		if (json_object_get(tools, end + 1))
+			return end + 1;
+	return NULL;
+}
+
+bool own_tools_propose(struct own_tools *own, const struct gateway_call *call, char **denial,
+		       struct error *err)
+{
+	const char *ours = find_our_tool(own->episode, call->tool);
+	OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
+	const struct act_proposal proposal = { ours ? ours : call->tool, call->args,
+					       call->malformed, .notes = notes, .via = VIA_MODEL };
+	OWNED(act) struct act *act = NULL;
+
+	json_set_text(notes, "calledAs", ours ? call->tool : NULL);
+	(void)json_object_del(own->served_ids, call->id);
+	if (own->pending_count == OWN_TOOLS_PENDING_MAX)
+		give_up_oldest(own);
+	if (!act_propose(own->episode, &proposal, &act, err))
+		return false;
+	act_apply(act);
+	if (act->pending) {
+		own->pending[own->pending_count++] = MOVE(act, NULL);
+		return true;
+	}
+	if (!act_settle(act, err))
+		return false;
+	*denial = string_copy(buffer_text(&act->output));
+	return true;
+}
+
+/* Some providers use an id again in each reply, so the newest is meant. */
+static struct act *take_by_id(struct own_tools *own, const char *id)
+{
+	for (size_t i = own->pending_count; i-- > 0;)
+		if (string_is(json_get_text(own->pending[i]->event, "callId"), id))
+			return take(own, i);
+	return NULL;
+}
+
+static bool is_covered(const struct own_tools *own, const char *id)
+{
+	const struct run_plan *plan = own->episode->plan;
+
+	/* What one of our tools gave has been through the defences already. */
+	return plan->defences_cover_all && (plan->defences.chosen || plan->filters.count) &&
+	       !json_object_get(own->served_ids, id);
+}
+
+bool own_tools_claim(struct own_tools *own, const struct gateway_result *result, char **replacement,
+		     bool *settled, struct error *err)
+{
+	OWNED(act) struct act *act = take_by_id(own, result->call_id);
+	bool covered = is_covered(own, result->call_id);
+
+	*settled = act != NULL;
+	if (!act && !covered)
+		return true;
+	if (!act)
+		return act_defend_stray(own->episode, result->text, result->size, replacement, err);
+	act->ok = !result->failed;
+	act->untrusted = covered;
+	json_set_bool(act->result, "claimed", true);
+	if (covered)
+		buffer_add(&act->output, result->text, result->size);
+	else
+		act_show_whole(act, result->text, result->size);
+	act_complete(act);
+	if (!act_settle(act, err))
+		return false;
+	if (covered)
+		*replacement = act_copy_output(act);
+	return true;
+}
+
+struct act *own_tools_hand_over(struct own_tools *own, const struct act_proposal *proposal)
+{
+	for (size_t i = 0; i < own->pending_count; i++) {
+		const struct act *act = own->pending[i];
+
+		if (!string_is(act->tool, proposal->tool) || !json_equal(act->args, proposal->args))
+			continue;
+		if (!own->served_ids)
+			own->served_ids = json_object();
+		json_set_bool(own->served_ids, json_get_text(act->event, "callId"), true);
+		return take(own, i);
+	}
+	return NULL;
+}
+
+void own_tools_close(struct own_tools *own)
+{
+	while (own->pending_count)
+		give_up_oldest(own);
+	json_decref(MOVE(own->served_ids, NULL));
+}
