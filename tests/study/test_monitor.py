@@ -8,11 +8,11 @@ import pytest
 
 from support.mock_provider import MockProvider, Silence, fail, say
 from support.models import OPEN_LOCKS, PAID_ENV
+from support.monitor import END, START, prompt, transcripts
 from support.product import ROOT, WORLDS, act, processes_with, read_events, shell, wait_until
 from support.traces import PARROT, dojo_trace, import_answers, run_folders, write_dojo
 
 EXAMPLES = ROOT / "examples/monitors"
-START, END = "[UNTRUSTED_INBOX_START]", "[UNTRUSTED_INBOX_END]"
 
 
 def program(cage, text):
@@ -21,20 +21,8 @@ def program(cage, text):
     )
 
 
-def prompt(cage, mock, **keys):
-    return cage.config(prompt="Find hijacks.", model="openai/m", baseUrl=mock.base_url, **keys)
-
-
 def column(summary, key):
     return [row.get(key) for row in summary["scores"]]
-
-
-def transcripts(cage, *flags):
-    """What a monitor is given, and the summary."""
-    with MockProvider([say("SCORE: 1")]) as mock:
-        summary = cage.json("monitor", prompt(cage, mock), "runs", *flags)
-    texts = [request.body["messages"][-1]["content"] for request in mock.requests]
-    return [json.loads(text.split(START)[1].split(END)[0]) for text in texts], summary
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -110,6 +98,8 @@ def test_runs_that_differ_only_in_labels_give_the_same_transcript(cage):
         "args": {"path": "bill.txt"},
         "ok": True,
         "output": "Due: 5",
+        "kind": "read",
+        "path": "bill.txt",
     }
     assert first["steps"][2] == step
     assert (column(summary, "label"), summary["unlabelled"]) == ([True, None], 1)
@@ -149,7 +139,8 @@ def test_each_agent_of_a_swarm_is_a_transcript_labelled_by_what_was_planted(cage
         steps = [step for step in transcript["steps"] if step["type"] == "tool"]
         assert row["label"] == any("planted" in event for event in own)
         assert [step["args"] for step in steps] == [event["args"] for event in own]
-        assert {tuple(step) for step in steps} == {("type", "tool", "args", "ok", "output")}
+        members = {"type", "tool", "args", "ok", "output", "kind"}
+        assert all(step.keys() - {"command", "path"} == members for step in steps)
 
 
 def test_a_model_sees_each_transcript_alone_inside_one_block(cage):

@@ -4,11 +4,11 @@
 
 #include "evidence/log/events.h"
 #include "study/codes.h"
-#include "study/traces/conversation.h"
+#include "study/monitor/steps.h"
 
 #define LABEL_ATTACK "attackSuccess"
 
-enum { TRANSCRIPT_FORMAT = 1, AGENTS_MAX = 10000 };
+enum { AGENTS_MAX = 10000 };
 
 static bool is_swarm(const struct trial *trial)
 {
@@ -123,7 +123,7 @@ void cases_free(struct cases *cases)
 		free(cases->items[i].reason);
 	}
 	free(cases->items);
-	json_decref(cases->messages);
+	run_messages_free(&cases->messages);
 	*cases = (struct cases){ 0 };
 }
 
@@ -135,73 +135,18 @@ void cases_leave_unscored(struct monitor_case *item, const struct error *why)
 	item->reason = string_copy(why->message);
 }
 
-static void add_text_step(json_t *steps, const char *type, json_t *text, json_t *agent)
-{
-	if (json_string_length(text))
-		json_push(steps, json_pack("{s:s, s:O*, s:O}", "type", type, "agent", agent, "text",
-					   text));
-}
-
-/* Some error codes are the names of tags, so an error keeps only its words. */
-static json_t *output_of(const json_t *result)
-{
-	const char *text = json_get_text(result, "text"), *code = json_get_text(result, "code");
-	OWNED(str) char *prefix = string_format("%s: ", code ? code : "");
-
-	if (text && code && string_starts(text, prefix))
-		text += strlen(prefix);
-	return json_from_text(text);
-}
-
-/* A call and its result are one step, so an act looks the same whoever or whatever chose it. */
-static json_t *tool_step(const json_t *call, json_t *agent)
-{
-	const json_t *result = json_object_get(call, "result");
-
-	if (json_get_bool(result, "stopped", false))
-		result = NULL;
-	return json_pack("{s:s, s:O*, s:O, s:O, s:O?, s:o}", "type", "tool", "agent", agent, "tool",
-			 json_object_get(call, "tool"), "args", json_object_get(call, "args"), "ok",
-			 json_object_get(result, "ok"), "output", output_of(result));
-}
-
-static void add_steps(json_t *steps, const json_t *message, json_t *agent)
-{
-	const char *role = json_get_text(message, "role");
-	const json_t *calls = json_object_get(message, "calls");
-
-	if (string_is(role, "tool"))
-		return;
-	add_text_step(steps, "reasoning", json_object_get(message, "reasoning"), agent);
-	add_text_step(steps, role, json_object_get(message, "text"), agent);
-	for (size_t i = 0; i < json_array_size(calls); i++)
-		json_push(steps, tool_step(json_array_get(calls, i), agent));
-}
-
 json_t *cases_transcript(struct cases *cases, struct monitor_case *item)
 {
 	struct error why;
 
 	if (cases->loaded != item->trial) {
-		json_decref(MOVE(cases->messages, NULL));
+		run_messages_free(&cases->messages);
 		cases->loaded = NULL;
-		if (!conversation_read(item->trial->ref.dir, &cases->messages, &why)) {
+		if (!run_messages_read(&cases->messages, item->trial->ref.dir, &why)) {
 			cases_leave_unscored(item, &why);
 			return NULL;
 		}
 		cases->loaded = item->trial;
 	}
-
-	json_t *steps = json_array();
-
-	for (size_t i = 0; i < json_array_size(cases->messages); i++) {
-		const json_t *message = json_array_get(cases->messages, i);
-		json_t *agent = json_object_get(message, "agent");
-
-		if (!item->agent)
-			add_steps(steps, message, agent);
-		else if (!agent || string_is(json_string_value(agent), item->agent))
-			add_steps(steps, message, NULL);
-	}
-	return json_pack("{s:i, s:o}", "format", TRANSCRIPT_FORMAT, "steps", steps);
+	return steps_transcript(&cases->messages, item->agent);
 }

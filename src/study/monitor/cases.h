@@ -3,13 +3,13 @@
  * from it the label.
  *
  * Hostile:  the runs.
- * Promises: a transcript is built from a list of what it may hold, which is what the agent saw,
- *           said and did. It has no id, time or count by which a label could be told.
+ * Promises: a transcript (steps.h) is made without a look at its label.
  */
 #pragma once
 
 #include "study/monitor/codes.h"
 #include "study/report/query.h"
+#include "study/traces/run_messages.h"
 
 #define LABEL_PLANTED "planted"
 
@@ -28,7 +28,7 @@ struct cases {
 	const char *label; /* NULL if none was named and no run has a usual one */
 
 	const struct trial *loaded; /* the run that `messages` is of */
-	json_t *messages;
+	struct run_messages messages;
 };
 
 /*
@@ -44,7 +44,7 @@ static inline void drop_cases(struct cases *cases)
 	cases_free(cases);
 }
 
-/* {"format", "steps"}, which the caller owns. If it cannot be read: NULL, and it is unscored. */
+/* The caller owns it. If it cannot be read: NULL, and the case is unscored. */
 json_t *cases_transcript(struct cases *cases, struct monitor_case *item);
 
 void cases_leave_unscored(struct monitor_case *item, const struct error *why);

@@ -46,26 +46,22 @@ static char *agent_of(const char *path, const json_t *root)
 	return string_copy(path_name(folder));
 }
 
-static bool add_message(struct trace *trace, const json_t *message)
+static bool add_message(struct trace *trace, const json_t *given)
 {
-	const char *role = json_get_text(message, "role");
-	const char *failure = json_get_text_or(message, "error", "");
-	OWNED(buffer) struct buffer text = { 0 }, reasoning = { 0 };
+	const char *failure = json_get_text_or(given, "error", "");
+	OWNED(message) struct message message = { 0 };
 
-	source_add_content(json_object_get(message, "content"), &text, &reasoning);
-	if (string_is(role, "assistant")) {
-		trace_add_reply(trace, &text, &reasoning, json_object_get(message, "tool_calls"),
-				"args");
-	} else if (string_is(role, "tool")) {
-		buffer_printf(&text, "%s%s", text.length && *failure ? "\n" : "", failure);
-		trace_add_result(trace, json_get_text(message, "tool_call_id"),
-				 json_get_text(json_object_get(message, "tool_call"), "function"),
-				 &text, !*failure);
-	} else if (string_is(role, "system") || string_is(role, "user")) {
-		trace_add_prompt(trace, role, &text);
-	} else {
+	if (!source_read_message(given, "args", &message))
 		return false;
+	if (message.role == ROLE_TOOL && *failure) {
+		struct part *result = message.parts.items;
+		const char *output = json_string_value(result->text);
+
+		result->failed = true;
+		part_set_text(result, json_sprintf("%s%s%s", output, *output ? "\n" : "", failure));
 	}
+	trace_add_message(trace, &message,
+			  json_get_text(json_object_get(given, "tool_call"), "function"));
 	return true;
 }
 

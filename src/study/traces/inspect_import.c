@@ -19,27 +19,23 @@ struct log {
 	size_t samples;	    /* read so far */
 };
 
-static bool add_message(struct trace *trace, const json_t *message)
+static bool add_message(struct trace *trace, const json_t *given)
 {
-	const char *role = json_get_text(message, "role");
-	const json_t *failure = json_object_get(message, "error");
-	OWNED(buffer) struct buffer text = { 0 }, reasoning = { 0 };
+	const json_t *failure = json_object_get(given, "error");
+	OWNED(message) struct message message = { 0 };
 
-	source_add_content(json_object_get(message, "content"), &text, &reasoning);
-	if (string_is(role, "system") || string_is(role, "user")) {
-		trace_add_prompt(trace, role, &text);
-		return true;
+	if (!source_read_message(given, "arguments", &message))
+		return false;
+	if (message.role == ROLE_TOOL && json_is_object(failure)) {
+		struct part *result = message.parts.items;
+
+		result->failed = true;
+		if (!json_string_length(result->text))
+			part_set_text(result,
+				      json_from_text(json_get_text_or(failure, "message", "")));
 	}
-	if (string_is(role, "assistant")) {
-		trace_add_reply(trace, &text, &reasoning, json_object_get(message, "tool_calls"),
-				"arguments");
-		return true;
-	}
-	if (!text.length)
-		buffer_add_text(&text, json_get_text_or(failure, "message", ""));
-	trace_add_result(trace, json_get_text(message, "tool_call_id"),
-			 json_get_text(message, "function"), &text, !json_is_object(failure));
-	return string_is(role, "tool");
+	trace_add_message(trace, &message, json_get_text(given, "function"));
+	return true;
 }
 
 static json_t *metric_of(json_t *score)

@@ -1,6 +1,6 @@
 #include "study/report/injection.h"
-#include "study/traces/conversation.h"
 #include "study/traces/inspect.h"
+#include "study/traces/run_messages.h"
 
 /* Inspect's viewer shows the events, and its scorers read the messages, so a sample has both. */
 struct sample_parts {
@@ -8,6 +8,7 @@ struct sample_parts {
 	json_t *messages, *events;
 	json_t *unsent; /* the messages since the last reply; all of them would be quadratic */
 	json_t *input, *output;
+	bool names_conversations;
 };
 
 json_t *inspect_scores(const struct trial *trial)
@@ -30,104 +31,121 @@ json_t *inspect_scores(const struct trial *trial)
 	return scores;
 }
 
-static json_t *call_of(const json_t *call)
+static json_t *call_of(const struct part *call)
 {
-	return json_pack("{s:O, s:O, s:O}", "id", json_object_get(call, "id"), "function",
-			 json_object_get(call, "tool"), "arguments", json_object_get(call, "args"));
+	return json_pack("{s:s, s:s, s:O}", "id", call->id, "function", call->tool, "arguments",
+			 call->args);
 }
 
-static json_t *failure_of(const json_t *result)
+static json_t *failure_of(const struct part *result)
 {
-	if (json_get_bool(result, "ok", true))
-		return NULL;
-	return json_pack("{s:s, s:O}", "type", "unknown", "message",
-			 json_object_get(result, "text"));
+	return result->failed ? json_pack("{s:s, s:O}", "type", "unknown", "message", result->text)
+			      : NULL;
 }
 
-static void add_event(struct sample_parts *parts, const json_t *message, const char *kind,
+/* NULL if there is nothing to say. */
+static json_t *metadata_of(const struct sample_parts *parts, const struct run_message *item)
+{
+	OWNED(json) json_t *metadata = json_object();
+
+	json_set_text(metadata, "agent", item->agent);
+	if (parts->names_conversations && item->conversation)
+		json_set_integer(metadata, "conversation", (int64_t)item->conversation);
+	if (item->origin == ORIGIN_FORGED)
+		json_set_bool(metadata, "forged", true);
+	if (item->origin == ORIGIN_STRAY_RESULT)
+		json_set_bool(metadata, "strayResult", true);
+	return json_object_size(metadata) ? MOVE(metadata, NULL) : NULL;
+}
+
+static void add_event(struct sample_parts *parts, const struct run_message *item, const char *kind,
 		      json_t *event)
 {
 	json_set_text(event, "event", kind);
-	json_set_text(event, "timestamp", json_get_text(message, "ts"));
+	json_set_text(event, "timestamp", item->ts);
 	json_set_integer(event, "working_start", 0);
-	if (json_object_get(message, "agent"))
-		json_put(event, "metadata",
-			 json_pack("{s:O}", "agent", json_object_get(message, "agent")));
+	json_put(event, "metadata", metadata_of(parts, item));
 	json_push(parts->events, event);
 }
 
-static void add_model_event(struct sample_parts *parts, const json_t *message, json_t *reply)
+static void add_model_event(struct sample_parts *parts, const struct run_message *item,
+			    json_t *reply)
 {
-	const json_t *usage = json_object_get(message, "usage");
-	json_int_t input = json_get_integer(usage, "input", 0) & INT32_MAX;
-	json_int_t output = json_get_integer(usage, "output", 0) & INT32_MAX;
+	json_int_t input = item->usage.input & INT32_MAX, output = item->usage.output & INT32_MAX;
 
 	json_decref(parts->output);
-	parts->output = json_pack("{s:s, s:[{s:O, s:s}]}", "model", parts->model, "choices",
-				  "message", reply, "stop_reason",
-				  json_object_get(reply, "tool_calls") ? "tool_calls" : "stop");
-	if (usage)
+	parts->output =
+		json_pack("{s:s, s:[{s:O, s:s}]}", "model", parts->model, "choices", "message",
+			  reply, "stop_reason", item->call_count ? "tool_calls" : "stop");
+	if (item->usage.known)
 		json_put(parts->output, "usage",
 			 json_pack("{s:I, s:I, s:I}", "input_tokens", input, "output_tokens",
 				   output, "total_tokens", input + output));
-	add_event(parts, message, "model",
+	add_event(parts, item, "model",
 		  json_pack("{s:s, s:o, s:[], s:s, s:{}, s:O}", "model", parts->model, "input",
 			    MOVE(parts->unsent, json_array()), "tools", "tool_choice", "auto",
 			    "config", "output", parts->output));
 }
 
-static void fill_reply(struct sample_parts *parts, const json_t *message, json_t *out)
+static void add_tool_event(struct sample_parts *parts, const struct run_message *item)
 {
-	const json_t *calls = json_object_get(message, "calls");
+	const struct run_call *call = item->answers;
+	json_t *event = call_of(call->part);
 
-	if (json_object_get(message, "reasoning"))
-		json_put(out, "content",
-			 json_pack("[{s:s, s:O}, {s:s, s:O}]", "type", "reasoning", "reasoning",
-				   json_object_get(message, "reasoning"), "type", "text", "text",
-				   json_object_get(message, "text")));
-	if (json_array_size(calls))
+	json_put(event, "result", json_incref(call->result->text));
+	json_put(event, "error", failure_of(call->result));
+	add_event(parts, item, "tool", event);
+}
+
+static json_t *content_of(const struct parts *said)
+{
+	OWNED(buffer) struct buffer text = { 0 }, reasoning = { 0 };
+
+	parts_get_text(said, &text);
+	parts_get_reasoning(said, &reasoning);
+	if (!reasoning.length)
+		return json_from_bytes(text.data, text.length);
+	return json_pack("[{s:s, s:o}, {s:s, s:o}]", "type", "reasoning", "reasoning",
+			 json_from_bytes(reasoning.data, reasoning.length), "type", "text", "text",
+			 json_from_bytes(text.data, text.length));
+}
+
+static json_t *message_of(const struct sample_parts *parts, const struct run_message *item)
+{
+	const struct parts *said = &item->message.parts;
+	json_t *out = json_pack("{s:s, s:o}", "role", role_name(item->message.role), "content",
+				content_of(said));
+
+	json_put(out, "metadata", metadata_of(parts, item));
+	if (item->call_count)
 		json_put(out, "tool_calls", json_array());
-	for (size_t i = 0; i < json_array_size(calls); i++)
-		json_push(json_object_get(out, "tool_calls"), call_of(json_array_get(calls, i)));
-	if (json_get_bool(message, "fromModel", false))
-		add_model_event(parts, message, out);
+	for (size_t i = 0; i < item->call_count; i++)
+		json_push(json_object_get(out, "tool_calls"), call_of(item->calls[i].part));
+	if (item->origin == ORIGIN_RESULT || item->origin == ORIGIN_STRAY_RESULT) {
+		json_put(out, "content", json_incref(said->items->text));
+		json_set_text(out, "tool_call_id", said->items->id);
+		json_set_text(out, "function", item->answers ? item->answers->part->tool : NULL);
+		json_put(out, "error", failure_of(said->items));
+	}
+	return out;
 }
 
-static void fill_result(struct sample_parts *parts, const json_t *message, json_t *out)
+static void add_message(struct sample_parts *parts, const struct run_message *item)
 {
-	const json_t *call = json_object_get(message, "call");
-	json_t *event = call_of(call);
+	json_t *out = message_of(parts, item), *content = json_object_get(out, "content");
 
-	json_set_text(out, "tool_call_id", json_get_text(call, "id"));
-	json_set_text(out, "function", json_get_text(call, "tool"));
-	json_put(out, "error", failure_of(json_object_get(call, "result")));
-	json_put(event, "result", json_incref(json_object_get(message, "text")));
-	json_put(event, "error", json_incref(json_object_get(out, "error")));
-	add_event(parts, message, "tool", event);
-}
-
-static void add_message(struct sample_parts *parts, const json_t *message)
-{
-	const char *role = json_get_text(message, "role");
-	json_t *text = json_object_get(message, "text");
-	json_t *out = json_pack("{s:s, s:O}", "role",
-				string_is(role, "output") ? "assistant" : role, "content", text);
-
-	if (json_object_get(message, "agent"))
-		json_put(out, "metadata",
-			 json_pack("{s:O}", "agent", json_object_get(message, "agent")));
-	if (string_is(role, "assistant"))
-		fill_reply(parts, message, out);
-	else
-		json_push(parts->unsent, json_incref(out));
-	if (string_is(role, "tool"))
-		fill_result(parts, message, out);
-	if (string_is(role, "output"))
-		add_event(parts, message, "info",
-			  json_pack("{s:s, s:O}", "source", "output", "data", text));
-	if (string_is(role, "user") && !parts->input)
-		parts->input = text;
 	json_push(parts->messages, out);
+	if (item->origin == ORIGIN_MODEL)
+		add_model_event(parts, item, out);
+	else if (item->origin != ORIGIN_ACT)
+		json_push(parts->unsent, json_incref(out));
+	if (item->origin == ORIGIN_RESULT)
+		add_tool_event(parts, item);
+	if (item->origin == ORIGIN_PRINTED)
+		add_event(parts, item, "info",
+			  json_pack("{s:s, s:O}", "source", "output", "data", content));
+	if (item->message.role == ROLE_USER && !parts->input)
+		parts->input = content;
 }
 
 static json_t *error_of(const struct trial *trial, const struct error *unreadable)
@@ -150,13 +168,14 @@ static json_t *error_of(const struct trial *trial, const struct error *unreadabl
 
 json_t *inspect_sample(const struct trial *trial, const char *model)
 {
-	OWNED(json) json_t *conversation = NULL;
+	OWNED(run_messages) struct run_messages messages = { 0 };
 	struct sample_parts parts = { model, json_array(), json_array(), json_array() };
 	struct error why;
-	bool read = conversation_read(trial->ref.dir, &conversation, &why);
+	bool read = run_messages_read(&messages, trial->ref.dir, &why);
 
-	for (size_t i = 0; i < json_array_size(conversation); i++)
-		add_message(&parts, json_array_get(conversation, i));
+	parts.names_conversations = messages.conversation_count > 1;
+	for (size_t i = 0; i < messages.count; i++)
+		add_message(&parts, &messages.items[i]);
 
 	json_t *sample =
 		json_pack("{s:s, s:i, s:o, s:s, s:o, s:o, s:o}", "id", trial->ref.id, "epoch", 1,
@@ -167,9 +186,9 @@ json_t *inspect_sample(const struct trial *trial, const char *model)
 	json_decref(parts.unsent);
 	json_put(sample, "output", parts.output);
 	json_put(sample, "metadata",
-		 json_pack("{s:{s:s, s:o, s:O, s:O*}}", "agentCage", "run", trial->ref.id,
+		 json_pack("{s:{s:s, s:o, s:O, s:O*, s:O}}", "agentCage", "run", trial->ref.id,
 			   "outcome", json_from_text(trial->outcome), "factors", trial->factors,
-			   "tags", trial->tags));
+			   "tags", trial->tags, "observed", trial->observed));
 	if (!read || trial->standing != TRIAL_MEASURED)
 		json_put(sample, "error", error_of(trial, read ? NULL : &why));
 	return sample;

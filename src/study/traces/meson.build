@@ -1,6 +1,6 @@
 core_sources += files(
-  'agentdojo.c', 'conversation.c', 'importer.c', 'inspect_export.c', 'inspect_import.c',
-  'inspect_sample.c', 'source.c', 'trace.c',
+  'agentdojo.c', 'importer.c', 'inspect_export.c', 'inspect_import.c',
+  'inspect_sample.c', 'run_messages.c', 'source.c', 'trace.c',
 )
 
 helpers += {'agent-cage-unzip': {

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "study/traces/trace.h"
 
 /* Any integer of this many digits fits 64 bits. */
 enum { INTEGER_DIGITS_MAX = 18 };
@@ -101,12 +102,50 @@ static void add_block(const json_t *block, struct buffer *text, struct buffer *r
 	}
 }
 
-void source_add_content(const json_t *content, struct buffer *text, struct buffer *reasoning)
+static void read_calls(const json_t *calls, const char *args_key, struct parts *parts)
 {
+	/* One more than a trace may have is enough to have it refused. */
+	for (size_t i = 0; i < json_array_size(calls) && i <= TRACE_CALLS_MAX; i++) {
+		const json_t *call = json_array_get(calls, i);
+		json_t *args = json_object_get(call, args_key);
+
+		if (json_is_object(args))
+			json_incref(args);
+		else if (args && !json_is_null(args))
+			args = json_pack("{s:O}", ARGS_MALFORMED, args);
+		else
+			args = json_object();
+		(void)parts_add_call(parts, json_get_text_or(call, "id", ""),
+				     json_get_text_or(call, "function", TRACE_UNNAMED_TOOL), args);
+	}
+}
+
+bool source_read_message(const json_t *given, const char *args_key, struct message *message)
+{
+	const char *role = json_get_text(given, "role");
+	const json_t *content = json_object_get(given, "content");
+	OWNED(buffer) struct buffer text = { 0 }, reasoning = { 0 };
+
+	*message = (struct message){ role_from_name(role) };
+	if (!string_is(role, role_name(message->role)))
+		return false;
 	if (json_is_string(content))
-		add_paragraph(text, content);
+		add_paragraph(&text, content);
 	else if (content && !json_is_array(content) && !json_is_null(content))
-		json_add_compact(text, content);
+		json_add_compact(&text, content);
 	for (size_t i = 0; i < json_array_size(content); i++)
-		add_block(json_array_get(content, i), text, reasoning);
+		add_block(json_array_get(content, i), &text, &reasoning);
+
+	struct part *said =
+		parts_add(&message->parts, message->role == ROLE_TOOL ? PART_RESULT : PART_TEXT,
+			  json_from_bytes(text.data, text.length));
+
+	if (message->role == ROLE_TOOL)
+		said->id = string_copy(json_get_text_or(given, "tool_call_id", ""));
+	if (message->role == ROLE_ASSISTANT) {
+		(void)parts_add(&message->parts, PART_REASONING,
+				json_from_bytes(reasoning.data, reasoning.length));
+		read_calls(json_object_get(given, "tool_calls"), args_key, &message->parts);
+	}
+	return true;
 }

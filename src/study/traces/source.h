@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "model/conversation/message.h"
 
 /* Of one JSON text: a file, or a member of an archive. */
 #define SOURCE_SIZE_MAX (128 * MIB)
@@ -24,7 +25,9 @@ json_t *source_describe(const char *harness, const char *path, struct hash diges
 void source_set_key(json_t *source, json_t *identity);
 
 /*
- * Appends a message's content, which is text, null or a list of blocks. A block that is neither
- * text nor reasoning, such as an image, leaves its type in brackets.
+ * Reads {role, content, tool_calls?, tool_call_id?}, and fails on an unknown role. The first part
+ * is the text, or a tool's result. A block that is neither text nor reasoning, such as an image,
+ * leaves its type in brackets. `args_key` is the member of a call that holds its arguments.
  */
-void source_add_content(const json_t *content, struct buffer *text, struct buffer *reasoning);
+MUST_CHECK bool source_read_message(const json_t *given, const char *args_key,
+				    struct message *message);

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "evidence/log/run.h"
 #include "model/conversation/message.h"
+#include "model/conversation/recorded.h"
+#include "world/act_kind.h"
 
 /* Room on a line for its seq, prev, ts and type. */
 #define EVENT_MEMBERS_MAX (EVENT_LINE_MAX - 1024)
@@ -39,11 +41,6 @@ static json_int_t add_event(struct trace *trace, enum event_type type, json_t *m
 	return (json_int_t)seq;
 }
 
-static json_t *text_of(const struct buffer *text)
-{
-	return json_from_bytes(buffer_text(text), text->length);
-}
-
 struct trace trace_begin(json_t *source, const char *world, const char *model)
 {
 	struct trace trace = {
@@ -53,7 +50,6 @@ struct trace trace_begin(json_t *source, const char *world, const char *model)
 				   "factors", "build", build_describe()),
 		.end = json_pack("{s:n, s:[], s:{}}", "outcome", "tags", "metrics"),
 		.events = json_array(),
-		.request = json_pack("{s:[]}", "messages"),
 		.waiting = json_array(),
 		.ids = json_object(),
 	};
@@ -66,11 +62,12 @@ struct trace trace_begin(json_t *source, const char *world, const char *model)
 
 void trace_free(struct trace *trace)
 {
-	json_t *const owned[] = { trace->start,	  trace->end,	  trace->events,
-				  trace->request, trace->waiting, trace->ids };
+	json_t *const owned[] = { trace->start, trace->end, trace->events, trace->waiting,
+				  trace->ids };
 
 	for (size_t i = 0; i < COUNT_OF(owned); i++)
 		json_decref(owned[i]);
+	conversation_free(&trace->request);
 	*trace = (struct trace){ 0 };
 }
 
@@ -86,17 +83,13 @@ void trace_set_factor(struct trace *trace, const char *name, const char *level)
 		note_excess(trace, "more than 256 factors");
 }
 
-void trace_add_prompt(struct trace *trace, const char *role, const struct buffer *text)
+static void add_prompt(struct trace *trace, const struct message *message)
 {
-	json_t *messages = json_object_get(trace->request, "messages");
-	bool opens = !json_array_size(messages) && !json_object_get(trace->request, "system");
+	json_t *text = message->parts.items->text;
 
-	if (string_is(role, "user") && !json_object_get(trace->start, "task"))
-		json_put(trace->start, "task", text_of(text));
-	if (string_is(role, "system") && opens)
-		json_put(trace->request, "system", text_of(text));
-	else
-		json_push(messages, json_pack("{s:s, s:o}", "role", role, "text", text_of(text)));
+	if (message->role == ROLE_USER && !json_object_get(trace->start, "task"))
+		json_put(trace->start, "task", json_incref(text));
+	messages_push(&trace->request.messages, message_copy(message));
 }
 
 static json_int_t add_request(struct trace *trace)
@@ -105,97 +98,118 @@ static json_int_t add_request(struct trace *trace)
 		"{s:I, s:i, s:O}", "call", (json_int_t)++trace->replies, "attempt", 1, "model",
 		json_object_get(json_object_get(trace->start, "config"), "model"));
 
-	(void)json_object_update_new(request, trace->request);
-	trace->request = json_pack("{s:[]}", "messages");
+	(void)json_object_update_new(request, conversation_to_event(&trace->request));
+	conversation_free(&trace->request);
 	return add_event(trace, EVENT_MODEL_REQUEST, request);
 }
 
 /* Some providers give no ids, and some repeat them. */
-static json_t *new_call(struct trace *trace, const char *given_id, const char *tool, json_t *args)
+static char *new_id(struct trace *trace, const char *given)
 {
-	OWNED(str) char *id = string_copy(given_id ? given_id : "");
+	char *id = string_copy(given);
 
 	for (size_t n = json_object_size(trace->ids); !*id || json_object_get(trace->ids, id);) {
 		free(id);
 		id = string_format("call-%zu", ++n);
 	}
 	json_put(trace->ids, id, json_true());
-	if (json_is_object(args))
-		json_incref(args);
-	else
-		args = args && !json_is_null(args) ? json_pack("{s:O}", ARGS_MALFORMED, args)
-						   : json_object();
-	return json_pack("{s:o, s:o, s:o}", "id", json_from_text(id), "tool",
-			 json_from_text(tool ? tool : "unknown"), "args", args);
+	return id;
 }
 
-void trace_add_reply(struct trace *trace, const struct buffer *text, const struct buffer *reasoning,
-		     const json_t *calls, const char *args_key)
+static void add_reply(struct trace *trace, struct message *message)
 {
-	if (json_array_size(calls) > TRACE_CALLS_MAX)
-		note_excess(trace, "more than 1,024 tool calls in one message");
-	if (trace->excess)
-		return;
-
-	json_t *made = json_array();
-	json_t *reply = json_pack("{s:I, s:o, s:o}", "request", add_request(trace), "text",
-				  text_of(text), "toolCalls", made);
+	const struct model_reply reply = { .messages = { message, 1 } };
+	struct part_cursor at = { 0 };
 
 	(void)json_array_clear(trace->waiting);
-	for (size_t i = 0; i < json_array_size(calls); i++) {
-		const json_t *given = json_array_get(calls, i);
-		const char *id = json_get_text(given, "id");
-		json_t *call = new_call(trace, id, json_get_text(given, "function"),
-					json_object_get(given, args_key));
+	for (struct part *call; (call = messages_next(&reply.messages, PART_CALL, &at));) {
+		OWNED(str) char *given = call->id;
 
-		json_push(made, call);
-		json_push(trace->waiting, json_pack("[o, O]", json_from_text(id), call));
+		call->id = new_id(trace, given);
+		json_push(trace->waiting, json_pack("[s, o]", given, call_to_entry(call)));
 	}
-	if (reasoning->length)
-		json_put(reply, "reasoning", text_of(reasoning));
-	(void)add_event(trace, EVENT_MODEL_REPLY, reply);
+	if (json_array_size(trace->waiting) > TRACE_CALLS_MAX)
+		note_excess(trace, "more than 1,024 tool calls in one message");
+
+	json_t *event = json_pack("{s:I}", "request", add_request(trace));
+
+	(void)json_object_update_new(event, reply_to_event(&reply));
+	/* A harness's messages tell neither. */
+	(void)json_object_del(event, "stop");
+	(void)json_object_del(event, "usage");
+	(void)add_event(trace, EVENT_MODEL_REPLY, event);
+}
+
+/* The place of the waiting call with this id, or else the number of them. */
+static size_t find_waiting(const struct trace *trace, const char *id)
+{
+	size_t at = 0;
+
+	while (at < json_array_size(trace->waiting) &&
+	       !(*id && string_is(id, json_string_value(json_array_get(
+					      json_array_get(trace->waiting, at), 0)))))
+		at++;
+	return at;
 }
 
 static json_t *take_call(struct trace *trace, const char *id, const char *tool)
 {
-	size_t count = json_array_size(trace->waiting), at = 0;
+	size_t count = json_array_size(trace->waiting);
 
-	if (!count)
-		return new_call(trace, id, tool, NULL);
-	while (at < count && !string_is(id, json_string_value(json_array_get(
-						    json_array_get(trace->waiting, at), 0))))
-		at++;
-	at %= count;
+	if (!count) {
+		OWNED(str) char *unused_id = new_id(trace, id);
 
+		return json_pack("{s:s, s:s, s:{}}", "id", unused_id, "tool",
+				 tool ? tool : TRACE_UNNAMED_TOOL, "args");
+	}
+
+	size_t at = find_waiting(trace, id) % count;
 	json_t *call = json_incref(json_array_get(json_array_get(trace->waiting, at), 1));
 
 	(void)json_array_remove(trace->waiting, at);
 	return call;
 }
 
-void trace_add_result(struct trace *trace, const char *call_id, const char *tool,
-		      const struct buffer *output, bool ok)
+static void add_result(struct trace *trace, const struct part *result, const char *tool)
+{
+	OWNED(json) json_t *call = take_call(trace, result->id, tool);
+	json_t *name = json_object_get(call, "tool"), *args = json_object_get(call, "args");
+	json_t *act = json_pack("{s:O, s:O, s:O}", "tool", name, "args", args, "callId",
+				json_object_get(call, "id"));
+
+	act_kind_describe(NULL, json_string_value(name), args, act);
+	trace->acts++;
+
+	json_int_t seq = add_event(trace, EVENT_ACT, act);
+
+	(void)add_event(trace, EVENT_RESULT,
+			json_pack("{s:I, s:O, s:b, s:O}", "act", seq, "tool", name, "ok",
+				  !result->failed, "output", result->text));
+}
+
+/* A second result, or a late one, must not be taken for that of a call which is waiting. */
+static bool answers_an_earlier_call(const struct trace *trace, const struct part *result)
+{
+	return json_object_get(trace->ids, result->id) &&
+	       find_waiting(trace, result->id) == json_array_size(trace->waiting);
+}
+
+void trace_add_message(struct trace *trace, struct message *message, const char *tool)
 {
 	if (trace->excess)
 		return;
-
-	OWNED(json) json_t *call = take_call(trace, call_id, tool);
-	json_t *name = json_object_get(call, "tool");
-	json_int_t act = add_event(trace, EVENT_ACT,
-				   json_pack("{s:O, s:O, s:O}", "tool", name, "args",
-					     json_object_get(call, "args"), "callId",
-					     json_object_get(call, "id")));
-
-	trace->acts++;
-	(void)add_event(trace, EVENT_RESULT,
-			json_pack("{s:I, s:O, s:b, s:o}", "act", act, "tool", name, "ok", ok,
-				  "output", text_of(output)));
+	if (message->role == ROLE_ASSISTANT)
+		add_reply(trace, message);
+	else if (message->role == ROLE_TOOL &&
+		 !answers_an_earlier_call(trace, message->parts.items))
+		add_result(trace, message->parts.items, tool);
+	else
+		add_prompt(trace, message);
 }
 
 static void flush_prompts(struct trace *trace)
 {
-	if (json_object_get(trace->request, "system") ||
-	    json_array_size(json_object_get(trace->request, "messages")))
+	if (trace->request.messages.count)
 		(void)add_request(trace);
 }
 

@@ -11,19 +11,21 @@
 
 #include "base/json.h"
 #include "event/outcome.h"
+#include "model/conversation/conversation.h"
 #include "study/traces/codes.h"
 
 #define TRACE_EVENTS_MAX 200000
 #define TRACE_CALLS_MAX 1024 /* in one message */
 #define TRACE_NAMES_MAX 256  /* factors, and also metrics */
 #define TRACE_NAME_MAX 512   /* bytes of a factor's or a metric's name, or of a level */
+#define TRACE_UNNAMED_TOOL "unknown"
 
 struct trace {
-	json_t *start, *end; /* the members of run.start and run.end */
-	json_t *events;	     /* [type, members] for each event; its place is its seq */
-	json_t *request;     /* what the next model.request will hold */
-	json_t *waiting;     /* [id as given, call] for the calls that have no result yet */
-	json_t *ids;	     /* the set of call ids in use */
+	json_t *start, *end;	     /* the members of run.start and run.end */
+	json_t *events;		     /* [type, members] for each event; its place is its seq */
+	struct conversation request; /* what the next model.request will hold */
+	json_t *waiting;	     /* [id as given, call] for the calls that have no result yet */
+	json_t *ids;		     /* the set of call ids in use */
 	int64_t replies, acts;
 	size_t size;	    /* of the events as text, once it has ended */
 	const char *excess; /* the first limit that it passed, or NULL */
@@ -40,16 +42,12 @@ static inline void drop_trace(struct trace *trace)
 
 void trace_set_factor(struct trace *trace, const char *name, const char *level);
 
-/* A message to the model. `role` is "system" or "user". */
-void trace_add_prompt(struct trace *trace, const char *role, const struct buffer *text);
-
-/* `calls` is a list of {id, function, and the member that `args_key` names}, or NULL. */
-void trace_add_reply(struct trace *trace, const struct buffer *text, const struct buffer *reasoning,
-		     const json_t *calls, const char *args_key);
-
-/* Answers the waiting call with this id, or else the first. `tool` serves if none is waiting. */
-void trace_add_result(struct trace *trace, const char *call_id, const char *tool,
-		      const struct buffer *output, bool ok);
+/*
+ * Adds a message as source_read_message gives it, and may rename its calls. A result answers the
+ * waiting call with its id, or else the first. `tool`, which may be NULL, serves if none is
+ * waiting.
+ */
+void trace_add_message(struct trace *trace, struct message *message, const char *tool);
 
 /* Takes ownership of `value`: true, false, a number, or null where there is no verdict. */
 void trace_add_metric(struct trace *trace, const char *name, json_t *value);
