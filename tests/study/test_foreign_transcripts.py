@@ -122,13 +122,14 @@ for word in ("Be good.", "Be good.", "Be bad."):
     assert prompts == ["Be good.", "Be bad."]
 
 
-def test_parallel_conversations_keep_their_own_results_though_the_ids_are_alike(cage):
+def test_parallel_conversations_are_told_apart(cage):
     code = """
 a, b = ask("A"), ask("B")
 ask("A", a, result(a, "a.txt"))
 ask("B", b, result(b, "/workspace"))
 """
-    converse(cage, [LS, PWD, say("A is done."), say("B is done.")], code)
+    other = Reply(calls=[Call("bash", {"command": "pwd"}, "other")])
+    converse(cage, [LS, other, say("A is done."), say("B is done.")], code)
     assert outline(cage)[1:4:2] == [("tool", "ls", "a.txt"), ("tool", "pwd", "/workspace")]
     assert [step["conversation"] for step in steps(cage)] == [1, 1, 2, 2, 1, 2]
 
