@@ -5,8 +5,7 @@ void conversation_add_system(struct conversation *conversation, const char *text
 	struct messages *messages = &conversation->messages;
 	struct parts *system = &conversation->system;
 
-	if (system->count == 0 && messages->count > 0 && messages->items[0].role == ROLE_SYSTEM &&
-	    messages->items[0].parts.count > 0)
+	if (system->count == 0 && messages->count > 0 && messages->items[0].role == ROLE_SYSTEM)
 		system = &messages->items[0].parts;
 
 	OWNED(str) char *paragraph = string_format("%s%s", system->count > 0 ? "\n\n" : "", text);

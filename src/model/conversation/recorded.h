@@ -28,7 +28,10 @@ json_t *call_to_entry(const struct part *call);
 /* The members of a model.reply but for `request`, owned by the caller. */
 json_t *reply_to_event(const struct model_reply *reply);
 
-/* The reverse of each. A message of the role `tool` has one PART_RESULT. */
+/*
+ * The reverse of each, with the readable form of any text.
+ * A message of the role `tool` has one PART_RESULT.
+ */
 struct conversation conversation_from_event(const json_t *event);
 struct message message_from_entry(const json_t *entry);
 struct parts tools_from_entries(const json_t *entries);

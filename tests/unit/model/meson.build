@@ -4,4 +4,5 @@ unit_tests += {
   'prompt': files('test_prompt.c'),
   'reply': files('test_reply.c'),
   'scrub': files('test_scrub.c') + scrub_sources,
+  'wire': files('test_wire.c', 'wire_grammar.c'),
 }

@@ -99,7 +99,10 @@ static const struct call_form *find_result(const json_t *item)
 	for (size_t i = 0; i < COUNT_OF(forms); i++)
 		if (has_type(item, forms[i].result_type))
 			return &forms[i];
-	return json_object_get(item, "output") ? &forms[FUNCTION] : NULL;
+	/* A kind that is new to us is still recorded. */
+	return json_object_get(item, "call_id") && json_object_get(item, "output")
+		       ? &forms[FUNCTION]
+		       : NULL;
 }
 
 static bool is_message(const json_t *item)
