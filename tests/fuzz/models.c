@@ -112,7 +112,7 @@ static bool relay(const struct model_settings *settings, const struct wire *wire
 		  size_t size)
 {
 	OWNED(json) json_t *request = NULL;
-	struct history news = { 0 };
+	struct history history = { 0 };
 	struct error err;
 
 	if (!allow_list_parse(bytes, size, &request, &err) ||
@@ -122,11 +122,11 @@ static bool relay(const struct model_settings *settings, const struct wire *wire
 	(void)pin_request(settings, wire, request);
 	REQUIRE(string_is(json_get_text(request, "model"), settings->name));
 	for (int64_t call = 1; call <= 2; call++) {
-		OWNED(json) json_t *event = history_of_request(&news, wire, request, call);
+		OWNED(json) json_t *event = history_of_request(&history, wire, request, call);
 
 		fuzz_require_recordable(event);
 	}
-	history_free(&news);
+	history_free(&history);
 	return true;
 }
 

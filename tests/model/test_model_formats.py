@@ -101,6 +101,8 @@ HEAD, TAIL = WRITE_TEXT[:9], WRITE_TEXT[9:]
 TEXT_CALL = json.dumps({"name": "write_file", "arguments": WRITE})
 ONE_CALL = {
     "arguments as an object": Raw(whole(tool_calls=[function(WRITE, id="1")])),
+    "the older function_call": Raw(whole("function_call", function_call=function()["function"])),
+    "a second choice": Raw({"choices": whole(tool_calls=[function()])["choices"] * 2}),
     "a null id": Raw(whole(tool_calls=[function(id=None)])),
     "stop beside calls": Raw(whole("stop", tool_calls=[function(id="1")])),
     "spaces before the body": Raw(" \n " + json.dumps(whole(tool_calls=[function()]))),
@@ -141,6 +143,20 @@ def test_each_deviation_gives_the_one_call_that_was_meant(cage):
         assert [made["args"] for made in reply["toolCalls"]] == [WRITE], name
         assert reply["usage"]["estimated"] and reply["usage"]["input"] > 0
     assert acts(run) == [("write_file", WRITE)] * len(ONE_CALL)
+
+
+def test_a_call_of_a_kind_that_was_not_offered_fails_and_is_answered_in_kind(cage):
+    output = [
+        {"type": "custom_tool_call", "call_id": "a", "name": "free", "input": "text"},
+        {"type": "shell_call", "call_id": "b", "action": {"commands": ["ls"]}},
+    ]
+    run, requests = converse(cage, [Raw({"output": output}), DONE], api="responses")
+    *calls, free, shell = requests[1].history[1:]
+
+    assert acts(run) == [("free", {"input": "text"}), ("shell", {"commands": ["ls"]})]
+    assert calls == output
+    assert (free["type"], shell["type"]) == ("custom_tool_call_output", "shell_call_output")
+    assert shell["output"][0]["outcome"] == {"type": "exit", "exit_code": 1}
 
 
 def test_a_call_that_is_only_quoted_is_not_made(cage):

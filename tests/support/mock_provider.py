@@ -22,6 +22,14 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 APIS = {"/chat/completions": "chat", "/responses": "responses", "/messages": "messages"}
+CALL_ITEMS = {  # of Responses, each with the item that answers it
+    "function_call": "function_call_output",
+    "custom_tool_call": "custom_tool_call_output",
+    "local_shell_call": "local_shell_call_output",
+    "shell_call": "shell_call_output",
+    "apply_patch_call": "apply_patch_call_output",
+    "tool_search_call": "tool_search_output",
+}
 SIGNATURE = "c2lnbmVkLXJlYXNvbmluZw=="
 
 
@@ -139,10 +147,10 @@ def _steps(request):
     """Any history as a flat list: (role, text), ("call", (id, text)), ("result", (id, text))."""
     for item in request.history:
         content = item.get("content")
-        if item.get("type") in ("function_call", "custom_tool_call"):
+        if item.get("type") in CALL_ITEMS:
             yield "call", (item.get("call_id"), item.get("arguments", "{}"))
-        elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
-            yield "result", (item.get("call_id"), _text(item["output"]))
+        elif item.get("type") in CALL_ITEMS.values():
+            yield "result", (item.get("call_id", item.get("id")), _text(item.get("output")))
         elif item.get("role") == "tool":
             yield "result", (item.get("tool_call_id"), _text(content))
         elif request.api == "messages" and isinstance(content, list):
@@ -156,7 +164,8 @@ def _steps(request):
         elif "role" in item:
             yield item["role"], _text(content)
             for made in item.get("tool_calls") or []:
-                yield "call", (made.get("id"), made["function"].get("arguments"))
+                text = "{}" if made.get("type") == "custom" else made["function"].get("arguments")
+                yield "call", (made.get("id"), text)
 
 
 def _require(condition, complaint):

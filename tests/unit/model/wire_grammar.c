@@ -8,6 +8,7 @@
  */
 #define RULE(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): the longer alternatives take two lines. */
 static const char *const *const rules[] = {
 	/* Shared */
 	RULE("said", "'said-#; <odd>'"),
@@ -167,6 +168,7 @@ static const char *const *const rules[] = {
 	     "{'type':'new_tool_use','text':'','id':<id>,'name':'t','input':<args>}", "<text>",
 	     "'bare'"),
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static void add_requoted(char letter, struct buffer *out)
 {
