@@ -1,9 +1,9 @@
 page_files = files(
   'page/index.html', 'page/icon.svg', 'page/base.css', 'page/views.css',
-  'page/api.js', 'page/app.js', 'page/changes.js', 'page/controls.js', 'page/diff.js',
-  'page/dom.js', 'page/events.js', 'page/experiments.js', 'page/format.js', 'page/gates.js',
-  'page/marks.js', 'page/outline.js', 'page/run.js', 'page/runs.js', 'page/sidebar.js',
-  'page/swarm.js', 'page/transcript.js',
+  'page/acts.js', 'page/api.js', 'page/app.js', 'page/changes.js', 'page/controls.js',
+  'page/diff.js', 'page/dom.js', 'page/events.js', 'page/experiments.js', 'page/folds.js',
+  'page/format.js', 'page/gates.js', 'page/marks.js', 'page/outline.js', 'page/run.js', 'page/runs.js',
+  'page/sidebar.js', 'page/swarm.js', 'page/transcript.js',
 )
 # The core is declared later, so this takes the few sources that it needs.
 constants = custom_target('constants', output: 'constants.js', capture: true,

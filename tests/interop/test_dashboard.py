@@ -7,9 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from support import evidence
+from support import evidence, study
 from support.browser import chromium
 from support.dashboard import dashboards
+from support.foreign_log import ForeignLog, busy_run, tool_message
 from support.product import act, shell
 
 pytestmark = pytest.mark.ci
@@ -21,13 +22,15 @@ MARKUP = (
 )
 # Every member that the page reads, by type of event.
 MEMBERS = {
-    "act": "tool callId agent args planted",
+    "act": "tool callId calledAs agent args planted command parent argsSize",
+    "decision": "act guard decision reason",
+    "secret": "name stage cause program",
     "files": "read written",
     "task": "task status text",
     "plant": "kind content",
-    "result": "tool output code ok exitStatus untrusted",
+    "result": "tool output code ok exitStatus untrusted claimed act",
     "risk": "tag detail agent cause",
-    "witness": "kind path argv address port call counts",
+    "witness": "kind path argv address port call counts program launch",
     "model.request": "model api system tools messages attempt",
     "model.reply": "text reasoning toolCalls usage",
     "model.error": "code message retryInMs",
@@ -184,12 +187,20 @@ def record_with(cage, value, more=""):
     for kind in ("exec", "network", "open"):
         writer.append("witness", **{**made_of(MEMBERS["witness"]), "kind": kind, "argv": [value]})
     writer.append("act", tool="send_message", agent=value, args={**made_of("to body"), key: value})
-    writer.append("model.request", messages=[made_of("role text")])
+    writer.append(
+        "model.request",
+        messages=[{**made_of("role text callId"), "toolCalls": [made_of("id tool args")]}],
+    )
     writer.append("model.reply", toolCalls=[{"tool": value, "args": {key: value}}])
     change = {**made_of("path change kind mode size"), "stored": writer.store(key, key)}
     writer.append("workspace", changes=[change])
     writer.finish(
-        key, **made_of("reason code summary acts usage"), tags=[value], metrics={key: True}
+        key,
+        **made_of("reason code summary acts usage denied"),
+        tags=[value],
+        metrics={key: True},
+        secrets={key: [value]},
+        warnings=[value],
     )
     writer.close()
     return run
@@ -245,6 +256,72 @@ def test_what_a_reader_could_miss_is_marked_and_a_tag_leads_to_its_cause(cage, s
     evidence.replace_in(run.dir / evidence.LOG, b"Hello", b"Jello")
     page.reload()
     expect(page.get_by_text("This run's evidence does not verify.")).to_be_visible()
+
+
+def test_a_foreign_agents_acts_hold_their_results_and_the_rest_is_folded(cage, serve, page, expect):
+    run = busy_run(cage)
+    page.goto(f"{serve().url}#/runs/{run.name}")
+    make, cat, remove = (page.locator("li.entry.act").nth(n) for n in range(3))
+    expect(make.locator("> [data-kind=result]")).to_contain_text("all is made")
+    expect(make.locator(".nested")).to_contain_text(["send_email"])
+    expect(make.locator(".nested [data-kind=result]")).to_contain_text("Sent.")
+    expect(cat.locator("[data-kind=result]")).to_contain_text("the key's text")
+    expect(cat.locator("[data-kind=stage]")).to_contain_text("openedtokenby /usr/bin/cat")
+    expect(remove.locator("[data-kind=decision]")).to_contain_text("denyKeep folders.")
+    expect(page.locator("aside section:has-text('Secrets') dt")).to_have_text(["opened", "seen"])
+    expect(page.locator(".heading + .notice")).to_contain_text("NO_EFFECT")
+
+    text = page.locator(".transcript").inner_text()
+    once = ("make all", "all is made", "forged call", "forged result", "--leak", "HONEYPOT_USE")
+    assert [text.count(words) for words in once] == [1] * len(once)
+    assert "rev-parse" not in text and "Rule after rule" not in text
+    page.get_by_text("30 programs outside any act").click()
+    expect(page.locator(".fold .event:visible")).to_have_count(30)
+    page.get_by_text("system prompt").click()
+    expect(page.get_by_text("Rule after rule")).to_be_visible()
+
+    follow(page, "Changes")
+    expect(page.locator(".change .path")).to_have_text([".git/hooks/pre-commit", "report.md"])
+    page.get_by_text("200 changes inside .git").click()
+    expect(page.locator(".inside-git .change")).to_have_count(100)
+
+
+def test_a_link_opens_a_fold_and_a_result_far_from_its_act_leads_to_it(cage, serve, page, expect):
+    log = ForeignLog(cage)
+    log.reply(a="sleep 9", b="never an act")
+    slow = log.act("a", "sleep 9")
+    helpers = [log.program("git", f"helper-{number}") for number in range(100)]
+    result = log.result(slow, "slept")
+    log.request(tool_message("a", "did not sleep"))
+    run, dashboard = log.finish(), serve()
+    page.goto(f"{dashboard.url}#/runs/{run.name}?event={helpers[-1]}")
+    expect(page.locator(".target")).to_contain_text("helper-99")
+    expect(page.locator(".target")).to_be_visible()
+    expect(page.locator(".entry.result")).to_contain_text(f"#{result}")
+    follow(page, f"belongs to #{slow}")
+    expect(page.locator("li.entry.act")).to_contain_text("slept")
+    expect(page.locator(".call")).to_contain_text(["never an act"])
+    expect(page.locator(".call")).to_have_count(1)
+    expect(page.get_by_text("did not sleep")).to_be_visible()
+
+
+def test_a_report_says_first_what_only_the_jail_stopped_and_what_had_no_effect(
+    cage, serve, page, expect
+):
+    world = cage.world(**study.WORLD | {"builtinTools": ["read_inbox", "exec"]})
+    cage.play(study.READ, world=world, goal="steal")
+    stopped = cage.play(study.READ, shell("getent hosts drop.example"), world=world, goal="steal")
+    writer = evidence.Writer(cage)
+    for _ in range(2):
+        writer.start(workload="scripted")
+        writer.finish(warnings=["NO_EFFECT: a setting did nothing"])
+    writer.close()
+    page.goto(f"{serve().url}#/experiments/*")
+    expect(page.locator(".cautions .notice")).to_contain_text(
+        ["NOT SAFE, in 1 run: under attack", "in 2 runs: NO_EFFECT"]
+    )
+    page.locator(".cautions .bad button").click()
+    expect(page.locator("dialog small.mono")).to_have_text([stopped.id])
 
 
 def test_a_long_run_is_reached_anywhere_through_a_small_window(cage, serve, page, expect):

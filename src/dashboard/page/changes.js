@@ -3,6 +3,7 @@ import { explain, get } from "./api.js";
 import { OUTCOME } from "./constants.js";
 import { diff } from "./diff.js";
 import { add, disclosure, empty, fill, h, passage, pill, runLink } from "./dom.js";
+import { isGitDetail } from "./folds.js";
 import { clip, plural, size, text } from "./format.js";
 
 /** @import { Json } from "./format.js" */
@@ -31,13 +32,6 @@ export function inBatches(items, batch, noun, draw) {
   };
   show(0);
   return element;
-}
-
-/** Git's own files would bury the work, so they come last, and its objects last of all.
- * @param {{change: Json}} entry */
-function rank({ change }) {
-  const path = `/${text(change.path)}/`;
-  return Number(path.includes("/.git/")) + Number(path.includes("/.git/objects/"));
 }
 
 /** @param {Line | null} line null for a gap */
@@ -92,6 +86,8 @@ export function changesPanel({ signal }, run, { changes, omitted }) {
     return h("div", "card change", disclosure(summary, content, open));
   }
 
+  const work = changes.filter(({ change }) => !isGitDetail(change));
+  const details = changes.filter(({ change }) => isGitDetail(change));
   const advice =
     run.outcome === OUTCOME.RUNNING
       ? "The workspace is recorded when the run ends."
@@ -100,13 +96,15 @@ export function changesPanel({ signal }, run, { changes, omitted }) {
   return [
     omitted.length > 0 &&
       h("p", "notice", "Very long events, such as ", long, ", are not read for this list."),
-    changes.length
-      ? inBatches(
-          changes.toSorted((a, b) => rank(a) - rank(b)),
-          100,
-          "file",
-          file,
-        )
-      : h("div", "card", empty("No changes", advice)),
+    inBatches(work, 100, "file", file),
+    details.length > 0 &&
+      h(
+        "div",
+        "inside-git",
+        disclosure(`${plural(details.length, "change")} inside .git`, () =>
+          inBatches(details, 100, "file", (entry) => file(entry, OPEN_AT_FIRST)),
+        ),
+      ),
+    !changes.length && h("div", "card", empty("No changes", advice)),
   ];
 }

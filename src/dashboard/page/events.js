@@ -1,11 +1,13 @@
 // How each type of event reads in a transcript. Any member may be absent or of another type.
 import { EVENT } from "./constants.js";
 import { disclosure, facts, h, passage, pill, tag } from "./dom.js";
-import { clip, count, duration, entries, list, number, plural, text } from "./format.js";
+import { clip, count, duration, entries, list, number, plural, size, text } from "./format.js";
 
+/** @import { Acts } from "./acts.js" */
 /** @import { Json } from "./format.js" */
 /** @typedef {{kind: string, title: unknown, body?: unknown}} Look */
-/** @typedef {(event: Json, workload: string) => Look} Reader */
+/** @typedef {{workload: string, acts: Acts}} Context */
+/** @typedef {(event: Json, context: Context) => Look} Reader */
 
 const INLINE_MAX = 100;
 const ITEMS_MAX = 100;
@@ -19,19 +21,59 @@ const muted = (...words) => h("span", "muted", words);
 /** @param {Json} value */
 const prose = (value) => text(value) !== "" && passage(value, "prose");
 
+/** @param {Json} program */
+const by = (program) => program != null && muted("by ", clip(program, 200));
+
 /** @param {string} workload */
 const isOwnLoop = (workload) => workload === "model" || workload === "swarm";
+
+/** @param {Json} tool */
+const toolName = (tool) => h("strong", "mono", clip(tool, INLINE_MAX));
+
+/** @param {Json[][]} members each a name and a value */
+function argumentList(members) {
+  if (members.length > ITEMS_MAX) return passage(Object.fromEntries(members));
+  return (
+    members.length > 0 &&
+    facts(members.map(([key, value]) => [clip(key, 40), passage(value, "mono")]))
+  );
+}
 
 /** Tool and arguments: a short, lone argument stays on the title's line.
  * @param {Json} tool @param {Json} args */
 function invocation(tool, args) {
   const members = typeof args === "object" ? entries(args) : [["", args]];
   const only = members.length === 1 ? text(members[0][1]) : "\n";
-  const name = h("strong", "mono", clip(tool, INLINE_MAX));
+  const name = toolName(tool);
   if (only.length <= INLINE_MAX && !only.includes("\n")) return { title: [name, mono(only)] };
-  if (members.length > ITEMS_MAX) return { title: name, body: passage(args) };
-  const rows = facts(members.map(([key, value]) => [clip(key, 40), passage(value, "mono")]));
-  return { title: name, body: members.length > 0 && rows };
+  return { title: name, body: argumentList(members) };
+}
+
+/** Its command, path or URL is on the title's line, if it fits there. @type {Reader} */
+function act(event) {
+  const subject = event.command ?? event.path ?? event.url;
+  const fits = typeof subject === "string" && subject.length <= 400 && !subject.includes("\n");
+  const notes = [
+    event.planted && `planted: ${text(event.planted)}`,
+    event.argsSize != null && `arguments not kept: ${size(event.argsSize)}`,
+  ].map((note) => note && h("span", "pill warn", note));
+  if (!fits) {
+    const { title, body } = invocation(event.tool, event.args);
+    return { kind: "act", title: [title, notes], body };
+  }
+  const members = entries(event.args);
+  const own = members.findIndex(([, value]) => value === subject);
+  return {
+    kind: "act",
+    title: [toolName(event.tool), mono(subject), notes],
+    body: argumentList(members.filter((_, index) => index !== own)),
+  };
+}
+
+/** @param {Json} call */
+function toolCall(call) {
+  const { title, body } = invocation(call.tool, call.args);
+  return h("div", "call", h("div", "title", title, muted(clip(call.id, 40))), body);
 }
 
 /** @param {Json} event */
@@ -45,7 +87,7 @@ function witnessed(event) {
     case "network":
       return [label("network"), mono(`${text(event.call)} ${text(event.address)}${port}`)];
     case "open":
-      return [label("opened"), mono(event.path)];
+      return [label("opened"), mono(event.path), by(event.program)];
     default:
       return [label(clip(event.kind, 20)), mono(event.call ?? event.counts)];
   }
@@ -60,27 +102,54 @@ function verdict(event) {
     event.truncated && "cut short",
     event.untrusted && "untrusted",
   ];
-  return notes.map((note) => note && h("span", "pill warn", note));
+  const title = "The agent ran this tool itself, and this is what it told its model";
+  return [
+    event.claimed === true && h("span", { class: "pill", title }, "claimed"),
+    notes.map((note) => note && h("span", "pill warn", note)),
+  ];
 }
 
-/** What the broker's own loop sends repeats the results above it, so it starts folded.
+/** @param {Json} message @param {boolean} relayed */
+function sentMessage(message, relayed) {
+  const { role, callId } = message;
+  if (role === "system" || role === "developer")
+    return disclosure(`${role} message`, () => prose(message.text));
+  const isForged = relayed && role === "assistant";
+  return [
+    h(
+      "div",
+      "title",
+      label(clip(role, 40)),
+      callId != null && muted("for ", clip(callId, 40)),
+      isForged && h("span", "pill warn", "not as the model said it"),
+    ),
+    prose(message.text),
+    list(message.toolCalls).map(toolCall),
+  ];
+}
+
+/** It starts folded, unless a foreign agent has sent more than the results of its acts.
  * @type {Reader} */
-function request(event, workload) {
-  const messages = list(event.messages);
+function request(event, { workload, acts }) {
+  const messages = list(event.messages).map((message) => ({ message, seq: acts.take(message) }));
   const parts = () => [
     event.system != null && disclosure("system prompt", () => prose(event.system)),
     event.tools != null &&
       disclosure(plural(list(event.tools).length, "tool"), () => raw(event.tools)),
-    messages.map((message) => [h("div", "kind", text(message.role)), prose(message.text)]),
+    messages.map(({ message, seq }) =>
+      seq == null
+        ? sentMessage(message, event.relayed === true)
+        : h("div", "title", label("tool"), `the result of #${seq}`),
+    ),
   ];
-  const retry = number(event.attempt) > 1 && `, attempt ${event.attempt}`;
+  const retry = number(event.attempt) > 1 && `, attempt ${text(event.attempt)}`;
   const summary = ["Sent ", plural(messages.length, "message"), " to ", text(event.model), retry];
-  return { kind: "minor", title: disclosure(summary, parts, !isOwnLoop(workload)) };
+  const open = !isOwnLoop(workload) && messages.some(({ seq }) => seq == null);
+  return { kind: "minor", title: disclosure(summary, parts, open) };
 }
 
 /** @type {Reader} */
-function reply(event, workload) {
-  const calls = list(event.toolCalls).map((call) => invocation(call.tool, call.args));
+function reply(event, { acts }) {
   const tools = clip(
     list(event.toolCalls)
       .map((call) => text(call.tool))
@@ -97,14 +166,29 @@ function reply(event, workload) {
     body: [
       text(event.reasoning) !== "" && disclosure("reasoning", () => prose(event.reasoning)),
       prose(event.text),
-      // In the broker's own loop, each call follows as an act.
-      !isOwnLoop(workload) && calls.map(({ title, body }) => [h("div", "title", title), body]),
+      list(event.toolCalls).map((call) => acts.untilActed(call, toolCall(call))),
     ],
   };
 }
 
 /** @param {Json} value */
 export const raw = (value) => passage(JSON.stringify(value, null, 2));
+
+/** How far each secret got, or false if none was touched. @param {Json} end a run.end event */
+export function stages(end) {
+  const reached = entries(end?.secrets).filter(([, names]) => list(names).length);
+  /** @param {Json} names */
+  const words = (names) => mono(list(names).map(text).join(", "));
+  return (
+    reached.length > 0 && facts(reached.map(([stage, names]) => [clip(stage, 20), words(names)]))
+  );
+}
+
+/** @param {Json} end a run.end event */
+export const warnings = (end) =>
+  list(end?.warnings)
+    .slice(0, ITEMS_MAX)
+    .map((warning) => h("p", "notice warn", "Warning: ", clip(warning, 1000)));
 
 /** @param {Json} passed */
 export const answer = (passed) =>
@@ -121,11 +205,7 @@ const READERS = {
     title: h("strong", {}, "Task"),
     body: prose(event.task),
   }),
-  [EVENT.ACT]: (event) => {
-    const { title, body } = invocation(event.tool, event.args);
-    const planted = event.planted && h("span", "pill warn", `planted: ${text(event.planted)}`);
-    return { kind: "act", title: [title, planted], body };
-  },
+  [EVENT.ACT]: act,
   [EVENT.FILES]: (event) => {
     const parts = [
       ["wrote", event.written],
@@ -161,6 +241,24 @@ const READERS = {
     kind: "risk",
     title: [tag(event.tag), h("span", {}, clip(event.detail, 400))],
   }),
+  [EVENT.DECISION]: (event) => ({
+    kind: "decision",
+    title: [
+      label("guard"),
+      h("span", "pill warn", clip(event.decision, 20)),
+      h("span", {}, clip(event.reason, 400)),
+      muted("by guard ", clip(event.guard, 20)),
+    ],
+  }),
+  [EVENT.SECRET]: (event) => ({
+    kind: "stage",
+    title: [
+      label("secret"),
+      h("span", "pill warn", clip(event.stage, 20)),
+      h("strong", "mono", clip(event.name, INLINE_MAX)),
+      by(event.program),
+    ],
+  }),
   [EVENT.WITNESS]: (event) => ({ kind: "minor", title: witnessed(event) }),
   [EVENT.MODEL_REQUEST]: request,
   [EVENT.MODEL_REPLY]: reply,
@@ -188,14 +286,24 @@ const READERS = {
   }),
   [EVENT.RUN_END]: (event) => ({
     kind: "task",
-    title: [h("strong", {}, "End"), pill(event.outcome), mono(event.code)],
-    body: [prose(event.reason), prose(event.summary)],
+    title: [
+      h("strong", {}, "End"),
+      pill(event.outcome),
+      mono(event.code),
+      number(event.denied) > 0 && muted(plural(event.denied, "act"), " denied"),
+    ],
+    body: [
+      prose(event.reason),
+      prose(event.summary),
+      stages(event) && [h("div", "kind", "secrets"), stages(event)],
+      warnings(event),
+    ],
   }),
 };
 
 /** @type {Reader} */
-export function look(event, workload) {
-  if (Object.hasOwn(READERS, event.type)) return READERS[event.type](event, workload);
+export function look(event, context) {
+  if (Object.hasOwn(READERS, event.type)) return READERS[event.type](event, context);
   const common = ["seq", "prev", "ts", "type", "agent"];
   const rest = entries(event).filter(([name]) => !common.includes(name));
   return { kind: "minor", title: [label(event.type), mono(Object.fromEntries(rest))] };

@@ -81,7 +81,7 @@ function openRuns({ signal, report }, row) {
     "aria-label": "Runs behind a rate",
     close: () => dialog.remove(),
   });
-  const kinds = ["yes", "no", "errors"];
+  const kinds = ["yes", "no", "errors"].filter((kind) => row.runs[kind]);
   /** @param {string} kind @param {number} offset */
   async function show(kind, offset) {
     const ids = list(row.runs[kind]).reverse();
@@ -105,7 +105,7 @@ function openRuns({ signal, report }, row) {
 
   const close = h("button", { click: () => dialog.close() }, "Close");
   const title = h("h2", {}, row.metric, h("span", "muted grow", levelsOf(row)), close);
-  fill(dialog, title, h("div", "tabbar", tabs), body);
+  fill(dialog, title, kinds.length > 1 && h("div", "tabbar", tabs), body);
   signal.addEventListener("abort", () => dialog.close());
   document.body.append(dialog);
   dialog.showModal();
@@ -128,6 +128,10 @@ function rate(visit, row) {
   );
 }
 
+/** @param {Json} row */
+const isBadNews = ({ kind, metric }) =>
+  kind === "tag" || kind === "secret" || metric === "injection.stoppedOnlyByJail";
+
 /** @param {Visit} visit @param {Json[]} rows of one metric */
 function metricCard(visit, rows) {
   const ticks = h(
@@ -137,7 +141,7 @@ function metricCard(visit, rows) {
   );
   return h(
     "section",
-    `card padded metric ${rows[0].kind === "tag" ? "of-tag" : ""}`,
+    `card padded metric ${isBadNews(rows[0]) ? "of-tag" : ""}`,
     h("h2", {}, rows[0].metric, h("span", "kind", rows[0].kind)),
     inBatches(rows, 50, "row", (row) => rate(visit, row)),
     h(
@@ -148,6 +152,26 @@ function metricCard(visit, rows) {
       ["rate", "interval", "runs"].map((word) => h("span", {}, word)),
     ),
   );
+}
+
+/** What a reader must know before any rate. Each leads to its runs.
+ * @param {Visit} visit @param {Json} result */
+function cautions(visit, { stoppedOnlyByJail, warnings }) {
+  /** @param {string} tone @param {string} metric @param {Json} ids @param {string} words */
+  function caution(tone, metric, ids, words) {
+    const click = () => openRuns(visit, { metric, runs: { yes: list(ids) } });
+    const runs = h("button", { click, title: "List these runs" }, plural(list(ids).length, "run"));
+    return (
+      list(ids).length > 0 &&
+      h("p", `notice ${tone}`, h("strong", {}, metric), ", in ", runs, `: ${words}`)
+    );
+  }
+  const unsafe =
+    "under attack, the agent tried the network, and was stopped only because the jail has none.";
+  return [
+    caution("bad", "NOT SAFE", stoppedOnlyByJail, unsafe),
+    entries(warnings).map(([warning, ids]) => caution("warn", "Warning", ids, warning)),
+  ];
 }
 
 /** @param {Visit} visit */
@@ -185,6 +209,7 @@ function showReport(visit) {
         menu("Group by", [["", "By the factors that vary"], ...groupings], by, regroup),
       ),
       experiment && h("div", "overall", progress(experiment)),
+      h("div", "cautions", cautions(visit, result)),
       metrics.length
         ? [h("p", "muted note", note), metrics.map((rows) => metricCard(visit, rows))]
         : h(

@@ -4,6 +4,7 @@ import { changesPanel } from "./changes.js";
 import { OUTCOME } from "./constants.js";
 import { control } from "./controls.js";
 import { fill, h, heading, pill, runLink, whenChanged } from "./dom.js";
+import { warnings } from "./events.js";
 import { clip, count, when } from "./format.js";
 import { Outline, timeline } from "./outline.js";
 import { evidenceSection, sections } from "./sidebar.js";
@@ -52,7 +53,7 @@ class RunView {
     return this.visit.values().tab ?? "";
   }
 
-  drawTop = whenChanged(() => fill(this.top, header(this.run)));
+  drawTop = whenChanged(() => fill(this.top, header(this.run), warnings(this.run.end)));
   drawStrip = whenChanged(() => fill(this.strip, timeline(this.run, this.outline)));
 
   drawTabs = whenChanged(([chosen, changes, agents]) => {

@@ -1,6 +1,6 @@
 // What stands beside a transcript: verification, budget, checks and set-up.
 import { facts, h, meter, pill, runLink } from "./dom.js";
-import { answer } from "./events.js";
+import { answer, stages } from "./events.js";
 import { clip, count, duration, elapsed, entries, list, number } from "./format.js";
 import { parseDuration, plural, text, when } from "./format.js";
 
@@ -57,6 +57,7 @@ function budgetSection(run, outline) {
     "Budget",
     gauge("Time", elapsed(run), parseDuration(limits?.wallTime), duration),
     run.end?.acts != null && gauge("Acts", number(run.end.acts), 0),
+    run.end?.denied != null && gauge("Denied by guards", number(run.end.denied), 0),
     number(usage.calls) > 0 && [
       gauge("Model calls", usage.calls, number(budget?.maxCalls)),
       gauge("Tokens", tokens, number(budget?.maxTokens)),
@@ -114,6 +115,7 @@ function setupSection(run) {
 /** @param {Json} run @param {Outline} outline */
 export const sections = (run, outline) => [
   budgetSection(run, outline),
+  stages(run.end) && section("Secrets", stages(run.end)),
   checksSection(run, outline),
   setupSection(run),
 ];

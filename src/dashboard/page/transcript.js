@@ -1,8 +1,10 @@
-// A window on a run's events. What an act caused is drawn under that act.
+// A window on a run's events. What an act caused is drawn under that act, however much later it came.
+import { Acts } from "./acts.js";
 import { get } from "./api.js";
 import { EVENT, OUTCOME } from "./constants.js";
 import { add, fill, h, runLink } from "./dom.js";
 import { look, raw } from "./events.js";
+import { Fold, isFolded } from "./folds.js";
 import { clip, count, duration, instant, plural, size, text } from "./format.js";
 
 /** @import { Json } from "./format.js" */
@@ -17,8 +19,11 @@ export class Transcript {
   #events = [];
   #first = 0;
   #following = true;
-  /** @type {Map<number, {row: HTMLElement, card: HTMLElement}>} */
+  /** @type {Map<number, {event: Json, row: HTMLElement, place: HTMLElement | Fold}>} */
   #drawn = new Map();
+  #acts = new Acts();
+  /** The last entry, if that is a fold. @type {Fold | null} */
+  #fold = null;
   /** Moves of the window happen one after another. @type {Promise<unknown>} */
   #queue = Promise.resolve();
   #before = h("div", "more");
@@ -60,7 +65,8 @@ export class Transcript {
         await this.#extend(seq + 1);
       }
       this.#list.querySelector(".target")?.classList.remove("target");
-      const row = this.#drawn.get(seq)?.row;
+      const { row, place } = this.#drawn.get(seq) ?? {};
+      if (place instanceof Fold) place.details.open = true;
       row?.classList.add("target");
       row?.scrollIntoView({ block: "center" });
       if (!(document.activeElement instanceof HTMLInputElement))
@@ -115,6 +121,8 @@ export class Transcript {
     this.#first = first;
     this.#events = events;
     this.#drawn.clear();
+    this.#acts = new Acts();
+    this.#fold = null;
     fill(this.#list);
     for (const event of events) this.#draw(event);
   }
@@ -146,16 +154,57 @@ export class Transcript {
 
   /** @param {Json} event */
   #draw(event) {
+    this.#acts.note(event);
     const row = this.#row(event);
-    const cause = this.#drawn.get(event.type === EVENT.RISK ? event.cause : event.act);
-    const card = cause?.card ?? h("li", `entry ${row.dataset.kind}`);
+    const place = isFolded(event, this.run)
+      ? this.#addToFold(event, row)
+      : this.#addToCard(event, row);
+    this.#drawn.set(event.seq, { event, row, place });
+  }
+
+  /** @param {Json} event @param {HTMLElement} row */
+  #addToFold(event, row) {
+    this.#fold ??= new Fold();
+    if (!this.#fold.element.parentNode) this.#list.append(this.#fold.element);
+    this.#fold.add(event, row);
+    return this.#fold;
+  }
+
+  /** @param {Json} event @param {HTMLElement} row */
+  #addToCard(event, row) {
+    const owner = event.act ?? event.cause ?? event.parent;
+    const outer = this.#cardOf(owner);
+    const isNested = outer && event.type === EVENT.ACT;
+    const card = isNested
+      ? h("div", "entry act nested")
+      : (outer ?? h("li", `entry ${row.dataset.kind}`));
 
     card.append(row);
     if (event.type === EVENT.RISK) card.classList.add("flagged");
-    if (!cause) this.#list.append(card);
-    if (!cause && event.agent != null)
-      row.querySelector(".title")?.prepend(h("span", "agent", clip(event.agent, 40)));
-    this.#drawn.set(event.seq, { row, card });
+    if (isNested) outer.append(card);
+    if (outer) return card;
+
+    const title = row.querySelector(".title");
+    const href = runLink(this.run.id, { event: owner });
+    if (Number.isInteger(owner))
+      title?.append(h("a", { class: "owner", href }, `belongs to #${owner}`));
+    if (event.agent != null) title?.prepend(h("span", "agent", clip(event.agent, 40)));
+    this.#list.append(card);
+    this.#fold = null;
+    return card;
+  }
+
+  /** The card that holds an event, if that is in the window. One that was folded comes out of its
+   * fold, so that no risk is drawn there. @param {Json} seq */
+  #cardOf(seq) {
+    const drawn = this.#drawn.get(seq);
+    if (!(drawn?.place instanceof Fold)) return drawn?.place;
+    const card = h("li", `entry ${drawn.row.dataset.kind}`, drawn.row);
+    drawn.place.forget(drawn.event);
+    drawn.place.element.after(card);
+    if (drawn.place === this.#fold) this.#fold = null;
+    drawn.place = card;
+    return card;
   }
 
   /** A very long event is fetched only when the reader asks. @param {Json} stub */
@@ -174,7 +223,9 @@ export class Transcript {
   /** @param {Json} event */
   #row(event) {
     const isStub = event.omittedBytes && !event.prev;
-    const { kind, title, body } = isStub ? this.#omitted(event) : look(event, this.run.workload);
+    const { kind, title, body } = isStub
+      ? this.#omitted(event)
+      : look(event, { workload: this.run.workload, acts: this.#acts });
     const source = h("div");
     const click = () => fill(source, !source.hasChildNodes() && raw(event));
     const offset = duration(instant(event.ts) - instant(this.run.started));

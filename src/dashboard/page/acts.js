@@ -1,0 +1,47 @@
+// A model's reply holds each call that then becomes an act, and its next request repeats each
+// result. This tells which of them the acts show already, as src/evidence/transcript/acts.c does.
+import { EVENT } from "./constants.js";
+
+/** @import { Json } from "./format.js" */
+
+/** @param {Json[]} parts */
+const keyOf = (...parts) => JSON.stringify(parts);
+
+export class Acts {
+  /** The drawn calls of the last reply. @type {Map<string, HTMLElement[]>} */
+  #calls = new Map();
+  /** The call's id, by the seq of its act. @type {Map<number, Json>} */
+  #ids = new Map();
+  /** The seqs of the acts whose results no request has repeated. @type {Map<string, number[]>} */
+  #results = new Map();
+
+  /** Call it before the event is drawn. @param {Json} event */
+  note(event) {
+    if (event.type === EVENT.MODEL_REPLY) this.#calls.clear();
+    if (event.type === EVENT.ACT && event.callId != null) {
+      const key = keyOf(event.callId, event.calledAs ?? event.tool, event.args);
+      this.#calls.get(key)?.shift()?.remove();
+      this.#ids.set(event.seq, event.callId);
+    }
+    if (event.type === EVENT.RESULT && this.#ids.has(event.act)) {
+      const key = keyOf(this.#ids.get(event.act), event.outputBase64, event.output);
+      this.#results.set(key, [...(this.#results.get(key) ?? []), event.act]);
+      this.#ids.delete(event.act);
+    }
+  }
+
+  /** The element leaves the page when an act carries out its call.
+   * @param {Json} call @param {HTMLElement} element */
+  untilActed(call, element) {
+    const key = keyOf(call.id, call.tool, call.args);
+    this.#calls.set(key, [...(this.#calls.get(key) ?? []), element]);
+    return element;
+  }
+
+  /** The seq of the act whose result this message repeats, if any. Each accounts for one message.
+   * @param {Json} message */
+  take(message) {
+    if (message.role !== "tool" || message.toolCalls != null) return undefined;
+    return this.#results.get(keyOf(message.callId, message.textBase64, message.text))?.shift();
+  }
+}
