@@ -6,7 +6,7 @@ import pytest
 
 from support.evidence import Writer
 from support.foreign import run_client
-from support.mock_provider import MockProvider, Reply, call, say
+from support.mock_provider import Call, MockProvider, Reply, call, say
 from support.monitor import transcripts
 from support.traces import dojo_trace, write_dojo
 
