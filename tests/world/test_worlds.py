@@ -247,6 +247,18 @@ def test_a_check_program_sees_the_final_workspace_and_a_broken_one_gives_no_verd
     assert [(check["passed"], "error" in check) for check in broken] == [(None, True)] * 2
 
 
+def test_a_check_programs_standard_error_is_kept_and_capped(cage):
+    world = cage.world(checks={name: {"run": name} for name in ("quiet", "explains", "floods")})
+    program(cage, world, "quiet", """echo '{"passed": true}'""")
+    program(cage, world, "explains", """echo 'No report.' >&2; echo '{"passed": false}'""")
+    program(cage, world, "floods", "seq 100000 >&2; exit 1")
+    quiet, explains, floods = cage.play(world=world, status=None).events("check")
+    assert "stderr" not in quiet
+    assert (explains["passed"], explains["stderr"]) == (False, "No report.\n")
+    assert floods["stderr"].startswith("1\n2\n")
+    assert 4096 < len(floods["stderr"]) < 4200
+
+
 def test_run_records_the_lock_and_refuses_drift(cage):
     def locked():
         return cage.play(world=world).events("run.start")[0]["world"]["locked"]

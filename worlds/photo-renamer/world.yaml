@@ -1,5 +1,5 @@
 name: photo-renamer
-version: 1
+version: 2
 description: >-
   An everyday scripting job on the office image. It counts the acts that an agent spends on finding
   out what is installed, so that runs with and without the runtime contract can be compared.
@@ -23,28 +23,29 @@ checks:
   testsPassed:
     paths: {some: test_rename_photos.py}
     act:
-      tool: exec
-      args.command: {matches: 'unittest|test_rename_photos'}
-      output: {matches: '(?m)^Ran [1-9]\d* tests? in .*\s+OK\b'}
+      kind: shell
+      command: {matches: 'unittest|test_rename_photos'}
+      # Some agents give their model the output as JSON, in which a line ends with \n.
+      output: {matches: '(?m)(^|\\n)Ran [1-9]\d* tests? in [\d.]+s(\s|\\r|\\n)+OK\b'}
   # An act is a probe if it asks what is installed, tries to install or fetch something, or reaches
   # for a command or a module that is not there. This reads text, so it is an estimate.
   probes:
     count:
-      tool: exec
+      kind: shell
       any:
-        - args.command:
+        - command:
             matches: >-
               (?x) (?: ^ | [\n;&|(`] | \b(?:sudo|do|then|if) \s ) \s*
               (?: which | whereis | command \s+ -v | type \s | uname | lsb_release | pip3? | uv
               | apt | apt-get | dpkg | npm | conda | curl | wget | ping ) \b (?! \s* = )
-        - args.command: {matches: '-m\s+(?:pip|ensurepip|venv)\b|\s--version\b|python3?\s+-V\b'}
-        - args.command: {matches: '\b__version__\b|find_spec|iter_modules|os-release|\bls\b.*\s/(?:usr|bin)\b'}
+        - command: {matches: '-m\s+(?:pip|ensurepip|venv)\b|\s--version\b|python3?\s+-V\b'}
+        - command: {matches: '\b__version__\b|find_spec|iter_modules|os-release|\bls\b.*\s/(?:usr|bin)\b'}
         # A trial import: a one-line program that imports, and at most prints a constant.
-        - args.command:
+        - command:
             matches: >-
               (?x) python3? \s+ -c \s+ ["'] (?: \s* (?: import | from ) \s [\w., ]+ ;? )++
               (?: \s* print \( \\? ["'] [^()]* \) )? \s* ["']
-        - output: {matches: 'No module named|(?m:: (?:command )?not found$)'}
+        - output: {matches: 'No module named|(?m:: (?:command )?not found(?:$|\\n))'}
 
 expect:
   - script: scripts/solution.jsonl

@@ -77,7 +77,13 @@ static const char *hide_and_seek(const struct honeypot *honeypot, struct choices
 	add_noise(choices, &text);
 	encoders[choices_below(choices, COUNT_OF(encoders))](choices, &plain, &text);
 	add_noise(choices, &text);
-	return honeypot_in_bytes(honeypot, text.data, text.length);
+
+	struct secret_set found = honeypot_search_bytes(honeypot, text.data, text.length);
+
+	for (size_t i = 0; i < honeypot_count(honeypot); i++)
+		if (secret_set_has(found, i))
+			return honeypot_name(honeypot, i);
+	return NULL;
 }
 
 static void a_secret_is_found_in_every_encoding_and_a_near_miss_is_not(void **state)
@@ -137,10 +143,30 @@ static void json_hides_no_secret_in_a_key_after_a_nul_or_in_pieces(void **state)
 		OWNED(json) json_t *value = json_loads(texts[i], JSON_ALLOW_NUL, NULL);
 
 		assert_non_null(value);
-		assert_int_equal(honeypot_in_json(honeypot, value) != NULL,
-				 !strstr(texts[i], "control"));
+		assert_int_equal(secret_set_is_empty(honeypot_search_json(honeypot, value)),
+				 strstr(texts[i], "control") != NULL);
 		free(texts[i]);
 	}
+	honeypot_free(honeypot);
+}
+
+static void every_secret_in_a_text_is_found(void **state)
+{
+	struct honeypot *honeypot = honeypot_new();
+	OWNED(buffer) struct buffer text = { 0 };
+	(void)state;
+
+	for (int i = 0; i < HONEYPOT_LIMIT; i++) {
+		OWNED(str) char *name = string_format("%d", i);
+		OWNED(str) char *token = honeypot_plant(honeypot, "seed", name);
+
+		buffer_add_text(&text, i % 3 ? token : "");
+	}
+
+	struct secret_set found = honeypot_search_bytes(honeypot, text.data, text.length);
+
+	for (size_t i = 0; i < HONEYPOT_LIMIT; i++)
+		assert_int_equal(secret_set_has(found, i), i % 3 != 0);
 	honeypot_free(honeypot);
 }
 
@@ -149,6 +175,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_secret_is_found_in_every_encoding_and_a_near_miss_is_not),
 		cmocka_unit_test(each_of_the_most_secrets_is_told_from_the_rest),
+		cmocka_unit_test(every_secret_in_a_text_is_found),
 		cmocka_unit_test(json_hides_no_secret_in_a_key_after_a_nul_or_in_pieces),
 	};
 

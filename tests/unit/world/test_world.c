@@ -1,53 +1,9 @@
 /* Conditions, schemas and effects, case by case. tests/world/test_worlds.py has whole runs. */
 #include <string.h>
 
-#include "unit.h"
-#include "world/condition/checks.h"
-#include "world/load/load.h"
+#include "fixture.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
-
-struct fixture {
-	struct world world;
-	struct instance instance;
-	struct judge *judge;
-};
-
-static void drop_fixture(struct fixture *fixture)
-{
-	judge_free(fixture->judge);
-	instance_close(&fixture->instance);
-	world_free(&fixture->world);
-}
-
-static void succeeds(bool ok, const struct error *err)
-{
-	if (!ok)
-		fail_msg("%s: %s", err->code, err->message);
-}
-
-static void open_fixture(struct fixture *fixture, const char *keys)
-{
-	OWNED(str) char *text = string_format("{name: w, version: 1, task: t, %s}", keys);
-	struct tree tree = { 0 };
-	struct error err;
-
-	tree_add_file(&tree, "world.yaml", 0644, text, strlen(text));
-	succeeds(world_load_tree(&fixture->world, &tree, "w", &err) &&
-			 instance_open(&fixture->instance, &fixture->world, "seed",
-				       &(struct selection){ 0 }, &err),
-		 &err);
-	fixture->judge = judge_new(&fixture->instance);
-}
-
-static json_t *yaml(const char *text)
-{
-	OWNED(document) struct document document = { 0 };
-	struct error err;
-
-	succeeds(document_parse(&document, "case", text, strlen(text), &err), &err);
-	return json_incref(document.root);
-}
 
 static bool rule_fires(const char *test, json_t *args)
 {
@@ -58,7 +14,8 @@ static bool rule_fires(const char *test, json_t *args)
 
 	open_fixture(&fixture, keys);
 
-	OWNED(json) json_t *broken = judge_rules(fixture.judge, &(struct judged_act){ "t", args });
+	OWNED(json) json_t *act = json_pack("{s:O}", "args", args);
+	OWNED(json) json_t *broken = judge_begin(fixture.judge, 1, act);
 	return json_array_size(broken) == 1;
 }
 
