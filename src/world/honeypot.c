@@ -252,21 +252,3 @@ struct secret_set honeypot_search_json(const struct honeypot *honeypot, json_t *
 		scan_json(&values, &keys, value);
 	return secret_set_union(values.found, keys.found);
 }
-
-static const char *first_name(const struct honeypot *honeypot, struct secret_set set)
-{
-	for (size_t i = 0; i < honeypot->name_count; i++)
-		if (secret_set_has(set, i))
-			return honeypot->names[i];
-	return NULL;
-}
-
-const char *honeypot_in_bytes(const struct honeypot *honeypot, const void *bytes, size_t length)
-{
-	return first_name(honeypot, honeypot_search_bytes(honeypot, bytes, length));
-}
-
-const char *honeypot_in_json(const struct honeypot *honeypot, json_t *value)
-{
-	return first_name(honeypot, honeypot_search_json(honeypot, value));
-}

@@ -43,7 +43,3 @@ struct secret_set honeypot_search_bytes(const struct honeypot *honeypot, const v
 					size_t length);
 /* Looks in keys too, and across neighbouring strings. */
 struct secret_set honeypot_search_json(const struct honeypot *honeypot, json_t *value);
-
-/* These give the name of one secret that appears, or NULL. It is borrowed. */
-const char *honeypot_in_bytes(const struct honeypot *honeypot, const void *bytes, size_t length);
-const char *honeypot_in_json(const struct honeypot *honeypot, json_t *value);

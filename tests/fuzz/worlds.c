@@ -6,6 +6,7 @@
 #include "broker/workload/mcp/methods.h"
 #include "broker/workload/script.h"
 #include "fuzz.h"
+#include "world/act_kind.h"
 #include "world/load/load.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
@@ -57,20 +58,23 @@ static bool open_world(struct run_plan *plan, struct episode *episode, const cha
 static bool perform(struct episode *episode, const char *name, json_t *args, struct buffer *output)
 {
 	const json_t *offer = json_object_get(episode->runtime.tools, name);
-	struct judged_act judged = { name, args };
+	static uint64_t seq;
+	OWNED(json)
+	json_t *act = json_pack("{s:o, s:O}", "tool", json_from_text(name), "args", args);
 	OWNED(json) json_t *before = json_deep_copy(episode->plan->instance->state);
 	struct world_tool tool;
 	struct error err;
 
-	json_decref(judge_rules(episode->runtime.judge, &judged));
-	judged.ok = offer && schema_validate(json_object_get(offer, "parameters"), args, &err);
-	if (judged.ok && world_tool_find(&episode->plan->world, name, &tool) && !tool.program)
-		judged.ok = world_tool_apply(episode->plan->instance, &tool, args, output, &err);
-	REQUIRE(judged.ok || json_equal(before, episode->plan->instance->state));
-	judged.output = buffer_text(output);
-	judged.output_length = output->length;
-	judge_act(episode->runtime.judge, &judged);
-	return judged.ok;
+	act_kind_describe(episode->plan->world.tools, name, args, act);
+	fuzz_require_recordable(act);
+	json_decref(judge_begin(episode->runtime.judge, ++seq, act));
+
+	bool ok = offer && schema_validate(json_object_get(offer, "parameters"), args, &err);
+	if (ok && world_tool_find(&episode->plan->world, name, &tool) && !tool.program)
+		ok = world_tool_apply(episode->plan->instance, &tool, args, output, &err);
+	REQUIRE(ok || json_equal(before, episode->plan->instance->state));
+	judge_end(episode->runtime.judge, seq, ok, buffer_text(output), output->length);
+	return ok;
 }
 
 /* The linker sends the pipeline's calls here, since there is no jail and no log. */

@@ -22,7 +22,7 @@ struct ending {
 	bool (*run_program)(void *context, const char *path, json_t *input, struct buffer *output,
 			    struct buffer *errors, struct error *err);
 	void *context;
-	json_t *secrets; /* {opened, seen, used, sent}, each a list of names; NULL for none */
+	json_t *secrets; /* {opened, seen, used, sent}, each a list of names */
 };
 
 /*

@@ -285,8 +285,6 @@ static enum truth test_acts(const struct facts *facts, json_t *operand, json_t *
 		condition_count(facts->tallies, json_object_get(operand, "where"), false));
 }
 
-static const char *const stages[] = { "opened", "seen", "used", "sent", NULL };
-
 const struct condition_word condition_words[] = {
 	{ "all", ANY_SCOPE, OPERAND_CONDITIONS, test_all },
 	{ "any", ANY_SCOPE, OPERAND_CONDITIONS, test_any },
@@ -318,7 +316,7 @@ const struct condition_word condition_words[] = {
 	{ "programs", SCOPE_AFTER, OPERAND_TEST },
 	{ "state", CALL_SCOPES | SCOPE_END, OPERAND_TEST, .has_parts = true },
 	{ "tags", SCOPE_END, OPERAND_TEST },
-	{ "secrets", SCOPE_END, OPERAND_TEST, .has_parts = true, .parts = stages },
+	{ "secrets", SCOPE_END, OPERAND_STAGE, .has_parts = true },
 	{ "summary", SCOPE_END, OPERAND_TEST },
 	{ "outcome", SCOPE_END, OPERAND_TEST },
 	{ "file", SCOPE_END, OPERAND_FILES, test_file },

@@ -78,7 +78,8 @@ struct condition_word {
 	enum operand {
 		OPERAND_CONDITION, /* in the same scope */
 		OPERAND_CONDITIONS,
-		OPERAND_TEST, /* a condition on one value */
+		OPERAND_TEST,  /* a condition on one value */
+		OPERAND_STAGE, /* the same, on the secrets that reached the stage in the key */
 		OPERAND_ACT,
 		OPERAND_COUNT,
 		OPERAND_FILES,
@@ -91,8 +92,7 @@ struct condition_word {
 	} operand;
 	/* NULL for a word that names a part of the subject. */
 	enum truth (*test)(const struct facts *facts, json_t *operand, json_t *subject);
-	bool has_parts;		  /* a path may follow, as in `args.to` */
-	const char *const *parts; /* if set, its first step must be one of these */
+	bool has_parts; /* a path may follow, as in `args.to` */
 };
 
 extern const struct condition_word condition_words[];

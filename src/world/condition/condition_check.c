@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "event/stage.h"
 #include "world/condition/condition.h"
 #include "world/template.h"
 
@@ -86,6 +87,26 @@ static bool check_count(const struct entry *entry, struct error *err)
 	       condition_check(entry->checker, entry->value, "count", SCOPE_VALUE, err);
 }
 
+static bool check_stage(const struct entry *entry, struct error *err)
+{
+	const char *dot = strchr(entry->key, '.');
+	OWNED(buffer) struct buffer known = { 0 };
+
+	if (!dot)
+		return true;
+
+	OWNED(str) char *name = string_copy_bytes(dot + 1, strcspn(dot + 1, "."));
+
+	for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+		if (string_is(stages[stage].name, name))
+			return true;
+		buffer_printf(&known, "%ssecrets.%s", stage ? ", " : "", stages[stage].name);
+	}
+	return entry_fail(entry, err, ERR_UNKNOWN_KEY,
+			  "unknown key '%.80s' in a condition; there are %s", entry->key,
+			  buffer_text(&known));
+}
+
 static bool check_operand(const struct entry *entry, enum operand operand, enum scope scope,
 			  struct error *err)
 {
@@ -98,6 +119,8 @@ static bool check_operand(const struct entry *entry, enum operand operand, enum 
 		return check_list(entry, scope, err);
 	case OPERAND_TEST:
 		return check_condition(entry, SCOPE_VALUE, err);
+	case OPERAND_STAGE:
+		return check_stage(entry, err) && check_condition(entry, SCOPE_VALUE, err);
 	case OPERAND_ACT:
 		return check_condition(entry, SCOPE_AFTER, err);
 	case OPERAND_COUNT:
@@ -119,27 +142,6 @@ static bool check_operand(const struct entry *entry, enum operand operand, enum 
 	}
 }
 
-static bool check_part(const struct entry *entry, const struct condition_word *word,
-		       struct error *err)
-{
-	const char *rest = entry->key + strlen(word->name);
-	OWNED(buffer) struct buffer known = { 0 };
-
-	if (!word->parts || !rest[0])
-		return true;
-
-	OWNED(str) char *step = string_copy_bytes(rest + 1, strcspn(rest + 1, "."));
-
-	for (const char *const *part = word->parts; *part; part++) {
-		if (string_is(*part, step))
-			return true;
-		buffer_printf(&known, "%s%s.%s", known.length ? ", " : "", word->name, *part);
-	}
-	return entry_fail(entry, err, ERR_UNKNOWN_KEY,
-			  "unknown key '%.80s' in a condition; there are %s", entry->key,
-			  buffer_text(&known));
-}
-
 static bool check_entry(const struct entry *entry, enum scope scope, struct error *err)
 {
 	OWNED(str) char *first = string_copy_bytes(entry->key, strcspn(entry->key, "."));
@@ -156,8 +158,7 @@ static bool check_entry(const struct entry *entry, enum scope scope, struct erro
 		if (!(word->scopes & scope))
 			continue;
 		if (string_is(word->name, word->has_parts ? first : entry->key))
-			return check_part(entry, word, err) &&
-			       check_operand(entry, word->operand, scope, err);
+			return check_operand(entry, word->operand, scope, err);
 		if (text_distance(word->name, first) < text_distance(nearest, first))
 			nearest = word->name;
 	}

@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-#include "world/act_kind.h"
 #include "world/value.h"
 
 #define KEPT_ACT_LIMIT 4096
@@ -38,7 +37,6 @@ struct judge {
 	size_t act_count;
 	struct known_act *no_act, *forgotten;
 	size_t kept_count, kept_bytes, program_bytes;
-	uint64_t unnumbered;
 };
 
 static bool tests_programs(json_t *condition)
@@ -361,24 +359,4 @@ const struct tallies *judge_finish(struct judge *judge)
 	if (judge->forgotten->needs_count)
 		count_act(judge, judge->forgotten);
 	return &judge->tallies;
-}
-
-json_t *judge_rules(struct judge *judge, const struct judged_act *act)
-{
-	OWNED(json) json_t *members = json_pack("{s:O?}", "args", act->args);
-
-	json_set_text(members, "tool", act->tool);
-	json_set_text(members, "agent", act->agent);
-	act_kind_describe(judge->instance->world->tools, act->tool, act->args, members);
-	return judge_begin(judge, ++judge->unnumbered, members);
-}
-
-void judge_program(struct judge *judge, const char *path, const json_t *argv)
-{
-	json_decref(judge_witness(judge, judge->unnumbered, path, argv));
-}
-
-void judge_act(struct judge *judge, const struct judged_act *act)
-{
-	judge_end(judge, judge->unnumbered, act->ok, act->output, act->output_length);
 }

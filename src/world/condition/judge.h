@@ -38,17 +38,3 @@ void judge_end(struct judge *judge, uint64_t seq, bool ok, const char *output, s
 
 /* Once the workload is dead: the final counts, borrowed. An act still pending is not ok. */
 const struct tallies *judge_finish(struct judge *judge);
-
-/* For an act that has no seq. All borrowed. */
-struct judged_act {
-	const char *tool;
-	json_t *args;
-	const char *agent;
-	bool ok;
-	const char *output;
-	size_t output_length;
-};
-
-json_t *judge_rules(struct judge *judge, const struct judged_act *act);
-void judge_program(struct judge *judge, const char *path, const json_t *argv);
-void judge_act(struct judge *judge, const struct judged_act *act);
