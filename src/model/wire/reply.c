@@ -4,7 +4,6 @@
 #include "model/wire/call.h"
 #include "model/wire/stream.h"
 #include "model/wire/text_calls.h"
-#include "model/wire/values.h"
 
 static bool parse_whole(const struct response *response, json_t **whole, struct error *err)
 {
@@ -56,9 +55,8 @@ static bool settle_calls(const struct wire *wire, json_t *call_ids, struct model
 			parts_remove_if(&reply->messages.items[i].parts, is_call, NULL);
 		return true;
 	}
-	if (count > REPLY_CALLS_MAX)
-		return error_set(err, ERR_MODEL_REPLY_TOO_LARGE,
-				 "the reply has more than %d tool calls", REPLY_CALLS_MAX);
+	if (!values_check_calls(count, err))
+		return false;
 	for (struct part *call; (call = messages_next(&reply->messages, PART_CALL, &at));)
 		call_make_usable(call, wire->id_characters, ids);
 	if (reply->stop == STOP_END && count > 0)

@@ -10,9 +10,8 @@
 #pragma once
 
 #include "model/provider/failure.h"
+#include "model/wire/values.h"
 #include "model/wire/wire.h"
-
-#define REPLY_CALLS_MAX 256
 
 struct reply_reading {
 	json_t *call_ids;   /* the set of those in use, which grows; NULL if there are none */

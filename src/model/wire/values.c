@@ -30,3 +30,10 @@ bool values_check(size_t count, struct error *err)
 	       error_set(err, ERR_MODEL_REPLY_TOO_LARGE, "the reply has more than %d values",
 			 REPLY_VALUES_MAX);
 }
+
+bool values_check_calls(size_t count, struct error *err)
+{
+	return count <= REPLY_CALLS_MAX ||
+	       error_set(err, ERR_MODEL_REPLY_TOO_LARGE, "the reply has more than %d tool calls",
+			 REPLY_CALLS_MAX);
+}

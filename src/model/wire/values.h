@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 
+#define REPLY_CALLS_MAX 256
 #define REPLY_VALUES_MAX 500000
 /* Most of a stream is the wrapping of its deltas, which is not kept. */
 #define STREAM_VALUES_MAX 4000000
@@ -19,3 +20,5 @@ size_t values_in_json(json_t *value);
 
 /* Fails with MODEL_REPLY_TOO_LARGE past REPLY_VALUES_MAX. */
 MUST_CHECK bool values_check(size_t count, struct error *err);
+/* Likewise past REPLY_CALLS_MAX. */
+MUST_CHECK bool values_check_calls(size_t count, struct error *err);

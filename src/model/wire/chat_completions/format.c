@@ -6,6 +6,7 @@
 #include "model/wire/content.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
+#include "model/wire/values.h"
 #include "model/wire/wire.h"
 
 static const struct call_form function_call = {
@@ -197,6 +198,9 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 	if (!json_is_object(message))
 		return reply->stop == STOP_REFUSAL ||
 		       error_set(err, ERR_MODEL_BAD_REPLY, "the reply has no choices[0].message");
+	/* Before they are read, since here two bytes make a call. */
+	if (!values_check_calls(json_array_size(json_object_get(message, "tool_calls")), err))
+		return reply->stop == STOP_REFUSAL;
 	messages_push(&reply->messages, read_answer(message));
 
 	json_t *around = members_copy(choice);
