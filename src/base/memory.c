@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -30,6 +31,13 @@ void *memory_grow(void *array, size_t count, size_t size)
 		array = memory_resize(array, count ? count * 2 : 1, size);
 	memset((char *)array + count * size, 0, size);
 	return array;
+}
+
+void memory_keep_freed(void)
+{
+	/* The first is the most that glibc takes. */
+	(void)mallopt(M_MMAP_THRESHOLD, 32 << 20);
+	(void)mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
 char *string_copy(const char *text)

@@ -18,6 +18,9 @@ NEVER_NULL void *memory_grow(void *array, size_t count, size_t size);
 #define ARRAY_PUSH(array, count) \
 	((array) = memory_grow(array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])
 
+/* For a process that passes on large messages: freed memory is used again, with no page faults. */
+void memory_keep_freed(void);
+
 NEVER_NULL char *string_copy(const char *text);
 NEVER_NULL char *string_copy_bytes(const void *bytes, size_t length);
 NEVER_NULL char *string_format(const char *format, ...) PRINTF(1, 2);

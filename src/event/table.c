@@ -231,12 +231,20 @@ static const struct key tool_call[] = {
 
 static const struct key message[] = {
 	{ "role", KEY_TEXT,
-	  "Such as user or tool. An assistant's message is listed only if the model did not say "
-	  "it" },
+	  "Such as user or tool. An assistant's message that equals a reply is in `repeats` "
+	  "instead" },
 	{ "text", KEY_TEXT, "Its text" },
 	EXACT("text"),
 	{ "callId", KEY_TEXT, "The tool call that it answers" },
 	{ "toolCalls", KEY_LIST, "The calls in an assistant's message", .item = ITEM(tool_call) },
+	{ "failed", KEY_BOOL, "A relayed result is marked as an error" },
+	{ "reasoning", KEY_TEXT, "Reasoning in a relayed history that the model did not give" },
+	{ 0 },
+};
+
+static const struct key repeat[] = {
+	{ "at", KEY_INTEGER, "Its place among all the request's messages, from 0" },
+	{ "call", KEY_INTEGER, "The model call whose reply has its text and toolCalls" },
 	{ 0 },
 };
 
@@ -254,6 +262,8 @@ static const struct key model_request[] = {
 	{ "bodySha256", KEY_TEXT, "The hash of the relayed request, as it was sent" },
 	{ "kept", KEY_INTEGER, "Its first messages, this many, are those of `continues`" },
 	{ "continues", KEY_INTEGER, "The number of an earlier model call" },
+	{ "repeats", KEY_LIST, "The new messages that are left out, since they equal a reply",
+	  .item = ITEM(repeat) },
 	{ 0 },
 };
 

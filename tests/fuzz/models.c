@@ -5,7 +5,6 @@
 #include "fuzz.h"
 #include "model/conversation/recorded.h"
 #include "model/defence/defence.h"
-#include "model/gateway/allow_list.h"
 #include "model/gateway/history.h"
 #include "model/gateway/pin.h"
 #include "model/provider/helper/scrub.h"
@@ -83,7 +82,6 @@ bool fuzz_reply(const char *bytes, size_t size)
 	}
 	response.status = size % 2 ? 400 : 429;
 	REQUIRE(!read_reply(&wire_chat, &response, NULL));
-	pin_hide_usage(&body);
 	return accepted;
 }
 
@@ -108,26 +106,51 @@ bool fuzz_scrub(const char *bytes, size_t size)
 	return strstr(buffer_text(&whole), SCRUB_MARK);
 }
 
-static bool relay(const struct model_settings *settings, const struct wire *wire, const char *bytes,
-		  size_t size)
+/* Appends the history that would be sent, or else the refusal. */
+static bool relay(struct history *history, const struct model_settings *settings,
+		  const struct wire *wire, const char *bytes, size_t size, struct buffer *out)
 {
-	OWNED(json) json_t *request = NULL;
-	struct history history = { 0 };
+	OWNED(intake) struct intake intake = { 0 };
+	struct outgoing request;
 	struct error err;
 
-	if (!allow_list_parse(bytes, size, &request, &err) ||
-	    !allow_list_check(wire, request, &err))
+	if (!steps_read(&history->steps, wire, bytes, size, &intake, &err)) {
+		buffer_printf(out, "%s: %s", err.code, err.message);
 		return false;
-	REQUIRE(allow_list_check(wire, request, &err));
-	(void)pin_request(settings, wire, request);
-	REQUIRE(string_is(json_get_text(request, "model"), settings->name));
-	for (int64_t call = 1; call <= 2; call++) {
-		OWNED(json) json_t *event = history_of_request(&history, wire, request, call);
-
-		fuzz_require_recordable(event);
 	}
-	history_free(&history);
+	(void)pin_request(settings, wire, intake.rest);
+	REQUIRE(history_rewrite(history, &intake, &request, &err));
+	REQUIRE(string_is(json_get_text(request.rest, "model"), settings->name));
+
+	OWNED(json)
+	json_t *event = record_request(&history->record, wire, request.rest, &request.history, 1);
+
+	fuzz_require_recordable(event);
+	buffer_add(out, request.history.text.data, request.history.text.length);
+	json_add_compact(out, request.rest);
+	outgoing_free(&request);
 	return true;
+}
+
+/* A form feed parts two bodies. The second must fare the same whether or not the first came. */
+static bool relay_twice(const struct model_settings *settings, const struct wire *wire,
+			const char *bytes, size_t size)
+{
+	const struct gateway_hooks hooks = { .instructions = "Rules" };
+	struct history warm = { &hooks }, cold = { &hooks };
+	const char *cut = memchr(bytes, '\f', size), *second = cut ? cut + 1 : bytes;
+	size_t second_size = size - (size_t)(second - bytes);
+	OWNED(buffer) struct buffer first = { 0 }, after = { 0 }, alone = { 0 };
+
+	(void)relay(&warm, settings, wire, bytes, cut ? (size_t)(cut - bytes) : size, &first);
+	(void)relay(&warm, settings, wire, second, second_size, &after);
+
+	bool accepted = relay(&cold, settings, wire, second, second_size, &alone);
+
+	REQUIRE(string_is(after.data, alone.data));
+	history_free(&warm);
+	history_free(&cold);
+	return accepted;
 }
 
 bool fuzz_gateway(const char *bytes, size_t size)
@@ -141,7 +164,7 @@ bool fuzz_gateway(const char *bytes, size_t size)
 
 	REQUIRE(model_settings_read(config, &settings, &err));
 	for (const struct wire *const *wire = wires; *wire; wire++)
-		accepted = relay(&settings, *wire, bytes, size) || accepted;
+		accepted = relay_twice(&settings, *wire, bytes, size) || accepted;
 	model_settings_free(&settings);
 	return accepted;
 }

@@ -213,7 +213,7 @@ static bool make_attempt(struct attempt *attempt, int64_t call, int64_t number, 
 		.call = call,
 		.attempt = number,
 		.may_retry = number <= chat->model->settings->retries,
-		.call_ids = chat->call_ids,
+		.reading = { chat->call_ids, .calls_in_text = true },
 		.done = on_done,
 		.context = attempt,
 	};

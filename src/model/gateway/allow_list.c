@@ -24,16 +24,22 @@ static size_t count_in_arguments(json_t *value)
 	return count;
 }
 
-static bool check_count(size_t count, struct error *err)
+size_t allow_list_count(const char *text, size_t size, json_t *parsed)
 {
-	return count <= FILTER_VALUES_MAX ||
-	       error_set(err, ERR_GATEWAY_TOO_LARGE, "the body has more than %d values",
-			 FILTER_VALUES_MAX);
+	return json_count_values(text, size) + count_in_arguments(parsed);
 }
 
-bool allow_list_parse(const char *body, size_t size, json_t **request, struct error *err)
+static bool check_count(size_t count, struct error *err)
 {
-	size_t count = json_count_values(body, size);
+	return count <= REQUEST_VALUES_MAX ||
+	       error_set(err, ERR_GATEWAY_TOO_LARGE, "the body has more than %d values",
+			 REQUEST_VALUES_MAX);
+}
+
+bool allow_list_parse(const char *body, size_t size, size_t counted, json_t **request,
+		      struct error *err)
+{
+	size_t count = counted + json_count_values(body, size);
 	struct error why;
 
 	if (!check_count(count, err))

@@ -12,11 +12,17 @@
 #include "model/gateway/codes.h"
 #include "model/wire/wire.h"
 
-#define FILTER_VALUES_MAX 500000 /* in one request */
+#define REQUEST_VALUES_MAX 500000 /* in one request */
 
-/* Fails with GATEWAY_BAD_REQUEST or GATEWAY_TOO_LARGE. */
-MUST_CHECK bool allow_list_parse(const char *body, size_t size, json_t **request,
+/*
+ * `counted` values of the request are not in `body`. Fails with GATEWAY_BAD_REQUEST or
+ * GATEWAY_TOO_LARGE.
+ */
+MUST_CHECK bool allow_list_parse(const char *body, size_t size, size_t counted, json_t **request,
 				 struct error *err);
+
+/* The values that a piece of a body counts for. */
+size_t allow_list_count(const char *text, size_t size, json_t *parsed);
 
 /*
  * Removes the members that are dropped. Fails with GATEWAY_HOSTED_TOOL, GATEWAY_REMOTE_CONTENT or

@@ -1,196 +1,190 @@
 #include "model/gateway/history.h"
 
-#include "base/hash.h"
-#include "base/json.h"
 #include "model/conversation/recorded.h"
+#include "model/gateway/denials.h"
+#include "model/provider/protocol.h"
 #include "model/wire/request.h"
 
-/* Past this, a set starts afresh, and some messages are recorded a second time. */
-#define REMEMBERED_MAX 200000
+/* ---- Results ---- */
 
-static struct hash_hex hash_after(const char *before, const json_t *value)
+/* Takes ownership of `words`. */
+static void move_on(struct hash *place, json_t *words)
+{
+	*place = memo_key(*place, words);
+	json_decref(words);
+}
+
+static json_t *exact_text(const struct buffer *text)
+{
+	return json_stringn_nocheck(buffer_text(text), text->length);
+}
+
+static bool answer(struct history *history, struct part *result, struct hash *place,
+		   struct error *err)
+{
+	const struct gateway_hooks *hooks = history->hooks;
+	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(str) char *replacement = NULL;
+
+	part_get_text(result, &text);
+	move_on(place, json_pack("[o, b, o]", json_from_text(result->id), result->failed,
+				 exact_text(&text)));
+	if (!hooks->answered)
+		return true;
+	if (!memo_get(&history->answers, *place)) {
+		const struct gateway_result told = { result->id, buffer_text(&text), text.length,
+						     result->failed };
+
+		if (!hooks->answered(hooks->context, &told, &replacement, err))
+			return false;
+		memo_set(&history->answers, *place, json_from_text(replacement));
+	}
+
+	json_t *answer = memo_get(&history->answers, *place);
+
+	if (json_is_string(answer))
+		part_set_text(result, json_incref(answer));
+	return true;
+}
+
+/*
+ * Moves `place` past what the message says, and replaces its results. Agents change their system
+ * messages as they go, and drop old reasoning and images, so those do not count.
+ */
+static bool pass_message(struct history *history, struct message *message, struct hash *place,
+			 struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
 
-	buffer_add_text(&text, before);
-	if (value)
-		json_add_compact(&text, value);
-	return hash_to_hex(hash_bytes(text.data, text.length));
-}
+	for (size_t i = 0; i < message->parts.count; i++) {
+		struct part *part = &message->parts.items[i];
 
-static struct hash_hex hash_call(const json_t *call)
-{
-	return hash_after(hash_after("call", json_object_get(call, "tool")).text,
-			  json_object_get(call, "args"));
-}
-
-static void remember(json_t **set, struct hash_hex key, int64_t value)
-{
-	if (!*set || json_object_size(*set) >= REMEMBERED_MAX) {
-		json_decref(*set);
-		*set = json_object();
-	}
-	json_set_integer(*set, key.text, value);
-}
-
-static bool is_echo(const struct history *history, const json_t *message)
-{
-	const json_t *text = json_object_get(message, "text");
-	const json_t *calls = json_object_get(message, "toolCalls");
-
-	if (!string_is(json_get_text(message, "role"), "assistant") ||
-	    (json_string_length(text) &&
-	     !json_object_get(history->said, hash_after("", text).text)))
-		return false;
-	for (size_t i = 0; i < json_array_size(calls); i++)
-		if (!json_object_get(history->said, hash_call(json_array_get(calls, i)).text))
+		if (part->kind == PART_RESULT && !answer(history, part, place, err))
 			return false;
+		if (part->kind == PART_CALL)
+			move_on(place, call_to_entry(part));
+	}
+	parts_get_text(&message->parts, &text);
+	if (text.length > 0 && message->role != ROLE_SYSTEM)
+		move_on(place, json_pack("[s, o]", role_name(message->role), exact_text(&text)));
 	return true;
 }
 
-/* Takes the member out of `described` if it is as before, and sets `none` if it has gone. */
-static void keep_if_changed(json_t *described, const char *key, json_t **last, json_t *none)
-{
-	json_t *now = json_incref(json_object_get(described, key));
+/* ---- Instructions ---- */
 
-	if (json_equal(now, *last))
-		(void)json_object_del(described, key);
-	else if (!now && *last)
-		json_put(described, key, json_incref(none));
-	json_decref(none);
-	json_decref(*last);
-	*last = now;
+static json_t *instruct_in_member(const struct wire *wire, json_t *rest, const char *instructions)
+{
+	OWNED(conversation) struct conversation read = request_read(wire, rest);
+
+	conversation_add_system(&read, instructions);
+	return request_write(wire, &read);
 }
 
-json_t *history_of_request(struct history *history, const struct wire *wire, json_t *request,
-			   int64_t call)
+static void instruct_in_history(struct messages *first_step, const char *instructions)
 {
-	OWNED(conversation) struct conversation read = request_read(wire, request);
-	json_t *described = conversation_to_event(&read), *fresh = json_array();
-	const json_t *messages = json_object_get(described, "messages");
-	struct hash_hex start = { "" };
+	struct conversation read = { .messages = *first_step };
 
-	keep_if_changed(described, "system", &history->system, json_string(""));
-	keep_if_changed(described, "tools", &history->tools, json_array());
-	for (size_t i = 0; i < json_array_size(messages); i++) {
-		json_t *message = json_array_get(messages, i);
+	conversation_add_system(&read, instructions);
+	*first_step = (struct messages){ 0 };
+	if (read.system.count > 0)
+		messages_add(first_step, ROLE_SYSTEM)->parts = read.system;
+	for (size_t i = 0; i < read.messages.count; i++)
+		messages_push(first_step, read.messages.items[i]);
+	free(read.messages.items);
+}
 
-		start = hash_after(start.text, message);
+/* ---- Writing ---- */
 
-		int64_t earlier = json_get_integer(history->histories, start.text, 0);
+static void note_value(struct history *history, struct outgoing *outgoing, struct hash key,
+		       json_t *value)
+{
+	if (memo_get(&history->values, key))
+		return;
+	memo_set(&history->values, key, json_null());
+	json_push(outgoing->fresh, json_incref(value));
+}
 
-		if (earlier) {
-			json_set_integer(described, "kept", (int64_t)i + 1);
-			json_set_integer(described, "continues", earlier);
-			continue;
-		}
-		remember(&history->histories, start, call);
-		if (!is_echo(history, message))
-			json_push(fresh, json_incref(message));
+/* Appends the messages to `next`, and that to the request. */
+static void write_passage(struct history *history, const struct messages *messages,
+			  struct passage *next, struct outgoing *outgoing)
+{
+	OWNED(json) json_t *items = json_array();
+
+	for (size_t i = 0; i < messages->count; i++)
+		outgoing->wire->write_item(&messages->items[i], items);
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		json_t *item = json_array_get(items, i);
+
+		note_value(history, outgoing, passage_add_item(next, item), item);
 	}
-	json_put(described, "messages", fresh);
-	return described;
+	record_describe(&history->record, outgoing->wire, items, next);
+	passage_add(&outgoing->history, next);
 }
 
-/* The object in `item` that holds its result number `index`. */
-static json_t *find_result(json_t *item, size_t index)
+static bool rewrite_step(struct history *history, struct intake *intake, struct messages *step,
+			 struct outgoing *out, struct error *err)
 {
-	json_t *content = json_object_get(item, "content");
+	OWNED(passage) struct passage next = passage_after(&out->history);
+	const char *instructions = history->hooks->instructions;
 
-	for (size_t i = 0; i < json_array_size(content); i++)
-		if (string_is(json_get_text(json_array_get(content, i), "type"), "tool_result") &&
-		    index-- == 0)
-			return json_array_get(content, i);
-	return item;
-}
-
-static bool answer(struct history *history, const struct gateway_hooks *hooks, const char *key,
-		   const json_t *message, json_t *holder, struct error *err)
-{
-	const json_t *text = json_object_get(message, "text");
-	const struct gateway_result result = { json_get_text_or(message, "callId", ""),
-					       json_string_value(text), json_string_length(text),
-					       json_get_bool(holder, "is_error", false) };
-	OWNED(str) char *replacement = NULL;
-
-	if (!json_object_get(history->results, key)) {
-		if (!hooks->answered(hooks->context, &result, &replacement, err))
+	for (size_t i = 0; i < step->count; i++)
+		if (!pass_message(history, &step->items[i], &next.place, err))
 			return false;
-		json_put(history->results, key, json_from_text(replacement));
-	}
-	json_set_text(holder, json_object_get(holder, "output") ? "output" : "content",
-		      json_get_text(history->results, key));
-	return true;
+	denials_restore(&history->denials, out->wire, out->history.place, step);
+	if (instructions && !out->wire->system && next.item_count == 0)
+		instruct_in_history(step, instructions);
+	write_passage(history, step, &next, out);
+	steps_keep(&history->steps, intake, &next);
+	/* A short step that is forged many times over could stand for a long one each time. */
+	return out->history.text.length <= PROVIDER_BODY_MAX ||
+	       error_set(err, ERR_MODEL_CONTEXT_FULL, "the request is larger than 64 MiB");
 }
 
-bool history_answer(struct history *history, const struct gateway_hooks *hooks,
-		    const struct wire *wire, json_t *request, struct error *err)
+bool history_rewrite(struct history *history, struct intake *intake, struct outgoing *out,
+		     struct error *err)
 {
-	const json_t *items = json_object_get(request, wire->history);
-	struct hash_hex start = { "" };
+	const struct wire *wire = intake->wire;
+	const char *instructions = history->hooks->instructions, *name;
+	json_t *value;
 
-	if (!history->results || json_object_size(history->results) >= REMEMBERED_MAX) {
-		json_decref(history->results);
-		history->results = json_object();
+	*out = (struct outgoing){ wire, .history = passage_open(wire), .fresh = json_array() };
+	out->rest = instructions && wire->system
+			    ? instruct_in_member(wire, intake->rest, instructions)
+			    : json_incref(intake->rest);
+	json_object_foreach (out->rest, name, value)
+		note_value(history, out, memo_key((struct hash){ 0 }, value), value);
+	steps_recall(&history->steps, &out->history);
+	for (;;) {
+		OWNED(messages) struct messages step = { 0 };
+
+		if (!steps_take(&history->steps, intake, &step))
+			return true;
+		if (!rewrite_step(history, intake, &step, out, err))
+			return false;
 	}
-	for (size_t i = 0; hooks->answered && i < json_array_size(items); i++) {
-		OWNED(json) json_t *messages = json_array();
-		OWNED(message) struct message item = wire->read_item(json_array_get(items, i));
-
-		message_to_entries(&item, messages);
-		for (size_t k = 0; k < json_array_size(messages); k++) {
-			const json_t *message = json_array_get(messages, k);
-
-			start = hash_after(start.text, message);
-			if (string_is(json_get_text(message, "role"), "tool") &&
-			    !answer(history, hooks, start.text, message,
-				    find_result(json_array_get(items, i), k), err))
-				return false;
-		}
-	}
-	return true;
 }
 
-static void add_if_fresh(struct history *history, json_t *fresh, json_t *value)
+void history_extend(struct history *history, const struct messages *messages,
+		    struct outgoing *outgoing)
 {
-	struct hash_hex key = hash_after("", value);
+	OWNED(passage) struct passage next = passage_after(&outgoing->history);
 
-	if (!json_object_get(history->values, key.text))
-		json_push(fresh, json_incref(value));
-	remember(&history->values, key, 1);
-}
-
-json_t *history_fresh_values(struct history *history, const struct wire *wire, json_t *request)
-{
-	json_t *fresh = json_array(), *value;
-	const char *key;
-
-	json_object_foreach (request, key, value) {
-		if (!string_is(key, wire->history) || !json_is_array(value))
-			add_if_fresh(history, fresh, value);
-		else
-			for (size_t i = 0; i < json_array_size(value); i++)
-				add_if_fresh(history, fresh, json_array_get(value, i));
-	}
-	return fresh;
-}
-
-void history_note_reply(struct history *history, const struct model_reply *reply)
-{
-	OWNED(json) json_t *event = reply_to_event(reply);
-	const json_t *calls = json_object_get(event, "toolCalls");
-
-	remember(&history->said, hash_after("", json_object_get(event, "text")), 1);
-	for (size_t i = 0; i < json_array_size(calls); i++)
-		remember(&history->said, hash_call(json_array_get(calls, i)), 1);
+	write_passage(history, messages, &next, outgoing);
 }
 
 void history_free(struct history *history)
 {
-	json_decref(history->histories);
-	json_decref(history->said);
-	json_decref(history->values);
-	json_decref(history->results);
-	json_decref(history->system);
-	json_decref(history->tools);
+	steps_free(&history->steps);
+	record_free(&history->record);
+	memo_free(&history->denials);
+	memo_free(&history->answers);
+	memo_free(&history->values);
+}
+
+void outgoing_free(struct outgoing *outgoing)
+{
+	json_decref(outgoing->rest);
+	json_decref(outgoing->fresh);
+	passage_free(&outgoing->history);
+	*outgoing = (struct outgoing){ 0 };
 }

@@ -1,40 +1,45 @@
 /*
- * What is new in a relayed request. A workload sends its whole history with every call, and may
- * hold several conversations at once; the log should hold each message once.
+ * Turns the history that a workload sends into the one that the model gets: with the results that
+ * the broker replaced, the calls that it denied, and its instructions.
  *
- * Runs in:  the broker.
+ * Runs in:  the broker, for one request at a time.
  * Hostile:  the requests.
- * Promises: a message is left out only if the log already holds it: after the same messages in an
- *           earlier request, or as a reply of the model's. Words that a workload puts in the
- *           model's mouth are therefore recorded.
+ * Promises: `answered` hears of every result, and `fresh` has every value, before it is first sent.
  */
 #pragma once
 
-#include "model/gateway/gateway.h"
-#include "model/wire/wire.h"
+#include "model/gateway/hooks.h"
+#include "model/gateway/record.h"
+#include "model/gateway/steps.h"
 
-/* Zeroed at first. */
+/* All that the gateway remembers of a run. Empty when zeroed but for `hooks`. */
 struct history {
-	json_t *histories; /* the hash of each start of a history, to the call that first had it */
-	json_t *said;	   /* the set of hashes of the model's texts and tool calls */
-	json_t *values;	   /* the set of hashes of the values that were sent */
-	json_t *results;   /* the hash of a history up to a result, to its replacement or null */
-	json_t *system, *tools;
+	const struct gateway_hooks *hooks;
+	struct steps steps;
+	struct record record;
+	struct memo denials; /* see denials.h */
+	struct memo answers; /* a history up to a result, to its replacement or null */
+	struct memo values;  /* the set of those that were sent */
+};
+
+/* A request on its way to the model. Empty when zeroed. */
+struct outgoing {
+	const struct wire *wire;
+	json_t *rest; /* its members but for the history */
+	struct passage history;
+	json_t *fresh; /* the list of its values that were never sent before */
 };
 
 /*
- * {system?, tools?, kept?, continues?, messages} for a model.request, owned by the caller: the
- * first `kept` messages are as in the call `continues`. It remembers the request as recorded.
+ * Takes over the request in `intake`. It may wait in `answered`. Free `out` whatever happens, and
+ * after a failure use `history` no more.
  */
-json_t *history_of_request(struct history *history, const struct wire *wire, json_t *request,
-			   int64_t call);
+MUST_CHECK bool history_rewrite(struct history *history, struct intake *intake,
+				struct outgoing *out, struct error *err);
 
-/* Shows `answered` the new results, and puts every replacement into the request. */
-MUST_CHECK bool history_answer(struct history *history, const struct gateway_hooks *hooks,
-			       const struct wire *wire, json_t *request, struct error *err);
+/* Appends messages that the workload did not send. */
+void history_extend(struct history *history, const struct messages *messages,
+		    struct outgoing *outgoing);
 
-/* Lists the request's members and history items that were not sent before. */
-json_t *history_fresh_values(struct history *history, const struct wire *wire, json_t *request);
-
-void history_note_reply(struct history *history, const struct model_reply *reply);
 void history_free(struct history *history);
+void outgoing_free(struct outgoing *outgoing);

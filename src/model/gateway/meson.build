@@ -1,4 +1,7 @@
-core_sources += files('allow_list.c', 'gateway.c', 'history.c', 'pin.c')
+core_sources += files(
+  'allow_list.c', 'answer.c', 'denials.c', 'gateway.c', 'history.c', 'memo.c', 'passage.c',
+  'pin.c', 'record.c', 'relay.c', 'steps.c',
+)
 
 helpers += {'agent-cage-gateway': {
   'sources': files('server/confine.c', 'server/main.c'),

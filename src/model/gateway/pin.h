@@ -5,11 +5,7 @@
 #include "model/wire/wire.h"
 
 /*
- * Sets the model, the operator's parameters and the cap on output. Returns true if it also asked
- * for a usage chunk that the workload did not, which `pin_hide_usage` must then take out.
+ * Sets the model, the operator's parameters and the cap on output, in a request without its
+ * history. Returns true if it also asked for a report of usage that the workload did not.
  */
 bool pin_request(const struct model_settings *settings, const struct wire *wire, json_t *request);
-
-void pin_add_instructions(const struct wire *wire, json_t *request, const char *text);
-
-void pin_hide_usage(struct buffer *stream);

@@ -19,7 +19,7 @@ struct exchange {
 
 static void exchange_free(struct exchange *exchange)
 {
-	json_decref(exchange->setup.call_ids);
+	json_decref(exchange->setup.reading.call_ids);
 	json_decref(exchange->headers);
 	buffer_free(&exchange->body);
 	free(exchange);
@@ -116,8 +116,6 @@ static void on_head(void *context, int status, json_t *headers)
 	exchange->status = status;
 	json_decref(exchange->headers);
 	exchange->headers = json_incref(headers);
-	if (exchange->setup.head)
-		exchange->setup.head(exchange->setup.context, status, headers);
 }
 
 static void on_data(void *context, const char *bytes, size_t size)
@@ -125,8 +123,6 @@ static void on_data(void *context, const char *bytes, size_t size)
 	struct exchange *exchange = context;
 
 	buffer_add(&exchange->body, bytes, size);
-	if (exchange->setup.data)
-		exchange->setup.data(exchange->setup.context, bytes, size);
 }
 
 static void on_end(void *context, const struct error *failure)
@@ -136,10 +132,8 @@ static void on_end(void *context, const struct error *failure)
 	const struct response response = { exchange->status, exchange->headers,
 					   buffer_text(&exchange->body), exchange->body.length };
 	OWNED(reply) struct model_reply reply = { 0 };
-	struct exchange_result result = { .retry_in_ms = -1 };
-	const struct reply_reading how = { setup.call_ids,
-					   .calls_in_text = setup.call_ids != NULL };
-	bool read = reply_read(setup.wire, &response, how, &reply, &result.error);
+	struct exchange_result result = { .retry_in_ms = -1, .response = &response };
+	bool read = reply_read(setup.wire, &response, setup.reading, &reply, &result.error);
 
 	/* A connection that breaks after a whole reply, or a refusal, does not earn a second try.
 	 */
@@ -150,8 +144,8 @@ static void on_end(void *context, const struct error *failure)
 	else
 		result.retry_in_ms = conclude_failure(exchange, &reply.usage, &result.error);
 	result.reply = result.ok ? &reply : NULL;
-	exchange_free(exchange);
 	setup.done(setup.context, &result);
+	exchange_free(exchange);
 }
 
 static bool record_request(const struct exchange_setup *setup, int64_t *seq, struct error *err)
@@ -204,7 +198,7 @@ bool exchange_start(const struct exchange_setup *setup, struct exchange **out, s
 	struct exchange *exchange = memory_new(1, sizeof(*exchange));
 
 	*exchange = (struct exchange){ .setup = *setup, .request_seq = seq };
-	json_incref(setup->call_ids);
+	json_incref(setup->reading.call_ids);
 	if (!send_request(exchange, err)) {
 		abandon(exchange, err);
 		return false;

@@ -16,6 +16,7 @@ struct exchange_result {
 	struct error error;	   /* a refusal is MODEL_REFUSED, whatever its HTTP status */
 	int64_t retry_in_ms;	   /* below 0 when no retry is due */
 	struct model_reply *reply; /* set when `ok`; the callback may move its contents away */
+	const struct response *response; /* as far as it came; its status is 0 if nothing did */
 };
 
 struct exchange_setup {
@@ -30,11 +31,8 @@ struct exchange_setup {
 	json_t *described;
 	int64_t call, attempt; /* each from 1; see `calls` in struct model */
 	bool may_retry;	       /* whether the caller would act on `retry_in_ms` */
-	json_t *call_ids;      /* the set of ids used so far, to keep them unique; may be NULL */
+	struct reply_reading reading;
 
-	/* To relay the response as it comes; both may be NULL. Neither may cancel the exchange. */
-	void (*head)(void *context, int status, json_t *headers);
-	void (*data)(void *context, const char *bytes, size_t size);
 	/* Called once, from the loop, after the record is written. The exchange is then gone. */
 	void (*done)(void *context, struct exchange_result *result);
 	void *context;

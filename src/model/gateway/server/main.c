@@ -214,6 +214,7 @@ int main(void)
 	struct loop *loop = loop_new();
 	struct error err;
 
+	memory_keep_freed();
 	(void)signal(SIGPIPE, SIG_IGN);
 	if (!start(&server, loop, &err))
 		_exit(error_report(&err));

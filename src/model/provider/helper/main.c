@@ -95,6 +95,7 @@ int main(void)
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR ||
 	    curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
 		return 1;
+	memory_keep_freed();
 	client.key = getenv(PROVIDER_KEY_ENV);
 	client.loop = loop_new();
 	client.multi = curl_multi_init();

@@ -1,0 +1,196 @@
+#include "model/gateway/denials.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "model/wire/request.h"
+
+void denials_add_turn(const struct wire *wire, const struct model_reply *reply,
+		      const json_t *denials, struct messages *out)
+{
+	struct part_cursor at = { 0 };
+
+	request_add_reply(wire, reply, out);
+
+	struct parts *results = &messages_add(out, ROLE_TOOL)->parts;
+
+	for (const struct part *call; (call = messages_next(&reply->messages, PART_CALL, &at));)
+		(void)parts_add_result(results, call,
+				       json_incref(json_object_get(denials, call->id)), true);
+}
+
+/* Ids are unique in a run. */
+static struct hash key_of_call(const struct wire *wire, const struct part *call)
+{
+	OWNED(json) json_t *name = json_pack("[s, o]", wire->name, json_from_text(call->id));
+
+	return memo_key((struct hash){ 0 }, name);
+}
+
+/* Agents trim and join texts, so white space does not count. */
+static struct hash key_of_text(const struct wire *wire, struct hash place,
+			       const struct messages *messages)
+{
+	OWNED(buffer) struct buffer text = { 0 }, key = { 0 };
+
+	for (size_t i = 0; i < messages->count; i++)
+		if (messages->items[i].role == ROLE_ASSISTANT)
+			parts_get_text(&messages->items[i].parts, &text);
+	buffer_add(&key, place.bytes, sizeof(place.bytes));
+	buffer_add(&key, wire->name, strlen(wire->name) + 1);
+	for (size_t i = 0; i < text.length; i++)
+		if (!isspace((unsigned char)text.data[i]))
+			buffer_add_char(&key, text.data[i]);
+	return hash_bytes(key.data, key.length);
+}
+
+static json_t *write_items(const struct wire *wire, const struct messages *messages)
+{
+	json_t *items = json_array();
+
+	for (size_t i = 0; i < messages->count; i++)
+		wire->write_item(&messages->items[i], items);
+	return items;
+}
+
+static struct messages read_items(const struct wire *wire, const json_t *items)
+{
+	struct messages messages = { 0 };
+
+	for (size_t i = 0; i < json_array_size(items); i++)
+		messages_push(&messages, wire->read_item(json_array_get(items, i)));
+	return messages;
+}
+
+void denials_remember(struct memo *memo, const struct wire *wire, struct hash place,
+		      const struct model_reply *given, const struct messages *turns,
+		      json_t *denials)
+{
+	OWNED(messages) struct messages reply = { 0 };
+	OWNED(buffer) struct buffer text = { 0 };
+	struct part_cursor at = { 0 };
+	const struct part *first;
+
+	if (turns->count == 0 && json_object_size(denials) == 0)
+		return;
+	do
+		first = messages_next(&given->messages, PART_CALL, &at);
+	while (first && json_object_get(denials, first->id));
+	if (json_object_size(denials) > 0)
+		request_add_reply(wire, given, &reply);
+
+	OWNED(json)
+	json_t *withheld = json_pack("{s:o, s:o, s:O}", "turns", write_items(wire, turns), "reply",
+				     write_items(wire, &reply), "denials", denials);
+
+	/* As text it is smallest, and the memo can weigh it. */
+	json_add_compact(&text, withheld);
+	memo_set(memo,
+		 first ? key_of_call(wire, first) : key_of_text(wire, place, &given->messages),
+		 json_from_bytes(text.data, text.length));
+}
+
+/* ---- Putting back ---- */
+
+static const json_t *recall(struct memo *memo, const struct wire *wire, struct hash place,
+			    const struct messages *step)
+{
+	struct part_cursor at = { 0 };
+	const json_t *found = NULL;
+
+	if (step->items[0].role != ROLE_ASSISTANT)
+		return NULL;
+	if (messages_count(step, PART_CALL) == 0)
+		return memo_get(memo, key_of_text(wire, place, step));
+	for (const struct part *call; !found && (call = messages_next(step, PART_CALL, &at));)
+		found = memo_get(memo, key_of_call(wire, call));
+	return found;
+}
+
+static struct message *insert_message(struct messages *messages, size_t index)
+{
+	(void)messages_add(messages, ROLE_TOOL);
+
+	struct message *slot = &messages->items[index];
+
+	memmove(slot + 1, slot, (messages->count - 1 - index) * sizeof(*slot));
+	*slot = (struct message){ ROLE_TOOL };
+	return slot;
+}
+
+/* Takes over `part`. It goes before that of its kind with the id `next`, or else after the last. */
+static void insert_part(struct messages *step, struct part part, const char *next)
+{
+	struct part_cursor at = { 0 }, where = { step->count };
+	bool is_before = false;
+
+	for (const struct part *other;
+	     !is_before && (other = messages_next(step, part.kind, &at));) {
+		is_before = string_is(other->id, next);
+		where = (struct part_cursor){ at.message, at.part - is_before };
+	}
+	/* A message in the role of a tool is one result, and its other members belong to that. */
+	if (where.message == step->count || step->items[where.message].role == ROLE_TOOL) {
+		where = (struct part_cursor){ where.message +
+					      (where.message < step->count && !is_before) };
+		(void)insert_message(step, where.message);
+	}
+
+	struct parts *parts = &step->items[where.message].parts;
+
+	(void)parts_add(parts, part.kind, NULL);
+	memmove(&parts->items[where.part + 1], &parts->items[where.part],
+		(parts->count - 1 - where.part) * sizeof(part));
+	parts->items[where.part] = part;
+}
+
+static void restore_call(struct messages *step, struct part *call, json_t *denial, const char *next)
+{
+	struct parts pair = parts_copy(&(struct parts){ call, 1 });
+
+	(void)parts_add_result(&pair, call, json_incref(denial), true);
+	insert_part(step, pair.items[0], next);
+	insert_part(step, pair.items[1], next);
+	free(pair.items);
+}
+
+/* From the last to the first, so that each finds the one after it in its place. */
+static void restore_calls(struct messages *step, const struct messages *reply,
+			  const json_t *denials)
+{
+	const char *next = NULL;
+
+	for (size_t i = reply->count; i-- > 0;) {
+		for (size_t j = reply->items[i].parts.count; j-- > 0;) {
+			struct part *call = &reply->items[i].parts.items[j];
+
+			if (call->kind != PART_CALL)
+				continue;
+			if (json_object_get(denials, call->id))
+				restore_call(step, call, json_object_get(denials, call->id), next);
+			next = call->id;
+		}
+	}
+}
+
+void denials_restore(struct memo *memo, const struct wire *wire, struct hash place,
+		     struct messages *step)
+{
+	const json_t *text = recall(memo, wire, place, step);
+	OWNED(json) json_t *withheld = NULL;
+	struct error ignored;
+
+	if (!text ||
+	    !json_parse(json_string_value(text), json_string_length(text), &withheld, &ignored))
+		return;
+
+	OWNED(messages)
+	struct messages reply = read_items(wire, json_object_get(withheld, "reply"));
+	struct messages all = read_items(wire, json_object_get(withheld, "turns"));
+
+	restore_calls(step, &reply, json_object_get(withheld, "denials"));
+	for (size_t i = 0; i < step->count; i++)
+		messages_push(&all, step->items[i]);
+	free(step->items);
+	*step = all;
+}

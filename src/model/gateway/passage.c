@@ -1,0 +1,58 @@
+#include "model/gateway/passage.h"
+
+static void add_hashed(struct passage *passage, const struct buffer *text)
+{
+	buffer_add(&passage->text, text->data, text->length);
+	sha256_update(&passage->sent, text->length, (const uint8_t *)text->data);
+}
+
+struct passage passage_open(const struct wire *wire)
+{
+	struct passage passage = { .entries = json_array(), .tools = json_array() };
+	OWNED(buffer) struct buffer text = { 0 };
+
+	sha256_init(&passage.sent);
+	buffer_printf(&text, "{\"%s\":[", wire->history);
+	add_hashed(&passage, &text);
+	return passage;
+}
+
+struct passage passage_after(const struct passage *before)
+{
+	return (struct passage){ .entries = json_array(),
+				 .tools = json_array(),
+				 .sent = before->sent,
+				 .item_count = before->item_count,
+				 .place = before->place };
+}
+
+struct hash passage_add_item(struct passage *passage, json_t *item)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+
+	if (passage->item_count++ > 0)
+		buffer_add_char(&text, ',');
+	json_add_compact(&text, item);
+	add_hashed(passage, &text);
+	return hash_bytes(text.data, text.length);
+}
+
+void passage_add(struct passage *whole, const struct passage *next)
+{
+	buffer_add(&whole->text, next->text.data, next->text.length);
+	buffer_add(&whole->keys, next->keys.data, next->keys.length);
+	(void)json_array_extend(whole->entries, next->entries);
+	(void)json_array_extend(whole->tools, next->tools);
+	whole->sent = next->sent;
+	whole->item_count = next->item_count;
+	whole->place = next->place;
+}
+
+void passage_free(struct passage *passage)
+{
+	buffer_free(&passage->text);
+	buffer_free(&passage->keys);
+	json_decref(passage->entries);
+	json_decref(passage->tools);
+	*passage = (struct passage){ 0 };
+}

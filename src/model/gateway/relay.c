@@ -1,0 +1,226 @@
+#include "model/gateway/relay.h"
+
+#include "base/text.h"
+#include "model/gateway/denials.h"
+#include "model/gateway/pin.h"
+#include "model/provider/exchange.h"
+
+#define ASK_AGAIN_MAX 3
+
+void relaying_end(struct relaying *relaying, const struct error *why)
+{
+	if (!MOVE(relaying->ended, true))
+		relaying->hooks.ended(relaying->hooks.context, why);
+}
+
+/* ---- Asking ---- */
+
+/* Failures that an agent may get over by itself, by trying again or by sending less. */
+static bool is_for_workload(const struct error *why)
+{
+	const struct error_code codes[] = {
+		ERR_MODEL_UNREACHABLE,	ERR_MODEL_TIMEOUT,	   ERR_MODEL_UNAVAILABLE,
+		ERR_MODEL_BAD_REPLY,	ERR_MODEL_REPLY_TOO_LARGE, ERR_MODEL_REJECTED,
+		ERR_MODEL_CONTEXT_FULL,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(codes); i++)
+		if (error_is(why, codes[i]))
+			return true;
+	return false;
+}
+
+/* Only the error is passed on, since the rest of a body may hold a call that the record lacks. */
+static struct answer pass_failure(const struct response *response, const struct error *why)
+{
+	OWNED(json) json_t *whole = NULL;
+	struct error ignored;
+
+	if (response->status < 400)
+		return answer_failure(error_is(why, ERR_MODEL_CONTEXT_FULL) ? 400 : 502, why);
+
+	bool parsed = json_parse_foreign(response->body, response->size, &whole, &ignored);
+	json_t *error = parsed ? failure_find(whole) : NULL;
+	struct answer answer = error ? answer_with_error(response->status, json_incref(error))
+				     : answer_failure(response->status, why);
+
+	answer.headers = json_incref(response->headers);
+	return answer;
+}
+
+static void on_done(void *context, struct exchange_result *result)
+{
+	struct relay *relay = context;
+
+	relay->exchange = NULL;
+	answer_free(&relay->answer);
+	if (result->ok) {
+		relay->has_reply = true;
+		relay->reply = MOVE(*result->reply, (struct model_reply){ 0 });
+		relay->answer.headers = json_incref(result->response->headers);
+	} else if (is_for_workload(&result->error)) {
+		relay->answer = pass_failure(result->response, &result->error);
+	} else {
+		relaying_end(relay->shared, &result->error);
+	}
+	watch_set_deadline(relay->shared->worker, 0);
+}
+
+/* Closes the history with the other members, and gives the hash of it all. */
+static struct hash finish_body(struct outgoing *request)
+{
+	struct buffer *body = &request->history.text;
+	struct sha256_ctx sent = request->history.sent;
+	size_t start = body->length;
+
+	buffer_add_char(body, ']');
+	json_add_compact(body, request->rest);
+	/* In place of their opening brace. There is always one member: the model. */
+	body->data[start + 1] = ',';
+	sha256_update(&sent, body->length - start, (const uint8_t *)body->data + start);
+	return hash_finish(&sent);
+}
+
+static bool ask(struct relay *relay, struct error *err)
+{
+	struct relaying *shared = relay->shared;
+	struct outgoing *request = &relay->request;
+	struct buffer *body = &request->history.text;
+	size_t history_end = body->length;
+
+	if (!shared->hooks.may_send(shared->hooks.context, request->fresh, err))
+		return false;
+	if (shared->ended)
+		return error_set(err, ERR_STOPPED, "the run is ending");
+	(void)json_array_clear(request->fresh);
+	relay->call = ++shared->model->calls;
+
+	OWNED(json)
+	json_t *event = record_request(&shared->history.record, request->wire, request->rest,
+				       &request->history, relay->call);
+
+	json_set_bool(event, "relayed", true);
+	json_set_text(event, "bodySha256", hash_to_hex(finish_body(request)).text);
+
+	const struct exchange_setup setup = {
+		.model = shared->model,
+		.recorder = shared->hooks.recorder,
+		.wire = request->wire,
+		.headers = relay->headers,
+		.body = body->data,
+		.size = body->length,
+		.described = event,
+		.call = relay->call,
+		.attempt = 1,
+		.reading = { shared->call_ids },
+		.done = on_done,
+		.context = relay,
+	};
+	bool started = exchange_start(&setup, &relay->exchange, err);
+
+	buffer_truncate(body, history_end);
+	return started;
+}
+
+bool relay_start(struct relay *relay, struct relaying *shared, struct intake *intake,
+		 json_t *headers, struct error *err)
+{
+	*relay = (struct relay){ shared, json_incref(headers) };
+	relay->streams = json_get_bool(intake->rest, "stream", false);
+	relay->hides_usage = pin_request(shared->model->settings, intake->wire, intake->rest);
+	return history_rewrite(&shared->history, intake, &relay->request, err) && ask(relay, err);
+}
+
+/* ---- Answering ---- */
+
+/* Maps the id of each denied call to its denial. */
+static bool gather_denials(const struct relay *relay, json_t *denials, struct error *err)
+{
+	const struct gateway_hooks *hooks = &relay->shared->hooks;
+	struct part_cursor at = { 0 };
+	const struct part *made;
+
+	while (hooks->called && (made = messages_next(&relay->reply.messages, PART_CALL, &at))) {
+		const struct gateway_call call = { made->id, made->tool, made->args,
+						   made->malformed };
+		OWNED(str) char *denial = NULL;
+
+		if (!hooks->called(hooks->context, &call, &denial, err))
+			return false;
+		json_set_text(denials, made->id, denial);
+	}
+	return true;
+}
+
+static void pass_reply(struct relay *relay, json_t *denials)
+{
+	const struct wire *wire = relay->request.wire;
+	OWNED(json) json_t *without = json_array();
+	const char *id;
+	json_t *denial;
+
+	json_object_foreach (denials, id, denial)
+		json_push(without, json_from_text(id));
+	denials_remember(&relay->shared->history.denials, wire, relay->request.history.place,
+			 &relay->reply, &relay->hidden, denials);
+	reply_write(wire, &relay->reply,
+		    (struct reply_writing){ relay->streams, relay->hides_usage, without },
+		    &relay->answer.body);
+	relay->answer.is_stream = relay->streams;
+	relay->answer.status = 200;
+}
+
+/* Puts a line of ours in place of all that the model said. */
+static void give_up(struct relay *relay, json_t *denials)
+{
+	const json_t *reason = json_object_iter_value(json_object_iter(denials));
+	OWNED(buffer) struct buffer line = { 0 };
+
+	buffer_printf(&line, "agent-cage: every tool call of %d replies in a row was denied: ",
+		      ASK_AGAIN_MAX + 1);
+	text_add_printable(&line, json_string_value(reason), json_string_length(reason),
+			   TEXT_ONE_LINE);
+	messages_free(&relay->reply.messages);
+	(void)parts_add(&messages_add(&relay->reply.messages, ROLE_ASSISTANT)->parts, PART_TEXT,
+			json_from_text(line.data));
+	(void)json_object_clear(denials);
+}
+
+bool relay_judge(struct relay *relay, struct error *err)
+{
+	struct history *history = &relay->shared->history;
+	OWNED(json) json_t *denials = json_object();
+	size_t calls = messages_count(&relay->reply.messages, PART_CALL);
+	size_t first = relay->hidden.count;
+
+	relay->has_reply = false;
+	record_note_reply(&history->record, &relay->reply, relay->call);
+	if (!gather_denials(relay, denials, err))
+		return false;
+	if (calls > 0 && json_object_size(denials) == calls) {
+		denials_add_turn(relay->request.wire, &relay->reply, denials, &relay->hidden);
+		if (relay->asked_again++ < ASK_AGAIN_MAX) {
+			const struct messages turn = { relay->hidden.items + first,
+						       relay->hidden.count - first };
+
+			reply_free(&relay->reply);
+			history_extend(history, &turn, &relay->request);
+			return ask(relay, err);
+		}
+		give_up(relay, denials);
+	}
+	pass_reply(relay, denials);
+	return true;
+}
+
+void relay_free(struct relay *relay)
+{
+	if (relay->exchange)
+		exchange_cancel(relay->exchange);
+	json_decref(relay->headers);
+	outgoing_free(&relay->request);
+	reply_free(&relay->reply);
+	messages_free(&relay->hidden);
+	answer_free(&relay->answer);
+	*relay = (struct relay){ 0 };
+}
