@@ -10,6 +10,7 @@ from pathlib import Path
 import dev_cache
 import evidence
 import experiments
+import gateway
 import runs
 
 ROWS = {
@@ -17,6 +18,7 @@ ROWS = {
     "acts": runs.acts,
     "workspace": runs.workspace,
     "growth": runs.growth,
+    "gateway": gateway.measure,
     "kill": runs.kill_switch,
     "verify": evidence.measure_verify,
     "ledger": evidence.measure_ledger,
