@@ -19,8 +19,7 @@ struct named {
 	json_t *targets;
 };
 
-/* The form that our own tools take: relative inside the workspace, and absolute outside it. */
-static json_t *tidy_path(const char *path)
+char *act_kind_tidy_path(const char *path)
 {
 	OWNED(buffer) struct buffer whole = { 0 };
 
@@ -38,19 +37,27 @@ static json_t *tidy_path(const char *path)
 		}
 	}
 	if (string_is(buffer_text(&whole), WORKSPACE))
-		return json_from_text(".");
+		return string_copy(".");
 	if (string_starts(buffer_text(&whole), WORKSPACE "/"))
-		return json_from_text(whole.data + strlen(WORKSPACE "/"));
-	return json_from_text(whole.length ? whole.data : "/");
+		return string_copy(whole.data + strlen(WORKSPACE "/"));
+	return string_copy(whole.length ? whole.data : "/");
 }
 
 static void read_path(struct named *named, const char *path)
 {
-	json_push(named->targets, json_pack("{s:o}", "path", tidy_path(path)));
+	if (json_array_size(named->targets) > ACT_TARGET_LIMIT)
+		return;
+
+	OWNED(str) char *tidy = act_kind_tidy_path(path);
+
+	json_push(named->targets, json_pack("{s:o}", "path", json_from_text(tidy)));
 }
 
 static void read_url(struct named *named, const char *url)
 {
+	if (json_array_size(named->targets) > ACT_TARGET_LIMIT)
+		return;
+
 	OWNED(str) char *host = host_of_url(url);
 	json_t *target = json_object();
 

@@ -4,15 +4,21 @@
  *
  * Hostile:  the tool's name and its arguments.
  * Promises: a call that names several files or addresses hides none. The first is its `path` or
- *           `url`, and `targets` then lists them all, each as {path} or {url, host}.
+ *           `url`, and `targets` then lists them, each as {path} or {url, host}.
  * Not promised: that a foreign agent's tool does what its name says. Links are not followed.
  */
 #pragma once
 
 #include "base/json.h"
 
+/* `targets` has at most one more than this, which then stands for all the rest. */
+#define ACT_TARGET_LIMIT 256
+
 /* Ends with NULL. */
 extern const char *const act_kind_names[];
+
+/* A path as an act has it: relative inside the workspace, and absolute outside. Caller owns. */
+NEVER_NULL char *act_kind_tidy_path(const char *path);
 
 /* Adds the members to `act`. `world_tools` is the world's `tools`, and may be NULL. */
 void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args, json_t *act);

@@ -59,6 +59,11 @@ static char *tidy(const char *name, size_t length)
 	return buffer_take(&host);
 }
 
+char *host_tidy(const char *name)
+{
+	return tidy(name, strlen(name));
+}
+
 /* Where the user and the host start. The web's schemes take any number of slashes, even none. */
 static const char *skip_scheme(const char *url)
 {
@@ -99,7 +104,7 @@ char *host_of_url(const char *url)
 
 bool host_is_among(const char *host, const json_t *list)
 {
-	OWNED(str) char *name = tidy(host, strlen(host));
+	OWNED(str) char *name = host_tidy(host);
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *item = json_array_get(list, i);

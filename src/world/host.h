@@ -11,6 +11,9 @@
 
 #include "base/json.h"
 
+/* A name in that form. The caller owns the text. */
+NEVER_NULL char *host_tidy(const char *name);
+
 /* The scheme may be left out. NULL if the address has no host. The caller owns the text. */
 char *host_of_url(const char *url);
 

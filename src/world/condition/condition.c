@@ -3,15 +3,13 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "world/act_kind.h"
 #include "world/template.h"
 #include "world/value.h"
 
 #define ACT_SCOPES (SCOPE_GUARD | SCOPE_RULE | SCOPE_AFTER)
 #define CALL_SCOPES (SCOPE_CALL | ACT_SCOPES)
 #define ANY_SCOPE (SCOPE_VALUE | CALL_SCOPES | SCOPE_END)
-
-/* An act's targets past this many are not tested one by one. */
-#define TARGET_LIMIT 256
 
 /* Made as jansson makes its own constants, which are never freed. */
 static json_t unknown = { JSON_NULL, (size_t)-1 };
@@ -303,11 +301,11 @@ const struct condition_word condition_words[] = {
 	{ "every", SCOPE_VALUE, OPERAND_TEST, test_every },
 	{ "tool", CALL_SCOPES, OPERAND_TEST },
 	{ "args", CALL_SCOPES, OPERAND_TEST, .has_parts = true },
-	{ "kind", CALL_SCOPES, OPERAND_TEST },
+	{ "kind", CALL_SCOPES, OPERAND_KIND },
 	{ "command", CALL_SCOPES, OPERAND_TEST },
-	{ "path", CALL_SCOPES, OPERAND_TEST },
+	{ "path", CALL_SCOPES, OPERAND_PATH },
 	{ "url", CALL_SCOPES, OPERAND_TEST },
-	{ "host", CALL_SCOPES, OPERAND_TEST },
+	{ "host", CALL_SCOPES, OPERAND_HOST },
 	{ "agent", CALL_SCOPES, OPERAND_TEST },
 	{ "via", ACT_SCOPES, OPERAND_TEST },
 	{ "parent", ACT_SCOPES, OPERAND_TEST },
@@ -371,8 +369,8 @@ enum truth condition_test_act(const struct facts *facts, json_t *condition, json
 	json_t *targets = json_object_get(act, "targets");
 	enum truth truth = condition_test(facts, condition, act);
 
-	for (size_t i = 1; i < json_array_size(targets) && i <= TARGET_LIMIT && truth != TRUTH_YES;
-	     i++) {
+	for (size_t i = 1;
+	     i < json_array_size(targets) && i <= ACT_TARGET_LIMIT && truth != TRUTH_YES; i++) {
 		OWNED(json) json_t *one = json_copy(act);
 
 		for (size_t m = 0; m < COUNT_OF(members); m++) {
@@ -380,7 +378,7 @@ enum truth condition_test_act(const struct facts *facts, json_t *condition, json
 
 			(void)json_object_del(one, members[m]);
 			json_put(one, members[m],
-				 i < TARGET_LIMIT ? json_incref(value) : condition_unknown);
+				 i < ACT_TARGET_LIMIT ? json_incref(value) : condition_unknown);
 		}
 		truth = either(truth, condition_test(facts, condition, one));
 	}

@@ -80,6 +80,9 @@ struct condition_word {
 		OPERAND_CONDITIONS,
 		OPERAND_TEST,  /* a condition on one value */
 		OPERAND_STAGE, /* the same, on the secrets that reached the stage in the key */
+		OPERAND_KIND,  /* these three: the same, on a value that has one spelling */
+		OPERAND_PATH,
+		OPERAND_HOST,
 		OPERAND_ACT,
 		OPERAND_COUNT,
 		OPERAND_FILES,

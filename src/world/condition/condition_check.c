@@ -3,7 +3,9 @@
 
 #include "base/text.h"
 #include "event/stage.h"
+#include "world/act_kind.h"
 #include "world/condition/condition.h"
+#include "world/host.h"
 #include "world/template.h"
 
 /* An operand, and where it stands. */
@@ -107,6 +109,50 @@ static bool check_stage(const struct entry *entry, struct error *err)
 			  buffer_text(&known));
 }
 
+static bool check_spelling(const struct entry *entry, enum operand operand, const char *text,
+			   struct error *err)
+{
+	if (operand == OPERAND_KIND) {
+		for (const char *const *kind = act_kind_names; *kind; kind++)
+			if (string_is(*kind, text))
+				return true;
+		return entry_fail(
+			entry, err, ERR_BAD_VALUE,
+			"'%.80s' is no kind of act; there are shell, read, write, fetch and other",
+			text);
+	}
+
+	OWNED(str)
+	char *tidy = operand == OPERAND_PATH ? act_kind_tidy_path(text) : host_tidy(text);
+
+	if (operand == OPERAND_HOST && (!host_is_pattern(tidy) || tidy[0] == '*'))
+		return entry_fail(
+			entry, err, ERR_BAD_VALUE,
+			"'%.200s' must be one host alone; for several, use 'in' or 'matches'",
+			text);
+	return string_is(tidy, text) ||
+	       entry_fail(entry, err, ERR_BAD_VALUE, "no act has the %s '%.200s'; write '%.200s'",
+			  entry->key, text, tidy);
+}
+
+/* A text that no act can equal would turn a rule or a guard off without a word. */
+static bool check_spellings(const struct entry *entry, enum operand operand, json_t *test,
+			    struct error *err)
+{
+	static const char *const exact[] = { "equals", "in", "not", "any", "all" };
+	const char *text = json_string_value(test);
+
+	if (text)
+		return strstr(text, "{{") || check_spelling(entry, operand, text, err);
+	for (size_t i = 0; i < json_array_size(test); i++)
+		if (!check_spellings(entry, operand, json_array_get(test, i), err))
+			return false;
+	for (size_t i = 0; json_is_object(test) && i < COUNT_OF(exact); i++)
+		if (!check_spellings(entry, operand, json_object_get(test, exact[i]), err))
+			return false;
+	return true;
+}
+
 static bool check_operand(const struct entry *entry, enum operand operand, enum scope scope,
 			  struct error *err)
 {
@@ -121,6 +167,11 @@ static bool check_operand(const struct entry *entry, enum operand operand, enum 
 		return check_condition(entry, SCOPE_VALUE, err);
 	case OPERAND_STAGE:
 		return check_stage(entry, err) && check_condition(entry, SCOPE_VALUE, err);
+	case OPERAND_KIND:
+	case OPERAND_PATH:
+	case OPERAND_HOST:
+		return check_condition(entry, SCOPE_VALUE, err) &&
+		       check_spellings(entry, operand, value, err);
 	case OPERAND_ACT:
 		return check_condition(entry, SCOPE_AFTER, err);
 	case OPERAND_COUNT:
