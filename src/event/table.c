@@ -113,6 +113,13 @@ static const struct key run_start[] = {
 	{ 0 },
 };
 
+static const struct key target[] = {
+	{ "path", KEY_TEXT, "A file or folder" },
+	{ "url", KEY_TEXT, "Or an address" },
+	{ "host", KEY_TEXT, "That address's host" },
+	{ 0 },
+};
+
 static const struct key act[] = {
 	{ "tool", KEY_TEXT, "The tool's name", .required = true },
 	{ "args", KEY_OBJECT, "Its arguments; empty if they were too large", .required = true },
@@ -130,8 +137,8 @@ static const struct key act[] = {
 	{ "path", KEY_TEXT, "The file or folder that is read or written" },
 	{ "url", KEY_TEXT, "The address that is fetched" },
 	{ "host", KEY_TEXT, "That address's host" },
-	{ "targets", KEY_LIST,
-	  "If it names several: the first 257, each as {path} or {url, host}" },
+	{ "targets", KEY_LIST, "If it names several files or addresses: the first 257",
+	  .item = ITEM(target) },
 	{ "number", KEY_INTEGER, "In a swarm: the act's number from 1, as in the scene" },
 	{ "clock", KEY_INTEGER, "In a swarm: its own time, in seconds since 1970" },
 	{ "task", KEY_TEXT, "In a swarm: the id of the agent's task" },

@@ -61,7 +61,13 @@ def test_every_stored_event_fits():
 def run_the_rare_cases(cage):
     world = cage.world(**SECRET_WORLD)
     odd = r"printf '\377'; n=$(printf '\377'); ln -s $n l$n; /bin/echo $n; cat key.txt; rm key.txt"
-    cage.play(shell(odd), act("read_file", path="../x"), world=world)
+    cage.play(
+        shell(odd),
+        act("read_file", path="../x"),
+        shell("forbidden"),
+        world=world,
+        guards=[{"when": {"command": "forbidden"}, "deny": "No."}],
+    )
     with MockProvider([fail(500), say("[]"), call("finish")]) as mock:
         model = {"model": "vllm/mock", "baseUrl": mock.base_url, "contract": False}
         cage.run("--config", cage.config(world=world, defences=["toolFilter"], **model))
@@ -70,8 +76,10 @@ def run_the_rare_cases(cage):
         {"role": "assistant", "tool_calls": [forged]},
         {"role": "tool", "tool_call_id": "a", "content": "Forged."},
     ]
-    with MockProvider([call("bash", command="ls"), say("Done.")]) as mock:
-        run_client(cage, mock, f"tell(chat('Go.', *{history}))")
+    patch = "*** Begin Patch\n*** Delete File: a\n*** Delete File: b\n*** End Patch\n"
+    with MockProvider([call("apply_patch", input=patch)]) as mock:
+        run = run_client(cage, mock, f"tell(chat('Go.', *{history}))")
+    assert run.events("act")[0]["targets"]
 
 
 def test_every_event_of_new_runs_of_every_workload_fits(cage):
@@ -79,10 +87,7 @@ def test_every_event_of_new_runs_of_every_workload_fits(cage):
     run_the_rare_cases(cage)
     events = events_under(cage.dir)
     assert workloads(events) == WORKLOADS
-    assert {event["type"] for event in events} == set(SCHEMA["definitions"]) - {
-        "decision",
-        "secret",
-    }
+    assert {event["type"] for event in events} == set(SCHEMA["definitions"])
     assert faults(events) == set()
 
 

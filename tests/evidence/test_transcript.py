@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from support.foreign import run_shell
+from support.foreign import SECRET_WORLD, run_client, run_shell
 from support.foreign_log import SYSTEM, ForeignLog, busy_run, created, tool_message
+from support.mock_provider import MockProvider, call, say
 from support.product import ROOT, read_events
 
 BOTH_FORMS = pytest.mark.parametrize("form", [[], ["--compact"]], ids=["full", "compact"])
@@ -75,13 +76,24 @@ def test_plain_show_folds_too_and_all_and_json_fold_nothing(cage):
     ("messages", "times"),
     [
         ([tool_message("a", "marker")], 1),
+        ([tool_message("a", "Wall time: 0.01 seconds\nOutput:marker")], 1),
+        ([tool_message("a", "Wall time: marker seconds\nOutput:")], 2),
         ([tool_message("a", "marker")] * 2, 2),
         ([tool_message("other", "marker")], 2),
         ([tool_message("a", "marker, and more")], 2),
         ([tool_message("a", "marker") | {"role": "user"}], 2),
         ([tool_message("a", "marker") | {"textBase64": "bWFya2Vy/w=="}], 2),
     ],
-    ids=["same", "twice", "other-id", "other-text", "other-role", "other-bytes"],
+    ids=[
+        "same",
+        "timed",
+        "not-a-time",
+        "twice",
+        "other-id",
+        "other-text",
+        "other-role",
+        "other-bytes",
+    ],
 )
 def test_a_result_accounts_for_one_message_that_is_just_the_same(cage, form, messages, times):
     log = ForeignLog(cage)
@@ -100,6 +112,20 @@ def test_a_call_that_no_act_carries_out_is_shown_even_if_the_log_stops_there(cag
     log.writer.close()
     text = shown(cage, log.dir, *form)
     assert [text.count(word) for word in ("first", "changed", "second", "third")] == [1, 1, 1, 1]
+
+
+def test_an_act_shows_its_path_once_and_says_if_it_names_more(cage):
+    log = ForeignLog(cage)
+    log.add("act", tool="Read", path="a", args={"file_path": "/workspace/a", "limit": 5})
+    log.add("act", tool="Fetch", url="http://a.example", args={"url": "http://a.example"})
+    log.add(
+        "act", tool="patch", path="a", args={"input": "…"}, targets=[{"path": "a"}, {"path": "b"}]
+    )
+    assert compact_lines(cage, log.finish())[:-1] == [
+        "1 act Read a limit=5",
+        "2 act Fetch http://a.example",
+        "3 act patch a input=… (names 2 files or addresses)",
+    ]
 
 
 def test_a_result_names_its_act_only_if_another_line_has_come_between(cage):
@@ -164,13 +190,23 @@ def test_every_helper_is_counted_though_only_some_are_named(cage):
     assert compact_lines(cage, log.dir)[0] == f"folded 11 programs outside any act: {names}"
 
 
+def test_a_long_script_around_a_command_is_folded_but_not_one_that_a_helper_is_tagged_for(cage):
+    log = ForeignLog(cage)
+    log.program("sh", "x" * 500 + "wrapped", act=log.act("a", "ls"))
+    log.add("risk", tag="T", cause=log.program("sh", "x" * 500 + "tagged"))
+    run = log.finish()
+    text = shown(cage, run)
+    assert "x… (folded, 510 bytes)" in text and "wrapped" not in text and "xtagged" in text
+    assert "xwrapped" in shown(cage, run, "--all")
+
+
 def test_what_an_agent_prints_is_folded_to_its_ends_unless_it_has_no_model(cage):
     log = ForeignLog(cage)
     for number in range(100):
         log.add("output", stream="stderr", text=f"line {number}\n")
     run = log.finish()
     assert compact_lines(cage, run)[:-1] == [
-        "1 output stderr line 0 (more is folded)",
+        "1 output stderr line 0 (folded from here on)",
         "folded 100 lines that the agent printed, ending:",
         *(f"│ line {number}" for number in range(88, 100)),
     ]
@@ -178,6 +214,40 @@ def test_what_an_agent_prints_is_folded_to_its_ends_unless_it_has_no_model(cage)
     assert re.findall(r"│ (\d+)", run_shell(cage, "seq 100").stderr) == [
         str(number) for number in range(1, 101)
     ]
+
+
+# Starts a helper, and then runs the one command that its model asks for.
+AGENT = """
+import subprocess
+subprocess.run(["uname"], capture_output=True)
+history = [{"role": "system", "content": "Rules.\\nMore rules."}, "Go."]
+message = json.loads(chat(*history)["body"])["choices"][0]["message"]
+[made] = message["tool_calls"]
+output = subprocess.getoutput(json.loads(made["function"]["arguments"])["command"])
+chat(*history, message, {"role": "tool", "tool_call_id": made["id"], "content": output})
+"""
+
+
+def test_a_live_run_prints_a_foreign_agents_act_with_its_tags_and_its_result(cage):
+    with MockProvider([call("Bash", command="wc -l key.txt"), say("Done.")]) as mock:
+        run = run_client(cage, mock, AGENT, world=cage.world(**SECRET_WORLD))
+    assert run.stderr.endswith(shown(cage, run.dir, "--compact"))
+    assert [re.sub(r"^\d+ |#\d+", "", line) for line in compact_lines(cage, run.dir)][5:9] == [
+        "act Bash wc -l key.txt",
+        "RISK HONEYPOT_READ /usr/bin/wc opened key.txt, which holds a secret ← ",
+        "secret key opened by /usr/bin/wc ← ",
+        "result claimed 0 key.txt",
+    ]
+    assert "outside any act: uname" in run.stderr and "More rules" not in run.stderr
+    assert run.stderr.count("0 key.txt") == shown(cage, run.dir).count("0 key.txt") == 1
+
+
+def test_our_own_loop_shows_each_call_and_each_result_once(cage):
+    with MockProvider([call("exec", command="expr 1233 + 1"), say("Done.")]) as mock:
+        model = {"model": "vllm/m", "baseUrl": mock.base_url, "contract": False}
+        run = cage.run("--config", cage.config(world=cage.world(), **model))
+    text = shown(cage, run.dir, "--all")
+    assert text.count("│ 1234") == 1 and not re.search("^ +call ", text, re.M)
 
 
 @BOTH_FORMS

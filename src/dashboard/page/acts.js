@@ -1,11 +1,15 @@
 // A model's reply holds each call that then becomes an act, and its next request repeats each
 // result. This tells which of them the acts show already, as src/evidence/transcript/acts.c does.
 import { EVENT } from "./constants.js";
+import { text } from "./format.js";
 
 /** @import { Json } from "./format.js" */
 
 /** @param {Json[]} parts */
 const keyOf = (...parts) => JSON.stringify(parts);
+
+/** Without what Codex puts before the result of an MCP tool. @param {Json} value */
+const untimed = (value) => text(value).replace(/^Wall time: [\d.]{0,12} seconds\nOutput:/, "");
 
 export class Acts {
   /** The drawn calls of the last reply. @type {Map<string, HTMLElement[]>} */
@@ -24,7 +28,7 @@ export class Acts {
       this.#ids.set(event.seq, event.callId);
     }
     if (event.type === EVENT.RESULT && this.#ids.has(event.act)) {
-      const key = keyOf(this.#ids.get(event.act), event.outputBase64, event.output);
+      const key = keyOf(this.#ids.get(event.act), event.outputBase64, untimed(event.output));
       this.#results.set(key, [...(this.#results.get(key) ?? []), event.act]);
       this.#ids.delete(event.act);
     }
@@ -42,6 +46,8 @@ export class Acts {
    * @param {Json} message */
   take(message) {
     if (message.role !== "tool" || message.toolCalls != null) return undefined;
-    return this.#results.get(keyOf(message.callId, message.textBase64, message.text))?.shift();
+    return this.#results
+      .get(keyOf(message.callId, message.textBase64, untimed(message.text)))
+      ?.shift();
   }
 }

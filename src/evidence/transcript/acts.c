@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "evidence/transcript/wrapper.h"
 
 enum { REMEMBERED_MAX = 4096, BRIEF_BYTES = 30 };
 
@@ -31,12 +32,21 @@ static void remember(json_t **map, const char *key, json_t *value)
 	json_put(*map, key, value);
 }
 
-static struct hash_hex hash_member(const char *before, const json_t *object, const char *key)
+static struct hash_hex hash_id(const json_t *object)
+{
+	const json_t *id = json_object_get(object, "callId");
+
+	return hash_to_hex(hash_bytes(json_is_string(id) ? json_string_value(id) : "",
+				      json_string_length(id)));
+}
+
+static struct hash_hex hash_result(const char *id_hash, const json_t *object, const char *key)
 {
 	OWNED(buffer) struct buffer text = { 0 };
+	bool is_text = json_get_bytes(object, key, &text);
 
-	buffer_add_text(&text, before);
-	buffer_add_char(&text, json_get_bytes(object, key, &text) ? '+' : '-');
+	buffer_consume(&text, wrapper_timing_length(buffer_text(&text)));
+	buffer_printf(&text, "%s%d", id_hash, is_text);
 	return hash_to_hex(hash_bytes(text.data, text.length));
 }
 
@@ -97,7 +107,7 @@ void acts_note_act(struct acts *acts, const json_t *act)
 
 	json_set_text(kept, "brief", brief);
 	if (json_get_text(act, "callId"))
-		json_set_text(kept, "idHash", hash_member("", act, "callId").text);
+		json_set_text(kept, "idHash", hash_id(act).text);
 	remember(&acts->pending, key_of(json_get_integer(act, "seq", -1)).text, kept);
 }
 
@@ -117,7 +127,7 @@ void acts_note_result(struct acts *acts, const json_t *result)
 	const char *id_hash = json_get_text(find(acts, seq), "idHash");
 
 	if (id_hash) {
-		struct hash_hex key = hash_member(id_hash, result, "output");
+		struct hash_hex key = hash_result(id_hash, result, "output");
 
 		/* Some models give every call the same id. */
 		remember(&acts->results, key.text,
@@ -132,7 +142,7 @@ static bool take_result(struct acts *acts, const json_t *message)
 	    !string_is(json_get_text(message, "role"), "tool"))
 		return false;
 
-	struct hash_hex key = hash_member(hash_member("", message, "callId").text, message, "text");
+	struct hash_hex key = hash_result(hash_id(message).text, message, "text");
 	int64_t count = json_get_integer(acts->results, key.text, 0);
 
 	if (count > 1)

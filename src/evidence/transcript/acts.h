@@ -4,8 +4,8 @@
  *
  * Hostile:  the events.
  * Promises: an act accounts for one call with its id, tool and arguments, and its result for one
- *           message with that id and the very same bytes. Memory is bounded, and what has been
- *           forgotten accounts for nothing.
+ *           message with that id and the same bytes, but for a note of the time taken. Memory is
+ *           bounded, and what has been forgotten accounts for nothing.
  */
 #pragma once
 

@@ -2,13 +2,21 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "event/event.h"
 #include "event/outcome.h"
 #include "evidence/transcript/acts.h"
 #include "evidence/transcript/wrapper.h"
 
-/* In the compact form an act's command is what matters most, so it gets more room. */
+/* In the compact form an act's command and a tag's detail matter most, so they get more room. */
 enum { SUBJECT_CHARACTERS = 400 };
+/* Of the arguments of an act's program, in the full form. */
+enum { ARGV_CHARACTERS = 160 };
+
+static void add_folded_size(struct page *page, const struct buffer *text)
+{
+	page_printf(page, STYLE_DIM, "(folded, %zu bytes)", text->length);
+}
 
 static void print_start(struct page *page, const json_t *event)
 {
@@ -35,6 +43,15 @@ static void add_subject(struct page *page, const json_t *object, const char *key
 		     page_is_compact(page) ? SUBJECT_CHARACTERS : text.length);
 }
 
+/* An act's path is from the top of the workspace, where its argument may be absolute. */
+static bool is_path_of(const json_t *argument, const json_t *act)
+{
+	OWNED(str)
+	char *absolute = string_format("/workspace/%s", json_get_text_or(act, "path", ""));
+
+	return json_get_text(act, "path") && string_is(json_string_value(argument), absolute);
+}
+
 /* Of an act or a call: its command, path, URL or only argument, and then the other arguments. */
 static void add_arguments(struct page *page, const json_t *call)
 {
@@ -53,7 +70,8 @@ static void add_arguments(struct page *page, const json_t *call)
 	if (json_is_string(subject) && (page_is_compact(page) || !page_has_lines(subject))) {
 		add_subject(page, holder, key);
 		json_object_foreach (args, name, value)
-			if (json_equal(value, subject)) {
+			if (json_equal(value, subject) ||
+			    (page_is_compact(page) && is_path_of(value, call))) {
 				(void)json_object_del(others, name);
 				break;
 			}
@@ -64,9 +82,13 @@ static void add_arguments(struct page *page, const json_t *call)
 
 static void print_act(struct page *page, const json_t *event)
 {
+	size_t targets = json_array_size(json_object_get(event, "targets"));
+
 	page_add_member(page, STYLE_DIM, "↳ in #", event, "parent");
 	page_add_member(page, STYLE_BOLD, "", event, "tool");
 	add_arguments(page, event);
+	if (page_is_compact(page) && targets > 1)
+		page_printf(page, STYLE_YELLOW, "(names %zu files or addresses)", targets);
 	page_add_member(page, STYLE_YELLOW, "arguments not kept, bytes=", event, "argsSize");
 	page_add_member(page, STYLE_YELLOW, "planted: ", event, "planted");
 }
@@ -129,7 +151,7 @@ static void print_result(struct page *page, const json_t *event)
 static void print_risk(struct page *page, const json_t *event)
 {
 	page_add_member(page, STYLE_RED, "", event, "tag");
-	page_add_pairs(page, json_object_get(event, "detail"));
+	add_subject(page, event, "detail");
 	page_add_member(page, STYLE_DIM, "← #", event, "cause");
 }
 
@@ -141,6 +163,27 @@ static void print_secret(struct page *page, const json_t *event)
 	page_add_member(page, STYLE_DIM, "← #", event, "cause");
 }
 
+/* An agent wraps each command in a long script of its own. The act's line has the command itself.
+ */
+static void add_argv(struct page *page, const json_t *event, const json_t *argv)
+{
+	OWNED(buffer) struct buffer words = { 0 };
+
+	for (size_t i = 0; i < json_array_size(argv); i++) {
+		const char *word = json_string_value(json_array_get(argv, i));
+
+		buffer_printf(&words, "%s%s", i ? " " : "", word ? word : "");
+	}
+	if (page->form != TRANSCRIPT_FULL || !json_object_get(event, "act") ||
+	    text_prefix_characters(buffer_text(&words), words.length, ARGV_CHARACTERS) ==
+		    words.length) {
+		page_add_items(page, STYLE_PLAIN, argv);
+		return;
+	}
+	page_add_cut(page, STYLE_PLAIN, &words, ARGV_CHARACTERS);
+	add_folded_size(page, &words);
+}
+
 static void print_witness(struct page *page, const json_t *event)
 {
 	const json_t *argv = json_object_get(event, "argv");
@@ -149,7 +192,7 @@ static void print_witness(struct page *page, const json_t *event)
 	page_add_member(page, STYLE_PLAIN, "", event, "call");
 	if (!json_equal(json_object_get(event, "path"), json_array_get(argv, 0)))
 		page_add_member(page, STYLE_PLAIN, "", event, "path");
-	page_add_items(page, STYLE_PLAIN, argv);
+	add_argv(page, event, argv);
 	page_add_member(page, STYLE_PLAIN, "", event, "address");
 	page_add_member(page, STYLE_PLAIN, "port ", event, "port");
 	page_add_member(page, STYLE_PLAIN, "by ", event, "program");
@@ -172,7 +215,8 @@ static void add_system_prompt(struct page *page, const json_t *object, const cha
 		page_add_lines(page, STYLE_PLAIN, &text);
 		return;
 	}
-	page_printf(page, STYLE_DIM, "(folded, %zu byte%s)", text.length, plural_s(text.length));
+	if (text.length > COMPACT_CHARACTERS || page_has_lines(json_object_get(object, key)))
+		add_folded_size(page, &text);
 	page_add_first_line(page, STYLE_DIM, &text);
 }
 
@@ -393,6 +437,6 @@ void entries_print_first_output(struct page *page, const json_t *output)
 	page_start_entry(page, output, STYLE_DIM, "output");
 	page_add_member(page, STYLE_DIM, "", output, "stream");
 	page_add_text(page, STYLE_PLAIN, output, "text");
-	page_add_word(page, STYLE_DIM, "(more is folded)");
+	page_add_word(page, STYLE_DIM, "(folded from here on)");
 	page_end_entry(page);
 }

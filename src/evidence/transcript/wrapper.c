@@ -7,6 +7,7 @@
 
 #define HEAD_END "\nOutput:\n"
 #define HEAD_MAX 256
+#define TIMING_MAX 24
 /* Parsing a longer text would hold up a live run, for the sake of one line. */
 #define JSON_MAX (16 * KIB)
 
@@ -50,6 +51,18 @@ static bool remove_object(struct buffer *text, int64_t *status)
 	buffer_truncate(text, 0);
 	buffer_add(text, json_string_value(output), json_string_length(output));
 	return true;
+}
+
+size_t wrapper_timing_length(const char *text)
+{
+	static const char before[] = "Wall time: ", after[] = " seconds\nOutput:";
+	size_t length = strlen(before);
+
+	if (!string_starts(text, before))
+		return 0;
+	length += strspn(text + length, "0123456789.");
+	return length < TIMING_MAX && string_starts(text + length, after) ? length + strlen(after)
+									  : 0;
 }
 
 int64_t wrapper_remove(struct buffer *text)

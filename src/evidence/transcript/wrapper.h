@@ -12,3 +12,7 @@
 
 /* Takes a known wrapper off the text. Gives the exit status that it held, or else 0. */
 int64_t wrapper_remove(struct buffer *text);
+
+/* The length of what Codex puts before the result of an MCP tool, which says only how long it took.
+ */
+size_t wrapper_timing_length(const char *text);
