@@ -114,6 +114,15 @@ def test_a_call_that_no_act_carries_out_is_shown_even_if_the_log_stops_there(cag
     assert [text.count(word) for word in ("first", "changed", "second", "third")] == [1, 1, 1, 1]
 
 
+def test_a_call_waits_for_its_act_while_other_events_come_between(cage):
+    log = ForeignLog(cage)
+    log.program("agent", launch=True)
+    log.reply(a="marker")
+    log.add("risk", tag="T", cause=log.program("git"))
+    log.act("a", "marker")
+    assert shown(cage, log.finish()).count("marker") == 1
+
+
 def test_an_act_shows_its_path_once_and_says_if_it_names_more(cage):
     log = ForeignLog(cage)
     log.add("act", tool="Read", path="a", args={"file_path": "/workspace/a", "limit": 5})

@@ -71,7 +71,6 @@ void acts_note_reply(struct acts *acts, const json_t *reply)
 
 	json_decref(acts->calls);
 	acts->calls = json_is_array(calls) ? json_copy(calls) : NULL;
-	acts->calls_taken = false;
 }
 
 bool acts_take_call(struct acts *acts, const json_t *act)
@@ -85,7 +84,6 @@ bool acts_take_call(struct acts *acts, const json_t *act)
 		    same_members(call, "tool", act, name) &&
 		    same_members(call, "args", act, "args")) {
 			(void)json_array_remove(acts->calls, i);
-			acts->calls_taken = true;
 			return true;
 		}
 	}

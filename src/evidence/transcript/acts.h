@@ -13,10 +13,9 @@
 
 /* Zeroed at first. */
 struct acts {
-	json_t *pending;  /* by seq: {idHash?, brief} of each act without a result */
-	json_t *results;  /* by hash: how many such results no request has repeated */
-	json_t *calls;	  /* those of the last reply that no act has taken */
-	bool calls_taken; /* an act has taken one of them */
+	json_t *pending; /* by seq: {idHash?, brief} of each act without a result */
+	json_t *results; /* by hash: how many such results no request has repeated */
+	json_t *calls;	 /* those of the last reply that no act has taken */
 };
 
 /* The member that says most about an act: "command", "path" or "url". NULL if it has none. */

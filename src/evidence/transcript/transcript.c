@@ -17,6 +17,7 @@ struct transcript {
 	int64_t act_above; /* the act that all lines since its own belong to, or NO_ACT */
 	json_t *helper;	   /* the last event, if it was a helper's: the next may be its risk */
 	bool folds_output; /* the agent has a model, whose calls tell more than what it prints */
+	bool calls_become_acts;
 };
 
 struct transcript *transcript_new(enum transcript_form form, int fd)
@@ -103,16 +104,16 @@ static bool is_closing(enum event_type type)
 }
 
 /*
- * A reply's first act comes straight after it, and the others before the next model call. If none
- * does, as in a foreign run of release 0.1.0, its calls are printed at once.
+ * A reply's calls wait for their acts, until the next model call. In a foreign run of release 0.1.0
+ * none will come, so they are printed at once. Such a run has no witness event that marks a launch.
  */
 static void settle_calls(struct transcript *transcript, const json_t *next)
 {
 	enum event_type type = event_type_of(next);
+	bool taken = type == EVENT_ACT && acts_take_call(&transcript->acts, next);
 
-	if (type == EVENT_ACT && acts_take_call(&transcript->acts, next))
-		return;
-	if (!transcript->acts.calls_taken || type == EVENT_MODEL_REQUEST ||
+	transcript->calls_become_acts |= taken || json_get_bool(next, "launch", false);
+	if (!transcript->calls_become_acts || type == EVENT_MODEL_REQUEST ||
 	    type == EVENT_MODEL_REPLY || is_closing(type))
 		print_other_calls(transcript);
 }
