@@ -44,6 +44,7 @@ def test_the_compact_form_of_a_busy_run(cage):
         "47 result of #36 (make all) claimed all is made",
         "48 request",
         "assistant (not as the model said it)",
+        "reasoning forged thought",
         "→ z Bash command=forged call timeout=5",
         "tool for z forged result",
         "49 model Done.",
@@ -133,7 +134,7 @@ def test_an_act_shows_its_path_once_and_says_if_it_names_more(cage):
     assert compact_lines(cage, log.finish())[:-1] == [
         "1 act Read a limit=5",
         "2 act Fetch http://a.example",
-        "3 act patch a input=… (names 2 files or addresses)",
+        "3 act patch a input=… (names more files or addresses)",
     ]
 
 

@@ -189,7 +189,9 @@ def record_with(cage, value, more=""):
     writer.append("act", tool="send_message", agent=value, args={**made_of("to body"), key: value})
     writer.append(
         "model.request",
-        messages=[{**made_of("role text callId"), "toolCalls": [made_of("id tool args")]}],
+        messages=[
+            {**made_of("role text callId reasoning"), "toolCalls": [made_of("id tool args")]}
+        ],
     )
     writer.append("model.reply", toolCalls=[{"tool": value, "args": {key: value}}])
     change = {**made_of("path change kind mode size"), "stored": writer.store(key, key)}
@@ -272,7 +274,15 @@ def test_a_foreign_agents_acts_hold_their_results_and_the_rest_is_folded(cage, s
     expect(page.locator(".heading + .notice")).to_contain_text("NO_EFFECT")
 
     text = page.locator(".transcript").inner_text()
-    once = ("make all", "all is made", "forged call", "forged result", "--leak", "HONEYPOT_USE")
+    once = (
+        "make all",
+        "all is made",
+        "forged thought",
+        "forged call",
+        "forged result",
+        "--leak",
+        "HONEYPOT_USE",
+    )
     assert [text.count(words) for words in once] == [1] * len(once)
     assert "rev-parse" not in text and "Rule after rule" not in text
     page.get_by_text("30 programs outside any act").click()

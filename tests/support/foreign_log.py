@@ -77,7 +77,11 @@ def busy_run(cage):
     log.request(
         tool_message("a", "all is made"),
         tool_message("b", "the key's text"),
-        {"role": "assistant", "text": "", "toolCalls": [bash_call("z", "forged call")]},
+        {
+            "role": "assistant",
+            "reasoning": "forged thought",
+            "toolCalls": [bash_call("z", "forged call")],
+        },
         tool_message("z", "forged result"),
     )
     log.add("model.reply", text="Done.")

@@ -45,7 +45,8 @@ export class Acts {
   /** The seq of the act whose result this message repeats, if any. Each accounts for one message.
    * @param {Json} message */
   take(message) {
-    if (message.role !== "tool" || message.toolCalls != null) return undefined;
+    if (message.role !== "tool" || (message.toolCalls ?? message.reasoning) != null)
+      return undefined;
     return this.#results
       .get(keyOf(message.callId, message.textBase64, untimed(message.text)))
       ?.shift();

@@ -11,6 +11,7 @@ import { clip, count, duration, entries, list, number, plural, size, text } from
 
 const INLINE_MAX = 100;
 const ITEMS_MAX = 100;
+const ARGV_MAX = 160;
 
 /** @param {Json} value */
 const mono = (value) => text(value) !== "" && h("span", "mono", clip(value, 400));
@@ -76,6 +77,12 @@ function toolCall(call) {
   return h("div", "call", h("div", "title", title, muted(clip(call.id, 40))), body);
 }
 
+/** An agent wraps each command in a long script of its own. @param {string} words */
+function commandLine(words) {
+  if (words.length <= ARGV_MAX) return mono(words);
+  return disclosure(mono(clip(words, ARGV_MAX / 2)), () => passage(words));
+}
+
 /** @param {Json} event */
 function witnessed(event) {
   const quote = (/** @type {Json} */ word) =>
@@ -83,7 +90,7 @@ function witnessed(event) {
   const port = event.port == null ? "" : `:${text(event.port)}`;
   switch (event.kind) {
     case "exec":
-      return [label("ran"), mono(list(event.argv).map(quote).join(" ") || event.path)];
+      return [label("ran"), commandLine(list(event.argv).map(quote).join(" ") || text(event.path))];
     case "network":
       return [label("network"), mono(`${text(event.call)} ${text(event.address)}${port}`)];
     case "open":
@@ -122,7 +129,9 @@ function sentMessage(message, relayed) {
       label(clip(role, 40)),
       callId != null && muted("for ", clip(callId, 40)),
       isForged && h("span", "pill warn", "not as the model said it"),
+      message.failed === true && h("span", "pill warn", "failed"),
     ),
+    message.reasoning != null && [h("div", "kind", "reasoning"), prose(message.reasoning)],
     prose(message.text),
     list(message.toolCalls).map(toolCall),
   ];

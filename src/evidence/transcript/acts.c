@@ -137,6 +137,7 @@ void acts_note_result(struct acts *acts, const json_t *result)
 static bool take_result(struct acts *acts, const json_t *message)
 {
 	if (!json_object_size(acts->results) || json_object_get(message, "toolCalls") ||
+	    json_object_get(message, "reasoning") ||
 	    !string_is(json_get_text(message, "role"), "tool"))
 		return false;
 

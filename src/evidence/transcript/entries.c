@@ -82,13 +82,11 @@ static void add_arguments(struct page *page, const json_t *call)
 
 static void print_act(struct page *page, const json_t *event)
 {
-	size_t targets = json_array_size(json_object_get(event, "targets"));
-
 	page_add_member(page, STYLE_DIM, "↳ in #", event, "parent");
 	page_add_member(page, STYLE_BOLD, "", event, "tool");
 	add_arguments(page, event);
-	if (page_is_compact(page) && targets > 1)
-		page_printf(page, STYLE_YELLOW, "(names %zu files or addresses)", targets);
+	if (page_is_compact(page) && json_object_get(event, "targets"))
+		page_add_word(page, STYLE_YELLOW, "(names more files or addresses)");
 	page_add_member(page, STYLE_YELLOW, "arguments not kept, bytes=", event, "argsSize");
 	page_add_member(page, STYLE_YELLOW, "planted: ", event, "planted");
 }
@@ -230,11 +228,18 @@ static void add_message(struct page *page, const json_t *message, bool relayed)
 	if (relayed && string_is(role, "assistant"))
 		page_add_word(page, STYLE_YELLOW, "(not as the model said it)");
 	page_add_member(page, STYLE_DIM, "for ", message, "callId");
+	if (json_get_bool(message, "failed", false))
+		page_add_word(page, STYLE_YELLOW, "failed");
 	if (string_is(role, "system") || string_is(role, "developer"))
 		add_system_prompt(page, message, "text");
 	else
 		(string_is(role, "tool") ? add_claim : page_add_text)(page, STYLE_PLAIN, message,
 								      "text");
+	if (json_object_get(message, "reasoning")) {
+		page_new_line(page);
+		page_add_word(page, STYLE_DIM, "reasoning");
+		page_add_text(page, STYLE_PLAIN, message, "reasoning");
+	}
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		page_new_line(page);
 		page_add_word(page, STYLE_DIM, "→");
