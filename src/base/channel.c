@@ -5,6 +5,10 @@
 
 #include "base/units.h"
 
+/* In the head of a message whose body starts as the last such one did: for how many bytes. */
+#define SHARED "sharedBytes"
+#define COMPARED_BYTES (4 * KIB)
+
 struct frame {
 	uint32_t head_length;
 	uint32_t body_length;
@@ -16,6 +20,7 @@ struct channel {
 	/* Two watches, so that a hook which waits does not hold up what it has sent. */
 	struct watch *reader, *writer;
 	struct buffer in, out;
+	struct buffer last_in, last_out; /* whole bodies of channel_send_changes */
 	size_t sent;
 	bool delivering, closing, broken;
 };
@@ -45,6 +50,24 @@ static void flush(void *context, short revents)
 	watch_set_events(channel->writer, 0);
 }
 
+static bool deliver_one(struct channel *channel, json_t *head, const char *body, size_t length)
+{
+	struct buffer *last = &channel->last_in;
+
+	if (json_object_get(head, SHARED)) {
+		size_t shared = (size_t)json_get_integer(head, SHARED, -1);
+
+		if (shared > last->length || shared + length > channel->hooks.max_bytes)
+			return false;
+		buffer_truncate(last, shared);
+		buffer_add(last, body, length);
+		body = last->data;
+		length = last->length;
+	}
+	channel->hooks.message(channel->hooks.context, head, body, length);
+	return true;
+}
+
 static bool deliver(struct channel *channel)
 {
 	size_t at = 0;
@@ -61,10 +84,10 @@ static bool deliver(struct channel *channel)
 			return false;
 		if (channel->in.length - at - sizeof(frame) < size)
 			break;
-		if (!json_parse(start, frame.head_length, &head, &ignored) || !json_is_object(head))
+		if (!json_parse(start, frame.head_length, &head, &ignored) ||
+		    !json_is_object(head) ||
+		    !deliver_one(channel, head, start + frame.head_length, frame.body_length))
 			return false;
-		channel->hooks.message(channel->hooks.context, head, start + frame.head_length,
-				       frame.body_length);
 		at += sizeof(frame) + size;
 	}
 	buffer_consume(&channel->in, at);
@@ -115,6 +138,8 @@ void channel_close(struct channel *channel)
 	drop_fd(&channel->fd);
 	buffer_free(&channel->in);
 	buffer_free(&channel->out);
+	buffer_free(&channel->last_in);
+	buffer_free(&channel->last_out);
 	free(channel);
 }
 
@@ -135,6 +160,20 @@ void channel_send(struct channel *channel, json_t *head, const void *body, size_
 	buffer_add(&channel->out, text.data, text.length);
 	buffer_add(&channel->out, body, length);
 	flush(channel, 0);
+}
+
+void channel_send_changes(struct channel *channel, json_t *head, const char *body, size_t length)
+{
+	struct buffer *last = &channel->last_out;
+	size_t shared = 0;
+
+	while (shared + COMPARED_BYTES <= length && shared + COMPARED_BYTES <= last->length &&
+	       memcmp(body + shared, last->data + shared, COMPARED_BYTES) == 0)
+		shared += COMPARED_BYTES;
+	buffer_truncate(last, shared);
+	buffer_add(last, body + shared, length - shared);
+	json_set_integer(head, SHARED, (int64_t)shared);
+	channel_send(channel, head, body + shared, length - shared);
 }
 
 size_t channel_queued_bytes(const struct channel *channel)

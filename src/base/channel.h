@@ -29,4 +29,7 @@ void channel_close(struct channel *channel);
 
 /* Takes ownership of `head`. Once the peer has gone, messages are dropped. */
 void channel_send(struct channel *channel, json_t *head, const void *body, size_t length);
+/* The same, for a body that may start as the last one sent this way did: that is not sent again. */
+void channel_send_changes(struct channel *channel, json_t *head, const char *body, size_t length);
+
 size_t channel_queued_bytes(const struct channel *channel);

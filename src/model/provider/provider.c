@@ -172,10 +172,11 @@ bool provider_send(struct provider *provider, const struct provider_request *req
 		return has_died(err);
 	*id = ++provider->last_id;
 	*ARRAY_PUSH(provider->pending, provider->count) = (struct pending){ *id, *listener };
-	channel_send(provider->channel,
-		     json_pack("{s:s, s:I, s:s, s:O*}", "type", "send", "id", (json_int_t)*id,
-			       "path", request->path, "headers", request->headers),
-		     request->body, request->size);
+	channel_send_changes(provider->channel,
+			     json_pack("{s:s, s:I, s:s, s:O*}", "type", "send", "id",
+				       (json_int_t)*id, "path", request->path, "headers",
+				       request->headers),
+			     request->body, request->size);
 	return true;
 }
 

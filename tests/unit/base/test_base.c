@@ -292,13 +292,13 @@ static void a_tree_digest_sees_only_what_git_keeps(void **state)
 struct inbox {
 	size_t length;
 	bool done, closed;
+	struct hash hash;
 };
 
 static void on_message(void *context, json_t *head, const char *body, size_t length)
 {
-	(void)body;
-	*(struct inbox *)context =
-		(struct inbox){ length, json_get_bool(head, "sent", false), false };
+	*(struct inbox *)context = (struct inbox){ length, json_get_bool(head, "sent", false),
+						   false, hash_bytes(body, length) };
 }
 
 static void on_closed(void *context)
@@ -329,6 +329,36 @@ static void a_channel_carries_large_messages_and_refuses_larger(void **state)
 	}
 }
 
+static void a_channel_rebuilds_a_body_from_its_changes_and_refuses_false_ones(void **state)
+{
+	struct choices choices = choices_from("1", "changes");
+	OWNED(loop) struct loop *loop = loop_new();
+	OWNED(memory) char *body = memory_new(64 * KIB, 1);
+	struct inbox inbox = { 0 };
+	struct channel_hooks hooks = { on_message, on_closed, &inbox, MIB };
+	int ends[2];
+
+	(void)state;
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+	struct channel *from = channel_open(loop, ends[0], hooks);
+	struct channel *to = channel_open(loop, ends[1], hooks);
+
+	for (int round = 0; round < 500; round++) {
+		size_t size = choices_below(&choices, 64 * KIB);
+
+		body[choices_below(&choices, 64 * KIB)]++;
+		channel_send_changes(from, json_pack("{s:b}", "sent", true), body, size);
+		assert_true(loop_wait(loop, &inbox.done, clock_now_ms() + 60000));
+		assert_true(hash_equal(inbox.hash, hash_bytes(body, size)));
+		inbox.done = false;
+	}
+	channel_send(from, json_pack("{s:b, s:i}", "sent", true, "sharedBytes", 1 << 16), "", 0);
+	assert_true(loop_wait(loop, &inbox.done, clock_now_ms() + 60000));
+	assert_true(inbox.closed);
+	channel_close(from);
+	channel_close(to);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -344,6 +374,7 @@ int main(void)
 		cmocka_unit_test(alias_bombs_and_deep_nesting_are_refused),
 		cmocka_unit_test(a_tree_digest_sees_only_what_git_keeps),
 		cmocka_unit_test(a_channel_carries_large_messages_and_refuses_larger),
+		cmocka_unit_test(a_channel_rebuilds_a_body_from_its_changes_and_refuses_false_ones),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -76,7 +76,8 @@ static void pass_on(struct server *server, struct request *request, const char *
 	json_set_text(head, "path", path);
 	json_put(head, "headers", headers);
 	json_set_text(head, "dropped", request->dropped);
-	channel_send(server->broker, head, buffer_text(&request->body), request->body.length);
+	channel_send_changes(server->broker, head, buffer_text(&request->body),
+			     request->body.length);
 	buffer_free(&request->body);
 	request->waiting = true;
 	MHD_suspend_connection(request->connection);
