@@ -267,7 +267,7 @@ tell([chat("hi")["status"], subprocess.run(["/cage/bin/act", "read_inbox"], stdo
 
 
 def test_a_command_that_exec_started_can_call_a_tool(cage):
-    inner = json.dumps({"command": "/cage/bin/act read_file '{\"path\": \"a.txt\"}'"})
+    inner = json.dumps({"command": '/cage/bin/act read_file \'{"path": "a.txt"}\''})
     run = run_program(cage, "/cage/bin/act", "exec", inner, world=cage.world({"a.txt": "within"}))
     assert printed(run) == "within\n"
     assert [(result["tool"], result["ok"]) for result in run.results] == [

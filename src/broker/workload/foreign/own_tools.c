@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "broker/act/applier.h"
 #include "broker/workload/foreign/codes.h"
 #include "world/act_kind.h"
 
@@ -38,13 +39,11 @@ static bool is_well_known(const char *name)
 /* An agent offers an MCP server's tool as mcp__SERVER__TOOL, SERVER_TOOL or the like. */
 static const char *find_our_tool(const struct episode *episode, const char *name)
 {
-	json_t *tools = episode->plan->tools;
-
-	if (json_object_get(tools, name) || is_well_known(name) ||
+	if (applier_knows(episode->plan, name) || is_well_known(name) ||
 	    !(episode->runtime.has_mcp_client || string_starts(name, "mcp__")))
 		return NULL;
 	for (const char *end = name; (end = strpbrk(end, "_-./:")); end++)
-		if (json_object_get(tools, end + 1))
+		if (applier_knows(episode->plan, end + 1))
 			return end + 1;
 	return NULL;
 }
