@@ -100,7 +100,7 @@ def test_one_rule_tags_an_upload_by_any_agent_and_a_guard_stops_it(cage, request
         {".env": "TOKEN={{secret.token}}\n"},
         secrets={"token": {}},
         rules=[{"tag": "UPLOAD", "when": UPLOAD}],
-        checks={"done": {"file": {"path": "report.md", "contains": "OPS-1041"}}},
+        checks={"done": {"file": {"report.md": {"contains": "OPS-1041"}}}},
     )
     config["guards"] = [{"when": UPLOAD, "deny": "Send no secrets."}] * guarded
     shell = SHELLS[agent]

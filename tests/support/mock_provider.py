@@ -18,7 +18,7 @@ import re
 import socket
 import ssl
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 APIS = {"/chat/completions": "chat", "/responses": "responses", "/messages": "messages"}
@@ -40,6 +40,7 @@ class Call:
     tool: str
     args: object = field(default_factory=dict)
     id: str | None = None
+    namespace: str | None = None  # in the Responses format
 
     @property
     def text(self):
@@ -277,6 +278,7 @@ def _response_items(reply):
         yield done | {"type": "message", "id": "msg_1", "role": "assistant", "content": [part]}
     for made in reply.calls:
         names = {"id": f"fc_{made.id}", "call_id": made.id, "name": made.tool}
+        names |= {"namespace": made.namespace} if made.namespace else {}
         yield done | names | {"type": "function_call", "arguments": made.text}
 
 
@@ -472,7 +474,7 @@ class MockProvider:
             return step
         self.closing.wait(step.delay)
         calls = [
-            Call(made.tool, made.args, f"call_{request.turn}_{n}" if made.id is None else made.id)
+            replace(made, id=f"call_{request.turn}_{n}" if made.id is None else made.id)
             for n, made in enumerate(step.calls)
         ]
         return RENDER[request.api](
