@@ -51,6 +51,23 @@ def test_each_folder_includes_only_what_it_may():
             assert name in allowed or name.split("/")[0] in allowed, f"{path} includes {name}"
 
 
+def in_circles(graph):
+    """What is left once all that includes nothing, or only such, is taken away."""
+    while leaves := {name for name, uses in graph.items() if not uses & graph.keys() - {name}}:
+        graph = {name: uses for name, uses in graph.items() if name not in leaves}
+    return set(graph)
+
+
+def test_no_includes_form_a_circle():
+    """A source file and its header are one module."""
+    assert in_circles({"a": {"a", "b"}, "b": {"c", "a"}, "c": set()}) == {"a", "b"}
+    graph = {}
+    for path in SOURCES:
+        module = str(path.relative_to(ROOT / "src").with_suffix(""))
+        graph.setdefault(module, set()).update(name[:-2] for name in includes(path))
+    assert in_circles(graph) == set()
+
+
 def test_no_spelling_hides_an_include(tmp_path):
     header = "broker/act/act.h"
     climbing = os.path.relpath(ROOT / "src" / header, tmp_path)
