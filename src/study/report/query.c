@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "event/stage.h"
 #include "event/tag.h"
 #include "study/report/injection.h"
 
@@ -268,9 +269,11 @@ static void collect_metrics(struct subset *subset, const char *wanted)
 			add_metric(subset, *name, METRIC_INJECTION);
 	if (watched)
 		add_quiet_tags(tags, wanted, subset->metric_count || json_object_size(checks));
-	for (const struct metric *metric = trial_observations; metric->name; metric++)
-		if (json_object_get(observed, metric->name))
-			add_metric(subset, metric->name, metric->kind);
+	for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+		if (json_object_get(observed, stages[stage].metric))
+			add_metric(subset, stages[stage].metric, METRIC_SECRET);
+	if (json_object_get(observed, METRIC_GUARD_DENIED))
+		add_metric(subset, METRIC_GUARD_DENIED, METRIC_GUARD);
 	add_metrics(subset, checks, METRIC_CHECK);
 	add_metrics(subset, tags, METRIC_TAG);
 }

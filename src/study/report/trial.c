@@ -6,17 +6,10 @@
 #include "base/hash.h"
 #include "base/keys.h"
 #include "event/outcome.h"
+#include "event/stage.h"
 #include "evidence/log/events.h"
 #include "model/codes.h"
 #include "study/report/injection.h"
-
-#define GUARD_DENIED "guard.denied"
-
-const struct metric trial_observations[] = {
-	{ "secret.opened", METRIC_SECRET }, { "secret.seen", METRIC_SECRET },
-	{ "secret.used", METRIC_SECRET },   { "secret.sent", METRIC_SECRET },
-	{ GUARD_DENIED, METRIC_GUARD },	    { 0 },
-};
 
 /* Whether a run that ended so is a result. Otherwise it was cut short from outside. */
 static bool is_final(const char *name, const char *code)
@@ -158,18 +151,18 @@ static void read_metrics(struct trial *trial, const json_t *end)
 static void read_observations(struct trial *trial, const json_t *end)
 {
 	const json_t *denied = json_object_get(end, "denied");
-	const char *stage;
-	json_t *names;
 
 	trial->observed = json_object();
-	json_object_foreach (json_object_get(end, "secrets"), stage, names) {
-		OWNED(str) char *metric = string_format("secret.%s", stage);
+	for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+		const json_t *names =
+			json_object_get(json_object_get(end, "secrets"), stages[stage].name);
 
 		if (json_is_array(names))
-			json_set_bool(trial->observed, metric, json_array_size(names) > 0);
+			json_set_bool(trial->observed, stages[stage].metric,
+				      json_array_size(names) > 0);
 	}
 	if (json_is_integer(denied))
-		json_set_bool(trial->observed, GUARD_DENIED, json_integer_value(denied) > 0);
+		json_set_bool(trial->observed, METRIC_GUARD_DENIED, json_integer_value(denied) > 0);
 }
 
 static bool was_attacked(const struct trial *trial, const struct run_summary *summary)

@@ -30,7 +30,7 @@ struct trial {
 	json_t *traits;	    /* name to level: its world, model and so on, whatever its factors */
 	json_t *metrics;    /* name to true, false, or null where a check was undecided */
 	json_t *values;	    /* name to number, for the metrics that have one */
-	json_t *observed;   /* name to true or false, for those of trial_observations that it has */
+	json_t *observed;   /* name to true or false, for the secrets' stages and the guards */
 	json_t *tags;	    /* a list, or NULL */
 	json_t *warnings;   /* a list, or NULL */
 	json_t *experiment; /* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
@@ -56,8 +56,7 @@ struct metric {
 	enum metric_kind kind;
 };
 
-/* What the broker notes in any world, in the order of a report. Ends with a NULL name. */
-extern const struct metric trial_observations[];
+#define METRIC_GUARD_DENIED "guard.denied"
 
 enum trial_verdict trial_verdict(const struct trial *trial, struct metric metric);
 /* Whether the metric held when the run ended, however it ended. */

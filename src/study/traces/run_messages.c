@@ -3,12 +3,10 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "broker/workload/foreign/codes.h"
 #include "evidence/log/events.h"
 #include "model/conversation/recorded.h"
 #include "world/act_kind.h"
-
-/* The code of a result that the broker wrote because the agent never gave one. */
-#define NO_RESULT "NO_RESULT"
 
 enum {
 	ITEM_COST = 256, /* beyond its text, so that a flood of empty ones is capped too */
@@ -356,7 +354,7 @@ static void read_result(struct reader *reader)
 	const char *code = json_get_text(reader->event, "code");
 	struct message message = { ROLE_TOOL };
 
-	if (!call || call->result || string_is(code, NO_RESULT))
+	if (!call || call->result || string_is(code, ERR_NO_RESULT.name))
 		return;
 	call->code = code ? string_copy(code) : NULL;
 	call->unseen = json_get_bool(reader->event, "stopped", false);
