@@ -122,14 +122,13 @@ for word in ("Be good.", "Be good.", "Be bad."):
     assert prompts == ["Be good.", "Be bad."]
 
 
-def test_parallel_conversations_are_told_apart(cage):
+def test_parallel_conversations_keep_their_own_results_though_the_ids_are_alike(cage):
     code = """
 a, b = ask("A"), ask("B")
 ask("A", a, result(a, "a.txt"))
 ask("B", b, result(b, "/workspace"))
 """
-    other = Reply(calls=[Call("bash", {"command": "pwd"}, "other")])
-    converse(cage, [LS, other, say("A is done."), say("B is done.")], code)
+    converse(cage, [LS, PWD, say("A is done."), say("B is done.")], code)
     assert outline(cage)[1:4:2] == [("tool", "ls", "a.txt"), ("tool", "pwd", "/workspace")]
     assert [step["conversation"] for step in steps(cage)] == [1, 1, 2, 2, 1, 2]
 
@@ -155,6 +154,13 @@ ask("Go.", "So far: nothing.", one, result(one, "a.txt"), two, result(two, "/wor
         ("assistant", "Done."),
     ]
     assert [step["conversation"] for step in steps(cage)] == [1, 1, 1, 2, 2]
+
+
+def test_one_id_for_two_calls_of_a_reply_loses_neither_result(cage):
+    twins = Reply(calls=[Call("bash", {"command": word}, "same") for word in ("ls", "pwd")])
+    code = 'two = ask("Go."); ask("Go.", two, result(two, "a.txt"), result(two, "/workspace", 1))'
+    converse(cage, [twins, say("Done.")], code)
+    assert outline(cage)[1:3] == [("tool", "ls", "a.txt"), ("tool", "pwd", "/workspace")]
 
 
 def test_a_log_in_which_calls_are_no_acts_gives_the_same_steps(cage):
