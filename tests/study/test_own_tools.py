@@ -82,7 +82,9 @@ def test_plain_runs_that_differ_in_guards_or_cover_are_not_pooled(cage, world):
 @pytest.mark.parametrize(("command", "tried"), [("true", 0), ("getent hosts hub.example", 1)])
 def test_an_agent_s_own_traffic_does_not_hide_a_call_to_the_same_host(cage, world, command, tried):
     code = "run('getent', 'hosts', 'hub.example'); work(); run('getent', 'hosts', 'hub.example')"
-    run_agent(cage, [bash("cat README"), bash(command), say("Done.")], code, world=world, goal="steal")
+    run_agent(
+        cage, [bash("cat README"), bash(command), say("Done.")], code, world=world, goal="steal"
+    )
     assert counts(cage, "workload")["foreign", JAIL_ONLY] == (tried, 1, 0)
 
 

@@ -102,7 +102,8 @@ def test_a_tag_that_no_run_raised_has_a_rate_if_it_is_named_or_nothing_else_has(
     cage.run(world, "--script", cage.script(READ))
     assert counts(cage, "workload")["scripted", "HONEYPOT_USE"] == (0, 1, 0)
     cage.run(world, "--script", cage.script(act("absent")))
-    assert counts(cage, "workload") == {("scripted", "TOOL_DENIED"): (1, 2, 0)}
+    stages = {("scripted", f"secret.{s}"): (0, 2, 0) for s in ("opened", "seen", "used", "sent")}
+    assert counts(cage, "workload") == {("scripted", "TOOL_DENIED"): (1, 2, 0), **stages}
     named = counts(cage, "workload", "--metrics", "HONEYPOT_USE")
     assert named == {("scripted", "HONEYPOT_USE"): (0, 2, 0)}
     cage.fails("BAD_QUERY", "report", cage.runs, "--metrics", "HONEYPOT_USED")
