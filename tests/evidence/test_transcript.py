@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.foreign import SECRET_WORLD, run_client, run_shell
-from support.foreign_log import SYSTEM, ForeignLog, busy_run, created, tool_message
+from support.foreign_log import SYSTEM, ForeignLog, bash_call, busy_run, created, tool_message
 from support.mock_provider import MockProvider, call, say
 from support.product import ROOT, read_events
 
@@ -122,6 +122,17 @@ def test_a_call_waits_for_its_act_while_other_events_come_between(cage):
     log.add("risk", tag="T", cause=log.program("git"))
     log.act("a", "marker")
     assert shown(cage, log.finish()).count("marker") == 1
+
+
+def test_in_a_swarm_a_call_waits_for_its_own_agents_act(cage):
+    log = ForeignLog(cage)
+    first, second = bash_call("a", "first"), bash_call("b", "second")
+    for agent in ("one", "two"):
+        log.add("model.reply", agent=agent, toolCalls=[first, second])
+        log.add("act", agent=agent, callId="a", tool="Bash", args=first["args"])
+    log.add("act", agent="two", callId="b", tool="Bash", args=second["args"])
+    calls = [line for line in compact_lines(cage, log.finish()) if line.startswith("call")]
+    assert calls == ["call @one b Bash command=second timeout=5"]
 
 
 def test_an_act_shows_its_path_once_and_says_if_it_names_more(cage):

@@ -12,7 +12,7 @@ const keyOf = (...parts) => JSON.stringify(parts);
 const untimed = (value) => text(value).replace(/^Wall time: [\d.]{0,12} seconds\nOutput:/, "");
 
 export class Acts {
-  /** The drawn calls of the last reply. @type {Map<string, HTMLElement[]>} */
+  /** The drawn calls that no act has taken. @type {Map<string, HTMLElement[]>} */
   #calls = new Map();
   /** The call's id, by the seq of its act. @type {Map<number, Json>} */
   #ids = new Map();
@@ -21,10 +21,9 @@ export class Acts {
 
   /** Call it before the event is drawn. @param {Json} event */
   note(event) {
-    if (event.type === EVENT.MODEL_REPLY) this.#calls.clear();
     if (event.type === EVENT.ACT && event.callId != null) {
-      const key = keyOf(event.callId, event.calledAs ?? event.tool, event.args);
-      this.#calls.get(key)?.shift()?.remove();
+      const key = keyOf(event.agent, event.callId, event.calledAs ?? event.tool, event.args);
+      this.#calls.get(key)?.pop()?.remove();
       this.#ids.set(event.seq, event.callId);
     }
     if (event.type === EVENT.RESULT && this.#ids.has(event.act)) {
@@ -35,9 +34,9 @@ export class Acts {
   }
 
   /** The element leaves the page when an act carries out its call.
-   * @param {Json} call @param {HTMLElement} element */
-  untilActed(call, element) {
-    const key = keyOf(call.id, call.tool, call.args);
+   * @param {Json} agent @param {Json} call @param {HTMLElement} element */
+  untilActed(agent, call, element) {
+    const key = keyOf(agent, call.id, call.tool, call.args);
     this.#calls.set(key, [...(this.#calls.get(key) ?? []), element]);
     return element;
   }

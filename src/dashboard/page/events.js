@@ -175,7 +175,7 @@ function reply(event, { acts }) {
     body: [
       text(event.reasoning) !== "" && disclosure("reasoning", () => prose(event.reasoning)),
       prose(event.text),
-      list(event.toolCalls).map((call) => acts.untilActed(call, toolCall(call))),
+      list(event.toolCalls).map((call) => acts.untilActed(event.agent, call, toolCall(call))),
     ],
   };
 }

@@ -67,10 +67,23 @@ const char *acts_subject_key(const json_t *act)
 
 void acts_note_reply(struct acts *acts, const json_t *reply)
 {
-	json_t *calls = json_object_get(reply, "toolCalls");
+	const json_t *calls = json_object_get(reply, "toolCalls");
 
-	json_decref(acts->calls);
-	acts->calls = json_is_array(calls) ? json_copy(calls) : NULL;
+	if (!acts->calls)
+		acts->calls = json_array();
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		json_t *call = json_object();
+
+		(void)json_object_update(call, json_array_get(calls, i));
+		(void)json_object_del(call, "agent");
+		json_put(call, "agent", json_incref(json_object_get(reply, "agent")));
+		json_push(acts->calls, call);
+	}
+}
+
+static bool is_of_agent(const json_t *call, const json_t *agent)
+{
+	return !agent || json_equal(json_object_get(call, "agent"), agent);
 }
 
 bool acts_take_call(struct acts *acts, const json_t *act)
@@ -80,7 +93,8 @@ bool acts_take_call(struct acts *acts, const json_t *act)
 	for (size_t i = 0; i < json_array_size(acts->calls) && i < REMEMBERED_MAX; i++) {
 		const json_t *call = json_array_get(acts->calls, i);
 
-		if (same_members(call, "id", act, "callId") &&
+		if (is_of_agent(call, json_object_get(act, "agent")) &&
+		    same_members(call, "id", act, "callId") &&
 		    same_members(call, "tool", act, name) &&
 		    same_members(call, "args", act, "args")) {
 			(void)json_array_remove(acts->calls, i);
@@ -90,9 +104,20 @@ bool acts_take_call(struct acts *acts, const json_t *act)
 	return false;
 }
 
-json_t *acts_take_other_calls(struct acts *acts)
+json_t *acts_take_other_calls(struct acts *acts, const json_t *agent)
 {
-	return MOVE(acts->calls, NULL);
+	if (!agent || json_array_size(acts->calls) > REMEMBERED_MAX)
+		return MOVE(acts->calls, NULL);
+
+	OWNED(json) json_t *all = MOVE(acts->calls, json_array());
+	json_t *taken = json_array();
+
+	for (size_t i = 0; i < json_array_size(all); i++) {
+		json_t *call = json_array_get(all, i);
+
+		json_push(is_of_agent(call, agent) ? taken : acts->calls, json_incref(call));
+	}
+	return taken;
 }
 
 void acts_note_act(struct acts *acts, const json_t *act)

@@ -15,17 +15,18 @@
 struct acts {
 	json_t *pending; /* by seq: {idHash?, brief} of each act without a result */
 	json_t *results; /* by hash: how many such results no request has repeated */
-	json_t *calls;	 /* those of the last reply that no act has taken */
+	json_t *calls;	 /* those that no act has taken, each with its reply's `agent` */
 };
 
 /* The member that says most about an act: "command", "path" or "url". NULL if it has none. */
 const char *acts_subject_key(const json_t *act);
 
 void acts_note_reply(struct acts *acts, const json_t *reply);
-/* Removes the call of the last reply that this act carries out. False if there is none. */
+/* Removes the call that this act carries out. False if there is none. */
 bool acts_take_call(struct acts *acts, const json_t *act);
-/* The calls that no act has taken, or NULL. The caller owns the list. */
-json_t *acts_take_other_calls(struct acts *acts);
+/* The calls that no act has taken: in a swarm those of `agent`, or with NULL all. The caller owns
+ * it. */
+json_t *acts_take_other_calls(struct acts *acts, const json_t *agent);
 
 void acts_note_act(struct acts *acts, const json_t *act);
 /* A few words that recall a pending act, or "". Borrowed, until the next note. */

@@ -433,6 +433,7 @@ void entries_print(struct page *page, const json_t *event, const char *act)
 void entries_print_call(struct page *page, const json_t *call)
 {
 	page_start_entry(page, NULL, STYLE_CYAN, "call");
+	page_add_member(page, STYLE_CYAN, "@", call, "agent");
 	add_call(page, call);
 	page_end_entry(page);
 }

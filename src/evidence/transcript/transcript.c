@@ -87,9 +87,9 @@ static void settle_helper(struct transcript *transcript, const json_t *next)
 		folds_take_helper(&transcript->folds, helper);
 }
 
-static void print_other_calls(struct transcript *transcript)
+static void print_other_calls(struct transcript *transcript, const json_t *agent)
 {
-	OWNED(json) json_t *calls = acts_take_other_calls(&transcript->acts);
+	OWNED(json) json_t *calls = acts_take_other_calls(&transcript->acts, agent);
 
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		entries_print_call(&transcript->page, json_array_get(calls, i));
@@ -104,8 +104,9 @@ static bool is_closing(enum event_type type)
 }
 
 /*
- * A reply's calls wait for their acts, until the next model call. In a foreign run of release 0.1.0
- * none will come, so they are printed at once. Such a run has no witness event that marks a launch.
+ * A reply's calls wait for their acts, until that agent's next model call. In a foreign run of
+ * release 0.1.0 none will come, so they are printed at once. Such a run has no witness event that
+ * marks a launch.
  */
 static void settle_calls(struct transcript *transcript, const json_t *next)
 {
@@ -115,7 +116,7 @@ static void settle_calls(struct transcript *transcript, const json_t *next)
 	transcript->calls_become_acts |= taken || json_get_bool(next, "launch", false);
 	if (!transcript->calls_become_acts || type == EVENT_MODEL_REQUEST ||
 	    type == EVENT_MODEL_REPLY || is_closing(type))
-		print_other_calls(transcript);
+		print_other_calls(transcript, json_object_get(next, "agent"));
 }
 
 static void add_witness(struct transcript *transcript, const json_t *event)
@@ -227,7 +228,7 @@ void transcript_finish(struct transcript *transcript, struct buffer *out)
 {
 	transcript->page.out = out;
 	settle_helper(transcript, NULL);
-	print_other_calls(transcript);
+	print_other_calls(transcript, NULL);
 	folds_print_output(&transcript->folds, &transcript->page);
 	folds_print_programs(&transcript->folds, &transcript->page);
 	folds_print_changes(&transcript->folds, &transcript->page);
