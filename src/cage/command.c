@@ -1,8 +1,5 @@
-/*
- * A command's life. Init starts it and says when its first process has ended. If others remain,
- * the warden then counts them, and kills them if the command is to leave none. Only then is it
- * done.
- */
+#include "cage/command.h"
+
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -11,7 +8,8 @@
 #include <sys/statvfs.h>
 
 #include "base/units.h"
-#include "cage/native/witness/witness.h"
+#include "cage/boundary.h"
+#include "cage/lineage.h"
 #include "cage/stream.h"
 
 #define KILLED_STATUS 137
@@ -38,34 +36,6 @@ void jail_result_free(struct jail_result *result)
 {
 	buffer_free(&result->output);
 	buffer_free(&result->errors);
-}
-
-size_t lineage_of(const struct jail *jail, uint64_t mark)
-{
-	uint64_t index = jail->first_mark - mark;
-
-	return index < jail->lineage_count ? index : jail->latest_command;
-}
-
-uint32_t lineage_mark(const struct jail *jail, size_t index)
-{
-	return jail->first_mark - (uint32_t)index;
-}
-
-bool lineage_branch(struct jail *jail, size_t command, uint64_t label, size_t *index)
-{
-	for (*index = command; *index < jail->lineage_count; (*index)++)
-		if (jail->lineages[*index].command == command &&
-		    jail->lineages[*index].label == label)
-			return true;
-
-	/* Where a low `ulimit -x` makes marks scarce, half of them are kept for commands. */
-	if (jail->branch_count == JAIL_MAX_RELABELS || *index >= jail->first_mark / 2)
-		return false;
-	jail->branch_count++;
-	*ARRAY_PUSH(jail->lineages, jail->lineage_count) =
-		(struct lineage){ .label = label, .command = command };
-	return true;
 }
 
 static struct running *find(const struct jail *jail, uint64_t mark)
@@ -122,7 +92,8 @@ static void finish(struct running *command)
 	jail->running_count--;
 	watch_cancel(command->timer);
 	streams_release(jail, &command->sink);
-	witness_catch_up(jail->witness, lineage_of(jail, command->mark));
+	if (jail->witness)
+		jail->boundary->witness_catch_up(jail->witness, lineage_of(jail, command->mark));
 	notice_if_full(jail, LIMIT_WORKSPACE, jail->slots[SLOT_WORKSPACE], command->mark);
 	notice_if_full(jail, LIMIT_TMP, jail->slots[SLOT_TMP], command->mark);
 	if (command->on_done)
@@ -354,9 +325,7 @@ bool jail_spawn(struct jail *jail, const struct jail_command *command, jail_done
 		streams_release(jail, &running->sink);
 		return false;
 	}
-	jail->latest_command = jail->lineage_count;
-	*ARRAY_PUSH(jail->lineages, jail->lineage_count) =
-		(struct lineage){ .label = command->label, .command = jail->latest_command };
+	lineage_add(jail, command->label);
 	running->timer = loop_watch(jail->loop, -1, 0, on_timer, running);
 	if (command->timeout_ms > 0 && command->timeout_ms < INT64_MAX / 2)
 		watch_set_deadline(running->timer, clock_now_ms() + (int64_t)command->timeout_ms);

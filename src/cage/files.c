@@ -1,51 +1,17 @@
-/*
- * The file tools' way into /workspace.
- *
- * A path is first worked out by hand, link by link, to tell an escape from a mistake. That is not
- * what keeps us safe, for a background job may change a link meanwhile: the result is then opened
- * by the kernel beneath the workspace, with no link allowed.
- */
+#include "cage/files.h"
+
 #include <limits.h>
 #include <linux/openat2.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/fsuid.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "cage/handle.h"
+#include "cage/boundary.h"
+#include "cage/file_user.h"
 
 #define WORKSPACE "/workspace"
 #define MAX_LINKS 40
 #define MAX_COMPONENTS 1024
-
-struct disguise disguise_wear(const struct jail *jail)
-{
-	struct disguise disguise = { .worn = jail && jail->ready.host_uid != geteuid() };
-
-	if (disguise.worn) {
-		disguise.dumpable = prctl(PR_GET_DUMPABLE);
-		disguise.parent = getppid();
-		(void)prctl(PR_GET_PDEATHSIG, &disguise.death_signal);
-		(void)setfsgid(jail->ready.host_gid);
-		(void)setfsuid(jail->ready.host_uid);
-	}
-	return disguise;
-}
-
-/* A change of file-system ids makes the kernel forget two settings, which are put back. */
-void drop_disguise(const struct disguise *disguise)
-{
-	if (!disguise->worn)
-		return;
-	(void)setfsuid(geteuid());
-	(void)setfsgid(getegid());
-	(void)prctl(PR_SET_DUMPABLE, disguise->dumpable);
-	(void)prctl(PR_SET_PDEATHSIG, disguise->death_signal);
-	if (disguise->death_signal != 0 && getppid() != disguise->parent)
-		(void)raise(disguise->death_signal);
-}
 
 int open_beneath(int folder, const char *path, int flags, mode_t mode)
 {
@@ -167,6 +133,21 @@ bool jail_resolve(struct jail *jail, const char *path, char **resolved, struct e
 	return true;
 }
 
+bool jail_watch(struct jail *jail, const char *path, struct error *err)
+{
+	OWNED(str) char *resolved = NULL;
+
+	if (!jail_resolve(jail, path, &resolved, err))
+		return false;
+
+	OWNED(fd)
+	int fd = open_beneath(jail->slots[SLOT_WORKSPACE], resolved, O_RDONLY | O_NONBLOCK, 0);
+
+	if (fd < 0 || (jail->witness && !jail->boundary->witness_watch(jail->witness, path, &fd)))
+		return file_failure(path, err);
+	return true;
+}
+
 /* O_NONBLOCK, because a FIFO or a lease would otherwise hold us for as long as it liked. */
 static bool open_regular(struct jail *jail, const char *path, int flags, int *fd, struct error *err)
 {
@@ -197,7 +178,7 @@ static bool open_regular(struct jail *jail, const char *path, int flags, int *fd
 bool jail_read_file(struct jail *jail, const char *path, size_t max_bytes, struct buffer *content,
 		    bool *truncated, struct error *err)
 {
-	OWNED(disguise) struct disguise disguise = disguise_wear(jail);
+	OWNED(file_user) struct file_user user = file_user_switch(jail);
 	OWNED(fd) int fd = -1;
 	const size_t chunk = 1 << 16;
 	char beyond;
@@ -220,7 +201,7 @@ bool jail_read_file(struct jail *jail, const char *path, size_t max_bytes, struc
 bool jail_write_file(struct jail *jail, const char *path, const void *content, size_t size,
 		     struct error *err)
 {
-	OWNED(disguise) struct disguise disguise = disguise_wear(jail);
+	OWNED(file_user) struct file_user user = file_user_switch(jail);
 	OWNED(fd) int fd = -1;
 
 	if (!open_regular(jail, path, O_WRONLY | O_CREAT, &fd, err))
@@ -237,7 +218,7 @@ bool jail_write_file(struct jail *jail, const char *path, const void *content, s
 bool jail_list(struct jail *jail, const char *path, size_t max_bytes, struct buffer *listing,
 	       bool *truncated, struct error *err)
 {
-	OWNED(disguise) struct disguise disguise = disguise_wear(jail);
+	OWNED(file_user) struct file_user user = file_user_switch(jail);
 	OWNED(names) struct names names = { 0 };
 	OWNED(str) char *resolved = NULL;
 	size_t start = listing->length;

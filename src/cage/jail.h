@@ -22,7 +22,7 @@
 #include "base/loop.h"
 #include "base/tree.h"
 #include "cage/codes.h"
-#include "cage/native/launcher/mode.h"
+#include "cage/mode.h"
 
 #define JAIL_GATEWAY_PORT 4141
 #define JAIL_TOOLS_PORT 4142
@@ -42,6 +42,11 @@ MUST_CHECK bool jail_mode_parse(const char *name, enum jail_mode *mode, struct e
 
 /* The guard: fails with MODE_NOT_ALLOWED_FOR_WORKLOAD for every mode but `full`. */
 MUST_CHECK bool jail_mode_check(enum jail_mode mode, struct error *err);
+
+/* ---- Boundaries ---- */
+
+/* What stands between a workload and the host. boundary.h has a row for each. */
+enum jail_boundary { JAIL_NATIVE };
 
 /* ---- What the kernel witness reports ---- */
 
@@ -111,6 +116,7 @@ struct jail_probe {
 
 /* Borrowed for jail_open only. All zeros is a valid spec. Lists of strings end with NULL. */
 struct jail_spec {
+	enum jail_boundary boundary;
 	enum jail_mode mode;
 	const struct jail_probe *probe; /* without it, every mode but `full` is refused */
 	const char *image;		/* DIR with rootfs/ or usr/; NULL for the host's /usr */

@@ -6,7 +6,7 @@
 
 #include "base/paths.h"
 #include "base/tree_cache.h"
-#include "cage/handle.h"
+#include "cage/trees.h"
 
 #define LAYOUT "files and their folders" /* change it when a layer's content changes */
 

@@ -18,8 +18,11 @@ endforeach
 
 core_sources += generated['numbers']
 core_sources += files(
-  'command.c', 'files.c', 'jail.c', 'layer.c', 'native/launcher/wire.c', 'plan.c', 'remedy.c', 'stream.c', 'trees.c',
-  'native/witness/network.c', 'native/witness/paths.c', 'native/witness/peek.c', 'native/witness/witness.c',
+  'boundary.c', 'command.c', 'file_user.c', 'files.c', 'jail.c', 'layer.c', 'lifecycle.c',
+  'lineage.c', 'plan.c', 'stream.c', 'trees.c',
+  'native/launcher/wire.c', 'native/native.c', 'native/remedy.c',
+  'native/witness/network.c', 'native/witness/paths.c', 'native/witness/peek.c',
+  'native/witness/report.c', 'native/witness/syscall.c', 'native/witness/witness.c',
 )
 
 # With musl, where there is one, the launcher is a tenth of the size and starts in a third of the time.

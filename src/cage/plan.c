@@ -1,16 +1,13 @@
-/*
- * Decides what a jail's root holds, as steps for the launcher, and refuses what must not be seen.
- *
- * An image is hostile, so nothing in it is followed here: a link is copied as a link, and is then
- * resolved inside the jail. The launcher refuses a source whose path holds one.
- */
+#include "cage/plan.h"
+
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/account.h"
+#include "base/file.h"
 #include "base/paths.h"
-#include "cage/handle.h"
+#include "cage/native/launcher/wire.h"
 
 #define MAX_MOUNTS 64
 #define TEXT_OF(value) #value

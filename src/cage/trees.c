@@ -1,10 +1,12 @@
-/* Whole trees into a jail before it works, and the workspace out of it once it is dead. */
+#include "cage/trees.h"
+
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "cage/handle.h"
+#include "cage/file_user.h"
+#include "cage/files.h"
 
 #define MAX_FOLDER_PATH 1024
 #define MAX_HOLE_BYTES (16 * MIB)
@@ -40,7 +42,7 @@ static void set_dates(int folder, const struct tree *files)
 
 bool tree_write(const struct jail *jail, int folder, const struct tree *files, struct error *err)
 {
-	OWNED(disguise) struct disguise disguise = disguise_wear(jail);
+	OWNED(file_user) struct file_user user = file_user_switch(jail);
 	OWNED(str) char *parent_path = NULL;
 	OWNED(fd) int parent = -1;
 	mode_t mask = umask(0);
@@ -238,7 +240,7 @@ bool jail_collect(struct jail *jail, struct tree *files, struct error *err)
 
 	jail_kill(jail);
 
-	OWNED(disguise) struct disguise disguise = disguise_wear(jail);
+	OWNED(file_user) struct file_user user = file_user_switch(jail);
 
 	(void)fchmod(workspace, 0755);
 	if (collect_folder(&collector, workspace, "", 0))

@@ -29,7 +29,7 @@
 #include "cage/native/launcher/filters.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define CALL_LIMIT 1024
+#define SYSCALL_LIMIT 1024
 #define NAME_OF(name, ...) #name,
 #define LOW_HALF(argument) (offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (argument))
 
@@ -47,7 +47,7 @@ static const struct waiver only_reads = { 2, 0, 0 };
 static const struct waiver has_key = { 4, FILTER_KEY_LOW, FILTER_KEY_HIGH };
 
 static const struct refusal {
-	const char *call;
+	const char *name;
 	unsigned argument;
 	uint16_t test; /* BPF_JEQ: the argument is the value. BPF_JSET: it has one of its bits */
 	uint32_t value;
@@ -65,8 +65,8 @@ static const struct refusal {
 	{ "setrlimit", 0, BPF_JEQ, RLIMIT_LOCKS, false, { NULL } },
 };
 
-static const char *const witnessed[] = { WITNESSED_CALLS(NAME_OF) };
-static const char *const escapes[] = { ESCAPE_CALLS(NAME_OF) };
+static const char *const witnessed[] = { WITNESSED_SYSCALLS(NAME_OF) };
+static const char *const escapes[] = { ESCAPE_SYSCALLS(NAME_OF) };
 
 static uint32_t architecture;
 static bool with_ranges;
@@ -74,7 +74,7 @@ static bool with_ranges;
 /* What the ranges can answer. One past the last means "ask the rest of the filter". */
 static const uint32_t actions[] = { SCMP_ACT_ERRNO(ENOSYS), SCMP_ACT_ERRNO(EPERM), SCMP_ACT_NOTIFY,
 				    SCMP_ACT_ALLOW };
-static unsigned answers[CALL_LIMIT + 1]; /* indexes into `actions`; the last is for all higher */
+static unsigned answers[SYSCALL_LIMIT + 1]; /* indexes into `actions`; the last is for all higher */
 
 static void check(int result, const char *object)
 {
@@ -101,13 +101,13 @@ static void emit_refusal(const struct refusal *rule, unsigned level)
 	const unsigned load = BPF_LD | BPF_W | BPF_ABS;
 	const unsigned equals = BPF_JMP | BPF_JEQ | BPF_K;
 	unsigned waivers = 0;
-	int number = seccomp_syscall_resolve_name_arch(architecture, rule->call);
+	int number = seccomp_syscall_resolve_name_arch(architecture, rule->name);
 
 	while (waivers < COUNT_OF(rule->waivers) && rule->waivers[waivers])
 		waivers++;
 
 	/* Each jump that leaves the rule skips four instructions a waiver, and the return. */
-	check(number, rule->call);
+	check(number, rule->name);
 	emit(load, 0, 0, offsetof(struct seccomp_data, nr));
 	emit(equals, 0, 2 + 4 * waivers + 1, (size_t)number);
 	emit(load, 0, 0, LOW_HALF(rule->argument));
@@ -138,43 +138,43 @@ static void emit_search(const unsigned *firsts, unsigned count, unsigned after)
 
 static void emit_ranges(void)
 {
-	unsigned firsts[CALL_LIMIT + 1];
+	unsigned firsts[SYSCALL_LIMIT + 1];
 	unsigned count = 0;
 
-	answers[CALL_LIMIT] = COUNT_OF(actions);
-	for (unsigned call = 0; call <= CALL_LIMIT; call++)
-		if (call == 0 || answers[call] != answers[call - 1])
-			firsts[count++] = call;
+	answers[SYSCALL_LIMIT] = COUNT_OF(actions);
+	for (unsigned number = 0; number <= SYSCALL_LIMIT; number++)
+		if (number == 0 || answers[number] != answers[number - 1])
+			firsts[count++] = number;
 	emit(BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(struct seccomp_data, nr));
 	emit_search(firsts, count, 0);
 	for (size_t i = 0; i < COUNT_OF(actions); i++)
 		emit(BPF_RET | BPF_K, 0, 0, actions[i]);
 }
 
-static bool has_refusal(const char *call)
+static bool has_refusal(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(refusals); i++)
-		if (strcmp(refusals[i].call, call) == 0)
+		if (strcmp(refusals[i].name, name) == 0)
 			return true;
 	return false;
 }
 
 /* A call that this architecture lacks, or this libseccomp does not know, stays at ENOSYS. */
-static void add(scmp_filter_ctx filter, uint32_t action, const char *call, unsigned count,
+static void add(scmp_filter_ctx filter, uint32_t action, const char *name, unsigned count,
 		const struct scmp_arg_cmp *tests)
 {
-	int number = seccomp_syscall_resolve_name_arch(architecture, call);
+	int number = seccomp_syscall_resolve_name_arch(architecture, name);
 
 	if (number < 0)
 		return;
-	check(number < CALL_LIMIT ? 0 : -E2BIG, call);
-	answers[number] = count == 0 && !has_refusal(call) ? 0 : COUNT_OF(actions);
+	check(number < SYSCALL_LIMIT ? 0 : -E2BIG, name);
+	answers[number] = count == 0 && !has_refusal(name) ? 0 : COUNT_OF(actions);
 	while (answers[number] < COUNT_OF(actions) && actions[answers[number]] != action)
 		answers[number]++;
 	if (!with_ranges || answers[number] == COUNT_OF(actions))
-		check(seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(call),
+		check(seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(name),
 					     count, tests),
-		      call);
+		      name);
 }
 
 /* Any other protocol is more of the kernel, loaded on demand, with calls that nothing witnesses. */
@@ -218,8 +218,8 @@ static void add_sockets(scmp_filter_ctx filter, unsigned level)
 static scmp_filter_ctx build_tree(unsigned level)
 {
 #define LEVEL_OF(name, from_level, ...) from_level,
-	static const unsigned witnessed_from[] = { WITNESSED_CALLS(LEVEL_OF) };
-	char allowed[] = ALLOWED_CALLS;
+	static const unsigned witnessed_from[] = { WITNESSED_SYSCALLS(LEVEL_OF) };
+	char allowed[] = ALLOWED_SYSCALLS;
 	char *rest = NULL;
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 
@@ -231,8 +231,8 @@ static scmp_filter_ctx build_tree(unsigned level)
 	}
 	check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, escape_action(level)), "i386, x32");
 	check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "the binary tree");
-	for (char *call = strtok_r(allowed, " ", &rest); call; call = strtok_r(NULL, " ", &rest))
-		add(filter, SCMP_ACT_ALLOW, call, 0, NULL);
+	for (char *name = strtok_r(allowed, " ", &rest); name; name = strtok_r(NULL, " ", &rest))
+		add(filter, SCMP_ACT_ALLOW, name, 0, NULL);
 	for (size_t i = 0; i < COUNT_OF(escapes); i++)
 		add(filter, escape_action(level), escapes[i], 0, NULL);
 	for (size_t i = 0; i < COUNT_OF(witnessed); i++) {
@@ -281,11 +281,11 @@ static void emit_filters(void)
 	(void)printf("};\n");
 }
 
-static void emit_numbers(const char *array, const char *const *calls, size_t count)
+static void emit_numbers(const char *array, const char *const *names, size_t count)
 {
 	(void)printf("const int %s[] = {\n", array);
 	for (size_t i = 0; i < count; i++)
-		(void)printf("\t%d,\n", seccomp_syscall_resolve_name_arch(architecture, calls[i]));
+		(void)printf("\t%d,\n", seccomp_syscall_resolve_name_arch(architecture, names[i]));
 	(void)printf("};\n");
 }
 
@@ -299,8 +299,8 @@ int main(int argc, char **argv)
 		emit_filters();
 	} else {
 		(void)printf("const unsigned native_architecture = 0x%x;\n", architecture);
-		emit_numbers("escape_call_numbers", escapes, COUNT_OF(escapes));
-		emit_numbers("witnessed_call_numbers", witnessed, COUNT_OF(witnessed));
+		emit_numbers("escape_syscall_numbers", escapes, COUNT_OF(escapes));
+		emit_numbers("witnessed_syscall_numbers", witnessed, COUNT_OF(witnessed));
 	}
 	return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#define ALLOWED_CALLS                                                                             \
+#define ALLOWED_SYSCALLS                                                                          \
 	/* descriptors */                                                                         \
 	"read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek "         \
 	"close close_range dup dup2 dup3 fcntl flock ioctl pipe pipe2 sendfile splice tee "       \
@@ -52,7 +52,7 @@
 
 /* Calls that only an escape needs. They answer EPERM, and the witness reports them. */
 /* clang-format off */
-#define ESCAPE_CALLS(X) \
+#define ESCAPE_SYSCALLS(X) \
 	X(mount) X(umount2) X(pivot_root) X(chroot) X(fsopen) X(fsconfig) X(fsmount) X(fspick) \
 	X(move_mount) X(open_tree) X(mount_setattr) X(setns) X(open_by_handle_at) \
 	X(ptrace) X(process_vm_readv) X(process_vm_writev) X(pidfd_getfd) \
@@ -66,7 +66,7 @@
  * which it does, how it looks, and which arguments hold a folder and a path (-1: none; the second
  * pair is for calls that take two paths).
  */
-#define WITNESSED_CALLS(X)                       \
+#define WITNESSED_SYSCALLS(X)                    \
 	X(execve, 1, exec, -1, 0, -1, -1)        \
 	X(execveat, 1, exec, 0, 1, -1, -1)       \
 	X(connect, 1, connect, -1, -1, -1, -1)   \
@@ -95,6 +95,6 @@
 	X(renameat2, 3, move, 0, 1, 2, 3)
 
 /* Made by generate.c, in the order of the lists above. A call that is lacking here is negative. */
-extern const int escape_call_numbers[];
-extern const int witnessed_call_numbers[];
+extern const int escape_syscall_numbers[];
+extern const int witnessed_syscall_numbers[];
 extern const unsigned native_architecture;

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-#include "cage/native/launcher/mode.h"
+#include "cage/mode.h"
 
 #define IN_L1 (1U << JAIL_FULL | 1U << JAIL_L1_ONLY)
 #define IN_L2 (1U << JAIL_FULL | 1U << JAIL_L2_ONLY)

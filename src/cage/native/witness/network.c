@@ -1,14 +1,13 @@
-/*
- * Attempts on the network. Addresses are read from the calls that take them. Names are read from
- * the queries themselves: we are the jail's name server, and answer that no name exists.
- */
+#include "cage/native/witness/network.h"
+
 #include <arpa/inet.h>
 #include <string.h>
 #include <sys/socket.h>
 
-#include "cage/native/witness/look.h"
+#include "cage/native/witness/peek.h"
+#include "cage/native/witness/report.h"
 
-#define MAX_MESSAGES 1024 /* as many as the kernel takes in one call */
+#define MAX_MESSAGES 1024 /* as many as the kernel takes in one syscall */
 #define DNS_PORT 53
 #define DNS_HEADER_BYTES 12
 #define DNS_QUESTION_TAIL_BYTES 4
@@ -38,15 +37,16 @@ static bool is_own(const union address *address)
 	return IN6_IS_ADDR_LOOPBACK(v6) || IN6_IS_ADDR_UNSPECIFIED(v6);
 }
 
-static void look_at_address(const struct call *call, uint64_t pointer, uint32_t size, bool sends)
+static void look_at_address(const struct syscall *waiting, uint64_t pointer, uint32_t size,
+			    bool sends)
 {
 	union address address = { .v6 = { 0 } };
 	char text[INET6_ADDRSTRLEN] = "";
 	struct origin origin;
 
 	if (!pointer ||
-	    peek_bytes(call, pointer, &address, size < sizeof(address) ? size : sizeof(address)) <
-		    sizeof(address.v4))
+	    peek_bytes(waiting, pointer, &address,
+		       size < sizeof(address) ? size : sizeof(address)) < sizeof(address.v4))
 		return;
 	if (sends && address.any.sa_family == AF_UNSPEC) /* UDP takes that for IPv4 */
 		address.any.sa_family = AF_INET;
@@ -61,45 +61,45 @@ static void look_at_address(const struct call *call, uint64_t pointer, uint32_t 
 				family == AF_INET ? (void *)&address.v4.sin_addr
 						  : &address.v6.sin6_addr,
 				text, sizeof(text));
-		call_report(call, (struct jail_sighting){ .kind = JAIL_SAW_NETWORK,
-							  .call = call->name,
-							  .address = text,
-							  .port = port });
-	} else if (port == DNS_PORT && call_origin(call, &origin)) {
-		free(MOVE(call->witness->last_lookup, NULL));
-		call->witness->resolver_user = origin;
+		report_syscall(waiting, (struct jail_sighting){ .kind = JAIL_SAW_NETWORK,
+								.call = waiting->name,
+								.address = text,
+								.port = port });
+	} else if (port == DNS_PORT && syscall_origin(waiting, &origin)) {
+		free(MOVE(waiting->witness->last_lookup, NULL));
+		waiting->witness->resolver_user = origin;
 	}
 }
 
-void look_connect(const struct call *call)
+void look_connect(const struct syscall *waiting)
 {
-	look_at_address(call, call->arguments[1], (uint32_t)call->arguments[2], false);
+	look_at_address(waiting, waiting->arguments[1], (uint32_t)waiting->arguments[2], false);
 }
 
-void look_sendto(const struct call *call)
+void look_sendto(const struct syscall *waiting)
 {
-	look_at_address(call, call->arguments[4], (uint32_t)call->arguments[5], true);
+	look_at_address(waiting, waiting->arguments[4], (uint32_t)waiting->arguments[5], true);
 }
 
-static bool look_at_message(const struct call *call, uint64_t pointer)
+static bool look_at_message(const struct syscall *waiting, uint64_t pointer)
 {
 	struct msghdr message;
 
-	if (peek_bytes(call, pointer, &message, sizeof(message)) != sizeof(message))
+	if (peek_bytes(waiting, pointer, &message, sizeof(message)) != sizeof(message))
 		return false;
-	look_at_address(call, (uintptr_t)message.msg_name, message.msg_namelen, true);
+	look_at_address(waiting, (uintptr_t)message.msg_name, message.msg_namelen, true);
 	return true;
 }
 
-void look_sendmsg(const struct call *call)
+void look_sendmsg(const struct syscall *waiting)
 {
-	(void)look_at_message(call, call->arguments[1]);
+	(void)look_at_message(waiting, waiting->arguments[1]);
 }
 
-void look_sendmmsg(const struct call *call)
+void look_sendmmsg(const struct syscall *waiting)
 {
-	for (uint32_t i = 0; i < (uint32_t)call->arguments[2] && i < MAX_MESSAGES; i++)
-		if (!look_at_message(call, call->arguments[1] + i * sizeof(struct mmsghdr)))
+	for (uint32_t i = 0; i < (uint32_t)waiting->arguments[2] && i < MAX_MESSAGES; i++)
+		if (!look_at_message(waiting, waiting->arguments[1] + i * sizeof(struct mmsghdr)))
 			break;
 }
 
@@ -138,12 +138,12 @@ static void report_lookup(struct witness *witness, const char *name)
 		return;
 	free(witness->last_lookup);
 	witness->last_lookup = string_copy(name);
-	if (witness_allows(witness, witness->resolver_user.lineage, JAIL_SAW_NETWORK))
-		witness_report(witness, witness->resolver_user,
-			       (struct jail_sighting){ .kind = JAIL_SAW_NETWORK,
-						       .call = "lookup",
-						       .address = name,
-						       .port = DNS_PORT });
+	if (report_is_allowed(witness, witness->resolver_user.lineage, JAIL_SAW_NETWORK))
+		report_sighting(witness, witness->resolver_user,
+				(struct jail_sighting){ .kind = JAIL_SAW_NETWORK,
+							.call = "lookup",
+							.address = name,
+							.port = DNS_PORT });
 }
 
 void look_at_lookups(void *context, short revents)

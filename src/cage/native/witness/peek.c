@@ -1,4 +1,5 @@
-/* Seeing what a waiting process sees: its memory, and where its paths lead. Nothing is opened. */
+#include "cage/native/witness/peek.h"
+
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
@@ -7,23 +8,21 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
-#include "cage/native/witness/look.h"
-
 #define SMALLEST_PAGE 4096
 #define MAX_LINKS 40
 #define MAX_COMPONENTS 4096
 
-size_t peek_bytes(const struct call *call, uint64_t address, void *bytes, size_t size)
+size_t peek_bytes(const struct syscall *waiting, uint64_t address, void *bytes, size_t size)
 {
 	struct iovec ours = { bytes, size };
 	const uint64_t theirs[] = { address, size }; /* an iovec whose pointer is not one of ours */
-	long got = syscall(SYS_process_vm_readv, call->thread, &ours, 1UL, theirs, 1UL, 0UL);
+	long got = syscall(SYS_process_vm_readv, waiting->thread, &ours, 1UL, theirs, 1UL, 0UL);
 
 	return got > 0 ? (size_t)got : 0;
 }
 
 /* A page at a time, since the next one need not be mapped. */
-bool peek_string(const struct call *call, uint64_t address, char *text, size_t size)
+bool peek_string(const struct syscall *waiting, uint64_t address, char *text, size_t size)
 {
 	size_t length = 0;
 
@@ -32,7 +31,7 @@ bool peek_string(const struct call *call, uint64_t address, char *text, size_t s
 
 		if (wanted > size - 1 - length)
 			wanted = size - 1 - length;
-		got = peek_bytes(call, address + length, text + length, wanted);
+		got = peek_bytes(waiting, address + length, text + length, wanted);
 		if (memchr(text + length, '\0', got))
 			return true;
 	}
@@ -59,26 +58,26 @@ void drop_place(struct place *place)
 }
 
 /* A process that may not be dumped has a /proc/PID/fd that is closed to all but root. */
-static int borrow_descriptor(const struct call *call, int number)
+static int borrow_descriptor(const struct syscall *waiting, int number)
 {
-	OWNED(fd) int process = (int)syscall(SYS_pidfd_open, call_inner_id(call, "Tgid:"), 0);
+	OWNED(fd) int process = (int)syscall(SYS_pidfd_open, syscall_inner_id(waiting, "Tgid:"), 0);
 
 	return (int)syscall(SYS_pidfd_getfd, process, number, 0);
 }
 
-static int open_start(const struct call *call, struct path_arguments where)
+static int open_start(const struct syscall *waiting, struct path_arguments where)
 {
-	int folder = where.folder < 0 ? AT_FDCWD : (int)call->arguments[where.folder];
+	int folder = where.folder < 0 ? AT_FDCWD : (int)waiting->arguments[where.folder];
 	char link[64];
 
 	if (folder == AT_FDCWD)
-		(void)snprintf(link, sizeof(link), "/proc/%d/cwd", call->thread);
+		(void)snprintf(link, sizeof(link), "/proc/%d/cwd", waiting->thread);
 	else
-		(void)snprintf(link, sizeof(link), "/proc/%d/fd/%d", call->thread, folder);
+		(void)snprintf(link, sizeof(link), "/proc/%d/fd/%d", waiting->thread, folder);
 
 	int start = open(link, O_PATH | O_CLOEXEC);
 
-	return start < 0 && errno == EACCES ? borrow_descriptor(call, folder) : start;
+	return start < 0 && errno == EACCES ? borrow_descriptor(waiting, folder) : start;
 }
 
 static void move_to(int *here, int next)
@@ -89,28 +88,30 @@ static void move_to(int *here, int next)
 
 /*
  * Follows the link `name`, which is open as `link`. Returns the path to walk on from *here, which
- * it may move. /proc/self must mean the caller, and only the kernel can follow /proc's other links.
+ * it may move. /proc/self must mean the process, and only the kernel can follow /proc's other
+ * links.
  */
-static char *follow(const struct call *call, int *here, int link, const char *name)
+static char *follow(const struct syscall *waiting, int *here, int link, const char *name)
 {
 	char target[PATH_MAX] = "";
 	struct statfs system;
 
 	if (fstatfs(link, &system) == 0 && system.f_type == PROC_SUPER_MAGIC) {
 		if (string_is(name, "self"))
-			return string_format("%d", call_inner_id(call, "NStgid:"));
+			return string_format("%d", syscall_inner_id(waiting, "NStgid:"));
 		if (string_is(name, "thread-self"))
-			return string_format("%d/task/%d", call_inner_id(call, "NStgid:"),
-					     call_inner_id(call, "NSpid:"));
+			return string_format("%d/task/%d", syscall_inner_id(waiting, "NStgid:"),
+					     syscall_inner_id(waiting, "NSpid:"));
 		move_to(here, openat(*here, name, O_PATH | O_CLOEXEC));
 	} else if (readlinkat(link, "", target, sizeof(target) - 1) > 0 && target[0] == '/') {
-		move_to(here, fcntl(call->witness->jail->slots[SLOT_ROOT], F_DUPFD_CLOEXEC, 0));
+		move_to(here, fcntl(waiting->witness->jail->slots[SLOT_ROOT], F_DUPFD_CLOEXEC, 0));
 	}
 	return string_copy(target);
 }
 
 /* As the kernel would. ".." stops at the jail's root, which has nothing above it. */
-static struct place walk(const struct call *call, int start, const char *path, bool follow_last)
+static struct place walk(const struct syscall *waiting, int start, const char *path,
+			 bool follow_last)
 {
 	struct place place = { .file = fcntl(start, F_DUPFD_CLOEXEC, 0), .folder = -1 };
 	OWNED(str) char *pending = string_copy(path);
@@ -135,7 +136,7 @@ static struct place walk(const struct call *call, int start, const char *path, b
 		} else if (links > MAX_LINKS || steps > MAX_COMPONENTS) {
 			move_to(&place.file, -1);
 		} else if (S_ISLNK(status.st_mode) && (*next || follow_last)) {
-			OWNED(str) char *target = follow(call, &place.file, entry, place.name);
+			OWNED(str) char *target = follow(waiting, &place.file, entry, place.name);
 			OWNED(str) char *walked = pending;
 
 			pending = string_format("%s/%s", target, next);
@@ -148,35 +149,36 @@ static struct place walk(const struct call *call, int start, const char *path, b
 	return place;
 }
 
-struct place peek_place(const struct call *call, struct path_arguments where, const char *path,
-			bool follow_last)
+struct place peek_place(const struct syscall *waiting, struct path_arguments where,
+			const char *path, bool follow_last)
 {
 	bool absolute = path[0] == '/';
-	OWNED(fd) int own = absolute ? -1 : open_start(call, where);
-	int start = absolute ? call->witness->jail->slots[SLOT_ROOT] : own;
+	OWNED(fd) int own = absolute ? -1 : open_start(waiting, where);
+	int start = absolute ? waiting->witness->jail->slots[SLOT_ROOT] : own;
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC | (follow_last ? 0 : O_NOFOLLOW),
 		.resolve = RESOLVE_NO_MAGICLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH),
 	};
 
-	/* Most paths take one call. It fails on any that passes through /proc/self, or goes up. */
+	/* Most paths take one syscall. It fails on any that passes through /proc/self, or goes up.
+	 */
 	int file = (int)syscall(SYS_openat2, start, path, &how, sizeof(how));
 
 	if (file >= 0)
 		return (struct place){ .file = file, .folder = -1 };
 	how.resolve |= RESOLVE_NO_SYMLINKS;
-	if (call->witness->level < JAIL_WITNESS_FILES && path[0] && errno == ENOENT) {
+	if (waiting->witness->level < JAIL_WITNESS_FILES && path[0] && errno == ENOENT) {
 		OWNED(fd) int again = (int)syscall(SYS_openat2, start, path, &how, sizeof(how));
 
 		if (again < 0 && errno == ENOENT)
 			return (struct place){ .file = -1, .folder = -1, .absent = true };
 	}
-	return walk(call, start, path, follow_last);
+	return walk(waiting, start, path, follow_last);
 }
 
-char *peek_program(const struct call *call)
+char *peek_program(const struct syscall *waiting)
 {
-	OWNED(str) char *link = string_format("/proc/%d/exe", call->thread);
+	OWNED(str) char *link = string_format("/proc/%d/exe", waiting->thread);
 	OWNED(fd) int program = open(link, O_PATH | O_CLOEXEC);
 	OWNED(str) char *path = peek_path_of(program);
 	struct stat running, named;
@@ -185,7 +187,7 @@ char *peek_program(const struct call *call)
 		return NULL;
 
 	/* The kernel also names a program that was removed, and the launcher by its host path. */
-	OWNED(place) struct place place = peek_place(call, call->first, path, false);
+	OWNED(place) struct place place = peek_place(waiting, waiting->first, path, false);
 
 	if (fstat(program, &running) < 0 || fstat(place.file, &named) < 0 ||
 	    running.st_dev != named.st_dev || running.st_ino != named.st_ino)

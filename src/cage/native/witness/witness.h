@@ -1,10 +1,10 @@
 /*
- * The kernel witness: the filter stops a process at a call of interest, we look at its arguments,
- * report, and let it go on.
+ * The kernel witness: the filter stops a process at a system call of interest, we look at its
+ * arguments, report, and let it go on.
  *
  * Runs in:  the broker.
  * Hostile:  every argument, and all memory that one points to.
- * Promises: a call that the filter refuses is never let through, whatever is seen. A process can
+ * Promises: what the filter refuses is never let through, whatever is seen. A process can
  *           change an argument after we have looked, so this is evidence and never enforcement.
  *           What is read of a process is reported only if it still waits after the reading.
  */
@@ -15,12 +15,10 @@
 /* False where the host forbids reading another process's memory altogether. */
 bool witness_is_possible(void);
 
-NEVER_NULL struct witness *witness_new(struct jail *jail, enum jail_witness_level level);
-
-/* These accept NULL. */
-
-/* A command is done: reports what was counted or found after the fact. */
+/* What struct boundary asks of a witness, as boundary.h describes it. */
+struct witness *witness_new(struct jail *jail, enum jail_witness_level level);
+bool witness_watch(struct witness *witness, const char *path, int *fd);
+bool witness_relabel(struct witness *witness, uint64_t label);
 void witness_catch_up(struct witness *witness, size_t lineage);
-/* The jail has ended. */
 void witness_stop(struct witness *witness);
 void witness_free(struct witness *witness);

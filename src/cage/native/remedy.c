@@ -1,7 +1,8 @@
-/* Turns the step at which a launch failed, and the host's settings, into advice. */
+#include "cage/native/remedy.h"
+
 #include <string.h>
 
-#include "cage/handle.h"
+#include "base/file.h"
 
 #define SEE_DOCTOR "run 'agent-cage doctor'"
 

@@ -1,0 +1,13 @@
+/*
+ * A command's life. Init starts it and says when its first process has ended. If others remain,
+ * the warden then counts them, and kills them if the command is to leave none. Only then is it
+ * done.
+ */
+#pragma once
+
+#include "cage/handle.h"
+
+void commands_start(struct jail *jail);
+
+/* The jail has ended. Finishes every command, with callbacks unless `quietly`. */
+void commands_end(struct jail *jail, bool quietly);

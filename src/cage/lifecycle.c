@@ -1,0 +1,119 @@
+/* A jail from its opening to its end, whatever its boundary. */
+#include <string.h>
+
+#include "cage/boundary.h"
+#include "cage/command.h"
+#include "cage/trees.h"
+
+/* Once this descriptor is closed, no writable view of /cage is left anywhere. */
+static bool fill_cage(struct jail *jail, const struct tree *files, struct error *err)
+{
+	OWNED(fd) int cage = MOVE(jail->slots[SLOT_CAGE], -1);
+	struct error cause;
+
+	if (cage >= 0 && !tree_write(jail, cage, files, &cause))
+		return error_set(err, ERR_JAIL_SETUP_FAILED, "cannot fill /cage: %s",
+				 cause.message);
+	return true;
+}
+
+bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **out,
+	       struct error *err)
+{
+	OWNED(jail) struct jail *jail = memory_new(1, sizeof(*jail));
+
+	*jail = (struct jail){ .loop = loop,
+			       .boundary = &boundaries[spec->boundary],
+			       .limits = jail_limits_resolve(spec->limits),
+			       .mode = spec->mode,
+			       .on_sighting = spec->on_sighting,
+			       .on_limit = spec->on_limit,
+			       .context = spec->context,
+			       .ports = { JAIL_GATEWAY_PORT, JAIL_TOOLS_PORT },
+			       .warden_socket = -1 };
+	memset(jail->slots, -1, sizeof(jail->slots));
+	if (!spec->probe && !jail_mode_check(spec->mode, err))
+		return false;
+	if (!jail->boundary->start(jail, spec, err) || !fill_cage(jail, spec->cage_files, err))
+		return false;
+	commands_start(jail);
+	jail->witness = jail->boundary->witness_new(jail, spec->witness);
+	*out = MOVE(jail, NULL);
+	return true;
+}
+
+static void end(struct jail *jail, bool quietly)
+{
+	if (!jail_is_alive(jail))
+		return;
+	jail->boundary->stop(jail);
+	if (quietly) {
+		jail->on_sighting = NULL;
+		jail->on_limit = NULL;
+	}
+	if (jail->witness)
+		jail->boundary->witness_stop(jail->witness);
+	commands_end(jail, quietly);
+}
+
+void jail_kill(struct jail *jail)
+{
+	end(jail, false);
+}
+
+void jail_close(struct jail *jail)
+{
+	if (!jail)
+		return;
+
+	/* Closed first, so that the kernel takes the mounts down once, as init exits. */
+	for (size_t slot = SLOT_ROOT; slot <= SLOT_TMP; slot++)
+		drop_fd(&(int){ MOVE(jail->slots[slot], -1) });
+	end(jail, true);
+	if (jail->witness)
+		jail->boundary->witness_free(jail->witness);
+	for (size_t slot = 0; slot < SLOT_COUNT; slot++)
+		drop_fd(&jail->slots[slot]);
+	drop_fd(&jail->warden_socket);
+	free(jail->lineages);
+	free(jail);
+}
+
+void jail_leave(struct jail *jail)
+{
+	if (jail_is_alive(jail) && jail->only_init && !jail->ready.in_cgroup) {
+		jail->warden = 0;
+		commands_end(jail, true);
+		/* Our exit closes it, and at that the warden ends the jail. */
+		jail->warden_socket = -1;
+	}
+	jail_close(jail);
+}
+
+bool jail_is_alive(const struct jail *jail)
+{
+	return jail->warden != 0;
+}
+
+bool jail_is_witnessed(const struct jail *jail)
+{
+	return jail->witness != NULL;
+}
+
+bool jail_relabel(struct jail *jail, uint64_t label)
+{
+	return jail->witness && jail->boundary->witness_relabel(jail->witness, label);
+}
+
+json_t *jail_layers(const struct jail *jail)
+{
+	return jail->boundary->layers(jail);
+}
+
+int jail_take_listener(struct jail *jail, unsigned port)
+{
+	for (size_t i = 0; i < WIRE_PORTS; i++)
+		if (jail->ports[i] == port)
+			return MOVE(jail->slots[SLOT_PORT + i], -1);
+	return -1;
+}

@@ -1,0 +1,9 @@
+/* The broker's side of the native boundary: namespaces, seccomp and Landlock, by the launcher. */
+#pragma once
+
+#include "cage/handle.h"
+
+/* As boundary.h describes them. */
+MUST_CHECK bool native_start(struct jail *jail, const struct jail_spec *spec, struct error *err);
+void native_stop(struct jail *jail);
+json_t *native_layers(const struct jail *jail);

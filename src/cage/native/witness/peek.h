@@ -1,0 +1,25 @@
+/* Seeing what a waiting process sees: its memory, and where its paths lead. Nothing is opened. */
+#pragma once
+
+#include "cage/native/witness/syscall.h"
+
+/* Reads its memory. Returns how many bytes could be had. */
+size_t peek_bytes(const struct syscall *waiting, uint64_t address, void *bytes, size_t size);
+/* Always ends `text` with NUL. False if the string is unreadable or does not fit. */
+bool peek_string(const struct syscall *waiting, uint64_t address, char *text, size_t size);
+
+/* Where a path leads for the process. The descriptors are O_PATH, or -1. */
+struct place {
+	int file;
+	int folder; /* if only the last name is missing, where it would be */
+	char name[256];
+	bool absent; /* as opposed to being out of our sight */
+};
+
+void drop_place(struct place *place);
+struct place peek_place(const struct syscall *waiting, struct path_arguments where,
+			const char *path, bool follow_last);
+
+/* These give a path in the jail, which the caller frees, or NULL if there is none. */
+char *peek_path_of(int fd);			   /* of a descriptor of ours */
+char *peek_program(const struct syscall *waiting); /* of the process's executable */

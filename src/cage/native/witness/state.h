@@ -1,0 +1,32 @@
+/* The inside of `struct witness`, shared by the files of this folder. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "cage/handle.h"
+
+struct watched {
+	char *path;
+	int fd; /* keeps its inode number from being used again */
+	struct stat status;
+	size_t *openers; /* the lineages that have opened it */
+	size_t opener_count;
+};
+
+struct origin {
+	size_t lineage;
+	int pid; /* as the jail sees it */
+};
+
+struct witness {
+	struct jail *jail;
+	enum jail_witness_level level;
+	struct watch *syscall_watch, *resolver_watch;
+	struct watched *watched;
+	size_t watched_count;
+	dev_t workspace_device;
+	char *workspace_path;
+	struct origin resolver_user; /* who last addressed the resolver */
+	char *last_lookup;
+	const struct syscall *starting; /* the exec that is being reported, for jail_relabel */
+};
