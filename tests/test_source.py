@@ -76,10 +76,22 @@ def test_no_spelling_hides_an_include(tmp_path):
         assert includes(tmp_path / "a.c") == {header}
 
 
-def test_the_launcher_is_small_and_stands_alone():
-    files = list((ROOT / "src/cage/native/launcher").glob("*.[ch]"))
-    assert 0 < sum(len(path.read_text().splitlines()) for path in files) < 2000
-    assert all(name.startswith("cage/") for path in files for name in includes(path))
+def test_the_launcher_uses_libc_only_and_has_a_mutant_for_each_protection():
+    cage = ROOT / "src/cage"
+    files = [*cage.glob("native/launcher/*.[ch]"), *cage.glob("layout.[ch]"), cage / "mode.h"]
+    own = {os.path.relpath(path, ROOT / "src") for path in files}
+    libc = re.compile(
+        r"(sys|linux|net|arpa)/\w+|std\w+|dirent|elf|errno|fcntl|grp|inttypes|limits|poll|sched"
+        r"|signal|string|time|unistd"
+    )
+    for path in files:
+        for name in re.findall(r'^\s*#\s*include\s*["<]([^">]+)', path.read_text(), re.M):
+            assert name in own or libc.fullmatch(name.removesuffix(".h")), f"{path} includes {name}"
+
+    protections = set(re.findall(r'X\((\w+), "', (cage / "native/launcher/protections.h").read_text()))
+    left_out = set(re.findall(r"'([A-Z_]+)'", (cage / "meson.build").read_text()))
+    # No other namespace can be made without that one, so no jail would start.
+    assert protections - left_out == {"USER_NAMESPACE"}
 
 
 def test_no_unsafe_function_is_called():

@@ -15,7 +15,7 @@
 #define KILLED_STATUS 137
 
 static const char *const constant_env[] = { "AGENT_CAGE_SANDBOX=1", ("HOME=" JAIL_HOME),
-					    "LANG=C.UTF-8", "TMPDIR=/tmp", NULL };
+					    "LANG=C.UTF-8", ("TMPDIR=" JAIL_TMP), NULL };
 
 static const char *const limit_names[LIMIT_COUNT] = { "memory", "processes", "workspace", "tmp" };
 

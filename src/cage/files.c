@@ -9,7 +9,6 @@
 #include "cage/boundary.h"
 #include "cage/file_user.h"
 
-#define WORKSPACE "/workspace"
 #define MAX_LINKS 40
 #define MAX_COMPONENTS 1024
 
@@ -46,12 +45,12 @@ bool file_failure(const char *path, struct error *err)
 	return error_set(err, ERR_FILE_ERROR, "%.300s: %m", path);
 }
 
-/* The rest of an absolute path after /workspace, or NULL if it starts somewhere else. */
+/* The rest of an absolute path after the workspace's, or NULL if it starts somewhere else. */
 static const char *after_workspace(const char *path)
 {
 	while (path[1] == '/' || (path[1] == '.' && path[2] == '/'))
 		path += path[1] == '/' ? 1 : 2;
-	return path_is_within(path, WORKSPACE) ? path + strlen(WORKSPACE) : NULL;
+	return path_is_within(path, JAIL_WORKSPACE) ? path + strlen(JAIL_WORKSPACE) : NULL;
 }
 
 struct walk {
@@ -128,7 +127,7 @@ bool jail_resolve(struct jail *jail, const char *path, char **resolved, struct e
 		inside = walk_one(&walk, jail->slots[SLOT_WORKSPACE]);
 	}
 	if (!inside)
-		return error_set(err, ERR_PATH_ESCAPE, "%.300s leads out of " WORKSPACE, path);
+		return error_set(err, ERR_PATH_ESCAPE, "%.300s leads out of " JAIL_WORKSPACE, path);
 	*resolved = walk.done.length > 0 ? buffer_take(&walk.done) : string_copy(".");
 	return true;
 }

@@ -1,5 +1,5 @@
 /*
- * The file tools' way into /workspace.
+ * The file tools' way into the workspace.
  *
  * A path is first worked out by hand, link by link, to tell an escape from a mistake. That is not
  * what keeps us safe, for a background job may change a link meanwhile: the result is then opened

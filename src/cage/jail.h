@@ -6,7 +6,7 @@
  * Hostile:  every byte, path and exit status that a workload can influence.
  * Promises: jail_open succeeds only once every layer of the mode is in place. No process of the
  *           jail outlives jail_kill, jail_close, the broker, or the wall time plus five seconds.
- *           No path is followed out of /workspace.
+ *           No path is followed out of the workspace.
  *
  * Callbacks run from the loop. They may call any function here except jail_close; only `on_done`
  * may wait for another command of the same jail.
@@ -22,6 +22,7 @@
 #include "base/loop.h"
 #include "base/tree.h"
 #include "cage/codes.h"
+#include "cage/layout.h"
 #include "cage/mode.h"
 
 #define JAIL_GATEWAY_PORT 4141
@@ -55,7 +56,7 @@ enum jail_witness_level {
 	JAIL_WITNESS_OFF,
 	JAIL_WITNESS_CALLS, /* programs, network attempts, escape-only calls */
 	JAIL_WITNESS_OPENS, /* opens of the files given to jail_watch */
-	JAIL_WITNESS_FILES, /* every open, create, rename and removal under /workspace */
+	JAIL_WITNESS_FILES, /* every open, create, rename and removal under the workspace */
 };
 
 enum jail_sighting_kind {
@@ -64,7 +65,7 @@ enum jail_sighting_kind {
 	JAIL_SAW_SYSCALL, /* call */
 	JAIL_SAW_OPEN,	  /* path, as it was given to jail_watch; program */
 	JAIL_SAW_SUMMARY, /* omitted */
-	JAIL_SAW_FILE,	  /* call, path (relative to /workspace), writes; never summarised */
+	JAIL_SAW_FILE,	  /* call, path (relative to the workspace), writes; never summarised */
 };
 
 /* Borrowed for the callback. Strings are hostile bytes, and need not be UTF-8. */
@@ -204,7 +205,7 @@ int jail_take_listener(struct jail *jail, unsigned port);
 struct jail_command {
 	const char *const *argv; /* a bare name is looked for in env's PATH, or JAIL_SEARCH_PATH */
 	const char *const *env;	 /* NAME=VALUE constants beyond the jail's four; or NULL */
-	const char *cwd;	 /* NULL for /workspace */
+	const char *cwd;	 /* NULL for the workspace */
 	const void *input;	 /* standard input, which then ends */
 	size_t input_size;
 	const int *pipes;	 /* or three pipe ends to be 0, 1 and 2; nothing is captured */
@@ -274,19 +275,19 @@ bool jail_relabel(struct jail *jail, uint64_t label);
 /* ---- The workspace ---- */
 
 /*
- * A path is relative to /workspace, or absolute as the jail sees it. Links are followed while they
- * stay inside. Any route out fails with PATH_ESCAPE, a full workspace with WORKSPACE_FULL, and
+ * A path is relative to the workspace, or absolute as the jail sees it. Links are followed while
+ * they stay inside. Any route out fails with PATH_ESCAPE, a full workspace with WORKSPACE_FULL, and
  * anything else (missing, a folder, a FIFO) with FILE_ERROR.
  */
 
-/* Copies a tree into /workspace. Call it before the first command. With a `layer`, the
+/* Copies a tree into the workspace. Call it before the first command. With a `layer`, the
  * tree must last until jail_collect. */
 MUST_CHECK bool jail_populate(struct jail *jail, const struct tree *files, struct error *err);
 
 /* Reports opens of this file, under whatever name, as JAIL_SAW_OPEN. Needs JAIL_WITNESS_OPENS. */
 MUST_CHECK bool jail_watch(struct jail *jail, const char *path, struct error *err);
 
-/* Where `path` really leads, relative to /workspace ("." for itself). It need not exist. */
+/* Where `path` really leads, relative to the workspace ("." for itself). It need not exist. */
 MUST_CHECK bool jail_resolve(struct jail *jail, const char *path, char **resolved,
 			     struct error *err);
 
@@ -303,7 +304,7 @@ MUST_CHECK bool jail_list(struct jail *jail, const char *path, size_t max_bytes,
 			  struct buffer *listing, bool *truncated, struct error *err);
 
 /*
- * Kills the jail, then reads all of /workspace into the empty tree `files`, sorted. Marked as
+ * Kills the jail, then reads all of the workspace into the empty tree `files`, sorted. Marked as
  * omitted: folders nested too deep, files with large holes, and hard links past the workspace's
  * size.
  */

@@ -18,8 +18,8 @@ endforeach
 
 core_sources += generated['numbers']
 core_sources += files(
-  'boundary.c', 'command.c', 'file_user.c', 'files.c', 'jail.c', 'layer.c', 'lifecycle.c',
-  'lineage.c', 'plan.c', 'stream.c', 'trees.c',
+  'boundary.c', 'command.c', 'file_user.c', 'files.c', 'jail.c', 'layer.c', 'layout.c',
+  'lifecycle.c', 'lineage.c', 'plan.c', 'stream.c', 'trees.c',
   'native/launcher/wire.c', 'native/native.c', 'native/remedy.c',
   'native/witness/network.c', 'native/witness/paths.c', 'native/witness/peek.c',
   'native/witness/report.c', 'native/witness/syscall.c', 'native/witness/witness.c',
@@ -38,9 +38,10 @@ endif
 
 # Static, to start fast, and so never sanitised: a sanitizer needs /proc, threads and ptrace.
 unsanitised = ['b_sanitize=none', 'b_coverage=false']
-launcher_core = static_library('launcher', generated['filters'],
-  'native/launcher/cgroup.c', 'native/launcher/confine.c', 'native/launcher/init.c', 'native/launcher/landlock.c',
-  'native/launcher/main.c', 'native/launcher/network.c', 'native/launcher/root.c', 'native/launcher/support.c',
+launcher_core = static_library('launcher', generated['filters'], 'layout.c',
+  'native/launcher/cgroup.c', 'native/launcher/check.c', 'native/launcher/confine.c',
+  'native/launcher/init.c', 'native/launcher/landlock.c', 'native/launcher/main.c',
+  'native/launcher/network.c', 'native/launcher/root.c', 'native/launcher/support.c',
   'native/launcher/warden.c', 'native/launcher/wire.c',
   c_args: libc_args,
   include_directories: includes,

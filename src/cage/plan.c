@@ -10,16 +10,6 @@
 #include "cage/native/launcher/wire.h"
 
 #define MAX_MOUNTS 64
-#define TEXT_OF(value) #value
-#define ID_TEXT(value) TEXT_OF(value)
-#define JAIL_ID ID_TEXT(JAIL_USER_ID)
-
-static const char *const system_entries[] = { "usr",   "bin",	"sbin",	 "lib",
-					      "lib32", "lib64", "libx32" };
-
-/* All that is taken from the host's /etc, or an image's. Without these, awk and cc are missing. */
-static const char *const settings[] = { "alternatives", "ld.so.cache", "os-release", "protocols",
-					"services" };
 
 /* Debian's Java does not start without these. The folders beside them may hold passwords. */
 static const char *const java_settings[] = { "security", "logging.properties" };
@@ -29,20 +19,6 @@ static const char *const image_settings[] = {
 	"ImageMagick", "R",	      "debian_version", "fonts", "ghostscript", "groff",
 	"java",	       "libreoffice", "magic",		"mime.", "papersize",	"perl",
 	"php",	       "python",      "terminfo",	"texmf"
-};
-
-static const struct {
-	const char *path;
-	const char *text;
-} made_up[] = {
-	{ "/etc/passwd", "agent:x:" JAIL_ID ":" JAIL_ID ":Agent:" JAIL_HOME ":/bin/sh\n"
-			 "nobody:x:65534:65534:Nobody:/nonexistent:/bin/false\n" },
-	{ "/etc/group", "agent:x:" JAIL_ID ":\nnogroup:x:65534:\n" },
-	{ "/etc/hosts",
-	  "127.0.0.1 localhost " JAIL_HOSTNAME "\n::1 localhost " JAIL_HOSTNAME "\n" },
-	{ "/etc/resolv.conf", "nameserver " JAIL_RESOLVER "\noptions attempts:1\n" },
-	{ "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n" },
-	{ "/etc/gitconfig", "[user]\n\tname = Agent\n\temail = agent@cage.invalid\n" },
 };
 
 /* Service accounts have these as their homes. They hold nothing private. */
@@ -61,10 +37,6 @@ static const char *const host_places[] = {
 static const char *const system_places[] = { "/proc", "/sys", "/run" };
 #define REMOVABLE_DISKS "/run/media"
 
-/* A mount may not cover one of the first, or lie in one of the second. */
-static const char *const jail_places[] = { "/usr", "/etc", "/tmp", "/cage", JAIL_HOME };
-static const char *const closed_places[] = { "/proc", "/dev", "/workspace" };
-
 struct plan {
 	struct buffer *steps;
 	size_t step_count;
@@ -80,7 +52,8 @@ static void drop_plan(struct plan *plan)
 	names_free(&plan->own);
 }
 
-static void add_step(struct plan *plan, enum wire_step kind, const char *source, const char *target)
+static void add_step(struct plan *plan, enum layout_kind kind, const char *source,
+		     const char *target)
 {
 	buffer_printf(plan->steps, "%c%c%s%c%s%c", kind, 0, source, 0, target, 0);
 	plan->step_count++;
@@ -150,7 +123,7 @@ static void add_masks(struct plan *plan, const struct names *paths, const char *
 		OWNED(str)
 		char *inside = string_format("%s%s", target, paths->items[i] + strlen(source));
 
-		add_step(plan, STEP_MASK, "", inside);
+		add_step(plan, LAYOUT_MASK, "", inside);
 	}
 }
 
@@ -180,9 +153,9 @@ static bool add_entry(struct plan *plan, const char *root, const char *target, s
 				 "%s lies in %s, which a jail must never see; move one of them",
 				 source, hidden);
 	if (S_ISLNK(status.st_mode) && readlink(source, link, sizeof(link) - 1) > 0) {
-		add_step(plan, STEP_LINK, link, target);
+		add_step(plan, LAYOUT_LINK, link, target);
 	} else if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)) {
-		add_step(plan, STEP_BIND, source, target);
+		add_step(plan, LAYOUT_BIND, source, target);
 		make_own_folders(plan, source);
 		add_masks(plan, &plan->hidden, source, target);
 		add_masks(plan, &plan->homes, source, target);
@@ -272,19 +245,37 @@ static bool add_system(struct plan *plan, const char *image, struct error *err)
 		return false;
 
 	const char *root = found ?: "";
+	bool has_etc = is_real_folder(root, "etc"); /* a link there would be followed */
 
-	for (size_t i = 0; i < COUNT_OF(made_up); i++)
-		add_step(plan, STEP_TEXT, made_up[i].text, made_up[i].path);
-	return add_entries(plan, root, "", TABLE(system_entries), err) &&
-	       (!is_real_folder(root, "etc") ||
-		add_entries(plan, root, "/etc", TABLE(settings), err)) &&
-	       (image ? add_image_extras(plan, root, err) : add_host_java(plan, err));
+	for (size_t i = 0; i < layout_row_count; i++) {
+		const struct layout_row *row = &layout_rows[i];
+
+		if (row->kind == LAYOUT_SYSTEM && (has_etc || !path_is_within(row->path, "/etc")) &&
+		    !add_entry(plan, root, row->path, err))
+			return false;
+	}
+	return image ? add_image_extras(plan, root, err) : add_host_java(plan, err);
 }
 
 static const char *system_place_of(const char *path)
 {
 	return path_is_within(path, REMOVABLE_DISKS) ? NULL
 						     : first_holding(path, TABLE(system_places));
+}
+
+/* The path of the layout that a mount at `target` would cover or change, or NULL. */
+static const char *reserved_path_at(const char *target)
+{
+	for (size_t i = 0; i < layout_row_count; i++) {
+		const struct layout_row *row = &layout_rows[i];
+		bool covers = path_is_within(row->path, target);
+		bool lies_in = path_is_within(target, row->path);
+
+		if ((covers && row->reserve != RESERVE_NOTHING) ||
+		    (lies_in && row->reserve == RESERVE_TREE))
+			return row->path;
+	}
+	return NULL;
 }
 
 static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct error *err)
@@ -316,15 +307,14 @@ static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct 
 			"final '/'",
 			target);
 
-	const char *taken = first_held(target, TABLE(jail_places))
-				    ?: first_holding(target, TABLE(closed_places));
+	const char *taken = reserved_path_at(target);
 
 	if (taken)
 		return error_set(
 			err, ERR_BAD_MOUNT,
 			"a mount at %s would change the jail's own %s; choose another target",
 			target, taken);
-	add_step(plan, STEP_BIND, source, target);
+	add_step(plan, LAYOUT_BIND, source, target);
 	return true;
 }
 
@@ -341,7 +331,7 @@ bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error 
 		if (!add_mount(&plan, &spec->mounts[i], err))
 			return false;
 	if (spec->layer)
-		add_step(&plan, STEP_LAYER, spec->layer, "/workspace");
+		add_step(&plan, LAYOUT_LAYER, spec->layer, JAIL_WORKSPACE);
 	if (plan.step_count > WIRE_MAX_STEPS)
 		return error_set(err, ERR_BAD_MOUNT, "the root would have more than %d parts",
 				 WIRE_MAX_STEPS);

@@ -69,12 +69,13 @@ static const char try_no_network[] =
 	"fi\n";
 
 static const char try_unittest[] =
-	"cd /tmp; printf '%s\\n' 'import unittest' 'class T(unittest.TestCase):' \\\n"
+	"cd " JAIL_TMP "; printf '%s\\n' 'import unittest' 'class T(unittest.TestCase):' \\\n"
 	"  '  def test(self): open(\"tested\", \"w\").close()' >test_contract.py\n"
 	"python3 -m unittest && [ -e tested ]\n";
 
-static const char try_writing[] = "echo kept >/workspace/trial\n";
-static const char try_reading[] = "read -r word </workspace/trial && [ \"$word\" = kept ]\n";
+static const char try_writing[] = "echo kept >" JAIL_WORKSPACE "/trial\n";
+static const char try_reading[] =
+	"read -r word <" JAIL_WORKSPACE "/trial && [ \"$word\" = kept ]\n";
 
 /* The kernel rounds a size up to whole pages, which are 64 KiB at most. */
 static const char try_scratch[] =
@@ -113,7 +114,8 @@ static const struct trial {
 	[CLAIM_MISSING] = { "there is no command ", "", try_missing },
 	[CLAIM_NO_NETWORK] = { "there is no network", "", try_no_network },
 	[CLAIM_UNITTEST] = { "python3 -m unittest runs tests", "", try_unittest },
-	[CLAIM_WORKSPACE] = { "/workspace is writable and lasts", "", try_writing, try_reading },
+	[CLAIM_WORKSPACE] = { JAIL_WORKSPACE " is writable and lasts", "", try_writing,
+			      try_reading },
 	[CLAIM_SCRATCH] = { "there is scratch space at ", " bytes", try_scratch },
 	[CLAIM_READ_ONLY] = { "everything is read-only but [", "]", try_read_only },
 };
@@ -204,8 +206,8 @@ bool contract_try_falsehoods(struct loop *loop, const struct jail_spec *spec, js
 {
 	static const struct claim falsehoods[] = {
 		{ CLAIM_OS, "no such system" },	    { CLAIM_COMMAND, "no-such-command" },
-		{ CLAIM_MODULE, "no_such_module" }, { CLAIM_SCRATCH, "/tmp 1" },
-		{ CLAIM_READ_ONLY, "/tmp" },
+		{ CLAIM_MODULE, "no_such_module" }, { CLAIM_SCRATCH, JAIL_TMP " 1" },
+		{ CLAIM_READ_ONLY, JAIL_TMP },
 	};
 	OWNED(json) json_t *list = json_array();
 	OWNED(jail) struct jail *jail = NULL;

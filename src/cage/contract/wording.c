@@ -114,28 +114,45 @@ static void add_network(struct wording *wording, const json_t *facts)
 	buffer_add_char(&wording->text, '\n');
 }
 
+/* Appends "a, b and c". */
+static void add_series(struct buffer *text, const char *const *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (i > 0)
+			buffer_add_text(text, i + 1 < count ? ", " : " and ");
+		buffer_add_text(text, words[i]);
+	}
+}
+
 static void add_folders(struct wording *wording, const struct jail_spec *spec)
 {
-	static const char *const scratch[] = { "/tmp", "/dev/shm", JAIL_HOME };
 	uint64_t bytes = jail_limits_resolve(spec->limits).tmp_bytes;
 	OWNED(buffer) struct buffer writable = { 0 };
+	const char *scratch[LAYOUT_MAX_ROWS];
+	size_t count = 0;
 
-	buffer_printf(
-		&wording->text,
-		"- /workspace is writable and lasts between commands. %s are scratch space of "
-		"%s each. Everything else%s is read-only.\n",
-		spec->scratch_home ? "/tmp, /dev/shm and home" : "/tmp and /dev/shm",
-		units_format_size((int64_t)bytes).text,
-		spec->scratch_home ? "" : ", home included,");
 	claim(wording, CLAIM_WORKSPACE, "");
-	buffer_add_text(&writable, "/workspace");
-	for (size_t i = 0; i < COUNT_OF(scratch) - !spec->scratch_home; i++) {
-		OWNED(str) char *subject = string_format("%s of %" PRIu64, scratch[i], bytes);
+	buffer_add_text(&writable, JAIL_WORKSPACE);
+	for (size_t i = 0; i < layout_row_count; i++) {
+		const struct layout_row *row = &layout_rows[i];
+
+		if (row->kind != LAYOUT_SCRATCH || !layout_row_applies(row, spec->scratch_home))
+			continue;
+
+		OWNED(str) char *subject = string_format("%s of %" PRIu64, row->path, bytes);
 
 		claim(wording, CLAIM_SCRATCH, subject);
-		buffer_printf(&writable, " %s", scratch[i]);
+		buffer_printf(&writable, " %s", row->path);
+		scratch[count++] = string_is(row->path, JAIL_HOME) ? "home" : row->path;
 	}
 	claim(wording, CLAIM_READ_ONLY, buffer_text(&writable));
+	buffer_add_text(&wording->text,
+			"- " JAIL_WORKSPACE " is writable and lasts between commands. ");
+	add_series(&wording->text, scratch, count);
+	buffer_printf(&wording->text,
+		      " are scratch space of %s each. Everything else%s is read-only.\n",
+		      units_format_size((int64_t)bytes).text,
+		      spec->scratch_home ? "" : ", home included,");
 }
 
 bool wording_get(struct loop *loop, const struct jail_spec *spec, enum facts_age age,

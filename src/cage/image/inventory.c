@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cage/image/codes.h"
-#include "cage/mode.h"
+#include "cage/layout.h"
 
 #define DPKG "var/lib/dpkg/"
 #define DPKG_FILE_MAX_BYTES (64 * MIB)

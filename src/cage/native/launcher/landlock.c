@@ -39,6 +39,11 @@ struct ruleset {
 	uint64_t scopes;
 };
 
+struct __attribute__((packed)) path_rule {
+	uint64_t rights;
+	int32_t fd;
+};
+
 static const struct {
 	int abi;
 	struct ruleset adds;
@@ -50,30 +55,24 @@ static const struct {
 	{ 9, { .file_rights = CONNECT_UNIX } },
 };
 
-static const struct {
-	const char *path;
-	enum right rights;
-	bool needs_private_root; /* on the host, this path is someone else's */
-} grants[] = {
-	{ ".", OWN, false },
-	{ "/proc", READ, false },
-	{ "/dev/null", USE_DEVICE, false },
-	{ "/dev/zero", USE_DEVICE, false },
-	{ "/dev/urandom", READ, false },
-	{ "/", READ_DIR, true },
-	{ "/dev", USE_DEVICE, true },
-	{ "/dev/shm", OWN, true },
-	{ "/tmp", OWN, true },
-	{ "/etc", READ, true },
-	{ "/cage", RUN, true },
+static const enum right rights_for[] = {
+	[ACCESS_LIST] = READ_DIR,     [ACCESS_READ] = READ, [ACCESS_RUN] = RUN,
+	[ACCESS_DEVICE] = USE_DEVICE, [ACCESS_OWN] = OWN,
 };
 
-static void grant(int ruleset, uint64_t handled, const char *path, uint64_t rights)
+/* Where the row lies for us. NULL if we have no root of our own, and the path is the host's. */
+static const char *path_of(const struct launch *launch, const struct layout_row *row)
 {
-	struct __attribute__((packed)) {
-		uint64_t rights;
-		int32_t fd;
-	} rule = { rights & handled, must(open(path, O_PATH | O_CLOEXEC), "open", path) };
+	if (protects(launch, PRIVATE_ROOT) || row->same_on_host)
+		return row->path;
+	if (row->kind == LAYOUT_WORKSPACE)
+		return ".";
+	return row->kind == LAYOUT_BIND ? row->source : NULL;
+}
+
+static void grant(int ruleset, const char *path, uint64_t rights)
+{
+	struct path_rule rule = { rights, must(open(path, O_PATH | O_CLOEXEC), "open", path) };
 	struct stat info;
 
 	must(fstat(rule.fd, &info), "inspect", path);
@@ -86,7 +85,6 @@ static void grant(int ruleset, uint64_t handled, const char *path, uint64_t righ
 
 void landlock_prepare(struct launch *launch)
 {
-	bool private_root = protects(launch, PRIVATE_ROOT);
 	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_FOR_ABI);
 	struct ruleset handled = { 0 };
 
@@ -102,15 +100,13 @@ void landlock_prepare(struct launch *launch)
 	int ruleset = must(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
 			   "make", "a Landlock ruleset");
 
-	for (size_t i = 0; i < COUNT_OF(grants); i++)
-		if (private_root || !grants[i].needs_private_root)
-			grant(ruleset, handled.file_rights, grants[i].path, grants[i].rights);
-	if (private_root && launch->setup.scratch_home)
-		grant(ruleset, handled.file_rights, JAIL_HOME, OWN);
-	for (const struct step *s = launch->steps; s < launch->steps + launch->step_count; s++)
-		if (s->kind == STEP_BIND)
-			grant(ruleset, handled.file_rights, private_root ? s->target : s->source,
-			      RUN);
+	for (size_t i = 0; i < launch->row_count; i++) {
+		const struct layout_row *row = &launch->rows[i];
+		const char *path = path_of(launch, row);
+
+		if (path && row->access != ACCESS_NO_MORE)
+			grant(ruleset, path, rights_for[row->access] & handled.file_rights);
+	}
 	launch->handover.ruleset = ruleset;
 	launch->handover.landlock_abi = (uint32_t)abi;
 }

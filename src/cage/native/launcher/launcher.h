@@ -5,7 +5,8 @@
  *        \       |
  *         `---- init         process 1: makes the network, confines itself (confine.c), then
  *               /  \         starts commands on request (init.c)
- *         builder  commands  the builder makes the root (root.c), and ends before any command
+ *         builder  commands  the builder makes the root (root.c), checks it (check.c) and writes
+ *                            the Landlock rules, all from cage/layout.c. It ends before any command
  *
  * Init is confined once, and commands inherit that, so starting one costs a fork and an exec. The
  * warden is out of the workload's reach and needs nothing from the broker, so the limits hold when
@@ -20,20 +21,17 @@
  */
 #pragma once
 
+#include <stdio.h>
 #include <stdnoreturn.h>
 
+#include "cage/layout.h"
 #include "cage/native/launcher/protections.h"
 #include "cage/native/launcher/wire.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define EXIT_SETUP_FAILED 97
 
-struct step {
-	enum wire_step kind;
-	const char *source;
-	const char *target;
-	int tree; /* for STEP_BIND: the detached copy of the source */
-};
+#define MAX_ROWS (LAYOUT_MAX_ROWS + WIRE_MAX_STEPS)
 
 /* What the builder hands to init, and init to the warden. The numbers are valid in all. */
 struct handover {
@@ -48,8 +46,8 @@ struct launch {
 	uint32_t protections;
 	const char *bare_workspace;
 	const char *delegated_cgroup;
-	struct step steps[WIRE_MAX_STEPS];
-	size_t step_count;
+	struct layout_row rows[MAX_ROWS]; /* the layout's that apply, then the broker's steps */
+	size_t row_count;
 	bool from_host_root;
 	uid_t host_uid;
 	gid_t host_gid;
@@ -84,10 +82,13 @@ void close_all_but(int kept);
 uint64_t now_ms(void);
 
 /* The builder's life, in order. */
-void root_open_sources(struct launch *launch);
+void root_open_sources(const struct launch *launch);
 void root_build(struct launch *launch);
-void root_check_mounts(const struct launch *launch);
+void check_mounts(const struct launch *launch);
 void landlock_prepare(struct launch *launch);
+
+/* The work of check_mounts, on a list in the form of /proc/self/mounts. */
+void check_mount_list(const struct launch *launch, FILE *list);
 
 /* Init's life, in order. The builder has ended before confine_finish. */
 void network_set_up(struct launch *launch);

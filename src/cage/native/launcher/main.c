@@ -19,14 +19,30 @@
 #include "cage/native/launcher/launcher.h"
 
 /* Init is born in the first namespaces, which the builder shares. It makes the others meanwhile. */
-#define IF_PROTECTED(id, flag) (protects(launch, id) ? (flag) : 0)
-#define FIRST_NAMESPACES                                                                           \
-	(IF_PROTECTED(USER_NAMESPACE, CLONE_NEWUSER) | IF_PROTECTED(PID_NAMESPACE, CLONE_NEWPID) | \
-	 IF_PROTECTED(CGROUP_NAMESPACE, CLONE_NEWCGROUP) |                                         \
-	 IF_PROTECTED(PRIVATE_ROOT, CLONE_NEWNS))
-#define OTHER_NAMESPACES                                 \
-	(IF_PROTECTED(NETWORK_NAMESPACE, CLONE_NEWNET) | \
-	 IF_PROTECTED(IPC_NAMESPACE, CLONE_NEWIPC) | IF_PROTECTED(UTS_NAMESPACE, CLONE_NEWUTS))
+#define FIRST_NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWCGROUP | CLONE_NEWNS)
+
+/* The flags of clone(2) for all the namespaces that this jail has. */
+static int namespaces_of(const struct launch *launch)
+{
+	static const struct {
+		uint32_t protection;
+		int flag;
+	} namespaces[] = {
+		{ PROTECTION_BIT(USER_NAMESPACE), CLONE_NEWUSER },
+		{ PROTECTION_BIT(PID_NAMESPACE), CLONE_NEWPID },
+		{ PROTECTION_BIT(CGROUP_NAMESPACE), CLONE_NEWCGROUP },
+		{ PROTECTION_BIT(PRIVATE_ROOT), CLONE_NEWNS },
+		{ PROTECTION_BIT(NETWORK_NAMESPACE), CLONE_NEWNET },
+		{ PROTECTION_BIT(IPC_NAMESPACE), CLONE_NEWIPC },
+		{ PROTECTION_BIT(UTS_NAMESPACE), CLONE_NEWUTS },
+	};
+	int flags = 0;
+
+	for (size_t i = 0; i < COUNT_OF(namespaces); i++)
+		if (launch->protections & namespaces[i].protection)
+			flags |= namespaces[i].flag;
+	return flags;
+}
 
 static void receive_setup(struct launch *launch)
 {
@@ -44,6 +60,26 @@ static void receive_setup(struct launch *launch)
 	launch->delegated_cgroup = strings[1];
 }
 
+static void take_layout(struct launch *launch)
+{
+	for (size_t i = 0; i < layout_row_count; i++)
+		if (layout_row_applies(&layout_rows[i], launch->setup.scratch_home))
+			launch->rows[launch->row_count++] = layout_rows[i];
+}
+
+static struct layout_row row_from_step(char *const *strings)
+{
+	struct layout_row row = { .kind = (enum layout_kind)strings[0][0],
+				  .source = strings[1],
+				  .path = strings[2] };
+
+	if (row.kind == LAYOUT_BIND)
+		row.access = ACCESS_RUN;
+	else if (row.kind != LAYOUT_LINK && row.kind != LAYOUT_MASK && row.kind != LAYOUT_LAYER)
+		fail("unknown step for %s", row.path);
+	return row;
+}
+
 static void receive_steps(struct launch *launch)
 {
 	static char message[WIRE_MAX_BYTES];
@@ -53,9 +89,8 @@ static void receive_steps(struct launch *launch)
 
 	if (count == 0 || count % 3 != 0)
 		fail("the launcher got no plan of the root");
-	for (char **step = strings; *step; step += 3)
-		launch->steps[launch->step_count++] =
-			(struct step){ (enum wire_step)step[0][0], step[1], step[2], -1 };
+	for (size_t i = 0; i < count; i += 3)
+		launch->rows[launch->row_count++] = row_from_step(&strings[i]);
 }
 
 static bool set_for_init(const struct launch *launch, const char *file, const char *text)
@@ -102,11 +137,12 @@ static void become_jail_user(const struct launch *launch)
 static noreturn void run_builder(struct launch *launch)
 {
 	die_with_warden(launch);
+	take_layout(launch);
 	receive_steps(launch);
 	root_open_sources(launch); /* while we can still walk the operator's folders */
 	become_jail_user(launch);
 	root_build(launch);
-	root_check_mounts(launch);
+	check_mounts(launch);
 	if (protects(launch, LANDLOCK))
 		landlock_prepare(launch);
 	must(write(launch->handover.slots[SLOT_INIT], &launch->handover, sizeof(launch->handover)),
@@ -148,7 +184,7 @@ static noreturn void run_init(struct launch *launch)
 	if (builder == 0)
 		run_builder(launch);
 	move_to_another_processor(builder);
-	must(unshare(OTHER_NAMESPACES), "create", "namespaces");
+	must(unshare(namespaces_of(launch) & ~FIRST_NAMESPACES), "create", "namespaces");
 	if (protects(launch, UTS_NAMESPACE))
 		must(sethostname(JAIL_HOSTNAME, strlen(JAIL_HOSTNAME)), "set", "the host name");
 	network_set_up(launch);
@@ -161,7 +197,8 @@ static noreturn void run_init(struct launch *launch)
 
 static void start_init(struct launch *launch)
 {
-	long flags = FIRST_NAMESPACES | CLONE_FILES | CLONE_PIDFD | SIGCHLD;
+	long flags =
+		(namespaces_of(launch) & FIRST_NAMESPACES) | CLONE_FILES | CLONE_PIDFD | SIGCHLD;
 
 	/* Not clone3, which container runtimes refuse. The first three arguments are portable. */
 	launch->init = (pid_t)syscall(SYS_clone, flags, NULL, &launch->init_pidfd, NULL, NULL);
@@ -175,8 +212,7 @@ static void start_init(struct launch *launch)
 		map_id(launch, "uid_map", launch->host_uid);
 		map_id(launch, "gid_map", launch->host_gid);
 	}
-	/* If the host runs out of memory that no limit counts, the jail goes and the broker stays.
-	 */
+	/* If memory that no limit counts runs out, the jail goes and the broker stays. */
 	(void)set_for_init(launch, "oom_score_adj", "1000");
 	cgroup_enter(launch);
 	must(write(launch->warden_end, "", 1), "release", "init");
@@ -245,26 +281,30 @@ static int detach(const struct launch *launch)
 	must(prctl(PR_SET_CHILD_SUBREAPER, 1), "become", "a reaper");
 	(void)signal(SIGCHLD, SIG_DFL);
 	(void)sigemptyset(&handled);
-	for (const int *each = (int[]){ SIGTERM, SIGINT, SIGHUP, SIGPIPE, 0 }; *each; each++)
-		(void)sigaddset(&handled, *each);
+	(void)sigaddset(&handled, SIGTERM);
+	(void)sigaddset(&handled, SIGINT);
+	(void)sigaddset(&handled, SIGHUP);
+	(void)sigaddset(&handled, SIGPIPE);
 	(void)sigprocmask(SIG_BLOCK, &handled, NULL);
-	(void)sigdelset(&handled, SIGPIPE);
+	(void)sigdelset(&handled, SIGPIPE); /* only blocked */
 	return must(signalfd(-1, &handled, SFD_CLOEXEC), "watch", "signals");
 }
 
 /* musl leaves RELRO to a dynamic linker, and there is none. Our ELF header is at our base. */
 static void protect_relocations(void)
 {
-	extern Elf64_Ehdr self __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-	const Elf64_Phdr *parts = (void *)((char *)&self + self.e_phoff);
-	const uint64_t pages = -(uint64_t)getpagesize();
+	extern char base[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+	const Elf64_Ehdr *header = (void *)base;
+	const Elf64_Phdr *parts = (void *)(base + header->e_phoff);
+	const uint64_t page_mask = ~((uint64_t)getpagesize() - 1);
 
-	for (const Elf64_Phdr *part = parts; part < parts + self.e_phnum; part++)
-		if (part->p_type == PT_GNU_RELRO)
-			(void)mprotect((char *)&self + (part->p_vaddr & pages),
-				       ((part->p_vaddr + part->p_memsz) & pages) -
-					       (part->p_vaddr & pages),
-				       PROT_READ);
+	for (size_t i = 0; i < header->e_phnum; i++) {
+		uint64_t start = parts[i].p_vaddr & page_mask;
+		uint64_t end = (parts[i].p_vaddr + parts[i].p_memsz) & page_mask;
+
+		if (parts[i].p_type == PT_GNU_RELRO)
+			(void)mprotect(base + start, end - start, PROT_READ);
+	}
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-/* The jail's file system: an empty tmpfs, filled from the broker's steps, then made the root. */
+/* The jail's file system: an empty tmpfs, filled with the layout's rows, then made the root. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -18,22 +18,18 @@
 #define STAGE "/dev"
 #define DETACH 2 /* MNT_DETACH: its header clashes with linux/mount.h in some C libraries */
 
-static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
-				       "/dev/random", "/dev/urandom", "/dev/tty" };
+#define BYTES_PER_INODE 4096
+#define SPARE_INODES 256
+#define TERMINAL_OPTIONS "newinstance,ptmxmode=0666,mode=0620,max=64"
 
-static const char *const folders[] = { "dev",  "dev/pts", "dev/shm",   "proc",	     "tmp",
-				       "cage", "home",	  "workspace", &JAIL_HOME[1] };
+/* For each row that comes from the host: the detached copy of its source. */
+static int source_trees[MAX_ROWS];
 
-static const struct step fixed_steps[] = {
-	{ STEP_LINK, "/proc/self/fd", "/dev/fd", -1 },
-	{ STEP_LINK, "/proc/self/fd/0", "/dev/stdin", -1 },
-	{ STEP_LINK, "/proc/self/fd/1", "/dev/stdout", -1 },
-	{ STEP_LINK, "/proc/self/fd/2", "/dev/stderr", -1 },
-	{ STEP_LINK, "pts/ptmx", "/dev/ptmx", -1 },
-	{ STEP_MASK, "", "/proc/keys", -1 }, /* lists the operator's keyrings */
-};
-
-static int device_trees[COUNT_OF(devices)];
+/* While we build, the new root is the current folder. */
+static const char *staged(const char *path)
+{
+	return path + 1;
+}
 
 static int open_without_links(const char *path)
 {
@@ -65,16 +61,19 @@ static int copy_tree(const struct launch *launch, const char *path, uint64_t mor
 	return tree;
 }
 
-void root_open_sources(struct launch *launch)
+void root_open_sources(const struct launch *launch)
 {
 	if (!protects(launch, PRIVATE_ROOT))
 		return;
 	must(syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "make private", "/");
-	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		device_trees[i] = copy_tree(launch, devices[i], MOUNT_ATTR_NOEXEC);
-	for (struct step *step = launch->steps; step < launch->steps + launch->step_count; step++)
-		if (step->kind == STEP_BIND || step->kind == STEP_LAYER)
-			step->tree = copy_tree(launch, step->source, MOUNT_ATTR_NODEV);
+	for (size_t i = 0; i < launch->row_count; i++) {
+		const struct layout_row *row = &launch->rows[i];
+
+		if (row->kind == LAYOUT_DEVICE)
+			source_trees[i] = copy_tree(launch, row->path, MOUNT_ATTR_NOEXEC);
+		else if (row->kind == LAYOUT_BIND || row->kind == LAYOUT_LAYER)
+			source_trees[i] = copy_tree(launch, row->source, MOUNT_ATTR_NODEV);
+	}
 }
 
 /* Opens `target` in the new root, making it and the folders above it. No link is followed. */
@@ -84,7 +83,7 @@ static int make_target(const char *target, mode_t type)
 	char *rest = path;
 	int here = must(open(".", O_PATH | O_CLOEXEC), "open", "the new root");
 
-	(void)snprintf(path, sizeof(path), "%s", target + 1);
+	(void)snprintf(path, sizeof(path), "%s", staged(target));
 	for (char *name; (name = strsep(&rest, "/"));) {
 		bool is_folder = rest || type == S_IFDIR;
 		int made = is_folder ? mkdirat(here, name, 0755)
@@ -128,125 +127,184 @@ static void mask(const struct launch *launch, const char *target)
 	struct stat info;
 
 	/* What the jail's user cannot reach needs no cover. */
-	if (lstat(target + 1, &info) < 0) {
+	if (lstat(staged(target), &info) < 0) {
 		if (errno != ENOENT && errno != EACCES)
 			fail("cannot mask %s: %m", target);
 	} else if (S_ISDIR(info.st_mode)) {
-		mount_new("tmpfs", target + 1, MS_RDONLY | MS_NODEV, "mode=0555");
+		mount_new("tmpfs", staged(target), MS_RDONLY | MS_NODEV, "mode=0555");
 	} else {
 		attach(copy_tree(launch, "dev/null", MOUNT_ATTR_NODEV), target);
 	}
 }
 
-/* Inodes are bounded too, because empty files take kernel memory that the size does not count. */
-static int mount_scratch(const struct launch *launch, const char *path, uint64_t bytes, mode_t mode)
+static void make_folder(const char *path)
 {
+	if (mkdir(staged(path), 0755) < 0 && errno != EEXIST)
+		fail("cannot make %s in the jail: %m", path);
+}
+
+static int open_folder(const char *path)
+{
+	return must(open(staged(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open", path);
+}
+
+/* Inodes are bounded too, because empty files take kernel memory that the size does not count. */
+static void mount_tmpfs(const struct launch *launch, const struct layout_row *row, uint64_t bytes)
+{
+	uint64_t inodes = bytes / BYTES_PER_INODE + SPARE_INODES;
 	char options[96];
-	int length = snprintf(options, sizeof(options), "mode=%o", mode);
 
 	if (protects(launch, DISK_LIMIT))
-		(void)snprintf(options + length, sizeof(options) - (size_t)length,
-			       ",size=%" PRIu64 ",nr_inodes=%" PRIu64, bytes, bytes / 4096 + 256);
-	mount_new("tmpfs", path, MS_NODEV, options);
-	return must(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open", path);
+		(void)snprintf(options, sizeof(options),
+			       "mode=%o,size=%" PRIu64 ",nr_inodes=%" PRIu64, row->mode, bytes,
+			       inodes);
+	else
+		(void)snprintf(options, sizeof(options), "mode=%o", row->mode);
+	make_folder(row->path);
+	mount_new("tmpfs", staged(row->path), MS_NODEV, options);
+}
+
+static void mount_workspace(struct launch *launch, const struct layout_row *row)
+{
+	mount_tmpfs(launch, row, launch->setup.workspace_bytes);
+	launch->handover.slots[SLOT_WORKSPACE] = open_folder(row->path);
+}
+
+/* The broker watches how full the temporary folder is. */
+static void mount_scratch(struct launch *launch, const struct layout_row *row)
+{
+	mount_tmpfs(launch, row, launch->setup.tmp_bytes);
+	if (strcmp(row->path, JAIL_TMP) == 0)
+		launch->handover.slots[SLOT_TMP] = open_folder(row->path);
+}
+
+static void mount_proc(struct launch *launch, const char *path)
+{
+	if (!protects(launch, PID_NAMESPACE)) {
+		attach(copy_tree(launch, "/proc", MOUNT_ATTR_NODEV), path);
+		return;
+	}
+	make_folder(path);
+	if (syscall(SYS_mount, "proc", staged(path), "proc",
+		    MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+		fail("cannot mount a fresh proc at %s: %m", path);
+	launch->handover.proc = open_folder(path);
+}
+
+/* The broker gets a view that stays writable when the root no longer is. */
+static void make_cage(struct launch *launch, const char *path)
+{
+	const unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC;
+
+	make_folder(path);
+	if (launch->setup.wants_cage)
+		launch->handover.slots[SLOT_CAGE] =
+			must(syscall(SYS_open_tree, AT_FDCWD, staged(path), flags), "open", path);
+}
+
+static void make_text(const char *path, const char *text)
+{
+	(void)close(make_target(path, S_IFREG));
+	if (!write_text(AT_FDCWD, staged(path), text))
+		fail("cannot write %s: %m", path);
+}
+
+static const struct layout_row *workspace_row(const struct launch *launch)
+{
+	for (size_t i = 0; i < launch->row_count; i++)
+		if (launch->rows[i].kind == LAYOUT_WORKSPACE)
+			return &launch->rows[i];
+	fail("the layout has no workspace");
 }
 
 /*
  * Changes go to the workspace's own tmpfs, which the overlay then covers. That needs attributes on
  * tmpfs (Linux 6.6). Without them a fresh tmpfs covers it instead, and the broker copies the files.
  */
-static void overlay(struct launch *launch, int layer)
+static void overlay_workspace(struct launch *launch, int layer)
 {
-	static const char options[] = "userxattr,lowerdir=workspace/lower,upperdir=workspace/upper,"
-				      "workdir=workspace/work";
+	const struct layout_row *workspace = workspace_row(launch);
+	char lower[NAME_MAX], upper[NAME_MAX], work[NAME_MAX], options[4 * NAME_MAX];
 	int *slots = launch->handover.slots;
 
-	attach(layer, "/workspace/lower");
-	(void)close(make_target("/workspace/work", S_IFDIR));
+	(void)snprintf(lower, sizeof(lower), "%s/lower", workspace->path);
+	(void)snprintf(upper, sizeof(upper), "%s/upper", workspace->path);
+	(void)snprintf(work, sizeof(work), "%s/work", workspace->path);
+	(void)snprintf(options, sizeof(options), "userxattr,lowerdir=%s,upperdir=%s,workdir=%s",
+		       staged(lower), staged(upper), staged(work));
+	attach(layer, lower);
+	make_folder(work);
+	make_folder(upper);
 	(void)close(slots[SLOT_WORKSPACE]);
 
-	int changes = make_target("/workspace/upper", S_IFDIR);
+	int changes = open_folder(upper);
+	bool has_attributes = setxattr(staged(work), "user.probe", "", 0, 0) == 0;
 
-	if (setxattr("workspace/work", "user.probe", "", 0, 0) == 0 &&
-	    syscall(SYS_mount, "overlay", "workspace", "overlay", MS_NOSUID | MS_NODEV, options) ==
-		    0) {
+	if (has_attributes && syscall(SYS_mount, "overlay", staged(workspace->path), "overlay",
+				      MS_NOSUID | MS_NODEV, options) == 0) {
 		slots[SLOT_CHANGES] = changes;
-		slots[SLOT_WORKSPACE] =
-			must(open("workspace", O_RDONLY | O_CLOEXEC), "open", "/workspace");
-		return;
-	}
-	(void)close(changes);
-	slots[SLOT_WORKSPACE] =
-		mount_scratch(launch, "workspace", launch->setup.workspace_bytes, 0755);
-}
-
-static void apply(struct launch *launch, const struct step *step)
-{
-	switch (step->kind) {
-	case STEP_BIND:
-		attach(step->tree, step->target);
-		break;
-	case STEP_LINK:
-		must(symlink(step->source, step->target + 1), "make the link", step->target);
-		break;
-	case STEP_TEXT:
-		(void)close(make_target(step->target, S_IFREG));
-		if (!write_text(AT_FDCWD, step->target + 1, step->source))
-			fail("cannot write %s: %m", step->target);
-		break;
-	case STEP_LAYER:
-		overlay(launch, step->tree);
-		break;
-	case STEP_MASK:
-		if (protects(launch, MASKS))
-			mask(launch, step->target);
-		break;
-	default:
-		fail("unknown step for %s", step->target);
-	}
-}
-
-static void mount_fixed(struct launch *launch)
-{
-	const struct wire_setup *setup = &launch->setup;
-	struct handover *out = &launch->handover;
-
-	out->slots[SLOT_WORKSPACE] =
-		mount_scratch(launch, "workspace", setup->workspace_bytes, 0755);
-	out->slots[SLOT_TMP] = mount_scratch(launch, "tmp", setup->tmp_bytes, 01777);
-	(void)close(mount_scratch(launch, "dev/shm", setup->tmp_bytes, 01777));
-	if (setup->scratch_home)
-		(void)close(mount_scratch(launch, &JAIL_HOME[1], setup->tmp_bytes, 0700));
-	mount_new("devpts", "dev/pts", MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620,max=64");
-	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		attach(device_trees[i], devices[i]);
-	if (protects(launch, PID_NAMESPACE)) {
-		mount_new("proc", "proc", MS_RDONLY | MS_NODEV | MS_NOEXEC, NULL);
-		out->proc = must(open("proc", O_RDONLY | O_CLOEXEC), "open", "/proc");
+		slots[SLOT_WORKSPACE] = open_folder(workspace->path);
 	} else {
-		attach(copy_tree(launch, "/proc", MOUNT_ATTR_NODEV), "/proc");
+		(void)close(changes);
+		mount_workspace(launch, workspace);
+	}
+}
+
+static void make_row(struct launch *launch, const struct layout_row *row, int source_tree)
+{
+	switch (row->kind) {
+	case LAYOUT_ROOT:
+		mount_new("tmpfs", STAGE, MS_NODEV, "mode=0755");
+		must(chdir(STAGE), "enter", "the new root");
+		break;
+	case LAYOUT_FOLDER:
+		make_folder(row->path);
+		break;
+	case LAYOUT_CAGE:
+		make_cage(launch, row->path);
+		break;
+	case LAYOUT_WORKSPACE:
+		mount_workspace(launch, row);
+		break;
+	case LAYOUT_SCRATCH:
+		mount_scratch(launch, row);
+		break;
+	case LAYOUT_PROC:
+		mount_proc(launch, row->path);
+		break;
+	case LAYOUT_TERMINALS:
+		make_folder(row->path);
+		mount_new("devpts", staged(row->path), MS_NOEXEC, TERMINAL_OPTIONS);
+		break;
+	case LAYOUT_DEVICE:
+	case LAYOUT_BIND:
+		attach(source_tree, row->path);
+		break;
+	case LAYOUT_TEXT:
+		make_text(row->path, row->source);
+		break;
+	case LAYOUT_SYSTEM: /* the broker's steps stand for it */
+		break;
+	case LAYOUT_LINK:
+		must(symlink(row->source, staged(row->path)), "make the link", row->path);
+		break;
+	case LAYOUT_MASK:
+		if (protects(launch, MASKS))
+			mask(launch, row->path);
+		break;
+	case LAYOUT_LAYER:
+		overlay_workspace(launch, source_tree);
+		break;
 	}
 }
 
 static void enter_private_root(struct launch *launch)
 {
-	mount_new("tmpfs", STAGE, MS_NODEV, "mode=0755");
-	must(chdir(STAGE), "enter", "the new root");
-	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		must(mkdir(folders[i], 0755), "make", folders[i]);
-	if (launch->setup.wants_cage)
-		launch->handover.slots[SLOT_CAGE] =
-			must(syscall(SYS_open_tree, AT_FDCWD, "cage",
-				     OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC),
-			     "open", "/cage");
-	mount_fixed(launch);
-	for (size_t i = 0; i < COUNT_OF(fixed_steps); i++)
-		apply(launch, &fixed_steps[i]);
-	for (size_t i = 0; i < launch->step_count; i++)
-		apply(launch, &launch->steps[i]);
+	for (size_t i = 0; i < launch->row_count; i++)
+		make_row(launch, &launch->rows[i], source_trees[i]);
 	must(syscall(SYS_pivot_root, ".", "."), "pivot to", "the new root");
 	must(syscall(SYS_umount2, ".", DETACH), "detach", "the old root");
-	must(chdir("/workspace"), "enter", "/workspace");
+	must(fchdir(launch->handover.slots[SLOT_WORKSPACE]), "enter", "the workspace");
 }
 
 void root_build(struct launch *launch)
@@ -263,53 +321,4 @@ void root_build(struct launch *launch)
 	slots[SLOT_ROOT] = must(open("/", O_PATH | O_CLOEXEC), "open", "the root");
 	if (protects(launch, PRIVATE_ROOT))
 		restrict_mount(launch, slots[SLOT_ROOT], 0, MOUNT_ATTR_NODEV);
-}
-
-static bool is_listed(const char *path, const char *const *list, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(path, list[i]) == 0)
-			return true;
-	return false;
-}
-
-static void check_mount(const struct launch *launch, const char *path, const char *options)
-{
-	static const char *const writable[] = { "/workspace", "/tmp", "/dev/shm", "/dev/pts" };
-	bool may_write = is_listed(path, writable, COUNT_OF(writable)) ||
-			 (launch->setup.scratch_home && strcmp(path, JAIL_HOME) == 0);
-	bool is_device = is_listed(path, devices, COUNT_OF(devices)) || !strcmp(path, "/dev/pts");
-
-	if (!may_write && strncmp(options, "ro,", 3) != 0)
-		fail("the mount at %s is not read-only", path);
-	if (!strstr(options, ",nosuid") || (!is_device && !strstr(options, ",nodev")))
-		fail("the mount at %s lacks nosuid or nodev", path);
-}
-
-/* Believes the kernel's table, not our own calls. */
-void root_check_mounts(const struct launch *launch)
-{
-	static char line[4 * PATH_MAX];
-	size_t checked = 0;
-
-	if (!protects(launch, MOUNT_CHECK) || !protects(launch, PRIVATE_ROOT))
-		return;
-
-	FILE *table = fopen("/proc/self/mounts", "re");
-
-	if (!table)
-		fail("cannot read the mount table: %m");
-	for (; fgets(line, sizeof(line), table); checked++) {
-		char *fields[4]; /* source, mount point, type, options */
-		char *rest = line;
-
-		for (size_t i = 0; i < COUNT_OF(fields); i++)
-			fields[i] = strsep(&rest, " ");
-		if (!rest)
-			fail("cannot make sense of the mount table");
-		check_mount(launch, fields[1], fields[3]);
-	}
-	if (ferror(table) || checked == 0)
-		fail("cannot read the mount table");
-	(void)fclose(table);
 }

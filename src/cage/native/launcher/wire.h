@@ -7,6 +7,9 @@
  *   broker -> init     wire_spawn with three descriptors, or NOTE_KILL
  *   init -> broker     NOTE_EXITED
  *
+ * A step adds a row to the layout. It is three strings: the row's kind as one byte, its source and
+ * its path.
+ *
  * A command is known by its mark: the hard RLIMIT_LOCKS of its processes. The kernel has long
  * ignored that limit, every descendant inherits it, and the filter lets none of them change it.
  * So it tells whose a process is, after any number of forks and setsids, in one call. The soft
@@ -28,15 +31,6 @@
 #define WIRE_PORTS 2
 #define EVERY_MARK 0
 
-/* A step of building the root is three strings: one of these letters, a source and a target. */
-enum wire_step {
-	STEP_BIND = 'b',  /* a host path that holds no link, read-only */
-	STEP_LINK = 'l',  /* the source is the link's text */
-	STEP_TEXT = 't',  /* the source is the file's content */
-	STEP_MASK = 'm',  /* covers the target with something empty */
-	STEP_LAYER = 'o', /* a host folder that /workspace overlays, if the kernel allows */
-};
-
 /* Followed by strings: the bare workspace and the delegated cgroup (or ""). */
 struct wire_setup {
 	uint64_t lifetime_ms;
@@ -56,7 +50,7 @@ enum wire_slot {
 	SLOT_INIT, /* the socket to init */
 	SLOT_ROOT,
 	SLOT_WORKSPACE,
-	SLOT_CHANGES, /* the upper layer, if /workspace is an overlay */
+	SLOT_CHANGES, /* the upper layer, if the workspace is an overlay */
 	SLOT_TMP,
 	SLOT_CAGE, /* a writable view of /cage, to fill and close */
 	SLOT_WITNESS,

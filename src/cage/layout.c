@@ -1,0 +1,71 @@
+#include "cage/layout.h"
+
+#define TEXT_OF(value) #value
+#define DIGITS_OF(value) TEXT_OF(value)
+#define USER_ID DIGITS_OF(JAIL_USER_ID)
+
+static const char passwd[] = "agent:x:" USER_ID ":" USER_ID ":Agent:" JAIL_HOME ":/bin/sh\n"
+			     "nobody:x:65534:65534:Nobody:/nonexistent:/bin/false\n";
+static const char group[] = "agent:x:" USER_ID ":\nnogroup:x:65534:\n";
+static const char hosts[] = "127.0.0.1 localhost " JAIL_HOSTNAME "\n"
+			    "::1 localhost " JAIL_HOSTNAME "\n";
+static const char resolver[] = "nameserver " JAIL_RESOLVER "\noptions attempts:1\n";
+static const char name_services[] = "passwd: files\ngroup: files\nhosts: files dns\n";
+static const char git_settings[] = "[user]\n\tname = Agent\n\temail = agent@cage.invalid\n";
+
+const struct layout_row layout_rows[] = {
+	{ "/", LAYOUT_ROOT, ACCESS_LIST },
+	{ "/dev", LAYOUT_FOLDER, ACCESS_DEVICE, RESERVE_TREE },
+	{ "/proc", LAYOUT_PROC, ACCESS_READ, RESERVE_TREE, .same_on_host = true },
+	{ JAIL_TMP, LAYOUT_SCRATCH, ACCESS_OWN, RESERVE_PATH, .mode = 01777 },
+	{ JAIL_CAGE, LAYOUT_CAGE, ACCESS_RUN, RESERVE_PATH },
+	{ "/home", LAYOUT_FOLDER },
+	{ JAIL_WORKSPACE, LAYOUT_WORKSPACE, ACCESS_OWN, RESERVE_TREE, .mode = 0755 },
+	{ "/etc", LAYOUT_FOLDER, ACCESS_READ, RESERVE_PATH },
+
+	{ "/dev/pts", LAYOUT_TERMINALS },
+	{ "/dev/shm", LAYOUT_SCRATCH, ACCESS_OWN, .mode = 01777 },
+	{ "/dev/null", LAYOUT_DEVICE, ACCESS_DEVICE, .same_on_host = true },
+	{ "/dev/zero", LAYOUT_DEVICE, ACCESS_DEVICE, .same_on_host = true },
+	{ "/dev/full", LAYOUT_DEVICE },
+	{ "/dev/random", LAYOUT_DEVICE },
+	{ "/dev/urandom", LAYOUT_DEVICE, ACCESS_READ, .same_on_host = true },
+	{ "/dev/tty", LAYOUT_DEVICE },
+	{ "/dev/fd", LAYOUT_LINK, .source = "/proc/self/fd" },
+	{ "/dev/stdin", LAYOUT_LINK, .source = "/proc/self/fd/0" },
+	{ "/dev/stdout", LAYOUT_LINK, .source = "/proc/self/fd/1" },
+	{ "/dev/stderr", LAYOUT_LINK, .source = "/proc/self/fd/2" },
+	{ "/dev/ptmx", LAYOUT_LINK, .source = "pts/ptmx" },
+
+	{ "/proc/keys", LAYOUT_MASK }, /* lists the operator's keyrings */
+
+	{ JAIL_HOME, LAYOUT_FOLDER, ACCESS_NO_MORE, RESERVE_PATH },
+	{ JAIL_HOME, LAYOUT_SCRATCH, ACCESS_OWN, .mode = 0700, .if_scratch_home = true },
+
+	{ "/etc/passwd", LAYOUT_TEXT, .source = passwd },
+	{ "/etc/group", LAYOUT_TEXT, .source = group },
+	{ "/etc/hosts", LAYOUT_TEXT, .source = hosts },
+	{ "/etc/resolv.conf", LAYOUT_TEXT, .source = resolver },
+	{ "/etc/nsswitch.conf", LAYOUT_TEXT, .source = name_services },
+	{ "/etc/gitconfig", LAYOUT_TEXT, .source = git_settings },
+
+	/* Each of these becomes a link, or a bind with ACCESS_RUN. */
+	{ "/usr", LAYOUT_SYSTEM, .reserve = RESERVE_PATH },
+	{ "/bin", LAYOUT_SYSTEM },
+	{ "/sbin", LAYOUT_SYSTEM },
+	{ "/lib", LAYOUT_SYSTEM },
+	{ "/lib32", LAYOUT_SYSTEM },
+	{ "/lib64", LAYOUT_SYSTEM },
+	{ "/libx32", LAYOUT_SYSTEM },
+	{ "/etc/alternatives", LAYOUT_SYSTEM }, /* without it, awk and cc are missing */
+	{ "/etc/ld.so.cache", LAYOUT_SYSTEM },
+	{ "/etc/os-release", LAYOUT_SYSTEM },
+	{ "/etc/protocols", LAYOUT_SYSTEM },
+	{ "/etc/services", LAYOUT_SYSTEM },
+};
+
+#define ROW_COUNT (sizeof(layout_rows) / sizeof(layout_rows[0]))
+
+_Static_assert(ROW_COUNT <= LAYOUT_MAX_ROWS, "the launcher has room for no more");
+
+const size_t layout_row_count = ROW_COUNT;

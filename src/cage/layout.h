@@ -1,0 +1,83 @@
+/*
+ * What lies where in a jail, as one table. The launcher makes the mounts from it, and the Landlock
+ * rules, and holds the kernel's list of mounts against it. The broker learns from it what to take
+ * from the host, where an extra mount may go, and what to tell the agent.
+ *
+ * It is part of the launcher too, so it uses libc only.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#define JAIL_WORKSPACE "/workspace"
+#define JAIL_HOME "/home/agent"
+#define JAIL_TMP "/tmp"
+#define JAIL_CAGE "/cage"
+#define JAIL_SEARCH_PATH \
+	"/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:" JAIL_CAGE "/bin"
+
+#define JAIL_HOSTNAME "cage"
+#define JAIL_RESOLVER "127.0.0.53"
+#define JAIL_USER_ID 1000
+#define JAIL_ID_FOR_ROOT 65534 /* on the host, when root starts the jail */
+
+#define LAYOUT_MAX_ROWS 64
+
+/* How a path comes to be. */
+enum layout_kind {
+	LAYOUT_ROOT = 1,  /* an empty tmpfs, which is read-only once the rest is in it */
+	LAYOUT_FOLDER,	  /* an empty folder */
+	LAYOUT_CAGE,	  /* a folder that the broker fills with the spec's `cage_files` */
+	LAYOUT_WORKSPACE, /* a tmpfs within the limit `workspace`; commands start in it */
+	LAYOUT_SCRATCH,	  /* a tmpfs within the limit `tmp` */
+	LAYOUT_PROC,	  /* the jail's own processes */
+	LAYOUT_TERMINALS, /* its own pseudo-terminals */
+	LAYOUT_DEVICE,	  /* the host's device of that name */
+	LAYOUT_TEXT,	  /* a file whose content is `source` */
+	LAYOUT_SYSTEM,	  /* the host's or the image's, if it has one: plan.c finds out */
+
+	/* The broker's plan adds rows of these kinds only, so it can make nothing writable. */
+	LAYOUT_LINK,  /* a link whose text is `source` */
+	LAYOUT_MASK,  /* something empty, over what was there */
+	LAYOUT_BIND,  /* `source`, a host path that holds no link, read-only */
+	LAYOUT_LAYER, /* `source`, a host folder, under the workspace as an overlay's lower layer */
+};
+
+/* What a workload may do at and beneath a path, besides what the rows above that path allow. */
+enum layout_access {
+	ACCESS_NO_MORE,
+	ACCESS_LIST,
+	ACCESS_READ,
+	ACCESS_RUN,    /* read and execute */
+	ACCESS_DEVICE, /* read, write and control the devices that are there */
+	ACCESS_OWN,    /* anything but making devices */
+};
+
+/* Where the operator's extra mounts may not go. */
+enum layout_reserve {
+	RESERVE_NOTHING,
+	RESERVE_PATH, /* on this path, or above it */
+	RESERVE_TREE, /* nor beneath it */
+};
+
+struct layout_row {
+	const char *path;
+	enum layout_kind kind;
+	enum layout_access access;
+	enum layout_reserve reserve;
+	const char *source;
+	mode_t mode;	      /* of a tmpfs */
+	bool same_on_host;    /* so a probe with no root of its own gets this access there */
+	bool if_scratch_home; /* the row is left out of other jails */
+};
+
+/* In the order in which they are made. */
+extern const struct layout_row layout_rows[];
+extern const size_t layout_row_count;
+
+static inline bool layout_row_applies(const struct layout_row *row, bool scratch_home)
+{
+	return scratch_home || !row->if_scratch_home;
+}
