@@ -121,7 +121,7 @@ static bool await_ready(struct jail *jail, struct error *err)
 	ready->failure[sizeof(ready->failure) - 1] = '\0';
 	if (ready->failure[0])
 		return error_set(err, ERR_JAIL_SETUP_FAILED, "%s; %s", ready->failure,
-				 remedy_for(ready->failure));
+				 remedy_for(ready));
 	return true;
 }
 

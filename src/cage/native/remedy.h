@@ -1,4 +1,6 @@
 /* Turns the step at which a launch failed, and the host's settings, into advice. */
 #pragma once
 
-const char *remedy_for(const char *failure);
+#include "cage/native/launcher/wire.h"
+
+const char *remedy_for(const struct wire_ready *failed);

@@ -25,13 +25,17 @@ void cgroup_enter(struct launch *launch)
 		return;
 	(void)snprintf(own_path, sizeof(own_path), "%s/agent-cage-%d-%" PRIu64,
 		       launch->delegated_cgroup, getpid(), now_ms());
-	must(mkdir(own_path, 0755), "make the cgroup", own_path);
-	launch->cgroup = must(open(own_path, O_PATH | O_CLOEXEC), "open the cgroup", own_path);
+	if (mkdir(own_path, 0755) < 0)
+		fail_at(FAILED_CGROUP, "cannot make the cgroup %s: %m", own_path);
+	launch->cgroup = open(own_path, O_PATH | O_CLOEXEC);
+	if (launch->cgroup < 0)
+		fail_at(FAILED_CGROUP, "cannot open the cgroup %s: %m", own_path);
 	(void)set_number(launch, "memory.swap.max", 0); /* absent where swap is not accounted */
 	if (!set_number(launch, "memory.max", launch->setup.memory_bytes) ||
 	    !set_number(launch, "cgroup.procs", (uint64_t)launch->init)) {
 		cgroup_remove(launch);
-		fail("cannot limit memory in the cgroup %s", launch->delegated_cgroup);
+		fail_at(FAILED_CGROUP, "cannot limit memory in the cgroup %s",
+			launch->delegated_cgroup);
 	}
 }
 

@@ -89,9 +89,10 @@ void landlock_prepare(struct launch *launch)
 	struct ruleset handled = { 0 };
 
 	if (abi < 0)
-		fail("cannot use Landlock: %m");
+		fail_at(FAILED_LANDLOCK, "cannot use Landlock: %m");
 	if (abi < OLDEST_ABI)
-		fail("cannot use Landlock: its ABI is %ld, and %d is needed", abi, OLDEST_ABI);
+		fail_at(FAILED_LANDLOCK, "cannot use Landlock: its ABI is %ld, and %d is needed",
+			abi, OLDEST_ABI);
 	for (size_t i = 0; i < COUNT_OF(additions) && additions[i].abi <= abi; i++) {
 		handled.file_rights |= additions[i].adds.file_rights;
 		handled.scopes |= additions[i].adds.scopes;

@@ -65,8 +65,10 @@ struct launch {
 
 /* support.c */
 
-/* Tells the broker the cause, and exits 97. In `format`, %m is the errno text. */
-noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Tells the broker the cause, and exits 97. If `format` has %m, errno is a part of the cause. */
+noreturn void fail_at(enum wire_failure step, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+#define fail(...) fail_at(FAILED_OTHER, __VA_ARGS__)
 
 /* Returns `result`, unless it is negative: then fails with "cannot `action` `object`". */
 int must(long result, const char *action, const char *object);

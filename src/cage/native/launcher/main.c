@@ -107,7 +107,8 @@ static void map_id(const struct launch *launch, const char *file, unsigned host_
 
 	(void)snprintf(line, sizeof(line), "%d %u 1", JAIL_USER_ID, host_id);
 	if (!set_for_init(launch, file, line))
-		fail("cannot write the jail's %s for id %u: %m", file, host_id);
+		fail_at(launch->from_host_root ? FAILED_MAP_FOR_ROOT : FAILED_OTHER,
+			"cannot write the jail's %s for id %u: %m", file, host_id);
 }
 
 /* Changing uid clears the parent-death signal, and the warden may have died meanwhile. */
@@ -184,7 +185,8 @@ static noreturn void run_init(struct launch *launch)
 	if (builder == 0)
 		run_builder(launch);
 	move_to_another_processor(builder);
-	must(unshare(namespaces_of(launch) & ~FIRST_NAMESPACES), "create", "namespaces");
+	if (unshare(namespaces_of(launch) & ~FIRST_NAMESPACES) < 0)
+		fail_at(FAILED_NAMESPACES, "cannot create namespaces: %m");
 	if (protects(launch, UTS_NAMESPACE))
 		must(sethostname(JAIL_HOSTNAME, strlen(JAIL_HOSTNAME)), "set", "the host name");
 	network_set_up(launch);
@@ -203,7 +205,7 @@ static void start_init(struct launch *launch)
 	/* Not clone3, which container runtimes refuse. The first three arguments are portable. */
 	launch->init = (pid_t)syscall(SYS_clone, flags, NULL, &launch->init_pidfd, NULL, NULL);
 	if (launch->init < 0)
-		fail("cannot create user namespaces: %m");
+		fail_at(FAILED_NAMESPACES, "cannot create user namespaces: %m");
 	if (launch->init == 0)
 		run_init(launch);
 	if (protects(launch, USER_NAMESPACE)) {

@@ -187,7 +187,7 @@ static void mount_proc(struct launch *launch, const char *path)
 	make_folder(path);
 	if (syscall(SYS_mount, "proc", staged(path), "proc",
 		    MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
-		fail("cannot mount a fresh proc at %s: %m", path);
+		fail_at(FAILED_PROC, "cannot mount a fresh proc at %s: %m", path);
 	launch->handover.proc = open_folder(path);
 }
 

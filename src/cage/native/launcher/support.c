@@ -10,9 +10,10 @@
 
 #include "cage/native/launcher/launcher.h"
 
-void fail(const char *format, ...)
+void fail_at(enum wire_failure step, const char *format, ...)
 {
-	struct wire_ready ready = { 0 };
+	struct wire_ready ready = { .failed_step = step,
+				    .failed_errno = strstr(format, "%m") ? errno : 0 };
 	va_list args;
 
 	va_start(args, format);

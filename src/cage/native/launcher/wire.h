@@ -59,6 +59,16 @@ enum wire_slot {
 	SLOT_COUNT = SLOT_PORT + WIRE_PORTS,
 };
 
+/* The steps of set-up whose failure has a remedy of its own. */
+enum wire_failure {
+	FAILED_OTHER,
+	FAILED_NAMESPACES,
+	FAILED_MAP_FOR_ROOT, /* mapping the jail's user to JAIL_ID_FOR_ROOT */
+	FAILED_PROC,
+	FAILED_LANDLOCK,
+	FAILED_CGROUP,
+};
+
 struct wire_ready {
 	uint32_t slots; /* a bit for each descriptor that is present */
 	uint32_t protections;
@@ -66,7 +76,9 @@ struct wire_ready {
 	uint32_t host_uid;
 	uint32_t host_gid;
 	bool in_cgroup;
-	char failure[440]; /* the cause and the remedy; empty on success */
+	uint32_t failed_step; /* a wire_failure */
+	int32_t failed_errno; /* or 0 */
+	char failure[440];    /* the cause in words; empty on success */
 };
 
 enum wire_kind {
