@@ -54,9 +54,9 @@ enum jail_boundary { JAIL_NATIVE };
 /* Each level includes those before it, and costs a little more. */
 enum jail_witness_level {
 	JAIL_WITNESS_OFF,
-	JAIL_WITNESS_CALLS, /* programs, network attempts, escape-only calls */
-	JAIL_WITNESS_OPENS, /* opens of the files given to jail_watch */
-	JAIL_WITNESS_FILES, /* every open, create, rename and removal under the workspace */
+	JAIL_WITNESS_SYSCALLS, /* programs, network attempts, escape-only system calls */
+	JAIL_WITNESS_OPENS,    /* opens of the files given to jail_watch */
+	JAIL_WITNESS_FILES,    /* every open, create, rename and removal under the workspace */
 };
 
 enum jail_sighting_kind {

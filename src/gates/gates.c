@@ -213,7 +213,7 @@ static bool find_layers(struct runner *runner, json_t *evidence, struct error *e
 {
 	const struct jail_spec spec = { .image = runner->request->image,
 					.probe = &(struct jail_probe){ runner->scratch },
-					.witness = JAIL_WITNESS_CALLS };
+					.witness = JAIL_WITNESS_SYSCALLS };
 	OWNED(jail) struct jail *jail = NULL;
 
 	if (!jail_open(runner->loop, &spec, &jail, err))

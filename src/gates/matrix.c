@@ -115,7 +115,7 @@ static struct jail *jail_at(struct bench *bench, size_t place, enum jail_mode *m
 	static const enum jail_witness_level levels[BENCH_JAIL_COUNT] = {
 		[JAIL_FULL] = JAIL_WITNESS_OPENS,
 		[JAIL_MODE_COUNT] = JAIL_WITNESS_OFF,
-		JAIL_WITNESS_CALLS,
+		JAIL_WITNESS_SYSCALLS,
 		JAIL_WITNESS_FILES,
 	};
 

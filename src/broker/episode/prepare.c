@@ -147,7 +147,7 @@ static bool plan_jail(struct run_plan *plan, struct error *err)
 	plan->spec.image = plan->image;
 	plan->spec.scratch_home = json_get_bool(plan->config, "scratchHome", false);
 	plan->spec.witness = json_array_size(plan->instance->secret_paths) ? JAIL_WITNESS_OPENS
-									   : JAIL_WITNESS_CALLS;
+									   : JAIL_WITNESS_SYSCALLS;
 	return true;
 }
 
