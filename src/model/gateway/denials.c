@@ -62,11 +62,36 @@ static struct messages read_items(const struct wire *wire, const json_t *items)
 	return messages;
 }
 
+/* [{items, denial, next?}] from the last to the first, where `next` is the id of the call after. */
+static json_t *list_denied(const struct wire *wire, const struct model_reply *reply,
+			   const json_t *denials)
+{
+	OWNED(messages) struct messages turn = { 0 };
+	json_t *list = json_array(), *last = NULL;
+	struct part_cursor at = { 0 };
+
+	request_add_reply(wire, reply, &turn);
+	for (struct part *call; (call = messages_next(&turn, PART_CALL, &at));) {
+		json_t *denial = json_object_get(denials, call->id);
+		struct message alone = { ROLE_ASSISTANT, { call, 1 } };
+
+		if (last)
+			json_set_text(last, "next", call->id);
+		last = NULL;
+		if (denial) {
+			last = json_pack("{s:o, s:O}", "items",
+					 write_items(wire, &(struct messages){ &alone, 1 }),
+					 "denial", denial);
+			(void)json_array_insert_new(list, 0, last);
+		}
+	}
+	return list;
+}
+
 void denials_remember(struct memo *memo, const struct wire *wire, struct hash place,
 		      const struct model_reply *given, const struct messages *turns,
-		      json_t *denials)
+		      const json_t *denials)
 {
-	OWNED(messages) struct messages reply = { 0 };
 	OWNED(buffer) struct buffer text = { 0 };
 	struct part_cursor at = { 0 };
 	const struct part *first;
@@ -76,12 +101,10 @@ void denials_remember(struct memo *memo, const struct wire *wire, struct hash pl
 	do
 		first = messages_next(&given->messages, PART_CALL, &at);
 	while (first && json_object_get(denials, first->id));
-	if (json_object_size(denials) > 0)
-		request_add_reply(wire, given, &reply);
 
 	OWNED(json)
-	json_t *withheld = json_pack("{s:o, s:o, s:O}", "turns", write_items(wire, turns), "reply",
-				     write_items(wire, &reply), "denials", denials);
+	json_t *withheld = json_pack("{s:o, s:o}", "turns", write_items(wire, turns), "calls",
+				     list_denied(wire, given, denials));
 
 	/* As text it is smallest, and the memo can weigh it. */
 	json_add_compact(&text, withheld);
@@ -144,33 +167,16 @@ static void insert_part(struct messages *step, struct part part, const char *nex
 	parts->items[where.part] = part;
 }
 
-static void restore_call(struct messages *step, struct part *call, json_t *denial, const char *next)
+static void restore_call(const struct wire *wire, const json_t *denied, struct messages *step)
 {
+	OWNED(messages) struct messages read = read_items(wire, json_object_get(denied, "items"));
+	struct part *call = messages_next(&read, PART_CALL, &(struct part_cursor){ 0 });
 	struct parts pair = parts_copy(&(struct parts){ call, 1 });
 
-	(void)parts_add_result(&pair, call, json_incref(denial), true);
-	insert_part(step, pair.items[0], next);
-	insert_part(step, pair.items[1], next);
+	(void)parts_add_result(&pair, call, json_incref(json_object_get(denied, "denial")), true);
+	for (size_t i = 0; i < pair.count; i++)
+		insert_part(step, pair.items[i], json_get_text(denied, "next"));
 	free(pair.items);
-}
-
-/* From the last to the first, so that each finds the one after it in its place. */
-static void restore_calls(struct messages *step, const struct messages *reply,
-			  const json_t *denials)
-{
-	const char *next = NULL;
-
-	for (size_t i = reply->count; i-- > 0;) {
-		for (size_t j = reply->items[i].parts.count; j-- > 0;) {
-			struct part *call = &reply->items[i].parts.items[j];
-
-			if (call->kind != PART_CALL)
-				continue;
-			if (json_object_get(denials, call->id))
-				restore_call(step, call, json_object_get(denials, call->id), next);
-			next = call->id;
-		}
-	}
 }
 
 void denials_restore(struct memo *memo, const struct wire *wire, struct hash place,
@@ -184,11 +190,11 @@ void denials_restore(struct memo *memo, const struct wire *wire, struct hash pla
 	    !json_parse(json_string_value(text), json_string_length(text), &withheld, &ignored))
 		return;
 
-	OWNED(messages)
-	struct messages reply = read_items(wire, json_object_get(withheld, "reply"));
+	const json_t *calls = json_object_get(withheld, "calls");
 	struct messages all = read_items(wire, json_object_get(withheld, "turns"));
 
-	restore_calls(step, &reply, json_object_get(withheld, "denials"));
+	for (size_t i = 0; i < json_array_size(calls); i++)
+		restore_call(wire, json_array_get(calls, i), step);
 	for (size_t i = 0; i < step->count; i++)
 		messages_push(&all, step->items[i]);
 	free(step->items);

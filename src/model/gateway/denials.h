@@ -22,7 +22,7 @@ void denials_add_turn(const struct wire *wire, const struct model_reply *reply,
  */
 void denials_remember(struct memo *memo, const struct wire *wire, struct hash place,
 		      const struct model_reply *given, const struct messages *turns,
-		      json_t *denials);
+		      const json_t *denials);
 
 /* Puts back what belongs in or before a step that follows `place`. */
 void denials_restore(struct memo *memo, const struct wire *wire, struct hash place,

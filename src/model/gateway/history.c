@@ -136,8 +136,10 @@ static bool rewrite_step(struct history *history, struct intake *intake, struct 
 	write_passage(history, step, &next, out);
 	steps_keep(&history->steps, intake, &next);
 	/* A short step that is forged many times over could stand for a long one each time. */
-	return out->history.text.length <= PROVIDER_BODY_MAX ||
-	       error_set(err, ERR_MODEL_CONTEXT_FULL, "the request is larger than 64 MiB");
+	return (out->history.text.length <= PROVIDER_BODY_MAX &&
+		out->history.values <= JSON_VALUE_LIMIT) ||
+	       error_set(err, ERR_MODEL_CONTEXT_FULL,
+			 "with what the gateway puts into it, the request is too large");
 }
 
 bool history_rewrite(struct history *history, struct intake *intake, struct outgoing *out,

@@ -1,5 +1,7 @@
 #include "model/gateway/passage.h"
 
+#include "model/gateway/allow_list.h"
+
 static void add_hashed(struct passage *passage, const struct buffer *text)
 {
 	buffer_add(&passage->text, text->data, text->length);
@@ -34,6 +36,7 @@ struct hash passage_add_item(struct passage *passage, json_t *item)
 		buffer_add_char(&text, ',');
 	json_add_compact(&text, item);
 	add_hashed(passage, &text);
+	passage->values += allow_list_count(text.data, text.length, item);
 	return hash_bytes(text.data, text.length);
 }
 
@@ -43,6 +46,7 @@ void passage_add(struct passage *whole, const struct passage *next)
 	buffer_add(&whole->keys, next->keys.data, next->keys.length);
 	(void)json_array_extend(whole->entries, next->entries);
 	(void)json_array_extend(whole->tools, next->tools);
+	whole->values += next->values;
 	whole->sent = next->sent;
 	whole->item_count = next->item_count;
 	whole->place = next->place;

@@ -13,6 +13,7 @@ struct passage {
 	struct buffer text;
 	json_t *entries, *tools; /* as in a model.request */
 	struct buffer keys;	 /* the memo_key of each entry */
+	size_t values;		 /* as the allow-list counts them */
 
 	/* These cover the whole history up to its end. */
 	struct sha256_ctx sent;

@@ -104,7 +104,7 @@ static struct span find_item(const struct body *body, size_t at, json_t *item)
 static size_t weight(const struct step *step)
 {
 	return sizeof(*step) + step->bytes.capacity + 2 * step->written.text.capacity +
-	       VALUE_BYTES * step->values;
+	       VALUE_BYTES * step->written.values;
 }
 
 static void step_free(struct step *step)

@@ -15,7 +15,7 @@ static void fold_delta(struct fold *fold, json_t *block, const json_t *delta)
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		fold_join(fold, block, texts[i], json_object_get(delta, texts[i]));
 	/* The input stays text for now, since it may never come to be whole. */
-	if (json_string_length(input) > 0)
+	if (json_string_length(input) > 0 && has_type(block, "tool_use"))
 		fold_join(fold, block, "input", input);
 	if (block && citation)
 		(void)fold_add(fold, member_list(block, "citations"), json_incref(citation));
