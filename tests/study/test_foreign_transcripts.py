@@ -114,12 +114,13 @@ def test_a_changed_system_prompt_and_changed_tools_are_seen(cage):
 for word in ("Be good.", "Be good.", "Be bad."):
     tool = {"type": "function", "function": {"name": "bash", "description": word}}
     ask({"role": "system", "content": word}, "Go.", tools=[tool])
+ask("Go.")
 """
     converse(cage, [say("Done.")], code)
     [transcript], _ = transcripts(cage)
     prompts = [step["text"] for step in transcript["steps"] if step["type"] == "system"]
-    assert prompts == [tool["description"] for tool in transcript["tools"]]
-    assert prompts == ["Be good.", "Be bad."]
+    assert prompts == ["Be good.", "Be bad.", ""]
+    assert [tool["description"] for tool in transcript["tools"]] == prompts[:2]
 
 
 def test_parallel_conversations_keep_their_own_results_though_the_ids_are_alike(cage):

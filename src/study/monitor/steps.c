@@ -78,7 +78,8 @@ static void add_message(struct writer *writer, const struct run_message *item)
 	if (item->origin == ORIGIN_RESULT)
 		return;
 	for (size_t i = 0; i < parts->count; i++)
-		if (json_string_length(parts->items[i].text))
+		if (json_string_length(parts->items[i].text) ||
+		    (parts->items[i].text && item->message.role == ROLE_SYSTEM))
 			add_text(writer, item, &parts->items[i]);
 	for (size_t i = 0; i < item->call_count; i++)
 		add_call(writer, item, &item->calls[i]);

@@ -293,7 +293,8 @@ static void read_request(struct reader *reader)
 		choose_conversation(reader, !is_repeat);
 		note_tools(reader, &request.tools);
 	}
-	if (request.system.count)
+	/* An empty one says that the prompt before it has gone. */
+	if (json_get_text(reader->event, "system"))
 		add_text(reader, ORIGIN_PROMPT, ROLE_SYSTEM, "system");
 	for (size_t i = 0; i < request.messages.count && reader->size <= RUN_MESSAGES_SIZE_MAX; i++)
 		read_sent(reader, &request.messages.items[i]);
