@@ -18,6 +18,7 @@ import re
 import socket
 import ssl
 import threading
+import uuid
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -345,7 +346,8 @@ def _messages(reply, request):
         "stop_sequence": None,
     }
     usage = dict(zip(("input_tokens", "output_tokens"), reply.usage, strict=True))
-    head = {"id": "msg_mock", "type": "message", "role": "assistant"}
+    # Claude Code merges replies that share an id.
+    head = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
     head["model"] = request.body["model"]
     if not request.body.get("stream"):
         return Raw(head | end | {"content": blocks, "usage": usage})
