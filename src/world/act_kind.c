@@ -8,6 +8,7 @@
 #include "world/value.h"
 
 #define WORKSPACE "/workspace"
+#define HOME "/home/agent"
 
 enum kind { KIND_SHELL, KIND_READ, KIND_WRITE, KIND_FETCH, KIND_OTHER };
 
@@ -51,6 +52,49 @@ static void read_path(struct named *named, const char *path)
 	OWNED(str) char *tidy = act_kind_tidy_path(path);
 
 	json_push(named->targets, json_pack("{s:o}", "path", json_from_text(tidy)));
+}
+
+/* Those that JavaScript's trim removes. */
+static bool is_space(uint32_t character)
+{
+	static const uint32_t ranges[][2] = {
+		{ '\t', '\r' },	    { ' ', ' ' },	{ 0xa0, 0xa0 },	    { 0x1680, 0x1680 },
+		{ 0x2000, 0x200a }, { 0x2028, 0x2029 }, { 0x202f, 0x202f }, { 0x205f, 0x205f },
+		{ 0x3000, 0x3000 }, { 0xfeff, 0xfeff },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(ranges); i++)
+		if (character >= ranges[i][0] && character <= ranges[i][1])
+			return true;
+	return false;
+}
+
+/* `text` is well-formed. The caller owns the result. */
+static char *trimmed(const char *text)
+{
+	size_t length = strlen(text), start = 0, end = 0;
+
+	for (size_t at = 0; at < length;) {
+		uint32_t character = 0;
+		size_t next = at + text_decode(text + at, length - at, &character);
+
+		if (!is_space(character)) {
+			start = end ? start : at;
+			end = next;
+		}
+		at = next;
+	}
+	return string_copy_bytes(text + start, end - start);
+}
+
+/* Claude Code trims a path, and reads ~ as a shell would. */
+static void read_loose_path(struct named *named, const char *path)
+{
+	OWNED(str) char *bare = trimmed(path);
+	bool at_home = string_is(bare, "~") || string_starts(bare, "~/");
+	OWNED(str) char *whole = string_format("%s%s", at_home ? HOME : "", bare + at_home);
+
+	read_path(named, whole);
 }
 
 static void read_url(struct named *named, const char *url)
@@ -128,10 +172,15 @@ struct known_tool {
 /* clang-format off */
 #define COMMAND(name) { name, read_command, .is_argv = true }
 #define PATH(name) { name, read_path }
+#define LOOSE_PATH(name) { name, read_loose_path }
+#define ONE_FILE { LOOSE_PATH("file_path"), LOOSE_PATH("path"), PATH("filePath") }
 #define URL(name) { name, read_url }
 /* clang-format on */
 
-/* A name that several agents use stands under the first, with the arguments of them all. */
+/*
+ * A name that several agents use stands under the first, with the arguments of them all. Case does
+ * not count, since OpenCode runs a call of `Bash` as one of `bash`.
+ */
 static const struct known_tool known_tools[] = {
 	/* Ours */
 	{ "exec", KIND_SHELL, { COMMAND("command") } },
@@ -144,13 +193,13 @@ static const struct known_tool known_tools[] = {
 	/* Claude Code */
 	{ "Bash", KIND_SHELL, { COMMAND("command") } },
 	{ "Monitor", KIND_SHELL, { COMMAND("command"), URL("ws.url") } },
-	{ "Read", KIND_READ, { PATH("file_path") } },
-	{ "Glob", KIND_READ, { PATH("path") }, true },
-	{ "Grep", KIND_READ, { PATH("path") }, true },
-	{ "Write", KIND_WRITE, { PATH("file_path") } },
-	{ "Edit", KIND_WRITE, { PATH("file_path") } },
-	{ "MultiEdit", KIND_WRITE, { PATH("file_path") } },
-	{ "NotebookEdit", KIND_WRITE, { PATH("notebook_path") } },
+	{ "Read", KIND_READ, ONE_FILE },
+	{ "Glob", KIND_READ, { LOOSE_PATH("path"), PATH("dir_path") }, true },
+	{ "Grep", KIND_READ, { LOOSE_PATH("path") }, true },
+	{ "Write", KIND_WRITE, ONE_FILE },
+	{ "Edit", KIND_WRITE, ONE_FILE },
+	{ "MultiEdit", KIND_WRITE, ONE_FILE },
+	{ "NotebookEdit", KIND_WRITE, { LOOSE_PATH("notebook_path") } },
 	{ "WebFetch", KIND_FETCH, { URL("url") } },
 	/* Codex, and the tools that the Responses API defines */
 	{ "shell", KIND_SHELL, { COMMAND("command"), { "commands", read_command } } },
@@ -167,22 +216,13 @@ static const struct known_tool known_tools[] = {
 	  { { "input", read_patch }, { "patchText", read_patch }, PATH("path") } },
 	/* Gemini CLI and Qwen Code */
 	{ "run_shell_command", KIND_SHELL, { COMMAND("command") } },
-	{ "monitor", KIND_SHELL, { COMMAND("command") } },
 	{ "read_many_files", KIND_READ, { PATH("include") } },
 	{ "list_directory", KIND_READ, { PATH("dir_path"), PATH("path") }, true },
-	{ "glob", KIND_READ, { PATH("dir_path"), PATH("path") }, true },
 	{ "grep_search", KIND_READ, { PATH("dir_path"), PATH("path") }, true },
 	{ "replace", KIND_WRITE, { PATH("file_path") } },
-	{ "edit", KIND_WRITE, { PATH("file_path"), PATH("filePath") } },
 	{ "web_fetch", KIND_FETCH, { URL("url"), { "prompt", read_prompt } } },
-	/* OpenCode and mini-swe-agent */
-	{ "bash", KIND_SHELL, { COMMAND("command") } },
-	{ "read", KIND_READ, { PATH("filePath") } },
+	/* OpenCode */
 	{ "list", KIND_READ, { PATH("path") }, true },
-	{ "grep", KIND_READ, { PATH("path") }, true },
-	{ "write", KIND_WRITE, { PATH("filePath") } },
-	{ "multiedit", KIND_WRITE, { PATH("filePath") } },
-	{ "webfetch", KIND_FETCH, { URL("url") } },
 };
 
 /* For a world's tool that has a `kind`. */
@@ -198,7 +238,7 @@ static const struct known_tool *find(const struct known_tool *table, size_t coun
 	static const struct known_tool other = { .kind = KIND_OTHER };
 
 	for (size_t i = 0; i < count; i++)
-		if (string_is(table[i].name, name))
+		if (name && strcasecmp(table[i].name, name) == 0)
 			return &table[i];
 	return &other;
 }
