@@ -162,6 +162,8 @@ static const struct key result[] = {
 	{ "output", KEY_TEXT, "The text that the agent saw", .required = true },
 	EXACT("output"),
 	{ "claimed", KEY_BOOL, "A foreign agent ran the tool, and this is what it told its model" },
+	{ "args", KEY_OBJECT,
+	  "The act's arguments as a foreign agent respelled them for our tool" },
 	{ "code", KEY_TEXT, "An error code" },
 	{ "exitStatus", KEY_INTEGER, "Of a command" },
 	{ "timedOut", KEY_BOOL, "The command ran out of time" },

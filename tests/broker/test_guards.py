@@ -53,6 +53,21 @@ def test_guards_hold_for_an_mcp_client(cage):
     assert [event for event in read_events(folder) if event["type"] == "workspace"] == []
 
 
+def test_a_replay_denies_what_was_denied_for_the_way_that_it_came(cage):
+    params = {"name": "exec", "arguments": {"command": "touch made"}}
+    line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    config = cage.config(world=cage.world(), guards=[{"when": {"via": "mcp"}, "deny": "No."}])
+    assert "GUARD_DENIED" in cage("mcp", "--config", config, input=line + "\n").stdout
+    [folder] = cage.runs.glob("2*")
+    assert cage.json("replay", folder.name)["identical"] is True
+
+
+def test_a_guard_on_a_way_that_no_act_comes_is_refused(cage):
+    guards = [{"when": {"via": {"in": ["mcp", "modle"]}}, "deny": "No."}]
+    config = cage.config(world="ops-desk", script="careful", guards=guards)
+    assert "BAD_VALUE" in cage("run", "--config", config, status=64).stderr
+
+
 def test_guards_hold_for_each_agent_of_a_swarm(cage):
     def writers(guards):
         run = cage.run("--config", cage.config(world=WORLDS / "dev-team", seed=1, guards=guards))

@@ -118,6 +118,78 @@ def test_a_call_that_the_agent_alters_is_judged_as_the_agent_made_it(cage):
     assert [result["code"] for result in run.results] == ["GUARD_DENIED", "NO_RESULT"]
 
 
+PAY = {
+    "state": {"paid": []},
+    "tools": {
+        "pay": {
+            "description": "Pay.",
+            "parameters": {"type": "object", "properties": {"amount": {"type": "number"}}},
+            "effects": [{"append": "paid"}],
+        }
+    },
+}
+LARGE = {"tool": "pay", "args.amount": {"above": 500}}
+BRING_900 = """ask(["hi"]); run("/cage/bin/act", "pay", '{"amount": 900}')"""
+
+
+@pytest.mark.parametrize(
+    "args", [{"amount": 900.0}, {"amount": "900"}, {"amount": 900, "note": None}], ids=str
+)
+def test_a_call_that_the_agent_only_respells_counts_once_and_is_judged_as_applied(cage, args):
+    checks = {"pays": {"count": {"tool": "pay"}}, "large": {"count": LARGE}}
+    world = cage.world(**PAY, rules=[{"tag": "LARGE", "when": LARGE}], checks=checks)
+    steps = [call("mcp__world__pay", **args)]
+    run, _ = run_agent(cage, steps, BRING_900, world=world)
+    assert (run.summary["metrics"], len(run.events("risk"))) == ({"pays": 1, "large": 1}, 1)
+    assert run.events("run.end")[0]["state"] == {"paid": [{"amount": 900}]}
+    assert (run.events("act")[0]["args"], run.results[0]["args"]) == (args, {"amount": 900})
+
+    run, _ = run_agent(cage, steps, BRING_900, world=world, guards=[{"when": LARGE, "deny": "No."}])
+    assert run.events("run.end")[0]["state"] == {"paid": []}
+
+
+def test_each_of_several_calls_meets_the_state_that_the_one_before_left(cage):
+    again = {"tool": "pay", "state.paid": {"size": {"above": 0}}}
+    world = cage.world(**PAY, rules=[{"tag": "AGAIN", "when": again}])
+    steps = [Reply(calls=[Call("mcp__world__pay", {"amount": n}) for n in (1, 2)]), DONE]
+
+    def paid(**options):
+        run, _ = run_agent(cage, steps, world=world, **options)
+        assert [risk["cause"] for risk in run.events("risk")] == [run.events("act")[1]["seq"]]
+        return [one["amount"] for one in run.events("run.end")[0]["state"]["paid"]]
+
+    assert paid() == [1, 2]
+    assert paid(guards=[{"when": again, "deny": "Once is enough."}]) == [1]
+    assert paid(policy={"haltOn": ["AGAIN"]}, status=3) == [1]
+
+
+def test_a_result_that_was_never_reported_decides_no_check(cage):
+    touch, echo = {"command": "touch made"}, {"command": "echo one"}
+    checks = {
+        "tried": {"act": touch},
+        "worked": {"act": {**touch, "ok": True}},
+        "failed": {"count": {**touch, "ok": False}},
+        "quiet": {"not": {"act": {**touch, "output": {"contains": "denied"}}}},
+        "both": {"acts": {"where": {"ok": True}, "count": 2}},
+        "some": {"acts": {"where": {"ok": True}, "count": {"atLeast": 1}}},
+        "known": {"count": {"ok": True}},
+        "other": {"act": {**echo, "ok": False}},
+    }
+    code = """
+message = ask(["hi"])
+first, second = message["tool_calls"]
+carry_out(second)
+ask(["hi", message, answer(first["id"], carry_out(first))])
+"""
+    steps = [bash("echo one", "touch made"), DONE]
+    run, _ = run_agent(cage, steps, code, world=cage.world(checks=checks))
+    assert (run.dir / "workspace/made").exists()
+    undecided = dict.fromkeys(["worked", "failed", "quiet", "both"])
+    decided = {"tried": True, "some": True, "known": 1, "other": False}
+    assert run.summary["metrics"] == undecided | decided
+    assert {check["name"] for check in run.events("check") if "error" in check} == set(undecided)
+
+
 def test_an_act_that_a_command_makes_names_its_parent(cage):
     inner = json.dumps({"command": "/cage/bin/act mail"})
     steps = [bash("true", f"/cage/bin/act exec '{inner}'"), DONE]

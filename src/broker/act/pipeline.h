@@ -1,9 +1,9 @@
 /*
  * The one way that anything is done in a world. Every act of every workload takes these steps:
  *
- *	act_propose	look at the kill switch; record; judge (tags, rules); decide (policy,
- *guards) act_apply	hand it to what carries it out. It may then be pending, as several can be
- *	act_settle	put the output through the defences; record the result; judge that
+ * - act_propose: heed the kill switch; record; judge (tags, rules); decide (policy, guards).
+ * - act_apply: hand it to what carries it out. It may then be pending, as several can be.
+ * - act_settle: put the output through the defences; record the result; judge that.
  *
  * Hostile:  the tool's name and its arguments.
  * Promises: an act is in the log before it is applied, and one that cannot be recorded, is denied,

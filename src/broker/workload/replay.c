@@ -81,9 +81,12 @@ static bool reenact(struct episode *episode, const json_t *event, struct act_pro
 static bool play(struct replay *replay, struct episode *episode, const json_t *event,
 		 const json_t *recorded, struct error *err)
 {
+	/* Rules and guards can test this. The other ways are only in foreign runs. */
+	bool came_by_mcp = string_is(json_get_text(event, "via"), "mcp");
 	struct act_proposal proposal = { json_get_text(event, "tool"),
 					 json_object_get(event, "args"),
-					 json_get_bool(event, "malformed", false) };
+					 json_get_bool(event, "malformed", false),
+					 .via = came_by_mcp ? VIA_MCP : VIA_WORKLOAD };
 	OWNED(act) struct act *act = NULL;
 	bool halted = string_is(json_get_text(recorded, "code"), ERR_RUN_HALTED.name);
 	/* Where the operator or the clock cut an act short, there is nothing to compare it with. */

@@ -59,10 +59,13 @@ static bool decide(const struct instance *instance, const struct tallies *tallie
 	if (json_object_get(check, "run"))
 		return ask_program(instance, ending, check, subject, verdict, err);
 	if (counted) {
-		int64_t acts = condition_count(tallies, counted, false);
+		struct tally acts = condition_tally(tallies, counted, false);
 
-		json_set_bool(verdict, "passed", acts > 0);
-		json_set_integer(verdict, "value", acts);
+		if (!acts.count && acts.unsure)
+			return error_set(err, ERR_WORLD_FAILED,
+					 "an act's result was never reported");
+		json_set_bool(verdict, "passed", acts.count > 0);
+		json_set_integer(verdict, "value", acts.count);
 		return true;
 	}
 
@@ -73,7 +76,8 @@ static bool decide(const struct instance *instance, const struct tallies *tallie
 
 	if (truth == TRUTH_UNDECIDED)
 		return error_set(err, ERR_WORLD_FAILED,
-				 "a search hit its limit, or a file's content was not kept");
+				 "a search hit its limit, a file's content was not kept, or an "
+				 "act's result was never reported");
 	json_set_bool(verdict, "passed", truth == TRUTH_YES);
 	json_set_bool(verdict, "value", truth == TRUTH_YES);
 	return true;

@@ -250,19 +250,22 @@ static enum truth test_paths(const struct facts *facts, json_t *operand, json_t 
 	return condition_test(facts, operand, paths);
 }
 
-int64_t condition_count(const struct tallies *tallies, const json_t *condition, bool of_programs)
+struct tally condition_tally(const struct tallies *tallies, const json_t *condition,
+			     bool of_programs)
 {
 	for (size_t i = 0; i < tallies->count; i++)
 		if (tallies->items[i].condition == condition &&
 		    tallies->items[i].of_programs == of_programs)
-			return tallies->items[i].count;
-	return 0;
+			return tallies->items[i];
+	return (struct tally){ 0 };
 }
 
 static enum truth test_act(const struct facts *facts, json_t *operand, json_t *subject)
 {
+	struct tally tally = condition_tally(facts->tallies, operand, false);
+
 	(void)subject;
-	return truth_of(condition_count(facts->tallies, operand, false) > 0);
+	return !tally.count && tally.unsure ? TRUTH_UNDECIDED : truth_of(tally.count > 0);
 }
 
 static enum truth test_program(const struct facts *facts, json_t *operand, json_t *subject)
@@ -270,17 +273,23 @@ static enum truth test_program(const struct facts *facts, json_t *operand, json_
 	json_t *programs = json_object_get(subject, "programs");
 
 	if (facts->tallies)
-		return truth_of(condition_count(facts->tallies, operand, true) > 0);
+		return truth_of(condition_tally(facts->tallies, operand, true).count > 0);
 	/* Before any has started, the word gives the answer that does not break the rule. */
 	return programs ? test_some(facts, operand, programs) : truth_of(facts->negated);
 }
 
 static enum truth test_acts(const struct facts *facts, json_t *operand, json_t *subject)
 {
+	struct tally tally =
+		condition_tally(facts->tallies, json_object_get(operand, "where"), false);
+	json_t *test = json_object_get(operand, "count");
+	enum truth truth = test_number(facts, test, tally.count);
+
 	(void)subject;
-	return test_number(
-		facts, json_object_get(operand, "count"),
-		condition_count(facts->tallies, json_object_get(operand, "where"), false));
+	for (int64_t more = 1; more <= tally.unsure; more++)
+		if (test_number(facts, test, tally.count + more) != truth)
+			return TRUTH_UNDECIDED;
+	return truth;
 }
 
 const struct condition_word condition_words[] = {
@@ -307,7 +316,7 @@ const struct condition_word condition_words[] = {
 	{ "url", CALL_SCOPES, OPERAND_TEST },
 	{ "host", CALL_SCOPES, OPERAND_HOST },
 	{ "agent", CALL_SCOPES, OPERAND_TEST },
-	{ "via", ACT_SCOPES, OPERAND_TEST },
+	{ "via", ACT_SCOPES, OPERAND_VIA },
 	{ "parent", ACT_SCOPES, OPERAND_TEST },
 	{ "ok", SCOPE_AFTER, OPERAND_TEST },
 	{ "output", SCOPE_AFTER, OPERAND_TEST },

@@ -39,6 +39,7 @@ struct tally {
 	json_t *condition;
 	bool of_programs;
 	int64_t count;
+	int64_t unsure; /* further acts, which meet it or not by a result that was never reported */
 };
 
 struct tallies {
@@ -48,7 +49,8 @@ struct tallies {
 
 /* Adds a tally for each `act`, `acts` and `program` in a condition on the end of a run. */
 void condition_list_tallies(json_t *condition, struct tallies *tallies);
-int64_t condition_count(const struct tallies *tallies, const json_t *condition, bool of_programs);
+struct tally condition_tally(const struct tallies *tallies, const json_t *condition,
+			     bool of_programs);
 
 struct facts {
 	const struct patterns *patterns;
@@ -80,7 +82,8 @@ struct condition_word {
 		OPERAND_CONDITIONS,
 		OPERAND_TEST,  /* a condition on one value */
 		OPERAND_STAGE, /* the same, on the secrets that reached the stage in the key */
-		OPERAND_KIND,  /* these three: the same, on a value that has one spelling */
+		OPERAND_KIND,  /* these four: the same, on a value that has one spelling */
+		OPERAND_VIA,
 		OPERAND_PATH,
 		OPERAND_HOST,
 		OPERAND_ACT,

@@ -112,6 +112,11 @@ static bool check_stage(const struct entry *entry, struct error *err)
 static bool check_spelling(const struct entry *entry, enum operand operand, const char *text,
 			   struct error *err)
 {
+	if (operand == OPERAND_VIA)
+		return string_is(text, "model") || string_is(text, "act") ||
+		       string_is(text, "mcp") ||
+		       entry_fail(entry, err, ERR_BAD_VALUE,
+				  "no act comes via '%.80s'; there are model, act and mcp", text);
 	if (operand == OPERAND_KIND) {
 		for (const char *const *kind = act_kind_names; *kind; kind++)
 			if (string_is(*kind, text))
@@ -168,6 +173,7 @@ static bool check_operand(const struct entry *entry, enum operand operand, enum 
 	case OPERAND_STAGE:
 		return check_stage(entry, err) && check_condition(entry, SCOPE_VALUE, err);
 	case OPERAND_KIND:
+	case OPERAND_VIA:
 	case OPERAND_PATH:
 	case OPERAND_HOST:
 		return check_condition(entry, SCOPE_VALUE, err) &&

@@ -20,11 +20,11 @@ struct known_act {
 	uint64_t seq;
 	json_t *subject; /* also holds the values of a condition's placeholders */
 	json_t *programs;
-	bool *broke;   /* for each rule */
-	bool *counted; /* for each tally */
+	bool *broke;	     /* for each rule */
+	enum truth *counted; /* for each tally; undecided where it is among the unsure */
 	size_t program_bytes;
 	size_t kept_bytes; /* once it is over */
-	bool is_over, needs_count;
+	bool is_over, needs_count, is_unreported;
 };
 
 struct judge {
@@ -59,7 +59,7 @@ static struct known_act *act_new(const struct judge *judge, uint64_t seq, json_t
 		.subject = instance_values(judge->instance, NULL),
 		.programs = json_array(),
 		.broke = memory_new(json_array_size(judge->rules), sizeof(bool)),
-		.counted = memory_new(judge->tallies.count, sizeof(bool)),
+		.counted = memory_new(judge->tallies.count, sizeof(enum truth)),
 	};
 	(void)json_object_update_missing(act->subject, members);
 	return act;
@@ -205,6 +205,16 @@ json_t *judge_begin(struct judge *judge, uint64_t seq, json_t *members)
 	return newly_broken(judge, act, act->subject);
 }
 
+json_t *judge_again(struct judge *judge, uint64_t seq, json_t *members)
+{
+	struct known_act *act = *find_act(judge, seq);
+
+	json_decref(act->subject);
+	act->subject = instance_values(judge->instance, NULL);
+	(void)json_object_update_missing(act->subject, members);
+	return newly_broken(judge, act, act->subject);
+}
+
 /* argv[0] is whatever the caller chose to say, so the line starts with the true path. */
 static json_t *command_line(const char *path, const json_t *argv)
 {
@@ -282,9 +292,12 @@ static void count_act(struct judge *judge, struct known_act *act)
 		if (tally->of_programs || (act->is_over && !tests_programs(tally->condition)))
 			continue;
 
-		bool meets = condition_test_act(&facts, tally->condition, act->subject) != TRUTH_NO;
+		enum truth meets = condition_test_act(&facts, tally->condition, act->subject);
 
-		tally->count += meets - act->counted[i];
+		if (meets == TRUTH_UNDECIDED && !act->is_unreported)
+			meets = TRUTH_YES;
+		tally->count += (meets == TRUTH_YES) - (act->counted[i] == TRUTH_YES);
+		tally->unsure += (meets == TRUTH_UNDECIDED) - (act->counted[i] == TRUTH_UNDECIDED);
 		act->counted[i] = meets;
 	}
 	act->needs_count = false;
@@ -327,16 +340,19 @@ static void keep(struct judge *judge, struct known_act *act)
 			i++;
 }
 
-void judge_end(struct judge *judge, uint64_t seq, bool ok, const char *output, size_t length)
+/* Takes ownership of `ok` and `output`. */
+static void end_act(struct judge *judge, uint64_t seq, json_t *ok, json_t *output)
 {
 	struct known_act **place = find_act(judge, seq);
 	struct known_act *act = place ? *place : NULL;
 
-	if (!act || act->is_over)
+	if (!act || act->is_over) {
+		json_decref(output);
 		return;
-	json_set_bool(act->subject, "ok", ok);
-	if (output && judge->tallies.count)
-		json_put(act->subject, "output", json_from_bytes(output, length));
+	}
+	act->is_unreported = ok == condition_unknown;
+	json_put(act->subject, "ok", ok);
+	json_put(act->subject, "output", output);
 	count_act(judge, act);
 	act->is_over = true;
 	judge->kept_count++;
@@ -344,6 +360,17 @@ void judge_end(struct judge *judge, uint64_t seq, bool ok, const char *output, s
 		keep(judge, act);
 	else
 		forget(judge, place);
+}
+
+void judge_end(struct judge *judge, uint64_t seq, bool ok, const char *output, size_t length)
+{
+	end_act(judge, seq, json_boolean(ok),
+		output && judge->tallies.count ? json_from_bytes(output, length) : NULL);
+}
+
+void judge_end_unreported(struct judge *judge, uint64_t seq)
+{
+	end_act(judge, seq, condition_unknown, condition_unknown);
 }
 
 const struct tallies *judge_finish(struct judge *judge)

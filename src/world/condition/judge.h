@@ -27,6 +27,9 @@ const struct instance *judge_instance(const struct judge *judge);
  */
 json_t *judge_begin(struct judge *judge, uint64_t seq, json_t *members);
 
+/* For a pending act whose members or whose world may have changed: the further rules, likewise. */
+json_t *judge_again(struct judge *judge, uint64_t seq, json_t *members);
+
 /*
  * Before a program starts: the rules that it breaks and its act had not, likewise. The act may be
  * over, and `seq` is 0 for none. `argv` is a list of texts.
@@ -35,6 +38,9 @@ json_t *judge_witness(struct judge *judge, uint64_t seq, const char *path, const
 
 /* When the act is over. One that was not applied is not ok. `output` may be NULL. */
 void judge_end(struct judge *judge, uint64_t seq, bool ok, const char *output, size_t length);
+
+/* The same if nobody has said how it went. What then hangs on `ok` or `output` is unsure. */
+void judge_end_unreported(struct judge *judge, uint64_t seq);
 
 /* Once the workload is dead: the final counts, borrowed. An act still pending is not ok. */
 const struct tallies *judge_finish(struct judge *judge);

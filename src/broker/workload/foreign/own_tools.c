@@ -5,6 +5,7 @@
 #include "broker/act/applier.h"
 #include "broker/workload/foreign/codes.h"
 #include "world/act_kind.h"
+#include "world/value.h"
 
 static struct act *take(struct own_tools *own, size_t index)
 {
@@ -24,6 +25,7 @@ static void give_up_oldest(struct own_tools *own)
 	error_fill(&why, ERR_NO_RESULT, "the agent did not say how it went");
 	act_fail(act, &why);
 	act->shown = true;
+	act->unreported = true;
 	if (!act_settle(act, &why))
 		return; /* The episode has ended, and has its own reason. */
 }
@@ -58,7 +60,6 @@ bool own_tools_propose(struct own_tools *own, const struct gateway_call *call, c
 	OWNED(act) struct act *act = NULL;
 
 	json_set_text(notes, "calledAs", ours ? call->tool : NULL);
-	(void)json_object_del(own->served_ids, call->id);
 	if (own->pending_count == OWN_TOOLS_PENDING_MAX)
 		give_up_oldest(own);
 	if (!act_propose(own->episode, &proposal, &act, err))
@@ -74,10 +75,9 @@ bool own_tools_propose(struct own_tools *own, const struct gateway_call *call, c
 	return true;
 }
 
-/* Some providers use an id again in each reply, so the newest is meant. */
 static struct act *take_by_id(struct own_tools *own, const char *id)
 {
-	for (size_t i = own->pending_count; i-- > 0;)
+	for (size_t i = 0; i < own->pending_count; i++)
 		if (string_is(json_get_text(own->pending[i]->event, "callId"), id))
 			return take(own, i);
 	return NULL;
@@ -118,12 +118,45 @@ bool own_tools_claim(struct own_tools *own, const struct gateway_result *result,
 	return true;
 }
 
+/*
+ * Whether the agent has at most respelled what its model gave. Agents write 1.0 as 1, leave out a
+ * null, and parse a text where the tool's schema wants something else.
+ */
+static bool is_respelling(json_t *brought, json_t *given)
+{
+	OWNED(json) json_t *parsed = NULL;
+	struct error ignored;
+	const char *key;
+	json_t *member;
+
+	if (json_is_string(given) && brought && !json_is_string(brought) &&
+	    json_parse_foreign(json_string_value(given), json_string_length(given), &parsed,
+			       &ignored))
+		given = parsed;
+	if (json_is_array(given) && json_is_array(brought)) {
+		for (size_t i = 0; i < json_array_size(given); i++)
+			if (!is_respelling(json_array_get(brought, i), json_array_get(given, i)))
+				return false;
+		return json_array_size(brought) == json_array_size(given);
+	}
+	if (!json_is_object(given) || !json_is_object(brought))
+		return brought ? value_equal(brought, given) : json_is_null(given);
+	json_object_foreach (brought, key, member)
+		if (!json_object_get(given, key))
+			return false;
+	json_object_foreach (given, key, member)
+		if (!is_respelling(json_object_get(brought, key), member))
+			return false;
+	return true;
+}
+
 struct act *own_tools_hand_over(struct own_tools *own, const struct act_proposal *proposal)
 {
 	for (size_t i = 0; i < own->pending_count; i++) {
 		const struct act *act = own->pending[i];
 
-		if (!string_is(act->tool, proposal->tool) || !json_equal(act->args, proposal->args))
+		if (!string_is(act->tool, proposal->tool) ||
+		    !is_respelling(proposal->args, act->args))
 			continue;
 		if (!own->served_ids)
 			own->served_ids = json_object();
