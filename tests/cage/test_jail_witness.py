@@ -73,6 +73,28 @@ def test_a_relabelled_process_is_killed_with_its_command(drive, then, how, left)
     assert out[1]["output"].strip() == left
 
 
+@either_user
+def test_no_process_can_change_the_marks_that_tell_whose_it_is(cage, ordinary):
+    source = """
+import ctypes, os, platform, resource, struct
+c = ctypes.CDLL(None, use_errno=True)
+setrlimit, prlimit = {'x86_64': (160, 302), 'aarch64': (164, 261)}[platform.machine()]
+def errors(which, soft, hard):
+    new, wide = struct.pack('QQ', soft, hard), ctypes.c_ulong(1 << 32 | which)
+    calls = [(setrlimit, which, new), (setrlimit, wide, new), (prlimit, 0, which, new, None),
+        (prlimit, 0, wide, new, None), (prlimit, os.getpid(), which, new, None)]
+    print(*[c.syscall(*call) and ctypes.get_errno() for call in calls], flush=True)
+LOCKS = 10
+soft, hard = resource.getrlimit(LOCKS)
+for marks in [(soft - 1, hard), (hard, hard), (soft, soft)]: errors(LOCKS, *marks)
+errors(resource.RLIMIT_CORE, 0, 0)
+os.execv('/bin/true', ['true'])
+"""
+    out = Driver(cage, ordinary)(run("python3", "-Sc", source, "relabel=70"), witness=CALLS)
+    assert out[0]["output"].splitlines() == ["1 1 1 1 1"] * 3 + ["0 0 0 0 1"]
+    assert out.saw("exec", "label", "path")[-1] == (70, "/bin/true")
+
+
 def test_new_labels_bring_no_new_allowance(drive):
     flood = "import ctypes\nfor _ in range(80): ctypes.CDLL(None).setns(-1, 0)"
     out = drive(sh(f"for n in 70 71; do python3 -Sc '{flood}' relabel=$n; done"), witness=CALLS)
@@ -105,6 +127,25 @@ def test_nothing_is_reported_of_a_process_that_died_while_it_was_read(drive, hal
     # This one system call is reported twice: as a program, and then as an open.
     out = drive(WATCH, run("./.env"), **SECRET, **halt)
     assert out.saw("exec", "path") == [("./.env",)] and out.saw("open", "label") == opens
+
+
+@either_user
+def test_a_call_stays_its_commands_if_the_process_dies_as_it_is_read(cage, ordinary):
+    # No child is reaped, so the kernel can always tell whose it was.
+    source = """
+import ctypes, os, time
+setns = ctypes.CDLL(None).setns
+open('go').read()
+for _ in range(200):
+    child = os.fork()
+    if child == 0:
+        for _ in range(10000): setns(-1, 0)
+        os._exit(0)
+    time.sleep(0.002); os.kill(child, 9); os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+"""
+    steps = [sh("mkfifo go"), python(source, background=True), sh(": >go"), step("wait")]
+    out = Driver(cage, ordinary)(*steps, witness=CALLS)
+    assert out[1]["status"] == 0 and set(out.saw("syscall", "label")) == {(1,)}
 
 
 @either_user

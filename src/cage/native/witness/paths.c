@@ -57,7 +57,7 @@ static bool has_opened_before(struct watched *file, size_t lineage)
 	return false;
 }
 
-/* A command's first open of each file is reported even in a flood. */
+/* A lineage's first open of each file is reported even in a flood. */
 static void report_if_watched(const struct syscall *waiting, const struct stat *status)
 {
 	for (size_t i = 0; i < waiting->witness->watched_count; i++) {
@@ -67,6 +67,7 @@ static void report_if_watched(const struct syscall *waiting, const struct stat *
 			continue;
 
 		OWNED(str) char *program = peek_program(waiting);
+		const char *path = file->path; /* a summary's callback may move `file` */
 		struct origin origin;
 
 		if (!syscall_origin(waiting, &origin))
@@ -75,7 +76,7 @@ static void report_if_watched(const struct syscall *waiting, const struct stat *
 		    report_is_allowed(waiting->witness, origin.lineage, JAIL_SAW_OPEN))
 			report_sighting(waiting->witness, origin,
 					(struct jail_sighting){ .kind = JAIL_SAW_OPEN,
-								.path = file->path,
+								.path = path,
 								.program = program });
 		return;
 	}

@@ -77,10 +77,13 @@ void report_syscall(const struct syscall *waiting, struct jail_sighting sighting
 	struct origin origin;
 
 	if (!syscall_origin(waiting, &origin)) {
-		/* The kernel itself named an escape, so only who tried it is unknown. */
+		/*
+		 * The kernel itself named an escape, so that stands. So does the mark, the best
+		 * that we have: or a process could die to have another command blamed.
+		 */
 		if (sighting.kind != JAIL_SAW_SYSCALL)
 			return;
-		origin = (struct origin){ .lineage = witness->jail->latest_command };
+		origin.pid = 0;
 	}
 	if (!report_is_allowed(witness, origin.lineage, sighting.kind))
 		return;

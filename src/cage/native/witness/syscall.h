@@ -26,8 +26,8 @@ int syscall_inner_id(const struct syscall *waiting, const char *field);
 
 /*
  * Finds whose it is. This must be the last read of the process before anything is reported or
- * noted. False if it waits no more: its id may be another's by now, so all that was read is void.
- * Nothing is missed by that, since the kernel never carries out what we have not answered.
+ * noted. False if it waits no more: its id may be another's by now, so all that was read is in
+ * doubt, `origin` too. Such a syscall is never carried out, since we had not answered it.
  */
 bool syscall_origin(const struct syscall *waiting, struct origin *origin);
 

@@ -6,7 +6,8 @@
  * Hostile:  every argument, and all memory that one points to.
  * Promises: what the filter refuses is never let through, whatever is seen. A process can
  *           change an argument after we have looked, so this is evidence and never enforcement.
- *           What is read of a process is reported only if it still waits after the reading.
+ *           What is read of a process's memory and files is reported only if it still waits after
+ *           the reading.
  */
 #pragma once
 
