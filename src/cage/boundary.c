@@ -5,7 +5,6 @@
 
 const struct boundary boundaries[] = {
 	[JAIL_NATIVE] = {
-		.name = "native",
 		.start = native_start,
 		.stop = native_stop,
 		.layers = native_layers,

@@ -7,8 +7,6 @@
 #include "cage/handle.h"
 
 struct boundary {
-	const char *name;
-
 	/*
 	 * Sets up every layer of the mode, and fills in the jail's `warden`, `warden_socket`,
 	 * `slots` and `ready`. From then on the sockets speak launcher/wire.h.

@@ -2,8 +2,8 @@
  * The check of the mounts. It believes the kernel's list, and not our own system calls.
  *
  * It shares no code with root.c, and goes by another column of the layout: root.c mounts by a row's
- * kind, while here a mount may be writable only by the access that Landlock gives too. So a mount
- * that the two layers would treat differently fails the launch.
+ * kind, while here a mount may be writable only by the access that Landlock gives too. So a
+ * writable mount that Landlock's rules do not expect fails the launch.
  */
 #include <limits.h>
 #include <string.h>

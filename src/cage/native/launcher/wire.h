@@ -13,8 +13,8 @@
  * A command is known by its mark: the hard RLIMIT_LOCKS of its processes. The kernel has long
  * ignored that limit, every descendant inherits it, and the filter lets none of them change it.
  * So it tells whose a process is, after any number of forks and setsids, in one call. The soft
- * limit starts as the same mark. The broker may set it to another, to tell a branch of a command's
- * processes apart (jail_relabel); the launcher goes by the hard one alone.
+ * limit starts as the same mark. Only the broker can set it to another, to tell a branch of a
+ * command's processes apart (jail_relabel); the launcher goes by the hard one alone.
  */
 #pragma once
 

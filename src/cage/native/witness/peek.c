@@ -160,8 +160,7 @@ struct place peek_place(const struct syscall *waiting, struct path_arguments whe
 		.resolve = RESOLVE_NO_MAGICLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH),
 	};
 
-	/* Most paths take one syscall. It fails on any that passes through /proc/self, or goes up.
-	 */
+	/* Most paths take one syscall. It fails on any that goes through /proc/self, or up. */
 	int file = (int)syscall(SYS_openat2, start, path, &how, sizeof(how));
 
 	if (file >= 0)

@@ -65,8 +65,9 @@ bool syscall_relabel(const struct syscall *waiting, uint64_t label)
 		return false;
 
 	/*
-	 * prlimit takes no pidfd. Had the id passed to another command's process in that instant,
-	 * it would now outlive its own command's timeout.
+	 * prlimit takes no pidfd, so the id may have passed to another process since still_waits.
+	 * One of the host's is unharmed by a limit that the kernel ignores. But one of another
+	 * command's would now outlive its own command's timeout.
 	 */
 	if (before.rlim_max != marks.rlim_max)
 		jail_kill(jail);
