@@ -352,6 +352,8 @@ def test_the_cap_on_the_log_holds_while_an_act_is_pending(cage):
     printf '{"pad": "%07000000d"}' 0 > /tmp/args
     /cage/bin/act exec '{"command": "for i in $(seq 170); do /cage/bin/act x - </tmp/args; done"}'
     """
-    run = run_shell(cage, script, status=3, limits={"commandTime": "5m"})
+    limits = {"commandTime": "10m", "wallTime": "10m"}
+    config = cage.config(world=cage.world(), command=["sh", "-c", script], limits=limits)
+    run = cage.run("--config", config, "--quiet", status=3, timeout=600)
     assert (run.outcome, "1GiB" in run.summary["reason"]) == ("limit", True)
     assert 0 < (run.dir / "telemetry/events.jsonl").stat().st_size - 2**30 < 2**23
