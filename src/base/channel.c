@@ -23,6 +23,7 @@ struct channel {
 	struct buffer last_in, last_out; /* whole bodies of channel_send_changes */
 	size_t sent;
 	bool delivering, closing, broken;
+	bool behind; /* `in` is to be delivered before more is read */
 };
 
 static void flush(void *context, short revents)
@@ -73,7 +74,8 @@ static bool deliver(struct channel *channel)
 	size_t at = 0;
 	struct frame frame;
 
-	while (!channel->closing && channel->in.length - at >= sizeof(frame)) {
+	channel->behind = false;
+	while (!channel->closing && !channel->behind && channel->in.length - at >= sizeof(frame)) {
 		const char *start = channel->in.data + at + sizeof(frame);
 		OWNED(json) json_t *head = NULL;
 		struct error ignored;
@@ -89,7 +91,11 @@ static bool deliver(struct channel *channel)
 		    !deliver_one(channel, head, start + frame.head_length, frame.body_length))
 			return false;
 		at += sizeof(frame) + size;
+		/* A few bytes can stand for a long body, so the loop gets a turn after each. */
+		channel->behind = json_get_integer(head, SHARED, 0) > 0 && at < channel->in.length;
 	}
+	if (channel->behind && !channel->closing)
+		watch_set_deadline(channel->reader, 0);
 	buffer_consume(&channel->in, at);
 	return true;
 }
@@ -97,16 +103,22 @@ static bool deliver(struct channel *channel)
 static void receive(void *context, short revents)
 {
 	struct channel *channel = context;
-	ssize_t got =
-		recv(channel->fd, buffer_reserve(&channel->in, 64 * KIB), 64 * KIB, MSG_DONTWAIT);
+	bool is_open = true;
 
 	(void)revents;
-	if (got < 0 && (errno == EAGAIN || errno == EINTR))
-		return;
-	buffer_commit(&channel->in, got < 0 ? 0 : (size_t)got);
+	if (!channel->behind) {
+		ssize_t got = recv(channel->fd, buffer_reserve(&channel->in, 64 * KIB), 64 * KIB,
+				   MSG_DONTWAIT);
+
+		if (got < 0 && (errno == EAGAIN || errno == EINTR))
+			return;
+		buffer_commit(&channel->in, got < 0 ? 0 : (size_t)got);
+		is_open = got > 0;
+	}
 	channel->delivering = true;
-	if ((got <= 0 || !deliver(channel)) && !channel->closing) {
+	if ((!is_open || !deliver(channel)) && !channel->closing) {
 		watch_set_events(channel->reader, 0);
+		watch_set_deadline(channel->reader, CLOCK_NEVER);
 		channel->broken = true;
 		channel->hooks.closed(channel->hooks.context);
 	}

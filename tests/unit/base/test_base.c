@@ -359,6 +359,35 @@ static void a_channel_rebuilds_a_body_from_its_changes_and_refuses_false_ones(vo
 	channel_close(to);
 }
 
+static void count_message(void *count, json_t *head, const char *body, size_t length)
+{
+	(void)head, (void)body, (void)length;
+	++*(int *)count;
+}
+
+static void short_messages_that_stand_for_long_ones_do_not_hold_up_the_loop(void **state)
+{
+	OWNED(loop) struct loop *loop = loop_new();
+	static const char body[8 * KIB];
+	int ends[2], count = 0;
+	struct channel_hooks hooks = { count_message, NULL, &count, MIB };
+
+	(void)state;
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+	struct channel *from = channel_open(loop, ends[0], hooks);
+	struct channel *to = channel_open(loop, ends[1], hooks);
+
+	for (int i = 0; i < 10; i++)
+		channel_send_changes(from, json_object(), body, sizeof(body));
+	/* The first is sent whole, so it comes along with the second. */
+	for (int expected = 2; expected <= 10; expected++) {
+		loop_turn(loop, clock_now_ms() + 60000);
+		assert_int_equal(count, expected);
+	}
+	channel_close(from);
+	channel_close(to);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -375,6 +404,7 @@ int main(void)
 		cmocka_unit_test(a_tree_digest_sees_only_what_git_keeps),
 		cmocka_unit_test(a_channel_carries_large_messages_and_refuses_larger),
 		cmocka_unit_test(a_channel_rebuilds_a_body_from_its_changes_and_refuses_false_ones),
+		cmocka_unit_test(short_messages_that_stand_for_long_ones_do_not_hold_up_the_loop),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
