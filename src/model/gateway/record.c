@@ -131,7 +131,7 @@ json_t *record_request(struct record *record, const struct wire *wire, json_t *r
 	for (size_t at = kept; at < count; at++) {
 		json_t *reply = memo_get(&record->said, keys[at]);
 
-		if (reply)
+		if (json_is_integer(reply))
 			json_push(repeats,
 				  json_pack("{s:I, s:O}", "at", (json_int_t)at, "call", reply));
 		else
@@ -159,7 +159,7 @@ void record_note_reply(struct record *record, const struct model_reply *reply, i
 		OWNED(json) json_t *reasoning = reasoning_entry(&reply->messages.items[i]);
 
 		if (reasoning)
-			memo_set(&record->said, key_of(reasoning), json_integer(call));
+			memo_set(&record->said, key_of(reasoning), json_null());
 	}
 }
 

@@ -16,7 +16,7 @@
 /* Empty when zeroed. */
 struct record {
 	struct memo starts; /* each start of a history, to the call that first had it */
-	struct memo said;   /* each reply and piece of reasoning, to the call that gave it */
+	struct memo said;   /* each reply, to the call that gave it; its reasoning, to null */
 	json_t *system, *tools;
 };
 
