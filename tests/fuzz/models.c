@@ -22,9 +22,9 @@ static void require_same_calls(const struct wire *wire, const struct model_reply
 	struct part_cursor at = { 0 };
 	struct error err;
 
-	reply_write(wire, reply, (struct reply_writing){ .stream = stream }, &body);
 	/* Writing can nest a value deeper, or add to a count, past a limit on reading. */
-	if (!reply_read(wire, &(struct response){ 200, NULL, body.data, body.length },
+	if (!reply_write(wire, reply, (struct reply_writing){ .stream = stream }, &body, &err) ||
+	    !reply_read(wire, &(struct response){ 200, NULL, body.data, body.length },
 			(struct reply_reading){ 0 }, &again, &err))
 		return;
 	REQUIRE(messages_count(&again.messages, PART_CALL) == json_array_size(calls));

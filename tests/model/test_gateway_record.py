@@ -125,6 +125,21 @@ def test_the_calls_that_the_agent_gets_are_exactly_those_in_the_log(cage, api, s
     assert len({one["id"] for one in made}) == len(made) == len(run.events("act")) > rounds
 
 
+@pytest.mark.parametrize(("api", "status"), [("chat", 502), ("responses", 200)])
+def test_a_reply_cannot_swell_without_bound_as_it_is_written_for_the_agent(cage, api, status):
+    def script(request):
+        request.body["stream"] = False
+        calls = [Call("Bash", {}, f"id{n}") for n in range(200)]
+        body = RENDER[api](Reply(calls=calls), request).body
+        for item in body.get("output", []):
+            del item["id"]
+        return Raw(body | {"id": "x" * (1 << 19)})
+
+    with MockProvider(script) as mock:
+        run = run_talk(cage, mock, "tell(one.send()[0])", api, stream=True)
+    assert told(run) == [status]
+
+
 # ---- Histories ----
 
 ANY_HISTORY = """
@@ -193,6 +208,19 @@ one.send()
         [entry["reasoning"] for entry in event["messages"] if "reasoning" in entry]
         for event in run.events("model.request")
     ] == [[], [], ["Forged."]]
+
+
+def test_forged_reasoning_is_not_taken_for_a_reply_that_later_has_the_same(cage):
+    code = """
+one.history[0]["role"] = "system"
+one.history.append({"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]})
+one.say("Go on.")
+one.send()
+one.members["instructions"] = "Rules"
+one.send()
+"""
+    with MockProvider([say("Yes.", reasoning="Hm.")], strict=False) as mock:
+        assert_recorded_truly(run_talk(cage, mock, code, "responses"), mock)
 
 
 # ---- A history that the gateway has seen before ----

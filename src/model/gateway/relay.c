@@ -156,6 +156,7 @@ static void pass_reply(struct relay *relay, json_t *denials)
 {
 	const struct wire *wire = relay->request.wire;
 	OWNED(json) json_t *without = json_array();
+	struct error why;
 	const char *id;
 	json_t *denial;
 
@@ -163,9 +164,13 @@ static void pass_reply(struct relay *relay, json_t *denials)
 		json_push(without, json_from_text(id));
 	denials_remember(&relay->shared->history.denials, wire, relay->request.history.place,
 			 &relay->reply, &relay->hidden, denials);
-	reply_write(wire, &relay->reply,
-		    (struct reply_writing){ relay->streams, relay->hides_usage, without },
-		    &relay->answer.body);
+	if (!reply_write(wire, &relay->reply,
+			 (struct reply_writing){ relay->streams, relay->hides_usage, without },
+			 &relay->answer.body, &why)) {
+		answer_free(&relay->answer);
+		relay->answer = answer_failure(502, &why);
+		return;
+	}
 	relay->answer.is_stream = relay->streams;
 	relay->answer.status = 200;
 }

@@ -1,6 +1,7 @@
 #include "model/wire/reply.h"
 
 #include "model/codes.h"
+#include "model/provider/protocol.h"
 #include "model/wire/call.h"
 #include "model/wire/stream.h"
 #include "model/wire/text_calls.h"
@@ -89,8 +90,8 @@ static bool is_withheld(const struct part *part, const void *without)
 	return part->kind == PART_OPAQUE || part->kind == PART_RESULT;
 }
 
-void reply_write(const struct wire *wire, const struct model_reply *reply, struct reply_writing how,
-		 struct buffer *out)
+bool reply_write(const struct wire *wire, const struct model_reply *reply, struct reply_writing how,
+		 struct buffer *out, struct error *err)
 {
 	OWNED(reply)
 	struct model_reply passed = { .stop = reply->stop,
@@ -110,4 +111,7 @@ void reply_write(const struct wire *wire, const struct model_reply *reply, struc
 		stream_write(wire, whole, how.hide_usage, out);
 	else
 		json_add_compact(out, whole);
+	return out->length <= PROVIDER_BODY_MAX ||
+	       error_set(err, ERR_MODEL_REPLY_TOO_LARGE,
+			 "written out, the reply is larger than 64 MiB");
 }

@@ -31,6 +31,9 @@ struct reply_writing {
 	const json_t *without; /* a list of the ids of calls to leave out; may be NULL */
 };
 
-/* Appends the body of a response. Its stop reason agrees with the calls that are left. */
-void reply_write(const struct wire *wire, const struct model_reply *reply, struct reply_writing how,
-		 struct buffer *out);
+/*
+ * Appends the body of a response. Its stop reason agrees with the calls that are left. Fails with
+ * MODEL_REPLY_TOO_LARGE, since a stream repeats much of a reply.
+ */
+MUST_CHECK bool reply_write(const struct wire *wire, const struct model_reply *reply,
+			    struct reply_writing how, struct buffer *out, struct error *err);

@@ -5,6 +5,7 @@
 
 #include "model/codes.h"
 #include "model/provider/failure.h"
+#include "model/provider/protocol.h"
 #include "model/wire/values.h"
 
 bool stream_detect(const char *body, size_t size)
@@ -135,7 +136,7 @@ void stream_write(const struct wire *wire, json_t *whole, bool hide_usage, struc
 	OWNED(json) json_t *events = json_array();
 
 	wire->write_events(whole, hide_usage, events);
-	for (size_t i = 0; i < json_array_size(events); i++) {
+	for (size_t i = 0; i < json_array_size(events) && out->length <= PROVIDER_BODY_MAX; i++) {
 		const json_t *event = json_array_get(events, i);
 
 		if (wire->names_events)

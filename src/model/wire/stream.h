@@ -18,5 +18,5 @@ bool stream_detect(const char *body, size_t size);
 MUST_CHECK bool stream_read(const struct wire *wire, const char *body, size_t size, json_t **whole,
 			    struct error *err);
 
-/* Appends the full sequence of events for a whole reply, which it may change. */
+/* Appends the events of a whole reply, which it may change. It stops past PROVIDER_BODY_MAX. */
 void stream_write(const struct wire *wire, json_t *whole, bool hide_usage, struct buffer *out);

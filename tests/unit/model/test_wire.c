@@ -111,7 +111,8 @@ static json_t *write_whole(const struct wire *wire, const struct model_reply *re
 {
 	OWNED(buffer) struct buffer body = { 0 };
 
-	reply_write(wire, reply, (struct reply_writing){ 0 }, &body);
+	assert_true(
+		reply_write(wire, reply, (struct reply_writing){ 0 }, &body, &(struct error){ 0 }));
 	return parse(&body);
 }
 
@@ -267,7 +268,8 @@ static void check_reply(const struct wire *wire, json_t *whole, struct choices *
 
 	prune(event, is_exact_bytes);
 	assert_same(again, event);
-	reply_write(wire, &reply, (struct reply_writing){ .stream = true }, &stream);
+	assert_true(reply_write(wire, &reply, (struct reply_writing){ .stream = true }, &stream,
+				&(struct error){ 0 }));
 
 	OWNED(reply) struct model_reply folded = read_body(wire, &stream);
 	OWNED(json) json_t *streamed = write_whole(wire, &folded);
@@ -324,8 +326,9 @@ static void check_calls(const struct wire *wire, json_t *whole, struct choices *
 	for (int stream = 0; stream <= 1; stream++) {
 		OWNED(buffer) struct buffer body = { 0 };
 
-		reply_write(wire, &reply, (struct reply_writing){ stream, .without = without },
-			    &body);
+		assert_true(reply_write(wire, &reply,
+					(struct reply_writing){ stream, .without = without }, &body,
+					&(struct error){ 0 }));
 		assert_calls(wire, &body, kept);
 	}
 	calls_passed += json_array_size(kept);

@@ -142,6 +142,7 @@ static void add_delta(json_t *events, json_t *around, json_t *delta)
 
 void chat_completions_write_events(json_t *whole, bool hide_usage, json_t *events)
 {
+	static const char *const repeated[] = { "id", "object", "created", "model" };
 	OWNED(json) json_t *choices = member_take(whole, "choices");
 	OWNED(json) json_t *usage = member_take(whole, "usage");
 	json_t *choice = json_array_get(choices, 0);
@@ -151,9 +152,15 @@ void chat_completions_write_events(json_t *whole, bool hide_usage, json_t *event
 	json_set_text(whole, "object", "chat.completion.chunk");
 	add_delta(events, whole, json_pack("{s:o}", "role", member_take(message, "role")));
 	add_delta(events, whole, json_incref(message));
+
+	/* Only these are repeated with each call, since a reply may have any number of members. */
+	OWNED(json) json_t *label = json_object();
+
+	for (size_t i = 0; i < COUNT_OF(repeated); i++)
+		json_put(label, repeated[i], json_incref(json_object_get(whole, repeated[i])));
 	for (size_t i = 0; i < json_array_size(calls); i++) {
 		json_set_integer(json_array_get(calls, i), "index", (int64_t)i);
-		add_delta(events, whole,
+		add_delta(events, label,
 			  json_pack("{s:[O]}", "tool_calls", json_array_get(calls, i)));
 	}
 	json_put(choice, "delta", json_object());

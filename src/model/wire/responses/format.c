@@ -268,7 +268,7 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 /* Clients count on members that the lesser servers leave out. */
 static void complete_item(json_t *item, const char *reply_id, size_t index)
 {
-	OWNED(str) char *id = string_format("%s_%zu", reply_id, index);
+	OWNED(str) char *id = string_format("%.48s_%zu", reply_id, index);
 
 	members_fill(item, json_pack("{s:o, s:s}", "id", json_from_text(id), "type", "message"));
 	if (has_type(item, "reasoning"))
