@@ -3,7 +3,7 @@
 import pytest
 
 from support.foreign import told
-from support.mock_provider import Call, MockProvider, Reply, by_turn, fail, say
+from support.mock_provider import RENDER, Call, MockProvider, Raw, Reply, by_turn, fail, say
 from support.relayed import assert_recorded_truly, each_api, each_form, run_talk
 from support.talk import words_of
 
@@ -211,3 +211,45 @@ list(ThreadPoolExecutor(8).map(sub_agent, range(8)))
     assert sorted(story(request)[3:] for request in requests if request.results) == [
         [f"FIRST {n}", "SECOND", "ORPHAN", "denied"] for n in range(8)
     ]
+
+
+REMOTE = "https://files.example/a.png"
+
+
+def add_what_is_not_allowed(api, body):
+    if api == "chat":
+        message = body["choices"][0]["message"]
+        message["content"] = [{"type": "image_url", "image_url": {"url": REMOTE}}]
+        message["audio"] = {"id": REMOTE}
+    elif api == "responses":
+        body["output"][-2]["source"] = REMOTE
+        body["output"][:0] = [
+            {"type": "additional_tools", "tools": [{"type": "mcp", "server_url": REMOTE}]},
+            {"type": "item_reference", "id": REMOTE},
+        ]
+    else:
+        body["content"][-2]["source"] = REMOTE
+        body["content"].insert(0, {"type": "image", "source": {"type": "url", "url": REMOTE}})
+
+
+@each_api
+@pytest.mark.parametrize("second", ["rm b", "ls"])
+def test_what_is_put_back_of_a_reply_is_held_to_the_allow_list(cage, api, second):
+    def script(request):
+        if request.results:
+            return DONE
+        calls = [Call("Bash", {"command": c}, f"id{n}") for n, c in enumerate(["rm a", second])]
+        body = RENDER[api](Reply(calls=calls), request).body
+        add_what_is_not_allowed(api, body)
+        return Raw(body)
+
+    code = """
+if calls := one.ask():
+    del one.history[1:]
+    one.forge_call(*calls[0])
+    one.answer((calls[0][0], "ran ls"))
+    one.ask()
+"""
+    _, requests = play(cage, script, code, api)
+    assert story(requests[1])[1:4] == ["rm a", second, "denied"]
+    assert REMOTE.encode() not in requests[1].raw

@@ -204,6 +204,13 @@ void messages_push(struct messages *messages, struct message message)
 	*messages_add(messages, message.role) = message;
 }
 
+void messages_append(struct messages *messages, struct messages more)
+{
+	for (size_t i = 0; i < more.count; i++)
+		messages_push(messages, more.items[i]);
+	free(more.items);
+}
+
 void messages_free(struct messages *messages)
 {
 	for (size_t i = 0; i < messages->count; i++)

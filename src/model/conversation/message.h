@@ -96,6 +96,8 @@ void message_free(struct message *message);
 struct message *messages_add(struct messages *messages, enum message_role role);
 /* Takes over the contents of `message`. */
 void messages_push(struct messages *messages, struct message message);
+/* Takes over `more`. */
+void messages_append(struct messages *messages, struct messages more);
 void messages_free(struct messages *messages);
 
 /* The parts of one kind in order, but for inner ones: `while ((part = messages_next(…, &at)))`. */

@@ -237,3 +237,39 @@ bool allow_list_check(const struct wire *wire, json_t *request, struct error *er
 	return check_object(&whole, request, &place, err) ||
 	       error_wrap(err, "%.400s", place.length ? place.data : "the body");
 }
+
+/* The objects of `list` that pass once their unknown members are gone. It changes them. */
+static json_t *sift_list(const struct member *parent, const json_t *list)
+{
+	OWNED(buffer) struct buffer place = { 0 };
+	json_t *kept = json_array();
+
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		json_t *object = json_array_get(list, i), *value;
+		const struct shape *shape = find_shape(parent->shapes, object);
+		struct error ignored;
+		const char *name;
+		void *next;
+
+		if (!shape)
+			continue;
+		json_object_foreach_safe (object, next, name, value) {
+			const struct member *member = find_member(shape, name);
+
+			if (!member && !string_is(name, "type"))
+				(void)json_object_del(object, name);
+			else if (member && member->treatment == PARTS && json_is_array(value))
+				json_put(object, name, sift_list(member, value));
+		}
+		if (check_object(parent, object, &place, &ignored))
+			json_push(kept, json_incref(object));
+	}
+	return kept;
+}
+
+json_t *allow_list_sift(const struct wire *wire, const json_t *items)
+{
+	OWNED(json) json_t *copy = json_deep_copy(items);
+
+	return sift_list(find_member(wire->allowed, wire->history), copy);
+}

@@ -2,10 +2,10 @@
  * Decides whether a workload's request may go to the provider.
  *
  * Runs in:  the broker, so that a gateway process which was taken over cannot skip it.
- * Hostile:  the body.
+ * Hostile:  the body, and the replies that are put back into it.
  * Promises: what passes is on its format's list, so it asks the provider for only a reply. The
- * caller sends the value that it gets here, never the workload's own bytes, which a provider's
- *           parser might read differently.
+ *           caller sends the value that it gets here, never the workload's own bytes, which a
+ *           provider's parser might read differently.
  */
 #pragma once
 
@@ -29,3 +29,6 @@ size_t allow_list_count(const char *text, size_t size, json_t *parsed);
  * GATEWAY_NOT_ALLOWED, and a message that gives the place, as in "messages[2].content[0]".
  */
 MUST_CHECK bool allow_list_check(const struct wire *wire, json_t *request, struct error *err);
+
+/* A copy of the items of a history, less each member, block and item that would not pass. */
+json_t *allow_list_sift(const struct wire *wire, const json_t *items);

@@ -3,20 +3,55 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "model/gateway/allow_list.h"
 #include "model/wire/request.h"
+
+static json_t *write_items(const struct wire *wire, const struct messages *messages)
+{
+	json_t *items = json_array();
+
+	for (size_t i = 0; i < messages->count; i++)
+		wire->write_item(&messages->items[i], items);
+	return items;
+}
+
+static struct messages read_items(const struct wire *wire, const json_t *items)
+{
+	struct messages messages = { 0 };
+
+	for (size_t i = 0; i < json_array_size(items); i++)
+		messages_push(&messages, wire->read_item(json_array_get(items, i)));
+	return messages;
+}
+
+/* The reply as a turn of a history. The workload never sends it, so it meets the allow-list here.
+ */
+static struct messages turn_of(const struct wire *wire, const struct model_reply *reply)
+{
+	OWNED(messages) struct messages said = { 0 };
+
+	request_add_reply(wire, reply, &said);
+
+	OWNED(json)
+	json_t *items = write_items(wire, &said),
+	       *allowed = allow_list_sift(wire, items);
+
+	return read_items(wire, allowed);
+}
 
 void denials_add_turn(const struct wire *wire, const struct model_reply *reply,
 		      const json_t *denials, struct messages *out)
 {
+	struct messages turn = turn_of(wire, reply);
+	struct message results = { ROLE_TOOL };
 	struct part_cursor at = { 0 };
 
-	request_add_reply(wire, reply, out);
-
-	struct parts *results = &messages_add(out, ROLE_TOOL)->parts;
-
-	for (const struct part *call; (call = messages_next(&reply->messages, PART_CALL, &at));)
-		(void)parts_add_result(results, call,
+	for (const struct part *call; (call = messages_next(&turn, PART_CALL, &at));)
+		(void)parts_add_result(&results.parts, call,
 				       json_incref(json_object_get(denials, call->id)), true);
+	messages_append(out, turn);
+	if (results.parts.count > 0)
+		messages_push(out, results);
 }
 
 /* Ids are unique in a run. */
@@ -44,33 +79,14 @@ static struct hash key_of_text(const struct wire *wire, struct hash place,
 	return hash_bytes(key.data, key.length);
 }
 
-static json_t *write_items(const struct wire *wire, const struct messages *messages)
-{
-	json_t *items = json_array();
-
-	for (size_t i = 0; i < messages->count; i++)
-		wire->write_item(&messages->items[i], items);
-	return items;
-}
-
-static struct messages read_items(const struct wire *wire, const json_t *items)
-{
-	struct messages messages = { 0 };
-
-	for (size_t i = 0; i < json_array_size(items); i++)
-		messages_push(&messages, wire->read_item(json_array_get(items, i)));
-	return messages;
-}
-
 /* [{items, denial, next?}] from the last to the first, where `next` is the id of the call after. */
 static json_t *list_denied(const struct wire *wire, const struct model_reply *reply,
 			   const json_t *denials)
 {
-	OWNED(messages) struct messages turn = { 0 };
+	OWNED(messages) struct messages turn = turn_of(wire, reply);
 	json_t *list = json_array(), *last = NULL;
 	struct part_cursor at = { 0 };
 
-	request_add_reply(wire, reply, &turn);
 	for (struct part *call; (call = messages_next(&turn, PART_CALL, &at));) {
 		json_t *denial = json_object_get(denials, call->id);
 		struct message alone = { ROLE_ASSISTANT, { call, 1 } };
@@ -195,8 +211,6 @@ void denials_restore(struct memo *memo, const struct wire *wire, struct hash pla
 
 	for (size_t i = 0; i < json_array_size(calls); i++)
 		restore_call(wire, json_array_get(calls, i), step);
-	for (size_t i = 0; i < step->count; i++)
-		messages_push(&all, step->items[i]);
-	free(step->items);
+	messages_append(&all, *step);
 	*step = all;
 }

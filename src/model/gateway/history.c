@@ -88,9 +88,7 @@ static void instruct_in_history(struct messages *first_step, const char *instruc
 	*first_step = (struct messages){ 0 };
 	if (read.system.count > 0)
 		messages_add(first_step, ROLE_SYSTEM)->parts = read.system;
-	for (size_t i = 0; i < read.messages.count; i++)
-		messages_push(first_step, read.messages.items[i]);
-	free(read.messages.items);
+	messages_append(first_step, read.messages);
 }
 
 /* ---- Writing ---- */
