@@ -94,6 +94,14 @@ def test_asking_again_stays_within_the_limits(cage, limit):
     assert (run.outcome, len(requests), told(run)) == ("limit", 2, [])
 
 
+@each_form
+def test_a_refusal_while_asking_again_ends_the_run(cage, api, stream):
+    steps = [bash("rm a"), fail(400, code="cyber_policy"), DONE]
+    run, requests = play(cage, steps, "one.send(); one.send()", api, stream, status=3)
+    assert (run.outcome, len(requests)) == ("refused", 2)
+    assert (requests[0].peer == requests[1].peer) != stream
+
+
 def test_a_failure_while_asking_again_goes_to_the_agent_which_can_start_over(cage):
     steps = iter([bash("rm a"), fail(503), DONE])
     code = "tell(one.send()[0]); tell(one.work())"

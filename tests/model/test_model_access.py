@@ -122,6 +122,14 @@ def test_tls_needs_a_trusted_certificate_for_that_address(cage):
         assert ([e["code"] for e in run.events("model.error")], requests) == (["MODEL_TLS"], [])
 
 
+def test_a_tls_connection_is_kept_after_a_stream(cage):
+    files = certificate(cage, "right", "127.0.0.1")
+    steps = [call("list_files"), DONE]
+    _, (first, second) = converse(cage, steps, tls=files, caFile=files[0], stream=True)
+
+    assert first.peer == second.peer
+
+
 @pytest.mark.parametrize(
     ("step", "budget", "calls"),
     [

@@ -46,7 +46,8 @@ def test_a_conversation_is_append_only_and_recorded_once(cage, wire):
     assert run.outcome == "completed"
     assert requests[2].results[1] == WRITE["content"]
     assert {(r.api, bool(r.body.get("stream"))) for r in requests} == {tuple(wire.values())}
-    assert len({request.peer for request in requests}) == 1, "the connection is kept"
+    connections = len({request.peer for request in requests})
+    assert connections == (3 if wire["stream"] else 1), "it is kept, but not after a plain stream"
     for earlier, later in zip(requests, requests[1:], strict=False):
         assert later.raw.startswith(earlier.raw.removesuffix(b"]}"))
     assert b"Think first." in requests[1].raw

@@ -109,6 +109,7 @@ static bool ask(struct relay *relay, struct error *err)
 		.headers = relay->headers,
 		.body = body->data,
 		.size = body->length,
+		.streams = json_get_bool(request->rest, "stream", false),
 		.described = event,
 		.call = relay->call,
 		.attempt = 1,

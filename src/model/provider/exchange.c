@@ -172,7 +172,8 @@ static bool send_request(struct exchange *exchange, struct error *err)
 	json_set_text(headers, setup->wire->version_header, setup->wire->version);
 	(void)json_object_update(headers, setup->headers);
 	return provider_send(setup->model->provider,
-			     &(struct provider_request){ path, headers, setup->body, setup->size },
+			     &(struct provider_request){ path, headers, setup->body, setup->size,
+							 setup->streams },
 			     &(struct provider_listener){ on_head, on_data, on_end, exchange },
 			     &exchange->id, err);
 }

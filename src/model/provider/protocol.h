@@ -3,7 +3,7 @@
  *
  *   broker    {type: setup, baseUrl, loopback, keyHeader?, caFile?, requestTimeoutMs,
  *              stallTimeoutMs}                                   once, first
- *             {type: send, id, path, headers} and the body
+ *             {type: send, id, path, streams, headers} and the body
  *             {type: cancel, id}
  *   provider  {type: head, id, status, headers}
  *             {type: data, id} and some bytes

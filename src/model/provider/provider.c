@@ -173,9 +173,9 @@ bool provider_send(struct provider *provider, const struct provider_request *req
 	*id = ++provider->last_id;
 	*ARRAY_PUSH(provider->pending, provider->count) = (struct pending){ *id, *listener };
 	channel_send_changes(provider->channel,
-			     json_pack("{s:s, s:I, s:s, s:O*}", "type", "send", "id",
-				       (json_int_t)*id, "path", request->path, "headers",
-				       request->headers),
+			     json_pack("{s:s, s:I, s:s, s:b, s:O*}", "type", "send", "id",
+				       (json_int_t)*id, "path", request->path, "streams",
+				       request->streams, "headers", request->headers),
 			     request->body, request->size);
 	return true;
 }

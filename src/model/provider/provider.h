@@ -23,6 +23,7 @@ struct provider_request {
 	json_t *headers;  /* name to value, borrowed, may be NULL; only protocol headers are sent */
 	const char *body;
 	size_t size;
+	bool streams;
 };
 
 struct provider_listener {

@@ -206,12 +206,17 @@ static int on_sending(void *context, char *remote, char *local, int remote_port,
 
 #define SET(option, value) (curl_easy_setopt(transfer->easy, CURLOPT_##option, value) == CURLE_OK)
 
-static bool set_options(struct transfer *transfer, const char *path, const char *body,
+static bool set_options(struct transfer *transfer, const char *path, bool streams, const char *body,
 			size_t length)
 {
 	const json_t *setup = transfer->client->setup;
 	const char *ca_file = json_get_text(setup, "caFile");
 	OWNED(str) char *url = string_format("%s%s", json_get_text(setup, "baseUrl"), path);
+	/*
+	 * llama-server says that it keeps a connection, and closes it after a stream, which loses
+	 * a call that follows at once. Without TLS a new one costs little.
+	 */
+	long closes = streams && strncasecmp(url, "http:", 5) == 0;
 
 	return SET(URL, url) && SET(PRIVATE, transfer) && SET(ERRORBUFFER, transfer->detail) &&
 	       SET(NOSIGNAL, 1L) && SET(FOLLOWLOCATION, 0L) && SET(SSL_VERIFYPEER, 1L) &&
@@ -219,7 +224,7 @@ static bool set_options(struct transfer *transfer, const char *path, const char 
 	       (!ca_file || (SET(CAINFO, ca_file) && SET(CAPATH, NULL))) &&
 	       (!json_get_bool(setup, "loopback", false) || SET(PROXY, "")) &&
 	       SET(SUPPRESS_CONNECT_HEADERS, 1L) && SET(TCP_KEEPALIVE, 1L) &&
-	       SET(CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS) &&
+	       SET(FORBID_REUSE, closes) && SET(CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS) &&
 	       SET(TIMEOUT_MS, (long)json_get_integer(setup, "requestTimeoutMs", 0)) &&
 	       SET(HTTPHEADER, transfer->request_headers) &&
 	       SET(POSTFIELDSIZE_LARGE, (curl_off_t)length) && SET(COPYPOSTFIELDS, body) &&
@@ -232,6 +237,7 @@ void transfer_start(struct client *client, const json_t *request, const char *bo
 {
 	struct transfer *transfer = memory_new(1, sizeof(*transfer));
 	const char *path = json_get_text_or(request, "path", "");
+	bool streams = json_get_bool(request, "streams", false);
 
 	*transfer = (struct transfer){
 		.client = client,
@@ -245,7 +251,8 @@ void transfer_start(struct client *client, const json_t *request, const char *bo
 	client->transfers = transfer;
 	choose_headers(transfer, json_object_get(request, "headers"));
 	/* Without the slash, a path could lengthen the host's name. */
-	if (*path != '/' || !transfer->easy || !set_options(transfer, path, body, length) ||
+	if (*path != '/' || !transfer->easy ||
+	    !set_options(transfer, path, streams, body, length) ||
 	    curl_multi_add_handle(client->multi, transfer->easy) != CURLM_OK)
 		fail(transfer, ERR_HELPER_FAILED, "libcurl cannot make this request");
 }
