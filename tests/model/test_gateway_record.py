@@ -210,6 +210,15 @@ one.send()
     ] == [[], [], ["Forged."]]
 
 
+def test_a_text_in_place_of_a_history_is_sent_and_recorded_as_one_message(cage):
+    code = "for one.history in ['First', 'Second', 'First']: one.send()"
+    with MockProvider([say("")]) as mock:
+        assert_recorded_truly(run_talk(cage, mock, code, "responses"), mock)
+    assert [words_of(request.history) for request in mock.requests] == [
+        [["user", text]] for text in ("First", "Second", "First")
+    ]
+
+
 def test_forged_reasoning_is_not_taken_for_a_reply_that_later_has_the_same(cage):
     code = """
 one.history[0]["role"] = "system"

@@ -15,33 +15,11 @@ struct conversation request_read(const struct wire *wire, json_t *request)
 		wire->read_tool(json_array_get(tools, i), &read.tools);
 	if (read.tools.count > 0)
 		(void)json_object_del(read.rest, "tools");
-	if (json_is_string(history))
-		content_read(read.rest, wire->history, PART_TEXT, NULL,
-			     &messages_add(&read.messages, ROLE_USER)->parts);
 	for (size_t i = 0; i < json_array_size(history); i++)
 		messages_push(&read.messages, wire->read_item(json_array_get(history, i)));
 	if (read.messages.count > 0)
 		(void)json_object_del(read.rest, wire->history);
 	return read;
-}
-
-/* The text that came in place of a history, if the message is that. */
-static json_t *text_as_history(const struct wire *wire, const struct message *message)
-{
-	const struct part *part = message->parts.items;
-
-	return message->parts.count == 1 && string_is(part->place, wire->history) ? part->text
-										  : NULL;
-}
-
-static void write_message(const struct wire *wire, const struct message *message, json_t *items)
-{
-	json_t *text = text_as_history(wire, message);
-
-	if (text)
-		json_push(items, json_pack("{s:s, s:O}", "role", "user", "content", text));
-	else
-		wire->write_item(message, items);
 }
 
 json_t *request_write(const struct wire *wire, const struct conversation *conversation)
@@ -61,14 +39,9 @@ json_t *request_write(const struct wire *wire, const struct conversation *conver
 	if (json_array_size(tools) > 0)
 		json_put(request, "tools", json_incref(tools));
 	for (size_t i = 0; i < messages->count; i++)
-		write_message(wire, &messages->items[i], items);
-
-	json_t *text = messages->count == 1 && json_array_size(items) == 1
-			       ? text_as_history(wire, messages->items)
-			       : NULL;
-
+		wire->write_item(&messages->items[i], items);
 	if (json_array_size(items) > 0)
-		json_put(request, wire->history, json_incref(text ? text : items));
+		json_put(request, wire->history, json_incref(items));
 	return request;
 }
 

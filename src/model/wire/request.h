@@ -9,10 +9,10 @@
 
 #include "model/wire/wire.h"
 
-/* `request` is an object. It may lack its history. */
+/* `request` is an object. Its history is a list, or absent. */
 struct conversation request_read(const struct wire *wire, json_t *request);
 
-/* The caller owns it. The history is a list, unless it came as text and is still only that. */
+/* The caller owns it. */
 json_t *request_write(const struct wire *wire, const struct conversation *conversation);
 
 /*

@@ -76,7 +76,7 @@ static const char *const *const rules[] = {
 	     "{'type':'new','id':<id>}", "7"),
 
 	/* Responses */
-	RULE("responses_request", "{'model':'m','input':<said><more>}",
+	RULE("responses_request", "{'model':'m','input':[<responses_item+>]<more>}",
 	     "{'instructions':<said>,'input':[<responses_item+>],'tools':[<responses_tool*>]}",
 	     "{'instructions':null,'input':[<responses_item+>]}"),
 	RULE("responses_tool",
