@@ -162,6 +162,34 @@ one.ask()
     assert story(requests[1])[1:] == ["ls", "rm a", "ok", "denied", "id", "ok"]
 
 
+@pytest.mark.parametrize("keeps_ids", [False, True])
+def test_a_denied_call_has_an_item_id_only_if_the_agent_keeps_those(cage, keeps_ids):
+    code = f"""
+[(call_id, _, _)] = one.ask()
+if not {keeps_ids}:
+    del one.history[-1]["id"]
+one.answer((call_id, "ok"))
+one.ask()
+"""
+    _, requests = play(cage, [bash("rm a", "ls"), DONE], code, "responses")
+    calls = [item for item in requests[1].history if item.get("type") == "function_call"]
+    assert ["id" in item for item in calls] == [keeps_ids] * 2
+
+
+@pytest.mark.parametrize("held_in", [None, "encrypted_content", "content"])
+def test_a_hidden_turn_names_no_reasoning_that_only_the_provider_could_have_stored(cage, held_in):
+    held = {"encrypted_content": "sealed", "content": [{"type": "reasoning_text", "text": "Hm."}]}
+    reasoning = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": None}
+    reasoning |= {held_in: held[held_in]} if held_in else {}
+    made = {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "Bash"}
+    first = Raw({"output": [reasoning, made | {"arguments": '{"command": "rm a"}'}]})
+    steps = iter([first, DONE])
+    _, requests = play(cage, lambda _: next(steps), "one.ask()", "responses", strict=False)
+    assert story(requests[1]) == ["Do the task.", "rm a", "denied"]
+    ids = [item.get("id") for item in requests[1].history[1:-1]]
+    assert ids == (["rs_1", "fc_1"] if held_in else [None])
+
+
 @pytest.mark.parametrize("padding", ["x" * (2 << 20), [0] * 20000], ids=["bytes", "values"])
 def test_a_step_that_is_forged_to_repeat_a_long_hidden_turn_ends_the_run(cage, padding):
     code = """

@@ -33,9 +33,10 @@ static struct messages turn_of(const struct wire *wire, const struct model_reply
 	request_add_reply(wire, reply, &said);
 
 	OWNED(json)
-	json_t *items = write_items(wire, &said),
-	       *allowed = allow_list_sift(wire, items);
+	json_t *items = write_items(wire, &said), *allowed = allow_list_sift(wire, items);
 
+	if (wire->make_stateless)
+		wire->make_stateless(allowed);
 	return read_items(wire, allowed);
 }
 
@@ -187,8 +188,12 @@ static void restore_call(const struct wire *wire, const json_t *denied, struct m
 {
 	OWNED(messages) struct messages read = read_items(wire, json_object_get(denied, "items"));
 	struct part *call = messages_next(&read, PART_CALL, &(struct part_cursor){ 0 });
+	const struct part *other = messages_next(step, PART_CALL, &(struct part_cursor){ 0 });
 	struct parts pair = parts_copy(&(struct parts){ call, 1 });
 
+	/* The id of an item is refused without that of its reasoning, and some agents drop all. */
+	if (other && !json_object_get(other->rest, "id"))
+		(void)json_object_del(call->rest, "id");
 	(void)parts_add_result(&pair, call, json_incref(json_object_get(denied, "denial")), true);
 	for (size_t i = 0; i < pair.count; i++)
 		insert_part(step, pair.items[i], json_get_text(denied, "next"));

@@ -49,6 +49,8 @@ struct wire {
 	void (*write_item)(const struct message *message, json_t *items);
 	/* Changes a message of a reply into one that the provider takes back. */
 	void (*make_history)(struct message *message);
+	/* Takes out of the items of a turn what names state on the server; may be NULL. */
+	void (*make_stateless)(json_t *items);
 
 	/* A reply. */
 	const char *id_characters; /* of a call's id; NULL for any */

@@ -239,6 +239,27 @@ static void make_history(struct message *message)
 	}
 }
 
+/*
+ * Unless the request asked for it encrypted, reasoning is only an id, under which nothing was
+ * stored. OpenAI refuses that, and also the id of an item without the reasoning that led to it.
+ */
+static void make_stateless(json_t *items)
+{
+	size_t count = json_array_size(items);
+	OWNED(json) json_t *all = json_copy(items);
+
+	(void)json_array_clear(items);
+	for (size_t i = 0; i < count; i++) {
+		json_t *item = json_array_get(all, i);
+
+		if (!has_type(item, "reasoning") || json_get_text(item, "encrypted_content") ||
+		    json_array_size(json_object_get(item, "content")) > 0)
+			json_push(items, json_incref(item));
+	}
+	for (size_t i = 0; i < json_array_size(items) && json_array_size(items) < count; i++)
+		(void)json_object_del(json_array_get(items, i), "id");
+}
+
 /* ---- Replies ---- */
 
 static bool read_reply(json_t *whole, struct model_reply *reply, struct error *err)
@@ -317,6 +338,7 @@ const struct wire wire_responses = {
 	.read_item = read_item,
 	.write_item = write_item,
 	.make_history = make_history,
+	.make_stateless = make_stateless,
 
 	.read_reply = read_reply,
 	.write_reply = write_reply,
