@@ -1,4 +1,4 @@
-"""The log has all that the model saw and all the calls that the agent got, whatever either sends."""
+"""The log has all that the model saw and each call that the agent got, whatever either sends."""
 
 import json
 import random
