@@ -3,12 +3,12 @@
 
 #include "broker/episode/credentials.h"
 #include "broker/episode/policy.h"
+#include "broker/episode/recorder.h"
 #include "broker/workload/model.h"
 #include "broker/workload/script.h"
 #include "model/conversation/prompt.h"
 #include "swarm/state.h"
 #include "swarm/swarm.h"
-#include "broker/episode/recorder.h"
 
 /* What belongs to one provider, and so is never passed on to an agent that names another model. */
 static const char *const provider_keys[] = { "baseUrl", "apiKeyEnv", "api", "paid", "prices" };
