@@ -23,6 +23,8 @@ const struct key model_keys[] = {
 	{ "baseUrl", KEY_TEXT, "The provider's address, in place of its usual one" },
 	{ "apiKeyEnv", KEY_TEXT, "The name of the variable that holds the API key" },
 	{ "api", KEY_TEXT, "The wire format, in place of the provider's usual", .choices = apis },
+	{ "translate", KEY_BOOL,
+	  "Whether to send an agent's requests in `api`; default with agent" },
 	{ "paid", KEY_BOOL, "Whether calls cost money; only a keyless server can be free" },
 	{ "caFile", KEY_TEXT, "Certificates to trust in place of the system's" },
 	{ "prices", KEY_OBJECT, "Prices, from which the cost is worked out",

@@ -86,6 +86,7 @@ static bool read_request(const json_t *config, struct model_settings *settings, 
 				      settings->max_output_tokens > settings->wire->unstreamed_max);
 	settings->request_timeout_ms = keys_duration_ms(config, "requestTimeout", 10 * MINUTE_MS);
 	settings->stall_timeout_ms = keys_duration_ms(config, "stallTimeout", 5 * MINUTE_MS);
+	settings->translate = json_get_bool(config, "translate", json_object_get(config, "agent"));
 	settings->retries = json_get_integer(config, "retries", 2);
 	return true;
 }

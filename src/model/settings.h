@@ -31,6 +31,7 @@ struct model_settings {
 	char *key_env;	  /* NULL when no key is used */
 	char *ca_file;	  /* NULL for the system's certificates */
 	bool loopback, stream;
+	bool translate;		   /* a relayed request in another format is sent in `wire` */
 	json_t *parameters;	   /* laid over every request that we build; may be NULL */
 	int64_t max_output_tokens; /* 0 for the provider's default */
 	int64_t request_timeout_ms, stall_timeout_ms;
