@@ -109,7 +109,7 @@ static bool is_message(const json_t *item)
 {
 	const json_t *type = json_object_get(item, "type");
 
-	return has_type(item, "message") ||
+	return has_type(item, "message") || has_type(item, "agent_message") ||
 	       ((!type || json_is_null(type)) && json_object_get(item, "content"));
 }
 
