@@ -87,9 +87,11 @@ REFUSED = [
     (OTHER, RESPONSES, {"instructions": HELLO}),
     (OTHER, MESSAGES, {"system": {"type": "text", "text": "a"}}),
 ]
+OBJECT = {"type": "object"}
+FUNCTION = {"type": "function", "function": {"name": "f"}}
 PASSED = [
-    tool(CHAT, type="function", function={"name": "f", "parameters": {"$ref": "#/$defs/a"}}),
-    tool(RESPONSES, type="function", name="f", parameters={"properties": {"$ref": {}}}),
+    tool(CHAT, type="function", function={"name": "f", "parameters": OBJECT | {"$ref": "#/a"}}),
+    tool(RESPONSES, type="function", name="f", parameters=OBJECT | {"properties": {"$ref": {}}}),
     tool(RESPONSES, type="namespace", name="n", tools=[{"type": "custom", "name": "c"}]),
     tool(MESSAGES, name="f", input_schema={"type": "object"}),
     tool(MESSAGES, type="bash_20250124", name="bash"),
@@ -97,7 +99,7 @@ PASSED = [
     part(CHAT, type="image_url", image_url={"url": DATA}),
     part(RESPONSES, type="input_image", image_url=DATA),
     part(MESSAGES, **source(type="base64", media_type="image/png", data="AAAA")),
-    (CHAT, {"tool_choice": {"type": "function", "function": {"name": "f"}}}),
+    (CHAT, {"tools": [FUNCTION], "tool_choice": FUNCTION}),
     (RESPONSES, {"tool_choice": "auto", "instructions": "Rules"}),
     (CHAT, {"n": 1, "temperature": 0.7, "seed": None}),
 ]
@@ -230,7 +232,7 @@ tell(chat("hi")["status"])
 
 
 def test_the_largest_number_in_a_schema_leaves_the_request_and_the_record_readable(cage):
-    schema = {"maximum": sys.float_info.max, "minimum": -sys.float_info.max}
+    schema = OBJECT | {"maximum": sys.float_info.max, "minimum": -sys.float_info.max}
     schema["1.79769313486232e308"] = 1
     with MockProvider([say("")]) as mock:
         run = send_all(cage, mock, [tool(RESPONSES, type="function", name="f", parameters=schema)])

@@ -20,7 +20,19 @@ import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from .mock_replies import RENDER, SIGNATURE, Call, Raw, Reply, Silence, by_turn, call, events, fail, say
+from .mock_replies import (
+    RENDER,
+    SIGNATURE,
+    Call,
+    Raw,
+    Reply,
+    Silence,
+    by_turn,
+    call,
+    events,
+    fail,
+    say,
+)
 from .mock_request import Request
 from .mock_rules import check, require
 

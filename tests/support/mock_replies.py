@@ -166,7 +166,11 @@ def _responses(reply, request):
     usage["total_tokens"] = sum(reply.usage)
     head = {"id": "resp_mock", "object": "response", "created_at": 1}
     head["model"] = request.model
-    whole = head | {"status": "completed", "output": list(_response_items(reply, request)), "usage": usage}
+    whole = head | {
+        "status": "completed",
+        "output": list(_response_items(reply, request)),
+        "usage": usage,
+    }
     if reply.stop == "length":
         whole |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
     if not request.streams:

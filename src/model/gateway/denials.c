@@ -37,7 +37,13 @@ static struct messages turn_of(const struct wire *wire, const struct model_reply
 
 	if (wire->make_stateless)
 		wire->make_stateless(allowed);
-	return read_items(wire, allowed);
+
+	struct messages turn = read_items(wire, allowed);
+
+	/* Once more, since the allow-list may have left a message without content. */
+	for (size_t i = 0; i < turn.count; i++)
+		wire->make_history(&turn.items[i]);
+	return turn;
 }
 
 void denials_add_turn(const struct wire *wire, const struct model_reply *reply,

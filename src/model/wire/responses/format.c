@@ -286,12 +286,24 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 	return true;
 }
 
+/* A client sends the id back, and OpenAI rejects one that does not start as its own would. */
+static const char *id_prefix(const json_t *item)
+{
+	if (has_type(item, "message"))
+		return "msg";
+	if (has_type(item, "reasoning"))
+		return "rs";
+	return has_type(item, "custom_tool_call") ? "ctc" : "fc";
+}
+
 /* Clients count on members that the lesser servers leave out. */
 static void complete_item(json_t *item, const char *reply_id, size_t index)
 {
-	OWNED(str) char *id = string_format("%.48s_%zu", reply_id, index);
+	members_fill(item, json_pack("{s:s}", "type", "message"));
 
-	members_fill(item, json_pack("{s:o, s:s}", "id", json_from_text(id), "type", "message"));
+	OWNED(str) char *id = string_format("%s_%.44s_%zu", id_prefix(item), reply_id, index);
+
+	members_fill(item, json_pack("{s:o}", "id", json_from_text(id)));
 	if (has_type(item, "reasoning"))
 		members_fill(item, json_pack("{s:[]}", "summary"));
 	else
