@@ -1,6 +1,6 @@
 #include "model/keys.h"
 
-static const char *const apis[] = { "chat", "responses", "messages", NULL };
+static const char *const apis[] = { "chat", "responses", "messages", "gemini", NULL };
 static const char *const prompt_forms[] = { "full", "lean", NULL };
 
 static const struct key price_keys[] = {

@@ -31,7 +31,7 @@ static bool read_model(const json_t *config, struct model_settings *settings, st
 	settings->name = settings->model + length + 1;
 	settings->wire = wire_find(json_get_text_or(config, "api", settings->preset->api));
 	return settings->wire ||
-	       error_set(err, ERR_MODEL_CONFIG, "api must be chat, responses or messages");
+	       error_set(err, ERR_MODEL_CONFIG, "api must be chat, responses, messages or gemini");
 }
 
 static bool is_variable_name(const char *name)
@@ -45,7 +45,10 @@ static bool is_variable_name(const char *name)
 static bool read_address(const json_t *config, struct model_settings *settings, struct error *err)
 {
 	const struct model_preset *preset = settings->preset;
-	const char *url = json_get_text_or(config, "baseUrl", preset->base_url);
+	const char *usual = settings->wire == &wire_gemini && preset->gemini_base_url
+				    ? preset->gemini_base_url
+				    : preset->base_url;
+	const char *url = json_get_text_or(config, "baseUrl", usual);
 	const char *key_env = json_get_text(config, "apiKeyEnv");
 	const char *ca_file = json_get_text(config, "caFile");
 	size_t length = strlen(url);
@@ -58,7 +61,7 @@ static bool read_address(const json_t *config, struct model_settings *settings, 
 	if (key_env && !is_variable_name(key_env))
 		return error_set(err, ERR_MODEL_CONFIG,
 				 "apiKeyEnv must be the name of a variable, never the key itself");
-	if (!key_env && string_is(settings->base_url, preset->base_url))
+	if (!key_env && string_is(settings->base_url, usual))
 		key_env = preset->key_env;
 	settings->key_env = key_env ? string_copy(key_env) : NULL;
 	if (ca_file && access(ca_file, R_OK) < 0)
@@ -69,8 +72,9 @@ static bool read_address(const json_t *config, struct model_settings *settings, 
 
 static bool read_request(const json_t *config, struct model_settings *settings, struct error *err)
 {
-	static const char *const ours[] = { "model",  "messages", "input", "instructions",
-					    "system", "tools",	  "stream" };
+	static const char *const ours[] = { "model",	    "messages", "input",
+					    "instructions", "system",	"tools",
+					    "stream",	    "contents", "systemInstruction" };
 	const json_t *parameters = json_object_get(config, "parameters");
 
 	for (size_t i = 0; i < COUNT_OF(ours); i++)

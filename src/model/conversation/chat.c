@@ -48,7 +48,7 @@ static void add_message(struct chat *chat, const struct message *message)
 }
 
 /* A parameter of null takes away a member that we would have sent. */
-static void apply_parameters(json_t *request, json_t *parameters)
+static void apply_parameters(const struct wire *wire, json_t *request, json_t *parameters)
 {
 	const char *key;
 	json_t *value;
@@ -56,6 +56,8 @@ static void apply_parameters(json_t *request, json_t *parameters)
 	json_object_foreach (parameters, key, value) {
 		if (json_is_null(value))
 			(void)json_object_del(request, key);
+		else if (string_is(key, wire->options) && json_is_object(value))
+			json_overlay(wire_options(wire, request), value);
 		else
 			json_put(request, key, json_incref(value));
 	}
@@ -63,6 +65,7 @@ static void apply_parameters(json_t *request, json_t *parameters)
 	if (json_array_size(json_object_get(request, "tools")) == 0) {
 		(void)json_object_del(request, "tools");
 		(void)json_object_del(request, "tool_choice");
+		(void)json_object_del(request, "toolConfig");
 		(void)json_object_del(request, "parallel_tool_calls");
 	}
 }
@@ -79,9 +82,7 @@ static struct conversation first_words(const struct chat_setup *setup)
 	struct conversation first = { .tools = tools_from_entries(setup->tools),
 				      .rest = settings->wire->open(&options) };
 
-	json_set_text(first.rest, "model", settings->name);
-	if (settings->stream)
-		json_set_bool(first.rest, "stream", true);
+	wire_address(settings->wire, first.rest, settings->name, settings->stream);
 	if (setup->system && *setup->system)
 		conversation_add_system(&first, setup->system);
 	/* Some providers refuse an empty message. */
@@ -98,10 +99,11 @@ static void open_request(struct chat *chat, const struct chat_setup *setup)
 	OWNED(json) json_t *history = json_incref(json_object_get(request, chat->wire->history));
 
 	(void)json_object_del(request, chat->wire->history);
-	apply_parameters(request, chat->model->settings->parameters);
+	apply_parameters(chat->wire, request, chat->model->settings->parameters);
 	json_add_compact(&chat->request, request);
 	buffer_truncate(&chat->request, chat->request.length - 1);
-	buffer_printf(&chat->request, ",\"%s\":[", chat->wire->history);
+	buffer_printf(&chat->request, "%s\"%s\":[", json_object_size(request) > 0 ? "," : "",
+		      chat->wire->history);
 	add_items(chat, history);
 	chat->described = conversation_to_event(&first);
 }

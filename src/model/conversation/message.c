@@ -47,6 +47,7 @@ struct part *parts_add_result(struct parts *parts, const struct part *call, json
 	const struct part result = { .kind = PART_RESULT,
 				     .text = text,
 				     .id = string_copy(call->id),
+				     .tool = call->tool ? string_copy(call->tool) : NULL,
 				     .failed = failed,
 				     .form = call->form };
 	struct part *added = parts_add(parts, PART_RESULT, NULL);

@@ -38,7 +38,8 @@ struct part {
 	struct parts inner; /* of a result or reasoning that came as a list; of a group of tools */
 
 	char *id;	/* of a call, or of the call that a result answers; "" if it has none */
-	char *tool;	/* the name, in a call or a tool; "" if it has none */
+	char *tool;	/* the name, in a call or a tool; "" if it has none. A result may have its
+			   call's */
 	char *group;	/* the namespace of that name, or NULL */
 	json_t *args;	/* of a call: an object. Free text is {"input": TEXT} */
 	bool malformed; /* `args` is {ARGS_MALFORMED: the text as sent} */
@@ -67,7 +68,7 @@ struct messages {
 /* Each of these gives the new part, borrowed until the next is added. They take over the JSON. */
 struct part *parts_add(struct parts *parts, enum part_kind kind, json_t *text);
 struct part *parts_add_call(struct parts *parts, const char *id, const char *tool, json_t *args);
-/* `call` is a PART_CALL, whose id and form the result takes. */
+/* `call` is a PART_CALL, whose id, name and form the result takes. */
 struct part *parts_add_result(struct parts *parts, const struct part *call, json_t *text,
 			      bool failed);
 

@@ -234,6 +234,8 @@ bool allow_list_check(const struct wire *wire, json_t *request, struct error *er
 	const struct member whole = { "", OBJECT, wire->allowed };
 	OWNED(buffer) struct buffer place = { 0 };
 
+	if (wire->respell)
+		wire->respell(request);
 	return check_object(&whole, request, &place, err) ||
 	       error_wrap(err, "%.400s", place.length ? place.data : "the body");
 }

@@ -3,7 +3,7 @@
 
 #include "base/codes.h"
 
-/* The method and path are none of the gateway's four. */
+/* The method and path are none of the gateway's. */
 #define ERR_GATEWAY_PATH ERROR_CODE("GATEWAY_PATH", 3)
 /* The body is not one JSON object, or a header is malformed. */
 #define ERR_GATEWAY_BAD_REQUEST ERROR_CODE("GATEWAY_BAD_REQUEST", 3)

@@ -10,13 +10,13 @@
 #include "base/text.h"
 #include "model/gateway/protocol.h"
 #include "model/gateway/relay.h"
+#include "model/gateway/route.h"
 #include "model/provider/protocol.h"
 
 #define START_TIMEOUT_MS 60000
 #define UNREAD_MAX (4 * PROVIDER_BODY_MAX) /* of answers that the process has not taken */
 #define HEADER_VALUE_MAX 1024
 #define SHOWN_PATH_MAX 256
-#define VERSION_PREFIX "/v1"
 
 /* A request that is under way. */
 struct slot {
@@ -43,11 +43,21 @@ static void on_lost(void *context)
 	relaying_end(&gateway->shared, &why);
 }
 
+static struct route route_of(const json_t *head)
+{
+	struct route route;
+	struct error refused;
+
+	(void)!route_find(head, &route, &refused);
+	return route;
+}
+
 /* Takes over `answer`. */
 static void send_answer(struct gateway *gateway, const json_t *request, struct answer answer)
 {
 	OWNED(json) json_t *headers = json_object();
 
+	answer_shape(&answer, route_of(request).wire);
 	(void)json_object_update(headers, answer.headers);
 	json_set_text(headers, "content-type",
 		      answer.is_stream ? "text/event-stream" : "application/json");
@@ -114,19 +124,6 @@ static bool choose_headers(const json_t *sent, json_t *kept, struct error *err)
 	return true;
 }
 
-static const struct wire *find_wire(const json_t *head)
-{
-	const char *path = json_get_text_or(head, "path", "");
-	const struct wire *const *wire = wires;
-
-	if (!string_is(json_get_text(head, "method"), "POST") ||
-	    !string_starts(path, VERSION_PREFIX))
-		return NULL;
-	while (*wire && !string_is((*wire)->path, path + strlen(VERSION_PREFIX)))
-		wire++;
-	return *wire;
-}
-
 static void slot_free(struct slot *slot)
 {
 	json_decref(MOVE(slot->head, NULL));
@@ -140,12 +137,17 @@ static bool take_up(struct gateway *gateway, struct slot *slot, struct error *er
 	OWNED(buffer) struct buffer body = MOVE(slot->body, (struct buffer){ 0 });
 	OWNED(json) json_t *headers = json_object();
 	OWNED(intake) struct intake intake = { 0 };
+	const struct route route = route_of(slot->head);
 	struct error why;
 
 	if (choose_headers(json_object_get(slot->head, "headers"), headers, &why) &&
-	    steps_read(&gateway->shared.history.steps, find_wire(slot->head), buffer_text(&body),
-		       body.length, &intake, &why))
+	    steps_read(&gateway->shared.history.steps, route.wire, buffer_text(&body), body.length,
+		       &intake, &why)) {
+		/* A relay finds the choice in the body, whichever way it came. */
+		if (route.streams)
+			json_set_bool(intake.rest, "stream", true);
 		return relay_start(&slot->relay, &gateway->shared, &intake, headers, err);
+	}
 	refuse(gateway, slot->head, buffer_text(&body), body.length, &why);
 	slot_free(slot);
 	return true;
@@ -177,10 +179,6 @@ static bool admit(struct gateway *gateway, json_t *head, const char *body, size_
 {
 	const char *dropped = json_get_text(head, "dropped");
 
-	if (!find_wire(head))
-		return error_set(err, ERR_GATEWAY_PATH,
-				 "the gateway serves POST /v1/chat/completions, /v1/responses and "
-				 "/v1/messages, and GET /v1/models");
 	if (size > GATEWAY_BODY_MAX || string_is(dropped, "size"))
 		return error_set(err, ERR_GATEWAY_TOO_LARGE, "the body is larger than %s",
 				 units_format_size(GATEWAY_BODY_MAX).text);
@@ -197,14 +195,45 @@ static bool admit(struct gateway *gateway, json_t *head, const char *body, size_
 	return error_set(err, ERR_GATEWAY_BUSY, "too many calls are under way; try again");
 }
 
-static json_t *list_models(const struct model_settings *settings)
+/* With the members that each vendor's clients read, since they share the path. */
+static json_t *describe_model(const struct model_settings *settings)
 {
 	OWNED(json) json_t *name = json_from_text(settings->name);
+	OWNED(str)
+	char *resource = string_format(
+		"%s%s", string_starts(settings->name, "models/") ? "" : "models/", settings->name);
 
-	return json_pack("{s:s, s:[{s:O, s:s, s:s, s:O, s:i, s:s, s:s}], s:b}", "object", "list",
-			 "data", "id", name, "object", "model", "type", "model", "display_name",
-			 name, "created", 0, "created_at", "1970-01-01T00:00:00Z", "owned_by",
-			 "agent-cage", "has_more", false);
+	return json_pack("{s:O, s:s, s:s, s:O, s:i, s:s, s:s, s:o, s:O, s:[s, s]}", "id", name,
+			 "object", "model", "type", "model", "display_name", name, "created", 0,
+			 "created_at", "1970-01-01T00:00:00Z", "owned_by", "agent-cage", "name",
+			 json_from_text(resource), "displayName", name,
+			 "supportedGenerationMethods", "generateContent", "countTokens");
+}
+
+static json_t *list_models(const struct model_settings *settings)
+{
+	OWNED(json) json_t *models = json_pack("[o]", describe_model(settings));
+
+	return json_pack("{s:s, s:O, s:b, s:O}", "object", "list", "data", models, "has_more",
+			 false, "models", models);
+}
+
+/* Answers at once, or gives the request a slot. */
+static bool serve(struct gateway *gateway, json_t *head, const char *body, size_t size,
+		  struct error *err)
+{
+	const struct model_settings *settings = gateway->shared.model->settings;
+	struct route route;
+
+	if (!route_find(head, &route, err))
+		return false;
+	if (route.kind == ROUTE_MODELS)
+		send_answer(gateway, head, answer_json(200, list_models(settings)));
+	else if (route.kind == ROUTE_MODEL)
+		send_answer(gateway, head, answer_json(200, describe_model(settings)));
+	else
+		return admit(gateway, head, body, size, err);
+	return true;
 }
 
 static void on_message(void *context, json_t *head, const char *body, size_t size)
@@ -213,13 +242,8 @@ static void on_message(void *context, json_t *head, const char *body, size_t siz
 	struct error why;
 
 	gateway->heard = true;
-	if (gateway->shared.ended || !string_is(json_get_text(head, "type"), "request"))
-		return;
-	if (string_is(json_get_text(head, "method"), "GET") &&
-	    string_is(json_get_text(head, "path"), VERSION_PREFIX "/models"))
-		send_answer(gateway, head,
-			    answer_json(200, list_models(gateway->shared.model->settings)));
-	else if (!admit(gateway, head, body, size, &why))
+	if (!gateway->shared.ended && string_is(json_get_text(head, "type"), "request") &&
+	    !serve(gateway, head, body, size, &why))
 		refuse(gateway, head, body, size, &why);
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/conversation/recorded.h"
 #include "model/gateway/denials.h"
+#include "model/gateway/links.h"
 #include "model/provider/protocol.h"
 #include "model/wire/request.h"
 
@@ -125,6 +126,8 @@ static bool rewrite_step(struct history *history, struct intake *intake, struct 
 	OWNED(passage) struct passage next = passage_after(&out->history);
 	const char *instructions = history->hooks->instructions;
 
+	if (intake->wire->ids_are_optional)
+		links_restore(&history->links, out->history.place, step);
 	for (size_t i = 0; i < step->count; i++)
 		if (!pass_message(history, &step->items[i], &next.place, err))
 			return false;
@@ -177,6 +180,7 @@ void history_free(struct history *history)
 	steps_free(&history->steps);
 	record_free(&history->record);
 	memo_free(&history->denials);
+	memo_free(&history->links);
 	memo_free(&history->answers);
 	memo_free(&history->values);
 }

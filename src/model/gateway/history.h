@@ -18,6 +18,7 @@ struct history {
 	struct steps steps;
 	struct record record;
 	struct memo denials; /* see denials.h */
+	struct memo links;   /* see links.h */
 	struct memo answers; /* a history up to a result, to its replacement or null */
 	struct memo values;  /* the set of those that were sent */
 };

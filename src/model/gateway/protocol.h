@@ -2,9 +2,10 @@
  * What the gateway process and the broker say to each other, over a channel on descriptor 3.
  *
  *   gateway  {type: ready}                                         once, when it is confined
- *            {type: request, id, method, path, headers, dropped?}  and the body
+ *            {type: request, id, method, path, headers, alt?, dropped?}  and the body
  *   broker   {id, status, headers}                                 and the body; one per request
  *
+ * `alt` is that parameter of the query, and no other is read.
  * `dropped` is "size" or "busy" for a body that the gateway did not keep. Descriptor 4 is the
  * listening socket, which belongs to the jail's network namespace.
  */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/gateway/denials.h"
+#include "model/gateway/links.h"
 #include "model/gateway/pin.h"
 #include "model/provider/exchange.h"
 
@@ -75,8 +76,8 @@ static struct hash finish_body(struct outgoing *request)
 
 	buffer_add_char(body, ']');
 	json_add_compact(body, request->rest);
-	/* In place of their opening brace. There is always one member: the model. */
-	body->data[start + 1] = ',';
+	/* In place of their opening brace. */
+	body->data[start + 1] = json_object_size(request->rest) > 0 ? ',' : ' ';
 	sha256_update(&sent, body->length - start, (const uint8_t *)body->data + start);
 	return hash_finish(&sent);
 }
@@ -109,7 +110,7 @@ static bool ask(struct relay *relay, struct error *err)
 		.headers = relay->headers,
 		.body = body->data,
 		.size = body->length,
-		.streams = json_get_bool(request->rest, "stream", false),
+		.streams = relay->streams,
 		.described = event,
 		.call = relay->call,
 		.attempt = 1,
@@ -165,6 +166,9 @@ static void pass_reply(struct relay *relay, json_t *denials)
 		json_push(without, json_from_text(id));
 	denials_remember(&relay->shared->history.denials, wire, relay->request.history.place,
 			 &relay->reply, &relay->hidden, denials);
+	if (wire->ids_are_optional)
+		links_remember(&relay->shared->history.links, relay->request.history.place,
+			       &relay->reply, denials);
 	if (!reply_write(wire, &relay->reply,
 			 (struct reply_writing){ relay->streams, relay->hides_usage, without },
 			 &relay->answer.body, &why)) {

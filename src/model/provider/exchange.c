@@ -166,7 +166,9 @@ static bool send_request(struct exchange *exchange, struct error *err)
 	const struct exchange_setup *setup = &exchange->setup;
 	bool versioned = !setup->wire->base_lacks_version ||
 			 string_ends(setup->model->settings->base_url, "/v1");
-	OWNED(str) char *path = string_format("%s%s", versioned ? "" : "/v1", setup->wire->path);
+	OWNED(str)
+	char *below = wire_path(setup->wire, setup->model->settings->name, setup->streams);
+	OWNED(str) char *path = string_format("%s%s", versioned ? "" : "/v1", below);
 	OWNED(json) json_t *headers = json_object();
 
 	json_set_text(headers, setup->wire->version_header, setup->wire->version);

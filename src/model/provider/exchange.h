@@ -26,7 +26,7 @@ struct exchange_setup {
 	json_t *headers; /* the protocol headers of a relayed request; may be NULL */
 	const char *body;
 	size_t size;
-	bool streams; /* the body asks for a stream */
+	bool streams; /* the request asks for a stream */
 
 	/* Of the model.request: {system?, tools?, messages}; the rest is filled in. Borrowed. */
 	json_t *described;

@@ -8,7 +8,7 @@ const struct model_preset model_presets[] = {
 	{ "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "messages",
 	  .key_header = "x-api-key" },
 	{ "gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY",
-	  "chat" },
+	  "chat", .gemini_base_url = "https://generativelanguage.googleapis.com/v1beta" },
 	{ "openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "chat" },
 	{ "meta", "https://api.meta.ai/v1", "MODEL_API_KEY", "responses",
 	  .output_cap = "max_completion_tokens", .always_paid = true },

@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "model/codes.h"
+#include "model/wire/wire.h"
 
 struct pending {
 	uint32_t id;
@@ -108,7 +109,9 @@ static json_t *setup_message(const struct model_settings *settings)
 
 	json_set_text(setup, "baseUrl", settings->base_url);
 	json_set_bool(setup, "loopback", settings->loopback);
-	json_set_text(setup, "keyHeader", settings->preset->key_header);
+	json_set_text(setup, "keyHeader",
+		      settings->wire->key_header ? settings->wire->key_header
+						 : settings->preset->key_header);
 	json_set_text(setup, "caFile", settings->ca_file);
 	json_set_integer(setup, "requestTimeoutMs", settings->request_timeout_ms);
 	json_set_integer(setup, "stallTimeoutMs", settings->stall_timeout_ms);

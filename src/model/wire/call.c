@@ -61,7 +61,7 @@ struct part *call_read(const struct call_form *form, json_t *sent, struct parts 
 
 	json_t *holder = holder_in(call->rest, form->wrapper);
 
-	call->id = member_take_name(call->rest, form->id);
+	call->id = member_take_name(form->wraps_id ? holder : call->rest, form->id);
 	call->tool = form->tool ? string_copy(form->tool) : member_take_name(holder, "name");
 	if (form->group && json_string_length(json_object_get(holder, form->group)) > 0)
 		call->group = member_take_name(holder, form->group);
@@ -90,9 +90,10 @@ json_t *call_write(const struct call_form *usual, const struct part *call)
 {
 	const struct call_form *form = call->form ? call->form : usual;
 	json_t *written =
-		call->rest ? members_copy(call->rest) : json_pack("{s:s}", "type", form->type);
+		call->rest ? members_copy(call->rest) : json_pack("{s:s*}", "type", form->type);
 
-	member_put_name(written, form->id, call->id);
+	member_put_name(form->wraps_id ? make_holder(written, form->wrapper) : written, form->id,
+			call->id);
 
 	json_t *holder = make_holder(written, form->wrapper);
 
@@ -138,7 +139,7 @@ void call_make_usable(struct part *call, const char *id_characters, json_t *ids)
 	json_t *holder = holder_in(call->rest, form->wrapper);
 
 	json_set_text(call->rest, "type", form->type);
-	(void)json_object_del(call->rest, form->id);
+	(void)json_object_del(form->wraps_id ? holder : call->rest, form->id);
 	(void)json_object_del(holder, "name");
 	if (form->group && !json_is_null(json_object_get(holder, form->group)))
 		(void)json_object_del(holder, form->group);

@@ -11,12 +11,13 @@ enum args_spelling {
 
 /* One kind of call. The members of the wire object are named here. */
 struct call_form {
-	const char *type, *id, *args;
+	const char *type, *id, *args; /* `type` is NULL if it has none */
 	enum args_spelling spelling;
 	const char *result_type, *result_id;
 	const char *wrapper; /* the object that holds its name and arguments, if not itself */
 	const char *group;   /* NULL if its name has no namespace */
 	const char *tool;    /* our name for it, if the provider defined it and gave it none */
+	bool wraps_id;	     /* the wrapper holds its id too */
 };
 
 /* Adds a PART_CALL, and returns it, borrowed. Arguments may come as text, an object or not at all.

@@ -40,7 +40,7 @@ char *member_take_name(json_t *rest, const char *key)
 
 void member_put_name(json_t *object, const char *key, const char *name)
 {
-	if (name && *name && !json_object_get(object, key))
+	if (name && *name && json_string_length(json_object_get(object, key)) == 0)
 		json_set_text(object, key, name);
 }
 

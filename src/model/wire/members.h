@@ -19,7 +19,7 @@ json_t *member_take_string(json_t *rest, const char *key);
 
 /* As a C string, and "" if there is none. It stays in `rest` unless the result is exact. */
 char *member_take_name(json_t *rest, const char *key);
-/* The reverse. It sets nothing for NULL or "", or over a member that stayed. */
+/* The reverse. It sets nothing for NULL or "", or over a text that stayed. */
 void member_put_name(json_t *object, const char *key, const char *name);
 
 /* Sets each member of `defaults` that is absent or null, and takes ownership of them. */

@@ -3,18 +3,85 @@
 #include "model/wire/content.h"
 #include "model/wire/members.h"
 
+static void read_system(const struct wire *wire, struct conversation *read)
+{
+	json_t *sent = json_object_get(read->rest, wire->system);
+
+	if (!wire->system_is_item) {
+		content_read(read->rest, wire->system, PART_TEXT, NULL, &read->system);
+	} else if (json_is_object(sent)) {
+		struct message item = wire->read_item(sent);
+
+		read->system = item.parts;
+		json_put(read->rest, wire->system, item.rest);
+	}
+}
+
+static void write_system(const struct wire *wire, const struct parts *system, json_t *request)
+{
+	OWNED(json) json_t *items = json_array();
+
+	if (!wire->system_is_item) {
+		for (size_t i = 0; i < system->count; i++)
+			content_write(request, &system->items[i],
+				      (struct content_style){ wire->system, "text" });
+	} else if (system->count > 0) {
+		OWNED(json) json_t *rest = members_copy(json_object_get(request, wire->system));
+
+		wire->write_item(&(struct message){ ROLE_SYSTEM, *system, rest }, items);
+		json_put(request, wire->system, json_incref(json_array_get(items, 0)));
+	}
+}
+
+static void read_each_tool(const struct wire *wire, const json_t *list, struct parts *tools)
+{
+	for (size_t i = 0; i < json_array_size(list); i++)
+		wire->read_tool(json_array_get(list, i), tools);
+}
+
+/* Groups become one list. Whatever else they hold stays in the request's `rest`. */
+static void read_tools(const struct wire *wire, struct conversation *read)
+{
+	const json_t *sent = json_object_get(read->rest, "tools");
+	OWNED(json) json_t *others = json_array();
+
+	if (!wire->tool_group)
+		read_each_tool(wire, sent, &read->tools);
+	for (size_t i = 0; wire->tool_group && i < json_array_size(sent); i++) {
+		OWNED(json) json_t *group = members_copy(json_array_get(sent, i));
+		OWNED(json) json_t *list = member_take(group, wire->tool_group);
+
+		read_each_tool(wire, list, &read->tools);
+		if (json_object_size(group) > 0)
+			json_push(others, json_incref(group));
+	}
+	if (read->tools.count > 0 && json_array_size(others) > 0)
+		json_put(read->rest, "tools", json_incref(others));
+	else if (read->tools.count > 0)
+		(void)json_object_del(read->rest, "tools");
+}
+
+static void write_tools(const struct wire *wire, const struct parts *tools, json_t *request)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < tools->count; i++)
+		json_push(list, wire->write_tool(&tools->items[i]));
+	if (wire->tool_group) {
+		list = json_pack("[{s:o}]", wire->tool_group, list);
+		(void)json_array_extend(list, json_object_get(request, "tools"));
+	}
+	json_put(request, "tools", list);
+}
+
 struct conversation request_read(const struct wire *wire, json_t *request)
 {
 	struct conversation read = { .rest = members_copy(request) };
-	const json_t *tools = json_object_get(request, "tools");
 	const json_t *history = json_object_get(request, wire->history);
 
 	if (wire->system)
-		content_read(read.rest, wire->system, PART_TEXT, NULL, &read.system);
-	for (size_t i = 0; i < json_array_size(tools); i++)
-		wire->read_tool(json_array_get(tools, i), &read.tools);
-	if (read.tools.count > 0)
-		(void)json_object_del(read.rest, "tools");
+		read_system(wire, &read);
+	read_tools(wire, &read);
 	for (size_t i = 0; i < json_array_size(history); i++)
 		messages_push(&read.messages, wire->read_item(json_array_get(history, i)));
 	if (read.messages.count > 0)
@@ -27,17 +94,14 @@ json_t *request_write(const struct wire *wire, const struct conversation *conver
 	const struct messages *messages = &conversation->messages;
 	const struct parts *system = &conversation->system;
 	json_t *request = members_copy(conversation->rest);
-	OWNED(json) json_t *tools = json_array(), *items = json_array();
+	OWNED(json) json_t *items = json_array();
 
-	for (size_t i = 0; wire->system && i < system->count; i++)
-		content_write(request, &system->items[i],
-			      (struct content_style){ wire->system, "text" });
-	if (!wire->system && system->count > 0)
+	if (wire->system)
+		write_system(wire, system, request);
+	else if (system->count > 0)
 		wire->write_item(&(struct message){ ROLE_SYSTEM, *system }, items);
-	for (size_t i = 0; i < conversation->tools.count; i++)
-		json_push(tools, wire->write_tool(&conversation->tools.items[i]));
-	if (json_array_size(tools) > 0)
-		json_put(request, "tools", json_incref(tools));
+	if (conversation->tools.count > 0)
+		write_tools(wire, &conversation->tools, request);
 	for (size_t i = 0; i < messages->count; i++)
 		wire->write_item(&messages->items[i], items);
 	if (json_array_size(items) > 0)

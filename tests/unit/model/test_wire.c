@@ -232,7 +232,7 @@ static void check_changes(const struct wire *wire, json_t *request, struct choic
 
 		/* A search for tools has no text, and no place for any. */
 		if (string_is(json_get_text(entry, "role"), "tool") &&
-		    !string_starts(json_get_text(entry, "callId"), "search")) {
+		    !string_starts(json_get_text_or(entry, "callId", ""), "search")) {
 			json_set_text(entry, "text", "Replaced.");
 			(void)json_object_del(entry, "textBase64");
 		}

@@ -167,6 +167,49 @@ static const char *const *const rules[] = {
 	     "{'type':'server_tool_use','id':<id>,'name':'t','input':<args>}",
 	     "{'type':'new_tool_use','text':'','id':<id>,'name':'t','input':<args>}", "<text>",
 	     "'bare'"),
+
+	/* Gemini */
+	RULE("gemini_request", "{'contents':[<gemini_item+>]<more>}",
+	     "{'systemInstruction':{'role':'user','parts':[<gemini_text+>]},'contents':[<gemini_"
+	     "item+>]}",
+	     "{'contents':[<gemini_item+>],'tools':[{'functionDeclarations':[<gemini_tool+>]}]}"),
+	RULE("gemini_tool", "{'name':'t','description':<said>,'parametersJsonSchema':<schema>}",
+	     "{'name':'t','parameters':{'type':'OBJECT','nullable':true}<more>}", "{'name':'t'}"),
+	RULE("gemini_item", "{'parts':[<gemini_text+>]}",
+	     "{'role':'user','parts':[<gemini_text>,<gemini_image>]<more>}",
+	     "{'role':'user','parts':[<gemini_result+>]}",
+	     "{'role':'tool','parts':[<gemini_result+>,<gemini_text>]}",
+	     "{'role':'model','parts':[<gemini_words*>]}",
+	     "{'role':'model','parts':[<gemini_words>,<gemini_call+>]}",
+	     "{'role':'model','parts':[{'functionCall':{'name':'t','args':<args>},'text':''}]}"),
+	RULE("gemini_text", "{'text':<said>}"),
+	RULE("gemini_image", "{'inlineData':{'mimeType':'image/png','data':'seen-#;'}}"),
+	RULE("gemini_result",
+	     "{'functionResponse':{'id':<id>,'name':'t','response':{'output':<said>}}}",
+	     "{'functionResponse':{'name':'t','response':{'error':<said>},'parts':[<gemini_image>]}"
+	     "}",
+	     "{'functionResponse':{'id':<id>,'name':'t','response':{'a':[<said>],'b':<said>}}}",
+	     "{'functionResponse':{'id':null,'name':'t'}}"),
+	RULE("gemini_words", "<gemini_text>", "{'text':<thought>,'thought':true}",
+	     "{'text':<said>,'thoughtSignature':'c2ln'}", "{'text':'','thoughtSignature':'c2ln'}",
+	     "{'thoughtSignature':'c2ln'}"),
+	RULE("gemini_call", "{'functionCall':{'id':<id>,'name':'t','args':<args>}}",
+	     "{'functionCall':{'id':<id>,'name':'t','args':<args>},'thoughtSignature':'c2ln'}"),
+	RULE("gemini_reply",
+	     "{'usageMetadata':{'promptTokenCount':2},'candidates':[{'index':0,'finishReason':'"
+	     "STOP','content':{'role':'model','parts':<gemini_answer>}<more>}]<more>}"),
+	RULE("gemini_answer", "[<gemini_words*>]", "[<gemini_words+>,<gemini_call+>]"),
+	RULE("gemini_odd_reply", "{'candidates':[<gemini_odd_candidate+>]}"),
+	RULE("gemini_odd_candidate",
+	     "{'finishReason':'STOP','content':{'parts':[<gemini_odd_part*>]}}",
+	     "{'finishReason':'STOP','content':{'parts':<gemini_call>,'more':[<gemini_call>]}}"),
+	RULE("gemini_odd_part",
+	     "{'functionCall':{'id':<odd_id>,'name':<odd_name>,'args':<odd_args>}}",
+	     "{'function_call':{'name':'t','args':<args>},'text':<said>}",
+	     "{'functionCall':{'name':'t','partialArgs':[<args>]},'function_call':{'name':'t','"
+	     "args':<args>}}",
+	     "{'toolCall':{'args':<args>},'text':<said>}", "{'executableCode':{'code':'runs-#;'}}",
+	     "{'functionResponse':{'name':'t','response':<args>}}", "[<gemini_call>]", "'bare'"),
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 

@@ -17,7 +17,8 @@ static const struct {
 } variables[] = {
 	{ "OPENAI_BASE_URL", GATEWAY_URL "/v1" }, { "OPENAI_API_BASE", GATEWAY_URL "/v1" },
 	{ "OPENAI_API_KEY", DUMMY_KEY },	  { "ANTHROPIC_BASE_URL", GATEWAY_URL },
-	{ "ANTHROPIC_API_KEY", DUMMY_KEY },
+	{ "ANTHROPIC_API_KEY", DUMMY_KEY },	  { "GOOGLE_GEMINI_BASE_URL", GATEWAY_URL },
+	{ "GEMINI_API_KEY", DUMMY_KEY },
 };
 
 static char *expand(const struct run_plan *plan, const char *word)

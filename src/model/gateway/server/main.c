@@ -74,6 +74,9 @@ static void pass_on(struct server *server, struct request *request, const char *
 	json_set_integer(head, "id", request - server->requests);
 	json_set_text(head, "method", method);
 	json_set_text(head, "path", path);
+	json_set_text(
+		head, "alt",
+		MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, "alt"));
 	json_put(head, "headers", headers);
 	json_set_text(head, "dropped", request->dropped);
 	channel_send_changes(server->broker, head, buffer_text(&request->body),
