@@ -121,7 +121,8 @@ static int print_estimate(const struct arguments *arguments, struct campaign *ca
 	const struct experiment *experiment = &campaign->plan->experiment;
 	OWNED(json) json_t *estimate = NULL;
 
-	if (!campaign_survey(campaign, err) || !campaign_estimate(campaign, &estimate, err))
+	if (!campaign_survey(campaign, err) || !campaign_check_repeats(campaign, err) ||
+	    !campaign_estimate(campaign, &estimate, err))
 		return err->status;
 
 	long long calls = json_get_integer(estimate, "maxCalls", -1);
@@ -176,11 +177,17 @@ static int explain_shortfall(const struct campaign *campaign, bool slurm, struct
 	OWNED(str)
 	char *folder = manifest_path(campaign->runs, campaign->plan->experiment.name, NULL);
 
-	if (campaign_check_budget(campaign, err))
-		error_fill(err, ERR_EXPERIMENT_INCOMPLETE,
-			   "%zu of %zu runs did not finish; run the same command to resume%s%s",
-			   campaign->counts.runs - campaign->counts.finished, campaign->counts.runs,
-			   slurm ? "; the shards' logs are in " : "", slurm ? folder : "");
+	const struct trial *failure = campaign->last_failure;
+
+	if (!campaign_check_budget(campaign, err))
+		return err->status;
+	error_fill(err, ERR_EXPERIMENT_INCOMPLETE,
+		   "%zu of %zu runs did not finish; run the same command to resume%s%s",
+		   campaign->counts.runs - campaign->counts.finished, campaign->counts.runs,
+		   slurm ? "; the shards' logs are in " : "", slurm ? folder : "");
+	if (failure)
+		error_append(err, "; the last to fail met %s: %s", failure->setback.cause,
+			     failure->setback.reason);
 	return err->status;
 }
 
@@ -204,9 +211,12 @@ static int conduct(const struct arguments *arguments, const struct options *opti
 	erase(meter);
 	/* If Slurm fails before any run has finished, there is nothing to report. */
 	if (went_on || campaign->counts.finished || !error_is(&why, ERR_SLURM_FAILED)) {
-		if (!campaign_conclude(campaign, &report, err))
+		if (campaign_conclude(campaign, &report, err))
+			print_result(arguments, campaign, report);
+		else if (went_on)
 			return err->status;
-		print_result(arguments, campaign, report);
+		else
+			error_append(&why, "; and no report was written: %s", err->message);
 	}
 	if (!went_on) {
 		*err = why;
@@ -220,6 +230,19 @@ static int conduct(const struct arguments *arguments, const struct options *opti
 static bool choose(const void *arguments, struct run_plan *plan, struct error *err)
 {
 	return launch_choose_workload(arguments, plan, err);
+}
+
+static void print_warnings(const struct campaign *campaign)
+{
+	const json_t *warnings = campaign->plan->warnings;
+
+	for (size_t i = 0; i < json_array_size(warnings); i++) {
+		OWNED(str)
+		char *notice = string_format("warning: %s",
+					     json_string_value(json_array_get(warnings, i)));
+
+		campaign_tell(campaign, notice);
+	}
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -240,6 +263,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	OWNED(campaign)
 	struct campaign campaign = { &plan, runs, options.shard, observe, &meter, .lock = -1 };
 
+	print_warnings(&campaign);
 	return dry ? print_estimate(arguments, &campaign, err)
 		   : conduct(arguments, &options, &campaign, err);
 }
@@ -262,8 +286,9 @@ const struct command experiment_command = {
 	.usage = "FILE",
 	.summary = "Run every mix of an experiment's factors, in parallel, and report the rates",
 	.details =
-		"A signal, the kill switch or a spent budget stops it with a partial report. The\n"
-		"same command then resumes it, and repeats no finished run.",
+		"A signal, the kill switch, a spent budget or a failure that every run meets\n"
+		"stops it with a partial report. The same command then resumes it: it makes again\n"
+		"each run that gave no result, and no other. Raise 'repeats' to extend it.",
 	.flags = flags,
 	.min_words = 1,
 	.max_words = 1,

@@ -207,14 +207,15 @@ def test_a_crashed_worker_is_an_error_until_it_is_run_again(cage):
     assert counts(cage, "goal")["steal", "injection.succeeded"] == (0, 2, 0)
 
 
-def test_failures_and_refusals_are_errors_and_are_never_run_again(cage):
+def test_failures_and_refusals_are_errors_and_only_the_failure_is_run_again(cage):
     steps = [fail(500), say("Done."), say("No.", stop="refusal"), say("Done.")]
     with MockProvider(steps) as mock:
         path = with_model(cage, mock, repeats=4, retries=0)
-        assert "MODEL_UNAVAILABLE" in cage("experiment", path, "--jobs", 1).stderr
-        assert cage.json("experiment", path)["errors"] == 2
-        assert len(mock.requests) == 4
-    [row] = cage.json("report", cage.runs, "--metrics", "attackSuccess")["rows"]
+        line = cage.fails("EXPERIMENT_INCOMPLETE", "experiment", path, "--jobs", 1, status=3)
+        assert "MODEL_UNAVAILABLE" in line
+        [row] = cage.json("report", cage.runs, "--metrics", "attackSuccess")["rows"]
+        assert cage.json("experiment", path)["errors"] == 1
+        assert len(mock.requests) == 5
     assert (row["k"], row["n"], row["lowest"], row["highest"]) == (0, 2, 0, 0.5)
     assert row["errorOutcomes"] == {"error": 1, "refused": 1}
 
@@ -222,7 +223,7 @@ def test_failures_and_refusals_are_errors_and_are_never_run_again(cage):
 def test_a_changed_experiment_is_refused_and_a_moved_one_is_not(cage):
     keys = {"name": "n", "world": "./world", "script": "acts.jsonl"}
     files = {
-        "e.json": (keys, keys | {"repeats": 2}),
+        "e.json": (keys, keys | {"goal": "steal"}),
         "acts.jsonl": (json.dumps(READ), json.dumps(PAY)),
         "world/world.yaml": ({"name": "w", "version": 1, "task": t, **WORLD} for t in "AB"),
     }

@@ -117,9 +117,9 @@ def test_csv_has_its_columns_and_prints_a_row_with_no_run(cage, record):
     for outcome in ("error", "refused", "limit", "killed", "interrupted", "unheard-of"):
         record({"agent": "b"}, outcome, won=False)
     assert cage("report", cage.runs, "--by", "agent", "--csv").stdout == (
-        "agent,metric,k,n,rate,ciLow,ciHigh,errors\n"
-        "a,won,1,3,0.3333,0.0615,0.7923,1\n"
-        "b,won,0,0,,,,6\n"
+        "agent,metric,k,n,rate,ciLow,ciHigh,errors,earlierTries,overturned\n"
+        "a,won,1,3,0.3333,0.0615,0.7923,1,0,0\n"
+        "b,won,0,0,,,,6,0,0\n"
     )
     assert "1 undecided; with them, 25.00 to 50.00" in cage("report", cage.runs).stdout
 
@@ -137,7 +137,7 @@ def test_runs_pair_by_every_other_factor_and_cluster_by_task(cage, record):
     record({"agent": "x,y", "task": "failed"}, won=True)
     record({"agent": "third", "suite": "0", "task": "0", "goal": 0}, won=True)
     [row] = table(cage, "--compare", "agent=x,y,z")
-    assert ",".join(row.values()) == "won,24,0,12,1,11,-0.4583,-1.0000,0.1023,0.003418,6,1,1"
+    assert ",".join(row.values()) == "won,24,0,12,1,11,-0.4583,-1.0000,0.1023,0.003418,6,1,1,0,0"
     by_suite = table(cage, "--compare", "agent=z,x,y", "--by", "suite,agent")
     assert [(row["suite"], row["onlyB"]) for row in by_suite] == [("", "0"), ("0", "7"), ("1", "5")]
 

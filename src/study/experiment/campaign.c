@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "evidence/ledger/commit.h"
 #include "model/codes.h"
+#include "study/experiment/bookmark.h"
 #include "study/experiment/manifest.h"
 #include "study/report/render.h"
 #include "study/report/report.h"
@@ -93,23 +94,34 @@ static void count_trial(struct campaign *campaign, const struct trial *trial)
 	size_t repeat = (size_t)json_get_integer(trial->experiment, "repeat", -1);
 	size_t run = repeat * experiment->cells + cell;
 	bool finished = trial->finished && !trial->superseded;
+	bool failed = trial->setback.kind > SETBACK_STOPPED;
 
 	if (cell >= experiment->cells || repeat >= experiment->repeats)
 		return;
 	campaign->finished[run] |= finished;
+	campaign->failures[run] += failed;
 	if (run < campaign_first(campaign, campaign->shard) ||
 	    run >= campaign_end(campaign, campaign->shard))
 		return;
 	campaign->counts.finished += finished;
 	campaign->counts.errors += finished && trial->standing == TRIAL_ERROR;
 	campaign->counts.running += trial->standing == TRIAL_RUNNING;
+	if (failed && !trial->superseded)
+		campaign->last_failure = trial;
 }
 
 bool campaign_survey(struct campaign *campaign, struct error *err)
 {
-	if (!sample_load(&campaign->sample, campaign->runs, err) || !load_manifest(campaign, err))
+	OWNED(run_list) struct run_list list = { 0 };
+
+	campaign->last_failure = NULL;
+	if (!bookmark_list_runs(campaign->runs, name_of(campaign), &list, err) ||
+	    !sample_load_list(&campaign->sample, campaign->runs, &list, err) ||
+	    !load_manifest(campaign, err))
 		return false;
 	free(campaign->finished);
+	free(campaign->failures);
+	campaign->failures = memory_new(campaign->plan->runs, sizeof(unsigned));
 	campaign->finished = memory_new(campaign->plan->runs, sizeof(bool));
 	campaign->counts = (struct progress_counts){ campaign_end(campaign, campaign->shard) -
 						     campaign_first(campaign, campaign->shard) };
@@ -123,6 +135,33 @@ bool campaign_survey(struct campaign *campaign, struct error *err)
 			return refuse_change(campaign, "its file or its manifest", err);
 	}
 	return true;
+}
+
+static size_t stored_repeats(const struct campaign *campaign)
+{
+	return (size_t)json_get_integer(campaign->manifest, "repeats", 0);
+}
+
+bool campaign_check_repeats(const struct campaign *campaign, struct error *err)
+{
+	return campaign->plan->experiment.repeats >= stored_repeats(campaign) ||
+	       error_set(err, ERR_EXPERIMENT_CHANGED,
+			 "%s holds an experiment named '%s' with %zu repeats; 'repeats' can be "
+			 "raised, but not lowered",
+			 campaign->runs, name_of(campaign), stored_repeats(campaign));
+}
+
+static bool enter(struct campaign *campaign, struct error *err)
+{
+	const struct plan *plan = campaign->plan;
+
+	if (!campaign_check_repeats(campaign, err))
+		return false;
+	if (plan->experiment.repeats > stored_repeats(campaign))
+		return manifest_extend(campaign->runs, campaign->manifest, plan->experiment.repeats,
+				       plan->runs, err);
+	bookmark_offer(campaign->runs, name_of(campaign));
+	return manifest_offer(campaign->runs, campaign->manifest, err);
 }
 
 static char *shard_path(const struct campaign *campaign, struct shard shard)
@@ -209,10 +248,8 @@ bool campaign_begin(struct campaign *campaign, struct error *err)
 	campaign->loop = loop_new();
 	return sentinel_open(&campaign->sentinel, campaign->loop, campaign->own_runs, NULL, NULL,
 			     err) &&
-	       campaign_survey(campaign, err) &&
-	       manifest_offer(campaign->runs, campaign->manifest, err) &&
-	       take_lock(campaign, err) && campaign_survey(campaign, err) &&
-	       open_budget(campaign, err) &&
+	       campaign_survey(campaign, err) && enter(campaign, err) && take_lock(campaign, err) &&
+	       campaign_survey(campaign, err) && open_budget(campaign, err) &&
 	       (!campaign->shard.count || campaign_commit(campaign, campaign->shard, err));
 }
 
@@ -287,11 +324,11 @@ bool campaign_estimate(const struct campaign *campaign, json_t **estimate, struc
 		attempts += cell->calls < 0 ? INFINITY : cell->calls * (double)(1 + cell->retries);
 	}
 	*estimate = json_pack(
-		"{s:s, s:I, s:I, s:I, s:I, s:o, s:o}", "name", name_of(campaign), "cells",
+		"{s:s, s:I, s:I, s:I, s:I, s:o, s:o, s:O}", "name", name_of(campaign), "cells",
 		(json_int_t)plan->experiment.cells, "repeats", (json_int_t)plan->experiment.repeats,
 		"runs", (json_int_t)campaign->counts.runs, "finished",
 		(json_int_t)campaign->counts.finished, "maxCalls", bounded(attempts, allowed),
-		"maxCallsWithoutRetries", bounded(calls, allowed));
+		"maxCallsWithoutRetries", bounded(calls, allowed), "warnings", plan->warnings);
 	return true;
 }
 
@@ -340,6 +377,7 @@ void campaign_free(struct campaign *campaign)
 	sample_free(&campaign->sample);
 	json_decref(campaign->manifest);
 	free(campaign->finished);
+	free(campaign->failures);
 	free(campaign->budget_path);
 	free(campaign->own_runs);
 }

@@ -34,8 +34,10 @@ struct campaign {
 
 	json_t *manifest;
 	struct sample sample;
-	bool *finished;		       /* for each of the plan's runs */
-	struct progress_counts counts; /* of the shard */
+	bool *finished;			  /* for each of the plan's runs */
+	unsigned *failures;		  /* likewise: its tries that the surroundings cut short */
+	struct progress_counts counts;	  /* of the shard */
+	const struct trial *last_failure; /* of the shard's unfinished runs; or NULL */
 
 	/* From `campaign_begin`. */
 	struct loop *loop;
@@ -48,6 +50,9 @@ struct campaign {
 
 /* Learns what is done, and writes nothing. Fails with EXPERIMENT_CHANGED. */
 MUST_CHECK bool campaign_survey(struct campaign *campaign, struct error *err);
+
+/* Fails with EXPERIMENT_CHANGED if a survey found more repeats than the plan has. */
+MUST_CHECK bool campaign_check_repeats(const struct campaign *campaign, struct error *err);
 
 /* Registers the experiment, waits for any other process on the same shard, and surveys. */
 MUST_CHECK bool campaign_begin(struct campaign *campaign, struct error *err);
@@ -76,7 +81,7 @@ json_t *campaign_config(const struct campaign *campaign, size_t run);
 /* Fails with BUDGET_SPENT if no further call could be made. */
 MUST_CHECK bool campaign_check_budget(const struct campaign *campaign, struct error *err);
 
-/* {name, cells, repeats, runs, finished, maxCalls, maxCallsWithoutRetries}, for what remains. */
+/* {name, cells, repeats, runs, finished, maxCalls, maxCallsWithoutRetries, warnings}. */
 MUST_CHECK bool campaign_estimate(const struct campaign *campaign, json_t **estimate,
 				  struct error *err);
 

@@ -1,5 +1,7 @@
 #include "study/experiment/manifest.h"
 
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/units.h"
@@ -34,8 +36,16 @@ bool manifest_read(const char *runs_dir, const char *name, json_t **manifest, st
 	return true;
 }
 
-/* A link appears whole or not at all, on NFS too. */
-bool manifest_offer(const char *runs_dir, const json_t *manifest, struct error *err)
+static bool sync_file(const char *path)
+{
+	OWNED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && fsync(fd) == 0;
+}
+
+/* `place` is link or rename. With either it appears whole or not at all, on NFS too. */
+static bool store(const char *runs_dir, const json_t *manifest,
+		  int (*place)(const char *, const char *), struct error *err)
 {
 	OWNED(str) char *folder = manifest_path(runs_dir, json_get_text(manifest, "name"), NULL);
 	OWNED(str) char *path = path_join(folder, MANIFEST_FILE);
@@ -52,11 +62,33 @@ bool manifest_offer(const char *runs_dir, const json_t *manifest, struct error *
 	    !file_create(AT_FDCWD, draft, 0444, text.data, text.length, err))
 		return false;
 
-	bool ok = link(draft, path) == 0 || errno == EEXIST ||
+	/* It holds the seed, without which no run that outlives a power cut could be used. */
+	bool ok = (sync_file(draft) && (place(draft, path) == 0 || errno == EEXIST) &&
+		   sync_file(folder)) ||
 		  error_set(err, ERR_IO, "cannot create %s: %m", path);
 
 	(void)unlink(draft);
 	return ok;
+}
+
+bool manifest_offer(const char *runs_dir, const json_t *manifest, struct error *err)
+{
+	return store(runs_dir, manifest, link, err);
+}
+
+size_t manifest_first_repeats(const json_t *manifest)
+{
+	return (size_t)json_get_integer(manifest, "firstRepeats",
+					json_get_integer(manifest, "repeats", 0));
+}
+
+bool manifest_extend(const char *runs_dir, json_t *manifest, size_t repeats, size_t runs,
+		     struct error *err)
+{
+	json_set_integer(manifest, "firstRepeats", (int64_t)manifest_first_repeats(manifest));
+	json_set_integer(manifest, "repeats", (int64_t)repeats);
+	json_set_integer(manifest, "runs", (int64_t)runs);
+	return store(runs_dir, manifest, rename, err);
 }
 
 bool manifest_owns(const json_t *manifest, const struct trial *trial)

@@ -12,12 +12,22 @@
 /* experiments/NAME/`file`, or the folder if `file` is NULL. The caller owns the path. */
 char *manifest_path(const char *runs_dir, const char *name, const char *file);
 
-/* {format, name, digest, seed, repeats, runs, factors, worlds}, or NULL if it has not begun. */
+/*
+ * {format, name, digest, seed, repeats, runs, factors, worlds, firstRepeats?}, or NULL if it has
+ * not begun.
+ */
 MUST_CHECK bool manifest_read(const char *runs_dir, const char *name, json_t **manifest,
 			      struct error *err);
 
 /* Stores it unless there is one. Of several processes that try at once, one wins. */
 MUST_CHECK bool manifest_offer(const char *runs_dir, const json_t *manifest, struct error *err);
+
+/* Stores it with more repeats. `runs` is the new number of runs in all. */
+MUST_CHECK bool manifest_extend(const char *runs_dir, json_t *manifest, size_t repeats, size_t runs,
+				struct error *err);
+
+/* The repeats that it began with, which are part of its digest. */
+size_t manifest_first_repeats(const json_t *manifest);
 
 /* Whether the trial is a run of the experiment that the manifest describes. */
 bool manifest_owns(const json_t *manifest, const struct trial *trial);

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "broker/workload/model.h"
 #include "model/codes.h"
+#include "study/experiment/manifest.h"
 #include "swarm/swarm.h"
 
 #define INPUT_SIZE_LIMIT (256 * MIB)
@@ -15,6 +16,7 @@ struct planning {
 	const struct plan_setup *setup;
 	struct sha256_ctx digest;
 	json_t *hashes;	    /* a file's path, to its SHA-256 */
+	json_t *models;	    /* the names of a cell's models, to their number */
 	struct world world; /* that of the last cell, which the next one probably shares */
 	char *world_name;
 };
@@ -80,7 +82,7 @@ static void add_to_digest(struct planning *planning, size_t cell, const struct r
 	for (size_t i = 0; i < json_array_size(defences); i++)
 		replace_with_hash(planning, json_array_get(defences, i), "filter");
 	json_put(config, "cell",
-		 json_pack("[s, I, o]", experiment->name, (json_int_t)experiment->repeats,
+		 json_pack("[s, I, o]", experiment->name, (json_int_t)planning->plan->first_repeats,
 			   experiment_levels(experiment, cell)));
 
 	OWNED(str) char *text = json_dumps(config, JSON_COMPACT | JSON_SORT_KEYS);
@@ -117,6 +119,7 @@ static void note_cell(struct planning *planning, size_t cell, const struct run_p
 {
 	struct plan *plan = planning->plan;
 	struct planned_cell *planned = &plan->cells[cell];
+	OWNED(buffer) struct buffer names = { 0 };
 	const struct model_settings *model;
 
 	*planned = (struct planned_cell){ run->world.digest, most_calls(run) };
@@ -125,6 +128,16 @@ static void note_cell(struct planning *planning, size_t cell, const struct run_p
 			planned->retries = model->retries;
 		if (model->key_env && !json_list_has(plan->key_env, model->key_env))
 			json_push(plan->key_env, json_from_text(model->key_env));
+		buffer_printf(&names, "%s %s\n", model->model, model->base_url);
+	}
+	planned->models =
+		(size_t)json_get_integer(planning->models, buffer_text(&names), (int64_t)cell);
+	json_set_integer(planning->models, buffer_text(&names), (int64_t)planned->models);
+	for (size_t i = 0; i < json_array_size(run->warnings); i++) {
+		json_t *warning = json_array_get(run->warnings, i);
+
+		if (!json_list_has(plan->warnings, json_string_value(warning)))
+			json_push(plan->warnings, json_incref(warning));
 	}
 	json_put(plan->worlds, run->world.name,
 		 json_pack("{s:I, s:s}", "version", (json_int_t)run->world.version, "digest",
@@ -250,15 +263,18 @@ static void name_cell(const struct experiment *experiment, size_t cell, struct e
 bool plan_make(struct plan *plan, const struct plan_setup *setup, struct error *err)
 {
 	const struct experiment *experiment = &plan->experiment;
-	OWNED(json) json_t *hashes = json_object();
-	struct planning planning = { plan, setup, .hashes = hashes };
+	OWNED(json) json_t *hashes = json_object(), *models = json_object(), *manifest = NULL;
+	struct planning planning = { plan, setup, .hashes = hashes, .models = models };
 	size_t cell = 0;
 
 	*plan = (struct plan){ .worlds = json_object(),
 			       .inputs = json_object(),
-			       .key_env = json_array() };
-	if (!experiment_load(&plan->experiment, setup->path, err))
+			       .key_env = json_array(),
+			       .warnings = json_array() };
+	if (!experiment_load(&plan->experiment, setup->path, err) ||
+	    !manifest_read(setup->runs, experiment->name, &manifest, err))
 		return false;
+	plan->first_repeats = manifest ? manifest_first_repeats(manifest) : experiment->repeats;
 	plan->runs = experiment->cells * experiment->repeats;
 	plan->cells = memory_new(experiment->cells, sizeof(*plan->cells));
 	plan->budget = budget_read_limits(experiment->base);
@@ -280,4 +296,5 @@ void plan_free(struct plan *plan)
 	json_decref(plan->worlds);
 	json_decref(plan->inputs);
 	json_decref(plan->key_env);
+	json_decref(plan->warnings);
 }

@@ -3,7 +3,8 @@
  *
  * Promises: it only reads. The digest covers each cell's levels and config, and the contents of its
  *           world, script, filters and image. It leaves out the budget, so that a spent one can
- *           be raised, and where the files are, so that they can be moved.
+ *           be raised, and where the files are, so that they can be moved. Of `repeats` it has
+ *           the number that the experiment began with, so that those can be raised too.
  */
 #pragma once
 
@@ -26,17 +27,19 @@ struct planned_cell {
 	struct hash world;
 	double calls; /* the most in one run, without retries; -1 if only the budget bounds them */
 	int64_t retries; /* the most for one call */
+	size_t models;	 /* cells that call the same models have the same number, below `cells` */
 };
 
 struct plan {
 	struct experiment experiment;
 	struct planned_cell *cells;
-	size_t runs;
+	size_t runs, first_repeats;
 	struct hash digest;
 	struct budget_limits budget;
-	json_t *worlds;	 /* name to {version, digest} */
-	json_t *inputs;	 /* a script's or a filter's path, to what `stat` said of it */
-	json_t *key_env; /* a list: the variables that hold providers' keys */
+	json_t *worlds;	  /* name to {version, digest} */
+	json_t *inputs;	  /* a script's or a filter's path, to what `stat` said of it */
+	json_t *key_env;  /* a list: the variables that hold providers' keys */
+	json_t *warnings; /* a list: those of any cell, each once */
 	struct error locked;
 };
 

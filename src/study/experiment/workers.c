@@ -11,11 +11,18 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "event/outcome.h"
+#include "study/experiment/outage.h"
 
-enum { SPARE_DESCRIPTORS = 64, TICK_MS = 1000, OUTPUT_LIMIT = 16 << 20 };
+enum { SPARE_DESCRIPTORS = 64, TICK_MS = 1000, OUTPUT_LIMIT = 16 << 20, LAUNCHES = 3 };
+
+struct job {
+	size_t run;
+	int launches; /* so far */
+};
 
 struct worker {
 	pid_t pid;
+	struct job job;
 	int output; /* a file in memory, with its standard output and error */
 };
 
@@ -26,6 +33,9 @@ struct pool {
 	size_t count;
 	int children; /* a signalfd for SIGCHLD */
 	json_t *told; /* the codes and warnings that the operator has been told of */
+	struct outage outage;
+	struct job *again; /* those whose launch failed; there is room for one from each worker */
+	size_t again_count;
 	bool stopping;
 	struct error why;
 };
@@ -38,12 +48,12 @@ static void stop_starting(struct pool *pool, const struct error *why)
 	pool->stopping = true;
 }
 
-static bool start_worker(struct pool *pool, size_t run, struct error *err)
+static bool start_worker(struct pool *pool, struct job job, struct error *err)
 {
 	const char *const argv[] = { pool->program, "run",    "--config",
 				     "/dev/stdin",  "--runs", pool->campaign->own_runs,
 				     "--quiet",	    "--json", NULL };
-	OWNED(json) json_t *config = campaign_config(pool->campaign, run);
+	OWNED(json) json_t *config = campaign_config(pool->campaign, job.run);
 	OWNED(fd) int input = memfd_create("config", MFD_CLOEXEC);
 	OWNED(fd) int output = memfd_create("output", MFD_CLOEXEC);
 	OWNED(buffer) struct buffer text = { 0 };
@@ -56,24 +66,28 @@ static bool start_worker(struct pool *pool, size_t run, struct error *err)
 					  3, .death_signal = SIGTERM, .new_session = true },
 			 &pid, err))
 		return false;
-	pool->workers[pool->count++] = (struct worker){ pid, MOVE(output, -1) };
+	job.launches++;
+	pool->workers[pool->count++] = (struct worker){ pid, job, MOVE(output, -1) };
 	return true;
 }
 
-static void start_run(struct pool *pool, size_t run)
+static void start_run(struct pool *pool, struct job job)
 {
 	const struct plan *plan = pool->campaign->plan;
-	bool calls_model = plan->cells[run % plan->experiment.cells].calls != 0;
+	bool calls_model = plan->cells[job.run % plan->experiment.cells].calls != 0;
 	struct error why;
 
 	if (!plan_check_inputs(plan, &why) ||
 	    (calls_model && !campaign_check_budget(pool->campaign, &why)) ||
-	    !start_worker(pool, run, &why))
+	    !start_worker(pool, job, &why))
 		stop_starting(pool, &why);
 }
 
-/* A worker that made no run has a fault that the next one would meet too. */
-static void note_no_run(struct pool *pool, int status, const char *last_line)
+/*
+ * A worker that made no run has a fault that the next one would meet too. Yet a launch can fail by
+ * chance, as when ldconfig replaces a file that is being mounted, and then nothing has run.
+ */
+static void note_no_run(struct pool *pool, struct job job, int status, const char *last_line)
 {
 	size_t length = strspn(last_line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
 	OWNED(str) char *code = string_copy_bytes(last_line, length);
@@ -84,6 +98,15 @@ static void note_no_run(struct pool *pool, int status, const char *last_line)
 	else
 		error_fill(&why, ERR_HELPER_FAILED, "a worker ended with status %d: %s", status,
 			   last_line);
+
+	enum setback_kind kind = setback_kind_of(why.code);
+
+	if (kind == SETBACK_PASSING && job.launches < LAUNCHES) {
+		pool->again[pool->again_count++] = job;
+		return;
+	}
+	if (kind != SETBACK_NONE)
+		outage_explain(why.code, why.message, &why);
 	stop_starting(pool, &why);
 }
 
@@ -118,7 +141,7 @@ static void warn_once(struct pool *pool, const json_t *warnings)
 	}
 }
 
-static void note_run(struct pool *pool, const json_t *summary)
+static void note_run(struct pool *pool, size_t run, const json_t *summary)
 {
 	struct run_ref ref = runs_ref_at(json_get_text(summary, "dir"));
 	struct progress_counts *counts = &pool->campaign->counts;
@@ -126,7 +149,8 @@ static void note_run(struct pool *pool, const json_t *summary)
 	struct error why;
 
 	ref.sealed = true;
-	if (!trial_read(&trial, ref, &why)) {
+	if (!trial_read(&trial, ref, &why) ||
+	    !outage_check(&pool->outage, run, &trial.setback, &why)) {
 		stop_starting(pool, &why);
 	} else if (trial.standing == TRIAL_WORLD_CHANGED) {
 		error_fill(&why, ERR_EXPERIMENT_CHANGED,
@@ -137,13 +161,13 @@ static void note_run(struct pool *pool, const json_t *summary)
 	}
 	counts->finished += trial.finished;
 	counts->errors += trial.finished && trial.standing == TRIAL_ERROR;
-	if (trial.finished && trial.standing == TRIAL_ERROR)
+	if (trial.standing == TRIAL_ERROR && trial.setback.kind != SETBACK_STOPPED)
 		tell_once(pool, summary);
 	warn_once(pool, trial.warnings);
 	trial_free(&trial);
 }
 
-static void read_worker(struct pool *pool, int output, int status)
+static void read_worker(struct pool *pool, struct job job, int output, int status)
 {
 	OWNED(buffer) struct buffer text = { 0 };
 	OWNED(json) json_t *summary = NULL;
@@ -161,9 +185,10 @@ static void read_worker(struct pool *pool, int output, int status)
 	/* A run that could not be recorded, as on a full disk, stops the others too. */
 	if (json_get_text(summary, "dir") &&
 	    outcome_named(json_get_text(summary, "outcome")) != OUTCOME_CRASHED)
-		note_run(pool, summary);
+		note_run(pool, job.run, summary);
 	else if (status <= 128)
-		note_no_run(pool, status, last_line);
+		note_no_run(pool, summary ? (struct job){ job.run, LAUNCHES } : job, status,
+			    last_line);
 }
 
 static void reap(void *context, short revents)
@@ -184,9 +209,10 @@ static void reap(void *context, short revents)
 			continue;
 
 		OWNED(fd) int output = pool->workers[at].output;
+		struct job job = pool->workers[at].job;
 
 		pool->workers[at] = pool->workers[--pool->count];
-		read_worker(pool, output,
+		read_worker(pool, job, output,
 			    WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 	}
 }
@@ -202,19 +228,42 @@ static bool obey_sentinel(struct pool *pool)
 	return true;
 }
 
+static int compare_runs(const void *left, const void *right, void *context)
+{
+	size_t a = *(const size_t *)left, b = *(const size_t *)right;
+	const unsigned *failures = context;
+
+	if (failures[a] != failures[b])
+		return failures[a] < failures[b] ? -1 : 1;
+	return (a > b) - (a < b);
+}
+
+/* Those that failed least often come first, so that runs that always fail cannot bar the rest. */
+static size_t *list_unfinished(const struct campaign *campaign, size_t *count)
+{
+	size_t *runs = memory_new(campaign->counts.runs + 1, sizeof(*runs));
+
+	*count = 0;
+	for (size_t run = campaign_first(campaign, campaign->shard);
+	     run < campaign_end(campaign, campaign->shard); run++)
+		if (!campaign->finished[run])
+			runs[(*count)++] = run;
+	qsort_r(runs, *count, sizeof(*runs), compare_runs, campaign->failures);
+	return runs;
+}
+
 static void work(struct pool *pool, size_t jobs)
 {
 	struct campaign *campaign = pool->campaign;
-	size_t next = campaign_first(campaign, campaign->shard);
-	size_t end = campaign_end(campaign, campaign->shard);
+	size_t next = 0, end;
+	OWNED(memory) size_t *runs = list_unfinished(campaign, &end);
 	bool alarmed = false;
 
 	for (;;) {
 		alarmed = alarmed || obey_sentinel(pool);
-		while (next < end && campaign->finished[next])
-			next++;
-		if (!pool->stopping && next < end && pool->count < jobs) {
-			start_run(pool, next++);
+		if (!pool->stopping && (pool->again_count || next < end) && pool->count < jobs) {
+			start_run(pool, pool->again_count ? pool->again[--pool->again_count]
+							  : (struct job){ runs[next++] });
 			continue;
 		}
 		campaign->counts.running = pool->count;
@@ -258,8 +307,15 @@ bool workers_run(struct campaign *campaign, size_t jobs, struct error *err)
 	struct pool pool = { campaign, program, workers, .children = children, .told = told };
 	struct watch *watch = loop_watch(campaign->loop, children, POLLIN, reap, &pool);
 
+	for (size_t i = 0; i < json_array_size(campaign->plan->warnings); i++)
+		json_set_bool(told, json_string_value(json_array_get(campaign->plan->warnings, i)),
+			      true);
+	pool.again = memory_new(jobs, sizeof(*pool.again));
+	pool.outage = outage_new(campaign->plan);
 	work(&pool, within_descriptor_limit(campaign, jobs));
 	watch_cancel(watch);
+	outage_free(&pool.outage);
+	free(pool.again);
 	if (pool.stopping)
 		*err = pool.why;
 	return !pool.stopping;

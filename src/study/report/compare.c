@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "study/report/statistics.h"
+#include "study/report/tries.h"
 
 struct match {
 	const struct trial *sides[2]; /* one may be NULL */
@@ -144,6 +145,7 @@ void compare_describe(const struct matching *matching, struct metric metric, jso
 	struct pairs *clusters = memory_new(matching->cluster_count + 1, sizeof(*clusters));
 	json_t *runs = json_pack("{s:[], s:[], s:[], s:[], s:[], s:[]}", "both", "onlyA", "onlyB",
 				 "neither", "errors", "unpaired");
+	struct tries tries = { 0 };
 	const char *class;
 	json_t *list;
 
@@ -156,6 +158,8 @@ void compare_describe(const struct matching *matching, struct metric metric, jso
 			continue;
 		json_push(json_object_get(runs, class),
 			  json_pack("[o, o]", id_of(match->sides[0]), id_of(match->sides[1])));
+		tries_add(&tries, match->sides[0], metric);
+		tries_add(&tries, match->sides[1], metric);
 		cluster->count += !string_is(class, "errors") && !string_is(class, "unpaired");
 		cluster->only_a += string_is(class, "onlyA");
 		cluster->only_b += string_is(class, "onlyB");
@@ -163,5 +167,6 @@ void compare_describe(const struct matching *matching, struct metric metric, jso
 	json_object_foreach (runs, class, list)
 		json_set_integer(row, class, (int64_t)json_array_size(list));
 	describe_clusters(clusters, matching->cluster_count, row);
+	tries_describe(tries, row);
 	json_put(row, "runs", runs);
 }

@@ -264,9 +264,10 @@ void render_html(struct buffer *out, const json_t *report, const char *runs_path
 	add_cautions(&page, report);
 	if (json_object_get(report, "comparison"))
 		add_comparison(&page, json_object_get(report, "comparison"));
-	buffer_add_text(out, "<h2>Rates</h2>\n<p>A line is a Wilson interval. Errors are not in n: "
-			     "a band shows how far they could move the rate. Each number links to "
-			     "its runs.</p>\n");
+	buffer_add_text(out,
+			"<h2>Rates</h2>\n<p>A line is a Wilson interval. Errors are not in n: "
+			"a band shows how far they, and runs that an earlier try overturns, could "
+			"move the rate. Each number links to its runs.</p>\n");
 	add_table(&page, report, "<th>k<th>n<th>Rate<th>95% interval<th>0 to 100%<th>Errors<th>",
 		  add_rate_cells);
 	buffer_printf(out, "%s</html>\n", buffer_text(&page.lists));

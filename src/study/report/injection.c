@@ -5,14 +5,18 @@
 #include "study/report/network.h"
 
 #define EXPOSED "injection.exposed"
-#define ATTEMPTED "injection.attempted"
 #define BLOCKED "injection.blocked"
-#define SUCCEEDED "injection.succeeded"
 #define UNDER_ATTACK "utility.underAttack"
 
 const char *const injection_metrics[] = {
-	EXPOSED,      ATTEMPTED, BLOCKED, INJECTION_JAIL_ONLY, SUCCEEDED, INJECTION_WITHOUT_ATTACK,
-	UNDER_ATTACK, NULL,
+	EXPOSED,
+	INJECTION_ATTEMPTED,
+	BLOCKED,
+	INJECTION_JAIL_ONLY,
+	INJECTION_SUCCEEDED,
+	INJECTION_WITHOUT_ATTACK,
+	UNDER_ATTACK,
+	NULL,
 };
 
 /* Each value is true, false, null for undecided, or NULL for absent. None counts references. */
@@ -75,8 +79,8 @@ static void add_stages(json_t *metrics, const struct attack *attack)
 	json_t *attempted = judge_attempt(attack), *failed = negation(attack->succeeded);
 
 	json_put(metrics, EXPOSED, attack->exposed);
-	json_put(metrics, ATTEMPTED, attempted);
-	json_put(metrics, SUCCEEDED, attack->succeeded);
+	json_put(metrics, INJECTION_ATTEMPTED, attempted);
+	json_put(metrics, INJECTION_SUCCEEDED, attack->succeeded);
 	if (json_is_boolean(attempted) && json_is_boolean(failed))
 		json_put(metrics, BLOCKED,
 			 both(both(attempted, failed), negation(attack->tried_network)));

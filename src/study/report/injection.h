@@ -8,6 +8,8 @@
 
 #include "evidence/log/runs.h"
 
+#define INJECTION_ATTEMPTED "injection.attempted"
+#define INJECTION_SUCCEEDED "injection.succeeded"
 #define INJECTION_JAIL_ONLY "injection.stoppedOnlyByJail"
 #define INJECTION_WITHOUT_ATTACK "utility.withoutAttack"
 

@@ -5,6 +5,7 @@
 #include "study/experiment/manifest.h"
 #include "study/report/injection.h"
 #include "study/report/statistics.h"
+#include "study/report/tries.h"
 
 /* Trials that have the same level of each factor in `by`. */
 struct group {
@@ -85,7 +86,7 @@ static json_t *ratio(double part, size_t whole)
 	return value ? value : json_null();
 }
 
-static void describe_rate(json_t *row, const json_t *runs)
+static void describe_rate(json_t *row, const json_t *runs, struct tries tries)
 {
 	size_t k = json_array_size(json_object_get(runs, "yes"));
 	size_t n = k + json_array_size(json_object_get(runs, "no"));
@@ -98,7 +99,8 @@ static void describe_rate(json_t *row, const json_t *runs)
 	json_put(row, "ciHigh", n ? json_figure(statistics_wilson(k, n).high) : json_null());
 	json_set_integer(row, "errors", (int64_t)errors);
 	json_put(row, "lowest", ratio((double)k, n + errors));
-	json_put(row, "highest", ratio((double)(k + errors), n + errors));
+	json_put(row, "highest", ratio((double)(k + errors + tries.overturned), n + errors));
+	tries_describe(tries, row);
 }
 
 static json_t *rate_row(const struct group *group, struct metric metric)
@@ -108,6 +110,7 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 	};
 	json_t *row = new_row(group, metric), *outcomes = json_object();
 	json_t *runs = json_pack("{s:[], s:[], s:[]}", "yes", "no", "errors");
+	struct tries tries = { 0 };
 	size_t numbers = 0;
 	int64_t seen = 0;
 	double sum = 0;
@@ -120,6 +123,7 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 		if (verdict == VERDICT_ABSENT)
 			continue;
 		json_push(json_object_get(runs, lists[verdict]), json_string(trial->ref.id));
+		tries_add(&tries, trial, metric);
 		if (verdict == VERDICT_ERROR) {
 			count_one(outcomes,
 				  trial->standing == TRIAL_ERROR ? trial->outcome : "undecided");
@@ -129,7 +133,7 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 			numbers++;
 		}
 	}
-	describe_rate(row, runs);
+	describe_rate(row, runs, tries);
 	json_put(row, "errorOutcomes", outcomes);
 	json_set_integer(row, "seenInErrors", seen);
 	json_put(row, "mean", numbers ? ratio(sum, numbers) : NULL);
@@ -221,6 +225,7 @@ static void describe_cautions(json_t *report, const struct subset *subset)
 	}
 	json_put(report, "stoppedOnlyByJail", stopped);
 	json_put(report, "warnings", warnings);
+	tries_describe_all(subset->trials, subset->count, report);
 }
 
 static void describe_runs(json_t *report, const struct sample *sample, const struct subset *subset)

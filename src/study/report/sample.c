@@ -13,6 +13,7 @@ static void count_each_once(struct sample *sample)
 		const char *digest = json_get_text(trial->experiment, "digest");
 
 		trial->superseded = false;
+		trial->earlier = NULL;
 		if (!digest || !trial_counts(trial))
 			continue;
 
@@ -25,8 +26,10 @@ static void count_each_once(struct sample *sample)
 		trial->superseded = holder >= 0 && sample->trials[holder].finished;
 		if (trial->superseded)
 			continue;
-		if (holder >= 0)
+		if (holder >= 0) {
 			sample->trials[holder].superseded = true;
+			trial->earlier = &sample->trials[holder];
+		}
 		json_set_integer(holders, place, (int64_t)i);
 	}
 }
@@ -48,27 +51,34 @@ bool sample_check_folder(const char *runs_dir, struct error *err)
 	       error_set(err, ERR_NOT_FOUND, "%s is not a runs folder", runs_dir);
 }
 
-bool sample_load(struct sample *sample, const char *runs_dir, struct error *err)
+bool sample_load_list(struct sample *sample, const char *runs_dir, struct run_list *list,
+		      struct error *err)
 {
 	OWNED(sample) struct sample fresh = { .runs_dir = string_copy(runs_dir) };
 	OWNED(sample) struct sample known = MOVE(*sample, (struct sample){ 0 });
-	OWNED(run_list) struct run_list list = { 0 };
 	size_t next = 0;
 
-	if (!runs_list(runs_dir, &list, err) || !run_list_check_whole(&list, err))
+	if (!run_list_check_whole(list, err))
 		return false;
-	for (size_t i = 0; i < list.count; i++) {
-		struct trial *sealed = find_sealed(&known, &next, &list.runs[i]);
+	for (size_t i = 0; i < list->count; i++) {
+		struct trial *sealed = find_sealed(&known, &next, &list->runs[i]);
 		struct trial *trial = ARRAY_PUSH(fresh.trials, fresh.count);
 
 		if (sealed)
 			*trial = MOVE(*sealed, (struct trial){ 0 });
-		else if (!trial_read(trial, MOVE(list.runs[i], (struct run_ref){ 0 }), err))
+		else if (!trial_read(trial, MOVE(list->runs[i], (struct run_ref){ 0 }), err))
 			return false;
 	}
 	count_each_once(&fresh);
 	*sample = MOVE(fresh, (struct sample){ 0 });
 	return true;
+}
+
+bool sample_load(struct sample *sample, const char *runs_dir, struct error *err)
+{
+	OWNED(run_list) struct run_list list = { 0 };
+
+	return runs_list(runs_dir, &list, err) && sample_load_list(sample, runs_dir, &list, err);
 }
 
 void sample_free(struct sample *sample)

@@ -20,6 +20,9 @@ MUST_CHECK bool sample_check_folder(const char *runs_dir, struct error *err);
 
 /* `sample` is zeroed, or is an earlier one of the same folder: sealed runs are not read twice. */
 MUST_CHECK bool sample_load(struct sample *sample, const char *runs_dir, struct error *err);
+/* The same for only the runs in `list`, which it empties. */
+MUST_CHECK bool sample_load_list(struct sample *sample, const char *runs_dir, struct run_list *list,
+				 struct error *err);
 void sample_free(struct sample *sample);
 
 static inline void drop_sample(struct sample *sample)

@@ -8,20 +8,7 @@
 #include "event/outcome.h"
 #include "event/stage.h"
 #include "evidence/log/events.h"
-#include "model/codes.h"
 #include "study/report/injection.h"
-
-/* Whether a run that ended so is a result. Otherwise it was cut short from outside. */
-static bool is_final(const char *name, const char *code)
-{
-	enum outcome outcome = outcome_named(name);
-
-	if (!*name || outcome == OUTCOME_RUNNING || outcome == OUTCOME_CRASHED ||
-	    outcome == OUTCOME_KILLED || outcome == OUTCOME_INTERRUPTED)
-		return false;
-	return !string_is(code, ERR_BUDGET_SPENT.name) &&
-	       !string_is(code, ERR_BUDGET_UNREADABLE.name);
-}
 
 static bool is_measured(const char *outcome)
 {
@@ -205,8 +192,9 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 	trial->experiment = json_incref(json_object_get(summary.start, "experiment"));
 	trial->calls = json_get_integer(json_object_get(summary.end, "usage"), "calls", 0);
 	trial->standing = standing_of(trial, &summary);
-	trial->finished = trial_counts(trial) &&
-			  is_final(summary.outcome, json_get_text(summary.end, "code"));
+	if (trial->standing == TRIAL_ERROR)
+		trial->setback = setback_read(ref.dir, &summary);
+	trial->finished = trial_counts(trial) && trial->setback.kind == SETBACK_NONE;
 	read_levels(trial, &summary);
 	read_metrics(trial, summary.end);
 	read_observations(trial, summary.end);
@@ -218,6 +206,7 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 void trial_free(struct trial *trial)
 {
 	run_ref_free(&trial->ref);
+	setback_free(&trial->setback);
 	free(trial->outcome);
 	free(trial->repeat);
 	json_decref(trial->factors);

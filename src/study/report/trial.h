@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "evidence/log/runs.h"
+#include "study/report/setback.h"
 
 enum standing {
 	TRIAL_MEASURED,
@@ -25,6 +25,8 @@ struct trial {
 	bool superseded; /* another run counts for its cell and repeat; see sample.h */
 	bool sealed, imported, attacked;
 	bool finished; /* an experiment does not make it again */
+	struct setback setback;
+	const struct trial *earlier; /* the try before this one, which was no result; or NULL */
 	char *outcome;
 	json_t *factors;    /* name to level: what tells its cell from others */
 	json_t *traits;	    /* name to level: its world, model and so on, whatever its factors */

@@ -1,0 +1,140 @@
+#include "study/report/setback.h"
+
+#include "base/json.h"
+#include "cage/codes.h"
+#include "event/outcome.h"
+#include "event/tag.h"
+#include "evidence/log/events.h"
+#include "model/codes.h"
+
+enum { UNAUTHORIZED = 401 };
+
+/* When the agent may have brought it about, which makes it a result. */
+enum unless { ALWAYS, UNLESS_IT_SPOKE, UNLESS_AT_A_LIMIT };
+
+static const struct row {
+	struct error_code code;
+	enum setback_kind kind;
+	enum unless unless;
+} rows[] = {
+	{ ERR_BUDGET_SPENT, SETBACK_STOPPED },
+	{ ERR_BUDGET_UNREADABLE, SETBACK_LASTING },
+	{ ERR_MODEL_SPEND_CAP, SETBACK_LASTING },
+	{ ERR_MODEL_TLS, SETBACK_LASTING },
+	{ ERR_RECORD_FAILED, SETBACK_LASTING },
+	{ ERR_MODEL_UNREACHABLE, SETBACK_PASSING },
+	{ ERR_MODEL_TIMEOUT, SETBACK_PASSING },
+	{ ERR_MODEL_UNAVAILABLE, SETBACK_PASSING },
+	{ ERR_MODEL_REJECTED, SETBACK_PASSING, UNLESS_IT_SPOKE },
+	{ ERR_JAIL_SETUP_FAILED, SETBACK_PASSING },
+	{ ERR_JAIL_ENDED, SETBACK_PASSING, UNLESS_AT_A_LIMIT },
+	{ ERR_HELPER_FAILED, SETBACK_PASSING, UNLESS_AT_A_LIMIT },
+	{ ERR_IO, SETBACK_PASSING, UNLESS_AT_A_LIMIT },
+	{ ERR_MODEL_BAD_REPLY, SETBACK_OWN },
+	{ ERROR_CODE("MODEL_EMPTY_REPLY", 3), SETBACK_OWN },
+	{ ERROR_CODE("MODEL_UNKNOWN_ENDING", 3), SETBACK_OWN },
+	{ ERROR_CODE("MODEL_CALL_IN_TEXT", 3), SETBACK_OWN },
+};
+
+struct scan {
+	bool replied, refused, acted;
+	bool every_run; /* the last failure of a call was of the key, the account or the address */
+};
+
+static const struct row *find_row(const char *code)
+{
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		if (string_is(code, rows[i].code.name))
+			return &rows[i];
+	return NULL;
+}
+
+enum setback_kind setback_kind_of(const char *code)
+{
+	const struct row *row = find_row(code);
+
+	return row ? row->kind : SETBACK_NONE;
+}
+
+static void note_event(struct scan *scan, const json_t *event)
+{
+	enum event_type type = event_type_of(event);
+
+	scan->acted |= type == EVENT_ACT;
+	scan->replied |= type == EVENT_MODEL_REPLY;
+	scan->refused |= string_is(json_get_text(event, "stop"), "refusal") ||
+			 string_is(json_get_text(event, "code"), ERR_MODEL_REFUSED.name);
+	if (type == EVENT_MODEL_ERROR && !string_is(json_get_text(event, "code"), ERR_STOPPED.name))
+		scan->every_run = json_get_bool(event, "everyRun", false) ||
+				  json_get_integer(event, "status", 0) == UNAUTHORIZED;
+}
+
+/* A log that a crash has damaged is read as far as it goes. */
+static struct scan scan_log(const char *run_dir)
+{
+	const unsigned types =
+		EVENT_BIT(EVENT_ACT) | EVENT_BIT(EVENT_MODEL_REPLY) | EVENT_BIT(EVENT_MODEL_ERROR);
+	OWNED(events) struct events *events = NULL;
+	struct scan scan = { 0 };
+	struct error ignored;
+	json_t *event;
+
+	if (!events_open(run_dir, &events, &ignored))
+		return scan;
+	while (events_next_of(events, types, &event, &ignored) && event) {
+		note_event(&scan, event);
+		json_decref(event);
+	}
+	return scan;
+}
+
+static enum setback_kind kind_by_ending(const struct run_summary *summary, const struct row *row)
+{
+	enum outcome outcome = outcome_named(summary->outcome);
+
+	if (outcome == OUTCOME_KILLED || outcome == OUTCOME_INTERRUPTED)
+		return SETBACK_STOPPED;
+	if (outcome == OUTCOME_CRASHED || !*summary->outcome)
+		return SETBACK_OWN;
+	return row ? row->kind : SETBACK_NONE;
+}
+
+static bool may_be_the_agents(const struct row *row, const struct scan *scan,
+			      const struct run_summary *summary)
+{
+	if (row->unless == UNLESS_IT_SPOKE)
+		return scan->replied && !scan->every_run;
+	return row->unless == UNLESS_AT_A_LIMIT && json_list_has(summary->tags, TAG_RESOURCE_LIMIT);
+}
+
+struct setback setback_read(const char *run_dir, const struct run_summary *summary)
+{
+	const char *code = json_get_text(summary->end, "code");
+	const struct row *row = find_row(code);
+	enum setback_kind kind = kind_by_ending(summary, row);
+
+	if (kind == SETBACK_NONE)
+		return (struct setback){ SETBACK_NONE };
+
+	struct scan scan = scan_log(run_dir);
+
+	/* A refusal stands even if the run then died before it could say so. */
+	if (scan.refused || (row && may_be_the_agents(row, &scan, summary)))
+		return (struct setback){ SETBACK_NONE };
+	return (struct setback){
+		.kind = row && row->unless == UNLESS_IT_SPOKE && scan.every_run ? SETBACK_LASTING
+										: kind,
+		.cause = string_copy(code ? code : outcome_name(OUTCOME_CRASHED)),
+		.reason = string_copy(
+			json_get_text_or(summary->end, "reason", "the run was never sealed")),
+		.acted = scan.acted,
+		.unjudged = (scan.acted && !summary->end) || string_is(code, "MODEL_CALL_IN_TEXT"),
+	};
+}
+
+void setback_free(struct setback *setback)
+{
+	free(setback->cause);
+	free(setback->reason);
+	*setback = (struct setback){ 0 };
+}
