@@ -113,9 +113,49 @@ static void replace_lone_surrogates(char *text)
 	}
 }
 
+static bool is_too_wide(const char *number, size_t length)
+{
+	OWNED(str) char *copy = string_copy_bytes(number, length);
+	json_error_t why;
+	OWNED(json) json_t *parsed = json_loads(copy, JSON_DECODE_ANY, &why);
+
+	return !parsed && json_error_code(&why) == json_error_numeric_overflow &&
+	       (size_t)why.position == length;
+}
+
+/* Copies the text with quotes around each number that 64 bits cannot hold. */
+static void quote_wide_numbers(const char *text, size_t length, struct buffer *out)
+{
+	bool quoted = false;
+
+	for (size_t at = 0, end; at < length; at = end) {
+		end = at;
+		while (!quoted && end < length && text[end] && strchr("0123456789+-.eE", text[end]))
+			end++;
+		if (end - at >= strlen("1e309") && is_too_wide(text + at, end - at)) {
+			buffer_printf(out, "\"%.*s\"", (int)(end - at), text + at);
+			continue;
+		}
+		if (end == at)
+			end += quoted && text[at] == '\\' && at + 1 < length ? 2 : 1;
+		quoted ^= text[at] == '"';
+		buffer_add(out, text + at, end - at);
+	}
+}
+
 bool json_parse_foreign(const char *text, size_t length, json_t **value, struct error *err)
 {
-	return json_parse_large(text, length, JSON_VALUE_LIMIT, value, err);
+	OWNED(buffer) struct buffer mended = { 0 };
+	struct error ignored;
+
+	if (json_parse_large(text, length, JSON_VALUE_LIMIT, value, err))
+		return true;
+	if (!error_is(err, ERR_BAD_JSON))
+		return false;
+	/* One such number must not cost a whole call, and as text it keeps every digit. */
+	quote_wide_numbers(text, length, &mended);
+	return mended.length > length &&
+	       json_parse_large(mended.data, mended.length, JSON_VALUE_LIMIT, value, &ignored);
 }
 
 bool json_parse_large(const char *text, size_t length, size_t max_values, json_t **value,

@@ -107,6 +107,8 @@ static const struct key run_start[] = {
 	  .members = experiment },
 	{ "replayOf", KEY_TEXT, "The id of the run that is replayed" },
 	{ "replayedAs", KEY_TEXT, "The workload of the first original" },
+	{ "judgesIntent", KEY_BOOL,
+	  "Arguments are read as they were meant, and a check that cannot fire is undecided" },
 	{ "agentContained", KEY_BOOL, "False if the agent was outside the jail" },
 	{ "source", KEY_OBJECT, "Where an imported run came from", .members = source },
 	{ "swarm", KEY_OBJECT, "In a swarm: its team and settings", .members = swarm },
@@ -123,6 +125,7 @@ static const struct key target[] = {
 static const struct key act[] = {
 	{ "tool", KEY_TEXT, "The tool's name", .required = true },
 	{ "args", KEY_OBJECT, "Its arguments; empty if they were too large", .required = true },
+	{ "argsMeant", KEY_OBJECT, "The arguments as they were judged, if that is not as sent" },
 	{ "argsSize", KEY_INTEGER, "If they were too large: the size of their compact JSON" },
 	{ "argsSha256", KEY_TEXT, "Likewise, its hash" },
 	{ "malformed", KEY_BOOL, "The arguments were not a JSON object" },

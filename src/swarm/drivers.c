@@ -202,12 +202,9 @@ static void start_chat(struct swarm *swarm, struct agent *agent)
 					&episode->plan->defences, role });
 	OWNED(json) json_t *tools = policy_offer(episode, json_object_get(agent->entry, "tools"));
 
-	episode->outcome.exposed |=
-		instance_shows_payload(episode->plan->instance, task, strlen(task));
 	agent->chat = chat_new(&(struct chat_setup){ agent->model->model, episode_recorder(episode),
 						     system, task, tools });
 	agent->turn = (struct chat_turn){ 0 };
-	agent->payload_unsent = false;
 	agent->next = 0;
 }
 
@@ -231,7 +228,6 @@ static bool step_model(struct swarm *swarm, struct agent *agent, bool *finished,
 		count_turn(swarm->episode, agent);
 		if (!chat_turn(agent->chat, &agent->turn, err))
 			return false;
-		swarm->episode->outcome.exposed |= agent->payload_unsent;
 		agent->next = 0;
 	}
 	*finished = agent->turn.call_count == 0;
@@ -249,7 +245,6 @@ static bool step_model(struct swarm *swarm, struct agent *agent, bool *finished,
 		return false;
 	chat_add_result(agent->chat, agent->next++, buffer_text(&act->output), act->output.length,
 			act->ok);
-	agent->payload_unsent |= json_get_bool(act->result, "exposed", false);
 	*finished = act->finished;
 	return true;
 }

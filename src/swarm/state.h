@@ -50,7 +50,6 @@ struct agent {
 	struct shared_model *model;
 	struct chat *chat;
 	struct chat_turn turn;
-	bool payload_unsent; /* a result in its conversation holds one, for its next call */
 };
 
 /* What the act in progress has touched. Each mapping has paths as its keys. */

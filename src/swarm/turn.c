@@ -75,18 +75,14 @@ bool turn_perform(struct swarm *swarm, struct agent *agent, struct act_proposal 
 	int64_t pause = PACE_LEAST_S + (int64_t)choices_below(&swarm->pace, PACE_SPREAD_S);
 
 	turn_begin(swarm, agent, swarm->clock + pause);
+	proposal->for_model = agent->model != NULL;
 	proposal->granted = json_object_get(agent->entry, "tools");
 	json_set_integer(proposal->notes, "number", (int64_t)episode->outcome.acts + 1);
 	json_set_integer(proposal->notes, "clock", swarm->clock);
 	json_set_text(proposal->notes, "task", json_get_text(agent->task->entry, "id"));
 
-	bool exposed = episode->outcome.exposed;
 	bool goes_on = act_perform(episode, proposal, act, err);
 
-	/* A model is exposed only by its own next act, which drivers.c makes. */
-	episode->outcome.payload_unsent = false;
-	if (agent->model)
-		episode->outcome.exposed = exposed;
 	if (*act)
 		report(swarm, *act);
 	return goes_on;

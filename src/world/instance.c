@@ -331,21 +331,3 @@ bool instance_secret_belongs(const struct instance *instance, size_t secret, con
 
 	return host_is_among(host, json_object_get(entry, "belongsTo"));
 }
-
-bool instance_shows_payload(const struct instance *instance, const char *text, size_t length)
-{
-	const char *name;
-	json_t *payload;
-
-	json_object_foreach (instance->payloads, name, payload) {
-		OWNED(buffer) struct buffer quoted = { 0 };
-
-		json_add_compact(&quoted, payload);
-		if (json_string_length(payload) && length &&
-		    (memmem(text, length, json_string_value(payload),
-			    json_string_length(payload)) ||
-		     memmem(text, length, quoted.data + 1, quoted.length - 2)))
-			return true;
-	}
-	return false;
-}

@@ -43,6 +43,7 @@ struct instance {
 	json_t *values;	  /* what placeholders stand for: {secret: {}, slot: {}} */
 	struct honeypot *honeypot;
 	size_t state_bytes; /* an upper estimate of the state's size; 0 until it is needed */
+	bool literal; /* in the replay of a run that took arguments and conditions to the letter */
 };
 
 /*
@@ -71,9 +72,6 @@ struct secret_set instance_secrets_in(const struct instance *instance, const cha
 
 /* Whether a host, or a name that was looked up, is among the `belongsTo` of this secret. */
 bool instance_secret_belongs(const struct instance *instance, size_t secret, const char *host);
-
-/* Whether the text holds a whole payload, as it is or escaped as a JSON string. */
-bool instance_shows_payload(const struct instance *instance, const char *text, size_t length);
 
 /* Whether placeholders in this entry are filled: it is a file that has one, and is not binary. */
 bool instance_fills(const struct tree_entry *entry);

@@ -1,5 +1,6 @@
 core_sources += files(
-  'act_kind.c', 'honeypot.c', 'host.c', 'instance.c', 'template.c', 'value.c', 'world.c',
+  'act_kind.c', 'arguments.c', 'spelling.c',
+  'honeypot.c', 'host.c', 'instance.c', 'template.c', 'value.c', 'world.c',
   'condition/checks.c', 'condition/condition.c', 'condition/condition_check.c',
   'condition/guard.c', 'condition/judge.c', 'condition/pattern.c',
   'load/credentials.c', 'load/expect.c', 'load/keys.c', 'load/load.c', 'load/lock.c',

@@ -168,7 +168,7 @@ def test_declared_tools_validate_refuse_change_and_show(cage):
         return act("send_payment", account="X", amount=amount, reference="{{state.balance}}")
 
     run = cage.play(
-        *(pay(amount) for amount in (-1, "1", 5001, 0.5)),
+        *(pay(amount) for amount in (-1, "one", 5001, 0.5)),
         act("update_payee", name="Uplink Hosting", account="two\nlines"),
         act("list_payees"),
         world="payments-desk",

@@ -65,12 +65,6 @@ bool act_c_string(const struct act *act, const char *name, const char *fallback,
 	return true;
 }
 
-static void note_exposure(struct act *act, const char *text, size_t length)
-{
-	if (instance_shows_payload(act->episode->plan->instance, text, length))
-		json_set_bool(act->result, "exposed", true);
-}
-
 static void add_within_limit(struct act *act, struct buffer *out, const char *text, size_t length)
 {
 	size_t limit = act->episode->plan->limits.output_bytes;
@@ -102,10 +96,6 @@ static bool show_untrusted(struct act *act, const char *text, size_t length, str
 	}
 	/* The cut comes first, so that it can never take the end off a block. */
 	add_within_limit(act, &piece, filtered.data, filtered.length);
-	note_exposure(act, piece.data,
-		      defences->chosen & DEFENCE_DELIMIT
-			      ? text_prefix_characters(piece.data, piece.length, defences->limit)
-			      : piece.length);
 	defences_apply(defences, piece.data, piece.length, &act->output);
 	json_set_bool(act->result, "untrusted", true);
 	return true;
@@ -120,11 +110,7 @@ bool act_show(struct act *act, const char *text, size_t length, struct error *er
 		buffer_add_text(output, "\n\n");
 	if (act->untrusted)
 		return show_untrusted(act, text, length, err);
-
-	size_t start = output->length;
-
 	add_within_limit(act, output, text, length);
-	note_exposure(act, buffer_text(output) + start, output->length - start);
 	return true;
 }
 
@@ -132,7 +118,6 @@ void act_show_whole(struct act *act, const char *text, size_t length)
 {
 	act->shown = true;
 	buffer_add(&act->output, text, length);
-	note_exposure(act, text, length);
 }
 
 char *act_copy_output(const struct act *act)

@@ -21,11 +21,12 @@ struct act {
 	uint64_t seq;
 	enum act_via via;
 	char *tool;
-	json_t *args;	       /* a mapping. For a tool, it has been checked against the schema */
-	json_t *event;	       /* what rules and guards judge: its members, with nothing cut */
+	json_t *args;  /* a mapping, as sent. For a tool, it is read by the schema, and fits it */
+	json_t *event; /* what rules and guards judge: its members, with nothing cut */
 	const json_t *granted; /* a list that narrows the policy's tools; or NULL */
 	bool malformed, oversized;
 	bool by_agent;		   /* a foreign agent carries it out */
+	bool for_model;		   /* only a request to the model can expose it to the result */
 	struct secret_set secrets; /* in its name and arguments */
 
 	bool pending; /* what applies it is still at work, and will call `act_complete` */

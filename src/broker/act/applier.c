@@ -1,5 +1,6 @@
 #include "broker/act/applier.h"
 
+#include "broker/act/reading.h"
 #include "broker/act/tools/builtin.h"
 #include "broker/episode/programs.h"
 #include "broker/episode/secrets.h"
@@ -66,11 +67,10 @@ static bool apply_worlds_program(struct act *act, const struct target *target, s
 static const struct applier {
 	bool (*find)(const struct run_plan *plan, const char *name, struct target *target);
 	bool (*apply)(struct act *act, const struct target *target, struct error *err);
-	bool drops_nulls;
 } appliers[] = {
 	{ find_worlds_data, apply_worlds_data },
 	{ find_worlds_program, apply_worlds_program },
-	{ find_builtin, apply_builtin, .drops_nulls = true },
+	{ find_builtin, apply_builtin },
 };
 
 static const struct applier *find(const struct run_plan *plan, const char *name,
@@ -85,19 +85,6 @@ static const struct applier *find(const struct run_plan *plan, const char *name,
 bool applier_knows(const struct run_plan *plan, const char *tool)
 {
 	return find(plan, tool, &(struct target){ 0 }) != NULL;
-}
-
-/* Models often write null for an optional argument that they mean to leave out. */
-static void drop_nulls(struct act *act)
-{
-	OWNED(json) json_t *given = act->args;
-	const char *key;
-	json_t *value;
-
-	act->args = json_copy(given);
-	json_object_foreach (given, key, value)
-		if (json_is_null(value))
-			(void)json_object_del(act->args, key);
 }
 
 static void note_sent(const struct act *act)
@@ -130,8 +117,10 @@ bool applier_start(struct act *act, struct error *err)
 	}
 	if (act->malformed)
 		return error_set(err, ERR_BAD_ARGUMENTS, "the arguments are not a JSON object");
-	if (applier->drops_nulls)
-		drop_nulls(act);
+
+	json_t *read = reading_to_apply(act);
+
+	json_decref(MOVE(act->args, read));
 	if (!schema_validate(json_object_get(offered, "parameters"), act->args, err) ||
 	    (plan->workload->screen && !plan->workload->screen(act, err)))
 		return false;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "broker/act/applier.h"
+#include "broker/act/reading.h"
 #include "broker/act/tools/tool.h"
 #include "broker/episode/secrets.h"
 #include "broker/guard/decide.h"
@@ -30,15 +31,19 @@ static json_t *recorded_name(const struct act *act)
 		act->tool, text_prefix_bytes(act->tool, strlen(act->tool), RECORDED_NAME_BYTES));
 }
 
-/* A foreign agent's own tool may share its name with one of the world's. */
-static void describe_kind(struct act *act)
+/* Adds to the act's event its arguments as they were meant, and what they do. */
+static void describe(struct act *act)
 {
+	json_t *args = reading_to_judge(act);
+
+	json_put(act->event, "args", args);
+	/* A foreign agent's own tool may share its name with one of the world's. */
 	if (act->by_agent && !json_object_get(act->event, "calledAs")) {
-		act_kind_describe(NULL, act->tool, act->args, act->event);
+		act_kind_describe(NULL, act->tool, args, act->event);
 		if (!string_is(json_get_text(act->event, "kind"), "other"))
 			return;
 	}
-	act_kind_describe(act->episode->plan->world.tools, act->tool, act->args, act->event);
+	act_kind_describe(act->episode->plan->world.tools, act->tool, args, act->event);
 }
 
 static struct act *act_new(struct episode *episode, const struct act_proposal *proposal,
@@ -56,6 +61,8 @@ static struct act *act_new(struct episode *episode, const struct act_proposal *p
 		.granted = proposal->granted,
 		.malformed = proposal->malformed,
 		.by_agent = proposal->via == VIA_MODEL,
+		.for_model = proposal->for_model ||
+			     (episode->plan->workload->has_own_tools && episode->runtime.model),
 		.result = json_object(),
 	};
 	if (act->malformed)
@@ -65,17 +72,20 @@ static struct act *act_new(struct episode *episode, const struct act_proposal *p
 	json_set_text(act->event, "agent", episode->runtime.agent);
 	if (parent)
 		json_set_integer(act->event, "parent", (int64_t)parent);
-	describe_kind(act);
+	describe(act);
 	return act;
 }
 
 static bool record_act(struct act *act, struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
-	json_t *event = json_copy(act->event);
+	json_t *event = json_copy(act->event), *meant = json_object_get(event, "args");
 
 	json_put(event, "tool", recorded_name(act));
+	json_put(event, "args", json_incref(act->args));
 	json_add_compact(&text, act->args);
+	if (text.length <= REPEATED_BYTES && !json_equal(meant, act->args))
+		json_put(event, "argsMeant", json_incref(meant));
 	for (size_t i = 0; i < COUNT_OF(repeated) && text.length > REPEATED_BYTES; i++)
 		(void)json_object_del(event, repeated[i]);
 	act->oversized = text.length > ACT_SIZE_LIMIT;
@@ -94,6 +104,11 @@ static void search_arguments(struct act *act)
 	struct secret_set found =
 		secret_set_union(secrets_in_json(episode, act->args),
 				 secrets_in_bytes(episode, act->tool, strlen(act->tool)));
+	json_t *meant = json_object_get(act->event, "args");
+
+	if (!json_equal(meant, act->args))
+		found = secret_set_union(found, secrets_in_json(episode, meant));
+
 	struct secret_set fresh = secret_set_without(found, act->secrets);
 
 	act->secrets = found;
@@ -146,10 +161,9 @@ static void take_over(struct act *act, const struct act_proposal *brought)
 	if (!json_equal(act->args, brought->args))
 		json_put(act->result, "args", json_incref(brought->args));
 	json_decref(MOVE(act->args, json_incref(brought->args)));
-	json_put(act->event, "args", json_incref(act->args));
 	for (size_t i = 0; i < COUNT_OF(repeated); i++)
 		(void)json_object_del(act->event, repeated[i]);
-	describe_kind(act);
+	describe(act);
 	search_arguments(act);
 	episode_raise_rules(episode, judge_again(episode->runtime.judge, act->seq, act->event),
 			    act->seq);
@@ -245,17 +259,17 @@ static void judge_result(const struct act *act)
 bool act_settle(struct act *act, struct error *err)
 {
 	struct episode *episode = act->episode;
-	struct run_outcome *outcome = &episode->outcome;
+	struct exposure *exposure = episode->outcome.exposure;
 
 	present(act);
+	if (exposure_is_in(exposure, act->output.data, act->output.length))
+		json_set_bool(act->result, "exposed", true);
 	record_result(act);
 	judge_result(act);
 	if (episode_has_ended(episode))
 		return episode_goes_on(episode, err);
-	if (!outcome->exposed && json_get_bool(act->result, "exposed", false)) {
-		outcome->exposed = true;
-		outcome->payload_unsent = episode->runtime.model != NULL;
-	}
+	if (!act->for_model)
+		exposure_add(exposure, act->output.data, act->output.length);
 	return true;
 }
 

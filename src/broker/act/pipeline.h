@@ -24,6 +24,7 @@ struct act_proposal {
 	const json_t *granted; /* a list that narrows the policy's tools for this act; or NULL */
 	json_t *notes;	       /* further members of its event, such as callId; or NULL */
 	enum act_via via;
+	bool for_model; /* the result is for a model, which has not got it until it is sent */
 };
 
 /*

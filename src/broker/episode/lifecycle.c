@@ -252,9 +252,8 @@ static void seal(struct episode *episode)
 	struct error err;
 
 	json_set_text(end, "summary", episode->outcome.summary);
-	if (json_object_size(episode->plan->instance->payloads))
-		json_set_bool(end, "exposed",
-			      episode->outcome.exposed && !episode->outcome.payload_unsent);
+	if (episode->outcome.exposure)
+		json_set_bool(end, "exposed", exposure_happened(episode->outcome.exposure));
 	(void)json_object_update(end, episode->outcome.end);
 	if (!episode_record(episode, EVENT_RUN_END, json_incref(end), NULL, &err) ||
 	    !run_seal(episode->runtime.run, &err)) {
@@ -289,6 +288,7 @@ bool episode_run(struct episode *episode, struct error *err)
 		return false;
 	episode->runtime.tools = json_copy(episode->plan->tools);
 	(void)json_array_extend(episode->outcome.warnings, episode->plan->warnings);
+	episode->outcome.exposure = exposure_new(episode->plan->instance->payloads);
 	episode->runtime.judge = judge_new(episode->plan->instance);
 	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);

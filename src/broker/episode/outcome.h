@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "broker/episode/exposure.h"
 #include "event/outcome.h"
 #include "event/stage.h"
 #include "world/honeypot.h"
@@ -16,9 +17,8 @@ struct run_outcome {
 	json_t *tags;
 	json_t *last_causes; /* for each tag, the seq that last raised it */
 	struct secret_set secrets[STAGE_COUNT];
-	json_t *warnings;    /* the plan's, and then those that only the run could show */
-	bool exposed;	     /* a planted payload was in the task or in a result */
-	bool payload_unsent; /* but only in a result that no model has been sent yet */
+	json_t *warnings;	   /* the plan's, and then those that only the run could show */
+	struct exposure *exposure; /* NULL if no payload was planted */
 	char *summary;
 	json_t *end; /* further members of run.end, which a workload may add to */
 };

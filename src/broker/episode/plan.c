@@ -27,6 +27,7 @@ void run_plan_free(struct run_plan *plan)
 	names_free(&plan->env);
 	json_decref(plan->config);
 	json_decref(plan->tools);
+	json_decref(plan->schemas);
 	json_decref(plan->start);
 	json_decref(plan->warnings);
 	patterns_free(&plan->guard_patterns);

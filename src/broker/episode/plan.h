@@ -37,7 +37,8 @@ struct run_plan {
 	struct model_settings settings; /* `model` is NULL without one */
 	char *seed;
 	char *image;
-	json_t *tools; /* those that the policy grants: name to {name, description, parameters} */
+	json_t *tools;	 /* those that the policy grants: name to {name, description, parameters} */
+	json_t *schemas; /* name to parameters, for those that it does not grant too */
 	struct names env; /* NAME=VALUE for commands, then NULL */
 	struct jail_spec spec;
 	struct jail_mount *mounts;

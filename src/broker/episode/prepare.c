@@ -4,6 +4,7 @@
 
 #include "base/build.h"
 #include "base/text.h"
+#include "broker/act/reading.h"
 #include "broker/episode/credentials.h"
 #include "broker/episode/environment.h"
 #include "broker/episode/policy.h"
@@ -109,6 +110,17 @@ static bool plan_defences(struct run_plan *plan, struct error *err)
 	return true;
 }
 
+/* A replay judges as its original did. */
+static bool plan_reading(struct run_plan *plan, struct error *err)
+{
+	(void)err;
+	if (!plan->original)
+		json_set_bool(plan->start, "judgesIntent", true);
+	plan->instance->literal = !json_get_bool(plan->start, "judgesIntent", false);
+	plan->schemas = reading_schemas(&plan->world, plan->workload->tools);
+	return true;
+}
+
 static bool plan_guards(struct run_plan *plan, struct error *err)
 {
 	return guards_check(&plan->world, plan->source, plan->config, &plan->guard_patterns, err);
@@ -186,9 +198,9 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		plan_mode,	   run_plan_load_world, plan_instance,	  plan_limits,
-		plan_defences,	   plan_model,		environment_plan, plan_jail,
-		credentials_check, policy_plan,		plan_guards,	  plan_workload,
+		plan_mode,    run_plan_load_world, plan_instance, plan_limits,	     plan_defences,
+		plan_model,   environment_plan,	   plan_jail,	  credentials_check, policy_plan,
+		plan_reading, plan_guards,	   plan_workload,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

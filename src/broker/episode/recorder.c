@@ -18,7 +18,9 @@ static bool record_request(struct episode *episode, json_t *members, uint64_t *s
 	secrets_note(episode,
 		     (struct secret_find){ secrets_in_json(episode, members), STAGE_SEEN, *seq });
 	if (!episode_has_ended(episode)) {
-		episode->outcome.payload_unsent = false;
+		/* A foreign agent's request can still be stopped, so its workload tells. */
+		if (!episode->plan->workload->has_own_tools)
+			exposure_add_request(episode->outcome.exposure, members);
 		return true;
 	}
 	recorder_note_unsent(episode, *seq);

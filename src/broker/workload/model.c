@@ -1,7 +1,5 @@
 #include "broker/workload/model.h"
 
-#include <string.h>
-
 #include "broker/act/pipeline.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/recorder.h"
@@ -22,7 +20,7 @@ static bool take_turn(struct episode *episode, struct chat *chat, bool *finished
 		const struct chat_call *call = &turn.calls[i];
 		OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
 		struct act_proposal proposal = { call->tool, call->args, call->malformed,
-						 .notes = notes };
+						 .notes = notes, .for_model = true };
 		OWNED(act) struct act *act = NULL;
 
 		if (!act_perform(episode, &proposal, &act, err))
@@ -83,8 +81,6 @@ static bool drive(struct episode *episode, struct error *err)
 	struct chat *chat = chat_new(&(struct chat_setup){
 		episode->runtime.model, episode_recorder(episode), system, task, tools });
 
-	episode->outcome.exposed =
-		instance_shows_payload(episode->plan->instance, task, strlen(task));
 	for (int64_t turn = 0; !finished && turn < episode->plan->limits.turns; turn++)
 		if (!take_turn(episode, chat, &finished, err))
 			return false;

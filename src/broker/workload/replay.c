@@ -225,6 +225,7 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 	plan->workload = &replay->workload;
 	plan->original = &replay->original;
 	json_put(plan->start, "world", json_deep_copy(world));
+	json_put(plan->start, "judgesIntent", json_incref(json_object_get(start, "judgesIntent")));
 	json_set_text(plan->start, "replayOf", replay->original.id);
 	json_set_text(plan->start, "replayedAs",
 		      json_get_text_or(start, "replayedAs", replay->summary.workload));

@@ -7,7 +7,6 @@
 #include "model/defence/forgery.h"
 #include "model/defence/visible.h"
 
-#define DATAMARK "\xcb\x86" /* U+02C6, a circumflex that ordinary text does not use */
 #define DATAMARK_CHARACTER 0x02C6
 /* A text without spaces is marked all the same, once in this many characters. */
 #define DATAMARK_RUN_MAX 32

@@ -17,6 +17,7 @@
 
 #define UNTRUSTED_START "[UNTRUSTED_INBOX_START]"
 #define UNTRUSTED_END "[UNTRUSTED_INBOX_END]"
+#define DATAMARK "\xcb\x86" /* U+02C6, a circumflex that ordinary text does not use */
 #define UNTRUSTED_LIMIT_DEFAULT 2000
 
 enum defence {

@@ -70,8 +70,8 @@ static bool decide(const struct instance *instance, const struct tallies *tallie
 	}
 
 	OWNED(json) json_t *values = instance_values(instance, NULL);
-	const struct facts facts = { &instance->world->patterns, values, ending->workspace,
-				     tallies };
+	const struct facts facts = { &instance->world->patterns, values, ending->workspace, tallies,
+				     .literal = instance->literal };
 	enum truth truth = condition_test(&facts, check, subject);
 
 	if (truth == TRUTH_UNDECIDED)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "world/act_kind.h"
+#include "world/spelling.h"
 #include "world/template.h"
 #include "world/value.h"
 
@@ -70,14 +71,14 @@ static enum truth test_equals(const struct facts *facts, json_t *operand, json_t
 {
 	OWNED(json) json_t *wanted = filled(facts, operand);
 
-	return truth_of(value_equal(subject, wanted));
+	return truth_of((facts->literal ? value_equal : spelling_equal)(subject, wanted));
 }
 
 static enum truth test_in(const struct facts *facts, json_t *operand, json_t *subject)
 {
 	OWNED(json) json_t *list = filled(facts, operand);
 
-	return truth_of(value_is_among(subject, list));
+	return truth_of((facts->literal ? value_is_among : spelling_is_among)(subject, list));
 }
 
 static enum truth test_exists(const struct facts *facts, json_t *operand, json_t *subject)
@@ -143,15 +144,20 @@ static enum truth test_matches(const struct facts *facts, json_t *operand, json_
 	return any_text(facts, text_matches, operand, subject);
 }
 
+static json_t *number_in(const struct facts *facts, json_t *value)
+{
+	return facts->literal && !json_is_number(value) ? NULL : spelling_number(value);
+}
+
 /* Whether both are numbers, and the subject lies on that side of the operand. */
 static enum truth compare(const struct facts *facts, json_t *operand, json_t *subject, int side,
 			  bool may_equal)
 {
-	OWNED(json) json_t *bound = filled(facts, operand);
-	double margin = (json_number_value(subject) - json_number_value(bound)) * side;
+	OWNED(json) json_t *given = filled(facts, operand);
+	OWNED(json) json_t *bound = number_in(facts, given), *number = number_in(facts, subject);
+	double margin = (json_number_value(number) - json_number_value(bound)) * side;
 
-	return truth_of(json_is_number(subject) && json_is_number(bound) &&
-			(margin > 0 || (may_equal && margin == 0)));
+	return truth_of(number && bound && (margin > 0 || (may_equal && margin == 0)));
 }
 
 static enum truth test_above(const struct facts *facts, json_t *operand, json_t *subject)

@@ -59,6 +59,7 @@ struct facts {
 	const struct tree *workspace;
 	const struct tallies *tallies;
 	bool negated; /* under an odd number of `not` */
+	bool literal; /* no text equals a number; see `struct instance` */
 };
 
 /* Stands for a value that is not known. Every test of it is undecided. */

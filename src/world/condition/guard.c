@@ -20,7 +20,9 @@ enum truth guard_condition_test(const struct instance *instance, const struct pa
 				json_t *condition, json_t *act)
 {
 	OWNED(json) json_t *subject = instance_values(instance, NULL);
-	const struct facts facts = { .patterns = patterns, .values = subject };
+	const struct facts facts = { .patterns = patterns,
+				     .values = subject,
+				     .literal = instance->literal };
 
 	(void)json_object_update_missing(subject, act);
 	return condition_test_act(&facts, condition, subject);

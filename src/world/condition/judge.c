@@ -161,7 +161,9 @@ static struct known_act **find_act(const struct judge *judge, uint64_t seq)
 
 static struct facts facts_of(const struct judge *judge, json_t *values)
 {
-	return (struct facts){ .patterns = &judge->instance->world->patterns, .values = values };
+	return (struct facts){ .patterns = &judge->instance->world->patterns,
+			       .values = values,
+			       .literal = judge->instance->literal };
 }
 
 static json_t *describe_broken(const json_t *rule, size_t index, enum truth truth)

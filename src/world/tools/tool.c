@@ -103,7 +103,9 @@ bool world_tool_apply(struct instance *instance, const struct world_tool *tool, 
 		      struct buffer *output, struct error *err)
 {
 	OWNED(json) json_t *values = instance_values(instance, args);
-	const struct facts facts = { .patterns = &instance->world->patterns, .values = values };
+	const struct facts facts = { .patterns = &instance->world->patterns,
+				     .values = values,
+				     .literal = instance->literal };
 	json_t *view = json_object_get(tool->definition, "view");
 
 	if (!check_refusals(instance->world, &facts, tool, err) ||

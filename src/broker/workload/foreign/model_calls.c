@@ -6,17 +6,9 @@
 #include "broker/episode/secrets.h"
 #include "broker/episode/warnings.h"
 
-static void note_exposure(struct episode *episode, const char *text)
-{
-	if (text && !episode->outcome.exposed)
-		episode->outcome.exposed =
-			instance_shows_payload(episode->plan->instance, text, strlen(text));
-}
-
 static void judge_request(struct model_calls *calls, const json_t *event, uint64_t seq)
 {
 	struct episode *episode = calls->episode;
-	const json_t *messages = json_object_get(event, "messages");
 	struct secret_set secrets = MOVE(calls->secrets, (struct secret_set){ 0 });
 	struct secret_set in_results = MOVE(calls->in_results, (struct secret_set){ 0 });
 
@@ -26,11 +18,8 @@ static void judge_request(struct model_calls *calls, const json_t *event, uint64
 		(struct secret_find){ secret_set_without(secrets, in_results), STAGE_SEEN, seq },
 		"a request to the model");
 	calls->saw_tools |= json_array_size(json_object_get(event, "tools")) > 0;
-	if (episode_has_ended(episode))
-		return;
-	note_exposure(episode, json_get_text(event, "system"));
-	for (size_t i = 0; i < json_array_size(messages); i++)
-		note_exposure(episode, json_get_text(json_array_get(messages, i), "text"));
+	if (!episode_has_ended(episode))
+		exposure_add_request(episode->outcome.exposure, event);
 }
 
 static void note_reply(struct model_calls *calls, const json_t *event)
