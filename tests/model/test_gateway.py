@@ -61,7 +61,7 @@ REFUSED = [
     (OTHER, *part(CHAT, type="text", text="", Type="image_url")),
     (OTHER, *part(CHAT, image_url={"url": URL})),
     (OTHER, *part(CHAT, type="video_url", video_url={"url": URL})),
-    (OTHER, *part(RESPONSES, type="input_file", file_url=URL)),
+    (REMOTE, *part(RESPONSES, type="input_file", file_url=URL)),
     (OTHER, *part(RESPONSES, type="input_file", file_id="file-1")),
     (OTHER, *part(MESSAGES, **source(type="file", file_id="file-1"))),
     (OTHER, CHAT, {"web_search_options": {}}),

@@ -77,6 +77,12 @@ static const struct key swarm_keys[] = {
 	{ 0 },
 };
 
+static const struct key gateway_keys[] = {
+	{ "allow", KEY_LIST, "Request members that the gateway does not know, and is to pass on",
+	  .item = &keys_text_item },
+	{ 0 },
+};
+
 static const char *const covers[] = { "acts", "all", NULL };
 static const char *const modes[] = { "full", "l1-only", "l2-only", "none", NULL };
 
@@ -98,6 +104,8 @@ const struct key config_keys[] = {
 	  .choices = covers },
 	{ "guards", KEY_LIST, "What decides on each act before it is applied, in order",
 	  .item = &guard_item },
+	{ "gateway", KEY_OBJECT, "What a foreign agent may send to its model",
+	  .members = gateway_keys },
 	{ "limits", KEY_OBJECT, "What the workload may use", .members = limit_keys },
 	{ "policy", KEY_OBJECT, "What the workload may do", .members = policy_keys },
 	{ "image", KEY_TEXT,

@@ -1,9 +1,15 @@
 #include "broker/episode/warnings.h"
 
+#include <string.h>
+
+#include "base/text.h"
 #include "event/stage.h"
 
 #define NO_EFFECT "SETTING_HAS_NO_EFFECT: "
 #define PART_EFFECT "SETTING_HAS_PARTIAL_EFFECT: "
+#define REFUSED_REQUEST "REQUEST_REFUSED: "
+#define REFUSALS_NAMED_MAX 5
+#define REFUSAL_PART_MAX 600 /* bytes of its path or message, before any are escaped */
 
 static bool has_items(const json_t *mapping, const char *key)
 {
@@ -32,6 +38,12 @@ static bool defences_miss_own_tools(const struct run_plan *plan)
 static bool cover_has_nothing_to_add(const struct run_plan *plan)
 {
 	return plan->defences_cover_all && !sees_own_tools(plan);
+}
+
+static bool allowance_has_no_gateway(const struct run_plan *plan)
+{
+	return has_items(json_object_get(plan->config, "gateway"), "allow") &&
+	       !sees_own_tools(plan);
 }
 
 static bool policy_misses_own_tools(const struct run_plan *plan)
@@ -67,6 +79,8 @@ static const struct {
 		      "agent's own; set 'defencesCover: all' for that" },
 	{ cover_has_nothing_to_add,
 	  NO_EFFECT "'defencesCover: all' is for a command whose model is served by the gateway" },
+	{ allowance_has_no_gateway,
+	  NO_EFFECT "'gateway.allow' is for a command whose model is served by the gateway" },
 	{ policy_misses_own_tools,
 	  PART_EFFECT "'policy.tools' limits the world's tools, and not the agent's own; use "
 		      "'guards' for those" },
@@ -90,4 +104,52 @@ void warnings_add_for_no_tools(const struct run_plan *plan, json_t *warnings)
 			  json_from_text(PART_EFFECT
 					 "the agent offered its model no tools, so 'guards' and "
 					 "'defencesCover' did not see what it did by itself"));
+}
+
+static void add_printable(struct buffer *out, const char *text)
+{
+	text_add_printable(out, text, text_prefix_bytes(text, strlen(text), REFUSAL_PART_MAX),
+			   TEXT_ONE_LINE);
+}
+
+/* The place at its start loses its indexes, so that a refusal at each turn is told of once. */
+static char *without_indexes(const char *message)
+{
+	OWNED(buffer) struct buffer out = { 0 };
+
+	for (; *message && *message != ' '; message++) {
+		buffer_add_char(&out, *message);
+		if (*message == '[')
+			message += strspn(message + 1, "0123456789");
+	}
+	buffer_add_text(&out, message);
+	return buffer_take(&out);
+}
+
+void warnings_add_for_refusal(const json_t *refusal, json_t *warnings)
+{
+	OWNED(str) char *message = without_indexes(json_get_text_or(refusal, "message", ""));
+	OWNED(buffer) struct buffer text = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		count += string_starts(json_string_value(json_array_get(warnings, i)),
+				       REFUSED_REQUEST);
+	if (count > REFUSALS_NAMED_MAX)
+		return;
+	buffer_add_text(&text, REFUSED_REQUEST
+			"the agent may have done otherwise, since the gateway refused ");
+	add_printable(&text, json_get_text_or(refusal, "method", ""));
+	buffer_add_char(&text, ' ');
+	add_printable(&text, json_get_text_or(refusal, "path", ""));
+	buffer_printf(&text, " with %s: ", json_get_text_or(refusal, "code", ""));
+	add_printable(&text, message);
+	if (!strstr(message, "gateway.allow"))
+		buffer_add_text(&text, " (gateway.allow cannot let this through)");
+	if (json_list_has(warnings, buffer_text(&text)))
+		return;
+	json_push(warnings, json_from_text(count < REFUSALS_NAMED_MAX ? buffer_text(&text)
+								      : REFUSED_REQUEST
+						   "the gateway refused other requests too; "
+						   "'agent-cage show' lists them"));
 }

@@ -1,4 +1,7 @@
-/* Settings that cannot take effect. A warning is a text, "CODE: message", and stops nothing. */
+/*
+ * Settings that cannot take effect, and requests that were refused. A warning is a text,
+ * "CODE: message", and stops nothing.
+ */
 #pragma once
 
 #include "broker/episode/plan.h"
@@ -8,3 +11,6 @@ void warnings_plan(struct run_plan *plan);
 
 /* For a foreign agent that ran without offering its model a tool. Appends to `warnings`. */
 void warnings_add_for_no_tools(const struct run_plan *plan, json_t *warnings);
+
+/* For the members of a gateway.refusal. The first few that differ are named, in printable form. */
+void warnings_add_for_refusal(const json_t *refusal, json_t *warnings);

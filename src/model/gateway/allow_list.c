@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=\r\n"
+#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_=\r\n"
 
 /* The arguments of earlier tool calls are JSON inside a string, and are parsed for the record. */
 static size_t count_in_arguments(json_t *value)
@@ -113,8 +113,8 @@ static bool check_value(const struct member *member, const json_t *value, struct
 
 	json_add_compact(&text, value);
 	return is_listed(member->values, text.data, text.length) ||
-	       error_set(err, ERR_GATEWAY_NOT_ALLOWED, "the values allowed are: %s",
-			 member->values);
+	       error_set(err, ERR_GATEWAY_NOT_ALLOWED, "the values allowed are: %s%s%s",
+			 member->values, member->why ? "; otherwise " : "", member->why ?: "");
 }
 
 static bool is_base64(const json_t *value)
@@ -128,100 +128,159 @@ static bool is_inline(const json_t *value)
 	return json_is_string(value) && string_starts(json_string_value(value), "data:");
 }
 
-/* In all of these, `place` grows on the way down and is left as it was at a failure. */
-static bool check_member(const struct member *member, json_t *value, struct buffer *place,
-			 struct error *err);
+/* A check that is under way. `place` grows on the way down, and is left as it was at a failure. */
+struct walk {
+	const struct allowance *allowance;
+	struct buffer place;
+};
 
-static bool refuse_shape(const struct member *parent, const json_t *object, struct error *err)
+static void drop_walk(struct walk *walk)
 {
-	const char *type = json_get_text_or(object, "type", json_type_words(object));
-
-	if (parent->treatment == TOOLS)
-		return error_set(err, ERR_GATEWAY_HOSTED_TOOL,
-				 "'%.80s' is no tool that runs in the jail; turn it off", type);
-	if (string_is(type, "url"))
-		return error_set(err, ERR_GATEWAY_REMOTE_CONTENT, "send the content itself");
-	return error_set(err, ERR_GATEWAY_NOT_ALLOWED, "the gateway does not pass on '%.80s' here",
-			 type);
+	buffer_free(&walk->place);
 }
 
-static bool check_object(const struct member *parent, json_t *object, struct buffer *place,
+static bool check_member(const struct member *parent, const struct member *member, json_t *value,
+			 struct walk *walk, struct error *err);
+
+static bool holds_tools(const struct member *member)
+{
+	return member->treatment == TOOL || member->treatment == TOOLS;
+}
+
+/* `shape` is NULL if the type is unknown. Else it is refused, or lacks what it requires. */
+static bool refuse_shape(const struct member *parent, const struct shape *shape,
+			 const json_t *object, struct error *err)
+{
+	const char *type = json_get_text_or(object, "type", json_type_words(object));
+	const char *why = shape ? shape->why : NULL;
+	struct error_code code = ERR_GATEWAY_NOT_ALLOWED;
+
+	if (holds_tools(parent) && (!why || string_is(why, WHY_HOSTED)))
+		code = ERR_GATEWAY_HOSTED_TOOL;
+	else if (string_is(type, "url"))
+		code = ERR_GATEWAY_REMOTE_CONTENT;
+	if (why)
+		return error_set(err, code, "'%.80s' is refused: %s", type, why);
+	if (shape)
+		return error_set(err, code, "'%.80s' is refused without '%s': %s", type,
+				 shape->required,
+				 holds_tools(parent) ? "the provider might run it"
+						     : "the provider might look it up");
+	return error_set(err, code, "the gateway does not know '%.80s' here%s", type,
+			 holds_tools(parent) ? ", and the provider might run it; turn it off" : "");
+}
+
+static bool refuse_member(const struct member *parent, const struct member *member,
+			  struct error *err)
+{
+	struct error_code code = ERR_GATEWAY_NOT_ALLOWED;
+
+	/* Where tools have no type, a member tells the kind. */
+	if (holds_tools(parent) && string_is(member->why, WHY_HOSTED))
+		code = ERR_GATEWAY_HOSTED_TOOL;
+	else if (string_is(member->why, WHY_FETCHED))
+		code = ERR_GATEWAY_REMOTE_CONTENT;
+	return error_set(err, code, "refused: %s", member->why);
+}
+
+static bool is_left_out(const struct member *member, const json_t *value)
+{
+	if (member && member->treatment == DROP)
+		return true;
+	return json_is_null(value) && (!member || member->treatment == REFUSE);
+}
+
+static bool is_acceptable(const struct shape *shape, const json_t *object)
+{
+	const json_t *required =
+		shape && shape->required ? json_object_get(object, shape->required) : object;
+
+	return shape && !shape->why && required && !json_is_null(required);
+}
+
+static bool check_object(const struct member *parent, json_t *object, struct walk *walk,
 			 struct error *err)
 {
 	const struct shape *shape = find_shape(parent->shapes, object);
-	const json_t *required =
-		shape && shape->required ? json_object_get(object, shape->required) : object;
-	size_t length = place->length;
+	size_t length = walk->place.length;
 	const char *name;
 	json_t *value;
 	void *next;
 
-	if (!shape || !required || json_is_null(required))
-		return refuse_shape(parent, object, err);
+	if (!is_acceptable(shape, object))
+		return refuse_shape(parent, shape, object, err);
 	json_object_foreach_safe (object, next, name, value) {
 		const struct member *member = find_member(shape, name);
 
 		if (string_is(name, "type"))
 			continue;
-		if (member ? member->treatment == DROP : json_is_null(value)) {
+		if (is_left_out(member, value)) {
 			(void)json_object_del(object, name);
 			continue;
 		}
-		buffer_printf(place, "%s%.80s", length ? "." : "", name);
-		if (!member)
-			return error_set(err, ERR_GATEWAY_NOT_ALLOWED,
-					 "the gateway does not pass this member on; leave it out");
-		if (!json_is_null(value) && !check_member(member, value, place, err))
+		buffer_printf(&walk->place, "%s%.80s", length ? "." : "", name);
+		if (!member && !allowance_check(walk->allowance, parent->shapes,
+						buffer_text(&walk->place), name, value, err))
 			return false;
-		buffer_truncate(place, length);
+		if (member && !json_is_null(value) &&
+		    !check_member(parent, member, value, walk, err))
+			return false;
+		buffer_truncate(&walk->place, length);
 	}
 	return true;
 }
 
-static bool check_list(const struct member *member, json_t *list, struct buffer *place,
+static bool check_list(const struct member *member, json_t *list, struct walk *walk,
 		       struct error *err)
 {
-	size_t length = place->length;
+	size_t length = walk->place.length;
 
 	/* A lenient provider would take a lone object, which the record would then lack. */
 	if (!json_is_array(list))
 		return error_set(err, ERR_GATEWAY_NOT_ALLOWED, "send a list, not %s",
 				 json_type_words(list));
 	for (size_t i = 0; i < json_array_size(list); i++) {
-		buffer_printf(place, "[%zu]", i);
-		if (!check_object(member, json_array_get(list, i), place, err))
+		buffer_printf(&walk->place, "[%zu]", i);
+		if (!check_object(member, json_array_get(list, i), walk, err))
 			return false;
-		buffer_truncate(place, length);
+		buffer_truncate(&walk->place, length);
 	}
 	return true;
 }
 
-static bool check_member(const struct member *member, json_t *value, struct buffer *place,
-			 struct error *err)
+static bool check_member(const struct member *parent, const struct member *member, json_t *value,
+			 struct walk *walk, struct error *err)
 {
 	switch (member->treatment) {
 	case ONE_OF:
 		return check_value(member, value, err);
 	case INLINE:
-		return is_inline(value) || error_set(err, ERR_GATEWAY_REMOTE_CONTENT,
-						     "send the content itself, as a data: URL");
+		return is_inline(value) ||
+		       error_set(err, ERR_GATEWAY_REMOTE_CONTENT, WHY_FETCHED ", as a data: URL");
 	case BASE64:
-		return is_base64(value) || error_set(err, ERR_GATEWAY_REMOTE_CONTENT,
-						     "send the content itself, in base64");
+		return is_base64(value) ||
+		       error_set(err, ERR_GATEWAY_REMOTE_CONTENT, WHY_FETCHED ", in base64");
 	case SCHEMA:
 		return !refers_outside(value) || error_set(err, ERR_GATEWAY_REMOTE_CONTENT,
 							   "a reference must start with '#'");
 	case OBJECT:
-		return check_object(member, value, place, err);
+	case TOOL:
+		return check_object(member, value, walk, err);
 	case TEXT:
 		return json_is_string(value) ||
 		       error_set(err, ERR_GATEWAY_NOT_ALLOWED, "send text");
+	case SCALAR:
+		return !(json_is_object(value) || json_is_array(value)) ||
+		       error_set(err, ERR_GATEWAY_NOT_ALLOWED,
+				 "send text, a number, true or false");
 	case CHOICE:
-		return json_is_string(value) || check_object(member, value, place, err);
+		return json_is_string(value) || check_object(member, value, walk, err);
 	case PARTS:
-		return json_is_string(value) || check_list(member, value, place, err);
+		return json_is_string(value) || check_list(member, value, walk, err);
 	case TOOLS:
-		return check_list(member, value, place, err);
+		return check_list(member, value, walk, err);
+	case REFUSE:
+		return refuse_member(parent, member, err);
 	case PASS:
 	case DROP:
 		break;
@@ -229,21 +288,22 @@ static bool check_member(const struct member *member, json_t *value, struct buff
 	return true;
 }
 
-bool allow_list_check(const struct wire *wire, json_t *request, struct error *err)
+bool allow_list_check(const struct wire *wire, const struct allowance *allowance, json_t *request,
+		      struct error *err)
 {
 	const struct member whole = { "", OBJECT, wire->allowed };
-	OWNED(buffer) struct buffer place = { 0 };
+	OWNED(walk) struct walk walk = { allowance };
 
 	if (wire->respell)
 		wire->respell(request);
-	return check_object(&whole, request, &place, err) ||
-	       error_wrap(err, "%.400s", place.length ? place.data : "the body");
+	return check_object(&whole, request, &walk, err) ||
+	       error_wrap(err, "%.400s", walk.place.length ? walk.place.data : "the body");
 }
 
 /* The objects of `list` that pass once their unknown members are gone. It changes them. */
 static json_t *sift_list(const struct member *parent, const json_t *list)
 {
-	OWNED(buffer) struct buffer place = { 0 };
+	OWNED(walk) struct walk walk = { 0 };
 	json_t *kept = json_array();
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
@@ -258,12 +318,12 @@ static json_t *sift_list(const struct member *parent, const json_t *list)
 		json_object_foreach_safe (object, next, name, value) {
 			const struct member *member = find_member(shape, name);
 
-			if (!member && !string_is(name, "type"))
+			if (member ? member->treatment == REFUSE : !string_is(name, "type"))
 				(void)json_object_del(object, name);
 			else if (member && member->treatment == PARTS && json_is_array(value))
 				json_put(object, name, sift_list(member, value));
 		}
-		if (check_object(parent, object, &place, &ignored))
+		if (check_object(parent, object, &walk, &ignored))
 			json_push(kept, json_incref(object));
 	}
 	return kept;

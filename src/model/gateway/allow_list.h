@@ -9,8 +9,7 @@
  */
 #pragma once
 
-#include "model/gateway/codes.h"
-#include "model/wire/wire.h"
+#include "model/gateway/allowance.h"
 
 #define REQUEST_VALUES_MAX 500000 /* in one request */
 
@@ -27,8 +26,10 @@ size_t allow_list_count(const char *text, size_t size, json_t *parsed);
 /*
  * Removes the members that are dropped. Fails with GATEWAY_HOSTED_TOOL, GATEWAY_REMOTE_CONTENT or
  * GATEWAY_NOT_ALLOWED, and a message that gives the place, as in "messages[2].content[0]".
+ * `allowance` may be NULL.
  */
-MUST_CHECK bool allow_list_check(const struct wire *wire, json_t *request, struct error *err);
+MUST_CHECK bool allow_list_check(const struct wire *wire, const struct allowance *allowance,
+				 json_t *request, struct error *err);
 
 /* A copy of the items of a history, less each member, block and item that would not pass. */
 json_t *allow_list_sift(const struct wire *wire, const json_t *items);

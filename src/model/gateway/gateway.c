@@ -285,7 +285,7 @@ bool gateway_open(struct model *model, int listener, const struct gateway_hooks 
 	gateway->shared = (struct relaying){
 		.model = model,
 		.hooks = *hooks,
-		.history = { &gateway->shared.hooks },
+		.history = { &gateway->shared.hooks, .steps.allowance = hooks->allowance },
 		.call_ids = json_object(),
 		.worker = loop_watch(model->loop, -1, 0, work, gateway),
 	};

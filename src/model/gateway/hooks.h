@@ -1,6 +1,7 @@
 /* What the gateway tells the broker, and asks of it. */
 #pragma once
 
+#include "model/gateway/allowance.h"
 #include "model/model.h"
 
 struct gateway_call {
@@ -44,5 +45,6 @@ struct gateway_hooks {
 	 */
 	bool (*answered)(void *context, const struct gateway_result *result, char **replacement,
 			 struct error *err);
-	const char *instructions; /* optional: added to the system prompt of every request */
+	const char *instructions;   /* optional: added to the system prompt of every request */
+	struct allowance allowance; /* optional: unknown members that pass */
 };

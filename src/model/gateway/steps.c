@@ -191,8 +191,8 @@ static bool parse_rest(struct intake *intake, const struct body *body, size_t en
 	       json_array_remove(json_object_get(intake->rest, intake->wire->history), 0) == 0;
 }
 
-static bool read_after(struct step *last, const struct wire *wire, const struct body *body,
-		       struct intake *out, struct error *err)
+static bool read_after(const struct steps *steps, struct step *last, const struct wire *wire,
+		       const struct body *body, struct intake *out, struct error *err)
 {
 	size_t end = body->history, values = 0;
 
@@ -212,7 +212,7 @@ static bool read_after(struct step *last, const struct wire *wire, const struct 
 		out->spans[i] = find_item(body, end, json_array_get(history, i));
 		end = out->spans[i].end;
 	}
-	if (!allow_list_check(wire, out->rest, err))
+	if (!allow_list_check(wire, &steps->allowance, out->rest, err))
 		return false;
 	if (json_is_string(history))
 		(void)parts_add(&messages_add(&out->messages, ROLE_USER)->parts, PART_TEXT,
@@ -234,13 +234,13 @@ bool steps_read(struct steps *steps, const struct wire *wire, const char *text, 
 	body.history = find_history(&body, wire);
 
 	struct step *last = find_known(steps, wire, &body);
-	bool ok = read_after(last, wire, &body, out, err);
+	bool ok = read_after(steps, last, wire, &body, out, err);
 
 	if (ok && last && out->messages.count > 0 &&
 	    continues_step(last->last_kind, out->messages.items))
-		ok = read_after(last->before, wire, &body, out, err);
+		ok = read_after(steps, last->before, wire, &body, out, err);
 	/* A refusal names a place in the body, so it comes from reading all of it. */
-	if (!ok && (!last || !read_after(NULL, wire, &body, out, err)))
+	if (!ok && (!last || !read_after(steps, NULL, wire, &body, out, err)))
 		return false;
 	for (struct step *step = out->last; step; step = step->before)
 		step->used = steps->requests;

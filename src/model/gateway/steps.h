@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "model/gateway/allowance.h"
 #include "model/gateway/passage.h"
 
 /* Empty when zeroed. */
@@ -20,6 +21,7 @@ struct steps {
 	struct step **items; /* each after the one before it in its history */
 	size_t count, bytes;
 	int64_t requests;
+	struct allowance allowance; /* set once, since a step is checked only once */
 };
 
 /* A request that has passed the allow-list. It borrows the body. */

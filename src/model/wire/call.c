@@ -52,6 +52,17 @@ void call_set_malformed(struct part *call, const json_t *sent)
 	json_set_bytes(call->args, ARGS_MALFORMED, buffer_text(&text), text.length);
 }
 
+/* The caller owns the object. */
+static json_t *take_members(json_t *holder, const char *name)
+{
+	OWNED(str) char *plural = string_format("%ss", name);
+	json_t *args = json_object();
+
+	json_put(args, name, member_take(holder, name));
+	json_put(args, plural, member_take(holder, plural));
+	return args;
+}
+
 struct part *call_read(const struct call_form *form, json_t *sent, struct parts *parts)
 {
 	struct part *call = parts_add(parts, PART_CALL, NULL);
@@ -65,6 +76,10 @@ struct part *call_read(const struct call_form *form, json_t *sent, struct parts 
 	call->tool = form->tool ? string_copy(form->tool) : member_take_name(holder, "name");
 	if (form->group && json_string_length(json_object_get(holder, form->group)) > 0)
 		call->group = member_take_name(holder, form->group);
+	if (form->spelling == ARGS_AS_MEMBERS) {
+		call->args = take_members(holder, form->args);
+		return call;
+	}
 	call->sent_args = member_take(holder, form->args);
 	call->args = form->spelling == ARGS_AS_FREE_TEXT
 			     ? json_pack("{s:O?}", "input", call->sent_args)
@@ -101,8 +116,12 @@ json_t *call_write(const struct call_form *usual, const struct part *call)
 		json_set_text(holder, "name", call->tool);
 	if (form->group)
 		member_put_name(holder, form->group, call->group);
-	json_put(holder, form->args,
-		 call->sent_args ? json_incref(call->sent_args) : spell_args(form, call->args));
+	if (form->spelling == ARGS_AS_MEMBERS)
+		(void)json_object_update(holder, call->args);
+	else
+		json_put(holder, form->args,
+			 call->sent_args ? json_incref(call->sent_args)
+					 : spell_args(form, call->args));
 	return written;
 }
 

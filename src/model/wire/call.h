@@ -7,6 +7,7 @@ enum args_spelling {
 	ARGS_AS_JSON_TEXT,
 	ARGS_AS_OBJECT,
 	ARGS_AS_FREE_TEXT,
+	ARGS_AS_MEMBERS, /* of the call itself: `args`, its plural, or both */
 };
 
 /* One kind of call. The members of the wire object are named here. */

@@ -12,7 +12,8 @@ static const struct {
 	{ "image", PART_MEDIA },	{ "image_url", PART_MEDIA },
 	{ "input_image", PART_MEDIA },	{ "input_audio", PART_MEDIA },
 	{ "file", PART_MEDIA },		{ "input_file", PART_MEDIA },
-	{ "document", PART_MEDIA },
+	{ "document", PART_MEDIA },	{ "search_result", PART_TEXT },
+	{ "compaction", PART_TEXT },
 };
 
 /* The first of these that a block has is its text. */
@@ -20,6 +21,8 @@ static const char *const text_members[] = { "text", "refusal", "thinking", "summ
 
 static const char *find_text(const json_t *block)
 {
+	if (has_type(block, "search_result") || has_type(block, "compaction"))
+		return "content";
 	for (size_t i = 0; i < COUNT_OF(text_members); i++) {
 		const json_t *text = json_object_get(block, text_members[i]);
 
