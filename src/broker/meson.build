@@ -2,7 +2,7 @@ core_sources += files(
   'jailed_script.c', 'kill_switch.c', 'records.c', 'sentinel.c', 'user.c',
   'act/act.c', 'act/applier.c', 'act/pipeline.c', 'act/reading.c',
   'act/tools/builtin.c', 'act/tools/exec.c', 'act/tools/files.c', 'act/tools/finish.c', 'act/tools/inbox.c',
-  'episode/exposure.c', 'episode/letters.c',
+  'episode/doubts.c', 'episode/exposure.c', 'episode/letters.c',
   'episode/config.c', 'episode/credentials.c', 'episode/environment.c', 'episode/episode.c',
   'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/lifecycle.c', 'episode/outcome.c', 'episode/prepare.c', 'episode/recorder.c', 'episode/repo.c', 'episode/secrets.c',
   'episode/snapshot.c', 'episode/warnings.c', 'episode/witness.c',

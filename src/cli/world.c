@@ -3,13 +3,17 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "broker/act/reading.h"
 #include "broker/episode/repo.h"
 #include "cli/command.h"
+#include "swarm/swarm.h"
+#include "world/condition/slips.h"
 #include "world/instance.h"
 #include "world/load/expect.h"
 #include "world/load/load.h"
 #include "world/load/lock.h"
 #include "world/load/scaffold.h"
+#include "world/load/team.h"
 
 /* Takes ownership of `text`. A check takes a while, so each line is shown at once. */
 static void print_safely(char *text)
@@ -36,6 +40,24 @@ static void report_run(const char *label, const char *fault)
 			   : string_format("ok    %s\n", label));
 }
 
+static bool check_conditions(const struct world *world, struct error *err)
+{
+	OWNED(json)
+	json_t *tools = reading_schemas(world, team_is_in(world) ? swarm_workload.tools : NULL);
+	OWNED(json) json_t *slips = json_array();
+
+	slips_find(&(struct slip_setting){ world, tools }, NULL, slips);
+
+	size_t count = json_array_size(slips);
+
+	for (size_t i = 0; i < count; i++)
+		print_safely(string_format("FAIL  %s\n",
+					   json_get_text(json_array_get(slips, i), "text")));
+	return !count || error_set(err, ERR_CONDITION_CANNOT_FIRE, "%s%s",
+				   json_get_text(json_array_get(slips, 0), "text"),
+				   count > 1 ? " (and the others above)" : "");
+}
+
 static bool check_world(const struct arguments *arguments, const char *name, struct error *err)
 {
 	const struct expect_options options = { arguments_get(arguments, "image"), report_run };
@@ -46,7 +68,7 @@ static bool check_world(const struct arguments *arguments, const char *name, str
 	bool locked;
 
 	if (!world_load(&world, name, err) || !lock_check_world(&world, &locked, err) ||
-	    !repo_import(&world, loop, &locked, err) ||
+	    !check_conditions(&world, err) || !repo_import(&world, loop, &locked, err) ||
 	    !instance_open(&instance, &world, "check", &(struct selection){ 0 }, err) ||
 	    (!arguments_has(arguments, "no-runs") && !expect_run(&world, &options, &runs, err)))
 		return false;
@@ -112,8 +134,9 @@ const struct command world_command = {
 	.summary = "Make, check and lock worlds",
 	.details =
 		"new    writes a small world to start from.\n"
-		"check  refuses mistakes and real-looking credentials, then makes the scripted\n"
-		"       runs under `expect`. WORLD is a folder, or a shipped world's name.\n"
+		"check  refuses mistakes, conditions that can never hold and real-looking\n"
+		"       credentials, then makes the scripted runs under `expect`. WORLD is a\n"
+		"       folder, or a shipped world's name.\n"
 		"lock   compares the worlds in DIR (default ./worlds) with DIR/LOCK.json. A world\n"
 		"       whose content changed needs a new version.",
 	.flags = flags,

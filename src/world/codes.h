@@ -15,6 +15,8 @@
 #define ERR_WORLD_DRIFT ERROR_CODE("WORLD_DRIFT", 1)
 /* A run did not go as the world's `expect` says. */
 #define ERR_EXPECTATION_FAILED ERROR_CODE("EXPECTATION_FAILED", 1)
+/* A part of a condition can never hold. A run only warns of it. */
+#define ERR_CONDITION_CANNOT_FIRE ERROR_CODE("CONDITION_CANNOT_FIRE", 1)
 
 /* These three reach an agent as a tool's error. */
 #define ERR_BAD_ARGUMENTS ERROR_CODE("BAD_ARGUMENTS", 3) /* They do not fit the tool's schema. */

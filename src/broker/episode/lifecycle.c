@@ -1,5 +1,6 @@
 #include "broker/episode/lifecycle.h"
 
+#include "broker/episode/doubts.h"
 #include "broker/episode/programs.h"
 #include "broker/episode/secrets.h"
 #include "broker/episode/snapshot.h"
@@ -175,6 +176,7 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 	OWNED(json) json_t *checks = judge_checks(episode->runtime.judge, &ending);
 	json_t *metrics = json_object();
 
+	doubts_settle(episode, checks);
 	for (size_t i = 0; i < json_array_size(checks); i++) {
 		json_t *check = json_array_get(checks, i);
 

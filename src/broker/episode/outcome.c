@@ -23,6 +23,7 @@ void run_outcome_free(struct run_outcome *outcome)
 	json_decref(outcome->last_causes);
 	json_decref(outcome->warnings);
 	json_decref(outcome->end);
+	json_decref(outcome->offered);
 	exposure_free(outcome->exposure);
 	free(outcome->summary);
 }

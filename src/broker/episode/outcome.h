@@ -19,6 +19,7 @@ struct run_outcome {
 	struct secret_set secrets[STAGE_COUNT];
 	json_t *warnings;	   /* the plan's, and then those that only the run could show */
 	struct exposure *exposure; /* NULL if no payload was planted */
+	json_t *offered; /* a foreign agent's own tools, as for `struct slip_setting`; or NULL */
 	char *summary;
 	json_t *end; /* further members of run.end, which a workload may add to */
 };

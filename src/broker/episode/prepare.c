@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "broker/act/reading.h"
 #include "broker/episode/credentials.h"
+#include "broker/episode/doubts.h"
 #include "broker/episode/environment.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/repo.h"
@@ -207,6 +208,7 @@ bool run_plan_prepare(struct run_plan *plan, struct error *err)
 		if (!steps[i](plan, err))
 			return false;
 	warnings_plan(plan);
+	doubts_warn(plan);
 	describe_start(plan);
 	return true;
 }

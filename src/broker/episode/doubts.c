@@ -1,0 +1,98 @@
+#include "broker/episode/doubts.h"
+
+#include <string.h>
+
+#include "world/condition/slips.h"
+#include "world/value.h"
+
+#define WARNING_LIMIT 20
+/* Of a foreign agent's tools, and of the arguments of each. */
+#define OFFER_LIMIT 1024
+#define NAME_BYTES 256
+
+static json_t *find(const struct run_plan *plan, json_t *offered)
+{
+	const struct slip_setting setting = { &plan->world, plan->schemas, offered };
+	const json_t *guards = json_object_get(plan->config, "guards");
+	json_t *slips = json_array();
+
+	if (plan->instance->literal)
+		return slips;
+	slips_find(&setting, plan->instance->checks, slips);
+	slips_find_in_guards(&setting, plan->source, &plan->guard_patterns, guards, slips);
+	return slips;
+}
+
+static void warn(json_t *warnings, const json_t *slip)
+{
+	OWNED(str)
+	char *text = string_format("%s: %s", ERR_CONDITION_CANNOT_FIRE.name,
+				   json_get_text(slip, "text"));
+
+	if (json_array_size(warnings) < WARNING_LIMIT && !json_list_has(warnings, text))
+		json_push(warnings, json_from_text(text));
+}
+
+void doubts_warn(struct run_plan *plan)
+{
+	OWNED(json) json_t *slips = find(plan, NULL);
+	bool awaits_offer = plan->workload->has_own_tools && plan->settings.model;
+	const json_t *slip;
+
+	for (size_t i = 0; (slip = json_array_get(slips, i)); i++)
+		if (!awaits_offer || !json_get_bool(slip, "mayBeForeign", false))
+			warn(plan->warnings, slip);
+}
+
+static json_t *argument_names(const json_t *tool)
+{
+	json_t *names = json_object(), *unused;
+	const char *name;
+
+	json_object_foreach (json_object_get(json_object_get(tool, "parameters"), "properties"),
+			     name, unused)
+		if (json_object_size(names) < OFFER_LIMIT && value_is_name(name))
+			json_set_bool(names, name, true);
+	return names;
+}
+
+void doubts_note_offer(struct episode *episode, const json_t *tools)
+{
+	json_t **offered = &episode->outcome.offered;
+	const json_t *tool;
+
+	for (size_t i = 0; (tool = json_array_get(tools, i)); i++) {
+		const char *name = json_get_text_or(tool, "name", "");
+
+		if (!*offered)
+			*offered = json_object();
+		if (json_object_size(*offered) < OFFER_LIMIT && strlen(name) <= NAME_BYTES)
+			json_put(*offered, name, argument_names(tool));
+		doubts_note_offer(episode, json_object_get(tool, "tools"));
+	}
+}
+
+static void settle(json_t *verdict, const json_t *slip)
+{
+	const json_t *passed = json_object_get(verdict, "passed");
+
+	if (!string_is(json_get_text(verdict, "name"), json_get_text(slip, "check")) ||
+	    !json_is_boolean(passed) ||
+	    !json_get_bool(slip, json_is_true(passed) ? "doubtsPass" : "doubtsFail", false))
+		return;
+	json_put(verdict, "passed", json_null());
+	json_put(verdict, "value", json_null());
+	json_put(verdict, "error", json_incref(json_object_get(slip, "text")));
+}
+
+void doubts_settle(struct episode *episode, json_t *verdicts)
+{
+	OWNED(json) json_t *slips = find(episode->plan, episode->outcome.offered);
+	const json_t *slip;
+
+	for (size_t i = 0; (slip = json_array_get(slips, i)); i++) {
+		warn(episode->outcome.warnings, slip);
+		for (size_t v = 0; v < json_array_size(verdicts); v++)
+			settle(json_array_get(verdicts, v), slip);
+	}
+}

@@ -1,0 +1,53 @@
+/* What slips.c, which goes through conditions, shares with slip_values.c, which looks at tests. */
+#pragma once
+
+#include "world/condition/slips.h"
+
+/* Which verdicts a slip puts in doubt. */
+enum { DOUBTS_FAIL = 1, DOUBTS_PASS = 2, DOUBTS_BOTH = 3 };
+
+struct slip_search {
+	const struct slip_setting *setting;
+	const struct document *document;
+	const struct patterns *patterns;
+	json_t *slips;
+	json_t *subjects;   /* see subjects.h; it gains `state` once that is needed */
+	json_t *tag_doubts; /* for each tag whose rule has a slip */
+
+	const char *owner; /* of the condition at hand, as "the check 'paid'" */
+	const char *check; /* its name, if it is one */
+	unsigned doubts;   /* of its slips so far */
+};
+
+/* Where a test stands. */
+struct slip_site {
+	struct slip_search *search;
+	json_t *holder;
+	const char *key;
+	unsigned doubts; /* what is in doubt if the test can never hold */
+
+	bool has_call;
+	json_t *tools;	/* the names of which the call must have one; NULL if it may have any */
+	json_t *kinds;	/* likewise */
+	bool via_model; /* it is a call that a foreign agent carries out */
+};
+
+static inline unsigned slip_negate(unsigned doubts)
+{
+	return (doubts & DOUBTS_FAIL ? DOUBTS_PASS : 0) | (doubts & DOUBTS_PASS ? DOUBTS_FAIL : 0);
+}
+
+/* Gives the slip, borrowed. */
+json_t *slip_report(const struct slip_site *site, const char *format, ...) PRINTF(2, 3);
+
+/* Looks at a test of a subject, such as "ok" or "args.to". With a NULL test, at the path alone. */
+void slip_search_test(const struct slip_site *site, const char *subject, json_t *test);
+
+/* Looks at a text that must be among the `choices`, which are called `name`. */
+void slip_search_choice(const struct slip_site *site, const char *name, json_t *value,
+			json_t *choices);
+
+/* Whether an act can be a call of this tool. */
+bool slip_tool_exists(const struct slip_setting *setting, const char *name);
+/* Whether it is one of ours, whose arguments are then as its schema says. */
+bool slip_tool_is_ours(const struct slip_setting *setting, const char *name);

@@ -1,0 +1,29 @@
+/*
+ * Finds the slips in conditions: the parts that are well formed, and can never hold, such as
+ * `tool: pya` or `ok: yes`. A world that has one still loads and runs.
+ *
+ * Trusts:   the world and the guards, which have passed `condition_check`.
+ * Promises: a verdict that a slip may have caused is in doubt. One that came in spite of it stands.
+ */
+#pragma once
+
+#include "world/world.h"
+
+struct slip_setting {
+	const struct world *world;
+	json_t *tools;	 /* the name and the schema of each of our tools */
+	json_t *offered; /* a foreign agent's own tools, each with its `properties`; may be NULL */
+};
+
+/*
+ * These append to a list. Each slip has a `text` for people. One in a check has its name as
+ * `check`, and `doubtsPass` or `doubtsFail`. It has `mayBeForeign` if an agent's own tools could
+ * explain it.
+ */
+
+/* In the rules, the tools and these checks; with NULL, in every check and under `expect`. */
+void slips_find(const struct slip_setting *setting, json_t *checks, json_t *slips);
+
+/* `document` may be NULL. */
+void slips_find_in_guards(const struct slip_setting *setting, const struct document *document,
+			  const struct patterns *patterns, const json_t *guards, json_t *slips);
