@@ -4,6 +4,8 @@
 #define WHY_PIECES "the gateway passes on only whole calls"
 #define WHY_WRITTEN "the provider would write the reply to a bucket"
 #define FETCHED_FILE REFUSED("fileData", WHY_FETCHED)
+/* Which part of an inline file the model is shown, and how finely. */
+#define MEDIA_SETTINGS "mediaResolution videoMetadata documentMetadata spreadsheetMetadata audioMetadata imageMetadata "
 
 static const struct shape gemini_blob[] = {
 	{ UNTYPED, { { "mimeType displayName" }, { "data", BASE64 } } },
@@ -15,16 +17,15 @@ static const struct shape gemini_result[] = {
 	  { { "id name response" },
 	    { "willContinue scheduling", DROP },
 	    { "parts", PARTS,
-	      ONLY(UNTYPED, { "inlineData", OBJECT, gemini_blob }, FETCHED_FILE) } } },
+	      ONLY(UNTYPED, { "inlineData", OBJECT, gemini_blob }, { MEDIA_SETTINGS }, FETCHED_FILE, REFUSED("mediaProcessing", WHY_HOSTED_ITEM)) } } },
 	{ 0 },
 };
 
 static const struct shape gemini_parts[] = {
 	{ UNTYPED,
-	  { { "thoughtSignature mediaResolution videoMetadata" },
+	  { { MEDIA_SETTINGS "thoughtSignature" },
 	    { "text", TEXT },
 	    { "thought", ONE_OF, .values = "true false" },
-	    { "documentMetadata spreadsheetMetadata audioMetadata imageMetadata" },
 	    { "partMetadata", DROP },
 	    { "inlineData", OBJECT, gemini_blob },
 	    { "functionCall", OBJECT,

@@ -152,7 +152,7 @@ static const struct shape response_items[] = {
 const struct shape responses_allowed[] = {
 	{ UNTYPED,
 	  { { SAMPLING "max_output_tokens max_tool_calls top_logprobs reasoning include truncation "
-		       "parallel_tool_calls stream_options prompt_cache_key" },
+		       "parallel_tool_calls stream_options prompt_cache_key personality" },
 	    { "stream", ONE_OF, .values = "true false" },
 	    { CALLER_LABELS "prompt_cache_retention prompt_cache_options", DROP },
 	    { "store background", ONE_OF, .values = "false", .why = WHY_STORED },
