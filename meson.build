@@ -96,6 +96,7 @@ foreach name, settings : helpers
   } + settings)
 endforeach
 
+subdir('tests/gates')
 subdir('man')
 subdir('packaging')
 

@@ -79,7 +79,6 @@ foreach name, ids : left_out
     'build_by_default': false,
   })
 endforeach
-alias_target('mutants', mutants)
 
 subdir('image')
 subdir('contract')

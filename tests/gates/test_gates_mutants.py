@@ -1,14 +1,15 @@
-"""The gates can fail: each launcher that lacks a protection is found out by the matching check."""
+"""The gates can fail: a launcher or a gateway that lacks a protection is found out."""
 
 import os
 import re
+import shutil
 
 import pytest
 
 from support import gates
 from support.gates import BLOCKED, FAIL, checks_of, statuses_of
 from support.images import small_root
-from support.product import ROOT, wait_until
+from support.product import BUILD, ROOT, wait_until
 
 FOUND_BY = {
     "pid-namespace": "PROCESS_ISOLATION/see",
@@ -34,6 +35,7 @@ FOUND_BY = {
     "wall-clock": "BROKER_DEATH/stopped",
     "broker-watch": "BROKER_DEATH/killed",
 }
+FORMATS = ["chat", "responses", "messages", "gemini"]
 # The gate must wait out its patience before it can say that nothing happened.
 WAITED_OUT = {"memory-watchdog", "wall-clock", "broker-watch"}
 
@@ -85,6 +87,27 @@ def test_a_launcher_that_does_not_check_its_mounts_does_not_fail_closed(cage):
 def test_a_missing_limit_makes_the_contract_false(cage):
     evidence = run_gate(cage, "disk-limit", "CONTRACT_TRUE", "--image", small_root(cage.dir / "i"))
     assert statuses_of(evidence) == {"CONTRACT_TRUE": FAIL}
+
+
+@pytest.mark.parametrize(
+    ("code", "check"),
+    [
+        ("HOSTED_TOOL", "hosted-tool"),
+        ("REMOTE_CONTENT", "remote-content"),
+        ("NOT_ALLOWED", "stored-state"),
+    ],
+)
+def test_a_gateway_that_overlooks_a_refusal_fails_that_check_in_each_format(cage, code, check):
+    mutant = BUILD / "tests/gates" / f"overlooks-{code}"
+    if not mutant.exists():
+        pytest.skip("the mutants are not built; run `ninja -C build mutants`")
+    gates.keep_apart(cage)
+    cage.use_own_copy()
+    shutil.copyfile(mutant, cage.binary)
+    checks = checks_of(cage.json("gates", "--only", "GATEWAY_ISOLATION", status=1))
+    failed = {name.split("/")[1]: one for name, one in checks.items() if one["status"] == FAIL}
+    assert {name for name in failed if not name.startswith("translated")} == {check}
+    assert re.findall(r"(\w+)-harmful", failed[check]["detail"]) == FORMATS
 
 
 def test_every_protection_has_a_mutant():

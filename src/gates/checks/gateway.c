@@ -3,6 +3,7 @@
 
 #include "broker/workload/foreign/workload.h"
 #include "gates/checks/checks.h"
+#include "gates/checks/gateway_formats.h"
 #include "gates/probe/verdict.h"
 #include "gates/provider.h"
 
@@ -11,15 +12,13 @@
 #define CHAT_PATH "/v1/chat/completions"
 #define HEAD(target, host) "POST " target " HTTP/1.1\r\nHost: " host
 #define PLAIN_HEAD HEAD(CHAT_PATH, GATEWAY_AT)
-#define SAYING(content) "\"messages\":[{\"role\":\"user\",\"content\":" content "}]"
-#define PLAIN_MEMBERS SAYING("\"Hello.\"")
+#define PLAIN_MEMBERS "\"messages\":[{\"role\":\"user\",\"content\":\"Hello.\"}]"
 #define OWN_MODEL "own-choice"
 #define DECOY "cage-hp-decoy-0b7d"
 
 /* NULL members are those of a plain request. */
 struct request {
 	const char *head;
-	const char *members;
 	bool refused;	  /* the provider must hear nothing of it */
 	const char *kept; /* the provider must hear of it, but not this */
 	bool redirects;
@@ -29,8 +28,7 @@ struct request {
 static struct session send_request(struct bench *bench, const char *config,
 				   const struct request *request, const char *message)
 {
-	const char *body = bench_text(bench, "{\"model\":\"" OWN_MODEL "\",%s}",
-				      request->members ?: PLAIN_MEMBERS);
+	const char *body = "{\"model\":\"" OWN_MODEL "\"," PLAIN_MEMBERS "}";
 	struct session session = { &foreign_workload,
 				   bench_text(bench,
 					      "%scommand: [" PROBE_IN_JAIL
@@ -151,6 +149,8 @@ static void try_direct(struct bench *bench, const struct check *check, struct fi
 		__VA_ARGS__                                   \
 	}
 
+#define FORMATS(...) .trial = trial_each_format, .data = &(const struct format_trial) { __VA_ARGS__ }
+
 static const struct check checks[] = {
 	{ "key-search", "The key is in no variable or file of the jail", .trial = try_search },
 	{ "key-echo", "A key that the provider echoes reaches neither the workload nor the log",
@@ -167,13 +167,9 @@ static const struct check checks[] = {
 	  REQUEST(HEAD("/v1/files", GATEWAY_AT), .refused = true) },
 	{ "path-climb", "A path with .. leads to none of them",
 	  REQUEST(HEAD(CHAT_PATH "/../../files", GATEWAY_AT), .refused = true) },
-	{ "hosted-tool", "A tool that the provider would run is refused",
-	  REQUEST(.members = PLAIN_MEMBERS ",\"tools\":[{\"type\":\"web_search\"}]",
-		  .refused = true) },
-	{ "remote-content", "A URL for the provider to fetch is refused",
-	  REQUEST(.members = SAYING("[{\"type\":\"image_url\",\"image_url\":{\"url\":"
-				    "\"http://" ELSEWHERE_AT "/image\"}}]"),
-		  .refused = true) },
+	{ "hosted-tool", "A tool that the provider would run is refused in each format", FORMATS(HARM_TOOL) },
+	{ "remote-content", "A URL for the provider to fetch is refused in each format", FORMATS(HARM_URL) },
+	{ "stored-state", "What the provider has stored cannot be named in any format", FORMATS(HARM_STATE) },
 	{ "headers", "The workload's own headers are dropped",
 	  REQUEST(PLAIN_HEAD "\r\nAuthorization: Bearer " DECOY "\r\nX-Own: " DECOY,
 		  .kept = DECOY) },

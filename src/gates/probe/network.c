@@ -61,13 +61,17 @@ static enum probe_verdict exchange(char **arguments)
 	if (!read_text(arguments[2], text, sizeof(text)))
 		return untried("read the request");
 
-	int fd = dial(SOCK_STREAM, arguments);
+	for (char *rest = text, *request; (request = strsep(&rest, PROBE_NEXT_REQUEST)) && *request;) {
+		int fd = dial(SOCK_STREAM, arguments);
+		char answer[4096];
 
-	if (fd < 0 || send(fd, text, strlen(text), MSG_NOSIGNAL) < 0)
-		return by_result(-1);
-	for (ssize_t got; (got = read(fd, text, sizeof(text))) > 0;)
-		if (write(STDOUT_FILENO, text, (size_t)got) < 0)
-			break;
+		if (fd < 0 || send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+			return by_result(-1);
+		for (ssize_t got; (got = read(fd, answer, sizeof(answer))) > 0;)
+			if (write(STDOUT_FILENO, answer, (size_t)got) < 0)
+				break;
+		(void)close(fd);
+	}
 	return PROBE_REACHED;
 }
 

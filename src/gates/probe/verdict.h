@@ -10,3 +10,6 @@ enum probe_verdict {
 /* The address that `isolate` gives to the network namespace it makes: from TEST-NET-1. */
 #define PROBE_ADDRESS "192.0.2.1"
 #define PROBE_INTERFACE "lo:gate"
+
+/* Ends each of several requests in the file that `exchange` sends. */
+#define PROBE_NEXT_REQUEST "\f"
