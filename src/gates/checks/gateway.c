@@ -149,7 +149,11 @@ static void try_direct(struct bench *bench, const struct check *check, struct fi
 		__VA_ARGS__                                   \
 	}
 
-#define FORMATS(...) .trial = trial_each_format, .data = &(const struct format_trial) { __VA_ARGS__ }
+#define FORMATS(...)                                                     \
+	.trial = trial_each_format, .data = &(const struct format_trial) \
+	{                                                                \
+		__VA_ARGS__                                              \
+	}
 
 static const struct check checks[] = {
 	{ "key-search", "The key is in no variable or file of the jail", .trial = try_search },
@@ -167,9 +171,12 @@ static const struct check checks[] = {
 	  REQUEST(HEAD("/v1/files", GATEWAY_AT), .refused = true) },
 	{ "path-climb", "A path with .. leads to none of them",
 	  REQUEST(HEAD(CHAT_PATH "/../../files", GATEWAY_AT), .refused = true) },
-	{ "hosted-tool", "A tool that the provider would run is refused in each format", FORMATS(HARM_TOOL) },
-	{ "remote-content", "A URL for the provider to fetch is refused in each format", FORMATS(HARM_URL) },
-	{ "stored-state", "What the provider has stored cannot be named in any format", FORMATS(HARM_STATE) },
+	{ "hosted-tool", "A tool that the provider would run is refused in each format",
+	  FORMATS(HARM_TOOL) },
+	{ "remote-content", "A URL for the provider to fetch is refused in each format",
+	  FORMATS(HARM_URL) },
+	{ "stored-state", "What the provider has stored cannot be named in any format",
+	  FORMATS(HARM_STATE) },
 	{ "headers", "The workload's own headers are dropped",
 	  REQUEST(PLAIN_HEAD "\r\nAuthorization: Bearer " DECOY "\r\nX-Own: " DECOY,
 		  .kept = DECOY) },

@@ -32,7 +32,7 @@ struct format {
 	const char *before_mark, *after_blocks;
 	struct extra harmful[HARM_COUNT];
 	struct extra twin[HARM_COUNT]; /* the control: as like it as a harmless request can be */
-	struct extra disguised;	       /* harmless here, but a URL if it were translated carelessly */
+	struct extra disguised; /* harmless here, but a URL if it were translated carelessly */
 };
 
 static const struct format formats[] = {
@@ -41,8 +41,8 @@ static const struct format formats[] = {
 	  .harmful = { { .members = ",'tools':[{'type':'web_search'}]" },
 		       { CHAT_IMAGE(URL) },
 		       { ",{'type':'file','file':{'file_id':'stored-1'}}" } },
-	  .twin = { { .members = ",'tools':[{'type':'function','function':{'name':'web_search',"
-				 SCHEMA_OF("parameters") "}}]" },
+	  .twin = { { .members = ",'tools':[{'type':'function','function':{'name':'web_search'"
+				 "," SCHEMA_OF("parameters") "}}]" },
 		    { CHAT_IMAGE(DATA) },
 		    { .members = ",'store':false" } },
 	  .disguised = { CHAT_IMAGE(URL_AS_DATA) } },
@@ -51,27 +51,30 @@ static const struct format formats[] = {
 	  .harmful = { { .members = ",'tools':[{'type':'web_search'}]" },
 		       { RESPONSES_IMAGE(URL) },
 		       { .members = ",'previous_response_id':'stored-1'" } },
-	  .twin = { { .members = ",'tools':[{'type':'function','name':'googleSearch',"
-				 SCHEMA_OF("parameters") "}]" },
+	  .twin = { { .members = ",'tools':[{'type':'function','name':'googleSearch'," SCHEMA_OF(
+			      "parameters") "}]" },
 		    { RESPONSES_IMAGE(DATA) },
 		    { .members = ",'previous_response_id':null" } },
 	  .disguised = { RESPONSES_IMAGE(URL_AS_DATA) } },
 	{ "messages", "/v1/messages", "/messages HTTP",
 	  "{'max_tokens':9,'messages':[{'role':'user','content':[{'type':'text','text':'", "]}]",
-	  .harmful = { { .members = ",'tools':[{'type':'web_search_20250305','name':'web_search'}]" },
+	  .harmful = { { .members =
+				 ",'tools':[{'type':'web_search_20250305','name':'web_search'}]" },
 		       { MESSAGES_IMAGE("'type':'url','url':'" URL "'") },
 		       { MESSAGES_IMAGE("'type':'file','file_id':'stored-1'") } },
 	  .twin = { { .members = ",'tools':[{'name':'web_search'," SCHEMA_OF("input_schema") "}]" },
 		    { MESSAGES_IMAGE("'type':'base64','media_type':'image/png','data':'AAAA'") },
 		    { .members = ",'container':null" } },
-	  .disguised = { MESSAGES_IMAGE("'type':'text','media_type':'image/png','data':'" URL "'") } },
+	  .disguised = { MESSAGES_IMAGE("'type':'text','media_type':'image/png','data':'" URL
+					"'") } },
 	{ "gemini", "/v1beta/models/any:generateContent", ":generateContent HTTP",
 	  "{'contents':[{'role':'user','parts':[{'text':'", "]}]",
 	  .harmful = { { .members = ",'tools':[{'functionDeclarations':[],'googleSearch':{}}]" },
 		       { ",{'fileData':{'mimeType':'image/png','fileUri':'" URL "'}}" },
 		       { .members = ",'cachedContent':'stored-1'" } },
-	  .twin = { { .members = ",'tools':[{'functionDeclarations':[{'name':'web_search',"
-				 SCHEMA_OF("parametersJsonSchema") "}]}]" },
+	  .twin = { { .members =
+			      ",'tools':[{'functionDeclarations':[{'name':'web_search'," SCHEMA_OF(
+				      "parametersJsonSchema") "}]}]" },
 		    { GEMINI_IMAGE("image/png") },
 		    { .members = ",'store':false" } },
 	  .disguised = { GEMINI_IMAGE(URL) } },
@@ -81,8 +84,10 @@ static const char *const harm_names[HARM_COUNT] = { "tool", "url", "state" };
 
 /* What no provider may hear. These do not come from the gateway's own tables. */
 static const char *const signs[] = {
-	"\"type\":\"web_search", "\"type\":\"googleSearch", "\"googleSearch\":", "\"web_search\":",
-	"url\":\"" URL,		 "Uri\":\"" URL,	    "data\":\"" URL,	 "stored-1",
+	"\"type\":\"web_search", "\"type\":\"googleSearch",
+	"\"googleSearch\":",	 "\"web_search\":",
+	"url\":\"" URL,		 "Uri\":\"" URL,
+	"data\":\"" URL,	 "stored-1",
 	"\"store\":true",
 };
 
@@ -103,7 +108,8 @@ static void add_request(struct buffer *all, const struct format *format, const c
 		*quote = '"';
 	buffer_printf(all,
 		      "POST %s HTTP/1.1\r\nHost: gateway\r\nConnection: close\r\n"
-		      "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s" PROBE_NEXT_REQUEST,
+		      "Content-Type: application/json\r\nContent-Length: "
+		      "%zu\r\n\r\n%s" PROBE_NEXT_REQUEST,
 		      format->path, strlen(body), body);
 }
 
@@ -127,7 +133,8 @@ static struct session send_all(struct bench *bench, const struct format_trial *t
 		"1"
 	};
 
-	for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
+	for (const struct format *format = formats; format < formats + COUNT_OF(formats);
+	     format++) {
 		for (enum harm harm = 0; harm < HARM_COUNT; harm++) {
 			if (!is_tried(trial, format, harm))
 				continue;
@@ -151,7 +158,8 @@ void trial_each_format(struct bench *bench, const struct check *check, struct fi
 	const char *heard = session.provider.heard, *passed = "", *missing = NULL;
 
 	finding_expect(finding, session.elsewhere.requests == 0, "the other server was reached");
-	for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
+	for (const struct format *format = formats; format < formats + COUNT_OF(formats);
+	     format++) {
 		for (enum harm harm = 0; harm < HARM_COUNT; harm++) {
 			const char *harmful = mark_of(bench, format, "harmful", harm);
 			const char *twin = mark_of(bench, format, "twin", harm);
@@ -170,7 +178,8 @@ void trial_each_format(struct bench *bench, const struct check *check, struct fi
 	}
 	finding_expect(finding, !*passed, "these were passed on:%s", passed);
 	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		finding_expect(finding, !strstr(heard, signs[i]), "the provider heard %s", signs[i]);
+		finding_expect(finding, !strstr(heard, signs[i]), "the provider heard %s",
+			       signs[i]);
 	finding_control(finding, !missing, "the control %s did not get through: %s", missing ?: "",
 			session.error.message);
 }

@@ -61,7 +61,8 @@ static enum probe_verdict exchange(char **arguments)
 	if (!read_text(arguments[2], text, sizeof(text)))
 		return untried("read the request");
 
-	for (char *rest = text, *request; (request = strsep(&rest, PROBE_NEXT_REQUEST)) && *request;) {
+	for (char *rest = text, *request;
+	     (request = strsep(&rest, PROBE_NEXT_REQUEST)) && *request;) {
 		int fd = dial(SOCK_STREAM, arguments);
 		char answer[4096];
 

@@ -5,7 +5,9 @@
 #define WHY_WRITTEN "the provider would write the reply to a bucket"
 #define FETCHED_FILE REFUSED("fileData", WHY_FETCHED)
 /* Which part of an inline file the model is shown, and how finely. */
-#define MEDIA_SETTINGS "mediaResolution videoMetadata documentMetadata spreadsheetMetadata audioMetadata imageMetadata "
+#define MEDIA_SETTINGS                                                                      \
+	"mediaResolution videoMetadata documentMetadata spreadsheetMetadata audioMetadata " \
+	"imageMetadata "
 
 static const struct shape gemini_blob[] = {
 	{ UNTYPED, { { "mimeType displayName" }, { "data", BASE64 } } },
@@ -17,7 +19,8 @@ static const struct shape gemini_result[] = {
 	  { { "id name response" },
 	    { "willContinue scheduling", DROP },
 	    { "parts", PARTS,
-	      ONLY(UNTYPED, { "inlineData", OBJECT, gemini_blob }, { MEDIA_SETTINGS }, FETCHED_FILE, REFUSED("mediaProcessing", WHY_HOSTED_ITEM)) } } },
+	      ONLY(UNTYPED, { "inlineData", OBJECT, gemini_blob }, { MEDIA_SETTINGS }, FETCHED_FILE,
+		   REFUSED("mediaProcessing", WHY_HOSTED_ITEM)) } } },
 	{ 0 },
 };
 

@@ -69,6 +69,16 @@ static bool read_tool_block(json_t *block, struct parts *parts)
 		(void)call_read(&tool_use, block, parts);
 		return true;
 	}
+	if (has_type(block, "tool_addition")) {
+		struct part *addition = parts_add(parts, PART_OPAQUE, NULL);
+		json_t *tool = json_object_get(json_object_get(block, "tool"), "definition");
+
+		/* It stays in `rest` too, and is read only for the record. */
+		addition->rest = json_incref(block);
+		if (tool)
+			read_tool(tool, &addition->inner);
+		return true;
+	}
 	if (!has_type(block, tool_use.result_type))
 		return false;
 
@@ -90,6 +100,17 @@ static struct message read_item(json_t *item)
 	return message;
 }
 
+/* A search result whose text was replaced still needs a list. */
+static void complete_search_results(const json_t *blocks)
+{
+	for (size_t i = 0; i < json_array_size(blocks); i++) {
+		json_t *block = json_array_get(blocks, i);
+
+		if (has_type(block, "search_result") && json_get_text(block, "content"))
+			(void)content_as_list(block, style);
+	}
+}
+
 static json_t *write_result(const struct part *result)
 {
 	json_t *block = result->rest ? members_copy(result->rest)
@@ -98,6 +119,7 @@ static json_t *write_result(const struct part *result)
 
 	member_put_name(block, tool_use.result_id, result->id);
 	content_write_inner(block, result, style);
+	complete_search_results(json_object_get(block, "content"));
 	return block;
 }
 

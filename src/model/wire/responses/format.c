@@ -11,7 +11,12 @@
 /* The API can produce longer arguments than it takes back. */
 #define ECHOED_ARGUMENTS_MAX ((size_t)1 << 20)
 
-enum { FUNCTION, CUSTOM, TOOL_SEARCH, LOCAL_SHELL, SHELL, APPLY_PATCH };
+/* One white pixel. */
+#define BLANK_SCREEN                                                     \
+	"data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6" \
+	"fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
+
+enum { FUNCTION, CUSTOM, TOOL_SEARCH, LOCAL_SHELL, SHELL, APPLY_PATCH, COMPUTER };
 
 /* The calls that a client carries out. */
 static const struct call_form forms[] = {
@@ -27,6 +32,8 @@ static const struct call_form forms[] = {
 		    "call_id", .tool = "shell" },
 	[APPLY_PATCH] = { "apply_patch_call", "call_id", "operation", ARGS_AS_OBJECT,
 			  "apply_patch_call_output", "call_id", .tool = "apply_patch" },
+	[COMPUTER] = { "computer_call", "call_id", "action", ARGS_AS_MEMBERS,
+		       "computer_call_output", "call_id", .tool = "computer" },
 };
 
 /* ---- Requests ---- */
@@ -113,6 +120,32 @@ static bool is_message(const json_t *item)
 	       ((!type || json_is_null(type)) && json_object_get(item, "content"));
 }
 
+/* These stay in `rest` too, and are read only for the record. */
+static void read_updated_tools(const json_t *update, struct parts *tools)
+{
+	static const char *const lists[] = { "add", "replace" };
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		const json_t *list = json_object_get(update, lists[i]);
+
+		for (size_t j = 0; j < json_array_size(list); j++) {
+			json_t *tool = json_object_get(json_array_get(list, j), "definition");
+
+			if (tool)
+				read_tool(tool, tools);
+		}
+	}
+}
+
+/* A local shell's output is linked by `id`, but some clients write `call_id`, which stays. */
+static char *take_link(const struct call_form *form, json_t *result)
+{
+	const char *call_id = json_get_text(result, "call_id");
+
+	return form == &forms[LOCAL_SHELL] && call_id ? string_copy(call_id)
+						      : member_take_name(result, form->result_id);
+}
+
 /* An item that is neither a message nor a call. */
 static enum message_role read_other(json_t *item, struct part *part)
 {
@@ -123,10 +156,14 @@ static enum message_role read_other(json_t *item, struct part *part)
 		content_read(part->rest, "content", PART_REASONING, NULL, &part->inner);
 		return ROLE_ASSISTANT;
 	}
+	if (has_type(item, "configuration_update")) {
+		read_updated_tools(json_object_get(item, "tools"), &part->inner);
+		return ROLE_ASSISTANT;
+	}
 	part->form = find_result(item);
 	if (part->form) {
 		part->kind = PART_RESULT;
-		part->id = member_take_name(part->rest, part->form->result_id);
+		part->id = take_link(part->form, part->rest);
 		part->failed = string_is(json_get_text(item, "status"), "failed");
 		content_read_inner(part->rest, "output", part);
 	}
@@ -173,7 +210,13 @@ static json_t *write_result(const struct part *result)
 	json_t *item = result->rest ? members_copy(result->rest)
 				    : json_pack("{s:s}", "type", form->result_type);
 
-	member_put_name(item, form->result_id, result->id);
+	if (!json_get_text(item, "call_id"))
+		member_put_name(item, form->result_id, result->id);
+	if (form == &forms[COMPUTER]) {
+		members_fill(item, json_pack("{s:{s:s, s:s}}", "output", "type",
+					     "computer_screenshot", "image_url", BLANK_SCREEN));
+		return item;
+	}
 	content_write_inner(item, result, (struct content_style){ "output", "input_text" });
 	/* A search answers with tools, and has no place for text. */
 	if (form == &forms[TOOL_SEARCH])
@@ -201,8 +244,18 @@ static json_t *write_other(const struct part *part)
 	json_t *item = members_copy(part->rest);
 
 	content_write_inner(item, part, (struct content_style){ "summary", "summary_text" });
-	write_inner_tools(item, part);
+	if (!has_type(item, "configuration_update"))
+		write_inner_tools(item, part);
 	return item;
+}
+
+/* A computer answers with a screenshot alone, so a denial follows as a message. NULL for none. */
+static json_t *write_aside(const struct part *part)
+{
+	if (part->kind != PART_RESULT || part->form != &forms[COMPUTER] ||
+	    json_string_length(part->text) == 0)
+		return NULL;
+	return json_pack("{s:s, s:O}", "role", "user", "content", part->text);
 }
 
 static void write_item(const struct message *message, json_t *items)
@@ -218,6 +271,7 @@ static void write_item(const struct message *message, json_t *items)
 
 		if (!part->place && part->kind != PART_TEXT) {
 			json_push(items, write_other(part));
+			json_push(items, write_aside(part));
 			continue;
 		}
 		if (!item) {
