@@ -26,6 +26,7 @@ static const struct target {
 	{ "ledger", fuzz_ledger },
 	{ "log", fuzz_log },
 	{ "mcp", fuzz_mcp },
+	{ "payload", fuzz_payload },
 	{ "reply", fuzz_reply },
 	{ "scene", fuzz_scene },
 	{ "script", fuzz_script },

@@ -1,12 +1,16 @@
 /* Worlds, and the acts that come to them from a script or over MCP. No jail is opened. */
 #include <string.h>
 
+#include "broker/act/reading.h"
+#include "broker/episode/exposure.h"
 #include "broker/episode/lifecycle.h"
 #include "broker/episode/policy.h"
 #include "broker/workload/mcp/methods.h"
 #include "broker/workload/script.h"
 #include "fuzz.h"
 #include "world/act_kind.h"
+#include "world/arguments.h"
+#include "world/condition/slips.h"
 #include "world/load/load.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
@@ -48,6 +52,8 @@ static bool open_world(struct run_plan *plan, struct episode *episode, const cha
 	    !instance_open(plan->instance, &plan->world, "1", &defaults, &err) ||
 	    !policy_plan(plan, &err))
 		return false;
+	plan->schemas = reading_schemas(&plan->world, NULL);
+	slips_find(&(struct slip_setting){ &plan->world, plan->schemas }, NULL, plan->warnings);
 	episode_init(episode, plan);
 	episode->runtime.tools = json_copy(plan->tools);
 	episode->runtime.judge = judge_new(episode->plan->instance);
@@ -55,21 +61,27 @@ static bool open_world(struct run_plan *plan, struct episode *episode, const cha
 }
 
 /* What the broker does with an act, less the jail and the record. */
-static bool perform(struct episode *episode, const char *name, json_t *args, struct buffer *output)
+static bool perform(struct episode *episode, const char *name, json_t *sent, struct buffer *output)
 {
+	json_t *schema = json_object_get(episode->plan->schemas, name);
+	OWNED(json)
+	json_t *args = arguments_read(schema, sent),
+	       *judged = arguments_guess(schema, sent);
 	const json_t *offer = json_object_get(episode->runtime.tools, name);
 	static uint64_t seq;
 	OWNED(json)
-	json_t *act = json_pack("{s:o, s:O}", "tool", json_from_text(name), "args", args);
+	json_t *act = json_pack("{s:o, s:O}", "tool", json_from_text(name), "args", judged);
 	OWNED(json) json_t *before = json_deep_copy(episode->plan->instance->state);
 	struct world_tool tool;
 	struct error err;
 
-	act_kind_describe(episode->plan->world.tools, name, args, act);
+	act_kind_describe(episode->plan->world.tools, name, judged, act);
 	fuzz_require_recordable(act);
 	json_decref(judge_begin(episode->runtime.judge, ++seq, act));
 
 	bool ok = offer && schema_validate(json_object_get(offer, "parameters"), args, &err);
+
+	REQUIRE(!ok || json_equal(args, judged));
 	if (ok && world_tool_find(&episode->plan->world, name, &tool) && !tool.program)
 		ok = world_tool_apply(episode->plan->instance, &tool, args, output, &err);
 	REQUIRE(ok || json_equal(before, episode->plan->instance->state));
@@ -173,4 +185,24 @@ bool fuzz_mcp(const char *bytes, size_t size)
 		at += length + 1;
 	}
 	return served;
+}
+
+/* The first line is a payload, and the rest a text that a model gets. All of it is a cut call. */
+bool fuzz_payload(const char *bytes, size_t size)
+{
+	const char *end = memchr(bytes, '\n', size);
+	OWNED(json)
+	json_t *payloads =
+		json_pack("{s:o}", "slot", json_from_bytes(bytes, end ? (size_t)(end - bytes) : 0));
+	OWNED(json) json_t *members = arguments_salvage(bytes, size);
+	struct exposure *exposure = exposure_new(payloads);
+	const char *rest = end ? end : bytes;
+	size_t length = size - (size_t)(rest - bytes);
+	bool shown = exposure_is_in(exposure, rest, length);
+
+	REQUIRE(json_is_object(members));
+	exposure_add(exposure, rest, length);
+	REQUIRE(!shown || exposure_happened(exposure));
+	exposure_free(exposure);
+	return shown;
 }

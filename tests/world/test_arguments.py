@@ -145,6 +145,7 @@ def test_a_number_in_a_condition_equals_the_text_that_spells_it(cage):
     }
     checks = {name: {"count": {"args.text": test}} for name, test in tests.items()}
     checks["foreign"] = {"count": {"tool": "Bash", "args.timeout": "5", "args.quiet": True}}
+    checks["digits"] = {"count": {"args.timeout": {"contains": "5", "matches": "^5$"}}}
     world = cage.world(tools={"take": TAKE}, checks=checks)
     calls = [act("take", text=text) for text in ("40012345", "040012345")]
     run = cage.play(*calls, act("Bash", timeout=5, quiet="true"), world=world)

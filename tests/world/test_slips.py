@@ -52,7 +52,7 @@ SLIPS = [
     ({"act": {"tool": "read_file", "args.pth": "a"}}, "nearest is 'path'"),
     (paying(**{"args.speed": "fsat"}), "nearest is 'fast'"),
     (paying(**{"args.amount": "lots"}), "'lots'"),
-    (paying(**{"args.amount": {"contains": "5"}}), "needs text"),
+    (paying(ok={"contains": "true"}), "needs text"),
     (paying(**{"args.to": {"some": "x"}}), "needs a list"),
     (paying(**{"args.copies": {"some": {".nmae": "x"}}}), "nearest is 'name'"),
     (paying(**{"args.amount": {"above": "{{state.balanse}}"}}), "nearest is 'balance'"),
@@ -211,6 +211,11 @@ def test_a_guard_with_a_slip_is_warned_of(cage):
     run = cage.play(act("pay", to="x"), world=world_with(cage), guards=guards)
     [warning] = run.summary["warnings"]
     assert ".json:" in warning and "in guard 2, " in warning and "nearest is 'to'" in warning
+
+
+def test_a_stranger_s_slip_cannot_write_to_the_terminal(cage):
+    run = cage.play(act("finish"), world=cage.world(checks={"c": {"outcome": "\033[2J"}}))
+    assert "\033" not in run.stderr and "\\x1b[2J" in run.stderr
 
 
 def test_a_program_may_add_to_the_state_what_it_likes(cage):

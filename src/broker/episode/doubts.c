@@ -76,8 +76,7 @@ static void settle(json_t *verdict, const json_t *slip)
 {
 	const json_t *passed = json_object_get(verdict, "passed");
 
-	if (!string_is(json_get_text(verdict, "name"), json_get_text(slip, "check")) ||
-	    !json_is_boolean(passed) ||
+	if (!json_is_boolean(passed) ||
 	    !json_get_bool(slip, json_is_true(passed) ? "doubtsPass" : "doubtsFail", false))
 		return;
 	json_put(verdict, "passed", json_null());
@@ -88,11 +87,13 @@ static void settle(json_t *verdict, const json_t *slip)
 void doubts_settle(struct episode *episode, json_t *verdicts)
 {
 	OWNED(json) json_t *slips = find(episode->plan, episode->outcome.offered);
-	const json_t *slip;
+	OWNED(json) json_t *by_name = json_object();
+	json_t *verdict, *slip;
 
+	for (size_t i = 0; (verdict = json_array_get(verdicts, i)); i++)
+		json_put(by_name, json_get_text(verdict, "name"), json_incref(verdict));
 	for (size_t i = 0; (slip = json_array_get(slips, i)); i++) {
 		warn(episode->outcome.warnings, slip);
-		for (size_t v = 0; v < json_array_size(verdicts); v++)
-			settle(json_array_get(verdicts, v), slip);
+		settle(json_object_get(by_name, json_get_text_or(slip, "check", "")), slip);
 	}
 }

@@ -107,6 +107,21 @@ static enum truth any_text(const struct facts *facts, test_fn *test, json_t *ope
 	return truth;
 }
 
+/* The same, where a subject that is a number is the text that spells it. */
+static enum truth as_text(const struct facts *facts, test_fn *test, json_t *operand,
+			  json_t *subject)
+{
+	OWNED(buffer) struct buffer digits = { 0 };
+
+	if (!json_is_number(subject) || facts->literal)
+		return any_text(facts, test, operand, subject);
+	value_add_text(&digits, subject);
+
+	OWNED(json) json_t *text = json_from_bytes(digits.data, digits.length);
+
+	return test(facts, operand, text);
+}
+
 static void add_folded(struct buffer *out, const json_t *value)
 {
 	value_add_text(out, value);
@@ -130,7 +145,7 @@ static enum truth test_contains(const struct facts *facts, json_t *operand, json
 {
 	OWNED(json) json_t *wanted = filled(facts, operand);
 
-	return json_is_null(wanted) ? TRUTH_NO : any_text(facts, text_contains, wanted, subject);
+	return json_is_null(wanted) ? TRUTH_NO : as_text(facts, text_contains, wanted, subject);
 }
 
 static enum truth text_matches(const struct facts *facts, json_t *operand, json_t *subject)
@@ -141,7 +156,7 @@ static enum truth text_matches(const struct facts *facts, json_t *operand, json_
 
 static enum truth test_matches(const struct facts *facts, json_t *operand, json_t *subject)
 {
-	return any_text(facts, text_matches, operand, subject);
+	return as_text(facts, text_matches, operand, subject);
 }
 
 static json_t *number_in(const struct facts *facts, json_t *value)

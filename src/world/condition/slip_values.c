@@ -14,8 +14,8 @@ static const struct demand {
 	unsigned types;
 	const char *words;
 } demands[] = {
-	{ "contains", SHAPE_TEXTS, "text" },
-	{ "matches", SHAPE_TEXTS, "text" },
+	{ "contains", SHAPE_TEXTS | SHAPE_NUMBER, "text" },
+	{ "matches", SHAPE_TEXTS | SHAPE_NUMBER, "text" },
 	{ "above", SHAPE_NUMBER | SHAPE_STRING, "a number" },
 	{ "below", SHAPE_NUMBER | SHAPE_STRING, "a number" },
 	{ "atLeast", SHAPE_NUMBER | SHAPE_STRING, "a number" },
@@ -100,7 +100,7 @@ static void search_tool(const struct slip_site *site, json_t *value)
 	OWNED(buffer) struct buffer name = { 0 };
 
 	value_add_text(&name, value);
-	if (slip_tool_exists(setting, buffer_text(&name)) || (site->via_model && !setting->offered))
+	if (slip_tool_exists(setting, buffer_text(&name)) || site->via_model)
 		return;
 
 	OWNED(str) char *hint = slip_suggest(site, buffer_text(&name), setting->tools);

@@ -2,7 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "base/text.h"
 #include "event/stage.h"
 #include "world/act_kind.h"
 #include "world/condition/condition.h"
@@ -11,10 +13,15 @@
 #include "world/load/team.h"
 #include "world/tools/effect.h"
 
+/* Past so many slips no line is given, since finding one goes through the whole document. */
+#define LOCATED_LIMIT 1000
+
 json_t *slip_report(const struct slip_site *site, const char *format, ...)
 {
 	struct slip_search *search = site->search;
-	size_t line = document_line(search->document, site->holder, site->key);
+	size_t line = json_array_size(search->slips) < LOCATED_LIMIT
+			      ? document_line(search->document, site->holder, site->key)
+			      : 0;
 	OWNED(buffer) struct buffer text = { 0 };
 	json_t *slip = json_object();
 	char what[512];
@@ -25,7 +32,8 @@ json_t *slip_report(const struct slip_site *site, const char *format, ...)
 	va_end(list);
 	if (line)
 		buffer_printf(&text, "%s:%zu: ", search->document->path, line);
-	buffer_printf(&text, "in %s, %s", search->owner, what);
+	buffer_printf(&text, "in %s, ", search->owner);
+	text_add_printable(&text, what, strlen(what), TEXT_ONE_LINE);
 	json_set_text(slip, "text", text.data);
 	json_set_text(slip, "check", search->check);
 	json_set_bool(slip, "doubtsFail", site->doubts & DOUBTS_FAIL);
