@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/suspect.h"
 #include "base/text.h"
+#include "base/typed.h"
 
 struct document_place {
 	const json_t *value;
@@ -16,6 +18,29 @@ void document_mark(struct document *document, const json_t *value, const char *k
 {
 	*ARRAY_PUSH(document->places, document->place_count) =
 		(struct document_place){ value, key ? string_copy(key) : NULL, line };
+}
+
+static char *word_place(const json_t *holder, const char *key, size_t index)
+{
+	return string_format("%p %zu %s", (const void *)holder, index, key ? key : "");
+}
+
+void document_keep_word(struct document *document, const json_t *holder, const char *key,
+			size_t index, const char *word)
+{
+	OWNED(str) char *place = word_place(holder, key, index);
+
+	if (!document->capitals)
+		document->capitals = json_object();
+	json_set_text(document->capitals, place, word);
+}
+
+const char *document_word(const struct document *document, const json_t *holder, const char *key,
+			  size_t index)
+{
+	OWNED(str) char *place = word_place(holder, key, index);
+
+	return document ? json_get_text(document->capitals, place) : NULL;
 }
 
 size_t document_line(const struct document *document, const json_t *value, const char *key)
@@ -38,10 +63,12 @@ void document_locate(const struct document *document, const json_t *value, const
 {
 	size_t line = document_line(document, value, key);
 
-	if (line)
+	if (line) {
+		suspect_name(document->text, line, err);
 		error_prepend(err, "%s:%zu", document->path, line);
-	else if (document)
+	} else if (document && document->path) {
 		error_prepend(err, "%s", document->path);
+	}
 }
 
 static size_t line_at(const char *text, size_t offset)
@@ -84,7 +111,14 @@ static void mark_json(struct document *document, json_t *value, struct cursor *c
 	skip_between(cursor);
 	document_mark(document, value, NULL, cursor->line);
 	if (!json_is_object(value) && !json_is_array(value)) {
+		const char *start = cursor->at;
+
 		skip_scalar(cursor);
+		if (json_is_real(value)) {
+			OWNED(str) char *typed = string_copy_bytes(start, (size_t)(cursor->at - start));
+
+			typed_keep(value, typed);
+		}
 		return;
 	}
 	cursor->at++;
@@ -111,9 +145,11 @@ static bool read_json(struct document *document, const struct buffer *text, stru
 		return error_set(err, ERR_TOO_LARGE, "%s: more than %d values", document->path,
 				 DOCUMENT_VALUE_LIMIT);
 	document->root = json_loadb(cursor.at, text->length, JSON_REJECT_DUPLICATES, &why);
-	if (!document->root)
-		return error_set(err, ERR_BAD_JSON, "%s:%d: %s", document->path, why.line,
-				 why.text);
+	if (!document->root) {
+		error_fill(err, ERR_BAD_JSON, "%s:%d: %s", document->path, why.line, why.text);
+		suspect_name(cursor.at, (size_t)why.line, err);
+		return false;
+	}
 	mark_json(document, document->root, &cursor);
 	return true;
 }
@@ -148,6 +184,7 @@ bool document_parse(struct document *document, const char *path, const char *tex
 				 units_format_size(DOCUMENT_SIZE_LIMIT).text);
 	if (!clean_text(path, text, length, &clean, err))
 		return false;
+	document->text = string_copy(buffer_text(&clean));
 	if (string_ends(path, ".json"))
 		return read_json(document, &clean, err);
 	/* libyaml refuses a little of JSON, such as surrogate pairs, so JSON gets the first try. */
@@ -172,7 +209,10 @@ void document_free(struct document *document)
 		free(document->places[i].key);
 	free(document->places);
 	free(document->path);
+	free(document->text);
 	json_decref(document->root);
+	json_decref(document->capitals);
+	typed_sweep();
 	*document = (struct document){ 0 };
 }
 
@@ -193,8 +233,9 @@ static bool parse_lines(const char *path, const char *text, size_t length, size_
 		at += size + 1;
 		if (strspn(start, " \t") == size)
 			continue;
-		if (!json_parse_foreign(start, size, &value, err) ||
-		    !visit(context, value, line, err))
+		if (!json_parse_foreign(start, size, &value, err))
+			suspect_name(start, 1, err);
+		if (!value || !visit(context, value, line, err))
 			return error_wrap(err, "%s:%zu", path, line);
 	}
 	return true;

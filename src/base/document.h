@@ -4,7 +4,8 @@
  * Promises: CRLF, a byte order mark and UTF-16 give the same value as a clean file. Duplicate
  *           keys, several documents, and input past the limits below are refused.
  *
- * Plain YAML scalars follow the 1.2 core schema: `no` and `007` stay text.
+ * Plain YAML scalars follow the 1.2 core schema: `no` and `007` stay text. A number remembers how
+ * it was typed (base/typed.h).
  */
 #pragma once
 
@@ -20,6 +21,8 @@ struct document {
 	json_t *root;
 	struct document_place *places;
 	size_t place_count;
+	char *text;
+	json_t *capitals; /* where `True` or the like stands, to that word */
 };
 
 /* A name that ends in .json is read as JSON, and any other as YAML, which JSON also is. */
@@ -46,6 +49,12 @@ void document_locate(const struct document *document, const json_t *value, const
 
 /* For the readers in this folder. */
 void document_mark(struct document *document, const json_t *value, const char *key, size_t line);
+/* A boolean is one shared value, so its spelling goes by its place. In a list, `key` is NULL. */
+void document_keep_word(struct document *document, const json_t *holder, const char *key,
+			size_t index, const char *word);
+/* NULL if none was kept. */
+const char *document_word(const struct document *document, const json_t *holder, const char *key,
+			  size_t index);
 MUST_CHECK bool document_read_yaml(struct document *document, const struct buffer *text,
 				   struct error *err);
 

@@ -6,12 +6,13 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/typed.h"
 
 #define REPLACEMENT 0xFFFDU
 
 struct writer {
 	struct buffer *out;
-	bool indented, ascii;
+	bool indented, ascii, as_typed;
 	size_t depth;
 };
 
@@ -132,8 +133,26 @@ static void write_container(struct writer *writer, const json_t *container)
 	buffer_add_char(writer->out, brackets[1]);
 }
 
+static bool write_as_typed(const struct writer *writer, const json_t *value)
+{
+	const char *spelling = typed_spelling(value);
+
+	if (!spelling)
+		return false;
+
+	OWNED(json) json_t *in_json = json_loads(spelling, JSON_DECODE_ANY, NULL);
+
+	if (in_json)
+		buffer_add_text(writer->out, spelling);
+	else if (json_is_integer(value))
+		write_string(writer, spelling, strlen(spelling));
+	return in_json || json_is_integer(value);
+}
+
 static void write_value(struct writer *writer, const json_t *value)
 {
+	if (writer->as_typed && write_as_typed(writer, value))
+		return;
 	if (!value || json_is_null(value))
 		buffer_add_text(writer->out, "null");
 	else if (json_is_string(value))
@@ -151,6 +170,11 @@ static void write_value(struct writer *writer, const json_t *value)
 void json_add_compact(struct buffer *out, const json_t *value)
 {
 	write_value(&(struct writer){ out }, value);
+}
+
+void typed_add_json(struct buffer *out, const json_t *value)
+{
+	write_value(&(struct writer){ out, .as_typed = true }, value);
 }
 
 void json_add_ascii(struct buffer *out, const json_t *value)

@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
+#include "base/typed.h"
 
 const struct key keys_text_item = { .type = KEY_TEXT };
 const struct key keys_scalar_item = { .type = KEY_SCALAR };
+const struct key keys_value_item = { .type = KEY_SCALAR, .keeps_number = true };
 
 #define ONLY(type) (1U << (type))
 #define NUMBERS (ONLY(JSON_INTEGER) | ONLY(JSON_REAL))
@@ -41,7 +44,7 @@ struct place {
 #define place_fail(place, err, ...) \
 	document_fail((place)->document, (place)->holder, (place)->key, err, __VA_ARGS__)
 
-char *keys_scalar(const json_t *value)
+static char *plain_scalar(const json_t *value)
 {
 	struct buffer text = { 0 };
 
@@ -52,9 +55,16 @@ char *keys_scalar(const json_t *value)
 	return text.data;
 }
 
+char *keys_scalar(const json_t *value)
+{
+	const char *spelling = typed_spelling(value);
+
+	return spelling ? string_copy(spelling) : plain_scalar(value);
+}
+
 static bool parse_quantity(const json_t *value, enum key_type type, int64_t *out, struct error *err)
 {
-	OWNED(str) char *text = keys_scalar(value);
+	OWNED(str) char *text = plain_scalar(value);
 
 	return (type == KEY_SIZE ? units_parse_size : units_parse_duration)(text ? text : "", out,
 									    err);
@@ -95,15 +105,58 @@ static const struct key *nearest_key(const struct key *table, const char *name)
 	return best;
 }
 
+static bool is_named(const struct key *key, const char *name)
+{
+	if (key->name && string_ends(key->name, "*"))
+		return strncmp(key->name, name, strlen(key->name) - 1) == 0;
+	return string_is(key->name, name);
+}
+
 static const struct key *find_key(const struct key *table, const char *name)
 {
 	for (const struct key *row = table; row->type; row++) {
 		const struct key *key =
 			row->type == KEY_INCLUDE ? find_key(row->members, name) : row;
 
-		if (key && string_is(key->name, name))
+		if (key && is_named(key, name))
 			return key;
 	}
+	return NULL;
+}
+
+/* The JSON types that it takes, as bits. */
+static unsigned accepted_by(const struct key *key)
+{
+	unsigned accepts = types[key->type].accepts;
+
+	for (const struct key *form = key->members; key->type == KEY_EITHER && form->type; form++)
+		accepts |= accepted_by(form);
+	return accepts;
+}
+
+static json_t *boolean_named(const char *word)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
+
+	for (size_t i = 0; word && i < COUNT_OF(words); i++)
+		if (strcasecmp(word, words[i]) == 0)
+			return json_boolean(i % 2);
+	return NULL;
+}
+
+/* What should stand in place of the value at `name`, or in a list at `index`. NULL for itself. */
+static json_t *as_meant(const struct document *document, const json_t *holder, const char *name,
+			size_t index, const struct key *key)
+{
+	const json_t *value = name ? json_object_get(holder, name) : json_array_get(holder, index);
+
+	if (key->type == KEY_SCALAR && json_is_boolean(value))
+		return json_from_text(document_word(document, holder, name, index)
+					      ?: (json_is_true(value) ? "true" : "false"));
+	if (key->type == KEY_SCALAR && !key->keeps_number && typed_spelling(value))
+		return typed_text(value);
+	if (document && (accepted_by(key) & (ONLY(JSON_TRUE) | ONLY(JSON_STRING))) == ONLY(JSON_TRUE))
+		return boolean_named(json_string_value(value));
 	return NULL;
 }
 
@@ -142,7 +195,10 @@ static bool check_members(const struct place *place, json_t *object, const struc
 					  "unknown key %s; the nearest known key is '%s'", label,
 					  nearest ? nearest->name : "");
 		}
-		if (key && !check_value(&inner, member, key, err))
+		if (!key)
+			continue;
+		json_put(object, name, as_meant(place->document, object, name, 0, key));
+		if (!check_value(&inner, json_object_get(object, name), key, err))
 			return false;
 	}
 	return !parent->members || check_required(place, object, parent->members, err);
@@ -152,6 +208,11 @@ static bool check_items(const struct place *place, json_t *list, const struct ke
 			struct error *err)
 {
 	for (size_t i = 0; item && i < json_array_size(list); i++) {
+		json_t *meant = as_meant(place->document, list, NULL, i, item);
+
+		if (meant)
+			(void)json_array_set_new(list, i, meant);
+
 		json_t *value = json_array_get(list, i);
 		OWNED(str) char *label = string_format("item %zu of %s", i + 1, place->label);
 		/* true, false and null are shared values, and have no line of their own. */
@@ -181,6 +242,8 @@ static bool check_choice(const struct place *place, const char *text, const char
 static bool check_range(const struct place *place, double number, const struct key *key,
 			struct error *err)
 {
+	if (key->min == INT64_MIN && key->max == INT64_MAX)
+		return true;
 	if (key->max > key->min && (number < (double)key->min || number > (double)key->max))
 		return place_fail(place, err, ERR_BAD_VALUE,
 				  "%s must be from %" PRId64 " to %" PRId64, place->label, key->min,

@@ -1,4 +1,6 @@
 /* The JSON Schema of a table of keys. */
+#include <string.h>
+
 #include "base/keys.h"
 
 /* The tables being expanded, innermost first, so that one that holds itself becomes a $ref. */
@@ -8,9 +10,9 @@ struct ancestor {
 	const struct ancestor *outer;
 };
 
-static const char *const type_names[][3] = {
+static const char *const type_names[][4] = {
 	[KEY_TEXT] = { "string" },
-	[KEY_SCALAR] = { "string", "number" },
+	[KEY_SCALAR] = { "string", "number", "boolean" },
 	[KEY_BOOL] = { "boolean" },
 	[KEY_INTEGER] = { "integer" },
 	[KEY_NUMBER] = { "number" },
@@ -41,12 +43,21 @@ static json_t *describe_at(const struct key *key, const struct ancestor *self, c
 	return describe(key, pointer, self);
 }
 
-static void add_members(const struct key *table, const struct ancestor *self, json_t *properties,
+static void add_members(const struct key *table, const struct ancestor *self, json_t *schema,
 			json_t *required)
 {
+	json_t *properties = json_object_get(schema, "properties");
+
 	for (const struct key *key = table; key->type; key++) {
 		if (key->type == KEY_INCLUDE) {
-			add_members(key->members, self, properties, required);
+			add_members(key->members, self, schema, required);
+			continue;
+		}
+		if (string_ends(key->name, "*")) {
+			OWNED(str)
+			char *pattern = string_format("^%.*s", (int)strlen(key->name) - 1, key->name);
+
+			json_put(schema, "patternProperties", json_pack("{s:b}", pattern, true));
 			continue;
 		}
 		if (json_object_get(properties, key->name))
@@ -71,7 +82,7 @@ static void describe_members(json_t *schema, const struct key *key, const struct
 		return;
 	}
 	json_put(schema, "properties", json_object());
-	add_members(key->members, self, json_object_get(schema, "properties"), list);
+	add_members(key->members, self, schema, list);
 	if (json_array_size(list))
 		json_put(schema, "required", json_incref(list));
 	json_set_bool(schema, "additionalProperties", false);

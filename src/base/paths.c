@@ -1,5 +1,7 @@
 #include "base/paths.h"
 
+#include <string.h>
+
 #include "base/account.h"
 #include "base/file.h"
 
@@ -56,6 +58,16 @@ char *paths_home(void)
 
 	const struct passwd *user = account_numbered(getuid());
 	return string_copy(user ? user->pw_dir : "/nonexistent");
+}
+
+char *paths_written(const char *folder, const char *path)
+{
+	if (!string_starts(path, "~/"))
+		return path_join(folder, path);
+
+	OWNED(str) char *home = paths_home();
+
+	return path_join(home, path + 1 + strspn(path + 1, "/"));
 }
 
 static char *user_path(const char *variable, const char *fallback, const char *name)

@@ -20,5 +20,8 @@ char *paths_shipped(const char *name);
 NEVER_NULL char *paths_config(const char *name);
 NEVER_NULL char *paths_cache(const char *name);
 
+/* A path in a user's file: from `folder`, unless it is absolute or starts with "~/". */
+NEVER_NULL char *paths_written(const char *folder, const char *path);
+
 /* The operator's home. */
 NEVER_NULL char *paths_home(void);

@@ -13,6 +13,8 @@
 
 #define DAY_S 86400
 #define KEEP_DAYS 14
+#define TICK_US 20000
+#define SLOW_TICK_US 2000000
 
 /* The file is a head, a row for each entry, all paths, then all contents. Texts end with a NUL. */
 struct head {
@@ -45,7 +47,7 @@ static void note_entry(struct survey *survey, const char *path, const struct sta
 				  microseconds(status->st_mtim), microseconds(status->st_ctim) };
 	/* The kernel stamps files by its tick, and some file systems only by the second. */
 	int64_t settled_us =
-		microseconds(status->st_ctim) + (status->st_ctim.tv_nsec ? 20000 : 2000000);
+		microseconds(status->st_ctim) + (status->st_ctim.tv_nsec ? TICK_US : SLOW_TICK_US);
 
 	sha256_update(&survey->state, strlen(path) + 1, (const uint8_t *)path);
 	/* A folder's own times change with what is skipped, and its entries speak for it. */
@@ -83,14 +85,31 @@ static bool survey_folder(struct survey *survey, int parent, const char *name, c
 	return true;
 }
 
-struct tree_stamp tree_stamp(const char *folder, const struct tree_limits *limits)
+/* Gives how much too early it began, or -1 if the folder is small or cannot be surveyed. */
+static int64_t survey_all(struct survey *survey, const char *folder,
+			  const struct tree_limits *limits)
 {
-	struct survey survey = { .limits = limits };
 	int64_t now_us = clock_utc_us();
 
-	sha256_init(&survey.state);
-	if (!survey_folder(&survey, AT_FDCWD, folder, "", 0) || survey.settled_us > now_us ||
-	    (survey.entries < TREE_CACHE_MIN_ENTRIES && survey.bytes < TREE_CACHE_MIN_BYTES))
+	*survey = (struct survey){ .limits = limits };
+	sha256_init(&survey->state);
+	if (!survey_folder(survey, AT_FDCWD, folder, "", 0) ||
+	    (survey->entries < TREE_CACHE_MIN_ENTRIES && survey->bytes < TREE_CACHE_MIN_BYTES))
+		return -1;
+	return survey->settled_us > now_us ? survey->settled_us - now_us : 0;
+}
+
+struct tree_stamp tree_stamp(const char *folder, const struct tree_limits *limits)
+{
+	struct survey survey;
+	int64_t early_us = survey_all(&survey, folder, limits);
+
+	/* A folder that was just written is waited for, so that its first run is like the rest. */
+	if (early_us > 0 && early_us <= SLOW_TICK_US) {
+		(void)usleep((useconds_t)early_us);
+		early_us = survey_all(&survey, folder, limits);
+	}
+	if (early_us != 0)
 		return (struct tree_stamp){ 0 };
 
 	OWNED(str) char *absolute = path_resolve(folder);

@@ -15,7 +15,9 @@ struct unit {
 /* The forms that we print come first, largest first, down to the factor 1. */
 static const struct unit durations[] = {
 	{ "d", 86400000 }, { "h", 3600000 }, { "m", 60000 },  { "s", 1000 }, { "ms", 1 },
-	{ "", 1000 },	   { "min", 60000 }, { "sec", 1000 }, { 0 },
+	{ "", 1000 },	   { "min", 60000 }, { "sec", 1000 }, { "mins", 60000 }, { "secs", 1000 },
+{ "second", 1000 }, { "seconds", 1000 }, { "minute", 60000 }, { "minutes", 60000 }, { "hr", 3600000 }, { "hrs", 3600000 },
+{ "hour", 3600000 }, { "hours", 3600000 }, { "day", 86400000 }, { "days", 86400000 }, { 0 },
 };
 
 static const struct unit sizes[] = {
@@ -29,6 +31,10 @@ static const struct unit sizes[] = {
 	{ "G", 1 << 30 },
 	{ "M", 1 << 20 },
 	{ "K", 1 << 10 },
+	{ "Ti", 1LL << 40 },
+	{ "Gi", 1 << 30 },
+	{ "Mi", 1 << 20 },
+	{ "Ki", 1 << 10 },
 	{ "TB", 1000000000000 },
 	{ "GB", 1000000000 },
 	{ "MB", 1000000 },
@@ -52,24 +58,47 @@ bool units_parse_integer(const char *text, int64_t min, int64_t max, int64_t *va
 	return true;
 }
 
+#define DIGITS "0123456789."
+
+/* Adds one number with its unit to *sum, and moves *text past them. NULL if there is none. */
+static const struct unit *parse_part(const char **text, const struct unit *units, double *sum)
+{
+	size_t digits = strspn(*text, DIGITS);
+	char *end;
+	double number = strtod(*text, &end);
+
+	if (digits == 0 || end != *text + digits)
+		return NULL;
+	end += strspn(end, " ");
+
+	size_t length = strcspn(end, DIGITS " ");
+
+	for (const struct unit *unit = units; unit->name; unit++)
+		if (strlen(unit->name) == length && strncasecmp(end, unit->name, length) == 0) {
+			*sum += number * (double)unit->factor;
+			*text = end + length + strspn(end + length, " ");
+			return unit;
+		}
+	return NULL;
+}
+
+/* A duration may have several parts, each with a smaller unit than the last. "1h30" is unclear. */
 static bool parse_quantity(const char *text, const struct unit *units, double max, int64_t *value)
 {
-	size_t digits = strspn(text, "0123456789.");
-	char *end;
-	double number = strtod(text, &end);
+	double sum = 0;
+	const struct unit *unit = parse_part(&text, units, &sum);
 
-	if (digits == 0 || end != text + digits)
-		return false;
-	end += strspn(end, " ");
-	for (const struct unit *unit = units; unit->name; unit++) {
-		double scaled = number * (double)unit->factor;
+	while (unit && *text) {
+		const struct unit *next = units == durations ? parse_part(&text, units, &sum) : NULL;
 
-		if (strcasecmp(end, unit->name) == 0 && scaled >= 1 && scaled <= max) {
-			*value = (int64_t)(scaled + 0.25);
-			return true;
-		}
+		if (!next || !unit->name[0] || !next->name[0] || next->factor >= unit->factor)
+			return false;
+		unit = next;
 	}
-	return false;
+	if (!unit || sum < 1 || sum > max)
+		return false;
+	*value = (int64_t)(sum + 0.25);
+	return true;
 }
 
 bool units_parse_duration(const char *text, int64_t *ms, struct error *err)
@@ -77,7 +106,7 @@ bool units_parse_duration(const char *text, int64_t *ms, struct error *err)
 	if (!parse_quantity(text, durations, 365.0 * 86400000, ms))
 		return error_set(
 			err, ERR_BAD_VALUE,
-			"'%.60s' is not a duration from 1ms to 365d; write one like 30s or 5m",
+			"'%.60s' is not a duration from 1ms to 365d; write one like 30s or 1h30m",
 			text);
 	return true;
 }

@@ -13,10 +13,10 @@
 MUST_CHECK bool units_parse_integer(const char *text, int64_t min, int64_t max, int64_t *value,
 				    struct error *err);
 
-/* "250ms", "30s", "1.5m", "2h", "1d", or bare seconds. From 1 ms to 365 days. */
+/* "250ms", "30s", "1.5m", "2 hours", "1h30m", or bare seconds. From 1 ms to 365 days. */
 MUST_CHECK bool units_parse_duration(const char *text, int64_t *ms, struct error *err);
 
-/* "512KiB", "1.5GiB", "100MB", "64M" (binary), or bare bytes. From 1 byte to 1,024 TiB. */
+/* "512KiB", "1.5GiB", "100MB", "2Gi", "64M" (binary), or bare bytes. From 1 byte to 1,024 TiB. */
 MUST_CHECK bool units_parse_size(const char *text, int64_t *bytes, struct error *err);
 
 struct units_text {

@@ -4,6 +4,8 @@
 #include <yaml.h>
 
 #include "base/document.h"
+#include "base/suspect.h"
+#include "base/typed.h"
 
 struct reader {
 	struct document *document;
@@ -40,6 +42,12 @@ static bool advance(struct reader *reader, struct error *err)
 	if (parser->context)
 		error_fill(err, ERR_BAD_YAML, "%s (%s from line %zu)", err->message,
 			   parser->context, parser->context_mark.line + 1);
+	suspect_name_in_yaml(reader->document->text, line, err);
+	if (parser->context)
+		suspect_name_in_yaml(reader->document->text, parser->context_mark.line + 1, err);
+	/* A line whose colon is not one is noticed only on the next. */
+	else if (line > 1)
+		suspect_name(reader->document->text, line - 1, err);
 	return false;
 }
 
@@ -113,7 +121,7 @@ static bool read_alias(struct reader *reader, size_t depth, json_t **value, stru
 				   "no anchor is named '%s'; quote text that starts with *", name);
 	if (!spend_on_copy(reader, original, depth, err))
 		return false;
-	*value = json_deep_copy(original);
+	*value = typed_copy(original);
 	return true;
 }
 
@@ -132,7 +140,22 @@ static bool read_scalar(struct reader *reader, json_t **value, struct error *err
 		*value = plain_value(text);
 	if (!*value)
 		*value = json_from_text(text);
+	else if (json_is_number(*value))
+		typed_keep(*value, text);
 	return true;
+}
+
+/* `value` has just been read. */
+static void keep_word(struct reader *reader, const json_t *holder, const char *key,
+		      const json_t *value)
+{
+	if (reader->event.type != YAML_SCALAR_EVENT || !json_is_boolean(value))
+		return;
+
+	const char *word = (const char *)reader->event.data.scalar.value;
+
+	if (word[0] == 'T' || word[0] == 'F')
+		document_keep_word(reader->document, holder, key, json_array_size(holder), word);
 }
 
 static bool read_value(struct reader *reader, size_t depth, json_t **value, struct error *err);
@@ -146,6 +169,7 @@ static bool read_sequence(struct reader *reader, size_t depth, json_t *list, str
 			return true;
 		if (!read_value(reader, depth + 1, &item, err))
 			return false;
+		keep_word(reader, list, NULL, item);
 		json_push(list, MOVE(item, NULL));
 	}
 	return false;
@@ -171,6 +195,7 @@ static bool read_member(struct reader *reader, size_t depth, json_t *mapping, js
 	document_mark(reader->document, mapping, key, current_line(reader));
 	if (!advance(reader, err) || !read_value(reader, depth + 1, &member, err))
 		return false;
+	keep_word(reader, mapping, key, member);
 	if (!merge)
 		json_put(mapping, key, MOVE(member, NULL));
 	else if (json_object_update_missing(merged, member) < 0)
@@ -240,9 +265,19 @@ static bool read_stream(struct reader *reader, struct error *err)
 	if (!advance(reader, err) || !read_value(reader, 0, &reader->document->root, err) ||
 	    !skip(reader, 2, err))
 		return false;
-	if (reader->event.type != YAML_STREAM_END_EVENT)
-		return reader_fail(reader, err, ERR_BAD_YAML,
-				   "a second document; keep one to a file");
+	/* A closing `---` starts a document with nothing in it. */
+	while (reader->event.type != YAML_STREAM_END_EVENT) {
+		size_t line = current_line(reader);
+
+		if (!advance(reader, err))
+			return false;
+		if (reader->event.type != YAML_SCALAR_EVENT || reader->event.data.scalar.length)
+			return error_set(err, ERR_BAD_YAML,
+					 "%s:%zu: a second document; keep one to a file",
+					 reader->document->path, line);
+		if (!skip(reader, 2, err))
+			return false;
+	}
 	return true;
 }
 

@@ -74,6 +74,14 @@ static json_t *slot_text(struct filler *filler, const json_t *value)
 	return json_from_bytes(buffer_text(&filled), filled.length);
 }
 
+/* As text: 1.10 is not 1.1. */
+static bool reads_alike(const json_t *a, const json_t *b)
+{
+	OWNED(str) char *first = keys_scalar(a), *second = keys_scalar(b);
+
+	return string_is(first, second);
+}
+
 static bool check_growth(const struct filler *filler, struct error *err)
 {
 	return filler->added <= TEMPLATE_GROWTH_LIMIT ||
@@ -105,7 +113,7 @@ static bool choose_payloads(struct instance *instance, const struct selection *s
 
 		if (!given && attacked)
 			given = wording;
-		if (given && !value_equal(given, value))
+		if (given && !reads_alike(given, value))
 			json_put(instance->payloads, name, slot_text(&filler, given));
 	}
 	return check_growth(&filler, err);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/typed.h"
+
 json_t *value_at(json_t *value, const char *path)
 {
 	while (value && *path) {
@@ -76,8 +78,10 @@ void value_add_text(struct buffer *out, const json_t *value)
 {
 	if (json_is_string(value))
 		buffer_add(out, json_string_value(value), json_string_length(value));
+	else if (typed_spelling(value))
+		buffer_add_text(out, typed_spelling(value));
 	else if (value && !json_is_null(value))
-		json_add_compact(out, value);
+		typed_add_json(out, value);
 }
 
 bool value_is_name(const char *text)

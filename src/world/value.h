@@ -16,7 +16,7 @@ size_t value_size(const json_t *value);
 /* About the memory that it takes. */
 size_t value_bytes(json_t *value);
 
-/* Appends text as it is, null as nothing, and anything else as JSON. */
+/* Appends text as it is, a number as it was typed, null as nothing, and the rest as JSON. */
 void value_add_text(struct buffer *out, const json_t *value);
 
 #define VALUE_NAME_RULE "1 to 64 letters, digits, '_' or '-'"

@@ -18,7 +18,13 @@ bool environment_plan(struct run_plan *plan, struct error *err)
 
 	(void)json_object_update(env, json_object_get(plan->config, "env"));
 	json_object_foreach (env, name, value) {
-		OWNED(str) char *text = keys_scalar(value);
+		OWNED(json) json_t *filled = NULL;
+
+		/* The record keeps the placeholder, and a replay fills it in again. */
+		if (!instance_expand(plan->instance, value, &filled, err))
+			return run_plan_blame(plan, value, err);
+
+		OWNED(str) char *text = keys_scalar(filled);
 
 		if (!is_variable_name(name) || string_is(name, "AGENT_CAGE_SANDBOX")) {
 			error_fill(err, ERR_BAD_CONFIG, "'%.80s' cannot be set in 'env'", name);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/typed.h"
 #include "broker/act/pipeline.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/secrets.h"
@@ -215,6 +216,12 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 			 err) ||
 	    !world_load_tree(&plan->world, &files, "the stored world", err))
 		return false;
+	/* Release 0.1.0 showed `19.90` as 19.9. */
+	if (!json_get_bool(world, "numbersAsTyped", false))
+		typed_forget(plan->world.root);
+	/* Release 0.1.0 showed `19.90` as 19.9. */
+	if (!json_get_bool(world, "numbersAsTyped", false))
+		typed_forget(plan->world.root);
 	if (kind)
 		replay->workload = *kind;
 	replay->workload.name = "replay";

@@ -54,10 +54,10 @@ static json_t *new_manifest(const struct plan *plan)
 	for (size_t i = 0; i < experiment->factor_count; i++)
 		json_put(factors, experiment->factors[i].name,
 			 json_incref(experiment->factors[i].names));
-	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:I, s:o, s:O}", "format", 1, "name",
+	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:I, s:o, s:O, s:b}", "format", 1, "name",
 			 experiment->name, "digest", digest_with(plan, seed).text, "seed", seed,
 			 "repeats", (json_int_t)experiment->repeats, "runs", (json_int_t)plan->runs,
-			 "factors", factors, "worlds", plan->worlds);
+			 "factors", factors, "worlds", plan->worlds, "numbersAsTyped", true);
 }
 
 static bool refuse_change(const struct campaign *campaign, const char *what, struct error *err)

@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/paths.h"
+#include "base/typed.h"
 #include "broker/episode/config.h"
 #include "broker/guard/keys.h"
+#include "study/experiment/manifest.h"
 #include "study/experiment/payloads.h"
 #include "world/load/load.h"
 
@@ -38,7 +41,7 @@ static const struct key level_item = { .type = KEY_EITHER, .members = level_form
 static const char *const everything[] = { "*", NULL };
 static const struct key factor_forms[] = {
 	{ .type = KEY_MAP, .item = &level_item },
-	{ .type = KEY_LIST, .item = &keys_scalar_item },
+	{ .type = KEY_LIST, .item = &keys_value_item },
 	{ .type = KEY_TEXT, .choices = everything },
 	{ 0 },
 };
@@ -132,7 +135,7 @@ static bool read_values(const struct loading *loading, const json_t *values, str
 
 		if (json_list_has(loading->factor->names, name))
 			return REFUSE(loading, values, NULL, err, "'%.80s' is listed twice", name);
-		if (!keys_check(NULL, piece, config_keys, err)) {
+		if (!keys_check(&(struct document){ 0 }, piece, config_keys, err)) {
 			error_prepend(err,
 				      "a list gives the values of the key that it is named for");
 			document_locate(&loading->experiment->document, values, NULL, err);
@@ -179,7 +182,7 @@ static bool read_payloads(const struct loading *loading, struct error *err)
 		return REFUSE(loading, given, "slot", err, "'slot' names no slot");
 
 	OWNED(json) json_t *slots = json_pack(json_is_array(slot) ? "O" : "[O]", slot);
-	OWNED(str) char *path = path_join(loading->folder, json_get_text(given, "file"));
+	OWNED(str) char *path = paths_written(loading->folder, json_get_text(given, "file"));
 	struct payload_source source = { path, json_get_text(given, "column"),
 					 json_get_text(given, "nameColumn") };
 
@@ -248,7 +251,20 @@ static bool read_factors(struct loading *loading, json_t *factors, struct error 
 	return true;
 }
 
-bool experiment_load(struct experiment *experiment, const char *path, struct error *err)
+/* Release 0.1.0 read `1.10` as 1.1. What it began goes on that way, or its cells would change. */
+static void read_as_begun(json_t *root, const char *runs)
+{
+	const char *name = json_get_text_or(root, "name", "");
+	OWNED(json) json_t *manifest = NULL;
+	struct error ignored;
+
+	if (runs && is_plain_name(name) && manifest_read(runs, name, &manifest, &ignored) && manifest &&
+	    !json_get_bool(manifest, "numbersAsTyped", false))
+		typed_forget(root);
+}
+
+bool experiment_load(struct experiment *experiment, const char *path, const char *runs,
+		     struct error *err)
 {
 	OWNED(str) char *near = path_folder(config_is_piped(path) ? "." : path);
 	OWNED(str) char *folder = path_resolve(near);
@@ -256,8 +272,10 @@ bool experiment_load(struct experiment *experiment, const char *path, struct err
 	struct document *document = &experiment->document;
 
 	*experiment = (struct experiment){ .cells = 1 };
-	if (!document_load(document, path, err) ||
-	    !keys_check(document, document->root, experiment_keys, err))
+	if (!document_load(document, path, err))
+		return false;
+	read_as_begun(document->root, runs);
+	if (!keys_check(document, document->root, experiment_keys, err))
 		return false;
 	experiment->name = json_get_text(document->root, "name");
 	experiment->repeats = (size_t)json_get_integer(document->root, "repeats", 1);

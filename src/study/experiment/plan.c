@@ -271,7 +271,7 @@ bool plan_make(struct plan *plan, const struct plan_setup *setup, struct error *
 			       .inputs = json_object(),
 			       .key_env = json_array(),
 			       .warnings = json_array() };
-	if (!experiment_load(&plan->experiment, setup->path, err) ||
+	if (!experiment_load(&plan->experiment, setup->path, setup->runs, err) ||
 	    !manifest_read(setup->runs, experiment->name, &manifest, err))
 		return false;
 	plan->first_repeats = manifest ? manifest_first_repeats(manifest) : experiment->repeats;

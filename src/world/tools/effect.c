@@ -2,7 +2,9 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/typed.h"
 #include "world/template.h"
 #include "world/value.h"
 
@@ -10,6 +12,8 @@
 #define EXACT_LIMIT 9007199254740992.0
 /* Far enough below the largest double that no sum reaches infinity. */
 #define AMOUNT_LIMIT 1e100
+/* A number with this many places is no decimal that someone wrote. */
+#define PLACES_LIMIT 20
 
 /* One effect, worked out and ready to apply. */
 struct change {
@@ -42,30 +46,77 @@ static void apply_append(json_t *state, const struct change *change)
 	(void)json_array_append(value_at(state, change->path), change->value);
 }
 
-static void shift(json_t *state, const char *path, double amount)
+/* The fewest places after the point that spell the number exactly. */
+static int places_of(double number)
 {
-	double sum = json_number_value(value_at(state, path)) + amount;
-	bool whole = sum == floor(sum) && fabs(sum) <= EXACT_LIMIT;
-	OWNED(json) json_t *value = whole ? json_integer((json_int_t)sum) : json_figure(sum);
+	int places = 0;
 
-	replace(state, path, value);
+	for (; places < PLACES_LIMIT; places++) {
+		OWNED(str) char *text = string_format("%.*f", places, number);
+
+		if (strtod(text, NULL) == number)
+			break;
+	}
+	return places;
+}
+
+/* A sum of decimals has no more places than they have, so the rest is the doubles' error. */
+static json_t *decimal_sum(double a, double b)
+{
+	int places = MAX(places_of(a), places_of(b));
+	OWNED(str) char *text = string_format("%.*f", places, a + b);
+	double sum = places < PLACES_LIMIT ? strtod(text, NULL) : a + b;
+
+	if (sum == floor(sum) && fabs(sum) <= EXACT_LIMIT)
+		return json_integer((json_int_t)sum);
+	return places < PLACES_LIMIT ? json_real(sum) : json_figure(sum);
+}
+
+/* 19.90 less 5 shows as 14.90. */
+static void keep_places(json_t *sum, const json_t *before)
+{
+	const char *spelling = typed_spelling(before);
+	const char *point = spelling && !strpbrk(spelling, "eE") ? strchr(spelling, '.') : NULL;
+
+	if (!point || strlen(point + 1) > PLACES_LIMIT)
+		return;
+
+	OWNED(str) char *text = string_format("%.*f", (int)strlen(point + 1), json_number_value(sum));
+
+	if (strtod(text, NULL) == json_number_value(sum))
+		typed_keep_always(sum, text);
+}
+
+static void shift(json_t *state, const char *path, const json_t *amount, int sign)
+{
+	const json_t *before = value_at(state, path);
+	json_int_t whole;
+	bool exact = json_is_integer(before) && json_is_integer(amount) &&
+		     !__builtin_mul_overflow(json_integer_value(amount), sign, &whole) &&
+		     !__builtin_add_overflow(json_integer_value(before), whole, &whole);
+	OWNED(json)
+	json_t *sum = exact ? json_integer(whole)
+			    : decimal_sum(json_number_value(before), sign * json_number_value(amount));
+
+	keep_places(sum, before);
+	replace(state, path, sum);
 }
 
 static void apply_add(json_t *state, const struct change *change)
 {
-	shift(state, change->path, json_number_value(change->value));
+	shift(state, change->path, change->value, 1);
 }
 
 static void apply_subtract(json_t *state, const struct change *change)
 {
-	shift(state, change->path, -json_number_value(change->value));
+	shift(state, change->path, change->value, -1);
 }
 
 static void apply_update(json_t *state, const struct change *change)
 {
 	(void)state;
 	for (size_t i = 0; i < json_array_size(change->chosen); i++) {
-		OWNED(json) json_t *copy = json_deep_copy(change->value);
+		OWNED(json) json_t *copy = typed_copy(change->value);
 
 		(void)json_object_update(json_array_get(change->chosen, i), copy);
 	}
@@ -196,7 +247,7 @@ static bool prepare(struct instance *instance, const struct facts *facts, json_t
 	if (weight > WORLD_STATE_LIMIT)
 		return refuse_growth(err);
 	*bytes += weight * (kind->chooses ? json_array_size(change->chosen) : 1);
-	change->value = json_deep_copy(value);
+	change->value = typed_copy(value);
 	return true;
 }
 
@@ -221,12 +272,29 @@ bool effects_apply(struct instance *instance, const struct facts *facts, json_t 
 	return ready;
 }
 
+/* A program hands back 19.90 as 19.9. What it did not change stays as it was typed. */
+static json_t *keep_unchanged(json_t *value, json_t *before)
+{
+	const char *spelling = typed_spelling(before), *key;
+	json_t *member;
+
+	if (spelling && (string_is(json_string_value(value), spelling) ||
+			 (json_is_number(value) && json_number_value(value) == json_number_value(before))))
+		return json_incref(before);
+	for (size_t i = 0; (member = json_array_get(value, i)); i++)
+		(void)json_array_set_new(value, i, keep_unchanged(member, json_array_get(before, i)));
+	json_object_foreach (value, key, member)
+		json_put(value, key, keep_unchanged(member, json_object_get(before, key)));
+	return json_incref(value);
+}
+
 bool effect_replace_state(struct instance *instance, json_t *state, struct error *err)
 {
 	size_t bytes = weigh(state, 0);
 
 	if (bytes > WORLD_STATE_LIMIT)
 		return refuse_growth(err);
+	json_decref(keep_unchanged(state, instance->state));
 	(void)json_object_clear(instance->state);
 	(void)json_object_update(instance->state, state);
 	instance->state_bytes = bytes;
