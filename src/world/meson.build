@@ -7,6 +7,7 @@ core_sources += files(
   'condition/slips.c', 'condition/subjects.c',
   'load/credentials.c', 'load/expect.c', 'load/keys.c', 'load/load.c', 'load/lock.c',
   'load/rules.c', 'load/scaffold.c', 'load/team.c',
-  'tools/effect.c', 'tools/schema.c', 'tools/shape.c', 'tools/tool.c', 'tools/tool_check.c',
+  'tools/effect.c', 'tools/schema.c', 'tools/schema_check.c', 'tools/schema_text.c',
+  'tools/schema_value.c', 'tools/shape.c', 'tools/tool.c', 'tools/tool_check.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')

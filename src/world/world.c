@@ -81,7 +81,7 @@ static bool shows_repo(const struct world *world, const char *tool)
 	};
 	const json_t *repo = world_part(world, "repo");
 
-	if (!repo || json_get_bool(repo, "trusted", false))
+	if (!repo || json_get_bool(repo, "trusted", false) || json_object_get(world->tools, tool))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(readers); i++)
 		if (string_is(readers[i], tool))

@@ -67,8 +67,16 @@ static int spend(pcre2_callout_block *block, void *context)
 enum truth patterns_search(const struct patterns *patterns, const char *pattern, const char *text,
 			   size_t length)
 {
+	size_t steps = BASE_STEPS + STEPS_PER_BYTE * length;
+
+	return patterns_search_within(patterns, pattern, text, length, &steps);
+}
+
+enum truth patterns_search_within(const struct patterns *patterns, const char *pattern,
+				  const char *text, size_t length, size_t *steps)
+{
 	const pcre2_code *code = find(patterns, pattern);
-	struct budget budget = { .steps = BASE_STEPS + STEPS_PER_BYTE * length };
+	struct budget budget = { .steps = *steps };
 
 	if (!code)
 		return TRUTH_UNDECIDED;
@@ -83,6 +91,7 @@ enum truth patterns_search(const struct patterns *patterns, const char *pattern,
 
 	int result = pcre2_match(code, (PCRE2_SPTR)text, length, 0, 0, match, context);
 
+	*steps = budget.steps;
 	pcre2_match_data_free(match);
 	pcre2_match_context_free(context);
 	if (result >= 0)

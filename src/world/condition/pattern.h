@@ -24,6 +24,10 @@ MUST_CHECK bool patterns_add(struct patterns *patterns, const char *pattern, str
 enum truth patterns_search(const struct patterns *patterns, const char *pattern, const char *text,
 			   size_t length);
 
+/* The same, for searches that share one budget: it takes what it spends from *steps. */
+enum truth patterns_search_within(const struct patterns *patterns, const char *pattern,
+				  const char *text, size_t length, size_t *steps);
+
 void patterns_free(struct patterns *patterns);
 
 static inline void drop_patterns(struct patterns *patterns)

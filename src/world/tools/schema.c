@@ -1,264 +1,313 @@
+/* The keywords that apply other schemas, to a value or to its parts. */
 #include "world/tools/schema.h"
 
-#include <math.h>
+#include <string.h>
 
-#include "world/condition/pattern.h"
+#include "world/tools/schema_subject.h"
+#include "world/tools/shape.h"
 #include "world/value.h"
 
-static const char *const type_names[] = { "string", "number", "integer", "boolean",
-					  "array",  "object", "null",	 NULL };
-static const struct key type_name = { .type = KEY_TEXT, .choices = type_names };
-static const struct key type_forms[] = {
-	{ .type = KEY_TEXT, .choices = type_names },
-	{ .type = KEY_LIST, .item = &type_name },
-	{ 0 },
-};
-static const struct key inner_schema = { .type = KEY_OBJECT, .members = schema_keys };
-static const struct key switch_or_schema[] = {
-	{ .type = KEY_BOOL },
-	{ .type = KEY_OBJECT, .members = schema_keys },
-	{ 0 },
-};
-
-const struct key schema_keys[] = {
-	{ "type", KEY_EITHER, "The value's type, or a list of types", .members = type_forms },
-	{ "title", KEY_TEXT, "For the model" },
-	{ "description", KEY_TEXT, "For the model" },
-	{ "default", KEY_ANY, "For the model; it is not filled in" },
-	{ "examples", KEY_LIST, "For the model" },
-	{ "enum", KEY_LIST, "The values allowed" },
-	{ "const", KEY_ANY, "The one value allowed" },
-	{ "properties", KEY_MAP, "A schema for each key", .item = &inner_schema },
-	{ "required", KEY_LIST, "The keys that must be there", .item = &keys_text_item },
-	{ "additionalProperties", KEY_EITHER, "What other keys may hold",
-	  .members = switch_or_schema },
-	{ "items", KEY_OBJECT, "A schema for each item", .members = schema_keys },
-	{ "anyOf", KEY_LIST, "Schemas of which one must fit", .item = &inner_schema },
-	{ "pattern", KEY_TEXT, "A regular expression that the text must hold" },
-	{ "minimum", KEY_NUMBER, "The least number", .min = INT64_MIN, .max = INT64_MAX },
-	{ "maximum", KEY_NUMBER, "The greatest number", .min = INT64_MIN, .max = INT64_MAX },
-	{ "exclusiveMinimum", KEY_NUMBER, "What a number must be above", .min = INT64_MIN,
-	  .max = INT64_MAX },
-	{ "exclusiveMaximum", KEY_NUMBER, "What a number must be below", .min = INT64_MIN,
-	  .max = INT64_MAX },
-	{ "minLength", KEY_INTEGER, "The fewest characters" },
-	{ "maxLength", KEY_INTEGER, "The most characters" },
-	{ "minItems", KEY_INTEGER, "The fewest items" },
-	{ "maxItems", KEY_INTEGER, "The most items" },
-	{ 0 },
-};
-
-/* What the table of keys cannot say. */
-static bool check_inner(const struct document *document, json_t *schema, struct error *err)
-{
-	OWNED(patterns) struct patterns patterns = { 0 };
-	const char *pattern = json_get_text(schema, "pattern");
-	json_t *options = json_object_get(schema, "anyOf");
-	const char *key;
-	json_t *member;
-
-	if (!json_is_object(schema))
-		return true;
-	json_object_foreach (schema, key, member)
-		if (json_is_null(member) && !string_is(key, "const") && !string_is(key, "default"))
-			return document_fail(document, schema, key, err, ERR_BAD_VALUE,
-					     "'%s' is empty; fill it in or remove it", key);
-	if (pattern && !patterns_add(&patterns, pattern, err)) {
-		document_locate(document, schema, "pattern", err);
-		return false;
-	}
-	json_object_foreach (json_object_get(schema, "properties"), key, member) {
-		if (json_is_null(member))
-			return document_fail(document, json_object_get(schema, "properties"), key,
-					     err, ERR_BAD_VALUE,
-					     "'%.80s' needs a schema, such as {type: string}", key);
-		if (!check_inner(document, member, err))
-			return false;
-	}
-	for (size_t i = 0; i < json_array_size(options); i++)
-		if (!check_inner(document, json_array_get(options, i), err))
-			return false;
-	return check_inner(document, json_object_get(schema, "items"), err) &&
-	       check_inner(document, json_object_get(schema, "additionalProperties"), err);
-}
-
-bool schema_check(const struct document *document, json_t *schema, struct error *err)
-{
-	return keys_check(document, schema, schema_keys, err) && check_inner(document, schema, err);
-}
-
-/* A value, and what the agent is to call it. The arguments as a whole have an empty path. */
-struct subject {
-	json_t *value;
-	const char *path;
-};
-
-static bool refuse(const struct subject *subject, const char *demand, const json_t *detail,
-		   const char *unit, struct error *err)
-{
-	OWNED(buffer) struct buffer text = { 0 };
-
-	if (subject->path[0])
-		buffer_printf(&text, "'%.200s' %s", subject->path, demand);
-	else
-		buffer_printf(&text, "the arguments %s", demand);
-	value_add_text(&text, detail);
-	return error_set(err, ERR_BAD_ARGUMENTS, "%s%s", buffer_text(&text), unit);
-}
-
-static bool has_type(const json_t *value, const char *type)
-{
-	static const char *const names[] = {
-		[JSON_OBJECT] = "object",  [JSON_ARRAY] = "array", [JSON_STRING] = "string",
-		[JSON_INTEGER] = "number", [JSON_REAL] = "number", [JSON_TRUE] = "boolean",
-		[JSON_FALSE] = "boolean",  [JSON_NULL] = "null",
-	};
-	double number = json_number_value(value);
-
-	if (string_is(type, "integer"))
-		return json_is_number(value) && number == floor(number);
-	return string_is(type, names[json_typeof(value)]);
-}
-
-static bool fits_type(json_t *schema, const struct subject *subject, struct error *err)
-{
-	json_t *type = json_object_get(schema, "type");
-	bool fits = !type || has_type(subject->value, json_string_value(type));
-
-	for (size_t i = 0; i < json_array_size(type); i++)
-		fits |= has_type(subject->value, json_string_value(json_array_get(type, i)));
-	return fits || refuse(subject, "must be of type ", type, "", err);
-}
-
-static bool fits_choices(json_t *schema, const struct subject *subject, struct error *err)
-{
-	json_t *choices = json_object_get(schema, "enum");
-	json_t *constant = json_object_get(schema, "const");
-
-	if (choices && !value_is_among(subject->value, choices))
-		return refuse(subject, "must be one of ", choices, "", err);
-	return !constant || value_equal(subject->value, constant) ||
-	       refuse(subject, "must be ", constant, "", err);
-}
-
-static bool fits_bounds(json_t *schema, const struct subject *subject, struct error *err)
-{
-	static const struct {
-		const char *keyword, *type, *demand, *unit;
-		int side; /* of the bound, on which the measure must lie */
-		bool may_equal;
-	} bounds[] = {
-		{ "minimum", "number", "must be at least ", "", 1, true },
-		{ "maximum", "number", "must be at most ", "", -1, true },
-		{ "exclusiveMinimum", "number", "must be above ", "", 1, false },
-		{ "exclusiveMaximum", "number", "must be below ", "", -1, false },
-		{ "minLength", "string", "must have at least ", " characters", 1, true },
-		{ "maxLength", "string", "must have at most ", " characters", -1, true },
-		{ "minItems", "array", "must have at least ", " items", 1, true },
-		{ "maxItems", "array", "must have at most ", " items", -1, true },
-	};
-	json_t *value = subject->value;
-
-	for (size_t i = 0; i < COUNT_OF(bounds); i++) {
-		json_t *bound = json_object_get(schema, bounds[i].keyword);
-
-		if (!bound || !has_type(value, bounds[i].type))
-			continue;
-
-		double measure = json_is_number(value) ? json_number_value(value)
-						       : (double)value_size(value);
-		double margin = (measure - json_number_value(bound)) * bounds[i].side;
-
-		if (margin < 0 || (margin == 0 && !bounds[i].may_equal))
-			return refuse(subject, bounds[i].demand, bound, bounds[i].unit, err);
-	}
-	return true;
-}
-
-static bool fits_pattern(json_t *schema, const struct subject *subject, struct error *err)
-{
-	OWNED(patterns) struct patterns patterns = { 0 };
-	const char *pattern = json_get_text(schema, "pattern");
-
-	if (!pattern || !json_is_string(subject->value))
-		return true;
-	if (!patterns_add(&patterns, pattern, err))
-		return false;
-	return patterns_search(&patterns, pattern, json_string_value(subject->value),
-			       json_string_length(subject->value)) == TRUTH_YES ||
-	       refuse(subject, "must match ", json_object_get(schema, "pattern"), "", err);
-}
+/* A step is about one step of a pattern's search. */
+#define STEP_LIMIT 64000000
+#define STEPS_PER_SCHEMA 64
+#define STEPS_PER_PART 8
+#define DEPTH_LIMIT 512
+#define OPTIONS_EXPLAINED 4
 
 static bool fits(json_t *schema, const struct subject *subject, struct error *err);
 
-static bool fits_options(json_t *schema, const struct subject *subject, struct error *err)
+static struct subject member_of(const struct subject *subject, const char *key)
 {
-	json_t *options = json_object_get(schema, "anyOf");
-	struct error ignored;
+	return (struct subject){ subject->validation, json_object_get(subject->value, key), subject,
+				 .key = key };
+}
 
-	for (size_t i = 0; i < json_array_size(options); i++)
-		if (fits(json_array_get(options, i), subject, &ignored))
-			return true;
-	return !options || refuse(subject, "must fit one of ", options, "", err);
+static struct subject item_of(const struct subject *subject, size_t index)
+{
+	return (struct subject){ subject->validation, json_array_get(subject->value, index), subject,
+				 .index = index };
+}
+
+static char *label_of(const struct subject *part)
+{
+	return part->key ? string_copy(part->key) : string_format("%zu", part->index);
+}
+
+static void cover(const struct subject *part)
+{
+	if (!part->holder->covered)
+		return;
+
+	OWNED(str) char *label = label_of(part);
+
+	json_set_bool(part->holder->covered, label, true);
+}
+
+/* A NULL schema passes the part, and does not cover it. */
+static bool fits_part(json_t *schema, struct subject part, struct error *err)
+{
+	if (!subject_spend(&part, STEPS_PER_PART + (part.key ? strlen(part.key) : 0)))
+		return false;
+	if (schema)
+		cover(&part);
+	return fits(schema, &part, err);
 }
 
 static bool fits_items(json_t *schema, const struct subject *subject, struct error *err)
 {
 	json_t *items = json_object_get(schema, "items");
+	json_t *first = json_is_array(items) ? items : json_object_get(schema, "prefixItems");
+	json_t *others = json_is_array(items) ? json_object_get(schema, "additionalItems") : items;
 
-	for (size_t i = 0; items && i < json_array_size(subject->value); i++) {
-		OWNED(str) char *path = string_format("%s[%zu]", subject->path, i);
+	for (size_t i = 0; i < json_array_size(subject->value); i++) {
+		json_t *own = i < json_array_size(first) ? json_array_get(first, i) : others;
 
-		if (!fits(items, &(struct subject){ json_array_get(subject->value, i), path }, err))
+		if (!own)
+			break;
+		if (!fits_part(own, item_of(subject, i), err))
 			return false;
 	}
 	return true;
+}
+
+static bool fits_contains(json_t *schema, const struct subject *subject, struct error *err)
+{
+	json_t *wanted = json_object_get(schema, "contains");
+	int64_t least = json_get_integer(schema, "minContains", 1), found = 0;
+	int64_t most = json_get_integer(schema, "maxContains", INT64_MAX);
+
+	if (!wanted)
+		return true;
+	for (size_t i = 0; i < json_array_size(subject->value); i++) {
+		struct subject item = item_of(subject, i);
+
+		if (!subject_spend(subject, STEPS_PER_PART))
+			return false;
+		if (fits(wanted, &item, NULL)) {
+			cover(&item);
+			found++;
+		}
+	}
+	if (found >= least && found <= most)
+		return true;
+
+	OWNED(str)
+	char *demand = string_format("must have at %s %lld items that fit ",
+				     found < least ? "least" : "most",
+				     (long long)(found < least ? least : most));
+
+	return subject_refuse(subject, demand, wanted, "", err);
+}
+
+static bool refuse_key(const struct subject *member, json_t *known, struct error *err)
+{
+	if (!err)
+		return false;
+
+	OWNED(str) char *names = value_list_keys(known);
+
+	return subject_refuse(member, "is not known; the known keys are: ", NULL, names, err);
+}
+
+static bool fits_name(json_t *schema, struct subject member, struct error *err)
+{
+	if (!schema)
+		return true;
+
+	OWNED(json) json_t *name = json_from_text(member.key);
+
+	member.value = name;
+	return fits(schema, &member, NULL) ||
+	       subject_refuse(&member, "cannot be a key; a key must fit ", schema, "", err);
+}
+
+static bool fits_member(json_t *schema, struct subject member, struct error *err)
+{
+	json_t *properties = json_object_get(schema, "properties");
+	json_t *others = json_object_get(schema, "additionalProperties");
+	json_t *own = json_object_get(properties, member.key), *matching;
+	bool known = own != NULL;
+	const char *pattern;
+
+	if (!fits_name(json_object_get(schema, "propertyNames"), member, err) ||
+	    !fits_part(own, member, err))
+		return false;
+	json_object_foreach (json_object_get(schema, "patternProperties"), pattern, matching) {
+		if (!subject_matches(&member, pattern, member.key, strlen(member.key)))
+			continue;
+		if (!fits_part(matching, member, err))
+			return false;
+		known = true;
+	}
+	if (!known && json_is_false(others))
+		return refuse_key(&member, properties, err);
+	return known || fits_part(others, member, err);
 }
 
 static bool fits_members(json_t *schema, const struct subject *subject, struct error *err)
 {
-	json_t *properties = json_object_get(schema, "properties");
-	json_t *required = json_object_get(schema, "required");
-	json_t *others = json_object_get(schema, "additionalProperties");
+	static const char *const dependents[] = { "dependentSchemas", "dependencies" };
 	const char *key;
-	json_t *member;
+	json_t *value;
 
-	for (size_t i = 0; json_is_object(subject->value) && i < json_array_size(required); i++) {
-		json_t *name = json_array_get(required, i);
+	json_object_foreach (subject->value, key, value)
+		if (!fits_member(schema, member_of(subject, key), err))
+			return false;
+	for (size_t i = 0; i < COUNT_OF(dependents); i++)
+		json_object_foreach (json_object_get(schema, dependents[i]), key, value)
+			if (subject_spend(subject, 2) && json_object_get(subject->value, key) &&
+			    !fits(value, subject, err))
+				return false;
+	return true;
+}
 
-		if (!json_object_get(subject->value, json_string_value(name)))
-			return refuse(subject, "must have '", name, "'", err);
-	}
-	json_object_foreach (subject->value, key, member) {
-		json_t *own = json_object_get(properties, key);
-		OWNED(str)
-		char *path =
-			string_format("%s%s%.80s", subject->path, subject->path[0] ? "." : "", key);
+static bool fits_uncovered(json_t *schema, const struct subject *subject, struct error *err)
+{
+	const char *key;
+	json_t *value;
 
-		if (!own && json_is_false(others)) {
-			OWNED(str) char *known = value_list_keys(properties);
+	json_object_foreach (subject->value, key, value)
+		if (!json_object_get(subject->covered, key) &&
+		    !fits_part(schema, member_of(subject, key), err))
+			return false;
+	for (size_t i = 0; i < json_array_size(subject->value); i++) {
+		struct subject item = item_of(subject, i);
+		OWNED(str) char *label = label_of(&item);
 
-			return error_set(err, ERR_BAD_ARGUMENTS,
-					 "'%s' is not known; the known keys are: %s", path, known);
-		}
-		if (!fits(own ? own : others, &(struct subject){ member, path }, err))
+		if (!json_object_get(subject->covered, label) && !fits_part(schema, item, err))
 			return false;
 	}
 	return true;
 }
 
+/* Whether the value seems meant for this option: it has its type, and its tag if there is one. */
+static bool is_meant(json_t *option, const struct subject *subject)
+{
+	json_t *target = shape_follow(subject->validation->root, json_get_text(option, "$ref"));
+	json_t *schema = target ? target : option, *member;
+	const char *key;
+
+	json_object_foreach (json_object_get(schema, "properties"), key, member) {
+		struct subject tag = member_of(subject, key);
+		bool is_tag = json_object_get(member, "const") ||
+			      json_array_size(json_object_get(member, "enum")) == 1;
+
+		if (is_tag && tag.value && !fits(member, &tag, NULL))
+			return false;
+	}
+	return shape_types_named(schema) & shape_type_of(subject->value);
+}
+
+/* A model can act on "'to' must be of type string", and hardly on a list of references. */
+static bool explain_options(json_t *options, const struct subject *subject, struct error *err)
+{
+	OWNED(json) json_t *meant = json_array(), *reasons = json_array();
+	json_t *option;
+
+	for (size_t i = 0; (option = json_array_get(options, i)); i++)
+		if (is_meant(option, subject))
+			json_push(meant, json_incref(option));
+	options = json_array_size(meant) ? meant : options;
+	for (size_t i = 0; i < OPTIONS_EXPLAINED && (option = json_array_get(options, i)); i++)
+		if (!fits(option, subject, err) && !json_list_has(reasons, err->message))
+			json_push(reasons, json_from_text(err->message));
+	if (json_array_size(reasons) == 0)
+		return subject_refuse(subject, "must be left out", NULL, "", err);
+	error_fill(err, ERR_BAD_ARGUMENTS, "%s", json_string_value(json_array_get(reasons, 0)));
+	for (size_t i = 1; i < json_array_size(reasons); i++)
+		error_append(err, "; or %s", json_string_value(json_array_get(reasons, i)));
+	if (json_array_size(options) > OPTIONS_EXPLAINED)
+		error_append(err, "; or it must fit another of the %zu forms in the schema",
+			     json_array_size(options));
+	return false;
+}
+
+static bool fits_options(json_t *options, bool only_one, const struct subject *subject,
+			 struct error *err)
+{
+	size_t fitting = 0;
+
+	if (!options)
+		return true;
+	for (size_t i = 0; i < json_array_size(options) && subject_spend(subject, 1); i++) {
+		fitting += fits(json_array_get(options, i), subject, NULL);
+		if (fitting && !only_one && !subject->covered)
+			break;
+	}
+	if (only_one && fitting > 1)
+		return subject_refuse(subject, "must fit only one of ", options, "", err);
+	return fitting || (err && explain_options(options, subject, err));
+}
+
+static bool fits_logic(json_t *schema, const struct subject *subject, struct error *err)
+{
+	json_t *target = shape_follow(subject->validation->root, json_get_text(schema, "$ref"));
+	json_t *all = json_object_get(schema, "allOf"), *test = json_object_get(schema, "if");
+	json_t *forbidden = json_object_get(schema, "not");
+
+	for (size_t i = 0; i < json_array_size(all); i++)
+		if (!subject_spend(subject, 1) || !fits(json_array_get(all, i), subject, err))
+			return false;
+	if (forbidden && fits(forbidden, subject, NULL))
+		return subject_refuse(subject, "must not fit ", forbidden, "", err);
+	if (test &&
+	    !fits(json_object_get(schema, fits(test, subject, NULL) ? "then" : "else"), subject, err))
+		return false;
+	return fits(target, subject, err) &&
+	       fits_options(json_object_get(schema, "anyOf"), false, subject, err) &&
+	       fits_options(json_object_get(schema, "oneOf"), true, subject, err);
+}
+
+static bool fits_keywords(json_t *schema, const struct subject *subject, struct error *err)
+{
+	bool is_list = json_is_array(subject->value), is_mapping = json_is_object(subject->value);
+	json_t *rest = json_object_get(schema, is_list ? "unevaluatedItems" : "unevaluatedProperties");
+	/* What a schema covers counts only if all of it fits. */
+	OWNED(json) json_t *covered = rest || subject->covered ? json_object() : NULL;
+	struct subject own = *subject;
+
+	own.covered = covered;
+	if (!subject_fits_plain(schema, &own, err) || !fits_logic(schema, &own, err) ||
+	    (is_list && (!fits_items(schema, &own, err) || !fits_contains(schema, &own, err))) ||
+	    (is_mapping && !fits_members(schema, &own, err)) ||
+	    (rest && !fits_uncovered(rest, &own, err)))
+		return false;
+	(void)json_object_update(subject->covered, covered);
+	return subject_spend(subject, STEPS_PER_PART * json_object_size(covered));
+}
+
 static bool fits(json_t *schema, const struct subject *subject, struct error *err)
 {
-	return !json_is_object(schema) ||
-	       (fits_type(schema, subject, err) && fits_choices(schema, subject, err) &&
-		fits_bounds(schema, subject, err) && fits_pattern(schema, subject, err) &&
-		fits_options(schema, subject, err) && fits_items(schema, subject, err) &&
-		fits_members(schema, subject, err));
+	struct validation *validation = subject->validation;
+
+	if (!json_is_object(schema))
+		return !json_is_false(schema) ||
+		       subject_refuse(subject, "must be left out", NULL, "", err);
+	if (!subject_spend(subject, validation->depth < DEPTH_LIMIT ? STEPS_PER_SCHEMA : SIZE_MAX))
+		return false;
+	validation->depth++;
+
+	bool fitting = fits_keywords(schema, subject, err);
+
+	validation->depth--;
+	return fitting;
 }
 
 bool schema_validate(json_t *schema, json_t *args, struct error *err)
 {
+	struct validation validation = { schema, .steps = STEP_LIMIT };
+	struct error why = { 0 };
+
 	if (!json_is_object(args))
 		return error_set(err, ERR_BAD_ARGUMENTS, "the arguments must be a JSON object");
-	return fits(schema, &(struct subject){ args, "" }, err);
+
+	bool fitting = fits(schema, &(struct subject){ &validation, args }, &why);
+
+	patterns_free(&validation.patterns);
+	if (validation.steps == 0)
+		return error_set(err, ERR_BAD_ARGUMENTS,
+				 "the arguments take too long to check; send fewer or simpler ones");
+	if (!fitting)
+		*err = why;
+	return fitting;
 }

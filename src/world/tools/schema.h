@@ -1,21 +1,22 @@
 /*
- * Tool arguments against a subset of JSON Schema, for a world's tools and the built-in ones.
+ * Tool arguments against JSON Schema, for a world's tools and the built-in ones. The dialect is
+ * 2020-12, with the spellings of drafts 4 to 2019-09 and of OpenAPI 3 that do not clash with it.
  *
- * Enforced: type, enum, const, properties, required, additionalProperties, items, anyOf, pattern,
- *           minimum, maximum, exclusiveMinimum, exclusiveMaximum, minLength, maxLength, minItems,
- *           maxItems. Passed on to the model: title, description, default, examples.
  * Hostile:  the arguments.
- * Promises: a schema with any other keyword is refused, so none is ignored in silence.
+ * Promises: a keyword that is not in `schema_keys` is refused, so none is ignored in silence.
+ *           Nothing is fetched. A validation does bounded work, and fails if that is not enough.
  */
 #pragma once
 
 #include "base/keys.h"
 #include "world/codes.h"
 
-/* The keywords of the subset. */
 extern const struct key schema_keys[];
 
-/* Checks a schema itself. `document` may be NULL. */
+/*
+ * Checks a schema itself. `document` may be NULL. Where only text is allowed, a number under `enum`
+ * or `const` becomes the text that was typed.
+ */
 MUST_CHECK bool schema_check(const struct document *document, json_t *schema, struct error *err);
 
 /* `args` must be a mapping. Fails with BAD_ARGUMENTS, in words that are meant for the agent. */

@@ -92,7 +92,7 @@ json_t *shape_follow(json_t *root, const char *reference)
 
 /* A shape in the making. With neither flag, the schema is silent on the path. */
 struct view {
-	struct shape shape;
+	struct schema_shape shape;
 	bool named;  /* some schema declares the path */
 	bool passed; /* some schema lists other keys in its place */
 };
@@ -126,13 +126,13 @@ static void narrow(struct view *view, struct view other)
 	for (size_t i = json_array_size(choices); other.shape.choices && i > 0; i--)
 		if (!value_is_among(json_array_get(choices, i - 1), other.shape.choices))
 			(void)json_array_remove(choices, i - 1);
-	drop_shape(&other.shape);
+	drop_schema_shape(&other.shape);
 }
 
 /* Either may hold. Releases `other`. */
 static void widen(struct view *view, struct view other)
 {
-	struct shape *shape = &view->shape;
+	struct schema_shape *shape = &view->shape;
 
 	take_names(view, &other);
 	if (!shape->types) {
@@ -143,7 +143,7 @@ static void widen(struct view *view, struct view other)
 		json_decref(MOVE(shape->choices, NULL));
 	}
 	shape->types |= other.shape.types;
-	drop_shape(&other.shape);
+	drop_schema_shape(&other.shape);
 }
 
 static struct view look(struct search *search, json_t *schema, const char *path);
@@ -249,7 +249,7 @@ static void take_names_from(struct search *search, struct view *view, json_t *sc
 
 	other.passed = false;
 	take_names(view, &other);
-	drop_shape(&other.shape);
+	drop_schema_shape(&other.shape);
 }
 
 static struct view look(struct search *search, json_t *schema, const char *path)
@@ -281,7 +281,7 @@ static struct view look(struct search *search, json_t *schema, const char *path)
 	return view;
 }
 
-struct shape shape_at(json_t *schema, const char *path)
+struct schema_shape shape_at(json_t *schema, const char *path)
 {
 	struct view view = look(&(struct search){ schema }, schema, path);
 

@@ -20,7 +20,7 @@ enum {
 	SHAPE_ANY = 127,
 };
 
-struct shape {
+struct schema_shape {
 	unsigned types; /* 0 if nothing may be there */
 	/*
 	 * The schema names each step of the path, or leaves that part free. A key that is missing
@@ -32,9 +32,9 @@ struct shape {
 };
 
 /* `path` is as for `value_at`, and "*" stands for any item of a list. */
-struct shape shape_at(json_t *schema, const char *path);
+struct schema_shape shape_at(json_t *schema, const char *path);
 
-static inline void drop_shape(struct shape *shape)
+static inline void drop_schema_shape(struct schema_shape *shape)
 {
 	json_decref(shape->members);
 	json_decref(shape->choices);

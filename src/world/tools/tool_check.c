@@ -6,6 +6,7 @@
 #include "world/template.h"
 #include "world/tools/effect.h"
 #include "world/tools/schema.h"
+#include "world/tools/shape.h"
 #include "world/tools/tool.h"
 #include "world/value.h"
 
@@ -149,7 +150,6 @@ static bool check_tool(struct world *world, json_t *tool, struct error *err)
 		json_put(tool, "parameters", json_pack("{s:{}}", "properties"));
 
 	json_t *schema = json_object_get(tool, "parameters");
-	json_t *properties = json_object_get(schema, "properties");
 
 	/* Providers refuse a tool whose schema does not say this. */
 	if (!json_object_get(schema, "type"))
@@ -159,7 +159,11 @@ static bool check_tool(struct world *world, json_t *tool, struct error *err)
 				    "the type of 'parameters' must be object");
 	if (!schema_check(&world->document, schema, err))
 		return false;
-	json_put(names, "args", properties ? json_incref(properties) : json_true());
+
+	OWNED(schema_shape) struct schema_shape shape = shape_at(schema, "");
+	bool lists_keys = json_object_get(schema, "properties") || json_object_size(shape.members);
+
+	json_put(names, "args", lists_keys ? json_incref(shape.members) : json_true());
 	json_put(names, "state", json_true());
 	return json_object_get(tool, "run") ? check_program(&checker, tool, err)
 					    : check_declared(&checker, tool, err);
@@ -170,11 +174,16 @@ bool world_tools_check(struct world *world, struct error *err)
 	const char *name;
 	json_t *tool;
 
+	if (json_object_get(world->tools, "finish"))
+		return world_fail(world, world->tools, "finish", err,
+				  "'finish' is a built-in tool that every agent has; choose another name");
 	for (const char *const *builtin = world_builtin_tools; *builtin; builtin++)
-		if (json_object_get(world->tools, *builtin))
-			return document_fail(
-				&world->document, world->tools, *builtin, err, ERR_BAD_WORLD,
-				"'%s' is a built-in tool; choose another name", *builtin);
+		if (json_object_get(world->tools, *builtin) &&
+		    (!world->builtin_tools || json_list_has(world->builtin_tools, *builtin)))
+			return world_fail(world, world->tools, *builtin, err,
+					  "'%s' is a built-in tool; choose another name, or give a "
+					  "'builtinTools' list without it",
+					  *builtin);
 	json_object_foreach (world->tools, name, tool)
 		if (!check_tool(world, tool, err))
 			return false;
