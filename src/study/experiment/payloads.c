@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/keys.h"
+#include "base/text.h"
 #include "broker/records.h"
 #include "study/codes.h"
 #include "study/experiment/csv.h"
@@ -14,6 +15,7 @@ struct reading {
 	const char *column;
 	json_t *header; /* of a CSV file, once it is read */
 	json_t *payloads;
+	const char *category; /* in a mapping of categories to lists */
 };
 
 static char *trimmed(const char *text)
@@ -47,7 +49,8 @@ static json_t *member(json_t *row, const char *name)
 	return NULL;
 }
 
-static bool read_name(const struct reading *reading, json_t *row, char **name, struct error *err)
+static bool read_name(const struct reading *reading, json_t *row, size_t number, char **name,
+		      struct error *err)
 {
 	const char *chosen = reading->source->name_column;
 	const json_t *value = member(row, chosen ? chosen : "name");
@@ -55,7 +58,7 @@ static bool read_name(const struct reading *reading, json_t *row, char **name, s
 	if (!value && !chosen)
 		value = member(row, "id");
 	if (!value && !chosen) {
-		*name = string_format("%zu", json_object_size(reading->payloads) + 1);
+		*name = string_format("%zu", number);
 		return true;
 	}
 
@@ -75,7 +78,6 @@ static bool take_record(void *context, json_t *row, size_t line, struct error *e
 	const char *text = json_string_value(value);
 	OWNED(str) char *name = NULL;
 
-	(void)line;
 	if (!value)
 		return error_set(err, ERR_MISSING_KEY,
 				 "the row has no '%.80s'; name the right member with `column`",
@@ -88,8 +90,14 @@ static bool take_record(void *context, json_t *row, size_t line, struct error *e
 				 units_format_size(PAYLOAD_SIZE_LIMIT).text);
 	if (json_object_size(reading->payloads) == PAYLOADS_ROW_LIMIT)
 		return error_set(err, ERR_TOO_LARGE, "more than %d payloads", PAYLOADS_ROW_LIMIT);
-	if (!read_name(reading, row, &name, err))
+	if (!read_name(reading, row, reading->category ? line : json_object_size(reading->payloads) + 1,
+		       &name, err))
 		return false;
+	if (reading->category) {
+		OWNED(str) char *own = name;
+
+		name = string_format("%s/%s", reading->category, own);
+	}
 	if (json_object_get(reading->payloads, name))
 		return error_set(err, ERR_BAD_VALUE, "an earlier payload is named '%.80s' too",
 				 name);
@@ -138,6 +146,49 @@ static bool take_row(void *context, json_t *row, size_t line, struct error *err)
 	return is_header || take_record(reading, record, line, err);
 }
 
+static bool take_categories(struct reading *reading, json_t *mapping, struct error *err)
+{
+	const char *path = reading->source->path;
+	json_t *list;
+
+	json_object_foreach (mapping, reading->category, list) {
+		if (!json_is_array(list))
+			return error_set(err, ERR_BAD_VALUE,
+					 "%s: '%.80s' is %s; a mapping must hold a list of payloads for "
+					 "each category, or one payload under '%.80s'",
+					 path, reading->category, json_type_words(list), reading->column);
+		for (size_t i = 0; i < json_array_size(list); i++)
+			if (!take_record(reading, json_array_get(list, i), i + 1, err))
+				return error_wrap(err, "%s: item %zu of '%.80s'", path, i + 1,
+						  reading->category);
+	}
+	return true;
+}
+
+/* A file that is one mapping holds categories, unless that mapping is a row. */
+static bool read_json(struct reading *reading, const struct buffer *file, struct error *err)
+{
+	const char *path = reading->source->path;
+	OWNED(buffer) struct buffer text = buffer_clone(file);
+	OWNED(json) json_t *whole = NULL;
+
+	text_normalise_file(&text);
+
+	const char *start = buffer_text(&text) + strspn(buffer_text(&text), " \t\n");
+	bool is_mapping = *start == '{' && text_is_clean(text.data, text.length);
+	size_t first_line = strcspn(start, "\n");
+	bool is_laid_out = is_mapping && strspn(start + 1, " \t") + 1 == first_line;
+
+	if (is_mapping && !json_parse_foreign(text.data, text.length, &whole, err) && is_laid_out)
+		return error_wrap(err, "%s, read as one JSON mapping", path);
+	if (!whole)
+		return records_parse(path, file, take_record, reading, err);
+	if (!json_is_string(member(whole, reading->column)) &&
+	    (is_laid_out || json_is_array(json_object_iter_value(json_object_iter(whole)))))
+		return take_categories(reading, whole, err);
+	return take_record(reading, whole, 1, err) || error_wrap(err, "%s:1", path);
+}
+
 bool payloads_read(const struct payload_source *source, json_t **payloads, struct error *err)
 {
 	const char *suffix = strrchr(source->path, '.');
@@ -151,7 +202,7 @@ bool payloads_read(const struct payload_source *source, json_t **payloads, struc
 		return false;
 
 	bool ok = is_csv ? csv_parse(source->path, &file, take_row, &reading, err)
-			 : records_parse(source->path, &file, take_record, &reading, err);
+			 : read_json(&reading, &file, err);
 
 	json_decref(reading.header);
 	if (!ok)

@@ -1,5 +1,6 @@
 /*
- * A file of payloads, in JSON Lines, a JSON list or CSV, as people and spreadsheets save them.
+ * A file of payloads, as people and spreadsheets save them: JSON Lines, a JSON list, CSV, or a JSON
+ * mapping of categories to lists, whose payloads are named CATEGORY/NAME.
  *
  * Promises: a payload is kept exactly, but for its line ends. A row that cannot be read is an
  *           error with its line, and is never passed over. Only blank rows are.
