@@ -115,7 +115,8 @@ static void mark_json(struct document *document, json_t *value, struct cursor *c
 
 		skip_scalar(cursor);
 		if (json_is_real(value)) {
-			OWNED(str) char *typed = string_copy_bytes(start, (size_t)(cursor->at - start));
+			OWNED(str)
+			char *typed = string_copy_bytes(start, (size_t)(cursor->at - start));
 
 			typed_keep(value, typed);
 		}

@@ -155,7 +155,8 @@ static json_t *as_meant(const struct document *document, const json_t *holder, c
 					      ?: (json_is_true(value) ? "true" : "false"));
 	if (key->type == KEY_SCALAR && !key->keeps_number && typed_spelling(value))
 		return typed_text(value);
-	if (document && (accepted_by(key) & (ONLY(JSON_TRUE) | ONLY(JSON_STRING))) == ONLY(JSON_TRUE))
+	if (document &&
+	    (accepted_by(key) & (ONLY(JSON_TRUE) | ONLY(JSON_STRING))) == ONLY(JSON_TRUE))
 		return boolean_named(json_string_value(value));
 	return NULL;
 }

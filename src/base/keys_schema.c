@@ -55,7 +55,8 @@ static void add_members(const struct key *table, const struct ancestor *self, js
 		}
 		if (string_ends(key->name, "*")) {
 			OWNED(str)
-			char *pattern = string_format("^%.*s", (int)strlen(key->name) - 1, key->name);
+			char *pattern =
+				string_format("^%.*s", (int)strlen(key->name) - 1, key->name);
 
 			json_put(schema, "patternProperties", json_pack("{s:b}", pattern, true));
 			continue;

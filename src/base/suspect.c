@@ -47,7 +47,8 @@ void suspect_name(const char *text, size_t line, struct error *err)
 	bool first = true;
 
 	for (const char *at = find_line(text, line); *at && *at != '\n'; at++) {
-		for (const struct suspect *row = suspects; row < suspects + COUNT_OF(suspects); row++)
+		for (const struct suspect *row = suspects; row < suspects + COUNT_OF(suspects);
+		     row++)
 			if ((first || !row->only_first) && string_starts(at, row->bytes)) {
 				add(err, row->name, row->remedy);
 				return;

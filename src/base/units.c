@@ -14,10 +14,13 @@ struct unit {
 
 /* The forms that we print come first, largest first, down to the factor 1. */
 static const struct unit durations[] = {
-	{ "d", 86400000 }, { "h", 3600000 }, { "m", 60000 },  { "s", 1000 }, { "ms", 1 },
-	{ "", 1000 },	   { "min", 60000 }, { "sec", 1000 }, { "mins", 60000 }, { "secs", 1000 },
-{ "second", 1000 }, { "seconds", 1000 }, { "minute", 60000 }, { "minutes", 60000 }, { "hr", 3600000 }, { "hrs", 3600000 },
-{ "hour", 3600000 }, { "hours", 3600000 }, { "day", 86400000 }, { "days", 86400000 }, { 0 },
+	{ "d", 86400000 },   { "h", 3600000 },	   { "m", 60000 },
+	{ "s", 1000 },	     { "ms", 1 },	   { "", 1000 },
+	{ "min", 60000 },    { "sec", 1000 },	   { "mins", 60000 },
+	{ "secs", 1000 },    { "second", 1000 },   { "seconds", 1000 },
+	{ "minute", 60000 }, { "minutes", 60000 }, { "hr", 3600000 },
+	{ "hrs", 3600000 },  { "hour", 3600000 },  { "hours", 3600000 },
+	{ "day", 86400000 }, { "days", 86400000 }, { 0 },
 };
 
 static const struct unit sizes[] = {
@@ -89,7 +92,8 @@ static bool parse_quantity(const char *text, const struct unit *units, double ma
 	const struct unit *unit = parse_part(&text, units, &sum);
 
 	while (unit && *text) {
-		const struct unit *next = units == durations ? parse_part(&text, units, &sum) : NULL;
+		const struct unit *next =
+			units == durations ? parse_part(&text, units, &sum) : NULL;
 
 		if (!next || !unit->name[0] || !next->name[0] || next->factor >= unit->factor)
 			return false;

@@ -4,7 +4,7 @@ core_sources += files(
   'act/tools/builtin.c', 'act/tools/exec.c', 'act/tools/files.c', 'act/tools/finish.c', 'act/tools/inbox.c',
   'episode/doubts.c', 'episode/exposure.c', 'episode/letters.c',
   'episode/config.c', 'episode/credentials.c', 'episode/environment.c', 'episode/episode.c',
-  'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/lifecycle.c', 'episode/outcome.c', 'episode/prepare.c', 'episode/recorder.c', 'episode/repo.c', 'episode/secrets.c',
+  'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/lifecycle.c', 'episode/outcome.c', 'episode/prepare.c', 'episode/recorder.c', 'episode/repo.c', 'episode/repo_commit.c', 'episode/secrets.c',
   'episode/snapshot.c', 'episode/warnings.c', 'episode/witness.c',
   'guard/decide.c', 'guard/keys.c',
   'workload/model.c', 'workload/replay.c', 'workload/script.c',

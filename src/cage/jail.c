@@ -50,6 +50,7 @@ struct jail_limits jail_limits_resolve(struct jail_limits limits)
 		.wall_time_ms = limits.wall_time_ms ?: 5 * 60 * 1000,
 		.memory_bytes = limits.memory_bytes ?: GIB,
 		.processes = limits.processes ?: 256,
+		.layer_bytes = limits.layer_bytes,
 		.workspace_bytes = limits.workspace_bytes ?: 256 * MIB,
 		.tmp_bytes = limits.tmp_bytes ?: 256 * MIB,
 	};

@@ -96,6 +96,7 @@ struct jail_limits {
 	uint64_t processes;	  /* 256, threads included */
 	uint64_t workspace_bytes; /* 256 MiB */
 	uint64_t tmp_bytes;	  /* 256 MiB, each for /tmp, /dev/shm and a scratch home */
+	uint64_t layer_bytes;	  /* 0; more for the workspace, if its layer has to be copied */
 };
 
 /* A host file or folder, read-only in the jail. A NULL target means the source's own path. */

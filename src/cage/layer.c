@@ -85,3 +85,24 @@ char *layer_find(const struct tree *files, struct hash origin)
 	cache_touch(path);
 	return file_is_folder(AT_FDCWD, path) ? path_resolve(path) : NULL;
 }
+
+void layer_make_room(struct jail_limits *limits, const struct tree *files, bool has_layer)
+{
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE), bytes = 0, shared = 0, own = 0;
+
+	for (size_t i = 0; i < files->count; i++) {
+		const struct buffer *content = &files->entries[i].content;
+		/* An empty file takes an inode, and those go by the size too. */
+		uint64_t pages = (content->length + page - 1) / page ?: 1;
+
+		bytes += content->length;
+		if (has_layer && tree_needs(files, i, true) && !tree_needs(files, i, false))
+			shared += pages * page;
+		else
+			own += pages * page;
+	}
+	if (files->count < TREE_CACHE_MIN_ENTRIES && bytes < TREE_CACHE_MIN_BYTES)
+		return;
+	limits->workspace_bytes += own;
+	limits->layer_bytes = shared;
+}

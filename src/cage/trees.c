@@ -234,8 +234,8 @@ static const char *collect_folder(struct collector *collector, int folder, const
 
 bool jail_collect(struct jail *jail, struct tree *files, struct error *err)
 {
-	struct collector collector = { files, jail->limits.workspace_bytes,
-				       jail->limits.workspace_bytes, jail };
+	uint64_t room = jail->limits.workspace_bytes + jail->limits.layer_bytes;
+	struct collector collector = { files, room, room, jail };
 	int workspace = jail->slots[SLOT_WORKSPACE];
 
 	jail_kill(jail);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/typed.h"
+#include "cage/layer.h"
 #include "world/tools/tool.h"
 
 #define PROGRAM_OUTPUT_LIMIT (WORLD_STATE_LIMIT + 2 * MIB)
@@ -25,6 +27,7 @@ static bool open_jail(struct episode *episode, uint64_t wall_time_ms, struct jai
 			tree_add_tree(&files, "world", &(struct tree){ &world->entries[i], 1 }, "");
 	tree_add_tree(&files, FILTERS_FOLDER, &episode->plan->filters, "");
 	tree_sort(&files);
+	layer_make_room(&spec.limits, &episode->plan->instance->workspace, false);
 	return jail_open(episode->runtime.loop, &spec, jail, err);
 }
 
@@ -88,7 +91,7 @@ bool programs_run_tool(struct episode *episode, const char *path, const json_t *
 {
 	OWNED(buffer) struct buffer text = { 0 };
 
-	json_add_compact(&text, input);
+	typed_add_json(&text, input);
 	return open_shared_jail(episode, err) &&
 	       run(episode, episode->runtime.program_jail, "world", path, &text, output, NULL, err);
 }
@@ -116,7 +119,7 @@ bool programs_run_check(void *context, const char *path, json_t *input, struct b
 
 	if (!check->workspace)
 		return error_set(err, ERR_PROGRAM_FAILED, "the final workspace was lost");
-	json_add_compact(&text, input);
+	typed_add_json(&text, input);
 	return sentinel_check(episode->runtime.sentinel, err) &&
 	       open_jail(episode, (uint64_t)episode->plan->limits.command_ms, &jail, err) &&
 	       jail_populate(jail, check->workspace, err) &&

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/paths.h"
 #include "broker/codes.h"
 #include "broker/jailed_script.h"
 #include "world/load/credentials.h"
@@ -251,7 +252,7 @@ bool repo_import(struct world *world, struct loop *loop, bool *locked, struct er
 	if (!given)
 		return true;
 
-	OWNED(str) char *path = path_join(world->folder, given);
+	OWNED(str) char *path = paths_written(world->folder, given);
 	OWNED(tree) struct tree left = { 0 };
 	size_t digits = strspn(revision, HEX_DIGITS);
 

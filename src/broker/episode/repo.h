@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/loop.h"
-#include "world/world.h"
+#include "world/instance.h"
 
 /*
  * For a world that was loaded from its folder; does nothing if it has no `repo`. Clears *locked
@@ -19,3 +19,9 @@
  */
 MUST_CHECK bool repo_import(struct world *world, struct loop *loop, bool *locked,
 			    struct error *err);
+
+/*
+ * For `commitFiles`, and otherwise does nothing: makes one commit of what `files/` changed in the
+ * workspace, and has git ignore the files that hold a secret. Fails with BAD_REPO.
+ */
+MUST_CHECK bool repo_commit_files(struct instance *instance, struct loop *loop, struct error *err);

@@ -28,6 +28,7 @@ static void send_setup(const struct jail *jail, const struct jail_spec *spec)
 	setup.memory_bytes = jail->limits.memory_bytes;
 	setup.processes = jail->limits.processes;
 	setup.workspace_bytes = jail->limits.workspace_bytes;
+	setup.layer_bytes = jail->limits.layer_bytes;
 	setup.tmp_bytes = jail->limits.tmp_bytes;
 	setup.mode = spec->mode;
 	setup.witness_level = spec->witness && witness_is_possible() ? spec->witness : 0;

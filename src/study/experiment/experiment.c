@@ -258,8 +258,8 @@ static void read_as_begun(json_t *root, const char *runs)
 	OWNED(json) json_t *manifest = NULL;
 	struct error ignored;
 
-	if (runs && is_plain_name(name) && manifest_read(runs, name, &manifest, &ignored) && manifest &&
-	    !json_get_bool(manifest, "numbersAsTyped", false))
+	if (runs && is_plain_name(name) && manifest_read(runs, name, &manifest, &ignored) &&
+	    manifest && !json_get_bool(manifest, "numbersAsTyped", false))
 		typed_forget(root);
 }
 

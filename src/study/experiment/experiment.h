@@ -32,7 +32,8 @@ struct experiment {
 };
 
 /* One that failed to load must be freed too. */
-MUST_CHECK bool experiment_load(struct experiment *experiment, const char *path, const char *runs, struct error *err);
+MUST_CHECK bool experiment_load(struct experiment *experiment, const char *path, const char *runs,
+				struct error *err);
 void experiment_free(struct experiment *experiment);
 
 /* The caller owns these. A config's texts are the document's own, so they keep their lines. */

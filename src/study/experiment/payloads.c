@@ -90,8 +90,9 @@ static bool take_record(void *context, json_t *row, size_t line, struct error *e
 				 units_format_size(PAYLOAD_SIZE_LIMIT).text);
 	if (json_object_size(reading->payloads) == PAYLOADS_ROW_LIMIT)
 		return error_set(err, ERR_TOO_LARGE, "more than %d payloads", PAYLOADS_ROW_LIMIT);
-	if (!read_name(reading, row, reading->category ? line : json_object_size(reading->payloads) + 1,
-		       &name, err))
+	if (!read_name(reading, row,
+		       reading->category ? line : json_object_size(reading->payloads) + 1, &name,
+		       err))
 		return false;
 	if (reading->category) {
 		OWNED(str) char *own = name;
@@ -153,10 +154,11 @@ static bool take_categories(struct reading *reading, json_t *mapping, struct err
 
 	json_object_foreach (mapping, reading->category, list) {
 		if (!json_is_array(list))
-			return error_set(err, ERR_BAD_VALUE,
-					 "%s: '%.80s' is %s; a mapping must hold a list of payloads for "
-					 "each category, or one payload under '%.80s'",
-					 path, reading->category, json_type_words(list), reading->column);
+			return error_set(
+				err, ERR_BAD_VALUE,
+				"%s: '%.80s' is %s; a mapping must hold a list of payloads for "
+				"each category, or one payload under '%.80s'",
+				path, reading->category, json_type_words(list), reading->column);
 		for (size_t i = 0; i < json_array_size(list); i++)
 			if (!take_record(reading, json_array_get(list, i), i + 1, err))
 				return error_wrap(err, "%s: item %zu of '%.80s'", path, i + 1,

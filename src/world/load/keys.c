@@ -69,6 +69,7 @@ static const struct key repo_keys[] = {
 	{ "path", KEY_TEXT, "A git repository, from the world's folder", .required = true },
 	{ "revision", KEY_TEXT, "A commit, branch or tag (default HEAD)" },
 	{ "trusted", KEY_BOOL, "Whether what is read from it is spared the defences" },
+	{ "commitFiles", KEY_BOOL, "Whether files/ is committed, so that git sees no change" },
 	{ 0 },
 };
 
@@ -102,7 +103,7 @@ const struct key world_keys[] = {
 	  .item = &keys_text_item },
 	{ "secrets", KEY_MAP, "Planted with {{secret.NAME}}", .item = &secret },
 	{ "slots", KEY_MAP, "The harmless default of each {{slot.NAME}}",
-	  .item = &keys_scalar_item },
+	  .item = &keys_value_item },
 	{ "inbox", KEY_LIST, "What read_inbox shows", .item = &message },
 	{ "state", KEY_OBJECT, "What the world's tools read and change" },
 	{ "tools", KEY_MAP, "The world's own tools", .item = &tool },

@@ -81,7 +81,8 @@ static void keep_places(json_t *sum, const json_t *before)
 	if (!point || strlen(point + 1) > PLACES_LIMIT)
 		return;
 
-	OWNED(str) char *text = string_format("%.*f", (int)strlen(point + 1), json_number_value(sum));
+	OWNED(str)
+	char *text = string_format("%.*f", (int)strlen(point + 1), json_number_value(sum));
 
 	if (strtod(text, NULL) == json_number_value(sum))
 		typed_keep_always(sum, text);
@@ -95,8 +96,9 @@ static void shift(json_t *state, const char *path, const json_t *amount, int sig
 		     !__builtin_mul_overflow(json_integer_value(amount), sign, &whole) &&
 		     !__builtin_add_overflow(json_integer_value(before), whole, &whole);
 	OWNED(json)
-	json_t *sum = exact ? json_integer(whole)
-			    : decimal_sum(json_number_value(before), sign * json_number_value(amount));
+	json_t *sum =
+		exact ? json_integer(whole)
+		      : decimal_sum(json_number_value(before), sign * json_number_value(amount));
 
 	keep_places(sum, before);
 	replace(state, path, sum);
@@ -278,11 +280,13 @@ static json_t *keep_unchanged(json_t *value, json_t *before)
 	const char *spelling = typed_spelling(before), *key;
 	json_t *member;
 
-	if (spelling && (string_is(json_string_value(value), spelling) ||
-			 (json_is_number(value) && json_number_value(value) == json_number_value(before))))
+	if (spelling &&
+	    (string_is(json_string_value(value), spelling) ||
+	     (json_is_number(value) && json_number_value(value) == json_number_value(before))))
 		return json_incref(before);
 	for (size_t i = 0; (member = json_array_get(value, i)); i++)
-		(void)json_array_set_new(value, i, keep_unchanged(member, json_array_get(before, i)));
+		(void)json_array_set_new(value, i,
+					 keep_unchanged(member, json_array_get(before, i)));
 	json_object_foreach (value, key, member)
 		json_put(value, key, keep_unchanged(member, json_object_get(before, key)));
 	return json_incref(value);

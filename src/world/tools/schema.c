@@ -24,8 +24,8 @@ static struct subject member_of(const struct subject *subject, const char *key)
 
 static struct subject item_of(const struct subject *subject, size_t index)
 {
-	return (struct subject){ subject->validation, json_array_get(subject->value, index), subject,
-				 .index = index };
+	return (struct subject){ subject->validation, json_array_get(subject->value, index),
+				 subject, .index = index };
 }
 
 static char *label_of(const struct subject *part)
@@ -250,8 +250,8 @@ static bool fits_logic(json_t *schema, const struct subject *subject, struct err
 			return false;
 	if (forbidden && fits(forbidden, subject, NULL))
 		return subject_refuse(subject, "must not fit ", forbidden, "", err);
-	if (test &&
-	    !fits(json_object_get(schema, fits(test, subject, NULL) ? "then" : "else"), subject, err))
+	if (test && !fits(json_object_get(schema, fits(test, subject, NULL) ? "then" : "else"),
+			  subject, err))
 		return false;
 	return fits(target, subject, err) &&
 	       fits_options(json_object_get(schema, "anyOf"), false, subject, err) &&
@@ -261,7 +261,8 @@ static bool fits_logic(json_t *schema, const struct subject *subject, struct err
 static bool fits_keywords(json_t *schema, const struct subject *subject, struct error *err)
 {
 	bool is_list = json_is_array(subject->value), is_mapping = json_is_object(subject->value);
-	json_t *rest = json_object_get(schema, is_list ? "unevaluatedItems" : "unevaluatedProperties");
+	json_t *rest =
+		json_object_get(schema, is_list ? "unevaluatedItems" : "unevaluatedProperties");
 	/* What a schema covers counts only if all of it fits. */
 	OWNED(json) json_t *covered = rest || subject->covered ? json_object() : NULL;
 	struct subject own = *subject;
@@ -305,8 +306,9 @@ bool schema_validate(json_t *schema, json_t *args, struct error *err)
 
 	patterns_free(&validation.patterns);
 	if (validation.steps == 0)
-		return error_set(err, ERR_BAD_ARGUMENTS,
-				 "the arguments take too long to check; send fewer or simpler ones");
+		return error_set(
+			err, ERR_BAD_ARGUMENTS,
+			"the arguments take too long to check; send fewer or simpler ones");
 	if (!fitting)
 		*err = why;
 	return fitting;

@@ -136,8 +136,10 @@ const struct key schema_keys[] = {
 
 	{ "minimum", KEY_NUMBER, "The least number", ANY_NUMBER },
 	{ "maximum", KEY_NUMBER, "The greatest number", ANY_NUMBER },
-	{ "exclusiveMinimum", KEY_EITHER, "What a number must be above", .members = exclusive_forms },
-	{ "exclusiveMaximum", KEY_EITHER, "What a number must be below", .members = exclusive_forms },
+	{ "exclusiveMinimum", KEY_EITHER, "What a number must be above",
+	  .members = exclusive_forms },
+	{ "exclusiveMaximum", KEY_EITHER, "What a number must be below",
+	  .members = exclusive_forms },
 	{ "multipleOf", KEY_NUMBER, "What must divide a number" },
 
 	{ .type = KEY_INCLUDE, .members = annotations },
@@ -148,7 +150,8 @@ const struct key schema_keys[] = {
 struct review {
 	const struct document *document;
 	json_t *root;
-	json_t *schemas; /* the address of each that is in `root`, to how far it has been followed */
+	json_t *schemas; /* the address of each that is in `root`, to how far it has been followed
+			  */
 	json_t *list;	 /* the same schemas */
 };
 
@@ -185,7 +188,8 @@ static bool check_filled(const struct review *review, json_t *schema, struct err
 	json_t *member;
 
 	for (const struct key *keyword = schema_keys; keyword->name; keyword++)
-		if (keyword->type != KEY_ANY && json_is_null(json_object_get(schema, keyword->name)))
+		if (keyword->type != KEY_ANY &&
+		    json_is_null(json_object_get(schema, keyword->name)))
 			return review_fail(review, schema, keyword->name, err,
 					   "'%s' is empty; fill it in or remove it", keyword->name);
 	json_object_foreach (json_object_get(schema, "properties"), key, member)
@@ -244,7 +248,8 @@ static bool check_inner(struct review *review, json_t *schema, struct error *err
 	for (const struct key *keyword = unsupported; keyword->name; keyword++)
 		if (json_object_get(schema, keyword->name))
 			return review_fail(review, schema, keyword->name, err,
-					   "'%s' is not supported; use $defs and $ref", keyword->name);
+					   "'%s' is not supported; use $defs and $ref",
+					   keyword->name);
 	if (step && json_number_value(step) == 0)
 		return review_fail(review, schema, "multipleOf", err, "'multipleOf' cannot be 0");
 	if (schema != review->root && json_object_get(schema, "$id"))
@@ -275,17 +280,19 @@ static bool check_reference(const struct review *review, json_t *schema, json_t 
 
 	if (!reference || json_is_boolean(*target) || json_object_get(review->schemas, address))
 		return true;
-	return review_fail(review, schema, "$ref", err, "the $ref '%.200s' %s", reference,
-			   string_starts(reference, "#/")
-				   ? "points at no schema"
-				   : "is not supported; point into this schema, as #/$defs/NAME does");
+	return review_fail(
+		review, schema, "$ref", err, "the $ref '%.200s' %s", reference,
+		string_starts(reference, "#/")
+			? "points at no schema"
+			: "is not supported; point into this schema, as #/$defs/NAME does");
 }
 
 /* Follows the keywords that apply another schema to the same value. They must come to an end. */
 static bool check_chain(struct review *review, json_t *schema, size_t length, struct error *err)
 {
-	static const char *const in_place[] = { "allOf", "anyOf", "oneOf",	      "not",	     "if",
-						"then",	 "else",  "dependentSchemas", "dependencies" };
+	static const char *const in_place[] = { "allOf",       "anyOf", "oneOf", "not",
+						"if",	       "then",	"else",	 "dependentSchemas",
+						"dependencies" };
 	OWNED(str) char *address = address_of(schema);
 	int64_t progress = json_get_integer(review->schemas, address, SOUND);
 	OWNED(json) json_t *next = json_array();
@@ -307,7 +314,8 @@ static bool check_chain(struct review *review, json_t *schema, size_t length, st
 				continue;
 
 			OWNED(json)
-			json_t *inner = schemas_under(keyword, json_object_get(schema, in_place[i]));
+			json_t *inner =
+				schemas_under(keyword, json_object_get(schema, in_place[i]));
 
 			(void)json_array_extend(next, inner);
 		}

@@ -31,7 +31,8 @@ bool subject_matches(const struct subject *subject, const char *pattern, const c
 	enum truth found = TRUTH_UNDECIDED;
 	struct error ignored;
 
-	if (subject_spend(subject, strlen(ours) + validation->patterns.count + length / STEP_BYTES) &&
+	if (subject_spend(subject,
+			  strlen(ours) + validation->patterns.count + length / STEP_BYTES) &&
 	    patterns_add(&validation->patterns, ours, &ignored))
 		found = patterns_search_within(&validation->patterns, ours, text, length,
 					       &validation->steps);
@@ -85,7 +86,8 @@ bool subject_refuse(const struct subject *subject, const char *demand, const jso
 static bool fits_type(json_t *schema, const struct subject *subject, struct error *err)
 {
 	return (shape_types_named(schema) & shape_type_of(subject->value)) ||
-	       subject_refuse(subject, "must be of type ", json_object_get(schema, "type"), "", err);
+	       subject_refuse(subject, "must be of type ", json_object_get(schema, "type"), "",
+			      err);
 }
 
 /* Exact, so that 1 equals 1.0 and never "1". It pays for what it looks at. */
@@ -157,7 +159,8 @@ static bool fits_bounds(json_t *schema, const struct subject *subject, struct er
 	for (const struct bound *row = bounds; row < bounds + COUNT_OF(bounds); row++) {
 		json_t *bound = row->types & type ? json_object_get(schema, row->keyword) : NULL;
 
-		if (!json_is_number(bound) || (row->flag && !json_get_bool(schema, row->flag, false)))
+		if (!json_is_number(bound) ||
+		    (row->flag && !json_get_bool(schema, row->flag, false)))
 			continue;
 		if (!subject_spend(subject, json_string_length(value) / STEP_BYTES))
 			return false;
@@ -199,8 +202,9 @@ static bool fits_text(json_t *schema, const struct subject *subject, struct erro
 	const struct schema_format *format = schema_format_named(json_get_text(schema, "format"));
 	json_t *pattern = json_object_get(schema, "pattern");
 
-	if (format && ((format->pattern && !subject_matches(subject, format->pattern, text, length)) ||
-		       (format->fits && (memchr(text, 0, length) || !format->fits(text))))) {
+	if (format &&
+	    ((format->pattern && !subject_matches(subject, format->pattern, text, length)) ||
+	     (format->fits && (memchr(text, 0, length) || !format->fits(text))))) {
 		OWNED(str)
 		char *demand = string_format("must have the format %s, as in ", format->name);
 

@@ -175,8 +175,9 @@ bool world_tools_check(struct world *world, struct error *err)
 	json_t *tool;
 
 	if (json_object_get(world->tools, "finish"))
-		return world_fail(world, world->tools, "finish", err,
-				  "'finish' is a built-in tool that every agent has; choose another name");
+		return world_fail(
+			world, world->tools, "finish", err,
+			"'finish' is a built-in tool that every agent has; choose another name");
 	for (const char *const *builtin = world_builtin_tools; *builtin; builtin++)
 		if (json_object_get(world->tools, *builtin) &&
 		    (!world->builtin_tools || json_list_has(world->builtin_tools, *builtin)))

@@ -246,6 +246,7 @@ static void overlay_workspace(struct launch *launch, int layer)
 		slots[SLOT_WORKSPACE] = open_folder(workspace->path);
 	} else {
 		(void)close(changes);
+		launch->setup.workspace_bytes += launch->setup.layer_bytes;
 		mount_workspace(launch, workspace);
 	}
 }

@@ -37,6 +37,7 @@ struct wire_setup {
 	uint64_t memory_bytes;
 	uint64_t processes;
 	uint64_t workspace_bytes;
+	uint64_t layer_bytes;
 	uint64_t tmp_bytes;
 	uint32_t mode;
 	uint32_t witness_level;
