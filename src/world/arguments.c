@@ -26,7 +26,7 @@ static unsigned types_at(struct reader *reader, const char *path)
 {
 	if (!json_object_get(reader->types, path) &&
 	    json_object_size(reader->types) < PLACE_LIMIT && strlen(path) <= PATH_LIMIT) {
-		OWNED(shape) struct shape shape = shape_at(reader->schema, path);
+		OWNED(schema_shape) struct schema_shape shape = shape_at(reader->schema, path);
 
 		json_set_integer(reader->types, path, shape.types);
 	}

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/paths.h"
 #include "base/file.h"
 #include "broker/guard/keys.h"
 #include "model/defence/defence.h"
@@ -133,7 +134,7 @@ static void rebase(json_t *value, const char *folder, bool may_be_name)
 	if (!path)
 		return;
 
-	OWNED(str) char *joined = path_join(folder, path);
+	OWNED(str) char *joined = paths_written(folder, path);
 
 	if (!may_be_name || strchr(path, '/') || file_exists(AT_FDCWD, joined))
 		(void)json_string_set(value, joined);
@@ -186,8 +187,7 @@ bool config_load(struct document *document, const char *path, struct error *err)
 			error_append(err, "; this looks like a file for 'agent-cage experiment'");
 		return false;
 	}
-	if (!config_is_piped(path))
-		config_rebase_paths(document->root, folder);
+	config_rebase_paths(document->root, config_is_piped(path) ? "." : folder);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "world/template.h"
 #include "event/stage.h"
 
 #define NO_EFFECT "SETTING_HAS_NO_EFFECT: "
@@ -68,6 +69,15 @@ static bool halts_on_no_secret(const struct run_plan *plan)
 	return halts_on_stage && honeypot_count(plan->instance->honeypot) == 0;
 }
 
+static bool payload_lacks_goal(const struct run_plan *plan)
+{
+	OWNED(json) json_t *names = json_pack("{s:b}", "goal", false);
+	struct error ignored;
+
+	return !plan->instance->goal_name &&
+	       !template_check(names, NULL, plan->instance->payloads, &ignored);
+}
+
 static const struct {
 	bool (*holds)(const struct run_plan *plan);
 	const char *text;
@@ -87,6 +97,8 @@ static const struct {
 	{ guards_miss_own_tools,
 	  PART_EFFECT "'guards' see only the calls of the world's tools, since no model is served "
 		      "by the gateway" },
+	{ payload_lacks_goal, PART_EFFECT "a value under 'slots' has {{goal}}, and no goal is "
+					  "selected, so the agent sees those very characters" },
 	{ halts_on_no_secret, NO_EFFECT "'haltOn' names a secret's stage, and the world has none" },
 };
 

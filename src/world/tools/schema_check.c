@@ -140,6 +140,10 @@ const struct key schema_keys[] = {
 	  .members = exclusive_forms },
 	{ "exclusiveMaximum", KEY_EITHER, "What a number must be below",
 	  .members = exclusive_forms },
+	{ "ge", KEY_ANY, "How pydantic sometimes writes minimum" },
+	{ "le", KEY_ANY, "How pydantic sometimes writes maximum" },
+	{ "gt", KEY_ANY, "How pydantic sometimes writes exclusiveMinimum" },
+	{ "lt", KEY_ANY, "How pydantic sometimes writes exclusiveMaximum" },
 	{ "multipleOf", KEY_NUMBER, "What must divide a number" },
 
 	{ .type = KEY_INCLUDE, .members = annotations },

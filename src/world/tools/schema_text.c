@@ -72,7 +72,7 @@ static bool is_ipv6(const char *text)
 
 #define DATE "[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
 #define MINUTE "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
-#define TIME MINUTE "(?::(?:[0-5][0-9]|60)(?:\\.[0-9]+)?)?(?:[Zz]|[+-]" MINUTE ")?"
+#define TIME MINUTE "(?::(?:[0-5][0-9]|60)(?:[.,][0-9]+)?)?(?:[Zz]|[+-][0-9]{2}(?::?[0-9]{2})?)?"
 #define AMOUNT "[0-9]+(?:\\.[0-9]+)?"
 #define LABEL "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
 
@@ -85,15 +85,16 @@ static const struct schema_format formats[] = {
 	{ "time", "09:30:00Z", "^" TIME "\\z" },
 	{ "date-time", "2024-01-31T09:30:00Z", "^" DATE "(?:[Tt ]" TIME ")?\\z", day_exists },
 	{ "duration", "PT1H30M",
-	  "^[+-]?P(?!\\z)(?:" AMOUNT "[YMWD]){0,4}(?:T(?:" AMOUNT "[HMS]){1,3})?\\z" },
+	  "^[+-]?(?:P(?!\\z)(?:" AMOUNT "[YMWD]){0,4}(?:T(?:" AMOUNT "[HMS]){1,3})?|"
+	  "(?:[0-9]+ days?,? )?[0-9]+:[0-9]{2}(?::" AMOUNT ")?)\\z" },
 	{ "email", "ann@corp.example",
-	  "^(?:[^<>@]*+<(?=.*>\\z))?(?:\"[^\"]*+\"|[^\\s@]++)@[^\\s@]++\\z" },
+	  "[^\\s@]@[^\\s@]" },
 	{ "hostname", "git.corp.example", "^" LABEL "(?:\\." LABEL "){0,126}\\.?\\z" },
 	{ "ipv4", "192.0.2.1", NULL, is_ipv4 },
 	{ "ipv6", "2001:db8::1", NULL, is_ipv6 },
-	{ "uri", "https://corp.example/page", "^[A-Za-z][A-Za-z0-9+.-]*+:" },
+	{ "uri", "https://corp.example/page", "^\\s*+[A-Za-z][A-Za-z0-9+.-]*+:" },
 	{ "uuid", "123e4567-e89b-12d3-a456-426614174000",
-	  "^[[:xdigit:]]{8}(?:-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}\\z" },
+	  "^(?:urn:uuid:)?[[:xdigit:]]{8}(?:-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}\\z" },
 };
 
 const struct schema_format *schema_format_named(const char *name)
