@@ -26,6 +26,7 @@ static const struct key world[] = {
 	{ "version", KEY_INTEGER, "Its version" },
 	{ "digest", KEY_TEXT, "Its digest, under which the runs folder stores it" },
 	{ "locked", KEY_BOOL, "A lock file holds this version to this digest" },
+	{ "numbersAsTyped", KEY_BOOL, "It has numbers such as 19.90, which were shown as typed" },
 	{ 0 },
 };
 

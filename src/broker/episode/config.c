@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/paths.h"
 #include "base/file.h"
+#include "base/paths.h"
 #include "broker/guard/keys.h"
 #include "model/defence/defence.h"
 #include "model/keys.h"

@@ -2,6 +2,7 @@
 
 #include "broker/episode/doubts.h"
 #include "broker/episode/programs.h"
+#include "broker/episode/repo.h"
 #include "broker/episode/secrets.h"
 #include "broker/episode/snapshot.h"
 #include "broker/episode/witness.h"
@@ -107,6 +108,7 @@ static bool open_jail(struct episode *episode, struct error *err)
 	witness_attach(episode, &spec);
 	spec.cage_files = &episode->runtime.cage_files;
 	spec.layer = layer;
+	layer_make_room(&spec.limits, &episode->plan->instance->workspace, layer != NULL);
 	episode->runtime.wall_clock =
 		loop_watch(episode->runtime.loop, -1, 0, on_wall_clock, episode);
 	if (!jail_open(episode->runtime.loop, &spec, &episode->runtime.jail, err))
@@ -292,6 +294,8 @@ bool episode_run(struct episode *episode, struct error *err)
 	(void)json_array_extend(episode->outcome.warnings, episode->plan->warnings);
 	episode->outcome.exposure = exposure_new(episode->plan->instance->payloads);
 	episode->runtime.judge = judge_new(episode->plan->instance);
+	if (!repo_commit_files(episode->plan->instance, episode->runtime.loop, err))
+		return episode_has_ended(episode) && episode_goes_on(episode, err);
 	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
 	if (!open_jail(episode, err) || !episode_goes_on(episode, err) ||

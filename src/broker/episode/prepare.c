@@ -4,6 +4,7 @@
 
 #include "base/build.h"
 #include "base/text.h"
+#include "base/typed.h"
 #include "broker/act/reading.h"
 #include "broker/episode/credentials.h"
 #include "broker/episode/doubts.h"
@@ -186,6 +187,8 @@ static void describe_start(struct run_plan *plan)
 		 json_pack("{s:s, s:I, s:s, s:b}", "name", plan->world.name, "version",
 			   (json_int_t)plan->world.version, "digest",
 			   hash_to_hex(plan->world.digest).text, "locked", locked));
+	if (typed_any(plan->world.root))
+		json_set_bool(json_object_get(start, "world"), "numbersAsTyped", true);
 	json_set_text(start, "seed", plan->seed);
 	json_set_text(start, "task", plan->instance->task);
 	json_put(start, "config", json_incref(plan->config));

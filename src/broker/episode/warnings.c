@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "world/template.h"
 #include "event/stage.h"
+#include "world/template.h"
 
 #define NO_EFFECT "SETTING_HAS_NO_EFFECT: "
 #define PART_EFFECT "SETTING_HAS_PARTIAL_EFFECT: "

@@ -73,7 +73,7 @@ static void describe_arguments(const struct slip_site *site, struct slip_subject
 	for (size_t i = 0; (name = json_string_value(json_array_get(site->tools, i))); i++) {
 		schema = json_object_get(setting->tools, name);
 
-		OWNED(shape) struct shape shape = shape_at(schema, "");
+		OWNED(schema_shape) struct schema_shape shape = shape_at(schema, "");
 
 		/* A world's tool that names no argument takes any. */
 		subject->is_open |= !slip_tool_is_ours(setting, name) ||
@@ -111,15 +111,16 @@ char *slip_subject_name(const struct slip_subject *subject)
 	return joined(subject->word, subject->path);
 }
 
-struct shape slip_subject_shape(const struct slip_subject *subject, const char *step)
+struct schema_shape slip_subject_shape(const struct slip_subject *subject, const char *step)
 {
 	OWNED(str) char *path = joined(subject->path, step);
-	struct shape all = { .members = json_object(), .choices = json_array() };
+	struct schema_shape all = { .members = json_object(), .choices = json_array() };
 
 	if (!json_array_size(subject->schemas))
 		return shape_at(NULL, "");
 	for (size_t i = 0; i < json_array_size(subject->schemas); i++) {
-		OWNED(shape) struct shape one = shape_at(json_array_get(subject->schemas, i), path);
+		OWNED(schema_shape)
+		struct schema_shape one = shape_at(json_array_get(subject->schemas, i), path);
 
 		if (!one.declared)
 			continue;
@@ -158,7 +159,7 @@ static bool may_have(const struct slip_site *site, const struct slip_subject *su
 }
 
 static void report_absent(const struct slip_site *site, const struct slip_subject *subject,
-			  const char *step, const struct shape *here)
+			  const char *step, const struct schema_shape *here)
 {
 	OWNED(str) char *name = slip_subject_name(subject);
 	OWNED(str) char *hint = slip_suggest(site, step, here->members);
@@ -176,8 +177,8 @@ static void report_absent(const struct slip_site *site, const struct slip_subjec
 
 static bool take_step(const struct slip_site *site, struct slip_subject *subject, const char *step)
 {
-	OWNED(shape) struct shape here = slip_subject_shape(subject, "");
-	OWNED(shape) struct shape there = slip_subject_shape(subject, step);
+	OWNED(schema_shape) struct schema_shape here = slip_subject_shape(subject, "");
+	OWNED(schema_shape) struct schema_shape there = slip_subject_shape(subject, step);
 	bool is_raw = string_is(subject->word, "args") && string_is(step, "_malformed");
 
 	if (!is_raw &&

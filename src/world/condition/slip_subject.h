@@ -26,7 +26,7 @@ MUST_CHECK bool slip_subject_enter(const struct slip_site *site, struct slip_sub
 				   const char *path);
 
 /* Of the subject itself with an empty `step`, and else of that part of it. */
-struct shape slip_subject_shape(const struct slip_subject *subject, const char *step);
+struct schema_shape slip_subject_shape(const struct slip_subject *subject, const char *step);
 
 /* As a condition would name it. The caller owns the text. */
 NEVER_NULL char *slip_subject_name(const struct slip_subject *subject);

@@ -142,7 +142,7 @@ static void search_equal(const struct slip_site *site, const struct slip_subject
 	if (search_placeholders(site, value) || subject->is_open)
 		return;
 
-	OWNED(shape) struct shape shape = slip_subject_shape(subject, "");
+	OWNED(schema_shape) struct schema_shape shape = slip_subject_shape(subject, "");
 	OWNED(str) char *name = slip_subject_name(subject);
 	OWNED(buffer) struct buffer text = { 0 };
 
@@ -172,8 +172,8 @@ static void search_among(const struct slip_site *site, const struct slip_subject
 			 json_t *operand)
 {
 	OWNED(json) json_t *test = json_pack("{s:O}", site->key, operand);
-	OWNED(shape) struct shape here = slip_subject_shape(subject, "");
-	OWNED(shape) struct shape item = slip_subject_shape(subject, "*");
+	OWNED(schema_shape) struct schema_shape here = slip_subject_shape(subject, "");
+	OWNED(schema_shape) struct schema_shape item = slip_subject_shape(subject, "*");
 	json_t *choices = here.types == SHAPE_ARRAY ? item.choices : here.choices;
 
 	if (search_placeholders(site, operand) || !choices || subject->is_open)
@@ -198,7 +198,7 @@ static void search_among(const struct slip_site *site, const struct slip_subject
 static void search_demand(const struct slip_site *site, const struct slip_subject *subject,
 			  const struct demand *demand, json_t *operand)
 {
-	OWNED(shape) struct shape shape = slip_subject_shape(subject, "");
+	OWNED(schema_shape) struct schema_shape shape = slip_subject_shape(subject, "");
 	OWNED(str) char *name = slip_subject_name(subject);
 
 	if (!(shape.types & demand->types)) {
@@ -206,7 +206,7 @@ static void search_demand(const struct slip_site *site, const struct slip_subjec
 				  demand->words, name);
 	} else if (demand->types == SHAPE_ARRAY) {
 		struct slip_site inner = *site;
-		OWNED(shape) struct shape item = slip_subject_shape(subject, "*");
+		OWNED(schema_shape) struct schema_shape item = slip_subject_shape(subject, "*");
 
 		/* Every item of an empty list passes. */
 		if (!item.declared && string_is(demand->test, "every"))

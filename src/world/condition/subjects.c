@@ -77,8 +77,8 @@ json_t *subjects_describe(const struct world *world)
 
 bool subjects_lists_arguments(json_t *parameters)
 {
-	OWNED(shape) struct shape whole = shape_at(parameters, "");
-	OWNED(shape) struct shape stranger = shape_at(parameters, "no such argument");
+	OWNED(schema_shape) struct schema_shape whole = shape_at(parameters, "");
+	OWNED(schema_shape) struct schema_shape stranger = shape_at(parameters, "no such argument");
 
 	return json_object_size(whole.members) && !stranger.declared;
 }
@@ -129,7 +129,7 @@ static json_t *member_in(json_t *schema, const char *key)
 
 static void allow_arguments(json_t *schema, json_t *parameters)
 {
-	OWNED(shape) struct shape shape = shape_at(parameters, "");
+	OWNED(schema_shape) struct schema_shape shape = shape_at(parameters, "");
 	const char *name;
 	json_t *unused;
 

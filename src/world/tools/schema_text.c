@@ -87,8 +87,7 @@ static const struct schema_format formats[] = {
 	{ "duration", "PT1H30M",
 	  "^[+-]?(?:P(?!\\z)(?:" AMOUNT "[YMWD]){0,4}(?:T(?:" AMOUNT "[HMS]){1,3})?|"
 	  "(?:[0-9]+ days?,? )?[0-9]+:[0-9]{2}(?::" AMOUNT ")?)\\z" },
-	{ "email", "ann@corp.example",
-	  "[^\\s@]@[^\\s@]" },
+	{ "email", "ann@corp.example", "[^\\s@]@[^\\s@]" },
 	{ "hostname", "git.corp.example", "^" LABEL "(?:\\." LABEL "){0,126}\\.?\\z" },
 	{ "ipv4", "192.0.2.1", NULL, is_ipv4 },
 	{ "ipv6", "2001:db8::1", NULL, is_ipv6 },
