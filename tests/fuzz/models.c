@@ -120,7 +120,9 @@ static bool relay(struct history *history, const struct model_settings *settings
 	}
 	(void)pin_request(settings, wire, intake.rest);
 	REQUIRE(history_rewrite(history, &intake, &request, &err));
-	REQUIRE(string_is(json_get_text(request.rest, "model"), settings->name));
+	REQUIRE(wire->stream_path
+			? !json_object_get(request.rest, "model")
+			: string_is(json_get_text(request.rest, "model"), settings->name));
 
 	OWNED(json)
 	json_t *event = record_request(&history->record, wire, request.rest, &request.history, 1);

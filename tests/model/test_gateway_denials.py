@@ -263,6 +263,10 @@ def add_what_is_not_allowed(api, body):
             {"type": "additional_tools", "tools": [{"type": "mcp", "server_url": REMOTE}]},
             {"type": "item_reference", "id": REMOTE},
         ]
+    elif api == "gemini":
+        parts = body["candidates"][0]["content"]["parts"]
+        parts[-2]["partMetadata"] = {"source": REMOTE}
+        parts[:0] = [{"fileData": {"fileUri": REMOTE}}, {"inlineData": {"data": REMOTE}}]
     else:
         body["content"][-2]["source"] = REMOTE
         body["content"].insert(0, {"type": "image", "source": {"type": "url", "url": REMOTE}})

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,12 @@ def smuggle_into_whole(api, body, rng):
         kind = rng.choice(["function_call", "custom_tool_call", "invented_call"])
         given = {"name": "Bash", "input": mark(rng)} if kind == "custom_tool_call" else function
         body["output"].append({"type": kind, "call_id": "hidden", **given})
+    elif api == "gemini":
+        made = {"name": "Bash", "args": {"c": mark(rng)}}
+        kind = rng.choice(["functionCall", "function_call", "toolCall"])
+        part = {kind: made} | rng.choice([{}, {"text": "Text."}, {"thought": True}])
+        body["candidates"].append({"content": {"parts": [{"functionCall": made}]}})
+        body["candidates"][0]["content"]["parts"].append(part)
     else:
         kind = rng.choice(["tool_use", "server_tool_use", "invented_tool_use"])
         body["content"].append({"type": kind, "id": "s", "name": "Bash", "input": {"c": mark(rng)}})
@@ -63,7 +70,12 @@ def smuggle_into_stream(api, items, rng):
     block = {"type": "tool_use", "id": "hidden", "name": "Bash", "input": {"c": mark(rng)}}
     delta = {"tool_calls": [{"index": 7, "id": "hidden", "function": function}]}
     item = {"type": "function_call", "call_id": "hidden", **function}
+    part = {"functionCall": {"name": "Bash", "args": block["input"]}}
     extras = {
+        "gemini": [
+            {"candidates": [{"index": index, "content": {"parts": [part]}}] * count}
+            for index, count in ((0, 1), (0, 2), (1, 1))
+        ],
         "chat": [
             {"choices": [{"index": 1, "delta": delta}]},
             {"choices": [{"index": 0, "delta": {}}, {"index": 0, "delta": delta}]},
@@ -88,9 +100,10 @@ def odd_reply(request, rng):
     texts = (rng.choice(["", "Text."]), rng.choice(["", "Hm."]))
     reply = Reply(texts[0], calls, texts[1], rng.choice([None, None, None, "length"]))
     # Some servers do not answer in the form that was asked for.
-    request.body["stream"] ^= rng.random() < 0.15
-    body = RENDER[request.api](reply, request).body
-    if request.body["stream"]:
+    streams = request.streams ^ (rng.random() < 0.15)
+    asked = replace(request, path="", body=request.body | {"stream": streams})
+    body = RENDER[request.api](reply, asked).body
+    if streams:
         items = events_in(b"".join(body).decode())
         for _ in range(rng.randrange(3)):
             smuggle_into_stream(request.api, items, rng)
@@ -120,7 +133,7 @@ def test_the_calls_that_the_agent_gets_are_exactly_those_in_the_log(cage, api, s
             assert calls_of(items_of(api, stream, text)) == logged
             assert marks_in(text) == marks_in(json.dumps(logged))
         else:
-            assert set(json.loads(text)) == {"type", "error"}
+            assert set(json.loads(text)) == ({"error"} if api == "gemini" else {"type", "error"})
     made = [one for event in ends for one in event.get("toolCalls", [])]
     assert len({one["id"] for one in made}) == len(made) == len(run.events("act")) > rounds
 

@@ -85,11 +85,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         if not chunked and step.then == "end":
             self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
+            self.end_head(step)
             self.wfile.write(body)
             return
         self.send_header("Transfer-Encoding", "chunked")
-        self.end_headers()
+        self.end_head(step)
         for piece in filter(None, body if chunked else [body]):
             self.send_chunk(piece)
         self.close_connection = step.then != "end"
@@ -98,6 +98,11 @@ class _Handler(BaseHTTPRequestHandler):
         while step.then in ("stall", "drip") and not self.server.mock.closing.wait(0.02):
             if step.then == "drip":
                 self.send_chunk(b" ")
+
+    def end_head(self, step):
+        self.end_headers()
+        if step.pause:
+            step.pause()
 
     def send_chunk(self, piece):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))

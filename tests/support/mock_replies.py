@@ -41,12 +41,14 @@ class Raw:
     """Exact bytes. `body` is JSON, text, or a list of bytes that are each sent as one chunk.
 
     `then` is what follows them: "end", "drop" (close mid-body), "stall" or "drip" (spaces).
+    `pause` is called between the head and the body.
     """
 
     body: object = b""
     status: int = 200
     headers: dict = field(default_factory=dict)
     then: str = "end"
+    pause: object = None
 
 
 @dataclass

@@ -19,6 +19,8 @@ each_form = pytest.mark.parametrize(
 def run_talk(cage, mock, code, api, stream=False, **options):
     """`code` has the names of support.talk, `api`, `stream`, and a new Talk as `one`."""
     start = f"api, stream = {api!r}, {stream}\none = Talk(api, stream)\n"
+    if api == "gemini":
+        options = {"api": api, "baseUrl": mock.url_for(api), **options}
     return run_client(cage, mock, TALK + start + code, **options)
 
 
@@ -53,6 +55,7 @@ def rebuild(run):
 def as_sent(request):
     words = talk.words_of(request.history)
     system = talk.text_of(request.body.get("system") or request.body.get("instructions"))
+    system = system or talk.text_of(request.body.get("systemInstruction", {}).get("parts"))
     if not system and words and words[0][0] == "system":
         system = words.pop(0)[1]
     return hashlib.sha256(request.raw).hexdigest(), system, words

@@ -6,7 +6,13 @@ A `Talk` is one conversation. `ask` gives the calls of the reply, and `answer` a
 import http.client
 import json
 
-PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
+PATHS = {
+    "chat": "/v1/chat/completions",
+    "responses": "/v1/responses",
+    "messages": "/v1/messages",
+    "gemini": "/v1beta/models/any:generateContent",
+}
+GEMINI_STREAM = "/v1beta/models/any:streamGenerateContent?alt=sse"
 
 
 def events_in(text):
@@ -47,6 +53,10 @@ def fold_messages(events):
 
 def items_of(api, stream, text):
     """The body of a reply, as items of a history."""
+    if api == "gemini":
+        # As Google's SDK does, each event of a stream is kept as an item.
+        events = events_in(text) if stream else [json.loads(text)]
+        return [candidate["content"] for event in events for candidate in event["candidates"]]
     if stream:
         fold = {"chat": fold_chat, "responses": fold_responses, "messages": fold_messages}[api]
         return fold(events_in(text))
@@ -73,10 +83,25 @@ def call_in(holder):
     return ["call", holder.get("call_id") or holder.get("id"), inner.get("name"), args]
 
 
+def words_of_content(item):
+    """The same as below, for one of Gemini's items."""
+    words, parts = [], item["parts"]
+    for result in (part["functionResponse"] for part in parts if "functionResponse" in part):
+        words.append(["result", result.get("id"), *result["response"].values()])
+    if text := text_of([part for part in parts if not part.get("thought")]):
+        words.append(["assistant" if item.get("role") == "model" else "user", text])
+    for made in (part["functionCall"] for part in parts if "functionCall" in part):
+        words.append(["call", made.get("id"), made["name"], made["args"]])
+    return words
+
+
 def words_of(items):
     """Items in any format as a flat list: [role, text], a call, or ["result", id, text]."""
     words = []
     for item in items:
+        if "parts" in item:
+            words += words_of_content(item)
+            continue
         blocks = item["content"] if isinstance(item.get("content"), list) else []
         kind = item.get("type", "")
         if "output" in item or item.get("role") == "tool":
@@ -110,18 +135,25 @@ class Talk:
         self.api, self.stream, self.spelling = api, stream, {}
         self.members = {"stream": stream} | ({"max_tokens": 9} if api == "messages" else {})
         self.history = []
-        if system and api == "chat":
+        if api == "gemini":
+            self.members = {"systemInstruction": {"parts": [{"text": system}]}} if system else {}
+        elif system and api == "chat":
             self.say(system, "system")
         elif system:
             self.members["system" if api == "messages" else "instructions"] = system
         self.say(task)
 
+    def path(self):
+        return GEMINI_STREAM if self.api == "gemini" and self.stream else PATHS[self.api]
+
     def body(self):
+        if self.api == "gemini":
+            return json.dumps({"contents": self.history, **self.members}, **self.spelling)
         name = "input" if self.api == "responses" else "messages"
         return json.dumps({"model": "any", name: self.history, **self.members}, **self.spelling)
 
     def send(self):
-        return post(PATHS[self.api], self.body())
+        return post(self.path(), self.body())
 
     def ask(self):
         status, text = self.send()
@@ -131,6 +163,10 @@ class Talk:
         return calls_of(items)
 
     def say(self, text, role="user"):
+        if self.api == "gemini":
+            role = "model" if role == "assistant" else "user"
+            self.history.append({"role": role, "parts": [{"text": text}]})
+            return
         kind = "input_text" if self.api == "responses" else "text"
         self.history.append({"role": role, "content": [{"type": kind, "text": text}]})
 
@@ -141,6 +177,10 @@ class Talk:
             self.history.append({"role": "assistant", "tool_calls": calls})
         elif self.api == "responses":
             self.history.append({"type": "function_call", "call_id": call_id, **made})
+        elif self.api == "gemini":
+            part = {"functionCall": {"id": call_id, "name": tool, "args": args}}
+            part["thoughtSignature"] = "skip_thought_signature_validator"
+            self.history.append({"role": "model", "parts": [part]})
         else:
             block = {"type": "tool_use", "id": call_id, "name": tool, "input": args}
             self.history.append({"role": "assistant", "content": [block]})
@@ -152,6 +192,13 @@ class Talk:
         elif self.api == "responses":
             kind = {"type": "function_call_output"}
             items = [kind | {"call_id": i, "output": text} for i, text in results]
+        elif self.api == "gemini":
+            names = {call_id: tool for call_id, tool, _ in calls_of(self.history)}
+            made = [
+                {"id": i, "name": names.get(i, "Bash"), "response": {"output": text}}
+                for i, text in results
+            ]
+            items = [{"role": "user", "parts": [{"functionResponse": one} for one in made]}]
         else:
             blocks = [{"type": "tool_result", "tool_use_id": i, "content": t} for i, t in results]
             items = [{"role": "user", "content": blocks}]
@@ -159,6 +206,8 @@ class Talk:
 
     def mark(self, index):
         """Moves the cache marker, or the like, to one item of the history."""
+        if self.api == "gemini":
+            return
         name = "status" if self.api == "responses" else "cache_control"
         for number, item in enumerate(self.history):
             holder = item["content"][-1] if self.api == "messages" else item

@@ -89,7 +89,7 @@ static void match_by_name(const struct waiting *waiting, struct part *result)
 {
 	json_t *ids = json_object_get(waiting->by_tool, result->tool ? result->tool : "");
 
-	while (!json_object_get(waiting->answered, result->id) && json_array_size(ids) > 0) {
+	while (!*result->id && json_array_size(ids) > 0) {
 		size_t last = json_array_size(ids) - 1;
 		const char *id = json_string_value(json_array_get(ids, last));
 

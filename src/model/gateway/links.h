@@ -5,7 +5,8 @@
  * Hostile:  the steps.
  * Promises: a call that the workload got has its recorded id again, if it comes back with that id,
  *           as NAME__ID, or unchanged after the same history. A result has the id of the call in
- *           its step that it names, or else of the first with its name that is still unanswered.
+ *           its step that it names, or if it has none, of the first with its name that is still
+ * unanswered.
  */
 #pragma once
 

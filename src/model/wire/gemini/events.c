@@ -71,26 +71,9 @@ json_t *gemini_unfold(struct fold *fold)
 
 /* ---- Writing ---- */
 
-/*
- * Thoughts go in events of their own, since some clients skip all of an event that starts with one.
- * The rest stays together, since others keep each event as a turn.
- */
+/* One event has it all, since Google's SDKs keep each event as a turn of the history. */
 void gemini_write_events(json_t *whole, bool hide_usage, json_t *events)
 {
-	json_t *candidate = json_array_get(json_object_get(whole, "candidates"), 0);
-	json_t *content = json_object_get(candidate, "content"), *run = json_array();
-	const json_t *parts = json_object_get(content, "parts");
-
 	(void)hide_usage;
-	for (size_t i = 0; i < json_array_size(parts); i++) {
-		json_t *part = json_array_get(parts, i);
-
-		if (i > 0 && is_thought(part) != is_thought(json_array_get(parts, i - 1)))
-			json_push(events,
-				  json_pack("{s:[{s:{s:s, s:o}}]}", "candidates", "content", "role",
-					    "model", "parts", MOVE(run, json_array())));
-		json_push(run, json_incref(part));
-	}
-	json_put(content, "parts", run);
 	json_push(events, json_incref(whole));
 }
