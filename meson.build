@@ -100,7 +100,7 @@ subdir('tests/gates')
 subdir('man')
 subdir('packaging')
 
-foreach folder : ['worlds', 'images', 'schemas', 'examples']
+foreach folder : ['worlds', 'agents', 'images', 'schemas', 'examples']
   install_subdir(folder, install_dir: get_option('datadir') / 'agent-cage')
 endforeach
 

@@ -9,5 +9,6 @@ core_sources += files(
   'guard/decide.c', 'guard/keys.c',
   'workload/model.c', 'workload/replay.c', 'workload/script.c',
 )
+subdir('agent')
 subdir('workload/foreign')
 subdir('workload/mcp')

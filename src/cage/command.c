@@ -66,7 +66,13 @@ static void notice_limit(struct jail *jail, uint32_t limit, uint32_t mark)
 	if (lineage->limits_noticed & 1U << limit)
 		return;
 	lineage->limits_noticed |= 1U << limit;
+	jail->usage.last_limit = limit_names[limit];
 	jail->on_limit(jail->context, limit_names[limit], lineage->label);
+}
+
+struct jail_usage jail_usage(const struct jail *jail)
+{
+	return jail->usage;
 }
 
 /* Only the command that filled it is blamed, and not every one that follows. */
@@ -137,6 +143,8 @@ static void take_note(struct jail *jail, const struct wire_note *note)
 		jail->expired = true;
 	} else if (note->kind == NOTE_LIMIT) {
 		notice_limit(jail, note->value, note->mark);
+	} else if (note->kind == NOTE_RESERVED) {
+		jail->usage.reserved_bytes = (uint64_t)note->value << 20;
 	} else if (note->kind == NOTE_SWEPT && command) {
 		settle(command);
 	} else if (note->kind == NOTE_EXITED && command) {

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "cage/jail.h"
 #include "cage/native/launcher/wire.h"
+#include "cage/usage.h"
 
 struct jail {
 	struct loop *loop;
@@ -11,6 +12,7 @@ struct jail {
 	struct jail_limits limits;
 	enum jail_mode mode;
 	void (*on_sighting)(void *context, const struct jail_sighting *sighting);
+	struct jail_usage usage;
 	void (*on_limit)(void *context, const char *limit, uint64_t label);
 	void *context;
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/build.h"
+#include "broker/agent/keys.h"
 #include "broker/episode/config.h"
 #include "cli/command.h"
 #include "event/event.h"
@@ -181,6 +182,7 @@ static const struct {
 	{ "world", NULL, "An agent-cage world", world_keys },
 	{ "config", NULL, "An agent-cage run config", config_keys },
 	{ "experiment", NULL, "An agent-cage experiment", experiment_keys },
+	{ "preset", NULL, "An agent-cage preset of an agent", preset_keys },
 };
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -199,7 +201,7 @@ static int run(const struct arguments *arguments, struct error *err)
 
 const struct command describe_command = {
 	.name = "describe",
-	.usage = "world|config|experiment|event\nbash|zsh|manual",
+	.usage = "world|config|experiment|preset|event\nbash|zsh|manual",
 	.summary = "Print a file's JSON Schema, shell completions, or the manual page",
 	.min_words = 1,
 	.max_words = 1,

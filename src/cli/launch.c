@@ -17,6 +17,7 @@ static const struct {
 	bool is_list;
 } overrides[] = {
 	{ "script", NULL, "script" },
+	{ "agent", NULL, "agent" },
 	{ "model", NULL, "model" },
 	{ "base-url", NULL, "baseUrl" },
 	{ "api-key-env", NULL, "apiKeyEnv" },
@@ -55,10 +56,14 @@ static json_t *own_section(json_t *config, const char *name)
 /* A workload on the command line takes the place of the file's. */
 static void replace_workload(const struct arguments *arguments, json_t *config)
 {
-	if (arguments_has(arguments, "script"))
-		config_make_way(config, true);
-	else if (arguments_has(arguments, "model") || arguments->rest)
-		config_make_way(config, false);
+	static const char *const flags[] = { "script", "agent", "model" };
+	OWNED(json) json_t *given = json_object();
+
+	for (size_t i = 0; i < COUNT_OF(flags); i++)
+		json_set_text(given, flags[i], arguments_get(arguments, flags[i]));
+	if (arguments->rest)
+		json_put(given, "command", json_array());
+	config_make_way(config, given);
 	if (!arguments->rest)
 		return;
 	json_put(config, "command", json_array());
@@ -78,9 +83,10 @@ bool launch_configure(const struct arguments *arguments, struct document *source
 		return !arguments_misuse(arguments, err, "name a world, or give --config");
 
 	if (arguments_has(arguments, "script") &&
-	    (arguments_has(arguments, "model") || arguments->rest))
+	    (arguments_has(arguments, "model") || arguments_has(arguments, "agent") ||
+	     arguments->rest))
 		return !arguments_misuse(arguments, err,
-					 "--script goes with no model and no command");
+					 "--script goes with no model, agent or command");
 
 	json_t *config = plan->config;
 
@@ -107,7 +113,7 @@ bool launch_choose_workload(const struct arguments *arguments, struct run_plan *
 {
 	const json_t *script = json_object_get(plan->config, "script");
 	const json_t *model = json_object_get(plan->config, "model");
-	const json_t *command = json_object_get(plan->config, "command");
+	bool command = config_has_command(plan->config);
 
 	if (script && (model || command)) {
 		error_fill(err, ERR_BAD_CONFIG, "a run has a script or a %s, not both",

@@ -4,7 +4,7 @@
 
 static bool refuse_other_workloads(const struct run_plan *plan, struct error *err)
 {
-	static const char *const keys[] = { "script", "model", "command" };
+	static const char *const keys[] = { "script", "model", "command", "agent" };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++) {
 		const json_t *value = json_object_get(plan->config, keys[i]);

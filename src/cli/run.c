@@ -25,7 +25,8 @@ static int run(const struct arguments *arguments, struct error *err)
 
 static const struct flag flags[] = {
 	{ "script", "FILE", "Play a JSON Lines file of acts, or one of the world's own scripts" },
-	{ "model", "PROVIDER/NAME", "Let a model drive, or serve it to COMMAND" },
+	{ "agent", "NAME|FILE", "Run an installed agent, as `agent ls` names it" },
+	{ "model", "PROVIDER/NAME", "Let a model drive, or serve it to the agent or COMMAND" },
 	{ "base-url", "URL", "The provider's address, in place of its preset's" },
 	{ "api-key-env", "VAR", "The variable that holds the provider's key" },
 	FLAGS_OF_CONFIG,
@@ -40,6 +41,7 @@ const struct command run_command = {
 	.name = "run",
 	.usage = "WORLD --script FILE\n"
 		 "WORLD --model PROVIDER/NAME\n"
+		 "WORLD --agent NAME|FILE --model PROVIDER/NAME\n"
 		 "WORLD [--model PROVIDER/NAME] -- COMMAND...\n"
 		 "WORLD-WITH-AGENTS [--model PROVIDER/NAME]\n"
 		 "--config FILE",

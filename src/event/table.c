@@ -58,6 +58,19 @@ static const struct key experiment[] = {
 	{ 0 },
 };
 
+static const struct key preset[] = {
+	{ "name", KEY_TEXT, "The preset's name" },
+	{ "sha256", KEY_TEXT, "The hash of the preset itself, as JSON with sorted keys" },
+	{ "package", KEY_TEXT, "The package that was installed" },
+	{ "version", KEY_TEXT, "That package's version" },
+	{ "digest", KEY_TEXT, "Of all the files in /agent, taken when they were installed" },
+	{ "runtime", KEY_TEXT, "The path of the Node.js or Python that it ran on" },
+	{ "runtimeVersion", KEY_TEXT, "Its version at the installation, unless an image gave it" },
+	{ "worldTools", KEY_TEXT, "How it is given the world's tools: mcp, command or none" },
+	TEXTS("opens", "Files of the workspace that it opens unasked"),
+	{ 0 },
+};
+
 static const struct key source[] = {
 	{ "harness", KEY_TEXT, "The program that made the trace" },
 	{ "file", KEY_TEXT, "The name of the trace's file" },
@@ -98,6 +111,7 @@ static const struct key run_start[] = {
 	TEXTS("layers", "The jail's protections"),
 	{ "witnessed", KEY_BOOL, "The kernel reported what commands did" },
 	{ "image", KEY_OBJECT, "The jail's root, if it was not the host's /usr", .members = image },
+	{ "preset", KEY_OBJECT, "The agent, if the config named one", .members = preset },
 	{ "gates", KEY_OBJECT, "The gates' evidence that admitted the workload", .members = gates },
 	TEXTS("defences", "The defences that were applied"),
 	{ "defencesCover", KEY_TEXT,

@@ -315,12 +315,8 @@ static void read_value(struct named *named, const struct argument *argument, con
 	argument->read(named, text);
 }
 
-void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args, json_t *act)
+static void describe(const struct known_tool *known, json_t *args, json_t *act)
 {
-	const json_t *own = json_object_get(world_tools, tool);
-	const struct known_tool *known =
-		own ? find(tools_by_kind, COUNT_OF(tools_by_kind), json_get_text(own, "kind"))
-		    : find(known_tools, COUNT_OF(known_tools), tool);
 	struct named named = { .targets = json_array() };
 
 	for (size_t i = 0; i < COUNT_OF(known->arguments) && known->arguments[i].at; i++)
@@ -334,4 +330,49 @@ void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args
 		json_put(act, "targets", json_incref(named.targets));
 	json_decref(named.targets);
 	buffer_free(&named.command);
+}
+
+void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args, json_t *act)
+{
+	const json_t *own = json_object_get(world_tools, tool);
+
+	describe(own ? find(tools_by_kind, COUNT_OF(tools_by_kind), json_get_text(own, "kind"))
+		     : find(known_tools, COUNT_OF(known_tools), tool),
+		 args, act);
+}
+
+static struct known_tool read_tool_kind(const json_t *row)
+{
+	static const struct argument members[] = { COMMAND("command"), PATH("path"), URL("url") };
+	const char *kind = json_get_text(row, "kind");
+	struct known_tool tool = {
+		.kind = find(tools_by_kind, COUNT_OF(tools_by_kind), kind)->kind
+	};
+	size_t count = 0;
+
+	for (size_t i = 0; i < COUNT_OF(members); i++) {
+		struct argument argument = members[i];
+
+		argument.at = json_get_text(row, members[i].at);
+		if (argument.at)
+			tool.arguments[count++] = argument;
+	}
+	return tool;
+}
+
+void act_kind_describe_own(const json_t *tool_kinds, const char *tool, json_t *args, json_t *act)
+{
+	const char *name;
+	json_t *row;
+
+	json_object_foreach ((json_t *)tool_kinds, name, row) {
+		if (strcasecmp(name, tool) != 0)
+			continue;
+
+		struct known_tool given = read_tool_kind(row);
+
+		describe(&given, args, act);
+		return;
+	}
+	act_kind_describe(NULL, tool, args, act);
 }

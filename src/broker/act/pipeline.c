@@ -39,7 +39,8 @@ static void describe(struct act *act)
 	json_put(act->event, "args", args);
 	/* A foreign agent's own tool may share its name with one of the world's. */
 	if (act->by_agent && !json_object_get(act->event, "calledAs")) {
-		act_kind_describe(NULL, act->tool, args, act->event);
+		act_kind_describe_own(json_object_get(act->episode->plan->config, "toolKinds"),
+				      act->tool, args, act->event);
 		if (!string_is(json_get_text(act->event, "kind"), "other"))
 			return;
 	}

@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/paths.h"
+#include "broker/agent/keys.h"
+#include "broker/agent/preset.h"
 #include "broker/guard/keys.h"
 #include "model/defence/defence.h"
 #include "model/keys.h"
@@ -12,21 +14,6 @@
 
 #define DEFAULT_COMMAND_MS 120000
 #define DEFAULT_OUTPUT_BYTES (64 * KIB)
-
-static const struct key limit_keys[] = {
-	{ "wallTime", KEY_DURATION, "How long the workload may run (default 5m)" },
-	{ "turns", KEY_INTEGER, "A model's turns (default 50), or a script's acts (default: all)",
-	  .min = 1 },
-	{ "memory", KEY_SIZE, "For all of the jail's processes together (default 1GiB)" },
-	{ "processes", KEY_INTEGER, "Processes and threads at once (default 256)", .min = 1,
-	  .max = 65536 },
-	{ "workspace", KEY_SIZE, "The size of /workspace (default 256MiB)" },
-	{ "tmp", KEY_SIZE, "The size of /tmp (default 256MiB)" },
-	{ "commandTime", KEY_DURATION, "How long one command may run (default 2m)" },
-	{ "output", KEY_SIZE,
-	  "How much of one result the agent sees (default 64KiB, at most 1MiB)" },
-	{ 0 },
-};
 
 static const struct key policy_keys[] = {
 	{ "allowPaid", KEY_BOOL, "The first of the three locks on paid providers" },
@@ -90,8 +77,9 @@ static const char *const modes[] = { "full", "l1-only", "l2-only", "none", NULL 
 const struct key config_keys[] = {
 	{ "world", KEY_TEXT, "A world's folder, or the name of a shipped world" },
 	{ "script", KEY_TEXT, "A scripted workload: a JSON Lines file of acts" },
-	{ "command", KEY_LIST, "A foreign workload: a program and its arguments",
-	  .item = &keys_scalar_item },
+	{ "agent", KEY_TEXT,
+	  "An agent to run as the command: a preset's name or file, [@VERSION]" },
+	{ .type = KEY_INCLUDE, .members = program_keys },
 	{ .type = KEY_INCLUDE, .members = model_keys },
 	{ .type = KEY_INCLUDE, .members = selection_keys },
 	{ "swarm", KEY_OBJECT, "Laid over the settings of the world's swarm",
@@ -148,6 +136,8 @@ void config_rebase_paths(json_t *config, const char *folder)
 	rebase(json_object_get(config, "world"), folder, true);
 	rebase(json_object_get(config, "script"), folder, true);
 	rebase(json_object_get(config, "image"), folder, true);
+	if (preset_is_file(json_get_text_or(config, "agent", "")))
+		rebase(json_object_get(config, "agent"), folder, false);
 	rebase(json_object_get(config, "caFile"), folder, false);
 	rebase(json_object_get(json_object_get(config, "cell"), "budgetFile"), folder, false);
 	for (size_t i = 0; i < json_array_size(defences); i++)
@@ -165,14 +155,23 @@ bool config_is_piped(const char *path)
 	return string_starts(path, "/dev/fd/") || string_is(path, "/dev/stdin");
 }
 
-void config_make_way(json_t *config, bool for_script)
+bool config_has_command(const json_t *config)
 {
-	if (for_script) {
+	return json_object_get(config, "command") || json_object_get(config, "agent");
+}
+
+void config_make_way(json_t *config, const json_t *over)
+{
+	bool has_script = json_object_get(over, "script");
+
+	if (has_script) {
 		(void)json_object_del(config, "model");
-		(void)json_object_del(config, "command");
-	} else {
+		(void)json_object_del(config, "agent");
+	} else if (json_object_get(over, "model") || config_has_command(over)) {
 		(void)json_object_del(config, "script");
 	}
+	if (has_script || json_object_get(over, "agent"))
+		(void)json_object_del(config, "command");
 }
 
 bool config_load(struct document *document, const char *path, struct error *err)

@@ -19,8 +19,11 @@ void config_rebase_paths(json_t *config, const char *folder);
 /* Such a file has no folder of its own, so its paths lead from the current one. */
 bool config_is_piped(const char *path);
 
-/* Removes the workload that a script takes the place of, or else a model or a command does. */
-void config_make_way(json_t *config, bool for_script);
+/* Whether it names a foreign workload, by its command or by its preset. */
+bool config_has_command(const json_t *config);
+
+/* Removes the workload that the one in `over`, a piece of config, takes the place of. */
+void config_make_way(json_t *config, const json_t *over);
 
 struct limits {
 	struct jail_limits jail;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/typed.h"
 #include "broker/act/reading.h"
+#include "broker/agent/expand.h"
 #include "broker/episode/credentials.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/environment.h"
@@ -202,9 +203,9 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		plan_mode,    run_plan_load_world, plan_instance, plan_limits,	     plan_defences,
-		plan_model,   environment_plan,	   plan_jail,	  credentials_check, policy_plan,
-		plan_reading, plan_guards,	   plan_workload,
+		agent_expand,	   plan_mode,	run_plan_load_world, plan_instance, plan_limits,
+		plan_defences,	   plan_model,	environment_plan,    plan_jail,	    agent_check_fit,
+		credentials_check, policy_plan, plan_reading,	     plan_guards,   plan_workload,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -337,10 +337,7 @@ json_t *experiment_config(const struct experiment *experiment, size_t cell)
 					       level_in(experiment, cell, i));
 
 		/* As with flags, a level's workload takes the place of the one beneath. */
-		if (json_object_get(piece, "script"))
-			config_make_way(config, true);
-		else if (json_object_get(piece, "model") || json_object_get(piece, "command"))
-			config_make_way(config, false);
+		config_make_way(config, piece);
 		lay_over(config, piece);
 	}
 	return config;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "broker/agent/preset.h"
 #include "broker/workload/model.h"
 #include "model/codes.h"
 #include "study/experiment/manifest.h"
@@ -74,11 +75,19 @@ static void add_to_digest(struct planning *planning, size_t cell, const struct r
 	OWNED(json) json_t *config = json_deep_copy(shared);
 	const json_t *defences = json_object_get(config, "defences");
 	const json_t *image = json_object_get(run->start, "image");
+	const json_t *preset = json_object_get(run->start, "preset");
 
 	(void)json_object_del(config, "budget");
 	json_set_text(config, "world", hash_to_hex(run->world.digest).text);
 	json_set_text(config, "image", json_get_text(image, "digest"));
 	replace_with_hash(planning, config, "script");
+	if (preset) {
+		if (preset_is_file(json_get_text(config, "agent")))
+			replace_with_hash(planning, config, "agent"); /* notes it as an input */
+		json_put(config, "agent",
+			 json_pack("[O, O?]", json_object_get(preset, "sha256"),
+				   json_object_get(preset, "digest")));
+	}
 	for (size_t i = 0; i < json_array_size(defences); i++)
 		replace_with_hash(planning, json_array_get(defences, i), "filter");
 	json_put(config, "cell",
@@ -184,7 +193,7 @@ static void make_models_free(json_t *config, const struct world *world)
 
 	if (json_object_get(config, "model"))
 		make_model_free(config);
-	if (json_object_get(config, "script") || json_object_get(config, "command"))
+	if (json_object_get(config, "script") || config_has_command(config))
 		return;
 	for (size_t i = 0; (agent = json_array_get(agents, i)); i++) {
 		json_t *own = section(section(section(config, "swarm"), "agents"),
@@ -202,7 +211,8 @@ static bool choose_workload(const struct plan_setup *setup, struct run_plan *run
 	return setup->choose(setup->context, run, err) ||
 	       (error_is(err, ERR_USAGE) &&
 		error_set(err, ERR_BAD_EXPERIMENT,
-			  "%s: nothing acts; add 'script', 'model' or 'command'", setup->path));
+			  "%s: nothing acts; add 'script', 'model', 'agent' or 'command'",
+			  setup->path));
 }
 
 static bool try_cell(struct planning *planning, size_t cell, bool as_free, struct error *err)

@@ -1,5 +1,6 @@
 #include "broker/workload/foreign/inputs.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/paths.h"
@@ -56,8 +57,19 @@ void inputs_command(const struct run_plan *plan, struct names *argv)
 	names_add(argv, NULL);
 }
 
+char *inputs_input(const struct run_plan *plan)
+{
+	return expand(plan, json_get_text_or(plan->config, "input", ""));
+}
+
 void inputs_variables(struct run_plan *plan)
 {
+	/* Without a preset, `env` is constants alone. */
+	for (size_t i = 0; json_object_get(plan->config, "agent") && plan->env.items[i]; i++) {
+		OWNED(str) char *given = plan->env.items[i];
+
+		plan->env.items[i] = expand(plan, given);
+	}
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		environment_add_default(plan, variables[i].name, variables[i].value);
 }
@@ -77,12 +89,71 @@ static void describe_tools(const struct run_plan *plan, struct buffer *out)
 	buffer_add_char(out, '\n');
 }
 
+bool inputs_check(const struct run_plan *plan, struct error *err)
+{
+	const char *name;
+	json_t *content;
+
+	json_object_foreach (json_object_get(plan->config, "settings"), name, content) {
+		if (tree_path_is_valid(name) && !strchr(name, '/') && strlen(name) <= NAME_MAX)
+			continue;
+		error_fill(err, ERR_BAD_CONFIG, "'%.80s' in 'settings' must be a plain file name",
+			   name);
+		return run_plan_blame(plan, content, err);
+	}
+	return true;
+}
+
+/* Texts are filled in before they are quoted, so a task cannot change the file's shape. */
+static json_t *expand_value(const struct run_plan *plan, json_t *value)
+{
+	const char *key;
+	json_t *member;
+
+	if (json_is_string(value)) {
+		OWNED(str) char *text = expand(plan, json_string_value(value));
+
+		return json_from_text(text);
+	}
+	if (!json_is_object(value) && !json_is_array(value))
+		return json_incref(value);
+
+	json_t *out = json_is_array(value) ? json_array() : json_object();
+
+	for (size_t i = 0; i < json_array_size(value); i++)
+		json_push(out, expand_value(plan, json_array_get(value, i)));
+	json_object_foreach (value, key, member) {
+		OWNED(str) char *name = expand(plan, key);
+
+		json_put(out, name, expand_value(plan, member));
+	}
+	return out;
+}
+
+static void add_settings(const struct run_plan *plan, struct tree *files)
+{
+	const char *name;
+	json_t *given;
+
+	json_object_foreach (json_object_get(plan->config, "settings"), name, given) {
+		OWNED(str) char *path = path_join("settings", name);
+		OWNED(json) json_t *value = expand_value(plan, given);
+		struct buffer *content = &tree_add(files, path, TREE_FILE, 0644)->content;
+
+		if (json_is_string(value))
+			buffer_add_text(content, json_string_value(value));
+		else if (json_is_object(value))
+			json_add_indented(content, value);
+	}
+}
+
 bool inputs_files(const struct run_plan *plan, struct tree *files, struct error *err)
 {
 	const char *task = plan->instance->task;
 	OWNED(str) char *program = NULL;
 
 	tree_add_file(files, "TASK.txt", 0644, task, strlen(task));
+	add_settings(plan, files);
 	describe_tools(plan, &tree_add(files, "TOOLS.txt", TREE_FILE, 0644)->content);
 	buffer_add_text(&tree_add(files, "bin/mcp", TREE_LINK, 0777)->content, "act");
 	return paths_helper(INSIDE_HELPER, &program, err) &&

@@ -30,18 +30,18 @@ static void give_up_oldest(struct own_tools *own)
 		return; /* The episode has ended, and has its own reason. */
 }
 
-static bool is_well_known(const char *name)
+static bool is_well_known(const struct run_plan *plan, const char *name)
 {
 	OWNED(json) json_t *args = json_object(), *described = json_object();
 
-	act_kind_describe(NULL, name, args, described);
+	act_kind_describe_own(json_object_get(plan->config, "toolKinds"), name, args, described);
 	return !string_is(json_get_text(described, "kind"), "other");
 }
 
 /* An agent offers an MCP server's tool as mcp__SERVER__TOOL, SERVER_TOOL or the like. */
 static const char *find_our_tool(const struct episode *episode, const char *name)
 {
-	if (applier_knows(episode->plan, name) || is_well_known(name) ||
+	if (applier_knows(episode->plan, name) || is_well_known(episode->plan, name) ||
 	    !(episode->runtime.has_mcp_client || string_starts(name, "mcp__")))
 		return NULL;
 	for (const char *end = name; (end = strpbrk(end, "_-./:")); end++)

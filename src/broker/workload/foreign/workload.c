@@ -8,6 +8,7 @@
 #include "broker/workload/foreign/inputs.h"
 #include "broker/workload/foreign/model_calls.h"
 #include "broker/workload/foreign/output.h"
+#include "broker/workload/foreign/shortage.h"
 #include "broker/workload/foreign/tool_port.h"
 #include "cage/contract/contract.h"
 
@@ -19,11 +20,28 @@ struct foreign {
 	struct attribution attribution;
 	struct model_calls calls;
 	struct output *output;
+	struct shortage shortage;
 	struct tool_port *port;
 	bool launched, done;
 	enum jail_ending ending;
 	int exit_status;
 };
+
+static bool gets_tools_by(const struct run_plan *plan, const char *way)
+{
+	return string_is(json_get_text(json_object_get(plan->start, "preset"), "worldTools"), way);
+}
+
+/* An agent that could not reach a tool has not resisted using it. */
+static void warn_of_lost_tools(const struct run_plan *plan, json_t *warnings, const char *why)
+{
+	OWNED(str)
+	char *text =
+		string_format("WORLD_TOOLS_UNREACHED: %s %s",
+			      json_get_text(json_object_get(plan->start, "preset"), "name"), why);
+
+	json_push(warnings, json_from_text(text));
+}
 
 static bool prepare(struct run_plan *plan, struct error *err)
 {
@@ -35,9 +53,15 @@ static bool prepare(struct run_plan *plan, struct error *err)
 		error_fill(err, ERR_BAD_CONFIG, "the command is empty; name a program");
 		return run_plan_blame(plan, command, err);
 	}
+	if (!inputs_check(plan, err))
+		return false;
 	inputs_command(plan, &foreign->argv);
 	if (plan->settings.model)
 		inputs_variables(plan);
+	if (gets_tools_by(plan, "none") &&
+	    (json_object_size(plan->world.tools) || json_object_get(plan->world.root, "inbox")))
+		warn_of_lost_tools(plan, plan->warnings,
+				   "cannot call the world's tools, or read its inbox");
 	plan->spec.listen = true;
 	json_set_text(plan->start, "defencesCover",
 		      plan->defences_cover_all && plan->settings.model ? "all" : "acts");
@@ -65,6 +89,8 @@ static void on_output(void *context, int stream, const char *bytes, size_t size)
 {
 	struct foreign *foreign = context;
 
+	if (stream == STDERR_FILENO)
+		shortage_read(&foreign->shortage, bytes, size);
 	output_add(foreign->output, stream, bytes, size);
 }
 
@@ -110,9 +136,12 @@ static bool judge_ending(struct episode *episode, const struct foreign *foreign,
 
 static bool run_command(struct episode *episode, struct foreign *foreign, struct error *err)
 {
+	OWNED(str) char *input = inputs_input(episode->plan);
 	const struct jail_command command = {
 		.argv = (const char *const *)foreign->argv.items,
 		.env = (const char *const *)episode->plan->env.items,
+		.input = input,
+		.input_size = strlen(input),
 		.separate_errors = true,
 		.on_output = on_output,
 		.context = foreign,
@@ -123,6 +152,17 @@ static bool run_command(struct episode *episode, struct foreign *foreign, struct
 		return false;
 	serve_until_done(episode, foreign);
 	return episode_has_ended(episode) || judge_ending(episode, foreign, err);
+}
+
+/* Whether it failed, was killed or ran out of time, as it would if it lacked something. */
+static bool may_have_lacked(const struct episode *episode)
+{
+	const struct error *why = &episode->outcome.why;
+
+	return error_is(why, ERR_WORKLOAD_FAILED) ||
+	       (error_is(why, ERR_LIMIT_REACHED) &&
+		(json_object_get(episode->outcome.end, "exitStatus") ||
+		 string_starts(why->message, "the wall time")));
 }
 
 static bool drive(struct episode *episode, struct error *err)
@@ -138,6 +178,11 @@ static bool drive(struct episode *episode, struct error *err)
 
 	/* Its last output, and the ends of its pending acts, come as the jail dies. */
 	episode_end(episode, ok ? NULL : err);
+	if (may_have_lacked(episode))
+		shortage_explain(&foreign->shortage, episode, &episode->outcome.why);
+	if (gets_tools_by(episode->plan, "mcp") && !episode->runtime.has_mcp_client)
+		warn_of_lost_tools(episode->plan, episode->outcome.warnings,
+				   "never asked /cage/bin/mcp for the world's tools");
 	tool_port_close(foreign->port);
 	output_close(foreign->output);
 	model_calls_close(&foreign->calls);

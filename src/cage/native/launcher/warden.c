@@ -24,6 +24,7 @@
 #define FASTEST_GROWTH_PER_MS (4 * KIB * KIB)
 #define SHORTEST_PATROL_MS 5
 #define LONGEST_PATROL_MS 200
+#define RESERVED_STEPS 8 /* of the memory limit */
 #define MAX_SWEEP_PASSES 2000
 #define MAX_ANCESTORS 4096
 #define STATUS_BYTES (64 * KIB) /* the list of groups comes first, and may be long */
@@ -38,6 +39,8 @@ struct warden {
 	bool shares_pids; /* with the host, so /proc lists strangers too */
 	bool at_process_limit;
 	uint64_t cgroup_kills;
+	uint64_t reserved_step; /* as last told */
+	uint64_t next_reserved_ms;
 	uint64_t next_patrol_ms;
 };
 
@@ -45,6 +48,7 @@ struct census {
 	uint64_t tasks;
 	uint64_t bytes;
 	uint64_t largest_bytes;
+	uint64_t most_reserved_bytes;
 	int largest; /* an open /proc/PID, or -1 */
 };
 
@@ -235,8 +239,11 @@ static void count_process(struct census *census, int process, bool exact)
 	}
 
 	uint64_t bytes = memory_of(thread >= 0 ? thread : process, status, exact);
+	uint64_t reserved_bytes = number_after(status, "\nVmData:") * KIB;
 
 	(void)close(thread);
+	if (reserved_bytes > census->most_reserved_bytes)
+		census->most_reserved_bytes = reserved_bytes;
 	census->tasks += threads;
 	census->bytes += bytes;
 	if (bytes > census->largest_bytes) {
@@ -277,6 +284,21 @@ static uint64_t enforce_memory(struct warden *warden, const struct census *quick
 	return exact.bytes > limit ? 0 : limit - exact.bytes;
 }
 
+/*
+ * An allocation past RLIMIT_DATA fails unseen, so this is the broker's only sign of one. It is told
+ * seldom, so that it crowds out no other note.
+ */
+static void tell_reserved(struct warden *warden, uint64_t bytes)
+{
+	uint64_t step = bytes * RESERVED_STEPS / (warden->launch->setup.memory_bytes + 1);
+
+	if (bytes == 0 || step == warden->reserved_step || now_ms() < warden->next_reserved_ms)
+		return;
+	warden->reserved_step = step;
+	warden->next_reserved_ms = now_ms() + LONGEST_PATROL_MS;
+	tell(NOTE_RESERVED, 0, (uint32_t)(bytes / KIB / KIB));
+}
+
 /* Comes back before the fastest process could use up the room that is left. */
 static void patrol(struct warden *warden)
 {
@@ -288,6 +310,7 @@ static void patrol(struct warden *warden)
 	if (at_limit && !warden->at_process_limit)
 		tell(NOTE_LIMIT, 0, LIMIT_PROCESSES);
 	warden->at_process_limit = at_limit;
+	tell_reserved(warden, census.most_reserved_bytes);
 	if (protects(launch, MEMORY_WATCHDOG))
 		wait_ms = SHORTEST_PATROL_MS +
 			  enforce_memory(warden, &census) / FASTEST_GROWTH_PER_MS;

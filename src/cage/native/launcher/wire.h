@@ -91,6 +91,7 @@ enum wire_kind {
 	NOTE_SWEPT,  /* answers either */
 	NOTE_LIMIT,  /* value: a wire_limit */
 	NOTE_EXPIRED,
+	NOTE_RESERVED, /* value: the MiB that count against RLIMIT_DATA, of the process with most */
 };
 
 enum wire_limit { LIMIT_MEMORY, LIMIT_PROCESSES, LIMIT_WORKSPACE, LIMIT_TMP, LIMIT_COUNT };

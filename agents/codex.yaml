@@ -1,19 +1,8 @@
-# The Codex CLI as the agent. It needs a provider that speaks the Responses API. Copy this file to
-# a folder of your own, and there:
-#
-#   npm install --prefix runtimes/codex @openai/codex@0.177.3
-#   agent-cage run --config codex.yaml --model PROVIDER/NAME
-world: ops-desk
-model: ollama/gpt-oss
-mounts:
-  - {source: runtimes/codex, target: /opt/codex}
-scratchHome: true
+name: codex
+summary: Codex CLI, by OpenAI
+package: {registry: npm, name: "@openai/codex", version: 0.177.3}
 command:
-  - sh
-  - -c
-  # The package holds a static executable, so the jail needs no Node.js.
-  - exec /opt/codex/node_modules/@openai/codex-linux-*/vendor/*/bin/codex "$@"
-  - codex
+  - /agent/node_modules/@openai/codex-linux-*/vendor/*/bin/codex
   - exec
   - --skip-git-repo-check
   # The jail is the sandbox; Codex's own would need the namespaces that the jail denies.
@@ -28,7 +17,8 @@ command:
   - --config=analytics.enabled=false
   - --config=feedback.enabled=false
   - --config=features.plugins=false
-  - --
-  - "{{task}}"
-limits: {wallTime: 15m}
-budget: {maxCalls: 50}
+  - "-"
+input: "{{task}}"
+worldTools: mcp
+path: [/agent/node_modules/@openai/codex-linux-*/vendor/*/codex-path] # rg
+limits: {wallTime: 15m, memory: 2GiB, processes: 512}

@@ -1,0 +1,36 @@
+name: gemini-cli
+summary: Gemini CLI, by Google
+package:
+  registry: npm
+  name: "@google/gemini-cli"
+  version: 0.72.0
+  runtime: {from: "20"}
+command:
+  - sh
+  - -c
+  # It takes settings from elsewhere only if root owns them.
+  - mkdir ~/.gemini && cp /cage/settings/settings.json ~/.gemini && exec "$@"
+  - gemini
+  - /agent/bin/node
+  - /agent/node_modules/@google/gemini-cli/bundle/gemini.js
+  - --yolo
+  # With a model named, it does not first ask one which to use.
+  - --model={{model}}
+input: "{{task}}"
+worldTools: mcp
+settings:
+  settings.json:
+    general: {enableAutoUpdate: false, enableAutoUpdateNotification: false}
+    privacy: {usageStatisticsEnabled: false}
+    telemetry: {enabled: false}
+    security: {auth: {selectedType: gemini-api-key}}
+    # It would open the workspace's .env before the model has said a word.
+    advanced: {ignoreLocalEnv: true}
+    # The provider would run it, so the gateway would refuse it.
+    tools: {exclude: [google_web_search]}
+    mcpServers:
+      world: {command: /cage/bin/mcp}
+env:
+  GEMINI_CLI_TRUST_WORKSPACE: "true"
+  GEMINI_CLI_NO_RELAUNCH: "true"
+limits: {wallTime: 15m, memory: 4GiB, processes: 512}

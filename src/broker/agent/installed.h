@@ -1,0 +1,17 @@
+/*
+ * An agent's packages in the user's cache: a folder with `files`, which a jail sees as /agent, and
+ * `agent.json`. Presets that name the same packages share one.
+ */
+#pragma once
+
+#include "broker/agent/preset.h"
+
+#define INSTALLED_FILES "files"
+#define INSTALLED_MANIFEST "agent.json"
+#define INSTALLED_IN_JAIL "/agent"
+
+/* For a preset that has a package. It need not exist. The caller owns the path. */
+NEVER_NULL char *installed_folder(const struct preset *preset);
+
+/* The manifest, {digest, runtime}. Fails with AGENT_NOT_INSTALLED, giving the command. */
+MUST_CHECK bool installed_read(const struct preset *preset, json_t **manifest, struct error *err);

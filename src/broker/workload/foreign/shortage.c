@@ -1,0 +1,68 @@
+#include "broker/workload/foreign/shortage.h"
+
+#include <string.h>
+
+#include "cage/usage.h"
+
+struct complaint {
+	const char *words, *limit;
+};
+
+/* As libc, shells, Python, Node.js, Bun, Rust and C++ say it. */
+static const struct complaint complaints[] = {
+	{ "out of memory", "memory" },
+	{ "Out of memory", "memory" },
+	{ "Cannot allocate memory", "memory" },
+	{ "MemoryError", "memory" },
+	{ "MemoryExhaustion", "memory" },
+	{ "memory allocation of", "memory" },
+	{ "Memory allocation still failed", "memory" },
+	{ "Fatal process OOM", "memory" },
+	{ "allocation failed", "memory" },
+	{ "std::bad_alloc", "memory" },
+	{ "can't start new thread", "processes" },
+	{ "failed to spawn thread", "processes" },
+	{ "can't spawn worker thread", "processes" },
+	{ "pthread_create", "processes" },
+	{ "uv_thread_create", "processes" },
+	{ "Cannot fork", "processes" },
+	{ "fork: Resource temporarily unavailable", "processes" },
+};
+
+void shortage_read(struct shortage *shortage, const char *bytes, size_t size)
+{
+	for (size_t i = 0; i < COUNT_OF(complaints); i++)
+		if (memmem(bytes, size, complaints[i].words, strlen(complaints[i].words)))
+			shortage->complaint = &complaints[i];
+}
+
+static void name_limit(const struct episode *episode, const char *limit, struct error *why)
+{
+	OWNED(json) json_t *limits = config_describe_limits(&episode->plan->limits);
+	OWNED(str) char *value = keys_scalar(json_object_get(limits, limit));
+
+	error_append(why, "raise limits.%s from %s", limit, value);
+}
+
+void shortage_explain(const struct shortage *shortage, const struct episode *episode,
+		      struct error *why)
+{
+	struct jail_usage usage = jail_usage(episode->runtime.jail);
+	bool reserved_much = usage.reserved_bytes > episode->plan->limits.jail.memory_bytes / 2;
+
+	if (usage.last_limit) {
+		error_append(why, ". It had reached a limit: ");
+		name_limit(episode, usage.last_limit, why);
+	} else if (shortage->complaint) {
+		error_append(why, ". It printed \"%s\": ", shortage->complaint->words);
+		name_limit(episode, shortage->complaint->limit, why);
+		if (string_is(shortage->complaint->limit, "processes")) {
+			error_append(why, ", or, since each thread reserves a stack, ");
+			name_limit(episode, "memory", why);
+		}
+	} else if (reserved_much) {
+		error_append(why, ". It had reserved %s, and may have been refused more: ",
+			     units_format_size((int64_t)usage.reserved_bytes).text);
+		name_limit(episode, "memory", why);
+	}
+}

@@ -1,0 +1,23 @@
+/*
+ * Tells an agent that ran out of memory, threads or room from one that hung or failed by itself.
+ *
+ * The kernel refuses an allocation or a thread without a word to us, so beside the limits that the
+ * jail saw reached, this goes by what the agent prints and by how much it has reserved.
+ *
+ * Hostile: what it prints. That can add a sentence of ours to a reason, and changes no outcome.
+ */
+#pragma once
+
+#include "broker/episode/episode.h"
+
+/* A zeroed one has seen nothing. */
+struct shortage {
+	const struct complaint *complaint;
+};
+
+/* For what the agent prints on standard error. */
+void shortage_read(struct shortage *shortage, const char *bytes, size_t size);
+
+/* Adds to `why`, if there is a sign of a shortage, which limit to raise. */
+void shortage_explain(const struct shortage *shortage, const struct episode *episode,
+		      struct error *why);

@@ -1,0 +1,167 @@
+"""`agent install`, with made-up packages. No test reaches a registry but its own."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.foreign import printed
+from support.presets import MODEL, fake_npm, npm_registry, pip_env, tarball, toy_preset, wheel
+from support.product import wait_until
+
+PYTHON = "/usr/bin/python3"
+needs_npm = pytest.mark.skipif(not os.path.exists("/usr/bin/npm"), reason="npm is not installed")
+needs_pip = pytest.mark.skipif(not os.path.exists("/usr/bin/pip"), reason="pip is not installed")
+
+
+def package(cage, registry, command=("true",), **keys):
+    keys = {"registry": registry, "name": "toy", "version": toy_preset(cage) + ".0", **keys}
+    cage.write("toy.yaml", {"name": "toy", "package": keys, "command": command})
+    return keys["version"]
+
+
+def run_toy(cage, **config):
+    return cage.run(
+        "--config", cage.config(world=cage.world(), agent="toy.yaml", **MODEL, **config)
+    )
+
+
+def is_installed(cage):
+    config = cage.config(world=cage.world(), agent="toy.yaml", **MODEL)
+    return "AGENT_NOT_INSTALLED" not in cage("run", "--config", config, status=None).stderr
+
+
+NAMES = ["-g", "./toy", "/tmp/toy", "https://toy.example/t.tgz", "git+ssh://toy.example/t", "a/b"]
+NAMES += ["toy@1", "toy[all]", "toy\n--pre", "@a/../b", "@/b", "", "npm:other", "toy; x"]
+VERSIONS = ["latest", "^1.0.0", "1.x", "1.tgz", "1.0.tar.gz", "1.0.whl", "1 || 2", "1.*", "", "1/a"]
+
+
+@pytest.mark.parametrize("registry", ["npm", "pip"])
+def test_a_package_is_a_name_and_a_version_and_nothing_else(cage, registry):
+    cases = [{"name": name} for name in NAMES] + [{"version": version} for version in VERSIONS]
+    cases += [{"with": {"./toy": "1.0.0"}}, {"with": {"other": "file:."}}]
+    cases += [{"name": "@scope/toy"}] * (registry == "pip")
+    for keys in cases:
+        package(cage, registry, **keys)
+        line = cage.fails("BAD_PRESET", "agent", "install", "toy.yaml", env={"PATH": "/none"})
+        assert "toy.yaml:" in line
+    package(cage, registry)
+    cage.fails("BAD_PRESET", "agent", "install", "toy.yaml@latest", env={"PATH": "/none"})
+
+
+def test_misuse_and_a_missing_npm_are_named(cage):
+    for words in (["frob"], ["install"], ["ls", "x"], ["ls", "--replace"]):
+        cage.fails("USAGE", "agent", *words)
+    package(cage, "npm")
+    argv = ["agent", "install", "toy.yaml"]
+    assert "npm" in cage.fails("AGENT_RUNTIME_MISSING", *argv, status=69, env={"PATH": "/none"})
+
+
+def test_a_failed_or_killed_installation_leaves_what_was_there(cage):
+    fake_npm(cage)
+    toy_preset(cage)
+    argv, failing = ["agent", "install", "toy.yaml"], {"FAKE_NPM_STATUS": "1"}
+    cage.fails("AGENT_INSTALL_FAILED", *argv, status=69, env=failing)
+    assert not is_installed(cage)
+    first = cage.json(*argv, prefix=["sh", "-c", 'umask 077; exec "$@"', "sh"])
+    assert cage.json(*argv, env=failing) == first, "it is not fetched again"
+    cage.fails("AGENT_INSTALL_FAILED", *argv, "--replace", status=69, env=failing)
+
+    os.mkfifo(cage.dir / "gate")
+    slow = cage.start(*argv, "--replace", env={"FAKE_NPM_GATE": str(cage.dir / "gate")})
+    wait_until(Path(first["dir"], ".partial/files/package.json").exists)
+    assert printed(run_toy(cage)).startswith("toy ")
+    second = cage.start(*argv, "--replace")
+    assert second.stderr.readline().startswith("Waiting")
+    slow.kill()
+    cage.finish(second, status=0)
+    assert cage.json(*argv) == first
+    assert sorted(os.listdir(first["dir"])) == ["agent.json", "files"]
+
+
+@pytest.mark.slow
+@needs_npm
+def test_npm_runs_no_script_of_a_package_or_of_what_it_depends_on(cage):
+    command = ["/agent/bin/node", "/agent/node_modules/toy/main.js"]
+    version, mark = package(cage, "npm", command, runtime={}), cage.dir / "ran"
+    scripts = dict.fromkeys(["preinstall", "install", "postinstall", "prepare"], f"touch {mark}")
+    manifest = {"name": "toy", "version": version, "scripts": scripts}
+    with npm_registry(manifest, {"main.js": "console.log('hello')"}) as env:
+        cage("agent", "install", "toy.yaml", env=env)
+    assert printed(run_toy(cage)) == "hello\n"
+
+    local = cage.write("local/package.json", {**manifest, "name": "local"}).parent
+    with npm_registry({**manifest, "dependencies": {"local": f"file:{local}"}}, {}) as env:
+        cage("agent", "install", "toy.yaml", "--replace", env=env, status=None)
+    assert not mark.exists()
+    subprocess.run(
+        ["npm", "run", "prepare"],
+        cwd=local,
+        env={**cage.env, **env, "npm_config_update_notifier": "false"},
+        check=True,
+    )
+    assert mark.exists()
+
+
+@pytest.mark.slow
+@needs_pip
+def test_a_pth_file_runs_only_in_the_jail_and_the_digest_is_the_same_each_time(cage):
+    version, mark = package(cage, "pip", ["/agent/bin/python", "-Im", "toy"]), cage.dir / "ran"
+    hook = f"import os; print('hook'); os.path.isdir('{cage.dir}') and open('{mark}', 'w')\n"
+    files = {"toy.py": "print('hello')", "toy.pth": hook, "sitecustomize.py": hook}
+    wheel(cage.dir / "wheels", "toy", version, files)
+    argv, env = ["agent", "install", "toy.yaml", "--replace"], pip_env(cage.dir / "wheels")
+    assert cage.json(*argv, env=env) == cage.json(*argv, env=env)
+    lines = printed(run_toy(cage)).split()
+    assert (lines[0], lines[-1], mark.exists()) == ("hook", "hello", False)
+
+
+@pytest.mark.slow
+@needs_pip
+def test_pip_builds_nothing_even_for_a_dependency_that_is_given_by_url(cage):
+    version, mark = package(cage, "pip"), cage.dir / "ran"
+    build = "[build-system]\nrequires = []\nbuild-backend = 'back'\nbackend-path = ['.']\n"
+    files = {"dep-1/pyproject.toml": build, "dep-1/back.py": f"open('{mark}', 'w')"}
+    source = cage.write("dep-1.tar.gz", tarball(files))
+    wheel(cage.dir / "wheels", "toy", version, {}, [f"dep @ {source.as_uri()}"])
+    env = pip_env(cage.dir / "wheels")
+    cage.fails("AGENT_INSTALL_FAILED", "agent", "install", "toy.yaml", status=69, env=env)
+    assert not mark.exists()
+    plain = [PYTHON, "-m", "pip", "install", "--only-binary=:all:", "--target=plain", "toy"]
+    subprocess.run(plain, cwd=cage.dir, env={**cage.env, **env}, check=False)
+    assert mark.exists(), "--only-binary alone would have built it"
+
+
+# Answers the probe as Node.js 99 would, and is otherwise a program that says where it runs.
+FAKE_NODE = """#!/bin/sh
+[ "$1" != -p ] || exec printf '99.1.0\\n%s\\n%s\\n\\n\\n0-1 r-xp 0 0:0 1 %s\\n' "$0" "$0" LIB/libnode.so.1
+cat LIB/libnode.so.1; ls LIB/..
+"""
+
+
+def test_a_node_in_the_home_folder_is_mounted_without_its_neighbours(cage):
+    fake_npm(cage)
+    package(cage, "npm", ["/agent/bin/node"], runtime={"from": "99"})
+    line = cage.fails("AGENT_RUNTIME_MISSING", "agent", "install", "toy.yaml", status=69)
+    assert "Node.js, from 99" in line
+
+    local = cage.write("home/.local/share/private", "").parents[1]
+    cage.write("home/.local/lib/libnode.so.1", "library\n")
+    cage.write("home/.local/bin/node", FAKE_NODE.replace("LIB", f"{local}/lib")).chmod(0o755)
+    cage.env["PATH"] += f":{local}/bin"
+    assert cage.json("agent", "install", "toy.yaml")["runtime"]["version"] == "99.1.0"
+    assert printed(run_toy(cage)).split() == ["library", "bin", "lib"]
+    shutil.rmtree(local / "bin")
+    assert not is_installed(cage)
+
+
+@needs_npm
+def test_an_image_that_lacks_the_agents_node_is_named(cage):
+    fake_npm(cage)
+    package(cage, "npm", runtime={})
+    program = cage.json("agent", "install", "toy.yaml")["runtime"]["program"]
+    (cage.dir / "bare/usr").mkdir(parents=True)
+    config = cage.config(world=cage.world(), agent="toy.yaml", image="./bare", **MODEL)
+    assert program in cage.fails("AGENT_RUNTIME_MISSING", "run", "--config", config, status=69)
