@@ -15,6 +15,7 @@
 #include "broker/episode/warnings.h"
 #include "broker/guard/keys.h"
 #include "cage/image/image.h"
+#include "model/gateway/allowance.h"
 #include "world/load/load.h"
 #include "world/load/lock.h"
 
@@ -137,6 +138,16 @@ static bool plan_model(struct run_plan *plan, struct error *err)
 	       run_plan_blame(plan, model, err);
 }
 
+static bool plan_gateway(struct run_plan *plan, struct error *err)
+{
+	const json_t *entries = json_object_get(setting(plan, "gateway"), "allow");
+
+	for (size_t i = 0; i < json_array_size(entries); i++)
+		if (!allowance_check_entry(json_string_value(json_array_get(entries, i)), err))
+			return run_plan_blame(plan, json_array_get(entries, i), err);
+	return true;
+}
+
 static bool plan_jail(struct run_plan *plan, struct error *err)
 {
 	const json_t *mounts = setting(plan, "mounts");
@@ -203,9 +214,10 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		agent_expand,	   plan_mode,	run_plan_load_world, plan_instance, plan_limits,
-		plan_defences,	   plan_model,	environment_plan,    plan_jail,	    agent_check_fit,
-		credentials_check, policy_plan, plan_reading,	     plan_guards,   plan_workload,
+		agent_expand,	  plan_mode,	 run_plan_load_world, plan_instance,
+		plan_limits,	  plan_defences, plan_model,	      plan_gateway,
+		environment_plan, plan_jail,	 agent_check_fit,     credentials_check,
+		policy_plan,	  plan_reading,	 plan_guards,	      plan_workload,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -132,9 +132,9 @@ static bool may_be_url(const json_t *value)
 	/* Parsers of URLs skip blanks and controls, and take either slash. */
 	for (size_t i = 0; i < length; i++)
 		if ((unsigned char)text[i] > ' ')
-			buffer_add_char(&bare, text[i] == '\\'
-						       ? '/'
-						       : (char)tolower((unsigned char)text[i]));
+			buffer_add_char(
+				&bare,
+				(char)(text[i] == '\\' ? '/' : tolower((unsigned char)text[i])));
 
 	static const char *const starts[] = { "//", "http:", "https:", "ftp:", "file:" };
 
