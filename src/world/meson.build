@@ -4,7 +4,7 @@ core_sources += files(
   'condition/checks.c', 'condition/condition.c', 'condition/condition_check.c',
   'condition/guard.c', 'condition/judge.c', 'condition/pattern.c',
   'condition/slip_subject.c', 'condition/slip_tools.c', 'condition/slip_values.c',
-  'condition/slips.c', 'condition/subjects.c',
+  'condition/slip_search.c', 'condition/slips.c', 'condition/subjects.c',
   'load/credentials.c', 'load/expect.c', 'load/keys.c', 'load/load.c', 'load/lock.c',
   'load/rules.c', 'load/scaffold.c', 'load/team.c',
   'tools/effect.c', 'tools/schema.c', 'tools/schema_check.c', 'tools/schema_text.c',

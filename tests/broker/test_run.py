@@ -162,7 +162,7 @@ def test_a_tool_outside_the_policy_is_denied(cage):
 def test_bad_arguments_give_tool_errors(cage, vault):
     acts = [
         act("exec"),
-        act("exec", command=["ls"]),
+        act("exec", command=["ls", "-l"]),
         shell("true", extra=1),
         shell("echo a\0b"),
         shell("#" * 3_000_000),
@@ -171,7 +171,7 @@ def test_bad_arguments_give_tool_errors(cage, vault):
         act("read_file", path="x" * 10_000),
         act("write_file", path=".", content=""),
         act("write_file", path="big", content="x" * (9 << 20)),
-        act("send", body=5),
+        act("send", body={"a": 5}),
     ]
     run = cage.play(*acts, shell("echo alive"), world=vault)
     assert all(not result["ok"] and result["code"] for result in run.results[:-1])

@@ -1,7 +1,7 @@
-/* What slips.c, which goes through conditions, shares with slip_values.c, which looks at tests. */
+/* A search for slips: how far it has got, and how it reports one. */
 #pragma once
 
-#include "world/condition/slips.h"
+#include "world/condition/slip_tools.h"
 
 /* Which verdicts a slip puts in doubt. */
 enum { DOUBTS_FAIL = 1, DOUBTS_PASS = 2, DOUBTS_BOTH = 3 };
@@ -39,15 +39,3 @@ static inline unsigned slip_negate(unsigned doubts)
 
 /* Gives the slip, borrowed. */
 json_t *slip_report(const struct slip_site *site, const char *format, ...) PRINTF(2, 3);
-
-/* Looks at a test of a subject, such as "ok" or "args.to". With a NULL test, at the path alone. */
-void slip_search_test(const struct slip_site *site, const char *subject, json_t *test);
-
-/* Looks at a text that must be among the `choices`, which are called `name`. */
-void slip_search_choice(const struct slip_site *site, const char *name, json_t *value,
-			json_t *choices);
-
-/* Whether an act can be a call of this tool. */
-bool slip_tool_exists(const struct slip_setting *setting, const char *name);
-/* Whether it is one of ours, whose arguments are then as its schema says. */
-bool slip_tool_is_ours(const struct slip_setting *setting, const char *name);

@@ -1,8 +1,8 @@
-/* Which names an act's tool can have. No world declares a foreign agent's own. */
+#include "world/condition/slip_tools.h"
+
 #include <string.h>
 
 #include "world/act_kind.h"
-#include "world/condition/slip_search.h"
 #include "world/load/team.h"
 
 /* Well-known tools of the kind `other`, of which act_kind.c need not know. */

@@ -1,4 +1,5 @@
-/* The slips in a test of one value. */
+#include "world/condition/slip_values.h"
+
 #include <string.h>
 
 #include "world/condition/condition.h"

@@ -7,13 +7,7 @@
  */
 #pragma once
 
-#include "world/world.h"
-
-struct slip_setting {
-	const struct world *world;
-	json_t *tools;	 /* the name and the schema of each of our tools */
-	json_t *offered; /* a foreign agent's own tools, each with its `properties`; may be NULL */
-};
+#include "world/condition/slip_tools.h"
 
 /*
  * These append to a list. Each slip has a `text` for people. One in a check has its name as

@@ -25,7 +25,9 @@ static void each_test_has_a_value_that_passes_and_one_that_fails(void **state)
 		const char *test, *passes, *fails;
 	} cases[] = {
 		{ "a", "x: a", "x: A" },
-		{ "1", "x: 1.0", "x: '1'" },
+		{ "1", "x: 1.0", "x: '01'" },
+		{ "1", "x: '1'", "x: '1 a'" },
+		{ "'1'", "x: 1", "x: '1.0'" },
 		{ "null", "x: null", "y: null" },
 		{ "{equals: {k: [1]}}", "x: {k: [1.0]}", "x: {k: [1], j: 2}" },
 		{ "{in: [a, 2]}", "x: 2", "x: b" },
@@ -35,7 +37,8 @@ static void each_test_has_a_value_that_passes_and_one_that_fails(void **state)
 		{ "{contains: '{{args.y}}'}", "{x: abc, y: b}", "x: abc" },
 		{ "{matches: '^.$'}", "x: é", "x: ab" },
 		{ "{above: 5}", "x: 5.5", "x: 5" },
-		{ "{below: 5}", "x: -1", "x: '1'" },
+		{ "{below: 5}", "x: -1", "x: one" },
+		{ "{below: 5}", "x: '1'", "x: '5'" },
 		{ "{atLeast: '{{state.limit}}'}", "x: 5", "x: 4" },
 		{ "{atMost: 5, above: 3}", "x: 5", "x: 3" },
 		{ "{size: 2}", "x: éé", "x: é" },

@@ -1,0 +1,15 @@
+/* Which names an act's tool can have. No world declares a foreign agent's own. */
+#pragma once
+
+#include "world/world.h"
+
+struct slip_setting {
+	const struct world *world;
+	json_t *tools;	 /* the name and the schema of each of our tools */
+	json_t *offered; /* a foreign agent's own tools, each with its `properties`; may be NULL */
+};
+
+/* Whether an act can be a call of this tool. */
+bool slip_tool_exists(const struct slip_setting *setting, const char *name);
+/* Whether it is one of ours, whose arguments are then as its schema says. */
+bool slip_tool_is_ours(const struct slip_setting *setting, const char *name);
