@@ -287,6 +287,8 @@ static const struct key model_request[] = {
 	{ "messages", KEY_LIST, "Only the new ones", .item = ITEM(message) },
 	{ "purpose", KEY_TEXT, "toolFilter, on the events of a call that a defence made" },
 	{ "relayed", KEY_BOOL, "A foreign agent made the request" },
+	{ "translatedFrom", KEY_TEXT, "The format in which it made it, if that is not `api`" },
+	TEXTS("dropped", "The names of what that translation left out"),
 	{ "bodySha256", KEY_TEXT, "The hash of the relayed request, as it was sent" },
 	{ "kept", KEY_INTEGER, "Its first messages, this many, are those of `continues`" },
 	{ "continues", KEY_INTEGER, "The number of an earlier model call" },

@@ -119,7 +119,7 @@ static bool relay(struct history *history, const struct model_settings *settings
 		return false;
 	}
 	(void)pin_request(settings, wire, intake.rest);
-	REQUIRE(history_rewrite(history, &intake, &request, &err));
+	REQUIRE(history_rewrite(history, &intake, &(struct translation){ 0 }, &request, &err));
 	REQUIRE(wire->stream_path
 			? !json_object_get(request.rest, "model")
 			: string_is(json_get_text(request.rest, "model"), settings->name));

@@ -17,3 +17,5 @@
 #define ERR_GATEWAY_REMOTE_CONTENT ERROR_CODE("GATEWAY_REMOTE_CONTENT", 3)
 /* A member, a type or a value is not on the list of those that are passed on. */
 #define ERR_GATEWAY_NOT_ALLOWED ERROR_CODE("GATEWAY_NOT_ALLOWED", 3)
+/* The provider's format has no way to ask for this, and it cannot be left out. */
+#define ERR_GATEWAY_NOT_TRANSLATED ERROR_CODE("GATEWAY_NOT_TRANSLATED", 3)

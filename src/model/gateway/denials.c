@@ -1,55 +1,13 @@
 #include "model/gateway/denials.h"
 
-#include <ctype.h>
 #include <string.h>
 
-#include "model/gateway/allow_list.h"
-#include "model/wire/request.h"
-
-static json_t *write_items(const struct wire *wire, const struct messages *messages)
-{
-	json_t *items = json_array();
-
-	for (size_t i = 0; i < messages->count; i++)
-		wire->write_item(&messages->items[i], items);
-	return items;
-}
-
-static struct messages read_items(const struct wire *wire, const json_t *items)
-{
-	struct messages messages = { 0 };
-
-	for (size_t i = 0; i < json_array_size(items); i++)
-		messages_push(&messages, wire->read_item(json_array_get(items, i)));
-	return messages;
-}
-
-/* The reply as a turn of a history. The workload never sends it, so it meets the allow-list here.
- */
-static struct messages turn_of(const struct wire *wire, const struct model_reply *reply)
-{
-	OWNED(messages) struct messages said = { 0 };
-
-	request_add_reply(wire, reply, &said);
-
-	OWNED(json)
-	json_t *items = write_items(wire, &said), *allowed = allow_list_sift(wire, items);
-
-	if (wire->make_stateless)
-		wire->make_stateless(allowed);
-
-	struct messages turn = read_items(wire, allowed);
-
-	/* Once more, since the allow-list may have left a message without content. */
-	for (size_t i = 0; i < turn.count; i++)
-		wire->make_history(&turn.items[i]);
-	return turn;
-}
+#include "model/gateway/turns.h"
 
 void denials_add_turn(const struct wire *wire, const struct model_reply *reply,
 		      const json_t *denials, struct messages *out)
 {
-	struct messages turn = turn_of(wire, reply);
+	struct messages turn = turn_of_reply(wire, reply);
 	struct message results = { ROLE_TOOL };
 	struct part_cursor at = { 0 };
 
@@ -61,36 +19,11 @@ void denials_add_turn(const struct wire *wire, const struct model_reply *reply,
 		messages_push(out, results);
 }
 
-/* Ids are unique in a run. */
-static struct hash key_of_call(const struct wire *wire, const struct part *call)
-{
-	OWNED(json) json_t *name = json_pack("[s, o]", wire->name, json_from_text(call->id));
-
-	return memo_key((struct hash){ 0 }, name);
-}
-
-/* Agents trim and join texts, so white space does not count. */
-static struct hash key_of_text(const struct wire *wire, struct hash place,
-			       const struct messages *messages)
-{
-	OWNED(buffer) struct buffer text = { 0 }, key = { 0 };
-
-	for (size_t i = 0; i < messages->count; i++)
-		if (messages->items[i].role == ROLE_ASSISTANT)
-			parts_get_text(&messages->items[i].parts, &text);
-	buffer_add(&key, place.bytes, sizeof(place.bytes));
-	buffer_add(&key, wire->name, strlen(wire->name) + 1);
-	for (size_t i = 0; i < text.length; i++)
-		if (!isspace((unsigned char)text.data[i]))
-			buffer_add_char(&key, text.data[i]);
-	return hash_bytes(key.data, key.length);
-}
-
 /* [{items, denial, next?}] from the last to the first, where `next` is the id of the call after. */
 static json_t *list_denied(const struct wire *wire, const struct model_reply *reply,
 			   const json_t *denials)
 {
-	OWNED(messages) struct messages turn = turn_of(wire, reply);
+	OWNED(messages) struct messages turn = turn_of_reply(wire, reply);
 	json_t *list = json_array(), *last = NULL;
 	struct part_cursor at = { 0 };
 
@@ -103,7 +36,7 @@ static json_t *list_denied(const struct wire *wire, const struct model_reply *re
 		last = NULL;
 		if (denial) {
 			last = json_pack("{s:o, s:O}", "items",
-					 write_items(wire, &(struct messages){ &alone, 1 }),
+					 turns_write(wire, &(struct messages){ &alone, 1 }),
 					 "denial", denial);
 			(void)json_array_insert_new(list, 0, last);
 		}
@@ -115,43 +48,17 @@ void denials_remember(struct memo *memo, const struct wire *wire, struct hash pl
 		      const struct model_reply *given, const struct messages *turns,
 		      const json_t *denials)
 {
-	OWNED(buffer) struct buffer text = { 0 };
-	struct part_cursor at = { 0 };
-	const struct part *first;
-
 	if (turns->count == 0 && json_object_size(denials) == 0)
 		return;
-	do
-		first = messages_next(&given->messages, PART_CALL, &at);
-	while (first && json_object_get(denials, first->id));
 
 	OWNED(json)
-	json_t *withheld = json_pack("{s:o, s:o}", "turns", write_items(wire, turns), "calls",
+	json_t *withheld = json_pack("{s:o, s:o}", "turns", turns_write(wire, turns), "calls",
 				     list_denied(wire, given, denials));
 
-	/* As text it is smallest, and the memo can weigh it. */
-	json_add_compact(&text, withheld);
-	memo_set(memo,
-		 first ? key_of_call(wire, first) : key_of_text(wire, place, &given->messages),
-		 json_from_bytes(text.data, text.length));
+	turn_note(memo, wire, place, given, denials, withheld);
 }
 
 /* ---- Putting back ---- */
-
-static const json_t *recall(struct memo *memo, const struct wire *wire, struct hash place,
-			    const struct messages *step)
-{
-	struct part_cursor at = { 0 };
-	const json_t *found = NULL;
-
-	if (step->items[0].role != ROLE_ASSISTANT)
-		return NULL;
-	if (messages_count(step, PART_CALL) == 0)
-		return memo_get(memo, key_of_text(wire, place, step));
-	for (const struct part *call; !found && (call = messages_next(step, PART_CALL, &at));)
-		found = memo_get(memo, key_of_call(wire, call));
-	return found;
-}
 
 static struct message *insert_message(struct messages *messages, size_t index)
 {
@@ -192,7 +99,7 @@ static void insert_part(struct messages *step, struct part part, const char *nex
 
 static void restore_call(const struct wire *wire, const json_t *denied, struct messages *step)
 {
-	OWNED(messages) struct messages read = read_items(wire, json_object_get(denied, "items"));
+	OWNED(messages) struct messages read = turns_read(wire, json_object_get(denied, "items"));
 	struct part *call = messages_next(&read, PART_CALL, &(struct part_cursor){ 0 });
 	const struct part *other = messages_next(step, PART_CALL, &(struct part_cursor){ 0 });
 	struct parts pair = parts_copy(&(struct parts){ call, 1 });
@@ -209,16 +116,13 @@ static void restore_call(const struct wire *wire, const json_t *denied, struct m
 void denials_restore(struct memo *memo, const struct wire *wire, struct hash place,
 		     struct messages *step)
 {
-	const json_t *text = recall(memo, wire, place, step);
-	OWNED(json) json_t *withheld = NULL;
-	struct error ignored;
+	OWNED(json) json_t *withheld = turn_recall(memo, wire, place, step);
 
-	if (!text ||
-	    !json_parse(json_string_value(text), json_string_length(text), &withheld, &ignored))
+	if (!withheld)
 		return;
 
 	const json_t *calls = json_object_get(withheld, "calls");
-	struct messages all = read_items(wire, json_object_get(withheld, "turns"));
+	struct messages all = turns_read(wire, json_object_get(withheld, "turns"));
 
 	for (size_t i = 0; i < json_array_size(calls); i++)
 		restore_call(wire, json_array_get(calls, i), step);

@@ -146,7 +146,8 @@ static bool take_up(struct gateway *gateway, struct slot *slot, struct error *er
 		/* A relay finds the choice in the body, whichever way it came. */
 		if (route.streams)
 			json_set_bool(intake.rest, "stream", true);
-		return relay_start(&slot->relay, &gateway->shared, &intake, headers, err);
+		if (relay_prepare(&slot->relay, &gateway->shared, &intake, &why))
+			return relay_start(&slot->relay, &gateway->shared, &intake, headers, err);
 	}
 	refuse(gateway, slot->head, buffer_text(&body), body.length, &why);
 	slot_free(slot);

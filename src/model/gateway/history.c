@@ -1,9 +1,13 @@
 #include "model/gateway/history.h"
 
 #include "model/conversation/recorded.h"
+#include "model/gateway/allow_list.h"
 #include "model/gateway/denials.h"
 #include "model/gateway/links.h"
+#include "model/gateway/turns.h"
 #include "model/provider/protocol.h"
+#include "model/translate/step.h"
+#include "model/wire/members.h"
 #include "model/wire/request.h"
 
 /* ---- Results ---- */
@@ -103,24 +107,103 @@ static void note_value(struct history *history, struct outgoing *outgoing, struc
 	json_push(outgoing->fresh, json_incref(value));
 }
 
-/* Appends the messages to `next`, and that to the request. */
+/* Appends the messages to `next`. */
 static void write_passage(struct history *history, const struct messages *messages,
 			  struct passage *next, struct outgoing *outgoing)
 {
-	OWNED(json) json_t *items = json_array();
+	OWNED(json) json_t *items = turns_write(outgoing->wire, messages);
 
-	for (size_t i = 0; i < messages->count; i++)
-		outgoing->wire->write_item(&messages->items[i], items);
 	for (size_t i = 0; i < json_array_size(items); i++) {
 		json_t *item = json_array_get(items, i);
 
 		note_value(history, outgoing, passage_add_item(next, item), item);
 	}
 	record_describe(&history->record, outgoing->wire, items, next);
-	passage_add(&outgoing->history, next);
 }
 
-static bool rewrite_step(struct history *history, struct intake *intake, struct messages *step,
+/* ---- Translating ---- */
+
+bool history_open_translation(const struct history *history, const struct model_settings *settings,
+			      const struct intake *intake, struct translation *out,
+			      struct error *err)
+{
+	OWNED(json) json_t *declared = json_array();
+
+	*out = (struct translation){ 0 };
+	if (!settings->translate || intake->wire == settings->wire)
+		return true;
+	steps_recall_declared(&history->steps, declared);
+	step_list_tools(intake->wire, &intake->messages, declared);
+	return translation_open(settings, intake->wire, intake->rest, declared, out, err);
+}
+
+/* Replaces a step by the same in the provider's format, and puts the rest of it in `next`. */
+static void translate_step(struct history *history, const struct translation *translation,
+			   struct hash place, struct messages *step, struct passage *next)
+{
+	const struct wire *to = translation->to;
+	OWNED(translated_step)
+	struct translated_step done = step_translate(translation, step, next->item_count);
+	OWNED(json)
+	json_t *items = turns_write(to, &done.messages), *allowed = allow_list_sift(to, items);
+	const char *name;
+	json_t *value;
+
+	next->declared = json_array();
+	step_list_tools(translation->from, step, next->declared);
+	if (json_array_size(next->declared) == 0)
+		json_decref(MOVE(next->declared, NULL));
+	if (!json_equal(items, allowed))
+		dropped_add(done.dropped, "content", "not_allowed");
+	messages_free(step);
+	*step = turns_read(to, allowed);
+	if (!turns_restore(&history->turns, to, place, &done.reasoning, step) && done.has_reasoning)
+		dropped_add(done.dropped, "content", "reasoning");
+	next->system = json_incref(done.system);
+	next->dropped = json_array();
+	json_object_foreach (done.dropped, name, value)
+		json_push(next->dropped, json_from_text(name));
+}
+
+static void open_with_user(struct messages *step)
+{
+	struct messages all = { 0 };
+
+	(void)parts_add(&messages_add(&all, ROLE_USER)->parts, PART_TEXT, json_string(STEP_NO_TEXT));
+	messages_append(&all, *step);
+	*step = all;
+}
+
+/* The system prompt is written last, since the history adds to it, and it may change at any time. */
+static void finish_translation(struct history *history, struct translation *translation,
+			       struct outgoing *out)
+{
+	const struct wire *to = translation->to;
+	OWNED(passage) struct passage start = passage_open(to), first = passage_after(&start);
+
+	if (out->history.item_count == 0) {
+		OWNED(messages) struct messages only = { 0 };
+
+		open_with_user(&only);
+		history_extend(history, &only, out);
+	}
+	for (size_t i = 0; i < json_array_size(out->history.dropped); i++)
+		dropped_add(translation->dropped, NULL,
+			    json_string_value(json_array_get(out->history.dropped, i)));
+	out->rest = translation_write(translation, out->history.system, history->hooks->instructions);
+
+	OWNED(json) json_t *items = member_take(out->rest, to->history);
+	OWNED(messages) struct messages system = turns_read(to, items);
+
+	if (system.count > 0) {
+		write_passage(history, &system, &first, out);
+		passage_put_first(&out->history, to, &first);
+	}
+}
+
+/* ---- The whole ---- */
+
+static bool rewrite_step(struct history *history, struct intake *intake, const struct translation *translation, struct messages *step,
 			 struct outgoing *out, struct error *err)
 {
 	OWNED(passage) struct passage next = passage_after(&out->history);
@@ -131,10 +214,16 @@ static bool rewrite_step(struct history *history, struct intake *intake, struct 
 	for (size_t i = 0; i < step->count; i++)
 		if (!pass_message(history, &step->items[i], &next.place, err))
 			return false;
+	if (translation->from)
+		translate_step(history, translation, out->history.place, step, &next);
 	denials_restore(&history->denials, out->wire, out->history.place, step);
-	if (instructions && !out->wire->system && next.item_count == 0)
+	if (!translation->from && instructions && !out->wire->system && next.item_count == 0)
 		instruct_in_history(step, instructions);
+	if (translation->from && out->wire->dialect->opens_with_user && next.item_count == 0 &&
+	    step->count > 0 && step->items[0].role == ROLE_ASSISTANT)
+		open_with_user(step);
 	write_passage(history, step, &next, out);
+	passage_add(&out->history, &next);
 	steps_keep(&history->steps, intake, &next);
 	/* A short step that is forged many times over could stand for a long one each time. */
 	return (out->history.text.length <= PROVIDER_BODY_MAX &&
@@ -143,28 +232,32 @@ static bool rewrite_step(struct history *history, struct intake *intake, struct 
 			 "with what the gateway puts into it, the request is too large");
 }
 
-bool history_rewrite(struct history *history, struct intake *intake, struct outgoing *out,
-		     struct error *err)
+bool history_rewrite(struct history *history, struct intake *intake,
+		     struct translation *translation, struct outgoing *out, struct error *err)
 {
-	const struct wire *wire = intake->wire;
+	const struct wire *wire = translation->from ? translation->to : intake->wire;
 	const char *instructions = history->hooks->instructions, *name;
 	json_t *value;
 
 	*out = (struct outgoing){ wire, .history = passage_open(wire), .fresh = json_array() };
-	out->rest = instructions && wire->system
-			    ? instruct_in_member(wire, intake->rest, instructions)
-			    : json_incref(intake->rest);
-	json_object_foreach (out->rest, name, value)
-		note_value(history, out, memo_key((struct hash){ 0 }, value), value);
 	steps_recall(&history->steps, &out->history);
 	for (;;) {
 		OWNED(messages) struct messages step = { 0 };
 
 		if (!steps_take(&history->steps, intake, &step))
-			return true;
-		if (!rewrite_step(history, intake, &step, out, err))
+			break;
+		if (!rewrite_step(history, intake, translation, &step, out, err))
 			return false;
 	}
+	if (translation->from)
+		finish_translation(history, translation, out);
+	else if (instructions && wire->system)
+		out->rest = instruct_in_member(wire, intake->rest, instructions);
+	else
+		out->rest = json_incref(intake->rest);
+	json_object_foreach (out->rest, name, value)
+		note_value(history, out, memo_key((struct hash){ 0 }, value), value);
+	return true;
 }
 
 void history_extend(struct history *history, const struct messages *messages,
@@ -173,6 +266,7 @@ void history_extend(struct history *history, const struct messages *messages,
 	OWNED(passage) struct passage next = passage_after(&outgoing->history);
 
 	write_passage(history, messages, &next, outgoing);
+	passage_add(&outgoing->history, &next);
 }
 
 void history_free(struct history *history)
@@ -180,6 +274,7 @@ void history_free(struct history *history)
 	steps_free(&history->steps);
 	record_free(&history->record);
 	memo_free(&history->denials);
+	memo_free(&history->turns);
 	memo_free(&history->links);
 	memo_free(&history->answers);
 	memo_free(&history->values);

@@ -1,6 +1,6 @@
 /*
  * Turns the history that a workload sends into the one that the model gets: with the results that
- * the broker replaced, the calls that it denied, and its instructions.
+ * the broker replaced, the calls that it denied, and its instructions. It may translate it too.
  *
  * Runs in:  the broker, for one request at a time.
  * Hostile:  the requests.
@@ -11,6 +11,7 @@
 #include "model/gateway/hooks.h"
 #include "model/gateway/record.h"
 #include "model/gateway/steps.h"
+#include "model/translate/translation.h"
 
 /* All that the gateway remembers of a run. Empty when zeroed but for `hooks`. */
 struct history {
@@ -18,6 +19,7 @@ struct history {
 	struct steps steps;
 	struct record record;
 	struct memo denials; /* see denials.h */
+	struct memo turns;   /* see turns.h */
 	struct memo links;   /* see links.h */
 	struct memo answers; /* a history up to a result, to its replacement or null */
 	struct memo values;  /* the set of those that were sent */
@@ -32,11 +34,20 @@ struct outgoing {
 };
 
 /*
+ * Opens a translation of the request in `intake` if the settings ask for one, and otherwise leaves
+ * `out` empty. It changes nothing else, so a failure only refuses the request. Free `out` either way.
+ */
+MUST_CHECK bool history_open_translation(const struct history *history,
+					 const struct model_settings *settings,
+					 const struct intake *intake, struct translation *out,
+					 struct error *err);
+
+/*
  * Takes over the request in `intake`. It may wait in `answered`. Free `out` whatever happens, and
  * after a failure use `history` no more.
  */
 MUST_CHECK bool history_rewrite(struct history *history, struct intake *intake,
-				struct outgoing *out, struct error *err);
+				struct translation *translation, struct outgoing *out, struct error *err);
 
 /* Appends messages that the workload did not send. */
 void history_extend(struct history *history, const struct messages *messages,

@@ -10,7 +10,7 @@ static void add_hashed(struct passage *passage, const struct buffer *text)
 
 struct passage passage_open(const struct wire *wire)
 {
-	struct passage passage = { .entries = json_array(), .tools = json_array() };
+	struct passage passage = { .entries = json_array(), .tools = json_array(), .system = json_array(), .declared = json_array(), .dropped = json_array() };
 	OWNED(buffer) struct buffer text = { 0 };
 
 	sha256_init(&passage.sent);
@@ -46,10 +46,27 @@ void passage_add(struct passage *whole, const struct passage *next)
 	buffer_add(&whole->keys, next->keys.data, next->keys.length);
 	(void)json_array_extend(whole->entries, next->entries);
 	(void)json_array_extend(whole->tools, next->tools);
+	(void)json_array_extend(whole->system, next->system);
+	(void)json_array_extend(whole->declared, next->declared);
+	(void)json_array_extend(whole->dropped, next->dropped);
 	whole->values += next->values;
 	whole->sent = next->sent;
 	whole->item_count = next->item_count;
 	whole->place = next->place;
+}
+
+void passage_put_first(struct passage *whole, const struct wire *wire, const struct passage *first)
+{
+	OWNED(passage) struct passage rest = MOVE(*whole, passage_open(wire));
+
+	buffer_consume(&rest.text, whole->text.length);
+	passage_add(whole, first);
+	if (first->item_count > 0 && rest.item_count > 0)
+		add_hashed(whole, &(struct buffer){ ",", 1 });
+	rest.sent = whole->sent;
+	sha256_update(&rest.sent, rest.text.length, (const uint8_t *)rest.text.data);
+	rest.item_count += first->item_count;
+	passage_add(whole, &rest);
 }
 
 void passage_free(struct passage *passage)
@@ -58,5 +75,8 @@ void passage_free(struct passage *passage)
 	buffer_free(&passage->keys);
 	json_decref(passage->entries);
 	json_decref(passage->tools);
+	json_decref(passage->system);
+	json_decref(passage->declared);
+	json_decref(passage->dropped);
 	*passage = (struct passage){ 0 };
 }

@@ -14,6 +14,8 @@ struct passage {
 	json_t *entries, *tools; /* as in a model.request */
 	struct buffer keys;	 /* the memo_key of each entry */
 	size_t values;		 /* as the allow-list counts them */
+	/* Lists that a translation puts elsewhere in the request, or in its record; may be NULL. */
+	json_t *system, *declared, *dropped;
 
 	/* These cover the whole history up to its end. */
 	struct sha256_ctx sent;
@@ -32,6 +34,9 @@ struct hash passage_add_item(struct passage *passage, json_t *item);
 
 /* Appends a passage that was made to follow one with the same content as `whole`. */
 void passage_add(struct passage *whole, const struct passage *next);
+
+/* Puts a passage that was made to follow passage_open's at the start of `whole`. */
+void passage_put_first(struct passage *whole, const struct wire *wire, const struct passage *first);
 
 void passage_free(struct passage *passage);
 

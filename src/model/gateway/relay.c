@@ -4,7 +4,9 @@
 #include "model/gateway/denials.h"
 #include "model/gateway/links.h"
 #include "model/gateway/pin.h"
+#include "model/gateway/turns.h"
 #include "model/provider/exchange.h"
+#include "model/wire/members.h"
 
 #define ASK_AGAIN_MAX 3
 
@@ -49,6 +51,13 @@ static struct answer pass_failure(const struct response *response, const struct 
 	return answer;
 }
 
+static void translate_failure(struct relay *relay, const struct error *why)
+{
+	OWNED(json) json_t *sent = relay->answer.error;
+
+	relay->answer.error = translation_error(&relay->translation, sent, why, &relay->answer.status);
+}
+
 static void on_done(void *context, struct exchange_result *result)
 {
 	struct relay *relay = context;
@@ -61,6 +70,8 @@ static void on_done(void *context, struct exchange_result *result)
 		relay->answer.headers = json_incref(result->response->headers);
 	} else if (is_for_workload(&result->error)) {
 		relay->answer = pass_failure(result->response, &result->error);
+		if (relay->translation.from)
+			translate_failure(relay, &result->error);
 	} else {
 		relaying_end(relay->shared, &result->error);
 	}
@@ -82,6 +93,22 @@ static struct hash finish_body(struct outgoing *request)
 	return hash_finish(&sent);
 }
 
+static void describe_translation(const struct translation *translation, json_t *event)
+{
+	const char *name;
+	json_t *value;
+
+	json_set_text(event, "translatedFrom", translation->from->name);
+	json_object_foreach (translation->dropped, name, value)
+		json_push(member_list(event, "dropped"), json_from_text(name));
+}
+
+/* Without a translation, it is for the workload to make what it will of such a text. */
+static bool takes_calls_in_text(const struct translation *translation)
+{
+	return translation->offers.count > 0 && !translation->wants_json;
+}
+
 static bool ask(struct relay *relay, struct error *err)
 {
 	struct relaying *shared = relay->shared;
@@ -101,6 +128,8 @@ static bool ask(struct relay *relay, struct error *err)
 				       &request->history, relay->call);
 
 	json_set_bool(event, "relayed", true);
+	if (relay->translation.from)
+		describe_translation(&relay->translation, event);
 	json_set_text(event, "bodySha256", hash_to_hex(finish_body(request)).text);
 
 	const struct exchange_setup setup = {
@@ -110,11 +139,11 @@ static bool ask(struct relay *relay, struct error *err)
 		.headers = relay->headers,
 		.body = body->data,
 		.size = body->length,
-		.streams = relay->streams,
+		.streams = relay->streams || relay->translation.streams,
 		.described = event,
 		.call = relay->call,
 		.attempt = 1,
-		.reading = { shared->call_ids },
+		.reading = { shared->call_ids, takes_calls_in_text(&relay->translation) },
 		.done = on_done,
 		.context = relay,
 	};
@@ -124,25 +153,71 @@ static bool ask(struct relay *relay, struct error *err)
 	return started;
 }
 
+bool relay_prepare(struct relay *relay, const struct relaying *shared, const struct intake *intake,
+		   struct error *err)
+{
+	bool ok = history_open_translation(&shared->history, shared->model->settings, intake,
+					   &relay->translation, err);
+
+	relay->translation.call_ids = shared->call_ids;
+	return ok;
+}
+
+/* The workload's headers belong to its own format. A parameter of null takes a member away. */
+static void pin_translated(struct relay *relay, json_t *headers)
+{
+	json_t *rest = relay->request.rest, *value;
+	const char *name;
+	void *next;
+
+	json_object_foreach (headers, name, value)
+		if (!string_is(name, relay->translation.from->version_header))
+			dropped_add(relay->translation.dropped, "header", name);
+	(void)pin_request(relay->shared->model->settings, relay->request.wire, rest);
+	json_object_foreach_safe (rest, next, name, value)
+		if (json_is_null(value))
+			(void)json_object_del(rest, name);
+	relay->hides_usage = relay->translation.hides_usage;
+}
+
 bool relay_start(struct relay *relay, struct relaying *shared, struct intake *intake,
 		 json_t *headers, struct error *err)
 {
-	*relay = (struct relay){ shared, json_incref(headers) };
+	relay->shared = shared;
 	relay->streams = json_get_bool(intake->rest, "stream", false);
-	relay->hides_usage = pin_request(shared->model->settings, intake->wire, intake->rest);
-	return history_rewrite(&shared->history, intake, &relay->request, err) && ask(relay, err);
+	if (!relay->translation.from) {
+		relay->headers = json_incref(headers);
+		relay->hides_usage = pin_request(shared->model->settings, intake->wire, intake->rest);
+	}
+	if (!history_rewrite(&shared->history, intake, &relay->translation, &relay->request, err))
+		return false;
+	if (relay->translation.from)
+		pin_translated(relay, headers);
+	return ask(relay, err);
 }
 
 /* ---- Answering ---- */
+
+/* The reply in the workload's format: the relay's own, or else one that is made in `made`. */
+static const struct model_reply *as_given(const struct relay *relay, struct model_reply *made)
+{
+	if (!relay->translation.from)
+		return &relay->reply;
+	*made = translation_reply(&relay->translation, &relay->reply,
+				  relay->shared->model->settings->name, relay->call);
+	return made;
+}
 
 /* Maps the id of each denied call to its denial. */
 static bool gather_denials(const struct relay *relay, json_t *denials, struct error *err)
 {
 	const struct gateway_hooks *hooks = &relay->shared->hooks;
+	OWNED(reply) struct model_reply translated = { 0 };
+	const struct model_reply *given = as_given(relay, &translated);
 	struct part_cursor at = { 0 };
 	const struct part *made;
 
-	while (hooks->called && (made = messages_next(&relay->reply.messages, PART_CALL, &at))) {
+	while (hooks->called && (made = messages_next(&given->messages, PART_CALL, &at))) {
 		const struct gateway_call call = { made->id, made->tool, made->args,
 						   made->malformed };
 		OWNED(str) char *denial = NULL;
@@ -156,7 +231,12 @@ static bool gather_denials(const struct relay *relay, json_t *denials, struct er
 
 static void pass_reply(struct relay *relay, json_t *denials)
 {
-	const struct wire *wire = relay->request.wire;
+	const struct wire *from = relay->translation.from;
+	const struct wire *wire = from ? from : relay->request.wire;
+	struct history *history = &relay->shared->history;
+	struct hash place = relay->request.history.place;
+	OWNED(reply) struct model_reply translated = { 0 };
+	const struct model_reply *given = as_given(relay, &translated);
 	OWNED(json) json_t *without = json_array();
 	struct error why;
 	const char *id;
@@ -164,12 +244,13 @@ static void pass_reply(struct relay *relay, json_t *denials)
 
 	json_object_foreach (denials, id, denial)
 		json_push(without, json_from_text(id));
-	denials_remember(&relay->shared->history.denials, wire, relay->request.history.place,
-			 &relay->reply, &relay->hidden, denials);
+	denials_remember(&history->denials, relay->request.wire, place, &relay->reply,
+			 &relay->hidden, denials);
+	if (from)
+		turns_remember(&history->turns, relay->request.wire, place, &relay->reply, denials);
 	if (wire->ids_are_optional)
-		links_remember(&relay->shared->history.links, relay->request.history.place,
-			       &relay->reply, denials);
-	if (!reply_write(wire, &relay->reply,
+		links_remember(&history->links, place, given, denials);
+	if (!reply_write(wire, given,
 			 (struct reply_writing){ relay->streams, relay->hides_usage, without },
 			 &relay->answer.body, &why)) {
 		answer_free(&relay->answer);
@@ -191,6 +272,7 @@ static void give_up(struct relay *relay, json_t *denials)
 	text_add_printable(&line, json_string_value(reason), json_string_length(reason),
 			   TEXT_ONE_LINE);
 	messages_free(&relay->reply.messages);
+	relay->reply.calls_were_text = false;
 	(void)parts_add(&messages_add(&relay->reply.messages, ROLE_ASSISTANT)->parts, PART_TEXT,
 			json_from_text(line.data));
 	(void)json_object_clear(denials);
@@ -228,6 +310,7 @@ void relay_free(struct relay *relay)
 	if (relay->exchange)
 		exchange_cancel(relay->exchange);
 	json_decref(relay->headers);
+	translation_free(&relay->translation);
 	outgoing_free(&relay->request);
 	reply_free(&relay->reply);
 	messages_free(&relay->hidden);

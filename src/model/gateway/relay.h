@@ -28,6 +28,7 @@ void relaying_end(struct relaying *relaying, const struct error *why);
 struct relay {
 	struct relaying *shared;
 	json_t *headers; /* for the provider */
+	struct translation translation; /* empty if the request is passed on in its own format */
 	struct outgoing request;
 	bool streams, hides_usage;
 
@@ -40,6 +41,10 @@ struct relay {
 
 	struct answer answer; /* ready once it has a status */
 };
+
+/* For an empty relay. A failure refuses the request, and the run goes on. */
+MUST_CHECK bool relay_prepare(struct relay *relay, const struct relaying *shared,
+			      const struct intake *intake, struct error *err);
 
 /*
  * These two call the hooks that may wait, so only one may run at a time. A failure ends the run.

@@ -104,7 +104,7 @@ static struct span find_item(const struct body *body, size_t at, json_t *item)
 static size_t weight(const struct step *step)
 {
 	return sizeof(*step) + step->bytes.capacity + 2 * step->written.text.capacity +
-	       VALUE_BYTES * step->written.values;
+	       VALUE_BYTES * (step->written.values + (step->written.declared ? step->values : 0));
 }
 
 static void step_free(struct step *step)
@@ -252,6 +252,13 @@ void steps_recall(const struct steps *steps, struct passage *whole)
 	for (size_t i = 0; i < steps->count; i++)
 		if (steps->items[i]->used == steps->requests)
 			passage_add(whole, &steps->items[i]->written);
+}
+
+void steps_recall_declared(const struct steps *steps, json_t *tools)
+{
+	for (size_t i = 0; i < steps->count; i++)
+		if (steps->items[i]->used == steps->requests)
+			(void)json_array_extend(tools, steps->items[i]->written.declared);
 }
 
 bool steps_take(const struct steps *steps, struct intake *intake, struct messages *out)

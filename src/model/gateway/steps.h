@@ -44,6 +44,9 @@ MUST_CHECK bool steps_read(struct steps *steps, const struct wire *wire, const c
 /* Appends the known steps of the request that was just read. */
 void steps_recall(const struct steps *steps, struct passage *whole);
 
+/* Appends the tools that they declare, if they were translated. */
+void steps_recall_declared(const struct steps *steps, json_t *tools);
+
 /* Moves the messages of the next step to `out`. False if there are no more. */
 bool steps_take(const struct steps *steps, struct intake *intake, struct messages *out);
 

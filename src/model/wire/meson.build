@@ -6,3 +6,9 @@ core_sources += files(
   'messages/allowed.c', 'messages/events.c', 'messages/format.c',
   'responses/allowed.c', 'responses/events.c', 'responses/format.c',
 )
+
+# What a translation needs of each format.
+core_sources += files(
+  'asked.c', 'dialect.c', 'openai.c', 'schemas.c',
+  'chat_completions/dialect.c', 'gemini/dialect.c', 'messages/dialect.c', 'responses/dialect.c',
+)

@@ -76,6 +76,8 @@ struct wire {
 	/* Appends the events that add up to what `write_reply` gave, which it may change. */
 	void (*write_events)(json_t *whole, bool hide_usage, json_t *events);
 	bool names_events; /* each has an `event:` line with its type */
+
+	const struct dialect *dialect; /* for a translation */
 };
 
 extern const struct wire wire_chat, wire_responses, wire_messages, wire_gemini;

@@ -4,6 +4,7 @@
 #include "model/codes.h"
 #include "model/wire/call.h"
 #include "model/wire/content.h"
+#include "model/wire/dialect.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
 #include "model/wire/values.h"
@@ -270,4 +271,6 @@ const struct wire wire_chat = {
 	.fold = chat_completions_fold,
 	.unfold = chat_completions_unfold,
 	.write_events = chat_completions_write_events,
+
+	.dialect = &chat_completions_dialect,
 };

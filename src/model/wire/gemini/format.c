@@ -4,6 +4,7 @@
 #include "model/codes.h"
 #include "model/wire/call.h"
 #include "model/wire/content.h"
+#include "model/wire/dialect.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
 #include "model/wire/wire.h"
@@ -271,4 +272,6 @@ const struct wire wire_gemini = {
 	.fold = gemini_fold,
 	.unfold = gemini_unfold,
 	.write_events = gemini_write_events,
+
+	.dialect = &gemini_dialect,
 };

@@ -6,6 +6,7 @@
 #include "model/codes.h"
 #include "model/wire/call.h"
 #include "model/wire/content.h"
+#include "model/wire/dialect.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
 #include "model/wire/wire.h"
@@ -264,4 +265,6 @@ const struct wire wire_messages = {
 	.unfold = messages_unfold,
 	.write_events = messages_write_events,
 	.names_events = true,
+
+	.dialect = &messages_dialect,
 };

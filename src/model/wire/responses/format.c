@@ -4,6 +4,7 @@
 #include "model/codes.h"
 #include "model/wire/call.h"
 #include "model/wire/content.h"
+#include "model/wire/dialect.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
 #include "model/wire/wire.h"
@@ -413,4 +414,6 @@ const struct wire wire_responses = {
 	.unfold = responses_unfold,
 	.write_events = responses_write_events,
 	.names_events = true,
+
+	.dialect = &responses_dialect,
 };
