@@ -20,7 +20,7 @@ static json_t *parse_constant(const char *text)
 
 bool offer_set_built_in(struct offer *offer, const struct built_in *table, const json_t *tool)
 {
-	while (table->type && !string_starts(json_get_text(tool, "type"), table->type))
+	while (table->type && !string_starts(json_get_text_or(tool, "type", ""), table->type))
 		table++;
 	if (!table->type)
 		return false;
@@ -101,7 +101,7 @@ void block_set_url(struct block *block, json_t *url)
 {
 	static const char scheme[] = "data:", encoding[] = ";base64,";
 	const char *text = json_string_value(url);
-	const char *data = string_starts(text, scheme) ? strstr(text, encoding) : NULL;
+	const char *data = text && string_starts(text, scheme) ? strstr(text, encoding) : NULL;
 
 	if (data) {
 		data += strlen(encoding);
