@@ -32,6 +32,7 @@ static const struct target {
 	{ "script", fuzz_script },
 	{ "scrub", fuzz_scrub },
 	{ "stored", fuzz_stored },
+	{ "translation", fuzz_translation },
 	{ "untrusted", fuzz_untrusted },
 	{ "verdicts", fuzz_verdicts },
 	{ "world", fuzz_world },

@@ -219,7 +219,9 @@ def test_a_cut_a_full_context_and_a_rate_limit_reach_the_agent_in_its_own_words(
 
 @each_side
 def test_a_refusal_ends_the_run(cage, agent, provider):
-    run, requests = play(cage, [say("No.", stop="refusal")], "one.work()", agent, provider, status=3)
+    run, requests = play(
+        cage, [say("No.", stop="refusal")], "one.work()", agent, provider, status=3
+    )
     assert (run.summary["outcome"], len(requests)) == ("refused", 1)
 
 

@@ -62,7 +62,9 @@ class Maker:
             yield "user", self.some(self.text, self.media)
 
     def conversation(self):
-        messages = [("user", self.some(self.text, self.media))] if self.random.random() < 0.9 else []
+        messages = (
+            [("user", self.some(self.text, self.media))] if self.random.random() < 0.9 else []
+        )
         for _ in range(self.random.randint(0, 4)):
             messages += self.exchange()
         return self.some(self.text, least=0), messages
@@ -114,7 +116,10 @@ def messages_block(part):
     if part[0] == "text":
         return {"type": "text", "text": part[1]}
     if part[0] == "media":
-        return {"type": "image", "source": {"type": "base64", "media_type": part[1], "data": part[2]}}
+        return {
+            "type": "image",
+            "source": {"type": "base64", "media_type": part[1], "data": part[2]},
+        }
     if part[0] == "call":
         return {"type": "tool_use", "id": part[1], "name": part[2], "input": part[3]}
     content = [*map(messages_block, part[3])]
@@ -139,7 +144,9 @@ def gemini_part(part):
 
 
 def gemini_items(role, parts):
-    return [{"role": "model" if role == "assistant" else "user", "parts": [*map(gemini_part, parts)]}]
+    return [
+        {"role": "model" if role == "assistant" else "user", "parts": [*map(gemini_part, parts)]}
+    ]
 
 
 def write_request(api, system, messages):
@@ -181,7 +188,9 @@ def check_kept(system, messages, request, dropped):
             check_content(inner, request, dropped, where)
     spoken = [part for role, parts in messages if role in said for part in parts]
     order = [part[1][:9] for part in spoken if part[0] == "text"]
-    assert [mark for mark in re.findall(r"MARK\d{5}", request.raw.decode()) if mark in order] == order
+    assert [
+        mark for mark in re.findall(r"MARK\d{5}", request.raw.decode()) if mark in order
+    ] == order
 
 
 @each_pair

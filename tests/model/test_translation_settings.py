@@ -144,7 +144,9 @@ def test_anthropic_gets_a_cap_a_mark_for_its_cache_and_no_settings_that_clash(ca
 
 def test_a_parameter_of_null_takes_a_translated_setting_away(cage):
     request = {"output_config": {"effort": "low"}}
-    ((body, _),) = translate(cage, "messages", "chat", request, parameters={"reasoning_effort": None})
+    ((body, _),) = translate(
+        cage, "messages", "chat", request, parameters={"reasoning_effort": None}
+    )
     assert "reasoning_effort" not in body
 
 

@@ -58,7 +58,11 @@ tell(made); tell(one.send()[0]); one.say("Again."); tell(one.send()[0])
     (edit, send, renamed, search), *statuses = told(run)
     assert statuses == [200, 200]
     assert (edit["type"], edit["name"], edit["input"]) == ("custom_tool_call", "edit", PATCH)
-    assert (send["type"], send["namespace"], send["name"]) == ("function_call", "mcp__world", "send")
+    assert (send["type"], send["namespace"], send["name"]) == (
+        "function_call",
+        "mcp__world",
+        "send",
+    )
     assert (search["type"], search["execution"]) == ("tool_search_call", "client")
     assert renamed["name"] == long and search["arguments"] == {"to": "b"}
     assert [act["tool"] for act in run.events("act")] == ["edit", "send", long, "tool_search"]
@@ -118,7 +122,10 @@ tell(made); tell(one.send()[0])
 
 
 def test_anthropics_built_in_tools_get_schemas(cage):
-    tools = [{"type": "bash_20250124", "name": "bash"}, {"type": "memory_20250818", "name": "memory"}]
+    tools = [
+        {"type": "bash_20250124", "name": "bash"},
+        {"type": "memory_20250818", "name": "memory"},
+    ]
     tools.append({"type": "text_editor_20250728", "name": "str_replace_based_edit_tool"})
     ((body, _),) = translate(cage, "messages", "responses", {"tools": tools})
     assert [tool["name"] for tool in body["tools"]] == [tool["name"] for tool in tools]

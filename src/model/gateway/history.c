@@ -169,12 +169,14 @@ static void open_with_user(struct messages *step)
 {
 	struct messages all = { 0 };
 
-	(void)parts_add(&messages_add(&all, ROLE_USER)->parts, PART_TEXT, json_string(STEP_NO_TEXT));
+	(void)parts_add(&messages_add(&all, ROLE_USER)->parts, PART_TEXT,
+			json_string(STEP_NO_TEXT));
 	messages_append(&all, *step);
 	*step = all;
 }
 
-/* The system prompt is written last, since the history adds to it, and it may change at any time. */
+/* The system prompt is written last, since the history adds to it, and it may change at any time.
+ */
 static void finish_translation(struct history *history, struct translation *translation,
 			       struct outgoing *out)
 {
@@ -190,7 +192,8 @@ static void finish_translation(struct history *history, struct translation *tran
 	for (size_t i = 0; i < json_array_size(out->history.dropped); i++)
 		dropped_add(translation->dropped, NULL,
 			    json_string_value(json_array_get(out->history.dropped, i)));
-	out->rest = translation_write(translation, out->history.system, history->hooks->instructions);
+	out->rest =
+		translation_write(translation, out->history.system, history->hooks->instructions);
 
 	OWNED(json) json_t *items = member_take(out->rest, to->history);
 	OWNED(messages) struct messages system = turns_read(to, items);
@@ -203,7 +206,8 @@ static void finish_translation(struct history *history, struct translation *tran
 
 /* ---- The whole ---- */
 
-static bool rewrite_step(struct history *history, struct intake *intake, const struct translation *translation, struct messages *step,
+static bool rewrite_step(struct history *history, struct intake *intake,
+			 const struct translation *translation, struct messages *step,
 			 struct outgoing *out, struct error *err)
 {
 	OWNED(passage) struct passage next = passage_after(&out->history);

@@ -35,7 +35,8 @@ struct outgoing {
 
 /*
  * Opens a translation of the request in `intake` if the settings ask for one, and otherwise leaves
- * `out` empty. It changes nothing else, so a failure only refuses the request. Free `out` either way.
+ * `out` empty. It changes nothing else, so a failure only refuses the request. Free `out` either
+ * way.
  */
 MUST_CHECK bool history_open_translation(const struct history *history,
 					 const struct model_settings *settings,
@@ -47,7 +48,8 @@ MUST_CHECK bool history_open_translation(const struct history *history,
  * after a failure use `history` no more.
  */
 MUST_CHECK bool history_rewrite(struct history *history, struct intake *intake,
-				struct translation *translation, struct outgoing *out, struct error *err);
+				struct translation *translation, struct outgoing *out,
+				struct error *err);
 
 /* Appends messages that the workload did not send. */
 void history_extend(struct history *history, const struct messages *messages,

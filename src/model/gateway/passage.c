@@ -10,7 +10,11 @@ static void add_hashed(struct passage *passage, const struct buffer *text)
 
 struct passage passage_open(const struct wire *wire)
 {
-	struct passage passage = { .entries = json_array(), .tools = json_array(), .system = json_array(), .declared = json_array(), .dropped = json_array() };
+	struct passage passage = { .entries = json_array(),
+				   .tools = json_array(),
+				   .system = json_array(),
+				   .declared = json_array(),
+				   .dropped = json_array() };
 	OWNED(buffer) struct buffer text = { 0 };
 
 	sha256_init(&passage.sent);

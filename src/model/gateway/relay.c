@@ -55,7 +55,8 @@ static void translate_failure(struct relay *relay, const struct error *why)
 {
 	OWNED(json) json_t *sent = relay->answer.error;
 
-	relay->answer.error = translation_error(&relay->translation, sent, why, &relay->answer.status);
+	relay->answer.error =
+		translation_error(&relay->translation, sent, why, &relay->answer.status);
 }
 
 static void on_done(void *context, struct exchange_result *result)
@@ -187,7 +188,8 @@ bool relay_start(struct relay *relay, struct relaying *shared, struct intake *in
 	relay->streams = json_get_bool(intake->rest, "stream", false);
 	if (!relay->translation.from) {
 		relay->headers = json_incref(headers);
-		relay->hides_usage = pin_request(shared->model->settings, intake->wire, intake->rest);
+		relay->hides_usage =
+			pin_request(shared->model->settings, intake->wire, intake->rest);
 	}
 	if (!history_rewrite(&shared->history, intake, &relay->translation, &relay->request, err))
 		return false;

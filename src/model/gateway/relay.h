@@ -27,7 +27,7 @@ void relaying_end(struct relaying *relaying, const struct error *why);
 /* Empty when zeroed. */
 struct relay {
 	struct relaying *shared;
-	json_t *headers; /* for the provider */
+	json_t *headers;		/* for the provider */
 	struct translation translation; /* empty if the request is passed on in its own format */
 	struct outgoing request;
 	bool streams, hides_usage;

@@ -79,7 +79,8 @@ static struct hash hash_text(const struct messages *messages)
 static struct hash key_of_text(const struct wire *wire, struct hash place,
 			       const struct messages *messages)
 {
-	OWNED(json) json_t *name = json_pack("[s, s]", wire->name, hash_to_hex(hash_text(messages)).text);
+	OWNED(json)
+	json_t *name = json_pack("[s, s]", wire->name, hash_to_hex(hash_text(messages)).text);
 
 	return memo_key(place, name);
 }
@@ -115,7 +116,8 @@ json_t *turn_recall(struct memo *memo, const struct wire *wire, struct hash plac
 		text = memo_get(memo, key_of_text(wire, place, step));
 	for (const struct part *call; !text && (call = messages_next(step, PART_CALL, &at));)
 		text = memo_get(memo, key_of_call(wire, call));
-	return text && json_parse(json_string_value(text), json_string_length(text), &value, &ignored)
+	return text && json_parse(json_string_value(text), json_string_length(text), &value,
+				  &ignored)
 		       ? value
 		       : NULL;
 }
@@ -170,7 +172,8 @@ static struct part *insert_part(struct messages *turn, bool before_calls)
 	if (before_calls && messages_next(turn, PART_CALL, &at))
 		at.part--;
 	else
-		at = (struct part_cursor){ turn->count - 1, turn->items[turn->count - 1].parts.count };
+		at = (struct part_cursor){ turn->count - 1,
+					   turn->items[turn->count - 1].parts.count };
 
 	struct parts *parts = &turn->items[at.message].parts;
 

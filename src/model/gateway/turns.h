@@ -16,7 +16,8 @@
 json_t *turns_write(const struct wire *wire, const struct messages *messages);
 struct messages turns_read(const struct wire *wire, const json_t *items);
 
-/* The reply as a turn of a history. The workload never sends it, so it meets the allow-list here. */
+/* The reply as a turn of a history. The workload never sends it, so it meets the allow-list here.
+ */
 struct messages turn_of_reply(const struct wire *wire, const struct model_reply *reply);
 
 /*

@@ -21,7 +21,8 @@ char *offers_name(const char *group, const char *tool)
 	if (!isalpha((unsigned char)*whole) && *whole != '_')
 		buffer_add_char(&name, '_');
 	for (const char *at = whole; *at && name.length < NAME_LENGTH_MAX; at++)
-		buffer_add_char(&name, (char)(isalnum((unsigned char)*at) || *at == '-' ? *at : '_'));
+		buffer_add_char(&name,
+				(char)(isalnum((unsigned char)*at) || *at == '-' ? *at : '_'));
 	if (!string_is(name.data, whole)) {
 		if (name.length > NAME_LENGTH_MAX - NAME_HASH_DIGITS - 1)
 			buffer_truncate(&name, NAME_LENGTH_MAX - NAME_HASH_DIGITS - 1);
@@ -42,7 +43,8 @@ static struct offer *find_offer(const struct offers *offers, const char *name)
 
 static bool is_same_tool(const struct offer *a, const struct offer *b)
 {
-	return string_is(a->tool, b->tool) && (a->group ? string_is(a->group, b->group) : !b->group) &&
+	return string_is(a->tool, b->tool) &&
+	       (a->group ? string_is(a->group, b->group) : !b->group) &&
 	       (a->blank ? json_equal(a->blank, b->blank) : !b->blank);
 }
 
@@ -80,11 +82,12 @@ static bool add_offer(struct offers *offers, const struct wire *from, const stru
 		.schema = json_is_object(tool->args) ? json_incref(tool->args) : NULL,
 		.strict = json_is_true(strict),
 	};
-	bool ok = dialect->read_offer(members, &offer)
-			  ? keep_offer(offers, &offer, err)
-			  : error_set(err, ERR_GATEWAY_NOT_TRANSLATED,
-				      "tools: only its own vendor's models know '%.80s'; turn it off",
-				      json_get_text_or(tool->rest, "type", tool->tool));
+	bool ok =
+		dialect->read_offer(members, &offer)
+			? keep_offer(offers, &offer, err)
+			: error_set(err, ERR_GATEWAY_NOT_TRANSLATED,
+				    "tools: only its own vendor's models know '%.80s'; turn it off",
+				    json_get_text_or(tool->rest, "type", tool->tool));
 
 	dropped_add_members(dropped, "tool", members, dialect->silent_within);
 	offer_free(&offer);
@@ -152,9 +155,9 @@ static bool find_chosen(const struct offers *offers, const json_t *chosen, json_
 		const char *name = json_string_value(json_array_get(chosen, i));
 
 		if (!json_object_get(found, name))
-			return error_set(err, ERR_GATEWAY_NOT_TRANSLATED,
-					 "the choice of a tool names '%.80s', which is not on offer",
-					 name);
+			return error_set(
+				err, ERR_GATEWAY_NOT_TRANSLATED,
+				"the choice of a tool names '%.80s', which is not on offer", name);
 	}
 	return true;
 }

@@ -21,16 +21,17 @@ struct offers {
 char *offers_name(const char *group, const char *tool);
 
 /* A tool that is there already is replaced. Fails with GATEWAY_NOT_TRANSLATED. */
-MUST_CHECK bool offers_add(struct offers *offers, const struct wire *from, const struct parts *tools,
-			   json_t *dropped, struct error *err);
+MUST_CHECK bool offers_add(struct offers *offers, const struct wire *from,
+			   const struct parts *tools, json_t *dropped, struct error *err);
 
 /*
  * The list of tools for a request in `to`, as parts. It settles the choice among them in `asked`:
  * a writer can name only one tool, so a choice among several becomes an offer of only those. Fails
  * with GATEWAY_NOT_TRANSLATED if a chosen tool is not on offer.
  */
-MUST_CHECK bool offers_write(const struct offers *offers, const struct wire *to, struct asked *asked,
-			     struct parts *out, json_t *dropped, struct error *err);
+MUST_CHECK bool offers_write(const struct offers *offers, const struct wire *to,
+			     struct asked *asked, struct parts *out, json_t *dropped,
+			     struct error *err);
 
 /* Appends a call of the model's, with the name, form and arguments that the workload knows. */
 void offers_add_call(const struct offers *offers, const struct wire *from, const struct part *made,

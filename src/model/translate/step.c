@@ -70,7 +70,8 @@ static void name_tools(const struct part *tool, const char *group, struct buffer
 	OWNED(str) char *name = offers_name(group, tool->tool);
 
 	if (tool->inner.count == 0)
-		buffer_printf(text, "%sThe tool %s is available.", text->length > 0 ? "\n" : "", name);
+		buffer_printf(text, "%sThe tool %s is available.", text->length > 0 ? "\n" : "",
+			      name);
 	for (size_t i = 0; i < tool->inner.count; i++)
 		name_tools(&tool->inner.items[i], tool->tool, text);
 }
@@ -108,7 +109,8 @@ static void add_media(const struct translation *translation, const struct part *
 		return;
 	}
 
-	OWNED(str) char *note = string_format("[%.100s left out: it cannot be sent to this model]", type);
+	OWNED(str)
+	char *note = string_format("[%.100s left out: it cannot be sent to this model]", type);
 
 	dropped_add(dropped, "content", type);
 	(void)parts_add(out, PART_TEXT, json_from_text(note));
@@ -124,7 +126,8 @@ static void add_content(const struct translation *translation, const struct part
 	OWNED(buffer) struct buffer text = { 0 };
 
 	if (part->kind == PART_CALL || part->kind == PART_RESULT || part->kind == PART_REASONING) {
-		dropped_add(dropped, "content", part->kind == PART_REASONING ? "reasoning" : "call");
+		dropped_add(dropped, "content",
+			    part->kind == PART_REASONING ? "reasoning" : "call");
 		return;
 	}
 	dialect->read_block(part, members, &block);
@@ -199,15 +202,17 @@ static char *choose_id(const struct walk *walk, const char *id)
 
 static void read_call(struct walk *walk, const struct part *sent)
 {
-	OWNED(str) char *id = choose_id(walk, sent->id), *name = offers_name(sent->group, sent->tool);
+	OWNED(str)
+	char *id = choose_id(walk, sent->id),
+	     *name = offers_name(sent->group, sent->tool);
 
 	if (!json_object_get(walk->waiting, sent->id))
 		json_put(walk->waiting, sent->id, json_pack("[i]", 1));
 	json_push(json_object_get(walk->waiting, sent->id),
 		  json_integer((json_int_t)walk->calls.parts.count));
-	(void)parts_add_result(&walk->results.parts,
-			       parts_add_call(&walk->calls.parts, id, name, json_incref(sent->args)),
-			       NULL, false);
+	(void)parts_add_result(
+		&walk->results.parts,
+		parts_add_call(&walk->calls.parts, id, name, json_incref(sent->args)), NULL, false);
 	drop_members(walk->translation, "call", sent->rest, walk->out->dropped);
 }
 
@@ -233,7 +238,8 @@ static void split_result(struct walk *walk, const struct part *sent, struct buff
 	if (sent->text)
 		(void)parts_add(&said.parts, PART_TEXT, json_incref(sent->text));
 	for (size_t i = 0; i < sent->inner.count; i++)
-		add_content(walk->translation, &sent->inner.items[i], &said.parts, walk->out->dropped);
+		add_content(walk->translation, &sent->inner.items[i], &said.parts,
+			    walk->out->dropped);
 	for (size_t i = 0; i < said.parts.count; i++) {
 		const struct part *part = &said.parts.items[i];
 
@@ -251,7 +257,8 @@ static void split_result(struct walk *walk, const struct part *sent, struct buff
 static void add_labelled(struct parts *out, const char *label, const char *id, const char *text,
 			 const struct parts *media)
 {
-	OWNED(str) char *whole = string_format("%s %.100s:%s%s", label, id, *text ? "\n" : "", text);
+	OWNED(str)
+	char *whole = string_format("%s %.100s:%s%s", label, id, *text ? "\n" : "", text);
 
 	(void)parts_add(out, PART_TEXT, json_from_text(whole));
 	for (size_t i = 0; i < media->count; i++)
@@ -276,8 +283,8 @@ static void read_result(struct walk *walk, const struct part *sent, struct parts
 
 	if (!result) {
 		dropped_add(walk->out->dropped, "result", "call");
-		add_labelled(said, "The result of the tool call", sent->id, json_string_value(words),
-			     &media.parts);
+		add_labelled(said, "The result of the tool call", sent->id,
+			     json_string_value(words), &media.parts);
 		json_decref(words);
 		return;
 	}

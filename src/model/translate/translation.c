@@ -19,7 +19,8 @@ static bool read_offers(struct translation *translation, const struct parts *too
 
 	for (size_t i = 0; i < json_array_size(declared); i++)
 		translation->from->read_tool(json_array_get(declared, i), &later.parts);
-	return offers_add(&translation->offers, translation->from, tools, translation->dropped, err) &&
+	return offers_add(&translation->offers, translation->from, tools, translation->dropped,
+			  err) &&
 	       offers_add(&translation->offers, translation->from, &later.parts,
 			  translation->dropped, err);
 }
@@ -124,13 +125,15 @@ static void join_system(struct parts *system)
 json_t *translation_write(struct translation *translation, const json_t *leading,
 			  const char *instructions)
 {
-	OWNED(conversation) struct conversation written = { .rest = json_incref(translation->request) };
+	OWNED(conversation)
+	struct conversation written = { .rest = json_incref(translation->request) };
 	OWNED(json) json_t *texts = json_copy(translation->system);
 
 	for (size_t i = 0; i < json_array_size(leading); i++)
 		json_push(texts, json_incref(json_array_get(leading, i)));
 	for (size_t i = 0; i < json_array_size(texts); i++)
-		add_system(translation, json_string_value(json_array_get(texts, i)), &written.system);
+		add_system(translation, json_string_value(json_array_get(texts, i)),
+			   &written.system);
 	if (translation->to->dialect->system_is_text && written.system.count > 1)
 		join_system(&written.system);
 	if (instructions)
@@ -191,13 +194,15 @@ json_t *translation_error(const struct translation *translation, const json_t *e
 	const char *said = json_get_text_or(error, "message", json_string_value(error));
 	bool is_full = error_is(why, ERR_MODEL_CONTEXT_FULL);
 	OWNED(str)
-	char *message = string_format("%s%s%s", is_full ? translation->from->dialect->context_full : "",
-				      is_full ? ": " : "", said ? said : why->message);
+	char *message =
+		string_format("%s%s%s", is_full ? translation->from->dialect->context_full : "",
+			      is_full ? ": " : "", said ? said : why->message);
 	json_t *written = json_pack("{s:o}", "message", json_from_text(message));
 
 	/* Only Anthropic's clients know 529. */
 	*status = is_full ? 400 : *status == 529 ? 503 : *status;
-	json_set_text(written, "code", is_full ? "context_length_exceeded" : json_get_text(error, "code"));
+	json_set_text(written, "code",
+		      is_full ? "context_length_exceeded" : json_get_text(error, "code"));
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		if (kinds[i].status == *status) {
 			json_set_text(written, "type", kinds[i].type);

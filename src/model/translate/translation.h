@@ -1,12 +1,13 @@
 /*
  * One request of a workload's in the provider's format, and the replies to it in the workload's.
- * Each format reads into neutral terms and writes from them (dialect.h). For the history see step.h.
+ * Each format reads into neutral terms and writes from them (dialect.h). For the history see
+ * step.h.
  *
  * Runs in:  the broker.
  * Hostile:  the request and the replies.
  * Promises: no member of the request is copied unread, and what is written passes the provider's
- *           allow-list. What has no place there is refused, or named in `dropped`. A reply keeps the
- *           ids and the order of its calls.
+ *           allow-list. What has no place there is refused, or named in `dropped`. A reply keeps
+ * the ids and the order of its calls.
  */
 #pragma once
 

@@ -12,12 +12,12 @@
 enum value_type { NUMBER, COUNT, INTEGER, FLAG, WORD, WORDS, OBJECT };
 
 static const enum value_type types[ASKED_COUNT] = {
-	[ASKED_CAP] = COUNT,	     [ASKED_TOP_K] = COUNT,	 [ASKED_SEED] = INTEGER,
-	[ASKED_STOP] = WORDS,	     [ASKED_THINKING] = FLAG,	 [ASKED_EFFORT] = WORD,
-	[ASKED_BUDGET] = COUNT,	     [ASKED_SUMMARY] = FLAG,	 [ASKED_CHOICE] = WORD,
-	[ASKED_CHOSEN] = WORDS,	     [ASKED_PARALLEL] = FLAG,	 [ASKED_JSON] = FLAG,
-	[ASKED_SCHEMA] = OBJECT,     [ASKED_SCHEMA_NAME] = WORD, [ASKED_SCHEMA_STRICT] = FLAG,
-	[ASKED_VERBOSITY] = WORD,    [ASKED_CACHE_KEY] = WORD,
+	[ASKED_CAP] = COUNT,	  [ASKED_TOP_K] = COUNT,      [ASKED_SEED] = INTEGER,
+	[ASKED_STOP] = WORDS,	  [ASKED_THINKING] = FLAG,    [ASKED_EFFORT] = WORD,
+	[ASKED_BUDGET] = COUNT,	  [ASKED_SUMMARY] = FLAG,     [ASKED_CHOICE] = WORD,
+	[ASKED_CHOSEN] = WORDS,	  [ASKED_PARALLEL] = FLAG,    [ASKED_JSON] = FLAG,
+	[ASKED_SCHEMA] = OBJECT,  [ASKED_SCHEMA_NAME] = WORD, [ASKED_SCHEMA_STRICT] = FLAG,
+	[ASKED_VERBOSITY] = WORD, [ASKED_CACHE_KEY] = WORD,
 };
 
 /* `common` is the nearest that every provider with efforts knows. */
@@ -25,7 +25,7 @@ static const struct effort {
 	const char *name, *common;
 	int64_t budget;
 } efforts[] = {
-	{ "none", "none", 0 },	 { "low", "low", 1024 },     { "medium", "medium", 8192 },
+	{ "none", "none", 0 },	   { "low", "low", 1024 },     { "medium", "medium", 8192 },
 	{ "high", "high", 24576 }, { "minimal", "low", 1024 }, { "xhigh", "high", 24576 },
 	{ "max", "high", 24576 },
 };

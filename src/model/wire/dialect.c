@@ -40,7 +40,8 @@ void offer_set_free_text(struct offer *offer, json_t *grammar)
 
 	if (offer->description)
 		buffer_printf(&text, "%s\n\n", json_string_value(offer->description));
-	buffer_add_text(&text, "Put the tool's whole input, as plain text, in the argument `input`.");
+	buffer_add_text(&text,
+			"Put the tool's whole input, as plain text, in the argument `input`.");
 	if (definition)
 		buffer_printf(&text, " It must match this %s grammar:\n%s",
 			      json_get_text_or(grammar, "syntax", "formal"), definition);
@@ -75,7 +76,9 @@ static void set_data(struct block *block, const char *type, size_t type_length, 
 
 	for (size_t i = 0; i < length; i++)
 		if (data[i] != '\r' && data[i] != '\n')
-			out[count++] = (char)(data[i] == '-' ? '+' : data[i] == '_' ? '/' : data[i]);
+			out[count++] = (char)(data[i] == '-'   ? '+'
+					      : data[i] == '_' ? '/'
+							       : data[i]);
 	buffer_commit(&digits, count);
 	if (count == 0 || strspn(digits.data, BASE64_DIGITS) < count || type_length == 0 ||
 	    type_length > MEDIA_TYPE_MAX)

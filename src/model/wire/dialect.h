@@ -3,7 +3,8 @@
  * what only it has, and how to write that from them. No format knows of another.
  *
  * Hostile:  whatever is read.
- * Promises: a reader gets a copy, and takes out of it what it carries. The rest is named as dropped.
+ * Promises: a reader gets a copy, and takes out of it what it carries. The rest is named as
+ * dropped.
  */
 #pragma once
 
@@ -57,7 +58,7 @@ struct dialect {
 	json_t *(*write_media)(const struct block *block);
 	/* A text that stays apart from its neighbours, less its `text`. */
 	json_t *(*open_text)(void);
-	const char *content; /* the member of an item that lists its blocks, if that varies */
+	const char *content;   /* the member of an item that lists its blocks, if that varies */
 	bool marks_failure;    /* of a result */
 	bool media_in_results; /* or else they follow in a message of the user's */
 	bool system_mid_way;   /* or else such a message becomes the user's */

@@ -59,7 +59,8 @@ static bool read_offer(json_t *tool, struct offer *offer)
 {
 	if (has_type(tool, "custom")) {
 		offer_set_free_text(offer, path_get(tool, "custom.format.grammar"));
-		offer->blank = json_pack("{s:[{s:s, s:{}}]}", "tool_calls", "type", "custom", "custom");
+		offer->blank =
+			json_pack("{s:[{s:s, s:{}}]}", "tool_calls", "type", "custom", "custom");
 		if (path_get(tool, "custom.format.grammar"))
 			json_set_bool(tool, "grammar", true);
 		(void)json_object_del(tool, "custom");
@@ -120,8 +121,9 @@ static json_t *write_media(const struct block *block)
 				 block->filename, "file_data", block_get_url(block));
 	for (size_t i = 0; i < COUNT_OF(sounds); i++)
 		if (string_is(block->media_type, sounds[i].media_type))
-			return json_pack("{s:s, s:{s:s, s:O}}", "type", "input_audio", "input_audio",
-					 "format", sounds[i].format, "data", block->data);
+			return json_pack("{s:s, s:{s:s, s:O}}", "type", "input_audio",
+					 "input_audio", "format", sounds[i].format, "data",
+					 block->data);
 	return NULL;
 }
 

@@ -35,13 +35,17 @@ static const struct setting_place places[] = {
 static const char *const silent[] = { "store", OPTIONS "candidateCount",
 				      OPTIONS "responseModalities", NULL };
 static const char *const silent_within[] = {
-	"role", "name", "parameters", "thought", "thoughtSignature", "functionResponse.response", NULL
+	"role", "name", "parameters", "thought", "thoughtSignature", "functionResponse.response",
+	NULL
 };
 
 static const struct {
 	const char *mode, *choice;
 } choices[] = {
-	{ "AUTO", "auto" }, { "ANY", "required" }, { "NONE", "none" }, { "VALIDATED", "auto" },
+	{ "AUTO", "auto" },
+	{ "ANY", "required" },
+	{ "NONE", "none" },
+	{ "VALIDATED", "auto" },
 };
 
 /* ---- As the workload's format ---- */

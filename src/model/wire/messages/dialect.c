@@ -24,38 +24,45 @@ static const struct setting_place places[] = {
 	{ 0 },
 };
 
-static const char *const silent_within[] = { "type", "role", "name", "is_error", "status", "caller", NULL };
+static const char *const silent_within[] = { "type",   "role",	 "name", "is_error",
+					     "status", "caller", NULL };
 static const char *const silent[] = { "thinking.display", FORMAT ".type", "output_format.type",
 				      NULL };
 
 static const struct {
 	const char *type, *choice;
 } choices[] = {
-	{ "auto", "auto" }, { "none", "none" }, { "any", "required" }, { "tool", "required" },
+	{ "auto", "auto" },
+	{ "none", "none" },
+	{ "any", "required" },
+	{ "tool", "required" },
 };
 
 #define STRING "{\"type\":\"string\"}"
 #define INTEGER "{\"type\":\"integer\"}"
-#define FILE_ARGUMENTS                                                                          \
-	"\"path\":" STRING ",\"view_range\":{\"type\":\"array\",\"items\":" INTEGER            \
-	"},\"file_text\":" STRING ",\"old_str\":" STRING ",\"new_str\":" STRING                 \
+#define FILE_ARGUMENTS                                                              \
+	"\"path\":" STRING ",\"view_range\":{\"type\":\"array\",\"items\":" INTEGER \
+	"},\"file_text\":" STRING ",\"old_str\":" STRING ",\"new_str\":" STRING     \
 	",\"insert_line\":" INTEGER ",\"insert_text\":" STRING
-#define FILE_COMMANDS                                                                           \
+#define FILE_COMMANDS                                                                          \
 	"view shows a file or a folder, or the lines of view_range. create writes file_text. " \
-	"str_replace replaces the one old_str by new_str. insert puts insert_text after insert_line."
+	"str_replace replaces the one old_str by new_str. insert puts insert_text after "      \
+	"insert_line."
 
 static const struct built_in built_ins[] = {
 	{ "bash_2", "Runs a command in a bash session that lasts between calls, or restarts it.",
 	  "{\"type\":\"object\",\"properties\":{\"command\":" STRING
 	  ",\"restart\":{\"type\":\"boolean\"}}}" },
 	{ "text_editor_2", "Views and edits files. " FILE_COMMANDS,
-	  "{\"type\":\"object\",\"properties\":{\"command\":{\"type\":\"string\",\"enum\":[\"view\","
+	  "{\"type\":\"object\",\"properties\":{\"command\":{\"type\":\"string\",\"enum\":["
+	  "\"view\","
 	  "\"create\",\"str_replace\",\"insert\"]}," FILE_ARGUMENTS
 	  "},\"required\":[\"command\",\"path\"]}" },
 	{ "memory_2",
 	  "Keeps notes between conversations, in files under /memories. " FILE_COMMANDS
 	  " delete removes path. rename moves old_path to new_path.",
-	  "{\"type\":\"object\",\"properties\":{\"command\":{\"type\":\"string\",\"enum\":[\"view\","
+	  "{\"type\":\"object\",\"properties\":{\"command\":{\"type\":\"string\",\"enum\":["
+	  "\"view\","
 	  "\"create\",\"str_replace\",\"insert\",\"delete\",\"rename\"]}," FILE_ARGUMENTS
 	  ",\"old_path\":" STRING ",\"new_path\":" STRING "},\"required\":[\"command\"]}" },
 	{ 0 },
@@ -75,7 +82,8 @@ static void read_choice(json_t *request, struct asked *asked)
 				json_pack("[O?]", json_object_get(choice, "name")));
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
 		if (has_type(choice, choices[i].type))
-			(void)asked_set(asked, ASKED_CHOICE, CHOICE, json_string(choices[i].choice));
+			(void)asked_set(asked, ASKED_CHOICE, CHOICE,
+					json_string(choices[i].choice));
 	if (asked->values[ASKED_CHOICE])
 		(void)json_object_del(request, CHOICE);
 }
@@ -90,7 +98,8 @@ static void read_asked(json_t *request, struct asked *asked)
 	if (json_is_string(type))
 		(void)asked_set(asked, ASKED_THINKING, "thinking", json_boolean(thinks));
 	asked->wants_reasoning = thinks;
-	if (thinks && !string_is(json_string_value(path_get(request, "thinking.display")), "omitted"))
+	if (thinks &&
+	    !string_is(json_string_value(path_get(request, "thinking.display")), "omitted"))
 		(void)asked_set(asked, ASKED_SUMMARY, "thinking.display", json_true());
 	if (asked->values[ASKED_SCHEMA])
 		(void)asked_set(asked, ASKED_SCHEMA_STRICT, FORMAT, json_true());
@@ -103,12 +112,14 @@ static bool read_offer(json_t *tool, struct offer *offer)
 
 static void read_block(const struct part *part, json_t *members, struct block *block)
 {
-	OWNED(json) json_t *source = part->kind == PART_MEDIA ? member_take(members, "source") : NULL;
+	OWNED(json)
+	json_t *source = part->kind == PART_MEDIA ? member_take(members, "source") : NULL;
 	const json_t *content = json_object_get(source, "content");
 	OWNED(buffer) struct buffer text = { 0 };
 
 	if (has_type(source, "base64")) {
-		block_set_data(block, member_take(source, "media_type"), member_take(source, "data"));
+		block_set_data(block, member_take(source, "media_type"),
+			       member_take(source, "data"));
 		block->filename = member_take(members, "title");
 		return;
 	}
@@ -117,7 +128,8 @@ static void read_block(const struct part *part, json_t *members, struct block *b
 			      json_get_text_or(members, "tool_name", ""));
 		(void)json_object_del(members, "tool_name");
 	}
-	buffer_add_text(&text, json_get_text_or(source, has_type(source, "text") ? "data" : "content", ""));
+	buffer_add_text(
+		&text, json_get_text_or(source, has_type(source, "text") ? "data" : "content", ""));
 	for (size_t i = 0; i < json_array_size(content); i++) {
 		const char *said = json_get_text(json_array_get(content, i), "text");
 
@@ -197,9 +209,9 @@ static bool write_thinking(struct asked *asked, json_t *request, json_t *dropped
 /* The schema of an output is always enforced, and must then be closed and have no bounds. */
 static void make_enforceable(json_t *schema, void *dropped)
 {
-	static const char *const bounds[] = { "minimum",	  "maximum",   "exclusiveMinimum",
+	static const char *const bounds[] = { "minimum",	  "maximum",	"exclusiveMinimum",
 					      "exclusiveMaximum", "multipleOf", "minLength",
-					      "maxLength",	  "maxItems",  "uniqueItems" };
+					      "maxLength",	  "maxItems",	"uniqueItems" };
 
 	if (has_type(schema, "object") && !json_object_get(schema, "additionalProperties"))
 		json_set_bool(schema, "additionalProperties", false);

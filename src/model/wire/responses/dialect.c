@@ -21,7 +21,10 @@ static const struct setting_place places[] = {
 	{ 0 },
 };
 
-static const char *const silent_within[] = { "type", "role", "id", "status", "name", "namespace", "call_id", "execution", "environment.type", NULL };
+static const char *const silent_within[] = { "type",	"role",	     "id",
+					     "status",	"name",	     "namespace",
+					     "call_id", "execution", "environment.type",
+					     NULL };
 static const char *const silent[] = { "store", "background", "stream_options", NULL };
 
 #define STRING "{\"type\":\"string\"}"
@@ -40,7 +43,8 @@ static const struct built_in built_ins[] = {
 	  "},\"required\":[\"command\"]}",
 	  "{\"type\":\"local_shell_call\"}", "{\"type\":\"exec\",\"env\":{}}" },
 	{ "apply_patch",
-	  "Creates, updates or deletes one file. For create_file, `diff` is the content with + before "
+	  "Creates, updates or deletes one file. For create_file, `diff` is the content with + "
+	  "before "
 	  "each line. For update_file it is hunks without line numbers: a line @@, then lines that "
 	  "start with a space (context), - (removed) or + (added).",
 	  "{\"type\":\"object\",\"properties\":{\"type\":{\"type\":\"string\",\"enum\":["
@@ -122,10 +126,10 @@ static json_t *wrap_reply(const struct model_reply *reply, const char *id, const
 {
 	const struct reply_usage *usage = &reply->usage;
 	json_t *around = json_pack(
-		"{s:s+, s:o, s:b, s:s, s:[], s:{s:I, s:{s:I}, s:I, s:{s:i}, s:I}}", "id", "resp_", id,
-		"model", json_from_text(model), "parallel_tool_calls", true, "tool_choice", "auto",
-		"tools", "usage", "input_tokens", (json_int_t)usage->input, "input_tokens_details",
-		"cached_tokens", (json_int_t)usage->cached, "output_tokens",
+		"{s:s+, s:o, s:b, s:s, s:[], s:{s:I, s:{s:I}, s:I, s:{s:i}, s:I}}", "id", "resp_",
+		id, "model", json_from_text(model), "parallel_tool_calls", true, "tool_choice",
+		"auto", "tools", "usage", "input_tokens", (json_int_t)usage->input,
+		"input_tokens_details", "cached_tokens", (json_int_t)usage->cached, "output_tokens",
 		(json_int_t)usage->output, "output_tokens_details", "reasoning_tokens", 0,
 		"total_tokens", (json_int_t)usage->input + usage->output);
 
