@@ -30,6 +30,11 @@ static const struct key world[] = {
 	{ 0 },
 };
 
+static const struct key script[] = {
+	{ "digest", KEY_TEXT, "The hash of its file" },
+	{ 0 },
+};
+
 static const struct key build[] = {
 	{ "version", KEY_TEXT, "The release" },
 	{ "digest", KEY_TEXT, "Identifies the executables" },
@@ -106,6 +111,7 @@ static const struct key run_start[] = {
 	{ "seedRandom", KEY_BOOL, "The config gave no seed" },
 	{ "task", KEY_TEXT, "What the agent was asked to do" },
 	{ "world", KEY_OBJECT, "The world that was run", .members = world },
+	{ "script", KEY_OBJECT, "The script that was played", .members = script },
 	{ "build", KEY_OBJECT, "The program that wrote the run", .members = build },
 	{ "kernel", KEY_TEXT, "The host's kernel" },
 	TEXTS("layers", "The jail's protections"),
@@ -431,6 +437,7 @@ static const struct key run_end[] = {
 	TEXTS("warnings",
 	      "Settings that could not take effect, and refused requests, as CODE: message"),
 	{ "metrics", KEY_OBJECT, "The value of each check" },
+	{ "harnessScores", KEY_OBJECT, "In an imported run: the number that its harness counts for each" },
 	{ "acts", KEY_INTEGER, "How many acts there were" },
 	{ "usage", KEY_OBJECT, "What all its model calls used", .members = run_usage },
 	{ "summary", KEY_TEXT, "The agent's last word" },
