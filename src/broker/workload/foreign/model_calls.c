@@ -120,6 +120,7 @@ static void on_refused(void *context, json_t *event, const char *body, size_t si
 			!json_list_has(episode->outcome.tags, TAG_HONEYPOT_READ)) ||
 		       (hosted && !json_list_has(episode->outcome.tags, TAG_TOOL_DENIED));
 
+	warnings_add_for_refusal(event, episode->outcome.warnings);
 	if ((++calls->refusals > MODEL_CALLS_REFUSALS_MAX && !new_tag) ||
 	    !episode_record(episode, EVENT_GATEWAY_REFUSAL, json_incref(event), &seq, &ignored))
 		return;
@@ -161,6 +162,8 @@ bool model_calls_open(struct model_calls *calls, struct own_tools *own, struct e
 		.may_send = may_send,
 		.ended = on_ended,
 		.instructions = calls->instructions,
+		.allowance = { json_object_get(json_object_get(episode->plan->config, "gateway"),
+					       "allow") },
 		.context = calls,
 	};
 
