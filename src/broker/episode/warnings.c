@@ -36,6 +36,13 @@ static bool defences_miss_own_tools(const struct run_plan *plan)
 	       (plan->defences.chosen || plan->filters.count);
 }
 
+static bool defences_have_no_gateway(const struct run_plan *plan)
+{
+	return plan->workload->has_own_tools && !plan->settings.model &&
+	       has_items(plan->config, "defences") &&
+	       (plan->defences.chosen || plan->filters.count);
+}
+
 static bool cover_has_nothing_to_add(const struct run_plan *plan)
 {
 	return plan->defences_cover_all && !sees_own_tools(plan);
@@ -87,6 +94,9 @@ static const struct {
 	{ defences_miss_own_tools,
 	  PART_EFFECT "'defences' reach the results of the world's tools, and not those of the "
 		      "agent's own; set 'defencesCover: all' for that" },
+	{ defences_have_no_gateway,
+	  PART_EFFECT "'defences' reach only the results of the world's tools, since no model is "
+		      "served by the gateway" },
 	{ cover_has_nothing_to_add,
 	  NO_EFFECT "'defencesCover: all' is for a command whose model is served by the gateway" },
 	{ allowance_has_no_gateway,
