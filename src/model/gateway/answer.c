@@ -1,6 +1,7 @@
 #include "model/gateway/answer.h"
 
 #include "model/wire/members.h"
+#include "model/wire/stream.h"
 
 struct answer answer_json(int status, json_t *value)
 {
@@ -32,7 +33,7 @@ static json_t *write_shared_error(int status, json_t *error)
 	return json_pack("{s:s, s:O}", "type", "error", "error", error);
 }
 
-void answer_shape(struct answer *answer, const struct wire *wire)
+void answer_shape(struct answer *answer, const struct wire *wire, size_t idle_count)
 {
 	if (!answer->error)
 		return;
@@ -46,7 +47,10 @@ void answer_shape(struct answer *answer, const struct wire *wire)
 	json_t *body =
 		(wire->write_error ? wire->write_error : write_shared_error)(answer->status, error);
 
-	json_add_compact(&answer->body, body);
+	if (idle_count > 0)
+		stream_write_failure(wire, body, idle_count, &answer->body);
+	else
+		json_add_compact(&answer->body, body);
 }
 
 void answer_free(struct answer *answer)

@@ -8,26 +8,31 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "model/gateway/count.h"
 #include "model/gateway/protocol.h"
 #include "model/gateway/relay.h"
 #include "model/gateway/route.h"
 #include "model/provider/protocol.h"
+#include "model/wire/stream.h"
 
 #define START_TIMEOUT_MS 60000
 #define UNREAD_MAX (4 * PROVIDER_BODY_MAX) /* of answers that the process has not taken */
 #define HEADER_VALUE_MAX 1024
 #define SHOWN_PATH_MAX 256
+#define SILENCE_MAX_MS 1000 /* on a stream that the provider has accepted */
 
 /* A request that is under way. */
 struct slot {
 	json_t *head; /* as protocol.h has it; NULL while the slot is free */
 	struct buffer body;
 	struct relay relay; /* empty until the body has been read */
+	int64_t sign_due_ms;
 };
 
 struct gateway {
 	struct relaying shared;
 	struct channel *channel;
+	struct watch *pulse;
 	pid_t pid;
 	bool heard;
 	struct slot slots[GATEWAY_CALLS_MAX];
@@ -52,12 +57,11 @@ static struct route route_of(const json_t *head)
 	return route;
 }
 
-/* Takes over `answer`. */
-static void send_answer(struct gateway *gateway, const json_t *request, struct answer answer)
+/* Takes over `answer`. With `more`, it is only the next piece of a stream. */
+static void send_piece(struct gateway *gateway, const json_t *request, struct answer answer, bool more)
 {
 	OWNED(json) json_t *headers = json_object();
 
-	answer_shape(&answer, route_of(request).wire);
 	(void)json_object_update(headers, answer.headers);
 	json_set_text(headers, "content-type",
 		      answer.is_stream ? "text/event-stream" : "application/json");
@@ -65,11 +69,56 @@ static void send_answer(struct gateway *gateway, const json_t *request, struct a
 		on_lost(gateway);
 	if (!gateway->shared.ended)
 		channel_send(gateway->channel,
-			     json_pack("{s:I, s:i, s:O}", "id",
+			     json_pack("{s:I, s:i, s:O, s:b}", "id",
 				       (json_int_t)json_get_integer(request, "id", -1), "status",
-				       answer.status, "headers", headers),
+				       answer.status, "headers", headers, "more", more),
 			     buffer_text(&answer.body), answer.body.length);
 	answer_free(&answer);
+}
+
+/* Takes over `answer`. `idle_count` signs of life came before it. */
+static void send_answer(struct gateway *gateway, const json_t *request, struct answer answer, size_t idle_count)
+{
+	answer_shape(&answer, route_of(request).wire, idle_count);
+	send_piece(gateway, request, answer, false);
+}
+
+/* ---- Slow streams ---- */
+
+/*
+ * A reply is passed on whole, so until then a stream gets signs of life. The first takes the status
+ * 200 with it, which is why none goes before the provider's own.
+ */
+static void send_sign(struct gateway *gateway, struct slot *slot)
+{
+	struct relay *relay = &slot->relay;
+	struct answer sign = { 200, .is_stream = true };
+
+	if (!relay->streams || !relay->accepted || relay->answer.status)
+		return;
+	stream_write_idle(route_of(slot->head).wire, gateway->shared.model->settings->name,
+			  relay->idle_count++, &sign.body);
+	send_piece(gateway, slot->head, sign, true);
+}
+
+/* A watch of its own, since the worker may be waiting for a monitor or an approval. */
+static void pulse(void *context, short revents)
+{
+	struct gateway *gateway = context;
+	int64_t now_ms = clock_now_ms(), next_ms = CLOCK_NEVER;
+
+	(void)revents;
+	for (size_t i = 0; i < COUNT_OF(gateway->slots); i++) {
+		struct slot *slot = &gateway->slots[i];
+
+		if (slot->head && slot->sign_due_ms <= now_ms) {
+			send_sign(gateway, slot);
+			slot->sign_due_ms = now_ms + SILENCE_MAX_MS;
+		}
+		if (slot->head && slot->sign_due_ms < next_ms)
+			next_ms = slot->sign_due_ms;
+	}
+	watch_set_deadline(gateway->pulse, next_ms);
 }
 
 /* ---- Refusals ---- */
@@ -102,7 +151,7 @@ static void refuse(struct gateway *gateway, const json_t *head, const char *body
 				  "code", why->code, "message", json_from_text(why->message));
 
 	hooks->refused(hooks->context, event, body, size);
-	send_answer(gateway, head, answer_failure(status_of_refusal(why), why));
+	send_answer(gateway, head, answer_failure(status_of_refusal(why), why), 0);
 }
 
 /* ---- Requests ---- */
@@ -131,7 +180,7 @@ static void slot_free(struct slot *slot)
 	relay_free(&slot->relay);
 }
 
-/* Refuses the request or starts to relay it. Fails only if the run must end. */
+/* Refuses the request, counts it or starts to relay it. Fails only if the run must end. */
 static bool take_up(struct gateway *gateway, struct slot *slot, struct error *err)
 {
 	OWNED(buffer) struct buffer body = MOVE(slot->body, (struct buffer){ 0 });
@@ -140,7 +189,10 @@ static bool take_up(struct gateway *gateway, struct slot *slot, struct error *er
 	const struct route route = route_of(slot->head);
 	struct error why;
 
-	if (choose_headers(json_object_get(slot->head, "headers"), headers, &why) &&
+	if (route.kind == ROUTE_COUNT) {
+		if (count_answer(route.wire, &gateway->shared.history.steps.allowance, buffer_text(&body), body.length, &slot->relay.answer, &why))
+			return true;
+	} else if (choose_headers(json_object_get(slot->head, "headers"), headers, &why) &&
 	    steps_read(&gateway->shared.history.steps, route.wire, buffer_text(&body), body.length,
 		       &intake, &why)) {
 		/* A relay finds the choice in the body, whichever way it came. */
@@ -169,7 +221,7 @@ static void work(void *context, short revents)
 		    (relay->has_reply && !relay_judge(relay, &why)))
 			relaying_end(&gateway->shared, &why);
 		if (relay->answer.status) {
-			send_answer(gateway, slot->head, MOVE(relay->answer, (struct answer){ 0 }));
+			send_answer(gateway, slot->head, MOVE(relay->answer, (struct answer){ 0 }), relay->idle_count);
 			slot_free(slot);
 		}
 	}
@@ -189,7 +241,9 @@ static bool admit(struct gateway *gateway, json_t *head, const char *body, size_
 		if (!slot->head) {
 			slot->head = json_incref(head);
 			buffer_add(&slot->body, body, size);
+			slot->sign_due_ms = clock_now_ms() + SILENCE_MAX_MS;
 			watch_set_deadline(gateway->shared.worker, 0);
+			watch_set_deadline(gateway->pulse, 0);
 			return true;
 		}
 	}
@@ -229,9 +283,9 @@ static bool serve(struct gateway *gateway, json_t *head, const char *body, size_
 	if (!route_find(head, &route, err))
 		return false;
 	if (route.kind == ROUTE_MODELS)
-		send_answer(gateway, head, answer_json(200, list_models(settings)));
+		send_answer(gateway, head, answer_json(200, list_models(settings)), 0);
 	else if (route.kind == ROUTE_MODEL)
-		send_answer(gateway, head, answer_json(200, describe_model(settings)));
+		send_answer(gateway, head, answer_json(200, describe_model(settings)), 0);
 	else
 		return admit(gateway, head, body, size, err);
 	return true;
@@ -290,6 +344,7 @@ bool gateway_open(struct model *model, int listener, const struct gateway_hooks 
 		.call_ids = json_object(),
 		.worker = loop_watch(model->loop, -1, 0, work, gateway),
 	};
+	gateway->pulse = loop_watch(model->loop, -1, 0, pulse, gateway);
 	if (start_process(gateway, listener, err)) {
 		if (loop_wait(model->loop, &gateway->heard, clock_now_ms() + START_TIMEOUT_MS) &&
 		    !gateway->shared.ended) {
@@ -314,5 +369,6 @@ void gateway_close(struct gateway *gateway)
 	history_free(&gateway->shared.history);
 	json_decref(gateway->shared.call_ids);
 	watch_cancel(gateway->shared.worker);
+	watch_cancel(gateway->pulse);
 	free(gateway);
 }

@@ -1,6 +1,7 @@
 core_sources += files(
-  'allow_list.c', 'allowance.c', 'answer.c', 'denials.c', 'gateway.c', 'history.c', 'links.c', 'memo.c',
-  'passage.c', 'pin.c', 'record.c', 'relay.c', 'route.c', 'steps.c', 'turns.c',
+  'allow_list.c', 'allowance.c', 'answer.c', 'count.c', 'denials.c', 'gateway.c', 'history.c',
+  'links.c', 'memo.c', 'passage.c', 'pin.c', 'record.c', 'relay.c', 'route.c', 'steps.c',
+  'turns.c',
 )
 
 helpers += {'agent-cage-gateway': {

@@ -59,6 +59,13 @@ static void translate_failure(struct relay *relay, const struct error *why)
 		translation_error(&relay->translation, sent, why, &relay->answer.status);
 }
 
+static void on_accepted(void *context)
+{
+	struct relay *relay = context;
+
+	relay->accepted = true;
+}
+
 static void on_done(void *context, struct exchange_result *result)
 {
 	struct relay *relay = context;
@@ -147,6 +154,7 @@ static bool ask(struct relay *relay, struct error *err)
 		.reading = { shared->call_ids, takes_calls_in_text(&relay->translation) },
 		.done = on_done,
 		.context = relay,
+		.accepted = on_accepted,
 	};
 	bool started = exchange_start(&setup, &relay->exchange, err);
 
@@ -253,7 +261,7 @@ static void pass_reply(struct relay *relay, json_t *denials)
 	if (wire->ids_are_optional)
 		links_remember(&history->links, place, given, denials);
 	if (!reply_write(wire, given,
-			 (struct reply_writing){ relay->streams, relay->hides_usage, without },
+			 (struct reply_writing){ relay->streams, relay->hides_usage, without, relay->idle_count },
 			 &relay->answer.body, &why)) {
 		answer_free(&relay->answer);
 		relay->answer = answer_failure(502, &why);

@@ -31,6 +31,8 @@ struct relay {
 	struct translation translation; /* empty if the request is passed on in its own format */
 	struct outgoing request;
 	bool streams, hides_usage;
+	bool accepted;	   /* the provider has answered 200, to this ask or an earlier one */
+	size_t idle_count; /* the signs of life that the gateway has sent on its stream */
 
 	struct exchange *exchange; /* while the provider has the request */
 	int64_t call;

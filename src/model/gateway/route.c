@@ -35,6 +35,7 @@ static bool find_in(const struct wire *wire, const char *method, const char *pat
 	} rows[] = {
 		{ "POST", wire->path, { ROUTE_CALL, wire } },
 		{ "POST", wire->stream_path, { ROUTE_CALL, wire, .streams = true } },
+		{ "POST", wire->counting.path, { ROUTE_COUNT, wire } },
 		{ "GET", MODELS, { ROUTE_MODELS, wire } },
 		{ "GET", MODELS "/*", { ROUTE_MODEL, wire } },
 	};

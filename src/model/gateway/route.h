@@ -9,7 +9,7 @@
 #include "model/gateway/codes.h"
 #include "model/wire/wire.h"
 
-enum route_kind { ROUTE_CALL, ROUTE_MODELS, ROUTE_MODEL };
+enum route_kind { ROUTE_CALL, ROUTE_COUNT, ROUTE_MODELS, ROUTE_MODEL };
 
 struct route {
 	enum route_kind kind;

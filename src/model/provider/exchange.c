@@ -116,6 +116,8 @@ static void on_head(void *context, int status, json_t *headers)
 	exchange->status = status;
 	json_decref(exchange->headers);
 	exchange->headers = json_incref(headers);
+	if (status >= 200 && status <= 299 && exchange->setup.accepted)
+		exchange->setup.accepted(exchange->setup.context);
 }
 
 static void on_data(void *context, const char *bytes, size_t size)

@@ -37,6 +37,8 @@ struct exchange_setup {
 	/* Called once, from the loop, after the record is written. The exchange is then gone. */
 	void (*done)(void *context, struct exchange_result *result);
 	void *context;
+	/* Optional. Called from the loop when the provider has sent a status of success. */
+	void (*accepted)(void *context);
 };
 
 struct exchange;

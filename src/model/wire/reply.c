@@ -108,7 +108,7 @@ bool reply_write(const struct wire *wire, const struct model_reply *reply, struc
 	OWNED(json) json_t *whole = wire->write_reply(&passed);
 
 	if (how.stream)
-		stream_write(wire, whole, how.hide_usage, out);
+		stream_write(wire, whole, how.hide_usage, how.idle_count, out);
 	else
 		json_add_compact(out, whole);
 	return out->length <= PROVIDER_BODY_MAX ||

@@ -29,6 +29,7 @@ struct reply_writing {
 	bool stream;	       /* as server-sent events */
 	bool hide_usage;       /* what the row's `pin` returned */
 	const json_t *without; /* a list of the ids of calls to leave out; may be NULL */
+	size_t idle_count;     /* the signs of life that the stream has had */
 };
 
 /*

@@ -69,8 +69,10 @@ static bool dispatch(const struct wire *wire, struct fold *fold, const struct bu
 }
 
 /* Gathers the data lines of the event at *at, and moves past the empty line that ends it. */
-static void next_event(const char **at, const char *end, struct buffer *data)
+static void next_event(const struct wire *wire, const char **at, const char *end, struct buffer *data)
 {
+	bool is_bare = wire->has_bare_errors && **at == '{';
+
 	buffer_truncate(data, 0);
 	while (*at < end) {
 		const char *line = *at;
@@ -85,7 +87,9 @@ static void next_event(const char **at, const char *end, struct buffer *data)
 			return;
 		while (length > 0 && *line == ' ') /* sent to keep the connection alive */
 			line++, length--;
-		if (length >= 5 && memcmp(line, "data:", 5) == 0) {
+		if (is_bare) {
+			buffer_add(data, line, length);
+		} else if (length >= 5 && memcmp(line, "data:", 5) == 0) {
 			buffer_add(data, line + 5, length - 5);
 			buffer_add_char(data, '\n');
 		}
@@ -111,7 +115,7 @@ bool stream_read(const struct wire *wire, const char *body, size_t size, json_t 
 		return error_set(err, ERR_MODEL_REPLY_TOO_LARGE,
 				 "the stream has more than %d values", STREAM_VALUES_MAX);
 	for (const char *at = body; at < body + size && !fold.error;) {
-		next_event(&at, body + size, &data);
+		next_event(wire, &at, body + size, &data);
 		if (!dispatch(wire, &fold, &data, err))
 			return false;
 	}
@@ -131,20 +135,59 @@ bool stream_read(const struct wire *wire, const char *body, size_t size, json_t 
 	return true;
 }
 
-void stream_write(const struct wire *wire, json_t *whole, bool hide_usage, struct buffer *out)
+static void add_event(const struct wire *wire, const json_t *event, struct buffer *out)
+{
+	if (wire->names_events)
+		buffer_printf(out, "event: %s\n", json_get_text(event, "type"));
+	buffer_add_text(out, "data: ");
+	json_add_compact(out, event);
+	buffer_add_text(out, "\n\n");
+}
+
+static void add_events(const struct wire *wire, json_t *events, size_t idle_count,
+		       struct buffer *out)
+{
+	if (idle_count > 0 && wire->idling.follow)
+		wire->idling.follow(events, idle_count);
+	for (size_t i = 0; i < json_array_size(events) && out->length <= PROVIDER_BODY_MAX; i++)
+		add_event(wire, json_array_get(events, i), out);
+}
+
+void stream_write(const struct wire *wire, json_t *whole, bool hide_usage, size_t idle_count,
+		  struct buffer *out)
 {
 	OWNED(json) json_t *events = json_array();
 
 	wire->write_events(whole, hide_usage, events);
-	for (size_t i = 0; i < json_array_size(events) && out->length <= PROVIDER_BODY_MAX; i++) {
-		const json_t *event = json_array_get(events, i);
-
-		if (wire->names_events)
-			buffer_printf(out, "event: %s\n", json_get_text(event, "type"));
-		buffer_add_text(out, "data: ");
-		json_add_compact(out, event);
-		buffer_add_text(out, "\n\n");
-	}
+	add_events(wire, events, idle_count, out);
 	if (wire->last_data)
 		buffer_printf(out, "data: %s\n\n", wire->last_data);
+}
+
+void stream_write_idle(const struct wire *wire, const char *model, size_t number,
+		       struct buffer *out)
+{
+	OWNED(json) json_t *event = wire->idling.write_event ? wire->idling.write_event(model, number) : NULL;
+
+	if (event)
+		add_event(wire, event, out);
+	else
+		buffer_add_text(out, "\n\n");
+}
+
+void stream_write_failure(const struct wire *wire, json_t *body, size_t idle_count,
+			  struct buffer *out)
+{
+	OWNED(json) json_t *events = json_array();
+
+	/* With no empty line after it, a client that misses the error still finds the stream cut. */
+	if (wire->has_bare_errors) {
+		json_add_compact(out, body);
+		buffer_add_char(out, '\n');
+	} else if (wire->idling.write_failure) {
+		wire->idling.write_failure(body, events);
+	} else {
+		json_push(events, json_incref(body));
+	}
+	add_events(wire, events, idle_count, out);
 }

@@ -18,5 +18,17 @@ bool stream_detect(const char *body, size_t size);
 MUST_CHECK bool stream_read(const struct wire *wire, const char *body, size_t size, json_t **whole,
 			    struct error *err);
 
-/* Appends the events of a whole reply, which it may change. It stops past PROVIDER_BODY_MAX. */
-void stream_write(const struct wire *wire, json_t *whole, bool hide_usage, struct buffer *out);
+/*
+ * Appends the events of a whole reply, which it may change. It stops past PROVIDER_BODY_MAX.
+ * `idle_count` is how often stream_write_idle came before.
+ */
+void stream_write(const struct wire *wire, json_t *whole, bool hide_usage, size_t idle_count,
+		  struct buffer *out);
+
+/* Appends a sign of life that says nothing of the reply. `number` counts them from 0. */
+void stream_write_idle(const struct wire *wire, const char *model, size_t number,
+		       struct buffer *out);
+
+/* Appends what ends a stream in place of a reply. `body` is what an error response would hold. */
+void stream_write_failure(const struct wire *wire, json_t *body, size_t idle_count,
+			  struct buffer *out);

@@ -19,6 +19,24 @@ struct request_options {
 	bool native; /* this is the provider's own format, not one that it imitates */
 };
 
+/* Where a format counts tokens, and what it answers. */
+struct counting {
+	const char *path;    /* NULL if it does not */
+	const char *wrapper; /* a member that may hold the request; may be NULL */
+	const char *member;  /* of the answer, for the count */
+	const char *object;  /* what the answer calls itself; may be NULL */
+};
+
+/* A stream that starts before its reply is known. Each of these may be NULL. */
+struct idling {
+	/* Gives the event with this number, from 0. Without it, empty lines are sent. */
+	json_t *(*write_event)(const char *model, size_t number);
+	/* Changes the events of a reply or a failure, so that they follow `count` of those. */
+	void (*follow)(json_t *events, size_t count);
+	/* Appends the events for the body of an error, if that is not itself one. */
+	void (*write_failure)(json_t *body, json_t *events);
+};
+
 struct wire {
 	const char *name; /* the value of `api` */
 
@@ -29,6 +47,7 @@ struct wire {
 	bool base_lacks_version;	      /* by custom, its base URLs end before the "/v1" */
 	const char *version_header, *version; /* NULL if none must be sent */
 	const char *key_header;		      /* NULL for the one that the preset names */
+	struct counting counting;
 
 	/* A request. */
 	const struct shape *allowed;	  /* all that a relayed one may hold */
@@ -76,6 +95,8 @@ struct wire {
 	/* Appends the events that add up to what `write_reply` gave, which it may change. */
 	void (*write_events)(json_t *whole, bool hide_usage, json_t *events);
 	bool names_events; /* each has an `event:` line with its type */
+	bool has_bare_errors; /* an error ends it as plain JSON, and not as an event */
+	struct idling idling;
 
 	const struct dialect *dialect; /* for a translation */
 };

@@ -17,14 +17,16 @@
 
 #define HELD_MAX (4 * GATEWAY_BODY_MAX) /* of requests and answers, over all connections */
 #define HEADERS_MAX (64 * KIB)
+#define PIECE_MAX (32 * KIB)
 #define IDLE_TIMEOUT_S 120U
 
 struct request {
-	struct MHD_Connection *connection;
-	struct buffer body;
-	size_t held;
+	struct MHD_Connection *connection; /* NULL once the client has gone */
+	struct buffer body;		   /* of the request, and then of an answer in pieces */
+	size_t held, sent;
 	const char *dropped;
-	bool waiting;
+	bool waiting; /* for the broker */
+	bool suspended;
 	struct MHD_Response *response;
 	unsigned status;
 };
@@ -33,7 +35,8 @@ struct server {
 	struct MHD_Daemon *daemon;
 	struct channel *broker;
 	struct watch *watch;
-	struct request requests[GATEWAY_CONNECTIONS_MAX]; /* a request's id is its index */
+	/* A request's id is its index. A call under way can outlast its connection. */
+	struct request requests[GATEWAY_CONNECTIONS_MAX + GATEWAY_CALLS_MAX];
 	size_t held;
 	bool done;
 };
@@ -60,6 +63,12 @@ static void take_body(struct server *server, struct request *request, const char
 	hold(server, request, request->body.length);
 }
 
+static void suspend(struct request *request)
+{
+	request->suspended = true;
+	MHD_suspend_connection(request->connection);
+}
+
 static void pass_on(struct server *server, struct request *request, const char *method,
 		    const char *path)
 {
@@ -83,13 +92,13 @@ static void pass_on(struct server *server, struct request *request, const char *
 			     request->body.length);
 	buffer_free(&request->body);
 	request->waiting = true;
-	MHD_suspend_connection(request->connection);
+	suspend(request);
 }
 
 static struct request *request_new(struct server *server, struct MHD_Connection *connection)
 {
 	for (size_t i = 0; i < COUNT_OF(server->requests); i++) {
-		if (!server->requests[i].connection) {
+		if (!server->requests[i].connection && !server->requests[i].waiting) {
 			server->requests[i].connection = connection;
 			return &server->requests[i];
 		}
@@ -131,7 +140,7 @@ static void on_request_end(void *server, struct MHD_Connection *connection, void
 	buffer_free(&request->body);
 	if (request->response)
 		MHD_destroy_response(request->response);
-	*request = (struct request){ 0 };
+	*request = (struct request){ .waiting = request->waiting };
 }
 
 static unsigned count_connections(const struct server *server)
@@ -157,28 +166,66 @@ static void serve(void *context, short revents)
 						  : CLOCK_NEVER);
 }
 
+static ssize_t read_piece(void *context, uint64_t position, char *out, size_t room)
+{
+	struct request *request = context;
+	size_t left = request->body.length - request->sent, size = left < room ? left : room;
+
+	(void)position;
+	if (left == 0 && !request->waiting)
+		return MHD_CONTENT_READER_END_OF_STREAM;
+	if (left == 0) {
+		buffer_truncate(&request->body, 0);
+		request->sent = 0;
+		suspend(request);
+		return 0;
+	}
+	memcpy(out, request->body.data + request->sent, size);
+	request->sent += size;
+	return (ssize_t)size;
+}
+
+/* Takes ownership of `response`. */
+static void respond(struct request *request, const json_t *head, struct MHD_Response *response)
+{
+	const char *name;
+	json_t *value;
+
+	if (!response)
+		abort();
+	json_object_foreach (json_object_get(head, "headers"), name, value)
+		(void)MHD_add_response_header(response, name, json_string_value(value));
+	request->status = (unsigned)json_get_integer(head, "status", MHD_HTTP_BAD_GATEWAY);
+	request->response = response;
+}
+
 static void on_answer(void *context, json_t *head, const char *body, size_t length)
 {
 	struct server *server = context;
 	size_t id = (size_t)json_get_integer(head, "id", -1);
-	const char *name;
-	json_t *value;
 
 	if (id >= COUNT_OF(server->requests) || !server->requests[id].waiting)
 		return;
 
 	struct request *request = &server->requests[id];
 
-	request->response =
-		MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY);
-	if (!request->response)
-		abort();
-	json_object_foreach (json_object_get(head, "headers"), name, value)
-		(void)MHD_add_response_header(request->response, name, json_string_value(value));
-	request->status = (unsigned)json_get_integer(head, "status", MHD_HTTP_BAD_GATEWAY);
-	request->waiting = false;
-	hold(server, request, length);
-	MHD_resume_connection(request->connection);
+	request->waiting = json_get_bool(head, "more", false);
+	if (!request->connection)
+		return;
+	if (!request->response && !request->waiting) {
+		respond(request, head,
+			MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY));
+		hold(server, request, length);
+	} else {
+		if (!request->response)
+			respond(request, head,
+				MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, PIECE_MAX,
+								  read_piece, request, NULL));
+		buffer_add(&request->body, body, length);
+		hold(server, request, request->body.length);
+	}
+	if (MOVE(request->suspended, false))
+		MHD_resume_connection(request->connection);
 	serve(server, 0);
 }
 

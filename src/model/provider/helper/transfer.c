@@ -50,7 +50,7 @@ static void send_head(struct transfer *transfer)
 	long status = 0;
 
 	(void)curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
-	if (transfer->head_sent || status == 0)
+	if (transfer->head_sent || status < 200)
 		return;
 
 	json_t *head = message(transfer, "head");
@@ -125,6 +125,9 @@ static size_t on_header(char *line, size_t size, size_t count, void *context)
 	const char *colon = memchr(line, ':', count), *end = line + count;
 
 	(void)size;
+	/* The empty line. A body may be long in coming, and the gateway keeps its client waiting. */
+	if (count <= 2)
+		send_head(transfer);
 	if (!colon)
 		return count;
 

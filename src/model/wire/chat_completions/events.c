@@ -168,3 +168,12 @@ void chat_completions_write_events(json_t *whole, bool hide_usage, json_t *event
 	if (json_is_object(usage) && !hide_usage)
 		json_put(add_chunk(events, whole, json_array()), "usage", json_incref(usage));
 }
+
+/* Some clients count only chunks. The role is left for later, since others would join the two. */
+json_t *chat_completions_write_idle(const char *model, size_t number)
+{
+	(void)number;
+	return json_pack("{s:s, s:s, s:i, s:o, s:[{s:i, s:{}, s:n}]}", "id", "chatcmpl-cage",
+			 "object", "chat.completion.chunk", "created", 0, "model",
+			 json_from_text(model), "choices", "index", 0, "delta", "finish_reason");
+}

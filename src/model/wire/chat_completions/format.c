@@ -271,6 +271,7 @@ const struct wire wire_chat = {
 	.fold = chat_completions_fold,
 	.unfold = chat_completions_unfold,
 	.write_events = chat_completions_write_events,
+	.idling = { chat_completions_write_idle },
 
 	.dialect = &chat_completions_dialect,
 };

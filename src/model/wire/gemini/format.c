@@ -54,7 +54,7 @@ static bool is_blank(const struct part *part, const void *context)
 
 static bool is_no_turn_of_a_model(const struct part *part, const void *context)
 {
-	return part->kind == PART_RESULT || is_blank(part, context);
+	return part->kind == PART_RESULT || part->kind == PART_OPAQUE || is_blank(part, context);
 }
 
 static void make_history(struct message *message)
@@ -248,6 +248,7 @@ const struct wire wire_gemini = {
 	.stream_path = "/models/*:streamGenerateContent",
 	.has_preview_versions = true,
 	.key_header = "x-goog-api-key",
+	.counting = { "/models/*:countTokens", "generateContentRequest", "totalTokens" },
 
 	.allowed = gemini_allowed,
 	.respell = gemini_respell,
@@ -272,6 +273,7 @@ const struct wire wire_gemini = {
 	.fold = gemini_fold,
 	.unfold = gemini_unfold,
 	.write_events = gemini_write_events,
+	.has_bare_errors = true,
 
 	.dialect = &gemini_dialect,
 };

@@ -137,3 +137,9 @@ void messages_write_events(json_t *whole, bool hide_usage, json_t *events)
 				    "usage", json_object_get(whole, "usage")));
 	json_push(events, json_pack("{s:s}", "type", "message_stop"));
 }
+
+json_t *messages_write_idle(const char *model, size_t number)
+{
+	(void)model, (void)number;
+	return json_pack("{s:s}", "type", "ping");
+}

@@ -244,6 +244,7 @@ const struct wire wire_messages = {
 	.base_lacks_version = true,
 	.version_header = "anthropic-version",
 	.version = "2023-06-01",
+	.counting = { "/messages/count_tokens", .member = "input_tokens" },
 
 	.allowed = messages_allowed,
 	.history = "messages",
@@ -265,6 +266,7 @@ const struct wire wire_messages = {
 	.unfold = messages_unfold,
 	.write_events = messages_write_events,
 	.names_events = true,
+	.idling = { messages_write_idle },
 
 	.dialect = &messages_dialect,
 };

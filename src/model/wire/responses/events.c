@@ -154,3 +154,50 @@ void responses_write_events(json_t *whole, bool hide_usage, json_t *events)
 		write_item(events, i, json_array_get(output, i));
 	(void)add_event(events, cut ? "incomplete" : "completed", "", NULL, "response", whole);
 }
+
+/* ---- Before the reply is known ---- */
+
+/* Clients hold a stream to the id that it began with. Nothing is stored under any id. */
+#define EARLY_ID "resp_cage"
+
+static json_t *empty_response(const char *model, const char *status)
+{
+	return json_pack("{s:s, s:s, s:i, s:o, s:s, s:[]}", "id", EARLY_ID, "object", "response",
+			 "created_at", 0, "model", json_from_text(model), "status", status, "output");
+}
+
+/* Codex counts events, and not comments. OpenAI's SDK wants this one first. */
+json_t *responses_write_idle(const char *model, size_t number)
+{
+	return json_pack("{s:s, s:I, s:o}", "type",
+			 number == 0 ? "response.created" : "response.in_progress",
+			 "sequence_number", (json_int_t)number, "response",
+			 empty_response(model, "in_progress"));
+}
+
+void responses_follow_idle(json_t *events, size_t count)
+{
+	if (has_type(json_array_get(events, 0), "response.created"))
+		(void)json_array_remove(events, 0);
+	for (size_t i = 0; i < json_array_size(events); i++) {
+		json_t *event = json_array_get(events, i);
+
+		json_set_integer(event, "sequence_number", (int64_t)(count + i));
+		if (json_object_get(event, "response"))
+			json_set_text(member_unshare(event, "response"), "id", EARLY_ID);
+	}
+}
+
+/* OpenAI's SDK raises the first of these, and Codex the second. */
+void responses_write_failure(json_t *body, json_t *events)
+{
+	json_t *sent = json_object_get(body, "error"), *error = members_copy(sent);
+	json_t *response = empty_response("", "failed");
+
+	json_set_text(error, "code", json_get_text_or(sent, "code", "server_error"));
+	json_put(response, "error", error);
+	json_push(events, json_pack("{s:s, s:O, s:O?, s:n, s:O}", "type", "error", "code",
+				    json_object_get(error, "code"), "message",
+				    json_object_get(error, "message"), "param", "error", error));
+	json_push(events, json_pack("{s:s, s:o}", "type", "response.failed", "response", response));
+}

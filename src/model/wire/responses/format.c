@@ -393,6 +393,7 @@ static json_t *write_reply(const struct model_reply *reply)
 const struct wire wire_responses = {
 	.name = "responses",
 	.path = "/responses",
+	.counting = { "/responses/input_tokens", NULL, "input_tokens", "response.input_tokens" },
 
 	.allowed = responses_allowed,
 	.history = "input",
@@ -414,6 +415,7 @@ const struct wire wire_responses = {
 	.unfold = responses_unfold,
 	.write_events = responses_write_events,
 	.names_events = true,
+	.idling = { responses_write_idle, responses_follow_idle, responses_write_failure },
 
 	.dialect = &responses_dialect,
 };
