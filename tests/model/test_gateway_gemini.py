@@ -25,7 +25,9 @@ for path in ["/v1/models/other:generateContent?key=mine", "/v1alpha/models/a/b:c
 """
     options = {"maxOutputTokens": 50, "parameters": {"generationConfig": {"seed": 1}}}
     with MockProvider([say("Hi.")]) as mock:
-        run = run_talk(cage, mock, code, "gemini", model="vllm/models/pin ?", **options, **with_key())
+        run = run_talk(
+            cage, mock, code, "gemini", model="vllm/models/pin ?", **options, **with_key()
+        )
     assert told(run) == [200] * 3
     whole = ("/v1beta/models/pin%20%3F:generateContent", "")
     streamed = ("/v1beta/models/pin%20%3F:streamGenerateContent", "alt=sse")
@@ -95,7 +97,11 @@ HABITS = ["answers by name", "prefixes", "invents", "drops all", "empties"]
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_results_and_denials_find_their_calls_whatever_a_client_does_with_ids(cage, stream):
-    steps = [bash("rm a", reasoning="Hm."), bash("rm b", "ls", "id", "ls", text="Now."), say("Done.")]
+    steps = [
+        bash("rm a", reasoning="Hm."),
+        bash("rm b", "ls", "id", "ls", text="Now."),
+        say("Done."),
+    ]
     with MockProvider(by_turn(steps)) as mock:
         run = run_talk(cage, mock, f"HABITS = {HABITS}" + CLIENTS, "gemini", stream, guards=GUARDS)
     assert_recorded_truly(run, mock)

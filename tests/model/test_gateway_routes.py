@@ -62,7 +62,13 @@ tell(count(Talk("gemini")))
 
 
 def test_whichever_model_is_asked_for_is_the_runs(cage):
-    paths = ["/v1/models/gpt", "/v1/models/a/b", "/v1beta/models/x", "/v1alpha/models", "/v1/models"]
+    paths = [
+        "/v1/models/gpt",
+        "/v1/models/a/b",
+        "/v1beta/models/x",
+        "/v1alpha/models",
+        "/v1/models",
+    ]
     with MockProvider([say("Unasked.")]) as mock:
         run = run_client(cage, mock, f"for path in {paths}: tell(send(path, None, 'GET'))")
     *single, alpha, first = [json.loads(answer["body"]) for answer in told(run)]

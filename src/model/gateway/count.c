@@ -84,7 +84,8 @@ bool count_answer(const struct wire *wire, const struct allowance *allowance, co
 	}
 	if (!allow_list_check(wire, allowance, request, err))
 		return false;
-	*out = answer_json(200, json_pack("{s:s*, s:I}", "object", counting->object, counting->member,
-					  (json_int_t)estimate_tokens(wire, request)));
+	*out = answer_json(200,
+			   json_pack("{s:s*, s:I}", "object", counting->object, counting->member,
+				     (json_int_t)estimate_tokens(wire, request)));
 	return true;
 }

@@ -58,7 +58,8 @@ static struct route route_of(const json_t *head)
 }
 
 /* Takes over `answer`. With `more`, it is only the next piece of a stream. */
-static void send_piece(struct gateway *gateway, const json_t *request, struct answer answer, bool more)
+static void send_piece(struct gateway *gateway, const json_t *request, struct answer answer,
+		       bool more)
 {
 	OWNED(json) json_t *headers = json_object();
 
@@ -77,7 +78,8 @@ static void send_piece(struct gateway *gateway, const json_t *request, struct an
 }
 
 /* Takes over `answer`. `idle_count` signs of life came before it. */
-static void send_answer(struct gateway *gateway, const json_t *request, struct answer answer, size_t idle_count)
+static void send_answer(struct gateway *gateway, const json_t *request, struct answer answer,
+			size_t idle_count)
 {
 	answer_shape(&answer, route_of(request).wire, idle_count);
 	send_piece(gateway, request, answer, false);
@@ -190,11 +192,12 @@ static bool take_up(struct gateway *gateway, struct slot *slot, struct error *er
 	struct error why;
 
 	if (route.kind == ROUTE_COUNT) {
-		if (count_answer(route.wire, &gateway->shared.history.steps.allowance, buffer_text(&body), body.length, &slot->relay.answer, &why))
+		if (count_answer(route.wire, &gateway->shared.history.steps.allowance,
+				 buffer_text(&body), body.length, &slot->relay.answer, &why))
 			return true;
 	} else if (choose_headers(json_object_get(slot->head, "headers"), headers, &why) &&
-	    steps_read(&gateway->shared.history.steps, route.wire, buffer_text(&body), body.length,
-		       &intake, &why)) {
+		   steps_read(&gateway->shared.history.steps, route.wire, buffer_text(&body),
+			      body.length, &intake, &why)) {
 		/* A relay finds the choice in the body, whichever way it came. */
 		if (route.streams)
 			json_set_bool(intake.rest, "stream", true);
@@ -221,7 +224,8 @@ static void work(void *context, short revents)
 		    (relay->has_reply && !relay_judge(relay, &why)))
 			relaying_end(&gateway->shared, &why);
 		if (relay->answer.status) {
-			send_answer(gateway, slot->head, MOVE(relay->answer, (struct answer){ 0 }), relay->idle_count);
+			send_answer(gateway, slot->head, MOVE(relay->answer, (struct answer){ 0 }),
+				    relay->idle_count);
 			slot_free(slot);
 		}
 	}

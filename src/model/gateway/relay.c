@@ -261,7 +261,8 @@ static void pass_reply(struct relay *relay, json_t *denials)
 	if (wire->ids_are_optional)
 		links_remember(&history->links, place, given, denials);
 	if (!reply_write(wire, given,
-			 (struct reply_writing){ relay->streams, relay->hides_usage, without, relay->idle_count },
+			 (struct reply_writing){ relay->streams, relay->hides_usage, without,
+						 relay->idle_count },
 			 &relay->answer.body, &why)) {
 		answer_free(&relay->answer);
 		relay->answer = answer_failure(502, &why);

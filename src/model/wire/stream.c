@@ -69,7 +69,8 @@ static bool dispatch(const struct wire *wire, struct fold *fold, const struct bu
 }
 
 /* Gathers the data lines of the event at *at, and moves past the empty line that ends it. */
-static void next_event(const struct wire *wire, const char **at, const char *end, struct buffer *data)
+static void next_event(const struct wire *wire, const char **at, const char *end,
+		       struct buffer *data)
 {
 	bool is_bare = wire->has_bare_errors && **at == '{';
 
@@ -167,7 +168,8 @@ void stream_write(const struct wire *wire, json_t *whole, bool hide_usage, size_
 void stream_write_idle(const struct wire *wire, const char *model, size_t number,
 		       struct buffer *out)
 {
-	OWNED(json) json_t *event = wire->idling.write_event ? wire->idling.write_event(model, number) : NULL;
+	OWNED(json)
+	json_t *event = wire->idling.write_event ? wire->idling.write_event(model, number) : NULL;
 
 	if (event)
 		add_event(wire, event, out);
@@ -180,7 +182,8 @@ void stream_write_failure(const struct wire *wire, json_t *body, size_t idle_cou
 {
 	OWNED(json) json_t *events = json_array();
 
-	/* With no empty line after it, a client that misses the error still finds the stream cut. */
+	/* With no empty line after it, a client that misses the error still finds the stream cut.
+	 */
 	if (wire->has_bare_errors) {
 		json_add_compact(out, body);
 		buffer_add_char(out, '\n');

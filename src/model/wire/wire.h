@@ -94,7 +94,7 @@ struct wire {
 	json_t *(*unfold)(struct fold *fold);
 	/* Appends the events that add up to what `write_reply` gave, which it may change. */
 	void (*write_events)(json_t *whole, bool hide_usage, json_t *events);
-	bool names_events; /* each has an `event:` line with its type */
+	bool names_events;    /* each has an `event:` line with its type */
 	bool has_bare_errors; /* an error ends it as plain JSON, and not as an event */
 	struct idling idling;
 

@@ -214,7 +214,8 @@ static void on_answer(void *context, json_t *head, const char *body, size_t leng
 		return;
 	if (!request->response && !request->waiting) {
 		respond(request, head,
-			MHD_create_response_from_buffer(length, (void *)body, MHD_RESPMEM_MUST_COPY));
+			MHD_create_response_from_buffer(length, (void *)body,
+							MHD_RESPMEM_MUST_COPY));
 		hold(server, request, length);
 	} else {
 		if (!request->response)

@@ -125,7 +125,8 @@ static size_t on_header(char *line, size_t size, size_t count, void *context)
 	const char *colon = memchr(line, ':', count), *end = line + count;
 
 	(void)size;
-	/* The empty line. A body may be long in coming, and the gateway keeps its client waiting. */
+	/* The empty line. A body may be long in coming, and the gateway keeps its client waiting.
+	 */
 	if (count <= 2)
 		send_head(transfer);
 	if (!colon)

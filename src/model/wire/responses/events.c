@@ -163,7 +163,8 @@ void responses_write_events(json_t *whole, bool hide_usage, json_t *events)
 static json_t *empty_response(const char *model, const char *status)
 {
 	return json_pack("{s:s, s:s, s:i, s:o, s:s, s:[]}", "id", EARLY_ID, "object", "response",
-			 "created_at", 0, "model", json_from_text(model), "status", status, "output");
+			 "created_at", 0, "model", json_from_text(model), "status", status,
+			 "output");
 }
 
 /* Codex counts events, and not comments. OpenAI's SDK wants this one first. */
