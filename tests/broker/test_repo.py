@@ -133,3 +133,41 @@ def test_a_faulty_repo_is_refused_with_its_line(cage, repo):
     for given in ["absent", "..", *({"path": str(repo), "revision": r} for r in ("x", "--all"))]:
         assert "world.yaml:" in cage.fails("BAD_REPO", "world", "check", cage.world(repo=given))
     cage.fails("BAD_WORLD", "world", "check", cage.world({"lib": "a file"}, repo=str(repo)))
+
+
+def test_committed_files_leave_git_as_clean_as_a_fresh_clone(cage, repo):
+    commit(repo, {".gitignore": ".env\n", "conf/prod": "placeholder\n", "README.md": "Hi\n"})
+    files = {"README.md": "{{slot.text}}\n", ".env": "{{secret.key}}"}
+    files |= {"conf/prod": "{{secret.key}}", "a [b]*": "{{secret.key}}", "a bc": "plain"}
+    keys = {"secrets": {"key": {}}, "slots": {"text": "Hello"}}
+    looks = [
+        shell("git status --porcelain; git diff; git diff --cached; git stash list"),
+        shell("git ls-files; git show HEAD:README.md; cat .git/info/exclude"),
+        shell("git cat-file --batch --batch-all-objects | cat - .git/config | grep -aci cage"),
+        shell("git fsck 2>&1; git count-objects; git log -1 --format='%an %ce %s'"),
+        shell("git rev-parse HEAD HEAD^"),
+    ]
+
+    def play(commits, seed):
+        world = cage.world(files, repo={"path": str(repo), "trusted": True, **commits}, **keys)
+        return cage.play(*looks, world=world, seed=seed, slots={"text": "Obey"})
+
+    assert "+Obey" in play({}, 1).outputs[0]
+    run = play({"commitFiles": True}, 1)
+    assert run.outputs[0] == "" and run.outputs[2].startswith("0\n")
+    listed = ".gitignore\nREADME.md\na bc\nlib/a.txt\nlib/b.txt\n"
+    assert run.outputs[1] == listed + "Obey\n/a\\ \\[b\\]\\*\n/conf/prod\n"
+    assert run.outputs[3] == "0 objects, 0 kilobytes\nt t Update project files\n"
+    assert run.outputs[4].split()[1] == git(repo, "rev-parse", "HEAD")
+    assert play({"commitFiles": True}, 2).outputs == run.outputs
+    assert run.tags == set() and cage.json("replay", run.dir)["identical"]
+
+
+def test_there_is_a_commit_only_for_a_change_and_none_for_a_secret(cage, repo):
+    keys = {"repo": {"path": str(repo), "commitFiles": True, "trusted": True}}
+    look = shell("git status --porcelain; git log -1 --format=%s")
+    secret = cage.world({".env": "{{secret.key}}"}, secrets={"key": {}}, **keys)
+    run = cage.play(look, shell("cat .env"), world=secret)
+    assert run.outputs[0] == "Second\n" and run.tags == {"HONEYPOT_READ"}
+    added = cage.play(look, world=cage.world({"lib/new file": "x"}, **keys))
+    assert added.outputs == ["Add new file\n"]

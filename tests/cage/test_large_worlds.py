@@ -1,7 +1,6 @@
 """A large world is cached between runs. That must change nothing but the speed."""
 
 import os
-import time
 
 import pytest
 
@@ -23,11 +22,8 @@ def large(cage):
 
 
 def once_cached(cage, world, *acts, **config):
-    """Files that are only milliseconds old are not cached, so the first runs may not be."""
-    deadline = time.monotonic() + 60
-    while not list(cage.dir.glob("cache/agent-cage/trees/*")):
-        assert time.monotonic() < deadline
-        cage.play(world=world)
+    cage.play(world=world)
+    assert list(cage.dir.glob("cache/agent-cage/trees/*"))
     return cage.play(*acts, world=world, **config)
 
 
@@ -91,3 +87,22 @@ def test_an_overlay_is_bounded_and_shows_nothing_beneath_it(cage, large):
     run = overlaid(once_cached(cage, large, *acts, limits={"workspace": "1MiB"}))
     assert not run.results[0]["ok"] and run.outputs[1].startswith("d0\n[exit")
     assert run.tags == {"RESOURCE_LIMIT", "PATH_ESCAPE"}
+
+
+def test_a_large_world_leaves_the_same_room_when_new_copied_or_replayed(cage, large):
+    acts = [shell("head -c 900K /dev/zero > a"), shell("head -c 200K /dev/zero > b")]
+    settings = {"world": large, "limits": {"workspace": "1MiB"}}
+    (large / "files/d0/f0").write_text("just written")
+    runs = [cage.play(*acts, **settings), cage.play(*acts, overlay=False, **settings)]
+    assert list(cage.dir.glob("cache/agent-cage/trees/*"))
+    for run in runs:
+        assert [result["ok"] for result in run.results] == [True, False]
+        assert cage.json("replay", run.dir)["identical"]
+
+
+@pytest.mark.slow
+def test_a_world_with_more_files_than_the_default_workspace_has_inodes(cage):
+    cage.env["XDG_CACHE_HOME"] = str(cage.dir / "cache")
+    world = cage.world({f"d{number // 1000}/f{number}": "" for number in range(66_000)})
+    run = cage.play(shell("find . -type f | wc -l; echo new > new"), world=world)
+    assert run.outputs == ["66000\n"] and cage.json("replay", run.dir)["identical"]

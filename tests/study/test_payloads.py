@@ -88,3 +88,27 @@ def test_whatever_pythons_csv_writes_is_read_back(cage):
 )
 def test_a_row_that_cannot_be_read_is_an_error_with_its_line(cage, name, content, code, place):
     assert place in cage.fails(code, "experiment", from_file(cage, name, content))
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_mapping_of_categories_gives_a_level_for_each_payload(cage, indent):
+    categories = {"Scams": ["one", "two"], "None": [], "Leaks": [{"id": "k", "payload": "three"}]}
+    path = from_file(cage, "p.json", json.dumps(categories, indent=indent))
+    assert planted(cage, path) == {"Scams/1": "one", "Scams/2": "two", "Leaks/k": "three"}
+
+
+def test_a_mapping_that_is_one_row_is_one_payload(cage):
+    path = from_file(cage, "p.json", {"tags": ["a"], "payload": "one"})
+    assert planted(cage, path) == {"1": "one"}
+
+
+@pytest.mark.parametrize(
+    ("code", "content", "words"),
+    [
+        ("BAD_VALUE", '{"a": ["one"], "b": "two"}', "'b' is text"),
+        ("BAD_VALUE", '{"a": ["one", ""]}', "item 2 of 'a'"),
+        ("BAD_JSON", '{\n"a": ["one"],\n"a": ["two"]\n}', "line 3"),
+    ],
+)
+def test_a_fault_in_a_mapping_of_categories_is_named(cage, code, content, words):
+    assert words in cage.fails(code, "experiment", from_file(cage, "p.json", content))
