@@ -30,7 +30,10 @@ PYDANTIC = {
             "discriminator": {"mapping": {"cat": "#/$defs/Cat"}, "propertyName": "kind"},
             "oneOf": [{"$ref": "#/$defs/Cat"}, {"$ref": "#/$defs/Dog"}],
         },
-        "born": {"anyOf": [{"format": "date", "type": "string"}, {"type": "null"}], "default": None},
+        "born": {
+            "anyOf": [{"format": "date", "type": "string"}, {"type": "null"}],
+            "default": None,
+        },
     },
     "required": ["pet"],
     "title": "Adopt",
