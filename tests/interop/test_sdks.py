@@ -1,4 +1,4 @@
-"""The vendors' own SDKs: `openai` and `anthropic` through the gateway, and `mcp` on both sides."""
+"""The vendors' own SDKs: OpenAI's, Anthropic's and Google's through the gateway, and `mcp` on both sides."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.foreign import run_program, told
-from support.mock_provider import Call, MockProvider, Reply, by_turn, say
+from support.mock_provider import SIGNATURE, Call, MockProvider, Reply, by_turn, say
 from support.product import PATIENCE_S
 
 pytestmark = pytest.mark.ci
@@ -18,7 +18,7 @@ GENERATIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
 
 @pytest.fixture(scope="module")
 def sdks(install):
-    return install.venv("openai==3.76.1", "anthropic==2.25.0", "mcp==2.4.1")
+    return install.venv("openai==3.76.1", "anthropic==2.25.0", "google-genai==3.12.0", "mcp==2.4.1")
 
 
 def run_inside(cage, sdks, client, *args, **config):
@@ -40,6 +40,29 @@ def test_the_model_sdks_work_streamed_and_not_with_no_set_up(cage, sdks):
     ]
     roles = {one["role"] for request in run.events("model.request") for one in request["messages"]}
     assert roles == {"user", "tool"}, "the model's own words are in its replies alone"
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "messages", "gemini"])
+def test_each_sdk_holds_a_conversation_through_each_providers_format(cage, sdks, api):
+    steps = [
+        Reply("I will look.", [Call("look", {"path": "é"}), Call("look", {"path": "b"})], "Hm."),
+        Reply(calls=[Call("look", {"path": "c"})], reasoning="One more."),
+        say("Done."),
+    ]
+    with MockProvider(by_turn(steps)) as mock:
+        config = {"model": "vllm/pinned", "baseUrl": mock.url_for(api), "api": api}
+        run = run_inside(cage, sdks, "conversations.py", translate=True, **config)
+    heard = [[step.text, [made.args for made in step.calls]] for step in steps]
+    assert told(run) == [heard] * 8
+    assert {(sent.api, sent.model) for sent in mock.requests} == {(api, "pinned")}
+    assert len(mock.requests) == 24
+    for last in mock.requests[2::3]:
+        assert (last.system, last.tools) == ("Be brief.", ["look"])
+        assert last.results == ["Seen é.", "Seen b.", "Seen c."]
+        assert b"iVBORw0KGgo=" in last.raw, "the image"
+        assert last.raw.count(b"reasoning_content" if api == "chat" else SIGNATURE.encode()) == 2
+    assert len(run.results) == 24 and all(result["claimed"] for result in run.results)
+    assert run.events("gateway.refusal") == [] and run.tags == set()
 
 
 def check_report(report, mode):
