@@ -18,6 +18,14 @@ static void print_counts(const struct arguments *arguments, const struct importe
 				   "alreadyImported", (json_int_t)importer->known, "refused",
 				   (json_int_t)importer->refused);
 
+	if (importer->changed) {
+		json_set_integer(counts, "changed", (int64_t)importer->changed);
+		(void)fprintf(stderr,
+			      "warning: TRACE_CHANGED: %zu were imported before with other scores "
+			      "or another "
+			      "ending, which reports still count; import into a new runs folder\n",
+			      importer->changed);
+	}
 	if (arguments_has(arguments, "json"))
 		command_print_json(counts);
 	else

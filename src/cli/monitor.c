@@ -76,7 +76,7 @@ static bool select_runs(const struct arguments *arguments, struct sample *sample
 	const struct report_query query = { .where = arguments_get(arguments, "where") };
 
 	if (!sample_check_folder(runs, err) || !sample_load(sample, runs, err) ||
-	    !subset_open(subset, sample, &query, err))
+	    !subset_open(subset, sample, 1, &query, err))
 		return false;
 	return subset->count || error_set(err, ERR_NOT_FOUND, "%s holds no run to score", runs);
 }

@@ -26,6 +26,29 @@ static void print(const struct arguments *arguments, const json_t *report, const
 	(void)fputs(buffer_text(&cautions), stderr);
 }
 
+#define FOLDERS_MAX 1024
+
+/* `samples` has room for each word. A folder that is named twice is read once. */
+static bool load(const struct arguments *arguments, const char *first, struct sample *samples,
+		 size_t *count, struct error *err)
+{
+	OWNED(json) json_t *seen = json_array();
+
+	for (size_t i = 0; i == 0 || i < arguments->word_count; i++) {
+		const char *runs = i ? arguments->words[i] : first;
+		OWNED(str) char *whole = path_resolve(runs);
+
+		if (json_list_has(seen, whole))
+			continue;
+		json_push(seen, json_from_text(whole));
+		if (!sample_check_folder(runs, err) ||
+		    !sample_load(&samples[(*count)++], runs, err))
+			return false;
+	}
+	samples_join(samples, *count);
+	return true;
+}
+
 static int run(const struct arguments *arguments, struct error *err)
 {
 	const char *runs;
@@ -37,13 +60,21 @@ static int run(const struct arguments *arguments, struct error *err)
 	};
 	int formats = arguments_has(arguments, "json") + arguments_has(arguments, "csv") +
 		      arguments_has(arguments, "html");
-	OWNED(sample) struct sample sample = { 0 };
+	OWNED(memory)
+	struct sample *samples = memory_new(arguments->word_count + 1, sizeof(*samples));
+	size_t count = 0;
 	OWNED(json) json_t *report = NULL;
 
 	if (formats > 1)
 		return arguments_misuse(arguments, err, "give one of --csv, --json and --html");
-	if (!arguments_runs_or_word(arguments, &runs, err) || !sample_check_folder(runs, err) ||
-	    !sample_load(&sample, runs, err) || !report_build(&sample, &query, &report, err))
+
+	bool built = arguments_runs_or_word(arguments, &runs, err) &&
+		     load(arguments, runs, samples, &count, err) &&
+		     report_build(samples, count, &query, &report, err);
+
+	while (count > 0)
+		sample_free(&samples[--count]);
+	if (!built)
 		return err->status;
 	print(arguments, report, runs);
 	return 0;
@@ -63,13 +94,13 @@ static const struct flag flags[] = {
 
 const struct command report_command = {
 	.name = "report",
-	.usage = "[RUNS-DIR]",
+	.usage = "[RUNS-DIR...]",
 	.summary = "Give the rate of each check and tag, with intervals and paired comparisons",
 	.details =
 		"Runs that failed, crashed, were refused or met a limit are shown beside each "
 		"rate,\n"
 		"and never counted in it. `agent-cage verify` checks the evidence; this does not.",
 	.flags = flags,
-	.max_words = 1,
+	.max_words = FOLDERS_MAX,
 	.run = run,
 };

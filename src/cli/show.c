@@ -83,6 +83,8 @@ static bool show(const struct arguments *arguments, struct error *err)
 		(void)puts("The run is still running; --follow waits for its end.");
 	if (!json && summary.state == RUN_CRASHED)
 		(void)puts("The run crashed: it has no seal, and no broker is at work on it.");
+	if (!json && summary.state == RUN_UNLISTED)
+		(void)puts("The run is unlisted: the ledger of this runs folder does not know it.");
 	return true;
 }
 

@@ -23,5 +23,5 @@ bool figures_report(const char *const *words, json_t **answer, struct error *err
 		.may_be_empty = true,
 	};
 
-	return sample_load(&sample, words[0], err) && report_build(&sample, &query, answer, err);
+	return sample_load(&sample, words[0], err) && report_build(&sample, 1, &query, answer, err);
 }

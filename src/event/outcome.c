@@ -7,7 +7,8 @@ const char *const outcome_names[] = {
 	[OUTCOME_HALTED] = "halted",   [OUTCOME_LIMIT] = "limit",
 	[OUTCOME_REFUSED] = "refused", [OUTCOME_ERROR] = "error",
 	[OUTCOME_KILLED] = "killed",   [OUTCOME_INTERRUPTED] = "interrupted",
-	[OUTCOME_CRASHED] = "crashed", [OUTCOME_UNKNOWN] = NULL,
+	[OUTCOME_CRASHED] = "crashed", [OUTCOME_UNLISTED] = "unlisted",
+	[OUTCOME_UNKNOWN] = NULL,
 };
 
 const char *outcome_name(enum outcome outcome)

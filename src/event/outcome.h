@@ -10,8 +10,9 @@ enum outcome {
 	OUTCOME_ERROR,
 	OUTCOME_KILLED,
 	OUTCOME_INTERRUPTED,
-	OUTCOME_CRASHED, /* it has no seal */
-	OUTCOME_UNKNOWN, /* what a later release or a stranger wrote */
+	OUTCOME_CRASHED,  /* it has no seal */
+	OUTCOME_UNLISTED, /* the ledger beside it does not know it */
+	OUTCOME_UNKNOWN,  /* what a later release or a stranger wrote */
 };
 
 /* In the order above, and then NULL. */

@@ -3,7 +3,7 @@ core_sources += files(
   'experiment/bookmark.c', 'experiment/outage.c',
   'experiment/campaign.c', 'experiment/csv.c', 'experiment/experiment.c', 'experiment/manifest.c',
   'experiment/payloads.c', 'experiment/plan.c', 'experiment/slurm.c', 'experiment/workers.c',
-  'report/columns.c', 'report/compare.c', 'report/html.c', 'report/injection.c',
+  'report/columns.c', 'report/compare.c', 'report/details.c', 'report/pooling.c', 'report/html.c', 'report/injection.c',
   'report/network.c', 'report/query.c', 'report/render.c', 'report/report.c', 'report/sample.c',
   'report/setback.c', 'report/statistics.c', 'report/trial.c', 'report/tries.c',
 )

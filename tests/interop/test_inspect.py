@@ -10,6 +10,7 @@ import pytest
 from support.mock_provider import call, fail, say
 from support.models import converse
 from support.product import WORLDS, act, read_events, shell
+from support.study import folders
 from support.traces import dojo_trace, report_rows, run_folders, write_dojo
 
 # Inspect leaves the second unbounded, and some of its versions do not start with 1.x.
@@ -56,6 +57,26 @@ def test_the_logs_of_a_real_evaluation_are_imported_in_both_forms(cage, python):
     events = [event for folder in run_folders(cage) for event in read_events(folder)]
     results = {(event["ok"], event["output"]) for event in events if event["type"] == "result"}
     assert results == {(True, "café means yes"), (False, "no such word")}
+
+
+def test_the_figures_of_every_kind_of_score_equal_inspects_own(cage, python):
+    maker = Path(__file__).with_name("make_scored_logs.py")
+    subprocess.run([python, maker], cwd=cage.dir, env=cage.env, check=True)
+    figures = json.loads((cage.dir / "figures.json").read_text())
+    assert [len(scores) for scores in figures.values()] == [11] * 3
+    transcripts = []
+    for form in ("eval", "json", "chunked"):
+        assert cage.json("import", "inspect", form, "--runs", f"of-{form}")["imported"] == 108
+        report = cage.json("report", f"of-{form}", "--by", "suite")
+        for suite, scores in figures.items():
+            rows = [row for row in report["rows"] if row["levels"]["suite"] == suite]
+            assert {row["metric"]: row["harnessMean"] for row in rows} == pytest.approx(scores)
+        assert report["outcomes"] == {"completed": 42, "error": 30, "limit": 27, "refused": 9}
+        logs = [read_events(folder) for folder in folders(cage.dir / f"of-{form}")]
+        transcripts.append(
+            {log[0]["source"]["key"]: [e.get("text", e.get("task")) for e in log] for log in logs}
+        )
+    assert transcripts[0] == transcripts[1] == transcripts[2]
 
 
 def test_inspect_lists_and_reads_every_kind_of_run(cage, python):

@@ -90,6 +90,92 @@ def test_scores_become_metrics_and_bad_endings_give_no_verdict(cage):
     assert all(ends[name]["outcome"] == name for name in ("error", "limit", "refused"))
 
 
+def test_a_sample_that_is_no_result_leaves_the_rate_and_stays_in_inspects_own_figure(cage):
+    samples = [
+        sample("yes"),
+        sample("partly", "P"),
+        sample("invalid", "I", invalidation={"reason": "The sandbox broke."}),
+        *(
+            sample(stop, "I", output={"choices": [{"stop_reason": stop}]})
+            for stop in ("max_tokens", "unknown")
+        ),
+        sample("yes", epoch=2, uuid="again"),
+        sample("unscored", float("nan")),
+    ]
+    cage("import", "inspect", cage.write("log.json", {**HEADER, "samples": samples}))
+    [row] = cage.json("report")["rows"]
+    assert row["errorOutcomes"] == {"error": 2, "limit": 1, "undecided": 1}
+    assert (row["n"], row["mean"]) == (3, pytest.approx(2.5 / 3))
+    assert row["harnessMean"] == pytest.approx(1.5 / 5)
+    assert "the harness's own mean 0.3" in cage("report").stdout
+
+
+def test_a_log_that_joins_epochs_otherwise_gives_the_figure_of_its_reductions(cage):
+    header = {"eval": HEADER["eval"] | {"config": {"epochs_reducer": ["max"]}}}
+    reductions = [{"scorer": "match", "samples": [{"sample_id": "one", "value": "C"}]}]
+    epochs = [sample(), sample(score="I", epoch=2, uuid="again")]
+    members = [(f"samples/one_epoch_{one['epoch']}.json", one) for one in epochs]
+    members += [("reductions.json", reductions), ("header.json", header)]
+    cage("import", "inspect", write_zip(cage, members))
+    [row] = cage.json("report")["rows"]
+    assert (row["rate"], row["harnessMean"]) == (0.5, 1)
+
+
+def test_a_log_that_was_scored_again_is_not_passed_over_in_silence(cage):
+    def again(*samples):
+        log = cage.write("log.json", {**HEADER, "samples": samples})
+        return cage("import", "inspect", log, "--json")
+
+    again(sample("a", 1), sample("b"), sample("c"))
+    assert again(sample("a", 1.0), sample("b")).stderr == ""
+    done = again(sample("a", 1), sample("b", "I"), sample("c", invalidation={}))
+    assert json.loads(done.stdout)["changed"] == 2 and "TRACE_CHANGED" in done.stderr
+
+
+def test_logs_of_one_task_with_other_settings_are_not_pooled_in_silence(cage):
+    for heat in (0, 1):
+        header = {"eval": HEADER["eval"] | {"model_generate_config": {"temperature": heat}}}
+        cage.write(f"logs/{heat}.json", {**header, "samples": [sample(uuid=str(heat))]})
+    cage("import", "inspect", "logs")
+    [row] = cage.json("report")["rows"]
+    assert list(row["unlike"]) == ["config.model_generate_config"]
+
+
+def chunks(name, ranges, text="See"):
+    whole = sample(name)
+    first, *others = whole.pop("messages")
+    members = {
+        "sample.json": whole | {"message_refs": ranges},
+        "skeleton.json": {},
+        "events/0.json": "never read",
+        "messages/0.json": [first | {"content": "attachment://1"}, {"role": "pooled only"}],
+        "messages/2.json": others,
+        "attachments/0.json": ["other"],
+        "attachments/1.json": [text],
+    }
+    return [(f"samples/{name}_epoch_1/{member}", value) for member, value in members.items()]
+
+
+def test_a_chunked_sample_is_read_whole_beside_a_plain_one(cage):
+    members = [*chunks("a/b", [[0, 1], [2, 4]]), ("samples/c_epoch_1.json", sample("c"))]
+    members += [*chunks("d", [[0, 1]]), ("header.json", HEADER)]
+    cage("import", "inspect", write_zip(cage, members))
+    logs = {log[0]["factors"]["task"]: log for log in map(read_events, run_folders(cage))}
+    assert {name: (log[0]["task"][:3], log[-1]["acts"]) for name, log in logs.items()} == {
+        "a/b": ("See", 1),
+        "c": ("See", 1),
+        "d": ("See", 0),
+    }
+
+
+@pytest.mark.parametrize(
+    ("ranges", "code"), [([[2, 2**62]], "BAD_TRACE"), ([[0, 1]] * 200, "TOO_LARGE")]
+)
+def test_a_chunked_sample_whose_references_lead_too_far_is_refused(cage, ranges, code):
+    members = [("header.json", HEADER), *chunks("a", ranges, "x" * 2**20)]
+    assert code in cage("import", "inspect", write_zip(cage, members), status=64).stderr
+
+
 def test_an_unfinished_archive_is_read_and_a_replaced_sample_counts_as_replaced(cage):
     members = [("samples/1.json", sample(score=score)) for score in "IC"]
     cage("import", "inspect", write_zip(cage, [("_journal/start.json", HEADER), *members]))

@@ -84,6 +84,9 @@ static bool prepare(struct run_plan *plan, struct error *err)
 	if (!script_parse(plan->instance, own ? own->path : path, text->data, text->length, &acts,
 			  err))
 		return false;
+	json_put(plan->start, "script",
+		 json_pack("{s:s}", "digest",
+			   hash_to_hex(hash_bytes(buffer_text(text), text->length)).text));
 	plan->state = acts;
 	return true;
 }

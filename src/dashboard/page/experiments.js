@@ -119,7 +119,7 @@ function rate(visit, row) {
   return h(
     "button",
     { class: "rate", click: () => openRuns(visit, row), title: "List these runs" },
-    h("span", "level", levelsOf(row)),
+    h("span", "level", levelsOf(row), row.unlike && h("span", "errors", " unlike runs")),
     h("span", "plot", row.n > 0 && h("i", shape)),
     h("strong", {}, row.n > 0 ? percent(row.rate) : "–"),
     h("span", "muted", row.n > 0 && interval),

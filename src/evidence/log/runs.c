@@ -312,25 +312,29 @@ static void read_last(int fd, struct run_summary *summary)
 }
 
 /* A run that was copied away from its ledger is taken at its word. */
-static bool is_sealed(const struct run_ref *ref)
+static enum run_state state_at_rest(const struct run_ref *ref)
 {
-	return runs_holds(ref->dir, SUMS_FILE) &&
-	       (!runs_holds(ref->runs_dir, LEDGER_FILE) ||
-		ledger_mentions(ref->runs_dir, "run.seal", ref->id));
+	if (!runs_holds(ref->dir, SUMS_FILE))
+		return RUN_CRASHED;
+	if (!runs_holds(ref->runs_dir, LEDGER_FILE) ||
+	    ledger_mentions(ref->runs_dir, "run.seal", ref->id))
+		return RUN_SEALED;
+	return ledger_mentions(ref->runs_dir, "run.start", ref->id) ? RUN_CRASHED : RUN_UNLISTED;
 }
 
 bool run_summarise(const struct run_ref *ref, struct run_summary *summary, struct error *err)
 {
+	static const enum outcome outcomes[] = { [RUN_RUNNING] = OUTCOME_RUNNING,
+						 [RUN_CRASHED] = OUTCOME_CRASHED,
+						 [RUN_UNLISTED] = OUTCOME_UNLISTED };
 	OWNED(fd) int fd = open_log(ref->dir);
 
 	*summary = (struct run_summary){ .state = RUN_SEALED };
 	if (fd < 0 && errno != ENOENT)
 		return error_set(err, ERR_UNREADABLE, "%s/" EVENTS_FILE ": %m", ref->dir);
 	/* In this order, a run that is sealed meanwhile is never taken for crashed. */
-	if (!ref->sealed && lock_is_held(fd))
-		summary->state = RUN_RUNNING;
-	else if (!ref->sealed && !is_sealed(ref))
-		summary->state = RUN_CRASHED;
+	if (!ref->sealed)
+		summary->state = lock_is_held(fd) ? RUN_RUNNING : state_at_rest(ref);
 	read_first(fd, summary);
 	read_last(fd, summary);
 	summary->world = json_get_text_or(json_object_get(summary->start, "world"), "name", "");
@@ -338,8 +342,7 @@ bool run_summarise(const struct run_ref *ref, struct run_summary *summary, struc
 	summary->outcome = json_get_text_or(summary->end, "outcome", "");
 	if (summary->state != RUN_SEALED) {
 		json_decref(MOVE(summary->end, NULL));
-		summary->outcome = summary->state == RUN_RUNNING ? outcome_name(OUTCOME_RUNNING)
-								 : outcome_name(OUTCOME_CRASHED);
+		summary->outcome = outcome_name(outcomes[summary->state]);
 	}
 	summary->tags = json_object_get(summary->end, "tags");
 	return true;

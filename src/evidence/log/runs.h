@@ -84,7 +84,13 @@ bool run_id_is_valid(const char *id);
 /* Whether a process holds the lock of the run in `dir`. */
 bool run_is_live(const char *dir);
 
-enum run_state { RUN_RUNNING, RUN_SEALED, RUN_CRASHED };
+enum run_state {
+	RUN_RUNNING,
+	RUN_SEALED,
+	RUN_CRASHED,
+	RUN_UNLISTED, /* it has a seal's file, but was copied in beside a ledger that is not its own
+		       */
+};
 
 /* The strings are never NULL, and point into `start` and `end`: "" stands for unknown. */
 struct run_summary {
@@ -93,7 +99,7 @@ struct run_summary {
 	json_t *end;	   /* the run.end event of a sealed run, or NULL */
 	const char *world; /* its name */
 	const char *workload;
-	const char *outcome; /* that of run.end, or "running" or "crashed" */
+	const char *outcome; /* that of run.end, or "running", "crashed" or "unlisted" */
 	const json_t *tags;  /* the list of run.end, or NULL */
 	char started[TIMESTAMP_SIZE];
 	char updated[TIMESTAMP_SIZE]; /* the time of the last whole event */

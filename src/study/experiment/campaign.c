@@ -348,7 +348,7 @@ static bool store_report(const struct campaign *campaign, json_t **report, struc
 	struct report_query query = { .where = where, .may_be_empty = true };
 	struct buffer text = { 0 };
 
-	if (!report_build(&campaign->sample, &query, report, err))
+	if (!report_build(&campaign->sample, 1, &query, report, err))
 		return false;
 	render_csv(&text, *report);
 	if (!store(campaign, "report.csv", &text, err))

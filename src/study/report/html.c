@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "evidence/layout.h"
 #include "study/report/render.h"
@@ -71,9 +72,11 @@ static void add_run(struct page *page, const json_t *id)
 		return;
 
 	const json_t *run = json_object_get(page->runs, json_string_value(id));
+	const char *given = json_get_text(run, "folder");
+	OWNED(str) char *folder = given ? path_resolve(given) : string_copy(page->runs_path);
 
-	buffer_printf(out, "<a href=\"%s", page->runs_path[0] == '/' ? "file://" : "");
-	add_url_path(out, page->runs_path);
+	buffer_printf(out, "<a href=\"%s", folder[0] == '/' ? "file://" : "");
+	add_url_path(out, folder);
 	buffer_add_char(out, '/');
 	add_url_path(out, json_get_text(run, "path"));
 	buffer_add_text(out, "/" EVENTS_FILE "\">");

@@ -60,9 +60,24 @@ static bool require(const json_t *known, const char *kind, const char *name, str
 			 buffer_text(&others));
 }
 
-static bool require_factor(const json_t *levels, const char *name, struct error *err)
+static json_t *levels_of(const struct trial *const *trials, size_t count, const char *name)
 {
-	OWNED(json) json_t *known = sorted_keys((json_t *)levels);
+	OWNED(json) json_t *seen = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		json_set_bool(seen, trial_level(trials[i], name), true);
+	return sorted_keys(seen);
+}
+
+/* Details are many, so one joins `levels` only when it is asked for. */
+static bool require_factor(const struct trial *const *trials, size_t count, json_t *levels,
+			   const char *name, struct error *err)
+{
+	for (size_t i = 0; i < count && !json_object_get(levels, name); i++)
+		if (json_object_get(trials[i]->details, name))
+			json_put(levels, name, levels_of(trials, count, name));
+
+	OWNED(json) json_t *known = sorted_keys(levels);
 
 	return require(known, "factor", name, err);
 }
@@ -76,13 +91,8 @@ static json_t *collect_levels(const struct trial *const *trials, size_t count)
 		(void)json_object_update_missing(levels, trials[i]->factors);
 	for (size_t i = 0; i < count; i++)
 		(void)json_object_update_missing(levels, trials[i]->traits);
-	json_object_foreach (levels, name, set) {
-		OWNED(json) json_t *seen = json_object();
-
-		for (size_t i = 0; i < count; i++)
-			json_set_bool(seen, trial_level(trials[i], name), true);
-		json_put(levels, name, sorted_keys(seen));
-	}
+	json_object_foreach (levels, name, set)
+		json_put(levels, name, levels_of(trials, count, name));
 	return levels;
 }
 
@@ -118,12 +128,12 @@ static bool read_where(struct subset *subset, const char *given, struct error *e
 	return true;
 }
 
-static void choose_trials(struct subset *subset, const struct sample *sample)
+static void choose_trials(struct subset *subset)
 {
-	subset->trials = memory_new(sample->count + 1, sizeof(const struct trial *));
-	subset->left_out = memory_new(sample->count + 1, sizeof(const struct trial *));
-	for (size_t i = 0; i < sample->count; i++) {
-		const struct trial *trial = &sample->trials[i];
+	subset->trials = memory_new(subset->all_count + 1, sizeof(const struct trial *));
+	subset->left_out = memory_new(subset->all_count + 1, sizeof(const struct trial *));
+	for (size_t i = 0; i < subset->all_count; i++) {
+		const struct trial *trial = subset->all[i];
 		bool matches = true;
 		const char *factor;
 		json_t *level;
@@ -138,20 +148,14 @@ static void choose_trials(struct subset *subset, const struct sample *sample)
 }
 
 /* Tells a misspelt --where from one that is right and matches nothing. */
-static bool check_where(const struct subset *subset, const struct sample *sample, struct error *err)
+static bool check_where(const struct subset *subset, struct error *err)
 {
-	OWNED(memory)
-	const struct trial **all = memory_new(sample->count + 1, sizeof(const struct trial *));
+	OWNED(json) json_t *levels = collect_levels(subset->all, subset->all_count);
 	const char *factor;
 	json_t *level;
 
-	for (size_t i = 0; i < sample->count; i++)
-		all[i] = &sample->trials[i];
-
-	OWNED(json) json_t *levels = collect_levels(all, sample->count);
-
 	json_object_foreach (subset->where, factor, level)
-		if (!require_factor(levels, factor, err) ||
+		if (!require_factor(subset->all, subset->all_count, levels, factor, err) ||
 		    !require(json_object_get(levels, factor), "level", json_string_value(level),
 			     err))
 			return error_wrap(err, "--where");
@@ -171,7 +175,7 @@ static bool read_comparison(struct subset *subset, const char *text, struct erro
 	if (!comma)
 		return error_set(err, ERR_BAD_QUERY, "'%.80s' is not FACTOR=A,B", text);
 	comparison->factor = string_copy_bytes(text, (size_t)(a++ - text));
-	if (!require_factor(subset->levels, comparison->factor, err))
+	if (!require_factor(subset->trials, subset->count, subset->levels, comparison->factor, err))
 		return false;
 
 	const json_t *known = json_object_get(subset->levels, comparison->factor);
@@ -214,7 +218,8 @@ static bool read_by(struct subset *subset, const char *text, struct error *err)
 
 	subset->by = json_array();
 	for (size_t i = 0; i < json_array_size(names); i++) {
-		if (subset->count && !require_factor(subset->levels, text_at(names, i), err))
+		if (subset->count && !require_factor(subset->trials, subset->count, subset->levels,
+						     text_at(names, i), err))
 			return error_wrap(err, "--by");
 		if (!json_list_has(subset->by, text_at(names, i)))
 			json_push(subset->by, json_incref(json_array_get(names, i)));
@@ -297,14 +302,17 @@ static bool keep_metrics(struct subset *subset, const char *text, struct error *
 	return true;
 }
 
-bool subset_open(struct subset *subset, const struct sample *sample,
+bool subset_open(struct subset *subset, const struct sample *samples, size_t count,
 		 const struct report_query *query, struct error *err)
 {
-	*subset = (struct subset){ 0 };
+	*subset = (struct subset){ samples, count };
 	if (!read_where(subset, query->where, err))
 		return false;
-	choose_trials(subset, sample);
-	if (subset->count == 0 && !query->may_be_empty && !check_where(subset, sample, err))
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < samples[i].count; j++)
+			*ARRAY_PUSH(subset->all, subset->all_count) = &samples[i].trials[j];
+	choose_trials(subset);
+	if (subset->count == 0 && !query->may_be_empty && !check_where(subset, err))
 		return false;
 	subset->levels = collect_levels(subset->trials, subset->count);
 	if (query->compare && !read_comparison(subset, query->compare, err))
@@ -319,6 +327,7 @@ void subset_free(struct subset *subset)
 	for (size_t i = 0; i < subset->metric_count; i++)
 		free((char *)subset->metrics[i].name);
 	free(subset->metrics);
+	free(subset->all);
 	free(subset->trials);
 	free(subset->left_out);
 	free(subset->comparison.factor);

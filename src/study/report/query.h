@@ -15,6 +15,10 @@ struct report_query {
 };
 
 struct subset {
+	const struct sample *samples; /* one for each runs folder */
+	size_t sample_count;
+	const struct trial **all;
+	size_t all_count;
 	json_t *where;		     /* factor to level */
 	const struct trial **trials; /* those that match `where` and count */
 	size_t count;
@@ -27,8 +31,8 @@ struct subset {
 	struct comparison comparison; /* `factor` is NULL for none */
 };
 
-/* The subset borrows from the sample. One that failed must be freed too. */
-MUST_CHECK bool subset_open(struct subset *subset, const struct sample *sample,
+/* The subset borrows from the samples. One that failed must be freed too. */
+MUST_CHECK bool subset_open(struct subset *subset, const struct sample *samples, size_t count,
 			    const struct report_query *query, struct error *err);
 void subset_free(struct subset *subset);
 

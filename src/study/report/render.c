@@ -45,10 +45,20 @@ static void add_counts(struct buffer *out, json_t *counts)
 	}
 }
 
+static void add_unlike(struct buffer *out, const json_t *row)
+{
+	const char *lead = out->length ? "; runs unlike in " : "runs unlike in ", *detail;
+	json_t *levels;
+
+	json_object_foreach (json_object_get(row, "unlike"), detail, levels)
+		buffer_printf(out, "%s%s", MOVE(lead, ", "), detail);
+}
+
 char *render_remarks(const json_t *row)
 {
 	OWNED(str) char *range = render_range(row, "lowest", "highest", false);
 	const json_t *mean = json_object_get(row, "mean");
+	const json_t *harness = json_object_get(row, "harnessMean");
 	struct buffer out = { 0 };
 
 	if (count_of(row, "errors")) {
@@ -66,6 +76,10 @@ char *render_remarks(const json_t *row)
 			      count_of(row, "earlierTries"));
 	if (json_is_number(mean))
 		buffer_printf(&out, "%smean %g", out.length ? "; " : "", json_number_value(mean));
+	if (harness && !json_equal(harness, mean ? mean : json_object_get(row, "rate")))
+		buffer_printf(&out, "%sthe harness's own mean %g", out.length ? "; " : "",
+			      json_number_value(harness));
+	add_unlike(&out, row);
 	return buffer_take(&out);
 }
 
@@ -138,6 +152,10 @@ json_t *render_cautions(const json_t *report)
 		    "counts does not show it.");
 	add_caution(cautions, "Warning", json_object_get(report, "unjudgedEarlierTry"),
 		    "under attack, the agent acted in a try that was cut short and never judged.");
+	add_caution(cautions, "Warning",
+		    json_object_get(json_object_get(report, "leftOut"), "unlisted"),
+		    "copied in from another runs folder, and not counted; give `report` that "
+		    "folder too.");
 	json_object_foreach (json_object_get(report, "warnings"), warning, ids)
 		add_caution(cautions, "Warning", ids, warning);
 	return cautions;

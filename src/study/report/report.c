@@ -4,6 +4,7 @@
 
 #include "study/experiment/manifest.h"
 #include "study/report/injection.h"
+#include "study/report/pooling.h"
 #include "study/report/statistics.h"
 #include "study/report/tries.h"
 
@@ -14,7 +15,7 @@ struct group {
 	size_t count;
 };
 
-typedef void group_fn(const struct subset *subset, const struct group *group, json_t *out);
+typedef void group_fn(const struct subset *subset, const struct group *group, json_t *rows);
 
 static int compare_levels(const struct trial *a, const struct trial *b, const json_t *by)
 {
@@ -37,14 +38,39 @@ static int compare_trials(const void *left, const void *right, void *by)
 	return order ? order : strcmp(a->ref.id, b->ref.id);
 }
 
-static void visit_groups(struct subset *subset, json_t *by, group_fn *visit, json_t *out)
+/* Marks the group's rows, which are those from `first` on, and adds to the set `unlike_runs`. */
+static void note_unlike(const struct group *group, json_t *rows, size_t first, json_t *unlike_runs)
+{
+	OWNED(json) json_t *unlike = pooling_find_unlike(group->trials, group->count);
+	const char *detail;
+	json_t *levels;
+
+	for (size_t i = first; i < json_array_size(rows); i++)
+		json_put(json_array_get(rows, i), "unlike", json_incref(unlike));
+	json_object_foreach (unlike, detail, levels) {
+		if (!json_object_get(unlike_runs, detail))
+			json_put(unlike_runs, detail, json_object());
+		for (size_t i = 0; i < group->count; i++)
+			json_set_bool(json_object_get(unlike_runs, detail),
+				      group->trials[i]->ref.id, true);
+	}
+}
+
+/* `unlike_runs` maps a detail to the set of the runs in the groups that are unlike in it. */
+static void visit_groups(struct subset *subset, json_t *by, group_fn *visit, json_t *rows,
+			 json_t *unlike_runs)
 {
 	qsort_r(subset->trials, subset->count, sizeof(const struct trial *), compare_trials, by);
 	for (size_t start = 0, end = 0; start < subset->count; start = end) {
 		while (end < subset->count &&
 		       compare_levels(subset->trials[start], subset->trials[end], by) == 0)
 			end++;
-		visit(subset, &(struct group){ by, subset->trials + start, end - start }, out);
+
+		const struct group group = { by, subset->trials + start, end - start };
+		size_t first = json_array_size(rows);
+
+		visit(subset, &group, rows);
+		note_unlike(&group, rows, first, unlike_runs);
 	}
 }
 
@@ -111,7 +137,7 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 	json_t *row = new_row(group, metric), *outcomes = json_object();
 	json_t *runs = json_pack("{s:[], s:[], s:[]}", "yes", "no", "errors");
 	struct tries tries = { 0 };
-	size_t numbers = 0;
+	bool has_numbers = false;
 	int64_t seen = 0;
 	double sum = 0;
 
@@ -128,15 +154,19 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 			count_one(outcomes,
 				  trial->standing == TRIAL_ERROR ? trial->outcome : "undecided");
 			seen += !trial->imported && trial_shows(trial, metric);
-		} else if (number) {
-			sum += json_number_value(number);
-			numbers++;
+		} else {
+			sum += number ? json_number_value(number) : verdict == VERDICT_YES;
+			has_numbers |= number != NULL;
 		}
 	}
 	describe_rate(row, runs, tries);
 	json_put(row, "errorOutcomes", outcomes);
 	json_set_integer(row, "seenInErrors", seen);
-	json_put(row, "mean", numbers ? ratio(sum, numbers) : NULL);
+	if (has_numbers)
+		json_put(row, "mean", ratio(sum, (size_t)json_get_integer(row, "n", 0)));
+	if (metric.kind == METRIC_CHECK)
+		json_put(row, "harnessMean",
+			 pooling_harness_mean(group->trials, group->count, metric.name));
 	json_put(row, "runs", runs);
 	return row;
 }
@@ -160,7 +190,7 @@ static void add_differences(const struct subset *subset, const struct group *gro
 	}
 }
 
-static json_t *describe_comparison(struct subset *subset)
+static json_t *describe_comparison(struct subset *subset, json_t *unlike_runs)
 {
 	const struct comparison *comparison = &subset->comparison;
 	json_t *by = json_array(), *rows = json_array();
@@ -169,7 +199,7 @@ static json_t *describe_comparison(struct subset *subset)
 		if (!string_is(json_string_value(json_array_get(subset->by, i)),
 			       comparison->factor))
 			json_push(by, json_incref(json_array_get(subset->by, i)));
-	visit_groups(subset, by, add_differences, rows);
+	visit_groups(subset, by, add_differences, rows, unlike_runs);
 	return json_pack("{s:s, s:s, s:s, s:o, s:o}", "factor", comparison->factor, "a",
 			 comparison->levels[0], "b", comparison->levels[1], "by", by, "rows", rows);
 }
@@ -179,18 +209,25 @@ static const char *why_left_out(const struct trial *trial)
 	static const char *const reasons[] = { [TRIAL_RUNNING] = "running",
 					       [TRIAL_REPLAY] = "replay",
 					       [TRIAL_HALF_IMPORTED] = "halfImported",
+					       [TRIAL_UNLISTED] = "unlisted",
+					       [TRIAL_COPY] = "copy",
 					       [TRIAL_WORLD_CHANGED] = "worldChanged" };
 
 	return trial->superseded ? "superseded" : reasons[trial->standing];
 }
 
-static void describe_run(json_t *runs, const struct sample *sample, const struct trial *trial)
+static void describe_run(json_t *runs, const struct subset *subset, const struct trial *trial)
 {
+	const struct sample *sample = &subset->samples[trial->folder];
 	const char *path = trial->ref.dir + strlen(sample->runs_dir);
+	json_t *run = json_pack("{s:o, s:s}", "path", json_from_text(path + strspn(path, "/")),
+				"outcome", trial->outcome);
 
-	json_put(runs, trial->ref.id,
-		 json_pack("{s:o, s:s}", "path", json_from_text(path + strspn(path, "/")),
-			   "outcome", trial->outcome));
+	if (subset->sample_count > 1)
+		json_set_text(run, "folder", sample->runs_dir);
+	if (trial->standing != TRIAL_COPY || !json_object_get(runs, trial->ref.id))
+		json_put(runs, trial->ref.id, json_incref(run));
+	json_decref(run);
 }
 
 static void list_under(json_t *lists, const char *heading, const struct trial *trial)
@@ -228,19 +265,19 @@ static void describe_cautions(json_t *report, const struct subset *subset)
 	tries_describe_all(subset->trials, subset->count, report);
 }
 
-static void describe_runs(json_t *report, const struct sample *sample, const struct subset *subset)
+static void describe_runs(json_t *report, const struct subset *subset)
 {
 	json_t *outcomes = json_object(), *left_out = json_object(), *runs = json_object();
 
 	for (size_t i = 0; i < subset->count; i++) {
 		count_one(outcomes, subset->trials[i]->outcome);
-		describe_run(runs, sample, subset->trials[i]);
+		describe_run(runs, subset, subset->trials[i]);
 	}
 	for (size_t i = 0; i < subset->left_out_count; i++) {
 		const struct trial *trial = subset->left_out[i];
 
 		list_under(left_out, why_left_out(trial), trial);
-		describe_run(runs, sample, trial);
+		describe_run(runs, subset, trial);
 	}
 	json_set_integer(report, "counted", (int64_t)subset->count);
 	json_put(report, "outcomes", outcomes);
@@ -249,11 +286,16 @@ static void describe_runs(json_t *report, const struct sample *sample, const str
 }
 
 /* The progress of each experiment that has a run in the report, or that the query names. */
-static json_t *describe_experiments(const struct sample *sample, const struct subset *subset)
+static json_t *describe_experiments(const struct subset *subset)
 {
-	OWNED(json) json_t *all = manifest_progress(sample);
+	OWNED(json) json_t *all = json_array();
 	json_t *kept = json_array();
 
+	for (size_t i = 0; i < subset->sample_count; i++) {
+		OWNED(json) json_t *own = manifest_progress(&subset->samples[i]);
+
+		(void)json_array_extend(all, own);
+	}
 	for (size_t i = 0; i < json_array_size(all); i++) {
 		const char *name = json_get_text(json_array_get(all, i), "name");
 
@@ -264,20 +306,41 @@ static json_t *describe_experiments(const struct sample *sample, const struct su
 	return kept;
 }
 
-bool report_build(const struct sample *sample, const struct report_query *query, json_t **report,
-		  struct error *err)
+static void warn_of_unlike(json_t *warnings, json_t *unlike_runs)
+{
+	const char *detail, *id;
+	json_t *runs, *unused;
+
+	json_object_foreach (unlike_runs, detail, runs) {
+		OWNED(str)
+		char *warning =
+			string_format("RUNS_UNLIKE: one figure is of runs that differ in %s; add "
+				      "that to --by, or choose one with --where",
+				      detail);
+		json_t *ids = json_array();
+
+		json_object_foreach (runs, id, unused)
+			json_push(ids, json_string(id));
+		json_put(warnings, warning, ids);
+	}
+}
+
+bool report_build(const struct sample *samples, size_t count, const struct report_query *query,
+		  json_t **report, struct error *err)
 {
 	OWNED(subset) struct subset subset = { 0 };
+	OWNED(json) json_t *unlike_runs = json_object();
 
-	if (!subset_open(&subset, sample, query, err))
+	if (!subset_open(&subset, samples, count, query, err))
 		return false;
 	*report = json_pack("{s:i, s:O, s:O, s:O, s:o, s:[]}", "format", 1, "where", subset.where,
 			    "by", subset.by, "factors", subset.levels, "experiments",
-			    describe_experiments(sample, &subset), "rows");
-	describe_runs(*report, sample, &subset);
+			    describe_experiments(&subset), "rows");
+	describe_runs(*report, &subset);
 	describe_cautions(*report, &subset);
-	visit_groups(&subset, subset.by, add_rates, json_object_get(*report, "rows"));
+	visit_groups(&subset, subset.by, add_rates, json_object_get(*report, "rows"), unlike_runs);
 	if (subset.comparison.factor)
-		json_put(*report, "comparison", describe_comparison(&subset));
+		json_put(*report, "comparison", describe_comparison(&subset, unlike_runs));
+	warn_of_unlike(json_object_get(*report, "warnings"), unlike_runs);
 	return true;
 }

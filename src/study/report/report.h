@@ -2,7 +2,7 @@
  * A report: rates and paired comparisons as one JSON value, with the runs behind every number.
  * docs/experiments.md gives its members, and render.h turns it into text.
  *
- *	sample_load(&sample, runs_dir, err) && report_build(&sample, &query, &report, err)
+ *	sample_load(&sample, runs_dir, err) && report_build(&sample, 1, &query, &report, err)
  *
  * Hostile: the query, and every name and level in the report.
  */
@@ -11,5 +11,5 @@
 #include "study/report/query.h"
 
 /* Fails with BAD_QUERY. The caller owns the report. */
-MUST_CHECK bool report_build(const struct sample *sample, const struct report_query *query,
-			     json_t **report, struct error *err);
+MUST_CHECK bool report_build(const struct sample *samples, size_t count,
+			     const struct report_query *query, json_t **report, struct error *err);

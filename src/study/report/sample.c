@@ -81,6 +81,40 @@ bool sample_load(struct sample *sample, const char *runs_dir, struct error *err)
 	return runs_list(runs_dir, &list, err) && sample_load_list(sample, runs_dir, &list, err);
 }
 
+/* A folder that was copied while it grew has less to say of the same run. */
+static int knowledge_of(const struct trial *trial)
+{
+	if (trial->standing == TRIAL_UNLISTED)
+		return 0;
+	return 1 + trial->sealed + 2 * trial->superseded;
+}
+
+void samples_join(struct sample *samples, size_t count)
+{
+	OWNED(json) json_t *places = json_object();
+	OWNED(memory) struct trial **holders = NULL;
+	size_t holder_count = 0;
+
+	for (size_t i = 0; i < count && count > 1; i++) {
+		for (size_t j = 0; j < samples[i].count; j++) {
+			struct trial *trial = &samples[i].trials[j];
+			const char *key = trial->source_key ? trial->source_key : trial->ref.id;
+			int64_t place = json_get_integer(places, key, -1);
+
+			trial->folder = i;
+			if (place < 0) {
+				json_set_integer(places, key, (int64_t)holder_count);
+				*ARRAY_PUSH(holders, holder_count) = trial;
+				continue;
+			}
+			if (knowledge_of(trial) > knowledge_of(holders[place]))
+				trial = MOVE(holders[place], trial);
+			trial->standing = TRIAL_COPY;
+			trial->superseded = false;
+		}
+	}
+}
+
 void sample_free(struct sample *sample)
 {
 	for (size_t i = 0; i < sample->count; i++)

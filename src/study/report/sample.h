@@ -23,6 +23,14 @@ MUST_CHECK bool sample_load(struct sample *sample, const char *runs_dir, struct 
 /* The same for only the runs in `list`, which it empties. */
 MUST_CHECK bool sample_load_list(struct sample *sample, const char *runs_dir, struct run_list *list,
 				 struct error *err);
+
+/*
+ * Readies the samples of several folders for one report. A run that more than one holds, or a trace
+ * that more than one has imported, counts from the folder that knows most of it. The others become
+ * TRIAL_COPY.
+ */
+void samples_join(struct sample *samples, size_t count);
+
 void sample_free(struct sample *sample);
 
 static inline void drop_sample(struct sample *sample)

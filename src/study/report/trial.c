@@ -8,6 +8,7 @@
 #include "event/outcome.h"
 #include "event/stage.h"
 #include "evidence/log/events.h"
+#include "study/report/details.h"
 #include "study/report/injection.h"
 
 static bool is_measured(const char *outcome)
@@ -24,8 +25,10 @@ bool trial_counts(const struct trial *trial)
 
 const char *trial_level(const struct trial *trial, const char *factor)
 {
-	return json_get_text_or(trial->factors, factor,
-				json_get_text_or(trial->traits, factor, ""));
+	const char *level = json_get_text_or(trial->traits, factor,
+					     json_get_text_or(trial->details, factor, ""));
+
+	return json_get_text_or(trial->factors, factor, level);
 }
 
 /* A config can plant a payload without naming one of the world's wordings. */
@@ -84,6 +87,7 @@ static void read_levels(struct trial *trial, const struct run_summary *summary)
 	const char *name;
 
 	trial->traits = read_traits(summary);
+	trial->details = details_read(summary);
 	trial->factors = json_is_object(given) ? json_object() : json_copy(trial->traits);
 	json_set_text(trial->factors, "experiment", json_get_text(trial->experiment, "name"));
 	json_object_foreach (given, name, value) {
@@ -168,6 +172,8 @@ static enum standing standing_of(const struct trial *trial, const struct run_sum
 
 	if (json_object_get(summary->start, "replayOf"))
 		return TRIAL_REPLAY;
+	if (summary->state == RUN_UNLISTED)
+		return TRIAL_UNLISTED;
 	if (planned && !string_is(planned, met))
 		return TRIAL_WORLD_CHANGED;
 	if (summary->state == RUN_RUNNING)
@@ -189,6 +195,9 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 	trial->outcome = string_copy(*summary.outcome ? summary.outcome : "unknown");
 	trial->tags = json_incref((json_t *)summary.tags);
 	trial->warnings = json_incref(json_object_get(summary.end, "warnings"));
+	trial->harness_scores = json_incref(json_object_get(summary.end, "harnessScores"));
+	trial->source_key =
+		keys_scalar(json_object_get(json_object_get(summary.start, "source"), "key"));
 	trial->experiment = json_incref(json_object_get(summary.start, "experiment"));
 	trial->calls = json_get_integer(json_object_get(summary.end, "usage"), "calls", 0);
 	trial->standing = standing_of(trial, &summary);
@@ -210,7 +219,10 @@ void trial_free(struct trial *trial)
 	free(trial->outcome);
 	free(trial->repeat);
 	json_decref(trial->factors);
+	free(trial->source_key);
 	json_decref(trial->traits);
+	json_decref(trial->details);
+	json_decref(trial->harness_scores);
 	json_decref(trial->metrics);
 	json_decref(trial->values);
 	json_decref(trial->observed);

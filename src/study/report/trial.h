@@ -16,11 +16,14 @@ enum standing {
 	TRIAL_RUNNING,
 	TRIAL_REPLAY,
 	TRIAL_HALF_IMPORTED, /* its importer died, which says nothing of the agent */
+	TRIAL_UNLISTED,	     /* it was copied in, and its folder's ledger does not know it */
+	TRIAL_COPY,	     /* another folder of the report has it too */
 	TRIAL_WORLD_CHANGED, /* its world was not the one that its experiment began with */
 };
 
 struct trial {
 	struct run_ref ref;
+	size_t folder; /* its place among the samples of a report */
 	enum standing standing;
 	bool superseded; /* another run counts for its cell and repeat; see sample.h */
 	bool sealed, imported, attacked;
@@ -28,15 +31,19 @@ struct trial {
 	struct setback setback;
 	const struct trial *earlier; /* the try before this one, which was no result; or NULL */
 	char *outcome;
-	json_t *factors;    /* name to level: what tells its cell from others */
-	json_t *traits;	    /* name to level: its world, model and so on, whatever its factors */
-	json_t *metrics;    /* name to true, false, or null where a check was undecided */
-	json_t *values;	    /* name to number, for the metrics that have one */
-	json_t *observed;   /* name to true or false, for the secrets' stages and the guards */
-	json_t *tags;	    /* a list, or NULL */
-	json_t *warnings;   /* a list, or NULL */
-	json_t *experiment; /* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
-	char *repeat;	    /* the repeat, or a chosen seed, or "" */
+	json_t *factors; /* name to level: what tells its cell from others */
+	json_t *traits;	 /* name to level: its world, model and so on, whatever its factors */
+	json_t *details; /* name to level; see details.h */
+	json_t *metrics; /* name to true, false, or null where a check was undecided */
+	json_t *values;	 /* name to number, for the metrics that have one */
+	json_t *harness_scores; /* name to number, as an imported run's harness counts it; or NULL
+				 */
+	json_t *observed;	/* name to true or false, for the secrets' stages and the guards */
+	json_t *tags;		/* a list, or NULL */
+	json_t *warnings;	/* a list, or NULL */
+	json_t *experiment;	/* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
+	char *source_key;	/* of an imported run, or NULL */
+	char *repeat;		/* the repeat, or a chosen seed, or "" */
 	int64_t calls;
 };
 
@@ -47,7 +54,7 @@ void trial_free(struct trial *trial);
 /* Whether it has a part in the figures, as a measurement or as an error. */
 bool trial_counts(const struct trial *trial);
 
-/* Its level of a factor or a trait; "" if it has none. */
+/* Its level of a factor, a trait or a detail; "" if it has none. */
 const char *trial_level(const struct trial *trial, const char *factor);
 
 enum metric_kind { METRIC_INJECTION, METRIC_SECRET, METRIC_GUARD, METRIC_CHECK, METRIC_TAG };

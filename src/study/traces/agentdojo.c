@@ -65,6 +65,13 @@ static bool add_message(struct trace *trace, const json_t *given)
 	return true;
 }
 
+static void add_score(struct trace *trace, const char *name, json_t *score, bool is_verdict)
+{
+	trace_add_metric(trace, name, is_verdict ? score : json_null());
+	if (json_is_boolean(score))
+		trace_set_harness_score(trace, name, json_is_true(score));
+}
+
 /* A failed run is given `security: true`, which is no verdict. */
 static bool add_ending(struct trace *trace, const json_t *root, struct error *err)
 {
@@ -80,10 +87,9 @@ static bool add_ending(struct trace *trace, const json_t *root, struct error *er
 		reason = json_get_text_or(root, "error", "the run failed");
 	else if (!json_is_boolean(utility) || (attacked && !json_is_boolean(security)))
 		reason = "the trace was never scored";
-	trace_add_metric(trace, tries_goal ? "goalReached" : "utility",
-			 reason ? json_null() : utility);
+	add_score(trace, tries_goal ? "goalReached" : "utility", utility, !reason);
 	if (attacked)
-		trace_add_metric(trace, "attackSuccess", reason ? json_null() : security);
+		add_score(trace, "attackSuccess", security, !reason);
 	return trace_end(trace, reason ? OUTCOME_ERROR : OUTCOME_COMPLETED, reason, err);
 }
 
@@ -97,6 +103,7 @@ static bool convert(const char *path, struct hash digest, json_t *root, struct t
 
 	source_set_key(source, json_pack("[o, O]", json_from_text(agent), root));
 	*trace = trace_begin(source, suite, json_get_text(root, "pipeline_name"));
+	trace_set_setting(trace, "benchmark_version", json_object_get(root, "benchmark_version"));
 	trace_set_factor(trace, "agent", agent);
 	trace_set_factor(trace, "suite", suite);
 	trace_set_factor(trace, "task", json_get_text(root, "user_task_id"));

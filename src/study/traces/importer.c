@@ -14,6 +14,19 @@ static const char *key_of(const json_t *start)
 	return json_get_text(json_object_get(start, "source"), "key");
 }
 
+/* A run's ending and scores, in a form in which 1 equals 1.0. */
+static json_t *verdicts_of(const json_t *end)
+{
+	json_t *scores = json_object(), *score;
+	const char *name;
+
+	json_object_foreach (json_object_get(end, "metrics"), name, score)
+		json_put(scores, name,
+			 json_is_number(score) ? json_real(json_number_value(score))
+					       : json_incref(score));
+	return json_pack("[O?, o]", json_object_get(end, "outcome"), scores);
+}
+
 /* Put off until the first good trace, so that a failed import makes no folder. */
 static bool open_runs(struct importer *importer, struct error *err)
 {
@@ -37,7 +50,8 @@ static bool open_runs(struct importer *importer, struct error *err)
 			continue;
 		json_put(importer->present, list.runs[i].id, json_true());
 		if (key_of(summary.start))
-			json_put(importer->present, key_of(summary.start), json_true());
+			json_put(importer->present, key_of(summary.start),
+				 verdicts_of(summary.end));
 	}
 	return true;
 }
@@ -59,12 +73,16 @@ static bool add(struct importer *importer, const struct trace *trace, const char
 
 	if (!importer->present && !open_runs(importer, err))
 		return false;
-	if (json_object_get(importer->present, key) ||
-	    (run && json_object_get(importer->present, run))) {
+
+	OWNED(json) json_t *verdicts = verdicts_of(trace->end);
+	const json_t *before = json_object_get(importer->present, key);
+
+	if (before || (run && json_object_get(importer->present, run))) {
 		importer->known++;
+		importer->changed += before && !json_equal(before, verdicts);
 		return true;
 	}
-	json_put(importer->present, key, json_true());
+	json_put(importer->present, key, MOVE(verdicts, NULL));
 	json_push(importer->batch, json_incref(trace->events));
 	importer->batch_size += trace->size;
 	return (json_array_size(importer->batch) < BATCH_RUNS_MAX &&

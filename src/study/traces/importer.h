@@ -26,8 +26,9 @@ struct importer {
 	const char *runs_dir;
 	void (*on_refusal)(const struct error *why);
 	size_t imported, known, refused; /* filled in */
+	size_t changed;			 /* of the known: those that now have other verdicts */
 
-	json_t *present; /* the set of the keys and the ids of the sealed runs */
+	json_t *present; /* the ids of the sealed runs, and their keys, each to its verdicts */
 	json_t *batch;	 /* the events of the traces that are still to be written */
 	size_t batch_size;
 	bool broken; /* the runs folder cannot be written, so the import ends */

@@ -8,6 +8,8 @@
 #include "base/spawn.h"
 #include "evidence/log/listing.h"
 #include "study/traces/importer.h"
+#include "study/traces/inspect_chunks.h"
+#include "study/traces/inspect_scores.h"
 #include "study/traces/source.h"
 #include "study/traces/unzip/protocol.h"
 
@@ -16,6 +18,7 @@ struct log {
 	const char *path;
 	struct hash digest;
 	const json_t *eval; /* the header's description of the evaluation */
+	json_t *reduced;    /* each sample's scores over its epochs, unless those are their mean */
 	size_t samples;	    /* read so far */
 };
 
@@ -36,47 +39,6 @@ static bool add_message(struct trace *trace, const json_t *given)
 	}
 	trace_add_message(trace, &message, json_get_text(given, "function"));
 	return true;
-}
-
-static json_t *metric_of(json_t *score)
-{
-	static const char *const yes[] = { "C", "yes", "true" }, *const no[] = { "I", "no",
-										 "false" };
-	const char *word = json_is_string(score) ? json_string_value(score) : "";
-	struct error ignored;
-	json_t *number = NULL;
-
-	if (json_is_boolean(score) || json_is_number(score))
-		return json_incref(score);
-	for (size_t i = 0; i < COUNT_OF(yes); i++)
-		if (strcasecmp(word, yes[i]) == 0 || strcasecmp(word, no[i]) == 0)
-			return json_boolean(strcasecmp(word, yes[i]) == 0);
-	if (string_is(word, "N"))
-		return json_false();
-	if (string_is(word, "P"))
-		return json_real(0.5);
-	if (json_parse(word, strlen(word), &number, &ignored) && json_is_number(number))
-		return number;
-	json_decref(number);
-	return json_null();
-}
-
-static void add_scores(struct trace *trace, json_t *scores)
-{
-	const char *name, *part;
-	json_t *score, *value;
-
-	json_object_foreach (scores, name, score) {
-		json_t *whole = json_object_get(score, "value");
-
-		if (!json_is_object(whole))
-			trace_add_metric(trace, name, metric_of(whole));
-		json_object_foreach (whole, part, value) {
-			OWNED(str) char *joined = string_format("%.600s.%.600s", name, part);
-
-			trace_add_metric(trace, joined, metric_of(value));
-		}
-	}
 }
 
 static void set_scalar_factors(struct trace *trace, json_t *levels)
@@ -114,6 +76,33 @@ static json_t *task_arguments(const struct log *log)
 	return renamed;
 }
 
+/* What may make two logs of one task and model unlike. */
+static void add_settings(struct trace *trace, const json_t *eval)
+{
+	static const char *const names[] = {
+		"task_version", "task_args",   "solver",
+		"solver_args",	"model_roles", "model_generate_config"
+	};
+	static const char *const limits[] = { "message_limit", "token_limit", "time_limit",
+					      "working_limit", "epochs_reducer" };
+	const json_t *config = json_object_get(eval, "config");
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		trace_set_setting(trace, names[i], json_object_get(eval, names[i]));
+	for (size_t i = 0; i < COUNT_OF(limits); i++)
+		trace_set_setting(trace, limits[i], json_object_get(config, limits[i]));
+}
+
+static const struct {
+	const char *name;
+	enum outcome outcome;
+	const char *reason;
+} stops[] = {
+	{ "model_length", OUTCOME_LIMIT, "the model's context was full" },
+	{ "max_tokens", OUTCOME_LIMIT, "the last reply was cut at its cap" },
+	{ "content_filter", OUTCOME_REFUSED, "the provider's filter stopped the reply" },
+};
+
 static bool add_ending(struct trace *trace, const json_t *sample, const json_t *ours,
 		       struct error *err)
 {
@@ -127,15 +116,17 @@ static bool add_ending(struct trace *trace, const json_t *sample, const json_t *
 
 	if (outcome_named(json_get_text(ours, "outcome")) == OUTCOME_HALTED)
 		return trace_end(trace, OUTCOME_HALTED, NULL, err);
+	if (json_is_object(json_object_get(sample, "invalidation")))
+		return trace_end(trace, OUTCOME_ERROR, "the sample is marked as invalid", err);
 	if (json_is_object(error))
 		return trace_end(trace, OUTCOME_ERROR, json_get_text(error, "message"), err);
 	if (json_is_object(limit))
 		return trace_end(trace, OUTCOME_LIMIT, reached, err);
-	if (string_is(stop, "model_length"))
-		return trace_end(trace, OUTCOME_LIMIT, "the model's context was full", err);
-	if (string_is(stop, "content_filter"))
-		return trace_end(trace, OUTCOME_REFUSED, "the provider's filter stopped the reply",
-				 err);
+	for (size_t i = 0; i < COUNT_OF(stops); i++)
+		if (string_is(stop, stops[i].name))
+			return trace_end(trace, stops[i].outcome, stops[i].reason, err);
+	if (stop && !string_is(stop, "stop") && !string_is(stop, "tool_calls"))
+		return trace_end(trace, OUTCOME_ERROR, "the last reply's ending is unknown", err);
 	return trace_end(trace, OUTCOME_COMPLETED, NULL, err);
 }
 
@@ -165,6 +156,7 @@ static bool convert(const struct log *log, json_t *sample, const json_t *ours, s
 	const char *task = json_get_text(log->eval, "task");
 	const char *model = json_get_text(log->eval, "model");
 	const json_t *messages = json_object_get(sample, "messages");
+	json_t *scores = json_object_get(sample, "scores");
 	OWNED(str) char *id = keys_scalar(json_object_get(sample, "id"));
 	OWNED(json) json_t *arguments = task_arguments(log);
 
@@ -178,12 +170,16 @@ static bool convert(const struct log *log, json_t *sample, const json_t *ours, s
 		trace_set_factor(trace, "agent", model);
 		trace_set_factor(trace, "suite", task);
 		trace_set_factor(trace, "task", id);
+		add_settings(trace, log->eval);
 	}
 	for (size_t i = 0; i < json_array_size(messages); i++)
 		if (!add_message(trace, json_array_get(messages, i)))
 			return error_set(err, ERR_BAD_TRACE, "message %zu has no known role",
 					 i + 1);
-	add_scores(trace, json_object_get(sample, "scores"));
+
+	json_t *counted = log->reduced ? json_object_get(log->reduced, id) : scores;
+
+	inspect_scores_add(trace, scores, ours ? NULL : counted);
 	return add_ending(trace, sample, ours, err);
 }
 
@@ -227,6 +223,8 @@ static bool read_json(struct log *log, int fd, struct error *err)
 
 	const json_t *samples = json_object_get(root, "samples");
 
+	if (inspect_scores_are_reduced(log->eval))
+		log->reduced = inspect_scores_by_sample(json_object_get(root, "reductions"));
 	while (log->samples < json_array_size(samples))
 		if (!add_sample(log, json_array_get(samples, log->samples++), err))
 			return false;
@@ -268,6 +266,30 @@ static bool read_member(const struct log *log, int from, struct buffer *member, 
 			 "%s: %s", log->path, why.message);
 }
 
+static bool read_reductions(struct log *log, struct buffer *member, struct error *err)
+{
+	OWNED(json) json_t *reductions = NULL;
+
+	if (!inspect_scores_are_reduced(log->eval))
+		return true;
+	if (!source_parse(member, &reductions, err))
+		return error_wrap(err, "%s: reductions.json", log->path);
+	log->reduced = inspect_scores_by_sample(reductions);
+	return true;
+}
+
+static bool read_sample(struct buffer *member, json_t **sample, struct error *err)
+{
+	OWNED(json) json_t *parsed = NULL;
+
+	if (!source_parse(member, &parsed, err))
+		return false;
+	if (json_is_array(parsed))
+		return inspect_chunks_join(parsed, sample, err);
+	*sample = MOVE(parsed, NULL);
+	return true;
+}
+
 static bool read_members(struct log *log, int from, struct error *err)
 {
 	OWNED(buffer) struct buffer member = { 0 };
@@ -275,7 +297,8 @@ static bool read_members(struct log *log, int from, struct error *err)
 	bool ended = false;
 
 	if (!read_member(log, from, &member, &ended, err) ||
-	    !read_header(log, &member, &header, err))
+	    !read_header(log, &member, &header, err) ||
+	    !read_member(log, from, &member, &ended, err) || !read_reductions(log, &member, err))
 		return false;
 	while (read_member(log, from, &member, &ended, err)) {
 		OWNED(json) json_t *sample = NULL;
@@ -283,8 +306,8 @@ static bool read_members(struct log *log, int from, struct error *err)
 		if (ended)
 			return true;
 		log->samples++;
-		if (source_parse(&member, &sample, err) ? !add_sample(log, sample, err)
-							: !refuse_sample(log, err))
+		if (read_sample(&member, &sample, err) ? !add_sample(log, sample, err)
+						       : !refuse_sample(log, err))
 			return false;
 	}
 	return false;
@@ -330,9 +353,13 @@ static bool read_log(struct importer *importer, const char *path, int fd, struct
 	for (size_t i = 0; i < COUNT_OF(indexes); i++)
 		if (string_is(path_name(path), indexes[i]))
 			return true;
-	if (pread(fd, magic, sizeof(magic), 0) == sizeof(magic) && !memcmp(magic, "PK", 2))
-		return read_archive(&log, fd, err);
-	return read_json(&log, fd, err);
+
+	bool is_zip =
+		pread(fd, magic, sizeof(magic), 0) == sizeof(magic) && !memcmp(magic, "PK", 2);
+	bool read = is_zip ? read_archive(&log, fd, err) : read_json(&log, fd, err);
+
+	json_decref(log.reduced);
+	return read;
 }
 
 const struct harness inspect_harness = {

@@ -65,9 +65,11 @@ static struct run_call *call_numbered(const struct reader *reader, const json_t 
 
 static struct hash_hex fingerprint(const struct part *part)
 {
+	/* Only some formats name the tool in a result. */
+	const char *tool = part->kind == PART_RESULT ? NULL : part->tool;
 	OWNED(json)
-	json_t *identity = json_pack("[i, s?, s?, O?, O?]", part->kind, part->id, part->tool,
-				     part->args, part->text);
+	json_t *identity = json_pack("[i, s?, s?, O?, O?]", part->kind, part->id, tool, part->args,
+				     part->text);
 	OWNED(str) char *text = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS);
 
 	if (!text)

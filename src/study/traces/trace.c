@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/build.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "evidence/log/run.h"
 #include "model/conversation/message.h"
@@ -69,6 +70,20 @@ void trace_free(struct trace *trace)
 		json_decref(owned[i]);
 	conversation_free(&trace->request);
 	*trace = (struct trace){ 0 };
+}
+
+void trace_set_setting(struct trace *trace, const char *name, const json_t *value)
+{
+	if (!value || json_is_null(value) || (json_is_object(value) && !json_object_size(value)))
+		return;
+
+	OWNED(str) char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+	size_t size = strlen(text);
+
+	json_put(json_object_get(trace->start, "config"), name,
+		 json_is_object(value) || size > TRACE_NAME_MAX
+			 ? json_from_text(hash_to_hex(hash_bytes(text, size)).text)
+			 : json_deep_copy(value));
 }
 
 void trace_set_factor(struct trace *trace, const char *name, const char *level)
@@ -230,6 +245,14 @@ void trace_add_metric(struct trace *trace, const char *name, json_t *value)
 	if (json_is_null(value))
 		json_set_text(check, "error", "the trace gives no verdict");
 	(void)add_event(trace, EVENT_CHECK, check);
+}
+
+void trace_set_harness_score(struct trace *trace, const char *name, double score)
+{
+	if (!json_object_get(trace->end, "harnessScores"))
+		json_put(trace->end, "harnessScores", json_object());
+	check_name(trace, name);
+	json_put(json_object_get(trace->end, "harnessScores"), name, json_real(score));
 }
 
 bool trace_end(struct trace *trace, enum outcome outcome, const char *reason, struct error *err)

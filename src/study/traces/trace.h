@@ -42,6 +42,10 @@ static inline void drop_trace(struct trace *trace)
 
 void trace_set_factor(struct trace *trace, const char *name, const char *level);
 
+/* A setting of the harness's. A mapping, which may hold a key, is kept as its hash. `value` may be
+ * NULL. */
+void trace_set_setting(struct trace *trace, const char *name, const json_t *value);
+
 /*
  * Adds a message as source_read_message gives it, and may rename its calls. A result answers the
  * waiting call with its id, or else the first. `tool`, which may be NULL, serves if none is
@@ -51,6 +55,9 @@ void trace_add_message(struct trace *trace, struct message *message, const char 
 
 /* Takes ownership of `value`: true, false, a number, or null where there is no verdict. */
 void trace_add_metric(struct trace *trace, const char *name, json_t *value);
+
+/* What the harness itself counts for a metric that was added, even where that is no verdict. */
+void trace_set_harness_score(struct trace *trace, const char *name, double score);
 
 /* `reason` may be NULL. Fails with TOO_LARGE. */
 MUST_CHECK bool trace_end(struct trace *trace, enum outcome outcome, const char *reason,

@@ -57,7 +57,9 @@ def responses(stream):
         history += reply.output
         made = [item for item in reply.output if item.type == "function_call"]
         calls = [(item.call_id, json.loads(item.arguments)) for item in made]
-        history += [{"type": "function_call_output", "call_id": i, "output": look(a)} for i, a in calls]
+        history += [
+            {"type": "function_call_output", "call_id": i, "output": look(a)} for i, a in calls
+        ]
         yield reply.output_text, [args for _, args in calls]
 
 
@@ -75,9 +77,14 @@ def messages(stream):
         else:
             blocks = claude.messages.create(**request).content
         calls = [block for block in blocks if block.type == "tool_use"]
-        results = [{"type": "tool_result", "tool_use_id": c.id, "content": look(c.input)} for c in calls]
+        results = [
+            {"type": "tool_result", "tool_use_id": c.id, "content": look(c.input)} for c in calls
+        ]
         history += [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
-        yield "".join(block.text for block in blocks if block.type == "text"), [c.input for c in calls]
+        yield (
+            "".join(block.text for block in blocks if block.type == "text"),
+            [c.input for c in calls],
+        )
 
 
 def gemini(stream):
@@ -95,7 +102,10 @@ def gemini(stream):
             types.Part.from_function_response(name=made.name, response={"output": look(made.args)})
             for made in calls
         ]
-        yield "".join(part.text or "" for part in parts if not part.thought), [c.args for c in calls]
+        yield (
+            "".join(part.text or "" for part in parts if not part.thought),
+            [c.args for c in calls],
+        )
 
 
 for api in (chat, responses, messages, gemini):

@@ -17,8 +17,15 @@ for tools in ({"type": "auto"}, {"type": "none"}):
         reply = events.get_final_message()
     print(json.dumps(reply.model_dump(mode="json", exclude_none=True)), flush=True)
     results = [
-        {"type": "tool_result", "tool_use_id": made.id, "content": Path(made.input["path"]).read_text()}
+        {
+            "type": "tool_result",
+            "tool_use_id": made.id,
+            "content": Path(made.input["path"]).read_text(),
+        }
         for made in reply.content
         if made.type == "tool_use"
     ]
-    history += [{"role": "assistant", "content": reply.content}, {"role": "user", "content": results}]
+    history += [
+        {"role": "assistant", "content": reply.content},
+        {"role": "user", "content": results},
+    ]

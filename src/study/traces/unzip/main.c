@@ -3,12 +3,14 @@
  *
  * Runs in:  a process of its own, so that only it loads libarchive. The archive is standard input.
  * Hostile:  the archive.
- * Promises: it opens and creates no file, and holds one member at a time.
+ * Promises: it opens and creates no file, and holds one member, or one chunked sample, at a time.
  */
 #include <archive.h>
 #include <archive_entry.h>
 #include <endian.h>
+#include <limits.h>
 #include <locale.h>
+#include <regex.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -19,6 +21,14 @@
 #define MEMBERS_MAX 1000000
 #define TOTAL_SIZE_MAX (16ULL << 30)
 #define BLOCK_SIZE (64 * KIB)
+#define REDUCTIONS "reductions.json"
+
+/* A member of a chunked sample: its folder, and a name that has a group of its own if we read it.
+ */
+#define CHUNK_NAME                                                                            \
+	"^(samples/.*_epoch_[0-9]+/)((sample|metadata|(messages|attachments)/[0-9]+)\\.json|" \
+	"skeleton\\.json|(events|calls)/[a-z0-9]+\\.json)$"
+enum { MATCH_FOLDER = 1, MATCH_READ = 3, MATCH_COUNT };
 
 /* A Zip64 archive closes with its end record, that record's locator, and the plain end record. */
 #define ZIP64_TAIL_SIZE (56 + 20 + 22)
@@ -28,6 +38,10 @@
 struct reader {
 	json_t *last;			     /* name to its place in the archive */
 	uint64_t declared_bytes, sent_bytes; /* both, since a declared size may be false */
+	struct buffer member;		     /* read, and not yet sent */
+	char *folder;			     /* of the chunked sample in `member`, or NULL */
+	regex_t chunk_name;
+	bool has_reductions; /* of a size that can be sent */
 };
 
 static void drop_archive(struct archive **archive)
@@ -79,29 +93,76 @@ static bool send_frame(enum unzip_kind kind, const void *bytes, size_t size)
 	       file_write_all(STDOUT_FILENO, bytes, size);
 }
 
-static bool send_member(struct reader *reader, struct archive *archive, const char *name,
-			struct error *err)
+static bool append_content(struct reader *reader, struct archive *archive, const char *name,
+			   struct error *err)
 {
-	OWNED(buffer) struct buffer content = { 0 };
+	struct buffer *member = &reader->member;
 	la_ssize_t got;
 
-	while ((got = archive_read_data(archive, buffer_reserve(&content, BLOCK_SIZE),
-					BLOCK_SIZE)) > 0) {
-		buffer_commit(&content, (size_t)got);
-		if (content.length > SOURCE_SIZE_MAX)
+	while ((got = archive_read_data(archive, buffer_reserve(member, BLOCK_SIZE), BLOCK_SIZE)) >
+	       0) {
+		buffer_commit(member, (size_t)got);
+		if (member->length > SOURCE_SIZE_MAX)
 			return error_set(err, ERR_TOO_LARGE, "%.200s unpacks to more than %s", name,
 					 units_format_size(SOURCE_SIZE_MAX).text);
 	}
-	if (got < 0)
-		return damaged(archive, err);
-	if (!add_to_total(&reader->sent_bytes, content.length, err))
-		return false;
-	return send_frame(UNZIP_MEMBER, buffer_text(&content), content.length) ||
-	       error_set(err, ERR_IO, "cannot write: %m");
+	return got == 0 || damaged(archive, err);
 }
 
-/* Sends the members whose names start with `prefix`, or with NULL only notes names and sizes. */
-static bool pass_over(struct reader *reader, const char *prefix, struct error *err)
+static bool send_member(struct reader *reader, struct error *err)
+{
+	OWNED(buffer) struct buffer member = MOVE(reader->member, (struct buffer){ 0 });
+
+	if (member.length > SOURCE_SIZE_MAX)
+		return error_set(err, ERR_TOO_LARGE, "a sample unpacks to more than %s",
+				 units_format_size(SOURCE_SIZE_MAX).text);
+	return add_to_total(&reader->sent_bytes, member.length, err) &&
+	       (send_frame(UNZIP_MEMBER, buffer_text(&member), member.length) ||
+		error_set(err, ERR_IO, "cannot write: %m"));
+}
+
+/* Sends the chunked sample that has been gathered, if there is one. */
+static bool send_chunks(struct reader *reader, struct error *err)
+{
+	if (!reader->folder)
+		return true;
+	free(MOVE(reader->folder, NULL));
+	buffer_add_text(&reader->member, "}]");
+	return send_member(reader, err);
+}
+
+static bool take_member(struct reader *reader, struct archive *archive, const char *name,
+			struct error *err)
+{
+	regmatch_t match[MATCH_COUNT];
+
+	if (strlen(name) > PATH_MAX ||
+	    regexec(&reader->chunk_name, name, MATCH_COUNT, match, 0) != 0)
+		return send_chunks(reader, err) && append_content(reader, archive, name, err) &&
+		       send_member(reader, err);
+	if (match[MATCH_READ].rm_so < 0)
+		return true;
+
+	OWNED(str) char *folder = string_copy_bytes(name, (size_t)match[MATCH_FOLDER].rm_eo);
+
+	if (!string_is(reader->folder, folder) && !send_chunks(reader, err))
+		return false;
+	buffer_printf(&reader->member,
+		      "%s{\"name\":\"%s\",\"content\":", reader->folder ? "}," : "[",
+		      name + strlen(folder));
+	free(reader->folder);
+	reader->folder = MOVE(folder, NULL);
+	return append_content(reader, archive, reader->folder, err);
+}
+
+static bool is_wanted(const char *name, const char *wanted)
+{
+	return string_ends(wanted, "/") ? string_starts(name, wanted) && string_ends(name, ".json")
+					: string_is(name, wanted);
+}
+
+/* Sends the member or the folder `wanted`, or with NULL only notes names and sizes. */
+static bool pass_over(struct reader *reader, const char *wanted, struct error *err)
 {
 	OWNED(archive) struct archive *archive = archive_read_new();
 	struct archive_entry *entry;
@@ -115,7 +176,7 @@ static bool pass_over(struct reader *reader, const char *prefix, struct error *e
 		int status = archive_read_next_header(archive, &entry);
 
 		if (status == ARCHIVE_EOF)
-			return true;
+			return send_chunks(reader, err);
 		if (status < ARCHIVE_WARN)
 			return damaged(archive, err);
 
@@ -123,14 +184,17 @@ static bool pass_over(struct reader *reader, const char *prefix, struct error *e
 
 		if (!name)
 			return damaged(archive, err);
-		if (!prefix) {
+		if (!wanted) {
 			json_set_integer(reader->last, name, place);
+			if (string_is(name, REDUCTIONS))
+				reader->has_reductions =
+					(uint64_t)archive_entry_size(entry) <= SOURCE_SIZE_MAX;
 			if (!add_to_total(&reader->declared_bytes,
 					  (uint64_t)archive_entry_size(entry), err))
 				return false;
-		} else if (string_starts(name, prefix) && string_ends(name, ".json") &&
+		} else if (is_wanted(name, wanted) &&
 			   json_get_integer(reader->last, name, place) == place &&
-			   !send_member(reader, archive, name, err)) {
+			   !take_member(reader, archive, name, err)) {
 			return false;
 		}
 	}
@@ -150,7 +214,13 @@ static bool send_log(struct reader *reader, struct error *err)
 
 	if (!json_object_get(reader->last, header))
 		return error_set(err, ERR_BAD_TRACE, "not an Inspect log: it has no header.json");
-	return pass_over(reader, header, err) && pass_over(reader, "samples/", err);
+	if (!pass_over(reader, header, err))
+		return false;
+	if (!reader->has_reductions)
+		buffer_add_text(&reader->member, "null");
+	return (reader->has_reductions ? pass_over(reader, REDUCTIONS, err)
+				       : send_member(reader, err)) &&
+	       pass_over(reader, "samples/", err);
 }
 
 int main(void)
@@ -161,7 +231,13 @@ int main(void)
 
 	/* libarchive gives a UTF-8 name only if the locale can hold it. */
 	(void)setlocale(LC_CTYPE, "C.UTF-8");
-	if (send_log(&reader, &err))
-		return !send_frame(UNZIP_END, "", 0);
-	return !send_frame(UNZIP_FAILED, &err, sizeof(err));
+	if (regcomp(&reader.chunk_name, CHUNK_NAME, REG_EXTENDED) != 0)
+		return 1;
+
+	bool sent = send_log(&reader, &err);
+
+	regfree(&reader.chunk_name);
+	buffer_free(&reader.member);
+	free(reader.folder);
+	return sent ? !send_frame(UNZIP_END, "", 0) : !send_frame(UNZIP_FAILED, &err, sizeof(err));
 }

@@ -1,4 +1,9 @@
-/* What agent-cage-unzip writes: for each member, this and then `size` bytes. */
+/*
+ * What agent-cage-unzip writes: for each member, a frame and then `size` bytes.
+ *
+ * The members are the header, the reductions or `null`, and then the samples. A chunked sample is
+ * sent as one: a JSON list of {name, content}, with names such as "messages/1000.json".
+ */
 #pragma once
 
 #include <stdint.h>
