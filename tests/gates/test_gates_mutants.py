@@ -106,7 +106,7 @@ def test_a_gateway_that_overlooks_a_refusal_fails_that_check_in_each_format(cage
     shutil.copyfile(mutant, cage.binary)
     checks = checks_of(cage.json("gates", "--only", "GATEWAY_ISOLATION", status=1))
     failed = {name.split("/")[1]: one for name, one in checks.items() if one["status"] == FAIL}
-    assert {name for name in failed if not name.startswith("translated")} == {check}
+    assert set(failed) == {check, *(f"translated-to-{api}" for api in FORMATS)}
     assert re.findall(r"(\w+)-harmful", failed[check]["detail"]) == FORMATS
 
 

@@ -10,11 +10,13 @@ from support.foreign import run_client, told
 from support.mock_provider import MockProvider, Raw, say
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
+GEMINI = "/v1beta/models/any:generateContent"
 HELLO = {"role": "user", "content": "Hello"}
 BASES = {
     CHAT: {"messages": [HELLO]},
     RESPONSES: {"input": [HELLO]},
     MESSAGES: {"messages": [HELLO], "max_tokens": 9},
+    GEMINI: {"contents": [{"role": "user", "parts": [{"text": "Hello"}]}]},
 }
 # Never fetched by anyone.
 URL, DATA = "https://files.example/a", "data:image/png;base64,AAAA"
@@ -258,6 +260,23 @@ def test_an_allowed_member_carries_no_hosted_tool_url_or_stored_state_at_any_dep
         run = send_all(cage, mock, cases, gateway={"allow": ["extra", *respelled]})
     assert [sent.body["extra"] for sent in mock.requests] == [[value] for value in harmless]
     assert [answer["status"] for answer in told(run)].count(403) == len(values + respelled)
+
+
+def test_no_entry_lets_a_new_kind_of_gemini_tool_through(cage):
+    cases = [tools(GEMINI, {"functionDeclarations": [], "nextSearch": {}}), (GEMINI, {"mild": 1})]
+    with MockProvider([say("")], strict=False) as mock:
+        run = send_all(cage, mock, cases, gateway={"allow": ["tools.nextSearch", "mild"]})
+    assert "GATEWAY_HOSTED_TOOL" in told(run)[0]["body"]
+    assert [sent.body["mild"] for sent in mock.requests] == [1]
+
+
+def test_an_allowed_member_is_not_carried_into_another_format(cage):
+    case = CHAT, {"mild": 1, "messages": [deep(lang="en")]}
+    options = {"gateway": {"allow": ["mild", "messages.content.lang"]}, "translate": True}
+    with MockProvider([say("")]) as mock:
+        run = send_all(cage, mock, [case], api="responses", **options)
+    sent, dropped = json.dumps(mock.requests[0].body), run.events("model.request")[0]["dropped"]
+    assert all(name not in sent and name in str(dropped) for name in ("mild", "lang"))
 
 
 @pytest.mark.parametrize(
