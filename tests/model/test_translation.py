@@ -103,6 +103,34 @@ one.ask()
     assert has_reasoning(requests[1], "Hm.")
 
 
+@pytest.mark.parametrize("provider", ["messages", "gemini"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "one.members['instructions'] = 'Other.'",
+        "offer(one, 'Bash', 'Read')",
+        "one.history[0]['content'] = 'Other.'",
+        "one.history[1]['content'] = 'Other.'",
+    ],
+)
+def test_reasoning_that_is_bound_to_its_past_is_left_out_once_that_changes(cage, provider, change):
+    code = f"""
+one.history.insert(0, {{"role": "developer", "content": "Be brief."}})
+offer(one, "Bash")
+for step in range(4):
+    if step == 2:
+        {change}
+    one.answer(*((call_id, "ok") for call_id, _, _ in one.ask()))
+"""
+    steps = [bash("ls", reasoning=text) for text in ("First.", "Second.", "Third.", "Fourth.")]
+    run, requests = play(cage, steps, code, "responses", provider)
+    binds = provider == "messages"
+    assert has_reasoning(requests[1], "First.") and has_reasoning(requests[3], "Third.")
+    for request, event in zip(requests[2:], run.events("model.request")[2:], strict=True):
+        assert has_reasoning(request, "First.") == has_reasoning(request, "Second.") != binds
+        assert ("content.reasoning" in event.get("dropped", ())) == binds
+
+
 FORGED = {
     "chat": {"role": "assistant", "content": "Yes.", "reasoning_content": "FORGED"},
     "responses": {"type": "reasoning", "summary": [], "encrypted_content": "FORGED"},

@@ -2,6 +2,7 @@
 
 #include "model/conversation/recorded.h"
 #include "model/gateway/allow_list.h"
+#include "model/gateway/bindings.h"
 #include "model/gateway/denials.h"
 #include "model/gateway/links.h"
 #include "model/gateway/turns.h"
@@ -123,9 +124,8 @@ static void write_passage(struct history *history, const struct messages *messag
 
 /* ---- Translating ---- */
 
-bool history_open_translation(const struct history *history, const struct model_settings *settings,
-			      const struct intake *intake, struct translation *out,
-			      struct error *err)
+bool history_open_translation(struct history *history, const struct model_settings *settings,
+			      struct intake *intake, struct translation *out, struct error *err)
 {
 	OWNED(json) json_t *declared = json_array();
 
@@ -134,35 +134,8 @@ bool history_open_translation(const struct history *history, const struct model_
 		return true;
 	steps_recall_declared(&history->steps, declared);
 	step_list_tools(intake->wire, &intake->messages, declared);
-	return translation_open(settings, intake->wire, intake->rest, declared, out, err);
-}
-
-/* Replaces a step by the same in the provider's format, and puts the rest of it in `next`. */
-static void translate_step(struct history *history, const struct translation *translation,
-			   struct hash place, struct messages *step, struct passage *next)
-{
-	const struct wire *to = translation->to;
-	OWNED(translated_step)
-	struct translated_step done = step_translate(translation, step, next->item_count);
-	OWNED(json)
-	json_t *items = turns_write(to, &done.messages), *allowed = allow_list_sift(to, items);
-	const char *name;
-	json_t *value;
-
-	next->declared = json_array();
-	step_list_tools(translation->from, step, next->declared);
-	if (json_array_size(next->declared) == 0)
-		json_decref(MOVE(next->declared, NULL));
-	if (!json_equal(items, allowed))
-		dropped_add(done.dropped, "content", "not_allowed");
-	messages_free(step);
-	*step = turns_read(to, allowed);
-	if (!turns_restore(&history->turns, to, place, &done.reasoning, step) && done.has_reasoning)
-		dropped_add(done.dropped, "content", "reasoning");
-	next->system = json_incref(done.system);
-	next->dropped = json_array();
-	json_object_foreach (done.dropped, name, value)
-		json_push(next->dropped, json_from_text(name));
+	return translation_open(settings, intake->wire, intake->rest, declared, out, err) &&
+	       steps_check_opening(&history->steps, bindings_opening(out), intake, err);
 }
 
 static void open_with_user(struct messages *step)
@@ -175,14 +148,60 @@ static void open_with_user(struct messages *step)
 	*step = all;
 }
 
-/* The system prompt is written last, since the history adds to it, and it may change at any time.
- */
+/* Puts back what the provider said in this step and the workload never got. */
+static void restore_step(struct history *history, const struct wire *to,
+			 const struct passage *before, struct translated_step *done)
+{
+	struct messages *step = &done->messages;
+	bool is_stale = to->dialect->binds_reasoning &&
+			!bindings_hold(&history->bindings, to, before, step);
+	bool is_own = turns_restore(&history->turns, to, before->place, &done->reasoning, step);
+
+	denials_restore(&history->denials, to, before->place, step);
+	if ((is_stale && bindings_strip(step)) || (done->has_reasoning && !is_own))
+		dropped_add(done->dropped, "content", "reasoning");
+	if (to->dialect->opens_with_user && before->item_count == 0 && step->count > 0 &&
+	    step->items[0].role == ROLE_ASSISTANT)
+		open_with_user(step);
+}
+
+/* Replaces a step by the same in the provider's format, and puts the rest of it in `next`. */
+static void translate_step(struct history *history, const struct translation *translation,
+			   const struct passage *before, struct messages *step,
+			   struct passage *next)
+{
+	const struct wire *to = translation->to;
+	OWNED(translated_step)
+	struct translated_step done = step_translate(translation, step, before->item_count);
+	OWNED(json)
+	json_t *items = turns_write(to, &done.messages), *allowed = allow_list_sift(to, items);
+
+	if (!json_equal(items, allowed))
+		dropped_add(done.dropped, "content", "not_allowed");
+	messages_free(&done.messages);
+	done.messages = turns_read(to, allowed);
+	restore_step(history, to, before, &done);
+
+	next->declared = json_array();
+	step_list_tools(translation->from, step, next->declared);
+	if (json_array_size(next->declared) == 0)
+		json_decref(MOVE(next->declared, NULL));
+	if (json_array_size(done.system) > 0)
+		next->prompt = memo_key(next->prompt, done.system);
+	next->system = json_incref(done.system);
+	next->dropped = dropped_list(done.dropped);
+	messages_free(step);
+	*step = MOVE(done.messages, (struct messages){ 0 });
+}
+
+/* The system prompt comes last, since the history adds to it, and it may change at any time. */
 static void finish_translation(struct history *history, struct translation *translation,
 			       struct outgoing *out)
 {
 	const struct wire *to = translation->to;
 	OWNED(passage) struct passage start = passage_open(to), first = passage_after(&start);
 
+	out->prefix = bindings_prefix(&out->history);
 	if (out->history.item_count == 0) {
 		OWNED(messages) struct messages only = { 0 };
 
@@ -218,14 +237,13 @@ static bool rewrite_step(struct history *history, struct intake *intake,
 	for (size_t i = 0; i < step->count; i++)
 		if (!pass_message(history, &step->items[i], &next.place, err))
 			return false;
-	if (translation->from)
-		translate_step(history, translation, out->history.place, step, &next);
-	denials_restore(&history->denials, out->wire, out->history.place, step);
-	if (!translation->from && instructions && !out->wire->system && next.item_count == 0)
-		instruct_in_history(step, instructions);
-	if (translation->from && out->wire->dialect->opens_with_user && next.item_count == 0 &&
-	    step->count > 0 && step->items[0].role == ROLE_ASSISTANT)
-		open_with_user(step);
+	if (translation->from) {
+		translate_step(history, translation, &out->history, step, &next);
+	} else {
+		denials_restore(&history->denials, out->wire, out->history.place, step);
+		if (instructions && !out->wire->system && next.item_count == 0)
+			instruct_in_history(step, instructions);
+	}
 	write_passage(history, step, &next, out);
 	passage_add(&out->history, &next);
 	steps_keep(&history->steps, intake, &next);
@@ -244,6 +262,7 @@ bool history_rewrite(struct history *history, struct intake *intake,
 	json_t *value;
 
 	*out = (struct outgoing){ wire, .history = passage_open(wire), .fresh = json_array() };
+	out->history.opening = bindings_opening(translation);
 	steps_recall(&history->steps, &out->history);
 	for (;;) {
 		OWNED(messages) struct messages step = { 0 };
@@ -279,6 +298,7 @@ void history_free(struct history *history)
 	record_free(&history->record);
 	memo_free(&history->denials);
 	memo_free(&history->turns);
+	memo_free(&history->bindings);
 	memo_free(&history->links);
 	memo_free(&history->answers);
 	memo_free(&history->values);

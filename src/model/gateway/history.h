@@ -18,11 +18,12 @@ struct history {
 	const struct gateway_hooks *hooks;
 	struct steps steps;
 	struct record record;
-	struct memo denials; /* see denials.h */
-	struct memo turns;   /* see turns.h */
-	struct memo links;   /* see links.h */
-	struct memo answers; /* a history up to a result, to its replacement or null */
-	struct memo values;  /* the set of those that were sent */
+	struct memo denials;  /* see denials.h */
+	struct memo turns;    /* see turns.h */
+	struct memo bindings; /* see bindings.h */
+	struct memo links;    /* see links.h */
+	struct memo answers;  /* a history up to a result, to its replacement or null */
+	struct memo values;   /* the set of those that were sent */
 };
 
 /* A request on its way to the model. Empty when zeroed. */
@@ -30,17 +31,18 @@ struct outgoing {
 	const struct wire *wire;
 	json_t *rest; /* its members but for the history */
 	struct passage history;
-	json_t *fresh; /* the list of its values that were never sent before */
+	json_t *fresh;	    /* the list of its values that were never sent before */
+	struct hash prefix; /* see bindings.h; from before anything was appended */
 };
 
 /*
  * Opens a translation of the request in `intake` if the settings ask for one, and otherwise leaves
- * `out` empty. It changes nothing else, so a failure only refuses the request. Free `out` either
+ * `out` empty. It sends nothing, so a failure only refuses the request. Free `out` either
  * way.
  */
-MUST_CHECK bool history_open_translation(const struct history *history,
+MUST_CHECK bool history_open_translation(struct history *history,
 					 const struct model_settings *settings,
-					 const struct intake *intake, struct translation *out,
+					 struct intake *intake, struct translation *out,
 					 struct error *err);
 
 /*

@@ -29,7 +29,9 @@ struct passage passage_after(const struct passage *before)
 				 .tools = json_array(),
 				 .sent = before->sent,
 				 .item_count = before->item_count,
-				 .place = before->place };
+				 .place = before->place,
+				 .opening = before->opening,
+				 .prompt = before->prompt };
 }
 
 struct hash passage_add_item(struct passage *passage, json_t *item)
@@ -57,6 +59,8 @@ void passage_add(struct passage *whole, const struct passage *next)
 	whole->sent = next->sent;
 	whole->item_count = next->item_count;
 	whole->place = next->place;
+	whole->opening = next->opening;
+	whole->prompt = next->prompt;
 }
 
 void passage_put_first(struct passage *whole, const struct wire *wire, const struct passage *first)

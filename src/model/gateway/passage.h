@@ -20,7 +20,9 @@ struct passage {
 	/* These cover the whole history up to its end. */
 	struct sha256_ctx sent;
 	size_t item_count;
-	struct hash place; /* names what the workload said, without its opaque members */
+	struct hash place;   /* names what the workload said, without its opaque members */
+	struct hash opening; /* see bindings.h */
+	struct hash prompt;  /* names the texts that went into `system` */
 };
 
 /* The start of a request. The history comes first, so that its hash can be carried on. */

@@ -1,12 +1,12 @@
 #include "model/gateway/relay.h"
 
 #include "base/text.h"
+#include "model/gateway/bindings.h"
 #include "model/gateway/denials.h"
 #include "model/gateway/links.h"
 #include "model/gateway/pin.h"
 #include "model/gateway/turns.h"
 #include "model/provider/exchange.h"
-#include "model/wire/members.h"
 
 #define ASK_AGAIN_MAX 3
 
@@ -103,12 +103,9 @@ static struct hash finish_body(struct outgoing *request)
 
 static void describe_translation(const struct translation *translation, json_t *event)
 {
-	const char *name;
-	json_t *value;
-
 	json_set_text(event, "translatedFrom", translation->from->name);
-	json_object_foreach (translation->dropped, name, value)
-		json_push(member_list(event, "dropped"), json_from_text(name));
+	if (json_object_size(translation->dropped) > 0)
+		json_put(event, "dropped", dropped_list(translation->dropped));
 }
 
 /* Without a translation, it is for the workload to make what it will of such a text. */
@@ -162,7 +159,7 @@ static bool ask(struct relay *relay, struct error *err)
 	return started;
 }
 
-bool relay_prepare(struct relay *relay, const struct relaying *shared, const struct intake *intake,
+bool relay_prepare(struct relay *relay, struct relaying *shared, struct intake *intake,
 		   struct error *err)
 {
 	bool ok = history_open_translation(&shared->history, shared->model->settings, intake,
@@ -258,6 +255,9 @@ static void pass_reply(struct relay *relay, json_t *denials)
 			 &relay->hidden, denials);
 	if (from)
 		turns_remember(&history->turns, relay->request.wire, place, &relay->reply, denials);
+	if (from && relay->request.wire->dialect->binds_reasoning)
+		bindings_remember(&history->bindings, relay->request.wire, place,
+				  relay->request.prefix, &relay->reply, denials);
 	if (wire->ids_are_optional)
 		links_remember(&history->links, place, given, denials);
 	if (!reply_write(wire, given,

@@ -45,8 +45,8 @@ struct relay {
 };
 
 /* For an empty relay. A failure refuses the request, and the run goes on. */
-MUST_CHECK bool relay_prepare(struct relay *relay, const struct relaying *shared,
-			      const struct intake *intake, struct error *err);
+MUST_CHECK bool relay_prepare(struct relay *relay, struct relaying *shared, struct intake *intake,
+			      struct error *err);
 
 /*
  * These two call the hooks that may wait, so only one may run at a time. A failure ends the run.

@@ -115,16 +115,15 @@ static void step_free(struct step *step)
 }
 
 /* A step is used whenever a later one of its history is, so none outlives the one before it. */
-static void drop_unused(struct steps *steps)
+static void drop_unused(struct steps *steps, bool all)
 {
-	bool is_full = steps->bytes > KEPT_MAX;
 	size_t kept = 0;
 
 	steps->bytes = 0;
 	for (size_t i = 0; i < steps->count; i++) {
 		struct step *step = steps->items[i];
 
-		if (is_full || steps->requests - step->used > UNUSED_REQUESTS_MAX) {
+		if (all || steps->requests - step->used > UNUSED_REQUESTS_MAX) {
 			step_free(step);
 			continue;
 		}
@@ -197,7 +196,7 @@ static bool read_after(const struct steps *steps, struct step *last, const struc
 	size_t end = body->history, values = 0;
 
 	intake_free(out);
-	*out = (struct intake){ wire, .last = last, .body = body->text };
+	*out = (struct intake){ wire, .last = last, .body = body->text, .size = body->size };
 	for (const struct step *step = last; step; step = step->before) {
 		end += step->bytes.length;
 		values += step->values;
@@ -230,7 +229,7 @@ bool steps_read(struct steps *steps, const struct wire *wire, const char *text, 
 
 	*out = (struct intake){ 0 };
 	steps->requests++;
-	drop_unused(steps);
+	drop_unused(steps, steps->bytes > KEPT_MAX);
 	body.history = find_history(&body, wire);
 
 	struct step *last = find_known(steps, wire, &body);
@@ -244,6 +243,22 @@ bool steps_read(struct steps *steps, const struct wire *wire, const char *text, 
 		return false;
 	for (struct step *step = out->last; step; step = step->before)
 		step->used = steps->requests;
+	return true;
+}
+
+bool steps_check_opening(struct steps *steps, struct hash opening, struct intake *intake,
+			 struct error *err)
+{
+	if (!intake->last || hash_equal(intake->last->written.opening, opening))
+		return true;
+
+	OWNED(intake) struct intake before = *intake;
+
+	drop_unused(steps, true);
+	if (!steps_read(steps, before.wire, before.body, before.size, intake, err))
+		return false;
+	json_decref(intake->rest);
+	intake->rest = json_incref(before.rest);
 	return true;
 }
 

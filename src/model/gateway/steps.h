@@ -33,6 +33,7 @@ struct intake {
 	/* For this module. */
 	struct step *last, *unkept;
 	const char *body;
+	size_t size;
 	struct span *spans; /* of the bytes of each message */
 	size_t taken;
 };
@@ -40,6 +41,13 @@ struct intake {
 /* Fails as allow_list.h says. Free `out` whatever happens, and before the next request is read. */
 MUST_CHECK bool steps_read(struct steps *steps, const struct wire *wire, const char *body,
 			   size_t size, struct intake *out, struct error *err);
+
+/*
+ * If the known steps of the request that was just read were written under another opening
+ * (bindings.h), forgets all steps and reads its whole history again.
+ */
+MUST_CHECK bool steps_check_opening(struct steps *steps, struct hash opening, struct intake *intake,
+				    struct error *err);
 
 /* Appends the known steps of the request that was just read. */
 void steps_recall(const struct steps *steps, struct passage *whole);

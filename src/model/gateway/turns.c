@@ -135,8 +135,8 @@ static bool is_said(const struct part *part, const void *context)
 	return part->kind == PART_TEXT || part->kind == PART_REFUSAL;
 }
 
-static void remove_parts(struct messages *turn, bool (*unwanted)(const struct part *, const void *),
-			 const void *context)
+void turn_remove_parts(struct messages *turn, bool (*unwanted)(const struct part *, const void *),
+		       const void *context)
 {
 	size_t kept = 0;
 
@@ -155,7 +155,7 @@ void turns_remember(struct memo *memo, const struct wire *wire, struct hash plac
 {
 	OWNED(messages) struct messages turn = turn_of_reply(wire, given);
 
-	remove_parts(&turn, is_among, denials);
+	turn_remove_parts(&turn, is_among, denials);
 
 	OWNED(json) json_t *items = turns_write(wire, &turn);
 
@@ -190,7 +190,7 @@ static void adopt_text(struct messages *turn, const struct messages *told)
 
 	if (hash_equal(hash_text(turn), hash_text(told)))
 		return;
-	remove_parts(turn, is_said, NULL);
+	turn_remove_parts(turn, is_said, NULL);
 	for (size_t i = 0; i < told->count; i++)
 		parts_get_text(&told->items[i].parts, &text);
 	if (text.length > 0)
@@ -231,7 +231,7 @@ static void adopt_calls(struct messages *turn, const struct messages *told)
 		if (!json_equal(call->args, sent->args))
 			part_set_args(call, json_incref(sent->args));
 	}
-	remove_parts(turn, is_among, missing);
+	turn_remove_parts(turn, is_among, missing);
 }
 
 bool turns_restore(struct memo *memo, const struct wire *wire, struct hash place,

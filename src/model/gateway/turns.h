@@ -30,7 +30,11 @@ void turn_note(struct memo *memo, const struct wire *wire, struct hash place,
 json_t *turn_recall(struct memo *memo, const struct wire *wire, struct hash place,
 		    const struct messages *step);
 
-/* Keeps the reply itself, likewise. */
+/* As parts_remove_if, and then removes each message that has no parts. */
+void turn_remove_parts(struct messages *turn, bool (*unwanted)(const struct part *, const void *),
+		       const void *context);
+
+/* Keeps the reply itself, as turn_note does. */
 void turns_remember(struct memo *memo, const struct wire *wire, struct hash place,
 		    const struct model_reply *given, const json_t *denials);
 

@@ -82,6 +82,16 @@ void dropped_add(json_t *dropped, const char *owner, const char *name)
 	json_set_bool(dropped, json_object_size(dropped) < DROPPED_MAX ? path : "(more)", true);
 }
 
+json_t *dropped_list(json_t *dropped)
+{
+	json_t *names = json_array(), *value;
+	const char *name;
+
+	json_object_foreach (dropped, name, value)
+		json_push(names, json_from_text(name));
+	return names;
+}
+
 static void add_members(json_t *dropped, const char *owner, json_t *object, int depth)
 {
 	const char *name;

@@ -85,6 +85,8 @@ void path_put(json_t *object, const char *path, json_t *value);
 
 /* Adds "OWNER.NAME", or the name alone if `owner` is NULL. The set's size is bounded. */
 void dropped_add(json_t *dropped, const char *owner, const char *name);
+/* The names in order, as a list that the caller owns. */
+json_t *dropped_list(json_t *dropped);
 /* Adds each member of `object` that says something, but for the paths in the list `silent`. */
 void dropped_add_members(json_t *dropped, const char *owner, json_t *object,
 			 const char *const *silent);

@@ -63,6 +63,7 @@ struct dialect {
 	bool media_in_results; /* or else they follow in a message of the user's */
 	bool system_mid_way;   /* or else such a message becomes the user's */
 	bool system_is_text;   /* and not a list of blocks */
+	bool binds_reasoning;  /* to all that came before it */
 	bool opens_with_user;  /* a history must */
 };
 

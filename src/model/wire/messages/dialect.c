@@ -271,5 +271,6 @@ const struct dialect messages_dialect = {
 	.content = "content",
 	.marks_failure = true,
 	.media_in_results = true,
+	.binds_reasoning = true,
 	.opens_with_user = true,
 };
