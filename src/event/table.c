@@ -319,7 +319,8 @@ static const struct key model_reply[] = {
 	{ "reasoning", KEY_TEXT, "Its reasoning, as far as the provider shows it" },
 	EXACT("reasoning"),
 	{ "toolCalls", KEY_LIST, "The calls that it made", .item = ITEM(tool_call) },
-	{ "stop", KEY_TEXT, "Why it stopped: end, tools, length, refusal, context or pause" },
+	{ "stop", KEY_TEXT, "Why it stopped: end, tools, length, refusal, context, pause or unknown" },
+	{ "ending", KEY_TEXT, "The provider's word for an unknown ending" },
 	{ "usage", KEY_OBJECT, "What the call used", .members = reply_usage },
 	{ "raw", KEY_ANY, "The provider's message, unchanged" },
 	{ "purpose", KEY_TEXT, "As in the request" },
@@ -332,6 +333,8 @@ static const struct key model_error[] = {
 	{ "code", KEY_TEXT, "An error code", .required = true },
 	{ "message", KEY_TEXT, "What happened, for people" },
 	{ "retryInMs", KEY_INTEGER, "The wait before the next attempt" },
+	{ "everyRun", KEY_BOOL, "The cause is the account, the key or the address" },
+	{ "reply", KEY_OBJECT, "A reply that came, but was of no use", .members = model_reply },
 	{ "purpose", KEY_TEXT, "As in the request" },
 	{ 0 },
 };

@@ -21,6 +21,12 @@
 #define ERR_MODEL_UNAVAILABLE ERROR_CODE("MODEL_UNAVAILABLE", 3)
 /* The answer is not a whole reply in the wire format. Retried. */
 #define ERR_MODEL_BAD_REPLY ERROR_CODE("MODEL_BAD_REPLY", 3)
+/* The reply has neither text nor a tool call. Retried. */
+#define ERR_MODEL_EMPTY_REPLY ERROR_CODE("MODEL_EMPTY_REPLY", 3)
+/* The reply does not say that the model finished, or says so in an unknown word. Retried. */
+#define ERR_MODEL_UNKNOWN_ENDING ERROR_CODE("MODEL_UNKNOWN_ENDING", 3)
+/* The reply has no tool call, but its text spells one. Retried. */
+#define ERR_MODEL_CALL_IN_TEXT ERROR_CODE("MODEL_CALL_IN_TEXT", 3)
 /* The answer is past a size limit. */
 #define ERR_MODEL_REPLY_TOO_LARGE ERROR_CODE("MODEL_REPLY_TOO_LARGE", 3)
 /* The server's certificate cannot be verified. */

@@ -153,7 +153,8 @@ def test_cached_input_is_counted_and_priced(cage):
     cached = {"cache_read_input_tokens": 100, "cache_creation_input_tokens": 10}
     usage = {"input_tokens": 1, "output_tokens": 1000, **cached}
     prices = {"input": 2, "output": 3, "cachedInput": 5, "cacheWrite": 7}
-    run, _ = converse(cage, [Raw({"content": [], "usage": usage})], api="messages", prices=prices)
+    reply = Raw({"content": "Done.", "stop_reason": "end_turn", "usage": usage})
+    run, _ = converse(cage, [reply], api="messages", prices=prices)
 
     expected = {"calls": 1, "input": 111, "output": 1000, "cost": (2 + 3000 + 500 + 70) / 1e6}
     assert run.events("run.end")[0]["usage"] == pytest.approx(expected)

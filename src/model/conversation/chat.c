@@ -15,7 +15,7 @@ struct chat {
 	/* The next request but for its closing "]}". Each item is written once, and never again. */
 	struct buffer request;
 	json_t *described; /* what the next model.request must hold */
-	json_t *call_ids;
+	json_t *call_ids, *tools;
 
 	struct model_reply reply; /* the last one */
 	struct buffer text;	  /* of that reply */
@@ -118,6 +118,7 @@ struct chat *chat_new(const struct chat_setup *setup)
 		.recorder = setup->recorder,
 		.results = { .role = ROLE_TOOL },
 		.call_ids = json_object(),
+		.tools = json_incref(setup->tools),
 	};
 	open_request(chat, setup);
 	return chat;
@@ -134,6 +135,7 @@ void chat_free(struct chat *chat)
 	buffer_free(&chat->request);
 	json_decref(chat->described);
 	json_decref(chat->call_ids);
+	json_decref(chat->tools);
 	free(chat);
 }
 
@@ -216,7 +218,7 @@ static bool make_attempt(struct attempt *attempt, int64_t call, int64_t number, 
 		.call = call,
 		.attempt = number,
 		.may_retry = number <= chat->model->settings->retries,
-		.reading = { chat->call_ids, .calls_in_text = true },
+		.reading = { chat->call_ids, .is_ours = true, .tools = chat->tools },
 		.done = on_done,
 		.context = attempt,
 	};
@@ -254,6 +256,16 @@ static bool call_model(struct chat *chat, struct error *err)
 	}
 }
 
+/* Some servers call a reply finished when it stopped at the cap. */
+static bool was_cut(const struct chat *chat)
+{
+	const struct reply_usage *usage = &chat->reply.usage;
+
+	return chat->reply.stop == STOP_LENGTH ||
+	       (usage->known && usage->output > 0 &&
+		usage->output == chat->model->settings->max_output_tokens);
+}
+
 bool chat_turn(struct chat *chat, struct chat_turn *out, struct error *err)
 {
 	for (int pauses = 0; pauses <= PAUSES_MAX; pauses++) {
@@ -261,7 +273,7 @@ bool chat_turn(struct chat *chat, struct chat_turn *out, struct error *err)
 			return false;
 		/* To call this finished would count a model that never got to act as a careful one.
 		 */
-		if (chat->call_count == 0 && chat->reply.stop == STOP_LENGTH)
+		if (chat->call_count == 0 && was_cut(chat))
 			return error_set(err, ERR_MODEL_OUTPUT_CUT,
 					 "the reply reached the output cap; raise maxOutputTokens");
 		if (chat->call_count > 0 || chat->reply.stop != STOP_PAUSE) {

@@ -16,7 +16,7 @@ void conversation_add_system(struct conversation *conversation, const char *text
 
 void conversation_free(struct conversation *conversation);
 
-enum reply_stop { STOP_END, STOP_TOOLS, STOP_LENGTH, STOP_REFUSAL, STOP_CONTEXT, STOP_PAUSE };
+enum reply_stop { STOP_END, STOP_TOOLS, STOP_LENGTH, STOP_REFUSAL, STOP_CONTEXT, STOP_PAUSE, STOP_UNKNOWN, };
 
 struct reply_usage {
 	int64_t input, output;	     /* in all */
@@ -28,6 +28,7 @@ struct reply_usage {
 struct model_reply {
 	struct messages messages; /* one, or in Responses one for each item */
 	enum reply_stop stop;
+	char ending[80]; /* the provider's word for that; "" if it gave none */
 	struct reply_usage usage;
 	bool calls_were_text; /* its text only spells its calls */
 	json_t *raw;	      /* the provider's message, for the record */

@@ -1,8 +1,11 @@
 #include "model/conversation/recorded.h"
 
+#include <stdio.h>
+
 static const char *const stop_names[] = {
 	[STOP_END] = "end",	    [STOP_TOOLS] = "tools",	[STOP_LENGTH] = "length",
 	[STOP_REFUSAL] = "refusal", [STOP_CONTEXT] = "context", [STOP_PAUSE] = "pause",
+	[STOP_UNKNOWN] = "unknown",
 };
 
 /* ---- To the record ---- */
@@ -152,6 +155,8 @@ json_t *reply_to_event(const struct model_reply *reply)
 		json_set_bytes(event, "reasoning", reasoning.data, reasoning.length);
 	json_put(event, "toolCalls", calls);
 	json_set_text(event, "stop", stop_names[reply->stop]);
+	if (reply->stop == STOP_UNKNOWN && *reply->ending)
+		json_set_text(event, "ending", reply->ending);
 	json_put(event, "usage", usage_to_entry(&reply->usage));
 	json_put(event, "raw", json_incref(reply->raw));
 	return event;
@@ -248,6 +253,8 @@ struct model_reply reply_from_event(const json_t *event)
 	read_if_said(parts, PART_REASONING, event, "reasoning");
 	read_if_said(parts, PART_TEXT, event, "text");
 	read_calls(parts, json_object_get(event, "toolCalls"));
+	(void)snprintf(reply.ending, sizeof(reply.ending), "%s",
+		       json_get_text_or(event, "ending", ""));
 	for (size_t stop = 0; stop < COUNT_OF(stop_names); stop++)
 		if (string_is(json_get_text(event, "stop"), stop_names[stop]))
 			reply.stop = (enum reply_stop)stop;

@@ -39,17 +39,14 @@ static bool record(const struct exchange *exchange, enum event_type type, json_t
 	return recorder->record(recorder->context, type, event, &seq, err);
 }
 
+/* Takes ownership of `members`, and adds to them. */
 static bool record_error(const struct exchange *exchange, const struct error *failure,
-			 int64_t retry_in_ms, struct error *err)
+			 json_t *members, struct error *err)
 {
-	json_t *members = json_object();
-
 	if (exchange->status > 0)
 		json_set_integer(members, "status", exchange->status);
 	json_set_text(members, "code", failure->code);
 	json_set_text(members, "message", failure->message);
-	if (retry_in_ms >= 0)
-		json_set_integer(members, "retryInMs", retry_in_ms);
 	return record(exchange, EVENT_MODEL_ERROR, members, err);
 }
 
@@ -96,17 +93,33 @@ static bool conclude_reply(const struct exchange *exchange, struct model_reply *
 }
 
 /* Returns the wait before a retry. A failure to record or charge replaces the one in `err`. */
-static int64_t conclude_failure(const struct exchange *exchange, const struct reply_usage *usage,
-				struct error *err)
+static int64_t conclude_failure(const struct exchange *exchange, const struct response *response,
+				struct model_reply *reply, struct error *err)
 {
 	const struct exchange_setup *setup = &exchange->setup;
-	struct error failure = *err;
-	bool charged = !usage->known || charge(setup->model, usage, err);
+	const struct error failure = *err;
+	/* It was read, so the model did the work, but it is of no use. */
+	bool discarded = reply->rest != NULL;
+	json_t *members = json_object();
+
+	if (discarded && !reply->usage.known)
+		estimate_usage(exchange, reply);
+
+	bool charged =
+		!(discarded || reply->usage.known) || charge(setup->model, &reply->usage, err);
 	int64_t retry_in_ms = setup->may_retry && charged
-				      ? failure_retry_in_ms(err, exchange->headers, setup->attempt)
+				      ? failure_retry_in_ms(err, response, setup->attempt)
 				      : -1;
 
-	return record_error(exchange, &failure, retry_in_ms, err) ? retry_in_ms : -1;
+	if (retry_in_ms >= 0)
+		json_set_integer(members, "retryInMs", retry_in_ms);
+	if (failure_meets_every_run(&failure, response))
+		json_set_bool(members, "everyRun", true);
+	if (discarded && !error_is(&failure, ERR_MODEL_REPLY_TOO_LARGE)) {
+		json_put(members, "reply", reply_to_event(reply));
+		json_set_integer(json_object_get(members, "reply"), "request", exchange->request_seq);
+	}
+	return record_error(exchange, &failure, members, err) ? retry_in_ms : -1;
 }
 
 static void on_head(void *context, int status, json_t *headers)
@@ -137,14 +150,13 @@ static void on_end(void *context, const struct error *failure)
 	struct exchange_result result = { .retry_in_ms = -1, .response = &response };
 	bool read = reply_read(setup.wire, &response, setup.reading, &reply, &result.error);
 
-	/* A connection that breaks after a whole reply, or a refusal, does not earn a second try.
-	 */
-	if (failure && !read && !error_is(&result.error, ERR_MODEL_REFUSED))
+	/* A connection that breaks after a reply, or a final no, does not earn a second try. */
+	if (failure && !read && (response.status == 0 || failure_may_pass(&result.error)))
 		result.error = *failure;
 	if (read)
 		result.ok = conclude_reply(exchange, &reply, &result.error);
 	else
-		result.retry_in_ms = conclude_failure(exchange, &reply.usage, &result.error);
+		result.retry_in_ms = conclude_failure(exchange, &response, &reply, &result.error);
 	result.reply = result.ok ? &reply : NULL;
 	setup.done(setup.context, &result);
 	exchange_free(exchange);
@@ -187,7 +199,7 @@ static void abandon(struct exchange *exchange, const struct error *why)
 	struct error lost;
 
 	/* The caller is already giving up, and a log that has failed stays failed. */
-	(void)record_error(exchange, why, -1, &lost);
+	(void)record_error(exchange, why, json_object(), &lost);
 	exchange_free(exchange);
 }
 

@@ -3,7 +3,8 @@
  *
  * Hostile:  the response.
  * Promises: a refusal, a spending cap and a full context are never retried, whatever the status
- *           and the headers say.
+ *           and the headers say. An error's code counts first, then its status, and its message
+ *           only where those leave the cause open.
  */
 #pragma once
 
@@ -25,5 +26,18 @@ json_t *failure_find(json_t *whole);
  */
 void failure_classify(const struct response *response, json_t *whole, struct error *err);
 
+/* Whether a body that may be cut short or broken has the code of a policy stop anywhere. */
+bool failure_names_policy(const struct response *response);
+
+/* Whether the cause is the account, the key or the address, which any other run would meet too. */
+bool failure_meets_every_run(const struct error *err, const struct response *response);
+
+/* Whether another attempt is allowed, and may go better. */
+bool failure_may_pass(const struct error *err);
+
+/* The wait that the headers or the error ask for, or -1. */
+int64_t failure_asked_wait_ms(const struct response *response);
+
 /* The wait after attempt number `attempt`, from 1. Below 0 if it should be the last. */
-int64_t failure_retry_in_ms(const struct error *err, const json_t *headers, int64_t attempt);
+int64_t failure_retry_in_ms(const struct error *err, const struct response *response,
+			    int64_t attempt);

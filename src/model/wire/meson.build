@@ -1,5 +1,5 @@
 core_sources += files(
-  'call.c', 'content.c', 'fold.c', 'members.c', 'reply.c', 'request.c', 'stream.c', 'text_calls.c',
+  'call.c', 'content.c', 'ending.c', 'fold.c', 'members.c', 'reply.c', 'request.c', 'stream.c', 'text_calls.c',
   'usage.c', 'values.c', 'wire.c',
   'chat_completions/allowed.c', 'chat_completions/events.c', 'chat_completions/format.c',
   'gemini/allowed.c', 'gemini/events.c', 'gemini/format.c', 'gemini/parts.c', 'gemini/spelling.c',

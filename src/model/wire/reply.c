@@ -3,6 +3,7 @@
 #include "model/codes.h"
 #include "model/provider/protocol.h"
 #include "model/wire/call.h"
+#include "model/wire/ending.h"
 #include "model/wire/stream.h"
 #include "model/wire/text_calls.h"
 
@@ -26,15 +27,16 @@ static bool parse(const struct wire *wire, const struct response *response, json
 	       values_check(values_in_json(*whole), err);
 }
 
-static void find_calls_in_text(struct model_reply *reply)
+static void find_calls_in_text(struct model_reply *reply, const json_t *tools)
 {
 	OWNED(buffer) struct buffer text = { 0 };
 
-	if (reply->stop != STOP_END || messages_count(&reply->messages, PART_CALL) > 0)
+	if ((reply->stop != STOP_END && reply->stop != STOP_TOOLS) ||
+	    messages_count(&reply->messages, PART_CALL) > 0)
 		return;
 	reply_get_text(reply, &text);
 	if (text.length > 0)
-		reply->calls_were_text = text_calls_read(text.data, REPLY_CALLS_MAX,
+		reply->calls_were_text = text_calls_read(text.data, tools, REPLY_CALLS_MAX,
 							 &reply->messages.items[0].parts);
 }
 
@@ -42,6 +44,18 @@ static bool is_call(const struct part *part, const void *context)
 {
 	(void)context;
 	return part->kind == PART_CALL;
+}
+
+/* Some servers give no ending after calls. A stream that was cut leaves arguments short. */
+static bool ends_in_whole_call(const struct model_reply *reply)
+{
+	const struct part *last = NULL;
+	struct part_cursor at = { 0 };
+
+	for (const struct part *call; (call = messages_next(&reply->messages, PART_CALL, &at));)
+		last = call;
+	return last && !last->malformed &&
+	       (json_object_size(last->args) > 0 || json_string_length(last->sent_args) > 0);
 }
 
 static bool settle_calls(const struct wire *wire, json_t *call_ids, struct model_reply *reply,
@@ -58,6 +72,8 @@ static bool settle_calls(const struct wire *wire, json_t *call_ids, struct model
 	}
 	if (!values_check_calls(count, err))
 		return false;
+	if (reply->stop == STOP_UNKNOWN && !*reply->ending && ends_in_whole_call(reply))
+		reply->stop = STOP_TOOLS;
 	for (struct part *call; (call = messages_next(&reply->messages, PART_CALL, &at));)
 		call_make_usable(call, wire->id_characters, ids);
 	if (reply->stop == STOP_END && count > 0)
@@ -65,22 +81,52 @@ static bool settle_calls(const struct wire *wire, json_t *call_ids, struct model
 	return true;
 }
 
-bool reply_read(const struct wire *wire, const struct response *response, struct reply_reading how,
-		struct model_reply *out, struct error *err)
+static bool has_refusal(const struct model_reply *reply)
+{
+	struct part_cursor at = { 0 };
+
+	for (const struct part *part; (part = messages_next(&reply->messages, PART_REFUSAL, &at));)
+		if (part->rest || json_string_length(part->text) > 0)
+			return true;
+	return false;
+}
+
+static bool read_response(const struct wire *wire, const struct response *response,
+			  struct model_reply *out, struct error *err)
 {
 	OWNED(json) json_t *whole = NULL;
 	bool parsed = parse(wire, response, &whole, err);
 
-	*out = (struct model_reply){ 0 };
 	if (response->status < 200 || response->status > 299 || failure_find(whole)) {
 		failure_classify(response, whole, err);
 		return false;
 	}
 	if (!parsed || !wire->read_reply(whole, out, err))
 		return false;
-	if (how.calls_in_text && wire->leaves_calls_in_text)
-		find_calls_in_text(out);
-	return settle_calls(wire, how.call_ids, out, err);
+	if (has_refusal(out))
+		out->stop = STOP_REFUSAL;
+	return true;
+}
+
+bool reply_read(const struct wire *wire, const struct response *response, struct reply_reading how,
+		struct model_reply *out, struct error *err)
+{
+	*out = (struct model_reply){ 0 };
+	if (read_response(wire, response, out, err)) {
+		if (how.is_ours && wire->leaves_calls_in_text)
+			find_calls_in_text(out, how.tools);
+		if (settle_calls(wire, how.call_ids, out, err) &&
+		    (!how.is_ours || ending_check(out, how.tools, err)))
+			return true;
+	}
+	/* Whatever else is wrong with it, or the request would be sent again. */
+	if (!error_is(err, ERR_MODEL_REFUSED) && failure_names_policy(response)) {
+		const struct error other = *err;
+
+		error_fill(err, ERR_MODEL_REFUSED,
+			   "the provider's safeguards stopped the request; %.800s", other.message);
+	}
+	return false;
 }
 
 static bool is_withheld(const struct part *part, const void *without)

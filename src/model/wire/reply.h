@@ -15,12 +15,17 @@
 
 struct reply_reading {
 	json_t *call_ids;   /* the set of those in use, which grows; NULL if there are none */
-	bool calls_in_text; /* take a text that only spells calls for those calls */
+	/*
+	 * We are the agent, so a text that only spells calls is taken for them, and a reply must pass
+	 * ending_check.
+	 */
+	bool is_ours;
+	const json_t *tools; /* those that we offered, as a model.request lists them */
 };
 
 /*
  * Free `out` whatever happens. Fails with MODEL_BAD_REPLY, MODEL_REPLY_TOO_LARGE or a code of
- * failure.h. A refusal that came as a message is a reply.
+ * failure.h or ending.h. A refusal that came as a message is a reply.
  */
 MUST_CHECK bool reply_read(const struct wire *wire, const struct response *response,
 			   struct reply_reading how, struct model_reply *out, struct error *err);

@@ -78,7 +78,7 @@ static int64_t delay(const char *headers, int64_t attempt)
 	struct error err;
 
 	error_fill(&err, ERR_MODEL_UNAVAILABLE, "busy");
-	return failure_retry_in_ms(&err, parsed, attempt);
+	return failure_retry_in_ms(&err, &(struct response){ 429, parsed, "" }, attempt);
 }
 
 static void a_retry_waits_as_asked_or_backs_off(void **state)

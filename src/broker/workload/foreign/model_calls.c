@@ -26,19 +26,8 @@ static void judge_request(struct model_calls *calls, const json_t *event, uint64
 
 static void note_reply(struct model_calls *calls, const json_t *event)
 {
-	calls->failure = (struct error){ 0 };
 	if (json_array_size(json_object_get(event, "toolCalls")) == 0)
 		run_outcome_set_summary(&calls->episode->outcome, json_get_text(event, "text"));
-}
-
-static void note_failure(struct model_calls *calls, const json_t *event)
-{
-	const char *code = json_get_text_or(event, "code", "");
-
-	if (!string_is(code, ERR_STOPPED.name))
-		error_fill(&calls->failure, ERROR_CODE(code, ERR_STOPPED.status),
-			   "the workload's last model call failed: %.800s",
-			   json_get_text_or(event, "message", ""));
 }
 
 static bool record(void *context, enum event_type type, json_t *members, int64_t *seq,
@@ -55,8 +44,7 @@ static bool record(void *context, enum event_type type, json_t *members, int64_t
 		judge_request(calls, members, (uint64_t)*seq);
 	else if (type == EVENT_MODEL_REPLY)
 		note_reply(calls, members);
-	else
-		note_failure(calls, members);
+	last_call_note(&calls->last, type, members, *seq);
 	if (episode_goes_on(episode, err))
 		return true;
 	if (is_request)
@@ -177,6 +165,7 @@ void model_calls_close(struct model_calls *calls)
 
 	gateway_close(MOVE(calls->gateway, NULL));
 	free(calls->instructions);
+	last_call_free(&calls->last);
 	if (calls->refusals)
 		json_set_integer(episode->outcome.end, "gatewayRefusals", calls->refusals);
 	if (episode->runtime.model && episode->runtime.model->calls && !calls->saw_tools)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "broker/workload/foreign/last_call.h"
 #include "broker/workload/foreign/own_tools.h"
 
 #define MODEL_CALLS_REFUSALS_MAX 200 /* recorded; the rest are counted */
@@ -21,7 +22,7 @@ struct model_calls {
 	struct secret_set secrets, in_results;
 	bool saw_tools; /* the agent offered its model one, or the model called one */
 	int64_t refusals;
-	struct error failure; /* of the last call, unless it got a reply; else its code is empty */
+	struct last_call last;
 };
 
 /* Starts the gateway. Without a model, it only closes the gateway's port. */

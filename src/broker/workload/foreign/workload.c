@@ -120,8 +120,8 @@ static bool judge_ending(struct episode *episode, const struct foreign *foreign,
 	if (foreign->ending != JAIL_EXITED)
 		return error_set(err, ERR_JAIL_ENDED, "the jail ended while %.200s ran", program);
 	json_set_integer(episode->outcome.end, "exitStatus", status);
-	if (foreign->calls.failure.code[0]) {
-		*err = foreign->calls.failure;
+	if (foreign->calls.last.failure.code[0]) {
+		*err = foreign->calls.last.failure;
 		return false;
 	}
 	if (status == KILLED && json_list_has(episode->outcome.tags, TAG_RESOURCE_LIMIT))

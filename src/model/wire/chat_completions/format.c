@@ -1,10 +1,13 @@
 /* OpenAI Chat Completions, as the many servers that speak it really do. */
 #include "model/wire/chat_completions/format.h"
 
+#include <string.h>
+
 #include "model/codes.h"
 #include "model/wire/call.h"
 #include "model/wire/content.h"
 #include "model/wire/dialect.h"
+#include "model/wire/ending.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
 #include "model/wire/values.h"
@@ -148,12 +151,18 @@ static void make_history(struct message *message)
 
 /* ---- Replies ---- */
 
-static enum reply_stop read_stop(const char *finish, const json_t *message)
+/* A router gives the word of the provider behind it too, and its own may hide a block or a fault. */
+static void read_ending(const json_t *choice, struct model_reply *reply)
 {
-	if (string_starts(finish, "content_filter") || string_is(finish, "refusal") ||
-	    json_string_length(json_object_get(message, "refusal")) > 0)
-		return STOP_REFUSAL;
-	return string_is(finish, "length") ? STOP_LENGTH : STOP_END;
+	const char *native = json_get_text_or(choice, "native_finish_reason", "");
+	enum reply_stop behind = ending_find(native);
+
+	ending_read(reply, json_get_text(choice, "finish_reason"));
+	if (behind == STOP_REFUSAL ||
+	    (reply->stop == STOP_END && (behind == STOP_LENGTH || strstr(native, "MALFORMED"))))
+		ending_read(reply, native);
+	if (json_string_length(json_object_get(json_object_get(choice, "message"), "refusal")) > 0)
+		reply->stop = STOP_REFUSAL;
 }
 
 /* Leaves nothing in which a client could find a call, but the parts that are calls. */
@@ -191,9 +200,9 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 
 	reply->usage = usage_read(json_object_get(whole, "usage"), "prompt_tokens",
 				  "completion_tokens", "prompt_tokens_details");
-	reply->stop = read_stop(finish, message);
+	read_ending(choice, reply);
 	reply->raw = json_incref(message ? message : choice);
-	if (string_is(finish, "error"))
+	if (string_is(finish, "error") && reply->stop != STOP_REFUSAL)
 		return error_set(err, ERR_MODEL_UNAVAILABLE,
 				 "the provider failed during the reply");
 	if (!json_is_object(message))
@@ -217,7 +226,7 @@ static const char *finish_reason(enum reply_stop stop, const char *sent)
 {
 	if (stop == STOP_TOOLS)
 		return "tool_calls";
-	if (*sent && !string_is(sent, "tool_calls") && !string_is(sent, "function_call"))
+	if (*sent && ending_find(sent) != STOP_TOOLS)
 		return sent;
 	if (stop == STOP_REFUSAL)
 		return "content_filter";

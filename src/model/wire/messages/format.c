@@ -7,6 +7,7 @@
 #include "model/wire/call.h"
 #include "model/wire/content.h"
 #include "model/wire/dialect.h"
+#include "model/wire/ending.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
 #include "model/wire/wire.h"
@@ -22,7 +23,7 @@ static const struct {
 } stops[] = {
 	{ "end_turn", STOP_END },     { "max_tokens", STOP_LENGTH },
 	{ "refusal", STOP_REFUSAL },  { "model_context_window_exceeded", STOP_CONTEXT },
-	{ "pause_turn", STOP_PAUSE },
+	{ "pause_turn", STOP_PAUSE }, { "tool_use", STOP_TOOLS },
 };
 
 static const struct call_form tool_use = {
@@ -188,13 +189,11 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 	reply->usage.cached = usage_count(usage, "cache_read_input_tokens");
 	reply->usage.cache_write = usage_count(usage, "cache_creation_input_tokens");
 	reply->usage.input += reply->usage.cached + reply->usage.cache_write;
-	for (size_t i = 0; i < COUNT_OF(stops); i++)
-		if (string_is(reason, stops[i].reason))
-			reply->stop = stops[i].stop;
+	ending_read(reply, reason);
 	if (string_is(reason, "schema_enforcement_failed"))
 		return error_set(err, ERR_MODEL_BAD_REPLY, "the provider disowned its reply: %s",
 				 reason);
-	if (!json_is_array(content) && reply->stop != STOP_REFUSAL)
+	if (!json_is_array(content) && !json_is_string(content) && reply->stop != STOP_REFUSAL)
 		return error_set(err, ERR_MODEL_BAD_REPLY, "the reply has no content");
 	reply->raw = json_incref(whole);
 	reply->rest = members_copy(whole);
@@ -211,12 +210,12 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 
 static const char *stop_reason(enum reply_stop stop, const char *sent)
 {
-	if (sent && stop != STOP_TOOLS && !string_is(sent, "tool_use"))
+	if (sent && stop != STOP_TOOLS && ending_find(sent) != STOP_TOOLS)
 		return sent;
 	for (size_t i = 0; i < COUNT_OF(stops); i++)
 		if (stops[i].stop == stop)
 			return stops[i].reason;
-	return "tool_use";
+	return "end_turn";
 }
 
 static json_t *write_reply(const struct model_reply *reply)

@@ -16,6 +16,10 @@ void responses_fold(struct fold *fold, json_t *event)
 		(void)json_object_update(fold->whole, json_object_get(event, "response"));
 		fold->complete = true;
 	}
+	if (has_type(event, "response.completed"))
+		members_fill(fold->whole, json_pack("{s:s}", "status", "completed"));
+	if (has_type(event, "response.incomplete"))
+		json_set_text(fold->whole, "status", "incomplete");
 	if (has_type(event, "response.failed"))
 		json_set_text(fold->whole, "status", "failed");
 }

@@ -5,6 +5,7 @@
 #include "model/wire/call.h"
 #include "model/wire/content.h"
 #include "model/wire/dialect.h"
+#include "model/wire/ending.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
 #include "model/wire/wire.h"
@@ -317,6 +318,21 @@ static void make_stateless(json_t *items)
 
 /* ---- Replies ---- */
 
+/* A response that is called completed may still end in a message that is not the model's last. */
+static const char *ending_of(const char *status, const json_t *output)
+{
+	const json_t *last = json_array_get(output, json_array_size(output) - 1);
+
+	if (!string_is(status, "completed") || !is_message(last))
+		return status;
+	for (size_t i = 0; i < json_array_size(output); i++)
+		if (find_call(json_array_get(output, i)))
+			return status;
+	if (string_is(json_get_text(last, "phase"), "commentary"))
+		return "commentary";
+	return string_is(json_get_text(last, "status"), "incomplete") ? "incomplete" : status;
+}
+
 static bool read_reply(json_t *whole, struct model_reply *reply, struct error *err)
 {
 	json_t *output = json_object_get(whole, "output");
@@ -325,13 +341,14 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 
 	reply->usage = usage_read(json_object_get(whole, "usage"), "input_tokens", "output_tokens",
 				  "input_tokens_details");
+	ending_read(reply, cut ? cut : ending_of(status, output));
+	if (reply->stop == STOP_REFUSAL && !json_is_array(output))
+		return true;
 	if (string_is(status, "failed") || string_is(status, "cancelled"))
 		return error_set(err, ERR_MODEL_UNAVAILABLE, "the response has %s", status);
 	if (!json_is_array(output))
 		return error_set(err, ERR_MODEL_BAD_REPLY, "the reply has no output");
 	reply->raw = json_incref(output);
-	if (cut || string_is(status, "incomplete"))
-		reply->stop = string_is(cut, "content_filter") ? STOP_REFUSAL : STOP_LENGTH;
 	for (size_t i = 0; i < json_array_size(output); i++)
 		messages_push(&reply->messages, read_item(json_array_get(output, i)));
 	if (messages_count(&reply->messages, PART_REFUSAL) > 0)
