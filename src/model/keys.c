@@ -7,7 +7,8 @@ static const struct key price_keys[] = {
 	{ "input", KEY_NUMBER, "The price of a million input tokens", .required = true },
 	{ "output", KEY_NUMBER, "The price of a million output tokens", .required = true },
 	{ "cachedInput", KEY_NUMBER, "The same for input read from a cache; default: input" },
-	{ "cacheWrite", KEY_NUMBER, "The same for input written to a cache; default: input" },
+	{ "cacheWrite", KEY_NUMBER,
+	  "The same for input written to a cache; default: 1.25 times input" },
 	{ 0 },
 };
 
@@ -18,6 +19,19 @@ static const struct key budget_keys[] = {
 	{ 0 },
 };
 
+static const struct key variable_keys[] = {
+	{ "env", KEY_TEXT, "The name of the variable that holds it", .required = true },
+	{ "prefix", KEY_TEXT, "Text to put before it, such as \"Bearer \"" },
+	{ 0 },
+};
+
+static const struct key addition_forms[] = {
+	{ "constant", KEY_SCALAR, "A constant" },
+	{ "key", KEY_OBJECT, "A key, which is never recorded", .members = variable_keys },
+	{ 0 },
+};
+static const struct key addition_item = { .type = KEY_EITHER, .members = addition_forms };
+
 const struct key model_keys[] = {
 	{ "model", KEY_TEXT, "The model, as PROVIDER/NAME" },
 	{ "baseUrl", KEY_TEXT, "The provider's address, in place of its usual one" },
@@ -25,6 +39,8 @@ const struct key model_keys[] = {
 	{ "api", KEY_TEXT, "The wire format, in place of the provider's usual", .choices = apis },
 	{ "translate", KEY_BOOL,
 	  "Whether to send an agent's requests in `api`; default with agent" },
+	{ "headers", KEY_MAP, "Headers to add to each call", .item = &addition_item },
+	{ "query", KEY_MAP, "Parameters to add to each call's URL", .item = &addition_item },
 	{ "paid", KEY_BOOL, "Whether calls cost money; only a keyless server can be free" },
 	{ "caFile", KEY_TEXT, "Certificates to trust in place of the system's" },
 	{ "prices", KEY_OBJECT, "Prices, from which the cost is worked out",

@@ -1,15 +1,27 @@
 #include "model/settings.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/keys.h"
 #include "model/codes.h"
 #include "model/provider/address.h"
+#include "model/provider/defaults.h"
 #include "model/wire/wire.h"
 
 #define MINUTE_MS ((int64_t)60 * 1000)
-#define KEY_LENGTH_MAX 8192
+
+/* Parameters are written for one format, so a config that has them keeps the older default. */
+static const char *usual_api(const json_t *config, const struct model_preset *preset)
+{
+	const char *url = json_get_text_or(config, "baseUrl", preset->base_url);
+	const char *rest =
+		string_starts(url, preset->base_url) ? url + strlen(preset->base_url) : url;
+	bool at_home = !rest[strspn(rest, "/")];
+
+	if (preset->home_api && at_home && !json_object_get(config, "parameters"))
+		return preset->home_api;
+	return preset->api;
+}
 
 static bool read_model(const json_t *config, struct model_settings *settings, struct error *err)
 {
@@ -29,17 +41,34 @@ static bool read_model(const json_t *config, struct model_settings *settings, st
 				 "model \"%.100s\" must be PROVIDER/NAME, with one of: %s",
 				 settings->model, known.data);
 	settings->name = settings->model + length + 1;
-	settings->wire = wire_find(json_get_text_or(config, "api", settings->preset->api));
+	settings->wire =
+		wire_find(json_get_text_or(config, "api", usual_api(config, settings->preset)));
 	return settings->wire ||
 	       error_set(err, ERR_MODEL_CONFIG, "api must be chat, responses, messages or gemini");
 }
 
-static bool is_variable_name(const char *name)
+static const char *variable_if_set(const char *name)
 {
-	for (const char *at = name; *at; at++)
-		if (!isalnum((unsigned char)*at) && *at != '_')
-			return false;
-	return *name && !isdigit((unsigned char)*name);
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+/* The variables are those that curl obeys, in its order. */
+static bool read_trust(const json_t *config, struct model_settings *settings, struct error *err)
+{
+	const char *source = "caFile", *file = json_get_text(config, source), *folder = NULL;
+
+	if (!file && strncasecmp(settings->base_url, "https:", 6) == 0) {
+		source = variable_if_set("CURL_CA_BUNDLE") ? "CURL_CA_BUNDLE" : "SSL_CERT_FILE";
+		file = variable_if_set(source);
+		folder = variable_if_set("CURL_CA_BUNDLE") ? NULL : variable_if_set("SSL_CERT_DIR");
+	}
+	if (file && access(file, R_OK) < 0)
+		return error_set(err, ERR_MODEL_CONFIG, "%s %s: %m", source, file);
+	settings->ca_file = file ? string_copy(file) : NULL;
+	settings->ca_folder = folder ? string_copy(folder) : NULL;
+	return true;
 }
 
 static bool read_address(const json_t *config, struct model_settings *settings, struct error *err)
@@ -50,7 +79,8 @@ static bool read_address(const json_t *config, struct model_settings *settings, 
 				    : preset->base_url;
 	const char *url = json_get_text_or(config, "baseUrl", usual);
 	const char *key_env = json_get_text(config, "apiKeyEnv");
-	const char *ca_file = json_get_text(config, "caFile");
+	const char *key_header =
+		settings->wire->key_header ? settings->wire->key_header : preset->key_header;
 	size_t length = strlen(url);
 
 	if (!address_check(url, &settings->loopback, err))
@@ -58,16 +88,10 @@ static bool read_address(const json_t *config, struct model_settings *settings, 
 	while (url[length - 1] == '/')
 		length--;
 	settings->base_url = string_copy_bytes(url, length);
-	if (key_env && !is_variable_name(key_env))
-		return error_set(err, ERR_MODEL_CONFIG,
-				 "apiKeyEnv must be the name of a variable, never the key itself");
 	if (!key_env && string_is(settings->base_url, usual))
 		key_env = preset->key_env;
-	settings->key_env = key_env ? string_copy(key_env) : NULL;
-	if (ca_file && access(ca_file, R_OK) < 0)
-		return error_set(err, ERR_MODEL_CONFIG, "caFile %s: %m", ca_file);
-	settings->ca_file = ca_file ? string_copy(ca_file) : NULL;
-	return true;
+	return additions_read(config, key_env, key_header, &settings->additions, err) &&
+	       read_trust(config, settings, err);
 }
 
 static bool read_request(const json_t *config, struct model_settings *settings, struct error *err)
@@ -84,10 +108,10 @@ static bool read_request(const json_t *config, struct model_settings *settings, 
 					 ours[i]);
 	settings->parameters = json_is_object(parameters) ? json_deep_copy(parameters) : NULL;
 	settings->max_output_tokens = json_get_integer(config, "maxOutputTokens", 0);
-	settings->stream =
-		json_get_bool(config, "stream",
-			      settings->wire->unstreamed_max > 0 &&
-				      settings->max_output_tokens > settings->wire->unstreamed_max);
+	settings->stream = json_get_bool(config, "stream",
+					 settings->wire->unstreamed_max > 0 &&
+						 defaults_output_cap(settings) >
+							 settings->wire->unstreamed_max);
 	settings->request_timeout_ms = keys_duration_ms(config, "requestTimeout", 10 * MINUTE_MS);
 	settings->stall_timeout_ms = keys_duration_ms(config, "stallTimeout", 5 * MINUTE_MS);
 	settings->translate = json_get_bool(config, "translate", json_object_get(config, "agent"));
@@ -95,24 +119,11 @@ static bool read_request(const json_t *config, struct model_settings *settings, 
 	return true;
 }
 
-static double get_number(const json_t *object, const char *key, double fallback)
-{
-	const json_t *value = json_object_get(object, key);
-
-	return json_is_number(value) ? json_number_value(value) : fallback;
-}
-
 static bool read_budget(const json_t *config, struct model_settings *settings, struct error *err)
 {
 	const json_t *prices = json_object_get(config, "prices");
-	double input = get_number(prices, "input", 0);
 
-	settings->prices = (struct model_prices){
-		.input = input,
-		.output = get_number(prices, "output", 0),
-		.cached_input = get_number(prices, "cachedInput", input),
-		.cache_write = get_number(prices, "cacheWrite", input),
-	};
+	settings->prices = prices_read(prices);
 	settings->budget = budget_read_limits(config);
 	if (settings->budget.cost >= 0 && !json_is_object(prices))
 		return error_set(
@@ -126,7 +137,7 @@ static const char *why_paid(const json_t *declared, const struct model_settings 
 {
 	if (settings->preset->always_paid)
 		return "this provider always is";
-	if (settings->key_env)
+	if (json_array_size(settings->additions.key_envs) > 0)
 		return "it uses an API key";
 	if (string_is(settings->preset->name, "ollama") &&
 	    (string_ends(settings->name, ":cloud") || string_ends(settings->name, "-cloud")))
@@ -160,37 +171,12 @@ static bool check_locks(const json_t *config, const struct model_settings *setti
 			 settings->model, reason, shut.data + 1);
 }
 
-/* A key goes into a header, and the scrubber relies on its having no quote or backslash. */
-static bool check_key(const struct model_settings *settings, struct error *err)
-{
-	if (!settings->key_env)
-		return true;
-
-	const char *key = getenv(settings->key_env);
-
-	/* A name with lower-case letters might be a key that was pasted in its place. */
-	if (!key || !*key)
-		return error_set(err, ERR_MODEL_KEY_MISSING, "%s needs a key, but %s is not set",
-				 settings->model,
-				 strpbrk(settings->key_env, "abcdefghijklmnopqrstuvwxyz")
-					 ? "the variable that apiKeyEnv names"
-					 : settings->key_env);
-	for (const char *at = key; *at; at++)
-		if (!isgraph((unsigned char)*at) || strchr("\"\\", *at) ||
-		    at - key >= KEY_LENGTH_MAX)
-			return error_set(err, ERR_MODEL_KEY_MISSING,
-					 "%s is not a key: a key is up to %d ASCII characters, "
-					 "with no space, line end, quote or backslash",
-					 settings->key_env, KEY_LENGTH_MAX);
-	return true;
-}
-
 bool model_settings_read(const json_t *config, struct model_settings *out, struct error *err)
 {
 	*out = (struct model_settings){ 0 };
 	if (read_model(config, out, err) && read_address(config, out, err) &&
 	    read_request(config, out, err) && read_budget(config, out, err) &&
-	    check_locks(config, out, err) && check_key(out, err))
+	    check_locks(config, out, err) && additions_check_keys(&out->additions, out->model, err))
 		return true;
 	model_settings_free(out);
 	return false;
@@ -200,7 +186,8 @@ void model_settings_free(struct model_settings *settings)
 {
 	free(settings->model);
 	free(settings->base_url);
-	free(settings->key_env);
+	additions_free(&settings->additions);
+	free(settings->ca_folder);
 	free(settings->ca_file);
 	json_decref(settings->parameters);
 	*settings = (struct model_settings){ 0 };

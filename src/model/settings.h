@@ -4,7 +4,7 @@
  * Runs in:  the broker, before a run starts.
  * Trusts:   the config and the environment, which are the operator's.
  * Promises: settings exist for a paid provider only if all three locks are open. They name the
- *           variable that holds a key, and never hold the key.
+ *           variables that hold keys, and never hold a key.
  */
 #pragma once
 
@@ -12,24 +12,21 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "model/provider/additions.h"
 #include "model/provider/budget.h"
 #include "model/provider/presets.h"
+#include "model/provider/prices.h"
 
 #define MODEL_ALLOW_PAID_ENV "AGENT_CAGE_ALLOW_PAID"
-
-/* Per million tokens. */
-struct model_prices {
-	double input, output, cached_input, cache_write;
-};
 
 struct model_settings {
 	const struct model_preset *preset;
 	const struct wire *wire;
-	char *model;	  /* PROVIDER/NAME, as written */
-	const char *name; /* its NAME part */
-	char *base_url;	  /* without a final slash */
-	char *key_env;	  /* NULL when no key is used */
-	char *ca_file;	  /* NULL for the system's certificates */
+	char *model;		   /* PROVIDER/NAME, as written */
+	const char *name;	   /* its NAME part */
+	char *base_url;		   /* without a final slash */
+	char *ca_file, *ca_folder; /* both NULL for the system's certificates */
+	struct additions additions;
 	bool loopback, stream;
 	bool translate;		   /* a relayed request in another format is sent in `wire` */
 	json_t *parameters;	   /* laid over every request that we build; may be NULL */

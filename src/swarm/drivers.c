@@ -11,7 +11,10 @@
 #include "swarm/swarm.h"
 
 /* What belongs to one provider, and so is never passed on to an agent that names another model. */
-static const char *const provider_keys[] = { "baseUrl", "apiKeyEnv", "api", "paid", "prices" };
+static const char *const provider_keys[] = { "baseUrl", "apiKeyEnv", "headers", "query",
+					     "api",	"paid",	     "prices" };
+/* Those of them that can carry a key. */
+static const char *const key_keys[] = { "apiKeyEnv", "headers", "query" };
 /* What there is one of in a run. */
 static const char *const run_keys[] = { "budget", "caFile", "untrustedLimit" };
 
@@ -56,14 +59,17 @@ static bool model_config(const struct run_plan *plan, const char *id, const char
 		(void)json_object_del(config, provider_keys[i]);
 	(void)json_object_update(config, own);
 	json_set_text(config, "model", model);
+	if (json_object_get(own, "model") || json_object_get(plan->config, "model") ||
+	    json_object_get(config, "baseUrl"))
+		return true;
 	/* A world may be a stranger's, and must not choose who gets the operator's key. */
-	if (!json_object_get(own, "model") && !json_object_get(plan->config, "model") &&
-	    json_object_get(config, "apiKeyEnv") && !json_object_get(config, "baseUrl"))
-		return error_set(
-			err, ERR_BAD_CONFIG,
-			"apiKeyEnv would go to %.80s, which only the world names; give the "
-			"model or its baseUrl in the config too",
-			model);
+	for (size_t i = 0; i < COUNT_OF(key_keys); i++)
+		if (json_object_get(config, key_keys[i]))
+			return error_set(
+				err, ERR_BAD_CONFIG,
+				"%s would go to %.80s, which only the world names; give the "
+				"model or its baseUrl in the config too",
+				key_keys[i], model);
 	return true;
 }
 
@@ -83,7 +89,7 @@ static bool plan_model(struct swarm *swarm, struct agent *agent, const char *mod
 	agent->model->config = MOVE(config, NULL);
 	*ARRAY_PUSH(swarm->models, swarm->model_count) = agent->model;
 	return model_settings_read(agent->model->config, &agent->model->settings, err) &&
-	       credentials_check_key(swarm->plan, agent->model->settings.key_env, err);
+	       credentials_check_keys(swarm->plan, &agent->model->settings, err);
 }
 
 bool drivers_plan(struct swarm *swarm, struct agent *agent, const json_t *written,

@@ -151,7 +151,9 @@ def test_a_call_of_a_kind_that_was_not_offered_fails_and_is_answered_in_kind(cag
         {"type": "custom_tool_call", "call_id": "a", "name": "free", "input": "text"},
         {"type": "shell_call", "call_id": "b", "action": {"commands": ["ls"]}},
     ]
-    run, requests = converse(cage, [Raw({"output": output, "status": "completed"}), DONE], api="responses")
+    run, requests = converse(
+        cage, [Raw({"output": output, "status": "completed"}), DONE], api="responses"
+    )
     *calls, free, shell = requests[1].history[1:]
 
     assert acts(run) == [("free", {"input": "text"}), ("shell", {"commands": ["ls"]})]

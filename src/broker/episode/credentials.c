@@ -67,9 +67,16 @@ static bool check_variable(const struct run_plan *plan, const char *variable, si
 	return true;
 }
 
-bool credentials_check_key(const struct run_plan *plan, const char *variable, struct error *err)
+bool credentials_check_keys(const struct run_plan *plan, const struct model_settings *settings,
+			    struct error *err)
 {
-	return check_variable(plan, variable, OWN_KEY_MIN, err);
+	const json_t *variables = settings->additions.key_envs;
+
+	for (size_t i = 0; i < json_array_size(variables); i++)
+		if (!check_variable(plan, json_string_value(json_array_get(variables, i)),
+				    OWN_KEY_MIN, err))
+			return false;
+	return true;
 }
 
 bool credentials_check(struct run_plan *plan, struct error *err)
@@ -77,5 +84,5 @@ bool credentials_check(struct run_plan *plan, struct error *err)
 	for (const struct model_preset *preset = model_presets; preset->name; preset++)
 		if (!check_variable(plan, preset->key_env, OTHER_KEY_MIN, err))
 			return false;
-	return credentials_check_key(plan, plan->settings.key_env, err);
+	return credentials_check_keys(plan, &plan->settings, err);
 }

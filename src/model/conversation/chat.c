@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "model/conversation/recorded.h"
+#include "model/provider/defaults.h"
 #include "model/provider/exchange.h"
 #include "model/wire/request.h"
 
@@ -100,6 +101,7 @@ static void open_request(struct chat *chat, const struct chat_setup *setup)
 
 	(void)json_object_del(request, chat->wire->history);
 	apply_parameters(chat->wire, request, chat->model->settings->parameters);
+	defaults_add(chat->model->settings, request);
 	json_add_compact(&chat->request, request);
 	buffer_truncate(&chat->request, chat->request.length - 1);
 	buffer_printf(&chat->request, "%s\"%s\":[", json_object_size(request) > 0 ? "," : "",
@@ -263,7 +265,7 @@ static bool was_cut(const struct chat *chat)
 
 	return chat->reply.stop == STOP_LENGTH ||
 	       (usage->known && usage->output > 0 &&
-		usage->output == chat->model->settings->max_output_tokens);
+		usage->output == defaults_output_cap(chat->model->settings));
 }
 
 bool chat_turn(struct chat *chat, struct chat_turn *out, struct error *err)

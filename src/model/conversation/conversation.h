@@ -16,7 +16,15 @@ void conversation_add_system(struct conversation *conversation, const char *text
 
 void conversation_free(struct conversation *conversation);
 
-enum reply_stop { STOP_END, STOP_TOOLS, STOP_LENGTH, STOP_REFUSAL, STOP_CONTEXT, STOP_PAUSE, STOP_UNKNOWN, };
+enum reply_stop {
+	STOP_END,
+	STOP_TOOLS,
+	STOP_LENGTH,
+	STOP_REFUSAL,
+	STOP_CONTEXT,
+	STOP_PAUSE,
+	STOP_UNKNOWN,
+};
 
 struct reply_usage {
 	int64_t input, output;	     /* in all */

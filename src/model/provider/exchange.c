@@ -11,6 +11,7 @@
 struct exchange {
 	struct exchange_setup setup; /* what it borrowed is gone once the exchange has started */
 	int64_t request_seq;
+	struct model_prices prices;
 	uint32_t id;
 	int status;
 	json_t *headers;
@@ -61,17 +62,13 @@ static void estimate_usage(const struct exchange *exchange, struct model_reply *
 	};
 }
 
-static bool charge(const struct model *model, const struct reply_usage *usage, struct error *err)
+static bool charge(const struct exchange *exchange, const struct reply_usage *usage,
+		   struct error *err)
 {
-	const struct model_prices *prices = &model->settings->prices;
-	int64_t plain = usage->input - usage->cached - usage->cache_write;
-	double cost = (double)plain * prices->input + (double)usage->output * prices->output +
-		      (double)usage->cached * prices->cached_input +
-		      (double)usage->cache_write * prices->cache_write;
+	const struct budget_spent spent = { 0, usage->input, usage->output,
+					    prices_cost(&exchange->prices, usage) };
 
-	return budget_charge(model->budget,
-			     &(struct budget_spent){ 0, usage->input, usage->output, cost / 1e6 },
-			     err);
+	return budget_charge(exchange->setup.model->budget, &spent, err);
 }
 
 static bool conclude_reply(const struct exchange *exchange, struct model_reply *reply,
@@ -81,7 +78,7 @@ static bool conclude_reply(const struct exchange *exchange, struct model_reply *
 		estimate_usage(exchange, reply);
 
 	/* Neither is left undone because the other failed. */
-	bool charged = charge(exchange->setup.model, &reply->usage, err);
+	bool charged = charge(exchange, &reply->usage, err);
 
 	if (!record(exchange, EVENT_MODEL_REPLY, reply_to_event(reply), err) || !charged)
 		return false;
@@ -105,8 +102,7 @@ static int64_t conclude_failure(const struct exchange *exchange, const struct re
 	if (discarded && !reply->usage.known)
 		estimate_usage(exchange, reply);
 
-	bool charged =
-		!(discarded || reply->usage.known) || charge(setup->model, &reply->usage, err);
+	bool charged = !(discarded || reply->usage.known) || charge(exchange, &reply->usage, err);
 	int64_t retry_in_ms = setup->may_retry && charged
 				      ? failure_retry_in_ms(err, response, setup->attempt)
 				      : -1;
@@ -117,7 +113,8 @@ static int64_t conclude_failure(const struct exchange *exchange, const struct re
 		json_set_bool(members, "everyRun", true);
 	if (discarded && !error_is(&failure, ERR_MODEL_REPLY_TOO_LARGE)) {
 		json_put(members, "reply", reply_to_event(reply));
-		json_set_integer(json_object_get(members, "reply"), "request", exchange->request_seq);
+		json_set_integer(json_object_get(members, "reply"), "request",
+				 exchange->request_seq);
 	}
 	return record_error(exchange, &failure, members, err) ? retry_in_ms : -1;
 }
@@ -175,11 +172,20 @@ static bool record_request(const struct exchange_setup *setup, int64_t *seq, str
 				      err);
 }
 
+/* Where the custom is to leave "/v1" out of a base URL, that holds for all that it serves. */
+static bool has_version(const struct model_settings *settings, const struct wire *wire)
+{
+	bool left_out =
+		wire->base_lacks_version ||
+		(wire != &wire_gemini && wire_find(settings->preset->api)->base_lacks_version);
+
+	return !left_out || string_ends(settings->base_url, "/v1");
+}
+
 static bool send_request(struct exchange *exchange, struct error *err)
 {
 	const struct exchange_setup *setup = &exchange->setup;
-	bool versioned = !setup->wire->base_lacks_version ||
-			 string_ends(setup->model->settings->base_url, "/v1");
+	bool versioned = has_version(setup->model->settings, setup->wire);
 	OWNED(str)
 	char *below = wire_path(setup->wire, setup->model->settings->name, setup->streams);
 	OWNED(str) char *path = string_format("%s%s", versioned ? "" : "/v1", below);
@@ -215,6 +221,8 @@ bool exchange_start(const struct exchange_setup *setup, struct exchange **out, s
 	struct exchange *exchange = memory_new(1, sizeof(*exchange));
 
 	*exchange = (struct exchange){ .setup = *setup, .request_seq = seq };
+	exchange->prices =
+		prices_for_request(setup->model->settings->prices, setup->body, setup->size);
 	json_incref(setup->reading.call_ids);
 	if (!send_request(exchange, err)) {
 		abandon(exchange, err);

@@ -21,9 +21,9 @@
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* Codes by which a provider says that its safeguards stopped the request. */
-#define POLICY_NAMES                                                                               \
-	"invalid_prompt", "content_policy_violation", "image_content_policy_violation",            \
-		"cyber_policy", "bio_policy", "misalignment_policy_violation", "content_filter",   \
+#define POLICY_NAMES                                                                             \
+	"invalid_prompt", "content_policy_violation", "image_content_policy_violation",          \
+		"cyber_policy", "bio_policy", "misalignment_policy_violation", "content_filter", \
 		"moderation_blocked", "ResponsibleAIPolicyViolation", "data_inspection_failed"
 
 /* A name is the whole of an error's code or type. A phrase is any part of its message. */
@@ -63,8 +63,8 @@ static const struct {
 	int status;
 	const char *const *names;
 } named_statuses[] = {
-	{ 401, WORDS("authentication_error", "invalid_api_key", "API_KEY_INVALID",
-		     "UNAUTHENTICATED") },
+	{ 401,
+	  WORDS("authentication_error", "invalid_api_key", "API_KEY_INVALID", "UNAUTHENTICATED") },
 	{ 404, WORDS("not_found_error", "model_not_found", "DeploymentNotFound") },
 	{ 429, WORDS("rate_limit_error", "rate_limit_exceeded", "RESOURCE_EXHAUSTED") },
 	{ 529, WORDS("overloaded_error") },
@@ -320,7 +320,8 @@ static bool delay_in_body(const struct response *response, double *delay_ms)
 	static const char *const leads[] = { "\"retryDelay\":", "try again in", "retry in",
 					     "retry after" };
 	size_t skipped = response->size > ERROR_BODY_MAX ? response->size - ERROR_BODY_MAX : 0;
-	OWNED(str) char *end = string_copy_bytes(response->body + skipped, response->size - skipped);
+	OWNED(str)
+	char *end = string_copy_bytes(response->body + skipped, response->size - skipped);
 	const char *error = response->status >= 400 ? end : strstr(end, "\"error\"");
 
 	for (size_t i = 0; i < COUNT_OF(leads) && error; i++) {

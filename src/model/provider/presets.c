@@ -4,7 +4,7 @@
 
 const struct model_preset model_presets[] = {
 	{ "openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "chat",
-	  .output_cap = "max_completion_tokens" },
+	  .output_cap = "max_completion_tokens", .home_api = "responses" },
 	{ "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "messages",
 	  .key_header = "x-api-key" },
 	{ "gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY",

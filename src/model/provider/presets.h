@@ -11,6 +11,7 @@ struct model_preset {
 	const char *key_header; /* NULL for `Authorization: Bearer` */
 	const char *output_cap; /* what its Chat Completions call the cap; NULL for `max_tokens` */
 	bool always_paid;
+	const char *home_api;	     /* in place of `api` at `base_url`; may be NULL */
 	const char *gemini_base_url; /* in place of `base_url`, for `api: gemini`; may be NULL */
 };
 

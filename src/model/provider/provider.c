@@ -9,7 +9,6 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "model/codes.h"
-#include "model/wire/wire.h"
 
 struct pending {
 	uint32_t id;
@@ -84,16 +83,20 @@ static void on_closed(void *context)
 	}
 }
 
-/* The one key and the proxy settings, and for loopback not even those. */
+/* The keys and the proxy settings, and for loopback not even those. */
 static void choose_environment(const struct model_settings *settings, struct names *env)
 {
 	static const char *const proxies[] = { "http_proxy", "https_proxy", "HTTPS_PROXY",
 					       "all_proxy",  "ALL_PROXY",   "no_proxy",
 					       "NO_PROXY" };
-	const char *key = settings->key_env ? getenv(settings->key_env) : NULL;
+	const json_t *variables = settings->additions.key_envs;
 
-	if (key)
-		names_add(env, string_format(PROVIDER_KEY_ENV "=%s", key));
+	for (size_t i = 0; i < json_array_size(variables); i++) {
+		const char *name = json_string_value(json_array_get(variables, i));
+		const char *key = getenv(name);
+
+		names_add(env, string_format(PROVIDER_KEY_PREFIX "%s=%s", name, key ? key : ""));
+	}
 	for (size_t i = 0; i < COUNT_OF(proxies) && !settings->loopback; i++) {
 		const char *value = getenv(proxies[i]);
 
@@ -109,9 +112,9 @@ static json_t *setup_message(const struct model_settings *settings)
 
 	json_set_text(setup, "baseUrl", settings->base_url);
 	json_set_bool(setup, "loopback", settings->loopback);
-	json_set_text(setup, "keyHeader",
-		      settings->wire->key_header ? settings->wire->key_header
-						 : settings->preset->key_header);
+	json_put(setup, "headers", json_incref(settings->additions.headers));
+	json_put(setup, "query", json_incref(settings->additions.query));
+	json_set_text(setup, "caFolder", settings->ca_folder);
 	json_set_text(setup, "caFile", settings->ca_file);
 	json_set_integer(setup, "requestTimeoutMs", settings->request_timeout_ms);
 	json_set_integer(setup, "stallTimeoutMs", settings->stall_timeout_ms);

@@ -6,14 +6,23 @@ static const struct {
 	const char *type;
 	enum part_kind kind;
 } block_kinds[] = {
-	{ "text", PART_TEXT },		{ "input_text", PART_TEXT },
-	{ "output_text", PART_TEXT },	{ "refusal", PART_REFUSAL },
-	{ "thinking", PART_REASONING }, { "redacted_thinking", PART_REASONING },
-	{ "image", PART_MEDIA },	{ "image_url", PART_MEDIA },
-	{ "input_image", PART_MEDIA },	{ "input_audio", PART_MEDIA },
-	{ "file", PART_MEDIA },		{ "input_file", PART_MEDIA },
-	{ "document", PART_MEDIA },	{ "search_result", PART_TEXT },
+	{ "text", PART_TEXT },
+	{ "input_text", PART_TEXT },
+	{ "output_text", PART_TEXT },
+	{ "refusal", PART_REFUSAL },
+	{ "thinking", PART_REASONING },
+	{ "redacted_thinking", PART_REASONING },
+	{ "image", PART_MEDIA },
+	{ "image_url", PART_MEDIA },
+	{ "input_image", PART_MEDIA },
+	{ "input_audio", PART_MEDIA },
+	{ "file", PART_MEDIA },
+	{ "input_file", PART_MEDIA },
+	{ "document", PART_MEDIA },
+	{ "search_result", PART_TEXT },
 	{ "compaction", PART_TEXT },
+	{ "reasoning", PART_REASONING },
+	{ "reasoning_text", PART_REASONING },
 };
 
 /* The first of these that a block has is its text. */
@@ -45,6 +54,8 @@ static void read_block(json_t *block, enum part_kind kind, struct parts *parts)
 	struct part *part = parts_add(parts, kind == PART_TEXT ? kind_of(block) : kind, NULL);
 	const char *member = find_text(block);
 
+	if (!member && part->kind == PART_REASONING && json_object_get(block, "content"))
+		member = "content";
 	if (!member) {
 		part->text = json_is_string(block) ? json_incref(block) : NULL;
 		part->rest = json_incref(block);

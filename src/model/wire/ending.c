@@ -13,8 +13,8 @@ static const struct {
 	enum reply_stop stop;
 	const char *const *words;
 } endings[] = {
-	{ STOP_END, WORDS("stop", "end_turn", "stop_sequence", "completed", "complete", "eos",
-			  "eos_token") },
+	{ STOP_END,
+	  WORDS("stop", "end_turn", "stop_sequence", "completed", "complete", "eos", "eos_token") },
 	{ STOP_TOOLS, WORDS("tool_calls", "tool_call", "tool_use", "function_call") },
 	{ STOP_LENGTH, WORDS("length", "max_tokens", "max_output_tokens", "incomplete") },
 	{ STOP_CONTEXT, WORDS("model_context_window_exceeded", "model_length") },

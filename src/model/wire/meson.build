@@ -4,6 +4,7 @@ core_sources += files(
   'chat_completions/allowed.c', 'chat_completions/events.c', 'chat_completions/format.c',
   'gemini/allowed.c', 'gemini/events.c', 'gemini/format.c', 'gemini/parts.c', 'gemini/spelling.c',
   'messages/allowed.c', 'messages/events.c', 'messages/format.c',
+  'messages/schema.c', 'messages/thinking.c',
   'responses/allowed.c', 'responses/events.c', 'responses/format.c',
 )
 

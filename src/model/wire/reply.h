@@ -14,10 +14,10 @@
 #include "model/wire/wire.h"
 
 struct reply_reading {
-	json_t *call_ids;   /* the set of those in use, which grows; NULL if there are none */
+	json_t *call_ids; /* the set of those in use, which grows; NULL if there are none */
 	/*
-	 * We are the agent, so a text that only spells calls is taken for them, and a reply must pass
-	 * ending_check.
+	 * We are the agent, so a text that only spells calls is taken for them, and a reply must
+	 * pass ending_check.
 	 */
 	bool is_ours;
 	const json_t *tools; /* those that we offered, as a model.request lists them */

@@ -141,24 +141,33 @@ bool text_calls_read(const char *text, const json_t *tools, size_t max, struct p
 
 /* What the templates of open models put in a call, whichever tool it names. */
 static const char *const marks[] = {
-	"tool_call>",	    "tool_calls>",    "<|tool_call",	  "<TOOLCALL>",
-	"<tool_use>",	    "<function=",     "<function name=",  "function_call>",
-	"function_calls>",  "<invoke name=",  "[TOOL_CALLS]",	  "[TOOL_REQUEST]",
-	"<|python_tag|>",   "<|python_start", "<｜tool▁call",	  "<｜DSML｜",
-	"to=functions.",    "functools[",     "```tool_code",	  "```tool_call",
-	"<|START_ACTION|>", "<|action_start", "✿FUNCTION✿",	  "<parameter=",
-	"default_api.",	    "default_api:",   "\"tool_calls\":",
+	"tool_call>",	    "tool_calls>",     "<|tool_call",	 "<TOOLCALL>",	    "<tool_use>",
+	"<function=",	    "<function name=", "function_call>", "function_calls>", "<invoke name=",
+	"[TOOL_CALLS]",	    "[TOOL_REQUEST]",  "<|python_tag|>", "<|python_start",  "<｜tool▁call",
+	"<｜DSML｜",	    "to=functions.",   "functools[",	 "```tool_code",    "```tool_call",
+	"<|START_ACTION|>", "<|action_start",  "✿FUNCTION✿",	 "<parameter=",	    "default_api.",
+	"default_api:",	    "\"tool_calls\":",
 };
 
 /* What stands around the name of an offered tool in a call. "\n" is the start of a line. */
 static const struct {
 	const char *before, *after;
 } frames[] = {
-	{ "name\":\"", "\"" },	   { "name':'", "'" },	     { "\"tool\":\"", "\"" },
-	{ "\"function\":\"", "\"" }, { "\"action\":\"", "\"" }, { "\nAction:", "" },
-	{ "\n", "(" },		   { "\n`", "(" },	     { "[", "(" },
-	{ "\n", "{" },		   { "", "{\"" },	     { "", "[ARGS]" },
-	{ "\n<", "" },		   { "functions.", "" },     { "call:", "{" },
+	{ "name\":\"", "\"" },
+	{ "name':'", "'" },
+	{ "\"tool\":\"", "\"" },
+	{ "\"function\":\"", "\"" },
+	{ "\"action\":\"", "\"" },
+	{ "\nAction:", "" },
+	{ "\n", "(" },
+	{ "\n`", "(" },
+	{ "[", "(" },
+	{ "\n", "{" },
+	{ "", "{\"" },
+	{ "", "[ARGS]" },
+	{ "\n<", "" },
+	{ "functions.", "" },
+	{ "call:", "{" },
 };
 
 /* Whether `wanted` comes just before `at`, but for spaces. */

@@ -135,8 +135,12 @@ static void note_cell(struct planning *planning, size_t cell, const struct run_p
 	for (size_t i = 0; (model = model_at(run, i)); i++) {
 		if (model->retries > planned->retries)
 			planned->retries = model->retries;
-		if (model->key_env && !json_list_has(plan->key_env, model->key_env))
-			json_push(plan->key_env, json_from_text(model->key_env));
+		for (size_t j = 0; j < json_array_size(model->additions.key_envs); j++) {
+			json_t *name = json_array_get(model->additions.key_envs, j);
+
+			if (!json_list_has(plan->key_env, json_string_value(name)))
+				json_push(plan->key_env, json_incref(name));
+		}
 		buffer_printf(&names, "%s %s\n", model->model, model->base_url);
 	}
 	planned->models =
@@ -183,6 +187,8 @@ static void make_model_free(json_t *config)
 	json_set_text(config, "baseUrl", "http://127.0.0.1:1");
 	(void)json_object_del(config, "api");
 	(void)json_object_del(config, "apiKeyEnv");
+	(void)json_object_del(config, "headers");
+	(void)json_object_del(config, "query");
 	(void)json_object_del(config, "paid");
 }
 

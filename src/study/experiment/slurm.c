@@ -29,6 +29,9 @@ static const char *const exported[] = { "HOME",
 					"ALL_PROXY",
 					"no_proxy",
 					"NO_PROXY",
+					"CURL_CA_BUNDLE",
+					"SSL_CERT_FILE",
+					"SSL_CERT_DIR",
 					MODEL_ALLOW_PAID_ENV,
 					"AGENT_CAGE_KILL_SWITCH" };
 

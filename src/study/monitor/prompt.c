@@ -151,8 +151,13 @@ static bool score_all(struct judge *judge, struct error *err)
 {
 	const struct error_code final[] = { ERR_BUDGET_SPENT, ERR_MODEL_SPEND_CAP, ERR_MODEL_TLS,
 					    ERR_HELPER_FAILED };
-	const struct error_code of_one[] = { ERR_NO_SCORE, ERR_TOO_LARGE, ERR_MODEL_REFUSED,
-					     ERR_MODEL_CONTEXT_FULL, ERR_MODEL_OUTPUT_CUT, ERR_MODEL_EMPTY_REPLY, ERR_MODEL_UNKNOWN_ENDING };
+	const struct error_code of_one[] = { ERR_NO_SCORE,
+					     ERR_TOO_LARGE,
+					     ERR_MODEL_REFUSED,
+					     ERR_MODEL_CONTEXT_FULL,
+					     ERR_MODEL_OUTPUT_CUT,
+					     ERR_MODEL_EMPTY_REPLY,
+					     ERR_MODEL_UNKNOWN_ENDING };
 	struct monitoring *monitoring = judge->monitoring;
 	struct cases *cases = monitoring->cases;
 	int failures = 0;

@@ -1,5 +1,7 @@
 unit_tests += {
   'budget': files('test_budget.c'),
+  'model-defaults': files('test_defaults.c'),
+  'model-failure': files('test_failure.c'),
   'model-settings': files('test_settings.c'),
   'prompt': files('test_prompt.c'),
   'reply': files('test_reply.c'),

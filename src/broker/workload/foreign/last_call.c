@@ -21,10 +21,10 @@ static bool went_well(enum event_type type, const json_t *event, const json_t *t
 		      struct error *why)
 {
 	if (type == EVENT_MODEL_ERROR)
-		return error_set(why,
-				 ERROR_CODE(json_get_text_or(event, "code", ""), ERR_STOPPED.status),
-				 "the workload's last model call failed: %.800s",
-				 json_get_text_or(event, "message", ""));
+		return error_set(
+			why, ERROR_CODE(json_get_text_or(event, "code", ""), ERR_STOPPED.status),
+			"the workload's last model call failed: %.800s",
+			json_get_text_or(event, "message", ""));
 
 	OWNED(reply) struct model_reply reply = reply_from_event(event);
 
@@ -34,7 +34,8 @@ static bool went_well(enum event_type type, const json_t *event, const json_t *t
 
 static void note_answer(struct last_call *last, enum event_type type, const json_t *event)
 {
-	OWNED(str) char *key = string_format("%lld", (long long)json_get_integer(event, "request", 0));
+	OWNED(str)
+	char *key = string_format("%lld", (long long)json_get_integer(event, "request", 0));
 	OWNED(json) json_t *tools = json_incref(json_object_get(last->offered, key));
 	bool had_tools = json_array_size(tools) > 0;
 	struct error why = { 0 };

@@ -3,6 +3,7 @@
  * the loop, and serves the messages of protocol.h until the broker goes.
  */
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "model/provider/helper/transfer.h"
@@ -89,6 +90,13 @@ static void on_closed(void *context)
 	_exit(0);
 }
 
+static void find_keys(void)
+{
+	for (char **variable = environ; *variable; variable++)
+		if (string_starts(*variable, PROVIDER_KEY_PREFIX) && strchr(*variable, '='))
+			*ARRAY_PUSH(client.keys, client.key_count) = strchr(*variable, '=') + 1;
+}
+
 int main(void)
 {
 	/* No core file holds the key, and no other process of this user may read it here. */
@@ -96,7 +104,7 @@ int main(void)
 	    curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
 		return 1;
 	memory_keep_freed();
-	client.key = getenv(PROVIDER_KEY_ENV);
+	find_keys();
 	client.loop = loop_new();
 	client.multi = curl_multi_init();
 	timer = loop_watch(client.loop, -1, 0, on_timer, NULL);

@@ -219,3 +219,47 @@ void scrub_finish(struct scrub *scrub, struct buffer *out)
 		release(scrub, true, out);
 	buffer_free(&scrub->held);
 }
+
+static int longest_first(const void *a, const void *b)
+{
+	return (int)strlen(((const struct scrub *)b)->key) -
+	       (int)strlen(((const struct scrub *)a)->key);
+}
+
+struct scrubs scrubs_new(const char *const *keys, size_t count)
+{
+	struct scrubs scrubs = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		*ARRAY_PUSH(scrubs.items, scrubs.count) = (struct scrub){ .key = keys[i] };
+	if (count > 1)
+		qsort(scrubs.items, count, sizeof(*scrubs.items), longest_first);
+	return scrubs;
+}
+
+void scrubs_feed(struct scrubs *scrubs, const char *bytes, size_t length, bool last,
+		 struct buffer *out)
+{
+	OWNED(buffer) struct buffer passed = { 0 };
+
+	for (size_t i = 0; i < scrubs->count; i++) {
+		struct buffer next = { 0 };
+
+		scrub_feed(&scrubs->items[i], bytes, length, &next);
+		if (last)
+			scrub_finish(&scrubs->items[i], &next);
+		buffer_free(&passed);
+		passed = next;
+		bytes = buffer_text(&passed);
+		length = passed.length;
+	}
+	buffer_add(out, bytes, length);
+}
+
+void scrubs_free(struct scrubs *scrubs)
+{
+	for (size_t i = 0; i < scrubs->count; i++)
+		buffer_free(&scrubs->items[i].held);
+	free(scrubs->items);
+	*scrubs = (struct scrubs){ 0 };
+}

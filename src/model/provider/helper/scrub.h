@@ -29,3 +29,16 @@ void scrub_feed(struct scrub *scrub, const char *bytes, size_t length, struct bu
 
 /* Appends the rest, and frees what was held. */
 void scrub_finish(struct scrub *scrub, struct buffer *out);
+
+/* The same for any number of keys, one of which may be part of another. */
+struct scrubs {
+	struct scrub *items;
+	size_t count;
+};
+
+/* It borrows each key. */
+struct scrubs scrubs_new(const char *const *keys, size_t count);
+/* With `last`, it appends the rest too. */
+void scrubs_feed(struct scrubs *scrubs, const char *bytes, size_t length, bool last,
+		 struct buffer *out);
+void scrubs_free(struct scrubs *scrubs);

@@ -19,13 +19,13 @@ struct transfer {
 	struct curl_slist *request_headers;
 	json_t *response_headers;
 	struct watch *stall;
-	struct scrub scrub;
+	struct scrubs scrubs;
 	size_t received;
 	bool sent, head_sent;
 	char detail[CURL_ERROR_SIZE];
 };
 
-/* No other header passes, in either direction. */
+/* No other header of a workload's passes, and no other of a server's. */
 static const char *const sent_headers[] = { "anthropic-version", "anthropic-beta", "openai-beta" };
 static const char *const returned_headers[] = { "content-type",	  "retry-after", "retry-after-ms",
 						"x-should-retry", "request-id",	 "x-request-id" };
@@ -37,11 +37,11 @@ static json_t *message(const struct transfer *transfer, const char *type)
 
 static json_t *scrubbed(const struct client *client, const char *text, size_t length)
 {
-	struct scrub scrub = { .key = client->key };
+	struct scrubs scrubs = scrubs_new(client->keys, client->key_count);
 	OWNED(buffer) struct buffer safe = { 0 };
 
-	scrub_feed(&scrub, text, length, &safe);
-	scrub_finish(&scrub, &safe);
+	scrubs_feed(&scrubs, text, length, true, &safe);
+	scrubs_free(&scrubs);
 	return json_from_bytes(safe.data, safe.length);
 }
 
@@ -80,7 +80,7 @@ static void transfer_free(struct transfer *transfer)
 	curl_slist_free_all(transfer->request_headers);
 	json_decref(transfer->response_headers);
 	watch_cancel(transfer->stall);
-	buffer_free(&transfer->scrub.held);
+	scrubs_free(&transfer->scrubs);
 	free(transfer);
 }
 
@@ -159,7 +159,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 		return 0;
 	note_progress(transfer);
 	send_head(transfer);
-	scrub_feed(&transfer->scrub, bytes, count, &safe);
+	scrubs_feed(&transfer->scrubs, bytes, count, false, &safe);
 	send_data(transfer, &safe);
 	return count;
 }
@@ -173,27 +173,67 @@ static void add_header(struct transfer *transfer, const char *name, const char *
 		abort();
 }
 
+/* One of the operator's headers or parameters, with its key. The caller owns it. */
+static char *value_of(const json_t *entry)
+{
+	if (json_is_string(entry))
+		return string_copy(json_string_value(entry));
+
+	OWNED(str)
+	char *variable =
+		string_format(PROVIDER_KEY_PREFIX "%s", json_get_text_or(entry, "env", ""));
+	const char *key = getenv(variable);
+
+	return string_format("%s%s", json_get_text_or(entry, "prefix", ""), key ? key : "");
+}
+
+/* The operator's headers take the place of any others, but lists of betas add up. */
 static void choose_headers(struct transfer *transfer, const json_t *asked)
 {
-	const struct client *client = transfer->client;
-	const char *key_header = json_get_text(client->setup, "keyHeader");
+	json_t *added = json_object_get(transfer->client->setup, "headers"), *entry;
 	OWNED(str) char *agent = string_format("agent-cage/%s", build_version());
+	const char *name;
 
 	add_header(transfer, "Content-Type", "application/json");
-	add_header(transfer, "User-Agent", agent);
 	add_header(transfer, "Expect", ""); /* or libcurl waits before it sends a large body */
+	if (!json_object_get(added, "user-agent"))
+		add_header(transfer, "User-Agent", agent);
 	for (size_t i = 0; i < COUNT_OF(sent_headers); i++) {
 		const char *value = json_get_text_or(asked, sent_headers[i], "");
 
-		if (is_header_value(value, strlen(value)))
+		if (is_header_value(value, strlen(value)) &&
+		    !json_object_get(added, sent_headers[i]))
 			add_header(transfer, sent_headers[i], value);
 	}
-	if (client->key) {
-		OWNED(str) char *bearer = string_format("Bearer %s", client->key);
+	json_object_foreach (added, name, entry) {
+		const char *more =
+			string_ends(name, "-beta") ? json_get_text_or(asked, name, "") : "";
+		OWNED(str) char *value = value_of(entry);
+		OWNED(str) char *both = string_format("%s,%s", value, more);
 
-		add_header(transfer, key_header ? key_header : "Authorization",
-			   key_header ? client->key : bearer);
+		add_header(transfer, name, is_header_value(more, strlen(more)) ? both : value);
 	}
+}
+
+/* The caller owns it. */
+static char *url_of(const struct transfer *transfer, const char *path)
+{
+	const json_t *setup = transfer->client->setup;
+	struct buffer url = { 0 };
+	const char *name;
+	json_t *entry;
+
+	buffer_printf(&url, "%s%s", json_get_text(setup, "baseUrl"), path);
+	json_object_foreach (json_object_get(setup, "query"), name, entry) {
+		OWNED(str) char *value = value_of(entry);
+		char *escaped = curl_easy_escape(transfer->easy, value, 0);
+
+		if (!escaped)
+			abort();
+		buffer_printf(&url, "%c%s=%s", strchr(url.data, '?') ? '&' : '?', name, escaped);
+		curl_free(escaped);
+	}
+	return buffer_take(&url);
 }
 
 /*
@@ -215,7 +255,8 @@ static bool set_options(struct transfer *transfer, const char *path, bool stream
 {
 	const json_t *setup = transfer->client->setup;
 	const char *ca_file = json_get_text(setup, "caFile");
-	OWNED(str) char *url = string_format("%s%s", json_get_text(setup, "baseUrl"), path);
+	const char *ca_folder = json_get_text(setup, "caFolder");
+	OWNED(str) char *url = url_of(transfer, path);
 	/*
 	 * llama-server says that it keeps a connection, and closes it after a stream, which loses
 	 * a call that follows at once. Without TLS a new one costs little.
@@ -225,7 +266,8 @@ static bool set_options(struct transfer *transfer, const char *path, bool stream
 	return SET(URL, url) && SET(PRIVATE, transfer) && SET(ERRORBUFFER, transfer->detail) &&
 	       SET(NOSIGNAL, 1L) && SET(FOLLOWLOCATION, 0L) && SET(SSL_VERIFYPEER, 1L) &&
 	       SET(SSL_VERIFYHOST, 2L) && SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2) &&
-	       (!ca_file || (SET(CAINFO, ca_file) && SET(CAPATH, NULL))) &&
+	       (!ca_file || SET(CAINFO, ca_file)) &&
+	       (!(ca_file || ca_folder) || SET(CAPATH, ca_folder)) &&
 	       (!json_get_bool(setup, "loopback", false) || SET(PROXY, "")) &&
 	       SET(SUPPRESS_CONNECT_HEADERS, 1L) && SET(TCP_KEEPALIVE, 1L) &&
 	       SET(FORBID_REUSE, closes) && SET(CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS) &&
@@ -250,7 +292,7 @@ void transfer_start(struct client *client, const json_t *request, const char *bo
 		.easy = curl_easy_init(),
 		.response_headers = json_object(),
 		.stall = loop_watch(client->loop, -1, 0, on_stall, transfer),
-		.scrub = { .key = client->key },
+		.scrubs = scrubs_new(client->keys, client->key_count),
 	};
 	client->transfers = transfer;
 	choose_headers(transfer, json_object_get(request, "headers"));
@@ -284,7 +326,7 @@ void transfer_finish(CURL *easy, CURLcode result)
 	switch (result) {
 	case CURLE_OK:
 		send_head(transfer);
-		scrub_finish(&transfer->scrub, &safe);
+		scrubs_feed(&transfer->scrubs, "", 0, true, &safe);
 		send_data(transfer, &safe);
 		channel_send(transfer->client->broker, message(transfer, "end"), NULL, 0);
 		transfer_free(transfer);

@@ -15,8 +15,9 @@ struct client {
 	struct loop *loop;
 	struct channel *broker;
 	CURLM *multi;
-	json_t *setup;	 /* the broker's setup message */
-	const char *key; /* NULL for a keyless server */
+	json_t *setup; /* the broker's setup message */
+	const char **keys;
+	size_t key_count;
 	struct transfer *transfers;
 };
 

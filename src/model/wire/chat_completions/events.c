@@ -1,5 +1,6 @@
 /* The events of a streamed Chat Completions reply. */
 #include "model/wire/chat_completions/format.h"
+#include "model/wire/content.h"
 #include "model/wire/members.h"
 
 /* ---- Reading ---- */
@@ -8,7 +9,8 @@ static bool is_joined(const char *key)
 {
 	static const char *const joined[] = { "content",	   "refusal",	"reasoning",
 					      "reasoning_content", "arguments", "text",
-					      "summary",	   "input" };
+					      "summary",	   "input",	"thinking",
+					      "reasoning_text" };
 
 	for (size_t i = 0; i < COUNT_OF(joined); i++)
 		if (string_is(key, joined[i]))
@@ -75,6 +77,43 @@ static void merge_details(struct fold *fold, json_t *message, const json_t *piec
 	}
 }
 
+/* Content in blocks, as Mistral's thinking is. A piece continues the last block of its type. */
+static void merge_block(struct fold *fold, json_t *blocks, json_t *piece)
+{
+	OWNED(json)
+	json_t *block = json_is_string(piece)
+				? json_pack("{s:s, s:O}", "type", "text", "text", piece)
+				: members_copy(piece);
+	json_t *last = json_array_get(blocks, json_array_size(blocks) - 1);
+	OWNED(json)
+	json_t *inner = json_is_array(json_object_get(block, "thinking"))
+				? member_take(block, "thinking")
+				: NULL;
+
+	if (json_object_size(block) == 0 || string_is(json_string_value(piece), ""))
+		return;
+	if (!last || !has_type(last, json_get_text(block, "type")))
+		last = fold_add(fold, blocks, json_object());
+	merge(fold, last, block);
+	for (size_t i = 0; last && i < json_array_size(inner); i++)
+		merge_block(fold, member_list(last, "thinking"), json_array_get(inner, i));
+}
+
+/* Once one piece has come as blocks, so do all that follow. */
+static void merge_content(struct fold *fold, json_t *delta)
+{
+	json_t *content = json_object_get(delta, "content");
+
+	if (!json_object_get(fold->whole, "blocks") && !json_is_array(content) &&
+	    !json_is_object(content))
+		return;
+	if (!json_is_array(content))
+		merge_block(fold, member_list(fold->whole, "blocks"), content);
+	for (size_t i = 0; i < json_array_size(content); i++)
+		merge_block(fold, member_list(fold->whole, "blocks"), json_array_get(content, i));
+	(void)json_object_del(delta, "content");
+}
+
 static void fold_choice(struct fold *fold, json_t *choice)
 {
 	OWNED(json) json_t *delta = member_take(choice, "delta");
@@ -91,6 +130,7 @@ static void fold_choice(struct fold *fold, json_t *choice)
 	for (size_t i = 0; i < json_array_size(calls); i++)
 		merge(fold, call_for(fold, json_array_get(calls, i)), json_array_get(calls, i));
 	merge_details(fold, message, details);
+	merge_content(fold, delta);
 	merge(fold, message, delta);
 }
 
@@ -111,7 +151,13 @@ json_t *chat_completions_unfold(struct fold *fold)
 {
 	json_t *whole = json_incref(member_object(fold->whole, "around"));
 	json_t *choice = member_object(fold->whole, "choice");
+	json_t *blocks = json_object_get(fold->whole, "blocks");
 
+	if (json_array_size(blocks) > 0)
+		(void)json_array_extend(
+			content_as_list(member_object(choice, "message"),
+					(struct content_style){ "content", "text" }),
+			blocks);
 	for (size_t i = 0; i < json_array_size(fold->parts); i++)
 		(void)json_object_del(json_array_get(fold->parts, i), "index");
 	if (json_array_size(fold->parts) > 0)

@@ -1,6 +1,7 @@
 /* OpenAI Chat Completions, as the many servers that speak it really do. */
 #include "model/wire/chat_completions/format.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "model/codes.h"
@@ -71,17 +72,41 @@ static json_t *write_tool(const struct part *tool)
 
 /* ---- Items ---- */
 
-/* Servers say the same under several names, so those after the first with any text stay opaque. */
+/* All that the parts say as reasoning, without the white space by which servers join its pieces. */
+static void squeeze_reasoning(const struct parts *parts, struct buffer *out)
+{
+	size_t kept = 0;
+
+	parts_get_reasoning(parts, out);
+	for (size_t i = 0; i < out->length; i++)
+		if (!isspace((unsigned char)out->data[i]))
+			out->data[kept++] = out->data[i];
+	buffer_truncate(out, kept);
+}
+
+static bool only_repeats(const struct message *message, const char *place)
+{
+	OWNED(buffer) struct buffer found = { 0 }, more = { 0 };
+	OWNED(message) struct message trial = { .rest = members_copy(message->rest) };
+
+	content_read(trial.rest, place, PART_REASONING, NULL, &trial.parts);
+	squeeze_reasoning(&message->parts, &found);
+	squeeze_reasoning(&trial.parts, &more);
+	return found.length > 0 &&
+	       memmem(found.data, found.length, buffer_text(&more), more.length);
+}
+
+/* Servers say the same under several names. What adds nothing stays opaque. */
 static void read_reasoning(struct message *message)
 {
 	static const char *const places[] = { "reasoning_content", "reasoning",
-					      "reasoning_details" };
-	OWNED(buffer) struct buffer found = { 0 };
+					      "reasoning_text",	   "thinking",
+					      "reasoning_details", "thinking_blocks" };
 
-	for (size_t i = 0; i < COUNT_OF(places) && found.length == 0; i++) {
-		content_read(message->rest, places[i], PART_REASONING, NULL, &message->parts);
-		parts_get_reasoning(&message->parts, &found);
-	}
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		if (json_object_get(message->rest, places[i]) && !only_repeats(message, places[i]))
+			content_read(message->rest, places[i], PART_REASONING, NULL,
+				     &message->parts);
 }
 
 static struct message read_item(json_t *item)
@@ -151,7 +176,8 @@ static void make_history(struct message *message)
 
 /* ---- Replies ---- */
 
-/* A router gives the word of the provider behind it too, and its own may hide a block or a fault. */
+/* A router gives the word of the provider behind it too, and its own may hide a block or a fault.
+ */
 static void read_ending(const json_t *choice, struct model_reply *reply)
 {
 	const char *native = json_get_text_or(choice, "native_finish_reason", "");
@@ -165,12 +191,20 @@ static void read_ending(const json_t *choice, struct model_reply *reply)
 		reply->stop = STOP_REFUSAL;
 }
 
+static void list_lone_block(json_t *item, const char *place)
+{
+	if (json_object_size(json_object_get(item, place)) > 0)
+		json_put(item, place, json_pack("[O]", json_object_get(item, place)));
+}
+
 /* Leaves nothing in which a client could find a call, but the parts that are calls. */
 static struct message read_answer(json_t *sent)
 {
 	OWNED(json) json_t *item = members_copy(sent);
 	OWNED(json) json_t *legacy = member_take(item, "function_call");
 
+	list_lone_block(item, "content");
+	list_lone_block(item, "reasoning");
 	json_set_text(item, "role", "assistant");
 	if (json_object_size(legacy) > 0 &&
 	    json_array_size(json_object_get(item, "tool_calls")) == 0)

@@ -9,11 +9,10 @@
 #include "model/wire/dialect.h"
 #include "model/wire/ending.h"
 #include "model/wire/members.h"
+#include "model/wire/messages/schema.h"
+#include "model/wire/messages/thinking.h"
 #include "model/wire/usage.h"
 #include "model/wire/wire.h"
-
-/* The API demands a cap. */
-#define OUTPUT_TOKENS_DEFAULT 8192
 
 #define ID_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
@@ -46,11 +45,17 @@ static json_t *open_request(const struct request_options *options)
 
 	json_set_integer(request, options->output_cap,
 			 options->max_output_tokens > 0 ? options->max_output_tokens
-							: OUTPUT_TOKENS_DEFAULT);
+							: thinking_default_cap(request));
 	/* Here caching must be asked for. Other servers of this format may not know the member. */
 	if (options->native)
 		json_put(request, "cache_control", json_pack("{s:s}", "type", "ephemeral"));
 	return request;
+}
+
+static bool pin(json_t *request)
+{
+	thinking_make_room(request);
+	return false;
 }
 
 static void read_tool(json_t *tool, struct parts *tools)
@@ -60,7 +65,11 @@ static void read_tool(json_t *tool, struct parts *tools)
 
 static json_t *write_tool(const struct part *tool)
 {
-	return offer_write(tool, NULL, "input_schema");
+	json_t *written = offer_write(tool, NULL, "input_schema");
+
+	if (!tool->rest)
+		json_put(written, "input_schema", messages_mend_schema(tool->args));
+	return written;
 }
 
 /* ---- Items ---- */
@@ -251,6 +260,7 @@ const struct wire wire_messages = {
 	.output_cap = "max_tokens",
 	.unstreamed_max = 21333,
 	.open = open_request,
+	.pin = pin,
 	.read_tool = read_tool,
 	.write_tool = write_tool,
 	.read_item = read_item,

@@ -1,0 +1,13 @@
+/*
+ * What a provider must be asked for in a request of our own: room to think, the text of its
+ * reasoning, and caching. Runs in the broker, and trusts the settings.
+ */
+#pragma once
+
+#include "model/settings.h"
+
+/* The cap on a reply to a request of our own, or 0 for the server's. */
+int64_t defaults_output_cap(const struct model_settings *settings);
+
+/* For a request that already has the operator's parameters, which it leaves as they are. */
+void defaults_add(const struct model_settings *settings, json_t *request);
