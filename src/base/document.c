@@ -217,6 +217,15 @@ void document_free(struct document *document)
 	*document = (struct document){ 0 };
 }
 
+static void explain_line(const char *line, size_t size, struct error *err)
+{
+	if (strspn(line, " \t[{") == size || line[size - 1] == ',')
+		error_append(err,
+			     "; this must be JSON Lines: one whole value on each line, with no "
+			     "list round them");
+	suspect_name(line, 1, err);
+}
+
 static bool parse_lines(const char *path, const char *text, size_t length, size_t max_values,
 			document_line_fn *visit, void *context, struct error *err)
 {
@@ -235,7 +244,7 @@ static bool parse_lines(const char *path, const char *text, size_t length, size_
 		if (strspn(start, " \t") == size)
 			continue;
 		if (!json_parse_foreign(start, size, &value, err))
-			suspect_name(start, 1, err);
+			explain_line(start, size, err);
 		if (!value || !visit(context, value, line, err))
 			return error_wrap(err, "%s:%zu", path, line);
 	}

@@ -270,6 +270,20 @@ static bool check_either(const struct place *place, json_t *value, const struct 
 			  buffer_text(&words), json_type_words(value));
 }
 
+static const char *remedy_for(const struct key *key, const json_t *value)
+{
+	const char *text = json_string_value(value);
+
+	if (key->type == KEY_TEXT && (json_is_number(value) || json_is_boolean(value)))
+		return "; quote it";
+	if (key->type == KEY_SCALAR && json_is_null(value))
+		return "; write \"\" for an empty text";
+	if ((types[key->type].accepts & NUMBERS) && text && *text &&
+	    !text[strspn(text, "0123456789.")])
+		return "; write it with no quotes and no leading zero";
+	return "";
+}
+
 static bool check_value(const struct place *place, json_t *value, const struct key *key,
 			struct error *err)
 {
@@ -280,8 +294,7 @@ static bool check_value(const struct place *place, json_t *value, const struct k
 	if (!(types[key->type].accepts & ONLY(json_typeof(value))))
 		return place_fail(place, err, ERR_BAD_VALUE, "%s must be %s, but is %s%s",
 				  place->label, types[key->type].words, json_type_words(value),
-				  key->type == KEY_TEXT && json_is_number(value) ? "; quote it"
-										 : "");
+				  remedy_for(key, value));
 	switch (key->type) {
 	case KEY_TEXT:
 		return !key->choices ||

@@ -23,6 +23,8 @@ static const struct suspect {
 	{ "\u2013", "an en dash (U+2013)", "use -", true },
 	{ "\u2014", "an em dash (U+2014)", "use -", true },
 	{ "\u2212", "a minus sign (U+2212)", "use -", true },
+	{ "```", "a Markdown fence (```)", "remove it", true },
+	{ "//", "a comment with //", "JSON has none, and YAML's start with #", true },
 };
 
 static const char *find_line(const char *text, size_t line)
@@ -53,7 +55,8 @@ void suspect_name(const char *text, size_t line, struct error *err)
 				add(err, row->name, row->remedy);
 				return;
 			}
-		first = strchr(":-,[{", *at) || (first && *at == ' ');
+		/* The slashes of an address follow their colon at once. */
+		first = (strchr(":-,[{", *at) && at[1] != '/') || (first && *at == ' ');
 	}
 }
 

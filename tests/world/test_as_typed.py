@@ -198,6 +198,8 @@ mounts: [~/x, {source: ~/x/file, target: /opt/file}]
         ("limits: {wallTime: 30m1h}", "BAD_VALUE", "not a duration"),
         ("limits: {memory: 1Gi1Mi}", "BAD_VALUE", "not a size"),
         ("scratchHome: maybe", "BAD_VALUE", "true or false"),
+        ("limits: {turns: '20'}", "BAD_VALUE", "no quotes"),
+        ("```", "BAD_YAML", "Markdown fence"),
         ("---\nseed: 1", "BAD_YAML", "second document"),
         ("limits:\n\tturns: 3", "BAD_YAML", "a tab"),
         ("limits:\n  turns: 3\n\ttmp: 1MiB", "BAD_YAML", "a tab"),
@@ -217,3 +219,12 @@ def test_curly_quotes_in_json_are_named(cage):
     for flag, name in (("--script", "s.jsonl"), ("--config", "c.json")):
         line = cage.fails("BAD_JSON", "run", "ops-desk", flag, cage.write(name, text))
         assert "curly quote" in line
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [('[\n{"tool": "finish"}\n]', "JSON Lines"), ("// A note", "a comment")]
+)
+def test_a_script_that_is_not_json_lines_is_told_why(cage, text, words):
+    assert words in cage.fails(
+        "BAD_JSON", "run", "ops-desk", "--script", cage.write("s.jsonl", text)
+    )
