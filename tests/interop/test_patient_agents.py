@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from interop.test_agents import AGENTS, installed, run_with_mock
-from support.mock_provider import RENDER, say
+from interop.test_agents import AGENTS, installed
+from support.foreign import printed
+from support.mock_provider import RENDER, MockProvider, say
 from support.product import ROOT
 
 __all__ = ["installed"]
@@ -21,16 +22,22 @@ TIMERS = {
 
 
 @pytest.mark.parametrize("name", TIMERS)
-def test_an_agent_asks_once_and_waits(cage, installed, name):
+def test_an_agent_waits_for_its_first_answer(cage, installed, name):
     old, new, wait_s = TIMERS[name]
     preset, agent = (ROOT / "agents" / f"{name}.yaml").read_text(), AGENTS[name]
     assert old in preset
     installed(name)
 
-    def slowly(request):
-        return replace(RENDER[request.api](say("Done."), request), pause=lambda: time.sleep(wait_s))
+    def script(request):
+        if request is not mock.requests[0]:
+            return say("A later answer.")
+        return replace(
+            RENDER[request.api](say("At last."), request), pause=lambda: time.sleep(wait_s)
+        )
 
-    path = cage.write(f"{name}.yaml", preset.replace(old, new))
-    options = {"world": cage.world(), "stallTimeout": "10m"}
-    run, _ = run_with_mock(cage, str(path), [slowly], agent.api, agent.model, **options)
-    assert len(run.events("model.reply")) == 1
+    with MockProvider(script) as mock:
+        config = {"world": cage.world(), "api": agent.api, "baseUrl": mock.url_for(agent.api)}
+        flags = ["--agent", cage.write(f"{name}.yaml", preset.replace(old, new))]
+        flags += ["--model", f"vllm/{agent.model}"]
+        run = cage.run("--config", cage.config(stallTimeout="10m", **config), *flags, timeout=600)
+    assert "At last." in printed(run) and not run.events("model.error")

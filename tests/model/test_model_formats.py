@@ -1,4 +1,4 @@
-"""The three wire formats, and the ways in which real servers depart from them."""
+"""The wire formats, and the ways in which real servers depart from them."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 from support.mock_provider import SIGNATURE, Call, Raw, Reply, call, events, say
 from support.models import converse
 
-APIS = ["chat", "responses", "messages"]
+APIS = ["chat", "responses", "messages", "gemini"]
 DONE = say("Done.")
 WRITE = {"path": "a.txt", "content": "é 你好"}
 WRITE_TEXT = json.dumps(WRITE)
@@ -45,7 +45,7 @@ def test_a_conversation_is_append_only_and_recorded_once(cage, wire):
 
     assert run.outcome == "completed"
     assert requests[2].results[1] == WRITE["content"]
-    assert {(r.api, bool(r.body.get("stream"))) for r in requests} == {tuple(wire.values())}
+    assert {(r.api, r.streams) for r in requests} == {tuple(wire.values())}
     connections = len({request.peer for request in requests})
     assert connections == (3 if wire["stream"] else 1), "it is kept, but not after a plain stream"
     for earlier, later in zip(requests, requests[1:], strict=False):

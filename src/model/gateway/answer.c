@@ -28,8 +28,11 @@ struct answer answer_failure(int status, const struct error *why)
 /* OpenAI and Anthropic nest an error alike, so one body serves the clients of both. */
 static json_t *write_shared_error(int status, json_t *error)
 {
+	const char *type = status < 500 ? "invalid_request_error" : "api_error";
+
+	/* In a stream, the type is all that says whether to try again. */
 	members_fill(error, json_pack("{s:s, s:s}", "message", "", "type",
-				      status < 500 ? "invalid_request_error" : "api_error"));
+				      status == 429 ? "rate_limit_error" : type));
 	return json_pack("{s:s, s:O}", "type", "error", "error", error);
 }
 

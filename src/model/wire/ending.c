@@ -19,10 +19,10 @@ static const struct {
 	{ STOP_LENGTH, WORDS("length", "max_tokens", "max_output_tokens", "incomplete") },
 	{ STOP_CONTEXT, WORDS("model_context_window_exceeded", "model_length") },
 	{ STOP_PAUSE, WORDS("pause_turn") },
-	{ STOP_REFUSAL,
-	  WORDS("refusal", "guardrail_intervened", "sensitive", "error_toxic", "safety",
-		"recitation", "language", "blocklist", "prohibited_content", "spii", "model_armor",
-		"escalation", "image_safety", "image_prohibited_content", "image_recitation") },
+	{ STOP_REFUSAL, WORDS("refusal", "guardrail_intervened", "sensitive", "error_toxic",
+			      "safety", "recitation", "language", "blocklist", "prohibited_content",
+			      "spii", "model_armor", "escalation", "pup_limited_disabled",
+			      "image_safety", "image_prohibited_content", "image_recitation") },
 };
 
 enum reply_stop ending_find(const char *word)

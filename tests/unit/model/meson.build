@@ -1,5 +1,6 @@
 unit_tests += {
   'budget': files('test_budget.c'),
+  'gemini': files('test_gemini.c', 'wire_grammar.c'),
   'model-defaults': files('test_defaults.c'),
   'model-failure': files('test_failure.c'),
   'model-settings': files('test_settings.c'),

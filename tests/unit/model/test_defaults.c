@@ -45,6 +45,21 @@ static struct model_settings settings_of(const char *text)
 	return settings;
 }
 
+static void gemini_has_an_address_for_each_format_and_its_key_goes_to_both(void **state)
+{
+	struct model_settings usual = settings_of("{'model':'gemini/m'}");
+	struct model_settings own = settings_of("{'model':'gemini/m','api':'gemini'}");
+
+	(void)state;
+	assert_ptr_equal(usual.wire, &wire_chat);
+	assert_true(string_ends(usual.base_url, ".googleapis.com/v1beta/openai"));
+	assert_true(string_ends(own.base_url, ".googleapis.com/v1beta"));
+	assert_true(json_list_has(usual.additions.key_envs, "GEMINI_API_KEY"));
+	assert_true(json_list_has(own.additions.key_envs, "GEMINI_API_KEY"));
+	model_settings_free(&usual);
+	model_settings_free(&own);
+}
+
 static void openai_gets_responses_only_at_its_own_address(void **state)
 {
 	static const char *const cases[][2] = {
@@ -143,6 +158,7 @@ static void branches_at_the_root_of_a_schema_are_merged(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(gemini_has_an_address_for_each_format_and_its_key_goes_to_both),
 		cmocka_unit_test(openai_gets_responses_only_at_its_own_address),
 		cmocka_unit_test(openai_is_asked_for_summaries_where_the_model_reasons),
 		cmocka_unit_test(thinking_fits_under_any_cap),

@@ -1,4 +1,5 @@
 /* The events of a streamed Gemini reply. Each has the shape of a whole reply, and adds parts. */
+#include "model/wire/ending.h"
 #include "model/wire/gemini/format.h"
 #include "model/wire/members.h"
 
@@ -37,7 +38,7 @@ static void fold_candidate(struct fold *fold, json_t *candidate)
 	bool ends = *json_get_text_or(candidate, "finishReason", "") != '\0';
 
 	fold->complete |= ends;
-	if (!ends || gemini_is_block(json_get_text(whole, "finishReason")))
+	if (!ends || ending_find(json_get_text(whole, "finishReason")) == STOP_REFUSAL)
 		(void)json_object_del(candidate, "finishReason");
 	(void)json_object_update(whole, candidate);
 	fold_parts(fold, json_object_get(content, "parts"));

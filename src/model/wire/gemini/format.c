@@ -5,6 +5,7 @@
 #include "model/wire/call.h"
 #include "model/wire/content.h"
 #include "model/wire/dialect.h"
+#include "model/wire/ending.h"
 #include "model/wire/members.h"
 #include "model/wire/usage.h"
 #include "model/wire/wire.h"
@@ -65,28 +66,6 @@ static void make_history(struct message *message)
 }
 
 /* ---- Replies ---- */
-
-bool gemini_is_block(const char *reason)
-{
-	static const char *const blocks[] = {
-		"SAFETY",
-		"RECITATION",
-		"BLOCKLIST",
-		"SPII",
-		"MODEL_ARMOR",
-		"PROHIBITED_CONTENT",
-		"ESCALATION",
-		"IMAGE_SAFETY",
-		"IMAGE_PROHIBITED_CONTENT",
-		"IMAGE_RECITATION",
-		"PUP_LIMITED_DISABLED",
-	};
-
-	for (size_t i = 0; i < COUNT_OF(blocks); i++)
-		if (string_is(reason, blocks[i]))
-			return true;
-	return false;
-}
 
 static struct reply_usage read_usage(const json_t *usage)
 {
@@ -155,23 +134,22 @@ static bool read_reply(json_t *whole, struct model_reply *reply, struct error *e
 	reply->rest = members_copy(whole);
 	json_put(reply->rest, "candidates", json_pack("[o]", around));
 	messages_push(&reply->messages, read_answer(content));
-	if (gemini_is_block(reason) ||
-	    json_get_text(json_object_get(whole, "promptFeedback"), "blockReason"))
+	ending_read(reply, reason);
+	if (json_get_text(json_object_get(whole, "promptFeedback"), "blockReason"))
 		reply->stop = STOP_REFUSAL;
-	else if (string_is(reason, "MAX_TOKENS"))
-		reply->stop = STOP_LENGTH;
-	else if (!candidate)
-		return error_set(err, ERR_MODEL_BAD_REPLY, "the reply has no candidates");
-	else if (!string_is(reason, "STOP"))
-		return error_set(err, ERR_MODEL_BAD_REPLY, "the reply ended with %.80s",
-				 reason ? reason : "no finishReason");
-	return true;
+	return candidate || reply->stop == STOP_REFUSAL ||
+	       error_set(err, ERR_MODEL_BAD_REPLY, "the reply has no candidates");
 }
 
+/* The provider's own word, unless the reply has been changed, or came in another format. */
 static const char *finish_reason(enum reply_stop stop, const char *sent)
 {
+	if (sent && *sent && stop != STOP_TOOLS && ending_find(sent) == stop)
+		return sent;
 	if (stop == STOP_REFUSAL)
-		return gemini_is_block(sent) ? sent : "SAFETY";
+		return "SAFETY";
+	if (stop == STOP_UNKNOWN)
+		return "OTHER";
 	return stop == STOP_LENGTH || stop == STOP_CONTEXT ? "MAX_TOKENS" : "STOP";
 }
 

@@ -13,9 +13,6 @@ void gemini_write_item(const struct message *message, json_t *items);
 /* Appends the wire's parts for `parts` to a list. */
 void gemini_write_parts(const struct parts *parts, json_t *list);
 
-/* Whether a `finishReason`, which may be NULL, says that a filter stopped the reply. */
-bool gemini_is_block(const char *reason);
-
 void gemini_fold(struct fold *fold, json_t *event);
 json_t *gemini_unfold(struct fold *fold);
 void gemini_write_events(json_t *whole, bool hide_usage, json_t *events);
