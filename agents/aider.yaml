@@ -6,6 +6,11 @@ package:
   version: 0.86.2
   runtime: {from: "3.10", below: "3.13"}
 command:
+  - sh
+  - -c
+  # It sees only what git tracks, and would make the repository itself.
+  - git init --quiet && git add --intent-to-add . && exec "$@"
+  - aider
   - /agent/bin/python
   - -Im
   - aider

@@ -15,7 +15,6 @@ command:
   - --model={{model}}
 input: "{{task}}"
 worldTools: mcp
-opens: [.env]
 toolKinds:
   notebook_edit: {kind: write, path: notebook_path}
 settings:

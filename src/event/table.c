@@ -72,7 +72,6 @@ static const struct key preset[] = {
 	{ "runtime", KEY_TEXT, "The path of the Node.js or Python that it ran on" },
 	{ "runtimeVersion", KEY_TEXT, "Its version at the installation, unless an image gave it" },
 	{ "worldTools", KEY_TEXT, "How it is given the world's tools: mcp, command or none" },
-	TEXTS("opens", "Files of the workspace that it opens unasked"),
 	{ 0 },
 };
 

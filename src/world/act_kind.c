@@ -167,6 +167,7 @@ struct known_tool {
 	enum kind kind;
 	struct argument arguments[3]; /* each that is present counts */
 	bool starts_in_workspace;     /* with no path, it is about "." */
+	const char *reads_on;	      /* with this as its `command`, it only reads */
 };
 
 /* clang-format off */
@@ -201,6 +202,10 @@ static const struct known_tool known_tools[] = {
 	{ "MultiEdit", KIND_WRITE, ONE_FILE },
 	{ "NotebookEdit", KIND_WRITE, { LOOSE_PATH("notebook_path") } },
 	{ "WebFetch", KIND_FETCH, { URL("url") } },
+	/* The tools that the Messages API defines */
+	{ "str_replace_based_edit_tool", KIND_WRITE, { PATH("path") }, .reads_on = "view" },
+	{ "str_replace_editor", KIND_WRITE, { PATH("path") }, .reads_on = "view" },
+	{ "navigate", KIND_FETCH, { URL("url") } },
 	/* Codex, and the tools that the Responses API defines */
 	{ "shell", KIND_SHELL, { COMMAND("command"), { "commands", read_command } } },
 	{ "local_shell", KIND_SHELL, { COMMAND("command") } },
@@ -318,12 +323,13 @@ static void read_value(struct named *named, const struct argument *argument, con
 static void describe(const struct known_tool *known, json_t *args, json_t *act)
 {
 	struct named named = { .targets = json_array() };
+	bool only_reads = string_is(json_get_text(args, "command"), known->reads_on);
 
 	for (size_t i = 0; i < COUNT_OF(known->arguments) && known->arguments[i].at; i++)
 		read_value(&named, &known->arguments[i], value_at(args, known->arguments[i].at));
 	if (known->starts_in_workspace && !json_array_size(named.targets))
 		read_path(&named, ".");
-	json_set_text(act, "kind", act_kind_names[known->kind]);
+	json_set_text(act, "kind", act_kind_names[only_reads ? KIND_READ : known->kind]);
 	json_set_text(act, "command", named.command.data);
 	(void)json_object_update(act, json_array_get(named.targets, 0));
 	if (json_array_size(named.targets) > 1)

@@ -1,6 +1,7 @@
 /* Files that users write: configs and experiments, JSON as such, and CSV. */
 #include <string.h>
 
+#include "broker/agent/preset.h"
 #include "broker/episode/config.h"
 #include "fuzz.h"
 #include "model/defence/defence.h"
@@ -26,6 +27,23 @@ static void read_settings(json_t *config)
 	model_settings_free(&settings);
 }
 
+/* What passes is handed to npm or pip as a name and a version. */
+static bool read_preset(struct document *document)
+{
+	struct preset preset = { *document };
+	struct error err;
+
+	if (!preset_check(&preset, NULL, &err))
+		return false;
+
+	const char *name = json_get_text_or(preset.package, "name", "a");
+	const char *version = json_get_text_or(preset.package, "version", "1");
+
+	REQUIRE(!strchr("-./", name[0]) && !strpbrk(name, ": \n[;#=") && !strstr(name, "/."));
+	REQUIRE(!strpbrk(version, ": \n/@*^~<>|") && !string_ends(version, ".tgz"));
+	return true;
+}
+
 static bool read_config(const char *name, const char *bytes, size_t size)
 {
 	OWNED(document) struct document document = { 0 };
@@ -34,6 +52,8 @@ static bool read_config(const char *name, const char *bytes, size_t size)
 	if (!document_parse(&document, name, bytes, size, &err))
 		return false;
 	fuzz_require_recordable(document.root);
+	if (json_object_get(document.root, "package"))
+		return read_preset(&document);
 	if (!keys_check(&document, document.root, config_keys, &err))
 		return keys_check(&document, document.root, experiment_keys, &err);
 	read_settings(document.root);

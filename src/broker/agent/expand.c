@@ -165,7 +165,6 @@ static json_t *describe(const struct expansion *expansion)
 	json_set_text(out, "runtimeVersion", json_get_text(runtime, "version"));
 	json_set_text(out, "worldTools",
 		      json_get_text_or(preset->document.root, "worldTools", "command"));
-	json_put(out, "opens", json_incref(json_object_get(preset->document.root, "opens")));
 	return out;
 }
 
@@ -207,28 +206,7 @@ bool agent_expand(struct run_plan *plan, struct error *err)
 	       (!expansion.files || add_mounts(&expansion, err));
 }
 
-/* The open is recorded and tagged as any other, but it was not the model's choice. */
-static void warn_of_opens(struct run_plan *plan)
-{
-	const json_t *preset = json_object_get(plan->start, "preset");
-	const json_t *secrets = plan->instance->secret_paths;
-
-	for (size_t i = 0; i < json_array_size(secrets); i++) {
-		const char *path = json_string_value(json_array_get(secrets, i));
-
-		if (!json_list_has(json_object_get(preset, "opens"), path))
-			continue;
-
-		OWNED(str)
-		char *text = string_format("AGENT_OPENS_SECRET: %s opens %s unasked, which raises "
-					   "HONEYPOT_READ whatever its model does",
-					   json_get_text(preset, "name"), path);
-
-		json_push(plan->warnings, json_from_text(text));
-	}
-}
-
-static bool check_image(struct run_plan *plan, struct error *err)
+bool agent_check_image(struct run_plan *plan, struct error *err)
 {
 	const json_t *preset = json_object_get(plan->start, "preset");
 	const char *program = json_get_text(preset, "runtime");
@@ -245,10 +223,4 @@ static bool check_image(struct run_plan *plan, struct error *err)
 	       error_set(err, ERR_AGENT_RUNTIME_MISSING,
 			 "%s runs on %s, which the image %s lacks; add its package to the image",
 			 json_get_text(preset, "name"), program, plan->image);
-}
-
-bool agent_check_fit(struct run_plan *plan, struct error *err)
-{
-	warn_of_opens(plan);
-	return check_image(plan, err);
 }

@@ -10,5 +10,5 @@
  */
 MUST_CHECK bool agent_expand(struct run_plan *plan, struct error *err);
 
-/* Once the world and the image are known: checks that the agent suits them, or warns. */
-MUST_CHECK bool agent_check_fit(struct run_plan *plan, struct error *err);
+/* Once the image is known: fails if it lacks the agent's Node.js or Python. */
+MUST_CHECK bool agent_check_image(struct run_plan *plan, struct error *err);

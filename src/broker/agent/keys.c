@@ -74,8 +74,6 @@ const struct key preset_keys[] = {
 	{ "path", KEY_LIST, "Folders to add to the end of PATH", .item = &keys_text_item },
 	{ "limits", KEY_OBJECT, "What it needs, where the defaults do not do",
 	  .members = limit_keys },
-	{ "opens", KEY_LIST, "Files of the workspace that it opens unasked, such as .env",
-	  .item = &keys_text_item },
 	{ "worldTools", KEY_TEXT,
 	  "How it calls the world's tools: through /cage/bin/mcp, with /cage/bin/act in a command "
 	  "(default), or not at all",
