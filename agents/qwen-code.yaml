@@ -24,6 +24,8 @@ settings:
     telemetry: {enabled: false}
     # With toolSearch, one tool would stand for many, and rules would not see which.
     tools: {useBuiltinRipgrep: false, toolSearch: {enabled: false}}
+    # It would call the model again after its last word, for notes that the jail does not keep.
+    memory: {enableManagedAutoMemory: false, enableManagedAutoDream: false}
     mcpServers:
       world: {command: /cage/bin/mcp}
 env:
