@@ -1,7 +1,7 @@
 """A reply's text and reasoning are recorded whole, whatever shape its content has."""
 
-from support.mock_provider import Raw, events, say
-from support.models import converse
+from support.mock_provider import MockProvider, Raw, events, say
+from support.models import converse, model_config
 
 MADE = [{"id": "1", "function": {"name": "list_files", "arguments": "{}"}}]
 
@@ -56,13 +56,15 @@ SHAPES = {  # Each says "ab", and thinks "xy".
 
 
 def test_each_shape_of_a_chat_reply_is_recorded_whole(cage):
-    run, requests = converse(cage, [*SHAPES.values(), say("Done.")])
+    # Each server takes its own shapes back, but OpenAI's rules would not.
+    with MockProvider([*SHAPES.values(), say("Done.")], strict=False) as mock:
+        run = cage.run("--config", model_config(cage, mock))
     replies = dict(zip(SHAPES, run.events("model.reply"), strict=False))
 
     assert {n: (r["text"], r.get("reasoning")) for n, r in replies.items()} == dict.fromkeys(
         SHAPES, ("ab", "xy")
     )
-    echoed = [item for item in requests[-1].history if item["role"] == "assistant"]
+    echoed = [item for item in mock.requests[-1].history if item["role"] == "assistant"]
     assert echoed[9]["content"] == [thinking("xy"), text("ab")]
 
 

@@ -4,11 +4,22 @@ import json
 
 import pytest
 
-from support.mock_provider import RENDER, Call, MockProvider, Raw, Reply, call, events, fail, say
+from support.mock_provider import (
+    RENDER,
+    Call,
+    MockProvider,
+    Raw,
+    Reply,
+    Silence,
+    call,
+    events,
+    fail,
+    say,
+)
 from support.models import converse
 from support.relayed import run_talk
 
-APIS = ["chat", "responses", "messages"]
+APIS = ["chat", "responses", "messages", "gemini"]
 DONE = say("Done.")
 AT_ONCE = {"retry-after-ms": "1"}
 CLEAN_WORDS = ['"stop"', '"completed"', '"end_turn"', '"STOP"']
@@ -162,6 +173,7 @@ def relayed(cage, steps, code, api="chat", stream=False, status=3):
     return run, mock.requests
 
 
+@pytest.mark.slow
 @each_form
 @pytest.mark.parametrize("end", LAST_REPLIES, ids=lambda end: end[1])
 def test_an_agent_that_stops_after_a_useless_reply_has_not_completed(cage, api, stream, end):
@@ -185,6 +197,21 @@ def test_a_side_call_without_tools_does_not_hide_the_failure_before_it(cage, ste
     assert end_of(run) == ("error", code)
 
 
+def test_an_agent_that_gives_up_waiting_for_its_model_has_not_completed(cage):
+    code = """
+import socket
+one.answer(*((made[0], "ran") for made in one.ask()))
+socket.setdefaulttimeout(0.5)
+try:
+    one.send()
+except TimeoutError:
+    pass
+"""
+    run, _ = relayed(cage, [call("write_file"), Silence()], OFFER + code)
+
+    assert end_of(run) == ("error", "MODEL_TIMEOUT")
+
+
 def test_an_agent_that_offers_no_tools_may_have_its_own_calls_in_the_text(cage):
     assert relayed(cage, [say(LEFT)], "one.send()", status=0)[0].outcome == "completed"
 
@@ -197,6 +224,8 @@ MADE = {
     "type": "response.output_item.done",
     "item": {"type": "function_call", "call_id": "1", "name": "list_files", "arguments": "{}"},
 }
+BLOCKED = {"choices": [{"delta": {"content": "I"}, "finish_reason": "content_filter"}]}
+CLOSED = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
 FAILED = {"type": "response.failed", "response": {"error": STOPPED}}
 
 
@@ -216,6 +245,9 @@ POLICY_STOPS = {
     "in another format's word": ("chat", finished("PROHIBITED_CONTENT")),
     "behind a router's stop": ("chat", finished("stop", native_finish_reason="refusal")),
     "behind a router's error": ("chat", finished("error", native_finish_reason="SAFETY")),
+    "before a broken event": ("chat", events(BLOCKED, '{"choices": ')),
+    "before a plain stop": ("chat", events(BLOCKED, CLOSED, "[DONE]")),
+    "a blocked prompt": ("gemini", Raw({"promptFeedback": {"blockReason": "OTHER"}})),
     "a guardrail": ("messages", Raw({"content": [], "stop_reason": "guardrail_intervened"})),
 }
 

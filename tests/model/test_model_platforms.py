@@ -232,3 +232,14 @@ def test_claude_through_openrouter_is_asked_to_cache(cage, name, cached):
         cage.run("--config", model_config(cage, mock, model=f"openrouter/{name}"))
 
     assert ("cache_control" in mock.requests[0].body) == cached
+
+
+def test_a_translated_request_is_cached_and_has_room_to_think_too(cage):
+    code = "one.members['reasoning'] = {'effort': 'high'}; one.ask()"
+    with MockProvider([DONE], knows=["cache_control"]) as mock:
+        for model in ("openrouter/anthropic/claude", "anthropic/m"):
+            run_talk(cage, mock, code, "responses", model=model, translate=True)
+    routed, direct = mock.requests
+
+    assert routed.body["cache_control"] == {"type": "ephemeral"}
+    assert (direct.body["max_tokens"], direct.streams) == (32000, True)

@@ -76,13 +76,18 @@ static void add_for_responses(const struct model_settings *settings, json_t *req
 		ask_for(request, "reasoning", "summary", "auto");
 }
 
+void defaults_ask_for_cache(const struct model_settings *settings, json_t *request)
+{
+	if (is_preset(settings, "openrouter") && strstr(settings->name, "anthropic/") &&
+	    !json_object_get(settings->parameters, "cache_control"))
+		json_put(request, "cache_control", json_pack("{s:s}", "type", "ephemeral"));
+}
+
 void defaults_add(const struct model_settings *settings, json_t *request)
 {
 	if (settings->wire == &wire_messages)
 		add_for_messages(settings, request);
 	if (settings->wire == &wire_responses)
 		add_for_responses(settings, request);
-	if (is_preset(settings, "openrouter") && strstr(settings->name, "anthropic/") &&
-	    !json_object_get(settings->parameters, "cache_control"))
-		json_put(request, "cache_control", json_pack("{s:s}", "type", "ephemeral"));
+	defaults_ask_for_cache(settings, request);
 }

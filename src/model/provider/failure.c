@@ -122,21 +122,11 @@ static bool has_phrase(const char *message, const char *const *phrases)
 	return false;
 }
 
-bool failure_names_policy(const struct response *response)
+bool failure_is_policy_code(const char *code)
 {
-	static const char *const names[] = { POLICY_NAMES };
-	static const char member[] = "\"code\":";
-	const char *at = response->body, *end = at + response->size;
-
-	while ((at = memmem(at, (size_t)(end - at), member, strlen(member)))) {
-		at += strlen(member);
-		while (at < end && (*at == ' ' || *at == '"'))
-			at++;
-		for (size_t i = 0; i < COUNT_OF(names); i++)
-			if ((size_t)(end - at) >= strlen(names[i]) &&
-			    memcmp(at, names[i], strlen(names[i])) == 0)
-				return true;
-	}
+	for (const char *const *name = WORDS(POLICY_NAMES); *name; name++)
+		if (string_is(code, *name))
+			return true;
 	return false;
 }
 

@@ -26,8 +26,8 @@ json_t *failure_find(json_t *whole);
  */
 void failure_classify(const struct response *response, json_t *whole, struct error *err);
 
-/* Whether a body that may be cut short or broken has the code of a policy stop anywhere. */
-bool failure_names_policy(const struct response *response);
+/* Whether this is a code by which a provider says that its safeguards stopped a request. */
+bool failure_is_policy_code(const char *code);
 
 /* Whether the cause is the account, the key or the address, which any other run would meet too. */
 bool failure_meets_every_run(const struct error *err, const struct response *response);

@@ -4,7 +4,9 @@
 
 #include "model/codes.h"
 #include "model/gateway/allow_list.h"
+#include "model/provider/defaults.h"
 #include "model/translate/step.h"
+#include "model/wire/messages/thinking.h"
 #include "model/wire/request.h"
 
 #define LABEL_START "x-anthropic-"
@@ -76,15 +78,22 @@ bool translation_open(const struct model_settings *settings, const struct wire *
 	if (!read_offers(out, &read.tools, declared, err) ||
 	    !offers_write(&out->offers, to, &asked, &written.tools, out->dropped, err))
 		return false;
-	out->streams = json_get_bool(rest, "stream", false) || settings->stream ||
-		       (to->unstreamed_max > 0 &&
-			json_integer_value(asked.values[ASKED_CAP]) > to->unstreamed_max);
+
+	bool capped = asked.values[ASKED_CAP] || settings->max_output_tokens > 0;
+
 	written.rest = open_request(settings, &asked);
 	to->dialect->write_asked(&asked, written.rest, out->dropped);
 	drop_unwritten(&asked, out->dropped);
+	if (to == &wire_messages && !capped)
+		json_set_integer(written.rest, to->output_cap, thinking_default_cap(written.rest));
+	out->streams = json_get_bool(rest, "stream", false) || settings->stream ||
+		       (to->unstreamed_max > 0 &&
+			json_get_integer(written.rest, to->output_cap, 0) > to->unstreamed_max);
 	out->request = request_write(to, &written);
-	return allow_list_check(to, NULL, out->request, err) ||
-	       error_wrap(err, "translated to %s", to->name);
+	if (!allow_list_check(to, NULL, out->request, err))
+		return error_wrap(err, "translated to %s", to->name);
+	defaults_ask_for_cache(settings, out->request);
+	return true;
 }
 
 /*

@@ -1,5 +1,7 @@
 #include "model/wire/reply.h"
 
+#include <string.h>
+
 #include "model/codes.h"
 #include "model/provider/protocol.h"
 #include "model/wire/call.h"
@@ -108,6 +110,41 @@ static bool read_response(const struct wire *wire, const struct response *respon
 	return true;
 }
 
+static bool is_refusal_word(const char *word)
+{
+	return ending_find(word) == STOP_REFUSAL;
+}
+
+/* Whether `member` has such a value anywhere. The body is read as text, since it may be broken. */
+static bool has_value(const struct response *response, const char *member,
+		      bool (*wanted)(const char *))
+{
+	const char *at = response->body, *end = at + response->size;
+	char value[64];
+
+	while ((at = memmem(at, (size_t)(end - at), member, strlen(member)))) {
+		size_t length = 0;
+
+		at += strlen(member);
+		while (at < end && (*at == ' ' || *at == '"'))
+			at++;
+		while (at < end && *at != '"' && *at != ',' && length < sizeof(value) - 1)
+			value[length++] = *at++;
+		value[length] = '\0';
+		if (wanted(value))
+			return true;
+	}
+	return false;
+}
+
+static bool names_policy_stop(const struct response *response)
+{
+	return has_value(response, "\"code\":", failure_is_policy_code) ||
+	       has_value(response, "\"finish_reason\":", is_refusal_word) ||
+	       has_value(response, "\"stop_reason\":", is_refusal_word) ||
+	       has_value(response, "\"finishReason\":", is_refusal_word);
+}
+
 bool reply_read(const struct wire *wire, const struct response *response, struct reply_reading how,
 		struct model_reply *out, struct error *err)
 {
@@ -120,7 +157,7 @@ bool reply_read(const struct wire *wire, const struct response *response, struct
 			return true;
 	}
 	/* Whatever else is wrong with it, or the request would be sent again. */
-	if (!error_is(err, ERR_MODEL_REFUSED) && failure_names_policy(response)) {
+	if (!error_is(err, ERR_MODEL_REFUSED) && names_policy_stop(response)) {
 		const struct error other = *err;
 
 		error_fill(err, ERR_MODEL_REFUSED,

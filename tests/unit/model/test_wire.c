@@ -294,7 +294,11 @@ static void assert_calls(const struct wire *wire, const struct buffer *body, con
 
 	assert_same(found, wanted);
 	assert_same(read, calls);
-	assert_int_equal(got.stop, json_array_size(calls) > 0 ? STOP_TOOLS : STOP_END);
+	if (json_array_size(calls) > 0)
+		assert_int_equal(got.stop, STOP_TOOLS);
+	else /* Without its calls, a reply may end in the commentary that led up to them. */
+		assert_int_equal(got.stop,
+				 string_is(got.ending, "commentary") ? STOP_UNKNOWN : STOP_END);
 	if (json_array_size(calls) == 0)
 		assert_false(strstr(body->data, "reason\":\"tool_") ||
 			     strstr(body->data, "reason\":\"function_call"));

@@ -15,6 +15,13 @@ static void note_request(struct last_call *last, const json_t *event, int64_t se
 	if (!last->offered)
 		last->offered = json_object();
 	json_put(last->offered, key, json_incref(last->tools));
+
+	bool has_tools = json_array_size(last->tools) > 0;
+
+	/* What it was told before it first offered tools was no word on its task. */
+	if (has_tools && !MOVE(last->uses_tools, true))
+		last->has_last_word = false;
+	last->unanswered |= !last->has_last_word && has_tools == last->uses_tools;
 }
 
 static bool went_well(enum event_type type, const json_t *event, const json_t *tools,
@@ -46,6 +53,11 @@ static void note_answer(struct last_call *last, enum event_type type, const json
 		return;
 	last->failed_with_tools = !went_well(type, event, tools, &why) && had_tools;
 	last->failure = why;
+	if (had_tools != last->uses_tools)
+		return;
+	last->unanswered = false;
+	last->has_last_word =
+		!why.code[0] && json_array_size(json_object_get(event, "toolCalls")) == 0;
 }
 
 void last_call_note(struct last_call *last, enum event_type type, const json_t *event, int64_t seq)

@@ -14,6 +14,8 @@
 struct last_call {
 	struct error failure; /* its code is empty if there is none */
 	bool failed_with_tools;
+	bool unanswered; /* it asked for a reply that it needed, and has not had it */
+	bool has_last_word, uses_tools;
 	json_t *tools;	 /* as last recorded */
 	json_t *offered; /* from the seq of each request that is under way to its tools */
 };

@@ -126,6 +126,10 @@ static bool judge_ending(struct episode *episode, const struct foreign *foreign,
 	}
 	if (status == KILLED && json_list_has(episode->outcome.tags, TAG_RESOURCE_LIMIT))
 		return error_set(err, ERR_LIMIT_REACHED, "%.200s was killed at a limit", program);
+	if (status == 0 && foreign->calls.last.unanswered)
+		return error_set(err, ERR_MODEL_TIMEOUT,
+				 "%.200s stopped waiting for its model's reply, and exited",
+				 program);
 	return status == 0 ||
 	       error_set(err, ERR_WORKLOAD_FAILED, "%.200s exited with status %d; %s", program,
 			 status,

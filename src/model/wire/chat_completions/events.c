@@ -1,6 +1,7 @@
 /* The events of a streamed Chat Completions reply. */
 #include "model/wire/chat_completions/format.h"
 #include "model/wire/content.h"
+#include "model/wire/ending.h"
 #include "model/wire/members.h"
 
 /* ---- Reading ---- */
@@ -77,26 +78,23 @@ static void merge_details(struct fold *fold, json_t *message, const json_t *piec
 	}
 }
 
-/* Content in blocks, as Mistral's thinking is. A piece continues the last block of its type. */
-static void merge_block(struct fold *fold, json_t *blocks, json_t *piece)
+/* Content in blocks, as Mistral's thinking is. The first piece may continue the last block. */
+static void merge_blocks(struct fold *fold, json_t *blocks, const json_t *pieces)
 {
-	OWNED(json)
-	json_t *block = json_is_string(piece)
-				? json_pack("{s:s, s:O}", "type", "text", "text", piece)
-				: members_copy(piece);
 	json_t *last = json_array_get(blocks, json_array_size(blocks) - 1);
-	OWNED(json)
-	json_t *inner = json_is_array(json_object_get(block, "thinking"))
-				? member_take(block, "thinking")
-				: NULL;
+	json_t *first = json_array_get(pieces, 0);
+	const char *type = json_get_text(first, "type");
+	bool continues = type && has_type(last, type);
 
-	if (json_object_size(block) == 0 || string_is(json_string_value(piece), ""))
-		return;
-	if (!last || !has_type(last, json_get_text(block, "type")))
-		last = fold_add(fold, blocks, json_object());
-	merge(fold, last, block);
-	for (size_t i = 0; last && i < json_array_size(inner); i++)
-		merge_block(fold, member_list(last, "thinking"), json_array_get(inner, i));
+	if (continues && json_is_array(json_object_get(first, "thinking"))) {
+		OWNED(json) json_t *inner = member_take(first, "thinking");
+
+		merge_blocks(fold, member_list(last, "thinking"), inner);
+	}
+	if (continues)
+		merge(fold, last, first);
+	for (size_t i = continues; i < json_array_size(pieces); i++)
+		(void)fold_add(fold, blocks, json_incref(json_array_get(pieces, i)));
 }
 
 /* Once one piece has come as blocks, so do all that follow. */
@@ -104,13 +102,14 @@ static void merge_content(struct fold *fold, json_t *delta)
 {
 	json_t *content = json_object_get(delta, "content");
 
-	if (!json_object_get(fold->whole, "blocks") && !json_is_array(content) &&
-	    !json_is_object(content))
+	if (json_object_size(content) > 0)
+		json_put(delta, "content", json_pack("[O]", content));
+	else if (!json_object_get(fold->whole, "blocks") && json_array_size(content) == 0)
 		return;
-	if (!json_is_array(content))
-		merge_block(fold, member_list(fold->whole, "blocks"), content);
-	for (size_t i = 0; i < json_array_size(content); i++)
-		merge_block(fold, member_list(fold->whole, "blocks"), json_array_get(content, i));
+	if (!content)
+		return;
+	merge_blocks(fold, member_list(fold->whole, "blocks"),
+		     content_as_list(delta, (struct content_style){ "content", "text" }));
 	(void)json_object_del(delta, "content");
 }
 
@@ -123,6 +122,9 @@ static void fold_choice(struct fold *fold, json_t *choice)
 
 	fold->complete |= *json_get_text_or(choice, "finish_reason", "") != '\0';
 	(void)json_object_del(choice, "message");
+	/* A block stands, however the stream is closed. */
+	if (ending_find(json_get_text(whole, "finish_reason")) == STOP_REFUSAL)
+		(void)json_object_del(choice, "finish_reason");
 	merge(fold, whole, choice);
 
 	json_t *message = member_object(whole, "message");
