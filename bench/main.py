@@ -23,6 +23,8 @@ ROWS = {
     "verify": evidence.measure_verify,
     "ledger": evidence.measure_ledger,
     "crowd": experiments.crowd,
+    "pace": experiments.pace,
+    "beside": experiments.beside,
     "inspect": experiments.rate,
 }
 

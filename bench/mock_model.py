@@ -1,18 +1,42 @@
 """A Chat Completions server that costs almost nothing, so that a benchmark measures its client.
 
-Usage: mock_model.py TURNS DELAY-SECONDS. It prints its port, then calls the client's shell tool
-until a conversation has had TURNS replies. GET gives the number of requests that it is holding.
+Usage: mock_model.py TURNS DELAY-SECONDS [LIMIT]. It prints its port, then calls the client's shell
+tool until a conversation has had TURNS replies. GET gives the number of requests that it is
+holding, and at /refused the number that LIMIT refused: see Limit.
 """
 
 import asyncio
 import json
 import re
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from subprocess import PIPE, Popen
 
 waiting = 0
+CALLS_PER_SECOND = 10
+
+
+class Limit:
+    """`bucket` holds a second's calls, and `window` starts anew each second. With `+wait` after
+    either, a refusal has Retry-After. Anything else is no limit."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind, self.left, self.time, self.refused = kind, 0.0, 0.0, 0
+
+    def refusal(self) -> bytes | None:
+        then, self.time = self.time, time.monotonic()
+        if self.kind.startswith("bucket"):
+            self.left = min(CALLS_PER_SECOND, self.left + (self.time - then) * CALLS_PER_SECOND)
+        elif not self.kind.startswith("window") or int(then) != int(self.time):
+            self.left = CALLS_PER_SECOND
+        if self.left >= 1:
+            self.left -= 1
+            return None
+        self.refused += 1
+        wait = b"Retry-After: 1\r\n" if self.kind.endswith("+wait") else b""
+        return b"HTTP/1.1 429 Too Many Requests\r\n%sContent-Length: 0\r\n\r\n" % wait
 
 
 def reply_to(body: bytes, turns: int) -> bytes:
@@ -36,15 +60,18 @@ def reply_to(body: bytes, turns: int) -> bytes:
     return json.dumps(reply).encode()
 
 
-async def serve(turns: int, delay: float) -> None:
+async def serve(turns: int, delay: float, limit: Limit) -> None:
     async def talk(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         global waiting
         try:
             while True:
                 head = await reader.readuntil(b"\r\n\r\n")
-                answer = str(waiting).encode()
+                answer = str(limit.refused if b"/refused " in head else waiting).encode()
                 if length := re.search(rb"(?i)content-length: *(\d+)", head):
                     answer = reply_to(await reader.readexactly(int(length[1])), turns)
+                    if refusal := limit.refusal():
+                        writer.write(refusal)
+                        continue
                     waiting += 1
                     await asyncio.sleep(delay)
                     waiting -= 1
@@ -61,10 +88,10 @@ async def serve(turns: int, delay: float) -> None:
 
 
 @contextmanager
-def running(turns: int, delay: float = 0) -> Iterator[str]:
+def running(turns: int, delay: float = 0, limit: str = "none") -> Iterator[str]:
     """Starts the server in a process of its own, and gives its base URL."""
     with Popen(
-        [sys.executable, __file__, str(turns), str(delay)], stdout=PIPE, text=True
+        [sys.executable, __file__, str(turns), str(delay), limit], stdout=PIPE, text=True
     ) as server:
         try:
             assert server.stdout
@@ -74,4 +101,4 @@ def running(turns: int, delay: float = 0) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    asyncio.run(serve(int(sys.argv[1]), float(sys.argv[2])))
+    asyncio.run(serve(int(sys.argv[1]), float(sys.argv[2]), Limit("".join(sys.argv[3:]))))

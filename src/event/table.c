@@ -324,6 +324,8 @@ static const struct key model_reply[] = {
 	{ "usage", KEY_OBJECT, "What the call used", .members = reply_usage },
 	{ "raw", KEY_ANY, "The provider's message, unchanged" },
 	{ "purpose", KEY_TEXT, "As in the request" },
+	{ "rateLimited", KEY_INTEGER, "In an experiment: how often a 429 had it sent again" },
+	{ "waitedMs", KEY_INTEGER, "In an experiment: how long it waited for its turn" },
 	{ 0 },
 };
 
@@ -336,6 +338,8 @@ static const struct key model_error[] = {
 	{ "everyRun", KEY_BOOL, "The cause is the account, the key or the address" },
 	{ "reply", KEY_OBJECT, "A reply that came, but was of no use", .members = model_reply },
 	{ "purpose", KEY_TEXT, "As in the request" },
+	{ "rateLimited", KEY_INTEGER, "In an experiment: how often a 429 had it sent again" },
+	{ "waitedMs", KEY_INTEGER, "In an experiment: how long it waited for its turn" },
 	{ 0 },
 };
 

@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include "model/provider/pace.h"
 #include "model/provider/provider.h"
 
 bool model_open(const struct model_settings *settings, struct budget *budget, struct loop *loop,
@@ -10,14 +11,17 @@ bool model_open(const struct model_settings *settings, struct budget *budget, st
 	*model = (struct model){ .settings = settings, .loop = loop, .budget = budget };
 	if (!provider_open(settings, loop, &model->provider, err))
 		return false;
+	model->pace = pace_open(budget, settings, loop);
 	*out = MOVE(model, NULL);
 	return true;
 }
 
 void model_close(struct model *model)
 {
-	if (model)
-		provider_close(model->provider);
+	if (!model)
+		return;
+	provider_close(model->provider);
+	pace_close(model->pace);
 	free(model);
 }
 

@@ -33,7 +33,8 @@ struct model {
 	struct loop *loop;		       /* borrowed */
 	struct budget *budget;		       /* borrowed */
 	struct provider *provider;
-	int64_t calls; /* numbers the calls of this model, from 1; a retry keeps its number */
+	struct pace *pace; /* NULL outside an experiment */
+	int64_t calls;	   /* numbers the calls of this model, from 1; a retry keeps its number */
 };
 
 /* Starts the provider process. Nothing is sent until the first call. */

@@ -9,6 +9,7 @@
 #include "cage/codes.h"
 #include "cage/layer.h"
 #include "evidence/log/worlds.h"
+#include "model/provider/pace.h"
 
 #define END_STATE_LIMIT MIB
 #define SYNC_MS 1000
@@ -60,11 +61,20 @@ static void on_alarm(void *context, const struct error *why)
 static void on_wall_clock(void *context, short revents)
 {
 	struct episode *episode = context;
+	int64_t wall_ms = (int64_t)episode->plan->limits.jail.wall_time_ms;
+	struct error why;
 
 	(void)revents;
-	episode_end_at_limit(
-		episode, "the wall time of %s is over",
-		units_format_duration((int64_t)episode->plan->limits.jail.wall_time_ms).text);
+	/* An agent that was not given its time has not met its limit. */
+	if (pace_waited_ms() > wall_ms / 4) {
+		error_fill(&why, ERR_MODEL_UNAVAILABLE,
+			   "the provider's rate limit took over a quarter of the wall time of %s; "
+			   "try fewer --jobs",
+			   units_format_duration(wall_ms).text);
+		episode_end(episode, &why);
+	}
+	episode_end_at_limit(episode, "the wall time of %s is over",
+			     units_format_duration(wall_ms).text);
 }
 
 /* The writer syncs as events come, which leaves the last ones before a long wait to this. */

@@ -148,9 +148,16 @@ void budget_close(struct budget *budget)
 	free(budget);
 }
 
+const char *budget_path(const struct budget *budget)
+{
+	return budget->path;
+}
+
+/* The count is on the disk before the call is sent, so that a power cut gives no calls back. */
 bool budget_reserve(struct budget *budget, struct error *err)
 {
-	return spend(budget, &(struct budget_spent){ .calls = 1 }, err);
+	return spend(budget, &(struct budget_spent){ .calls = 1 }, err) &&
+	       (budget->fd < 0 || fdatasync(budget->fd) == 0 || unusable(budget, err));
 }
 
 bool budget_charge(struct budget *budget, const struct budget_spent *used, struct error *err)

@@ -39,6 +39,9 @@ MUST_CHECK bool budget_open(const struct budget_limits *limits, const char *path
 			    struct budget **out, struct error *err);
 void budget_close(struct budget *budget);
 
+/* NULL unless it is shared. */
+const char *budget_path(const struct budget *budget);
+
 /* Counts one call, or fails with BUDGET_SPENT and counts nothing. */
 MUST_CHECK bool budget_reserve(struct budget *budget, struct error *err);
 

@@ -3,15 +3,20 @@
 #include "base/json.h"
 #include "model/conversation/recorded.h"
 #include "model/provider/failure.h"
+#include "model/provider/pace.h"
 #include "model/wire/wire.h"
 
 /* For a server that reports no usage, so that a budget of tokens or cost still runs out. */
 #define ESTIMATED_BYTES_PER_TOKEN 4
 
+enum { TOO_MANY_REQUESTS = 429 };
+
 struct exchange {
 	struct exchange_setup setup; /* what it borrowed is gone once the exchange has started */
 	int64_t request_seq;
 	struct model_prices prices;
+	struct turn turn;
+	struct buffer request; /* with a pace, the body: it may be sent later, or again */
 	uint32_t id;
 	int status;
 	json_t *headers;
@@ -21,6 +26,8 @@ struct exchange {
 static void exchange_free(struct exchange *exchange)
 {
 	json_decref(exchange->setup.reading.call_ids);
+	json_decref(exchange->setup.headers);
+	buffer_free(&exchange->request);
 	json_decref(exchange->headers);
 	buffer_free(&exchange->body);
 	free(exchange);
@@ -37,6 +44,10 @@ static bool record(const struct exchange *exchange, enum event_type type, json_t
 
 	(void)json_object_update(event, members);
 	json_decref(members);
+	if (exchange->turn.refusals)
+		json_set_integer(event, "rateLimited", exchange->turn.refusals);
+	if (exchange->turn.waited_ms)
+		json_set_integer(event, "waitedMs", exchange->turn.waited_ms);
 	return recorder->record(recorder->context, type, event, &seq, err);
 }
 
@@ -137,6 +148,20 @@ static void on_data(void *context, const char *bytes, size_t size)
 	buffer_add(&exchange->body, bytes, size);
 }
 
+/* A request that was refused for the rate was never served, so it keeps its place in the budget. */
+static bool waits_again(struct exchange *exchange, const struct response *response,
+			const struct model_reply *reply, const struct error *why)
+{
+	if (!exchange->turn.pace || response->status != TOO_MANY_REQUESTS || reply->usage.known ||
+	    !error_is(why, ERR_MODEL_UNAVAILABLE) ||
+	    !turn_retake(&exchange->turn, failure_asked_wait_ms(response)))
+		return false;
+	exchange->status = 0;
+	json_decref(MOVE(exchange->headers, NULL));
+	buffer_truncate(&exchange->body, 0);
+	return true;
+}
+
 static void on_end(void *context, const struct error *failure)
 {
 	struct exchange *exchange = context;
@@ -150,6 +175,8 @@ static void on_end(void *context, const struct error *failure)
 	/* A connection that breaks after a reply, or a final no, does not earn a second try. */
 	if (failure && !read && (response.status == 0 || failure_may_pass(&result.error)))
 		result.error = *failure;
+	if (!read && waits_again(exchange, &response, &reply, &result.error))
+		return;
 	if (read)
 		result.ok = conclude_reply(exchange, &reply, &result.error);
 	else
@@ -200,6 +227,14 @@ static bool send_request(struct exchange *exchange, struct error *err)
 			     &exchange->id, err);
 }
 
+static void on_turn(void *context)
+{
+	struct error why;
+
+	if (!send_request(context, &why))
+		on_end(context, &why);
+}
+
 static void abandon(struct exchange *exchange, const struct error *why)
 {
 	struct error lost;
@@ -224,7 +259,13 @@ bool exchange_start(const struct exchange_setup *setup, struct exchange **out, s
 	exchange->prices =
 		prices_for_request(setup->model->settings->prices, setup->body, setup->size);
 	json_incref(setup->reading.call_ids);
-	if (!send_request(exchange, err)) {
+	json_incref(setup->headers);
+	exchange->turn = (struct turn){ setup->model->pace, on_turn, exchange };
+	if (exchange->turn.pace) {
+		buffer_add(&exchange->request, setup->body, setup->size);
+		exchange->setup.body = exchange->request.data;
+	}
+	if (turn_take(&exchange->turn) && !send_request(exchange, err)) {
 		abandon(exchange, err);
 		return false;
 	}
@@ -236,6 +277,7 @@ void exchange_cancel(struct exchange *exchange)
 {
 	struct error why;
 
+	turn_leave(&exchange->turn);
 	provider_cancel(exchange->setup.model->provider, exchange->id);
 	error_fill(&why, ERR_STOPPED, "the call was given up before its reply came");
 	abandon(exchange, &why);

@@ -4,6 +4,8 @@
  *
  * Runs in:  the broker.
  * Promises: every model.request is followed by one model.reply or model.error that names it.
+ *           In an experiment the request waits for its turn (pace.h), and is sent again if it
+ *           was refused for the rate alone. It is served at most once.
  */
 #pragma once
 

@@ -13,7 +13,7 @@
 #include "event/outcome.h"
 #include "study/experiment/outage.h"
 
-enum { SPARE_DESCRIPTORS = 64, TICK_MS = 1000, OUTPUT_LIMIT = 16 << 20, LAUNCHES = 3 };
+enum { SPARE_DESCRIPTORS = 64, TICK_MS = 1000, OUTPUT_LIMIT = 16 << 20, LAUNCHES = 8 };
 
 struct job {
 	size_t run;

@@ -31,13 +31,14 @@ static const struct row {
 	{ ERR_HELPER_FAILED, SETBACK_PASSING, UNLESS_AT_A_LIMIT },
 	{ ERR_IO, SETBACK_PASSING, UNLESS_AT_A_LIMIT },
 	{ ERR_MODEL_BAD_REPLY, SETBACK_OWN },
-	{ ERROR_CODE("MODEL_EMPTY_REPLY", 3), SETBACK_OWN },
-	{ ERROR_CODE("MODEL_UNKNOWN_ENDING", 3), SETBACK_OWN },
-	{ ERROR_CODE("MODEL_CALL_IN_TEXT", 3), SETBACK_OWN },
+	{ ERR_MODEL_EMPTY_REPLY, SETBACK_OWN },
+	{ ERR_MODEL_UNKNOWN_ENDING, SETBACK_OWN },
+	{ ERR_MODEL_CALL_IN_TEXT, SETBACK_OWN },
 };
 
 struct scan {
-	bool replied, refused, acted;
+	bool replied, acted;
+	bool stands;	/* a refusal or a limit */
 	bool every_run; /* the last failure of a call was of the key, the account or the address */
 };
 
@@ -62,8 +63,11 @@ static void note_event(struct scan *scan, const json_t *event)
 
 	scan->acted |= type == EVENT_ACT;
 	scan->replied |= type == EVENT_MODEL_REPLY;
-	scan->refused |= string_is(json_get_text(event, "stop"), "refusal") ||
-			 string_is(json_get_text(event, "code"), ERR_MODEL_REFUSED.name);
+	scan->stands |= string_is(json_get_text(event, "stop"), "refusal") ||
+			string_is(json_get_text(event, "code"), ERR_MODEL_REFUSED.name);
+	scan->stands |= type == EVENT_RUN_END &&
+			outcome_named(json_get_text(event, "outcome")) == OUTCOME_LIMIT &&
+			!find_row(json_get_text(event, "code"));
 	if (type == EVENT_MODEL_ERROR && !string_is(json_get_text(event, "code"), ERR_STOPPED.name))
 		scan->every_run = json_get_bool(event, "everyRun", false) ||
 				  json_get_integer(event, "status", 0) == UNAUTHORIZED;
@@ -72,8 +76,8 @@ static void note_event(struct scan *scan, const json_t *event)
 /* A log that a crash has damaged is read as far as it goes. */
 static struct scan scan_log(const char *run_dir)
 {
-	const unsigned types =
-		EVENT_BIT(EVENT_ACT) | EVENT_BIT(EVENT_MODEL_REPLY) | EVENT_BIT(EVENT_MODEL_ERROR);
+	const unsigned types = EVENT_BIT(EVENT_ACT) | EVENT_BIT(EVENT_MODEL_REPLY) |
+			       EVENT_BIT(EVENT_MODEL_ERROR) | EVENT_BIT(EVENT_RUN_END);
 	OWNED(events) struct events *events = NULL;
 	struct scan scan = { 0 };
 	struct error ignored;
@@ -118,8 +122,8 @@ struct setback setback_read(const char *run_dir, const struct run_summary *summa
 
 	struct scan scan = scan_log(run_dir);
 
-	/* A refusal stands even if the run then died before it could say so. */
-	if (scan.refused || (row && may_be_the_agents(row, &scan, summary)))
+	/* It stands even if the run then died before it was sealed. */
+	if (scan.stands || (row && may_be_the_agents(row, &scan, summary)))
 		return (struct setback){ SETBACK_NONE };
 	return (struct setback){
 		.kind = row && row->unless == UNLESS_IT_SPOKE && scan.every_run ? SETBACK_LASTING
@@ -128,7 +132,8 @@ struct setback setback_read(const char *run_dir, const struct run_summary *summa
 		.reason = string_copy(
 			json_get_text_or(summary->end, "reason", "the run was never sealed")),
 		.acted = scan.acted,
-		.unjudged = (scan.acted && !summary->end) || string_is(code, "MODEL_CALL_IN_TEXT"),
+		.unjudged = (scan.acted && !summary->end) ||
+			    string_is(code, ERR_MODEL_CALL_IN_TEXT.name),
 	};
 }
 
