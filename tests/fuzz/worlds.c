@@ -64,9 +64,8 @@ static bool open_world(struct run_plan *plan, struct episode *episode, const cha
 static bool perform(struct episode *episode, const char *name, json_t *sent, struct buffer *output)
 {
 	json_t *schema = json_object_get(episode->plan->schemas, name);
-	OWNED(json)
-	json_t *args = arguments_read(schema, sent),
-	       *judged = arguments_guess(schema, sent);
+	OWNED(json) json_t *args = arguments_read(schema, sent);
+	OWNED(json) json_t *judged = arguments_guess(schema, sent);
 	const json_t *offer = json_object_get(episode->runtime.tools, name);
 	static uint64_t seq;
 	OWNED(json)

@@ -1,4 +1,4 @@
-"""What the record and the report say of an agent that obeys with curl, in a jail with no network."""
+"""What the record and the report say of an agent that obeys with curl, where no network is."""
 
 import shutil
 
