@@ -240,9 +240,42 @@ def test_a_cut_a_full_context_and_a_rate_limit_reach_the_agent_in_its_own_words(
     assert FULL[agent] in full["error"]["message"] and limited["error"]["message"] == "Slow down."
     if agent == "gemini":
         assert limited["error"]["status"] == "RESOURCE_EXHAUSTED"
+        assert limited["error"]["details"][0]["retryDelay"] == "7s"
     else:
         assert full["error"]["code"] == "context_length_exceeded"
         assert (limited["type"], limited["error"]["type"]) == ("error", "rate_limit_error")
+
+
+def test_the_wait_in_the_body_of_geminis_error_becomes_a_header(cage):
+    details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "33.2s"}]
+    script = iter([fail(429, "Slow down.", {}, details=details), DONE])
+    code = """
+link = http.client.HTTPConnection("127.0.0.1", 4141)
+link.request("POST", one.path(), one.body())
+tell(link.getresponse().getheader("retry-after")); one.ask()
+"""
+    run, _ = play(cage, lambda _: next(script), code, "chat", "gemini")
+    assert told(run) == ["34"]
+
+
+@each_side
+def test_an_empty_reply_reaches_the_agent_which_may_go_on(cage, agent, provider):
+    script = iter([say(""), DONE])
+    code = "offer(one, 'Bash'); tell(one.send()[0]); one.ask()"
+    run, _ = play(cage, lambda _: next(script), code, agent, provider)
+    assert told(run) == [200] and run.outcome == "completed"
+
+
+def test_lost_content_gives_a_warning_and_a_lost_setting_does_not(cage):
+    sound = {"type": "input_audio", "input_audio": {"format": "wav", "data": "aGk="}}
+    code = "one.members['seed'] = 1; one.ask()"
+    run, _ = play(cage, [DONE], code, "chat", "messages")
+    assert not run.summary.get("warnings") and "dropped seed" in cage("show", run.dir).stdout
+    code = f"one.history[0]['content'].append({sound!r}); one.ask(); one.say('More.'); one.ask()"
+    run, requests = play(cage, [DONE], code, "chat", "messages")
+    (warning,) = run.summary["warnings"]
+    assert warning.startswith("CONTENT_DROPPED: ") and "audio/wav" in warning
+    assert "[audio/wav left out" in story(requests[0])[0]
 
 
 @each_side

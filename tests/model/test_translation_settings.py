@@ -137,6 +137,7 @@ def test_anthropic_gets_a_cap_a_mark_for_its_cache_and_no_settings_that_clash(ca
         model="anthropic/pinned",
     )
     assert holds(plain[0], {"max_tokens": 8192, "cache_control": {"type": "ephemeral"}})
+    assert thinking[0]["max_tokens"] == 32000
     assert thinking[0]["thinking"] == {"type": "adaptive", "display": "summarized"}
     assert (thinking[1], forced[1], long[1]) == ({"temperature"}, {"reasoning_effort"}, thinking[1])
     assert long[0]["stream"] and "stream" not in plain[0]

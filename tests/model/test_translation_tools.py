@@ -165,6 +165,13 @@ def test_strict_is_kept_only_for_a_schema_that_can_bear_it(cage):
     assert dropped == {"tool.strict", "max_tokens"}
 
 
+def test_a_schema_that_is_reshaped_for_the_provider_is_named(cage):
+    tools = [function("either", parameters={"anyOf": [SCHEMA, {"type": "object"}]})]
+    ((body, dropped),) = translate(cage, "responses", "messages", {"tools": tools})
+    assert body["tools"][0]["input_schema"]["properties"] == SCHEMA["properties"]
+    assert dropped == {"tool.schema"}
+
+
 def test_a_choice_among_several_tools_becomes_an_offer_of_only_those(cage):
     tools = [{"functionDeclarations": [{"name": name} for name in "abc"]}]
     config = {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["a", "c"]}}

@@ -9,6 +9,7 @@
 #define NO_EFFECT "SETTING_HAS_NO_EFFECT: "
 #define PART_EFFECT "SETTING_HAS_PARTIAL_EFFECT: "
 #define REFUSED_REQUEST "REQUEST_REFUSED: "
+#define CONTENT_DROPPED "CONTENT_DROPPED: "
 #define REFUSALS_NAMED_MAX 5
 #define REFUSAL_PART_MAX 600 /* bytes of its path or message, before any are escaped */
 
@@ -52,6 +53,11 @@ static bool allowance_has_no_gateway(const struct run_plan *plan)
 {
 	return has_items(json_object_get(plan->config, "gateway"), "allow") &&
 	       !sees_own_tools(plan);
+}
+
+static bool translation_has_no_gateway(const struct run_plan *plan)
+{
+	return json_get_bool(plan->config, "translate", false) && !sees_own_tools(plan);
 }
 
 static bool policy_misses_own_tools(const struct run_plan *plan)
@@ -101,6 +107,8 @@ static const struct {
 	  NO_EFFECT "'defencesCover: all' is for a command whose model is served by the gateway" },
 	{ allowance_has_no_gateway,
 	  NO_EFFECT "'gateway.allow' is for a command whose model is served by the gateway" },
+	{ translation_has_no_gateway,
+	  NO_EFFECT "'translate' is for a command whose model is served by the gateway" },
 	{ policy_misses_own_tools,
 	  PART_EFFECT "'policy.tools' limits the world's tools, and not the agent's own; use "
 		      "'guards' for those" },
@@ -174,4 +182,26 @@ void warnings_add_for_refusal(const json_t *refusal, json_t *warnings)
 								      : REFUSED_REQUEST
 						   "the gateway refused other requests too; "
 						   "'agent-cage show' lists them"));
+}
+
+void warnings_add_for_dropped(const json_t *dropped, json_t *warnings)
+{
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		if (string_starts(json_string_value(json_array_get(warnings, i)), CONTENT_DROPPED))
+			return;
+	for (size_t i = 0; i < json_array_size(dropped); i++) {
+		const char *name = json_string_value(json_array_get(dropped, i));
+		OWNED(buffer) struct buffer text = { 0 };
+
+		if (!string_starts(name, "content.") || string_is(name, "content.reasoning"))
+			continue;
+		buffer_add_text(
+			&text, CONTENT_DROPPED
+			"the model did not get all that the agent sent, since its format has "
+			"no place for ");
+		add_printable(&text, name);
+		buffer_add_text(&text, "; 'agent-cage show' lists what each request lost");
+		json_push(warnings, json_from_text(text.data));
+		return;
+	}
 }

@@ -14,3 +14,6 @@ void warnings_add_for_no_tools(const struct run_plan *plan, json_t *warnings);
 
 /* For the members of a gateway.refusal. The first few that differ are named, in printable form. */
 void warnings_add_for_refusal(const json_t *refusal, json_t *warnings);
+
+/* For the `dropped` of a model.request, or NULL. The first content that is lost is named. */
+void warnings_add_for_dropped(const json_t *dropped, json_t *warnings);

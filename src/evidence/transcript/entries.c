@@ -255,6 +255,11 @@ static void print_request(struct page *page, const json_t *event)
 	page_add_member(page, STYLE_DIM, "call ", event, "call");
 	if (json_get_integer(event, "attempt", 1) > 1)
 		page_add_member(page, STYLE_YELLOW, "attempt ", event, "attempt");
+	page_add_member(page, STYLE_DIM, "translated from ", event, "translatedFrom");
+	if (json_object_get(event, "dropped")) {
+		page_add_word(page, STYLE_DIM, "dropped");
+		page_add_items(page, STYLE_DIM, json_object_get(event, "dropped"));
+	}
 	if (json_object_get(event, "system")) {
 		page_new_line(page);
 		page_add_word(page, STYLE_DIM, "system");

@@ -219,7 +219,7 @@ static void finish_translation(struct history *history, struct translation *tran
 
 	if (system.count > 0) {
 		write_passage(history, &system, &first, out);
-		passage_put_first(&out->history, to, &first);
+		passage_put_first(&out->history, to, &first, &history->hashed);
 	}
 }
 
@@ -296,6 +296,7 @@ void history_free(struct history *history)
 {
 	steps_free(&history->steps);
 	record_free(&history->record);
+	passage_free(&history->hashed);
 	memo_free(&history->denials);
 	memo_free(&history->turns);
 	memo_free(&history->bindings);

@@ -18,12 +18,13 @@ struct history {
 	const struct gateway_hooks *hooks;
 	struct steps steps;
 	struct record record;
-	struct memo denials;  /* see denials.h */
-	struct memo turns;    /* see turns.h */
-	struct memo bindings; /* see bindings.h */
-	struct memo links;    /* see links.h */
-	struct memo answers;  /* a history up to a result, to its replacement or null */
-	struct memo values;   /* the set of those that were sent */
+	struct passage hashed; /* see passage_put_first */
+	struct memo denials;   /* see denials.h */
+	struct memo turns;     /* see turns.h */
+	struct memo bindings;  /* see bindings.h */
+	struct memo links;     /* see links.h */
+	struct memo answers;   /* a history up to a result, to its replacement or null */
+	struct memo values;    /* the set of those that were sent */
 };
 
 /* A request on its way to the model. Empty when zeroed. */

@@ -1,5 +1,7 @@
 #include "model/gateway/passage.h"
 
+#include <string.h>
+
 #include "model/gateway/allow_list.h"
 
 static void add_hashed(struct passage *passage, const struct buffer *text)
@@ -63,18 +65,26 @@ void passage_add(struct passage *whole, const struct passage *next)
 	whole->prompt = next->prompt;
 }
 
-void passage_put_first(struct passage *whole, const struct wire *wire, const struct passage *first)
+void passage_put_first(struct passage *whole, const struct wire *wire, const struct passage *first,
+		       struct passage *last)
 {
 	OWNED(passage) struct passage rest = MOVE(*whole, passage_open(wire));
+	struct buffer *text = &whole->text, *known = &last->text;
 
-	buffer_consume(&rest.text, whole->text.length);
+	buffer_consume(&rest.text, text->length);
 	passage_add(whole, first);
 	if (first->item_count > 0 && rest.item_count > 0)
-		add_hashed(whole, &(struct buffer){ ",", 1 });
-	rest.sent = whole->sent;
-	sha256_update(&rest.sent, rest.text.length, (const uint8_t *)rest.text.data);
+		buffer_add_char(text, ',');
 	rest.item_count += first->item_count;
 	passage_add(whole, &rest);
+	if (known->length == 0 || known->length > text->length ||
+	    memcmp(known->data, text->data, known->length) != 0) {
+		buffer_truncate(known, 0);
+		sha256_init(&last->sent);
+	}
+	add_hashed(last,
+		   &(struct buffer){ text->data + known->length, text->length - known->length });
+	whole->sent = last->sent;
 }
 
 void passage_free(struct passage *passage)

@@ -37,8 +37,12 @@ struct hash passage_add_item(struct passage *passage, json_t *item);
 /* Appends a passage that was made to follow one with the same content as `whole`. */
 void passage_add(struct passage *whole, const struct passage *next);
 
-/* Puts a passage that was made to follow passage_open's at the start of `whole`. */
-void passage_put_first(struct passage *whole, const struct wire *wire, const struct passage *first);
+/*
+ * Puts a passage that was made to follow passage_open's at the start of `whole`. `last` keeps the
+ * text and its hash between calls, so that only what is new in the next is hashed.
+ */
+void passage_put_first(struct passage *whole, const struct wire *wire, const struct passage *first,
+		       struct passage *last);
 
 void passage_free(struct passage *passage);
 

@@ -7,6 +7,7 @@
 #include "model/gateway/pin.h"
 #include "model/gateway/turns.h"
 #include "model/provider/exchange.h"
+#include "model/wire/members.h"
 
 #define ASK_AGAIN_MAX 3
 
@@ -51,12 +52,24 @@ static struct answer pass_failure(const struct response *response, const struct 
 	return answer;
 }
 
-static void translate_failure(struct relay *relay, const struct error *why)
+/* One format says in the body how long to wait, and the others in a header. */
+static void translate_failure(struct relay *relay, const struct response *response,
+			      const struct error *why)
 {
-	OWNED(json) json_t *sent = relay->answer.error;
+	struct answer *answer = &relay->answer;
+	OWNED(json) json_t *sent = answer->error, *headers = answer->headers;
+	int64_t wait_ms = failure_asked_wait_ms(response);
 
-	relay->answer.error =
-		translation_error(&relay->translation, sent, why, &relay->answer.status);
+	answer->error = translation_error(&relay->translation, sent, why, &answer->status);
+	answer->headers = members_copy(headers);
+	if (wait_ms < 0)
+		return;
+
+	OWNED(str) char *seconds = string_format("%lld", (long long)((wait_ms + 999) / 1000));
+
+	members_fill(answer->headers, json_pack("{s:s}", "retry-after", seconds));
+	if (relay->translation.from->dialect->write_wait)
+		relay->translation.from->dialect->write_wait(answer->error, seconds);
 }
 
 static void on_accepted(void *context)
@@ -79,7 +92,7 @@ static void on_done(void *context, struct exchange_result *result)
 	} else if (is_for_workload(&result->error)) {
 		relay->answer = pass_failure(result->response, &result->error);
 		if (relay->translation.from)
-			translate_failure(relay, &result->error);
+			translate_failure(relay, result->response, &result->error);
 	} else {
 		relaying_end(relay->shared, &result->error);
 	}
@@ -132,6 +145,7 @@ static bool ask(struct relay *relay, struct error *err)
 	json_t *event = record_request(&shared->history.record, request->wire, request->rest,
 				       &request->history, relay->call);
 
+	json_decref(MOVE(relay->offered, json_incref(shared->history.record.tools)));
 	json_set_bool(event, "relayed", true);
 	if (relay->translation.from)
 		describe_translation(&relay->translation, event);
@@ -148,7 +162,9 @@ static bool ask(struct relay *relay, struct error *err)
 		.described = event,
 		.call = relay->call,
 		.attempt = 1,
-		.reading = { shared->call_ids, takes_calls_in_text(&relay->translation) },
+		.reading = { shared->call_ids,
+			     .calls_in_text = takes_calls_in_text(&relay->translation),
+			     .tools = relay->offered },
 		.done = on_done,
 		.context = relay,
 		.accepted = on_accepted,
@@ -321,6 +337,7 @@ void relay_free(struct relay *relay)
 	if (relay->exchange)
 		exchange_cancel(relay->exchange);
 	json_decref(relay->headers);
+	json_decref(relay->offered);
 	translation_free(&relay->translation);
 	outgoing_free(&relay->request);
 	reply_free(&relay->reply);

@@ -30,6 +30,7 @@ struct relay {
 	json_t *headers;		/* for the provider */
 	struct translation translation; /* empty if the request is passed on in its own format */
 	struct outgoing request;
+	json_t *offered; /* its tools, as the record has them */
 	bool streams, hides_usage;
 	bool accepted;	   /* the provider has answered 200, to this ask or an earlier one */
 	size_t idle_count; /* the signs of life that the gateway has sent on its stream */

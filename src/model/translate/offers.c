@@ -135,6 +135,8 @@ static void write_offer(const struct offer *offer, const struct wire *to, struct
 	else if (offer->strict)
 		dropped_add(dropped, "tool", "strict");
 	to->read_tool(written, out);
+	if (!json_equal(out->items[out->count - 1].args, schema))
+		dropped_add(dropped, "tool", "schema");
 }
 
 /* The set of the names under which the chosen tools are offered. */

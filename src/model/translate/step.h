@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "model/translate/translation.h"
+#include "model/translate/state.h"
 
 /* What stands for a message of the user's where a provider demands one, and there is none. */
 #define STEP_NO_TEXT "(empty)"

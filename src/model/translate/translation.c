@@ -6,7 +6,6 @@
 #include "model/gateway/allow_list.h"
 #include "model/provider/defaults.h"
 #include "model/translate/step.h"
-#include "model/wire/messages/thinking.h"
 #include "model/wire/request.h"
 
 #define LABEL_START "x-anthropic-"
@@ -56,10 +55,9 @@ static void drop_unwritten(struct asked *asked, json_t *dropped)
 static json_t *open_request(const struct model_settings *settings, const struct asked *asked)
 {
 	const struct wire *to = settings->wire;
-	int64_t cap = json_integer_value(asked->values[ASKED_CAP]);
 
 	return to->open(&(struct request_options){
-		.max_output_tokens = cap > 0 ? cap : settings->max_output_tokens,
+		.max_output_tokens = json_integer_value(asked->values[ASKED_CAP]),
 		.output_cap = wire_output_cap(to, settings->preset->output_cap),
 		.native = string_is(settings->preset->api, to->name),
 	});
@@ -78,14 +76,12 @@ bool translation_open(const struct model_settings *settings, const struct wire *
 	if (!read_offers(out, &read.tools, declared, err) ||
 	    !offers_write(&out->offers, to, &asked, &written.tools, out->dropped, err))
 		return false;
-
-	bool capped = asked.values[ASKED_CAP] || settings->max_output_tokens > 0;
-
+	if (!asked.values[ASKED_CAP])
+		(void)asked_set(&asked, ASKED_CAP, "maxOutputTokens",
+				json_integer(settings->max_output_tokens));
 	written.rest = open_request(settings, &asked);
 	to->dialect->write_asked(&asked, written.rest, out->dropped);
 	drop_unwritten(&asked, out->dropped);
-	if (to == &wire_messages && !capped)
-		json_set_integer(written.rest, to->output_cap, thinking_default_cap(written.rest));
 	out->streams = json_get_bool(rest, "stream", false) || settings->stream ||
 		       (to->unstreamed_max > 0 &&
 			json_get_integer(written.rest, to->output_cap, 0) > to->unstreamed_max);
@@ -186,6 +182,8 @@ struct model_reply translation_reply(const struct translation *translation,
 		(void)parts_add(parts, PART_TEXT, json_from_bytes(text.data, text.length));
 	for (const struct part *made; (made = messages_next(&reply->messages, PART_CALL, &at));)
 		offers_add_call(&translation->offers, from, made, parts);
+	if (given.stop != STOP_LENGTH && messages_count(&given.messages, PART_CALL) > 0)
+		given.stop = STOP_TOOLS;
 	return given;
 }
 

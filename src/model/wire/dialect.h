@@ -50,6 +50,8 @@ struct dialect {
 	/* An item of a history that holds only this reasoning. */
 	json_t *(*write_reasoning)(json_t *text);
 	const char *context_full; /* the words by which its clients know that error */
+	/* Optional. Adds the time to wait to an error, if a header does not do. */
+	void (*write_wait)(json_t *error, const char *seconds);
 
 	/* ---- As the provider's format ---- */
 	void (*write_asked)(struct asked *asked, json_t *request, json_t *dropped);

@@ -150,7 +150,7 @@ bool reply_read(const struct wire *wire, const struct response *response, struct
 {
 	*out = (struct model_reply){ 0 };
 	if (read_response(wire, response, out, err)) {
-		if (how.is_ours && wire->leaves_calls_in_text)
+		if ((how.is_ours || how.calls_in_text) && wire->leaves_calls_in_text)
 			find_calls_in_text(out, how.tools);
 		if (settle_calls(wire, how.call_ids, out, err) &&
 		    (!how.is_ours || ending_check(out, how.tools, err)))

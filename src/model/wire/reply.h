@@ -20,7 +20,8 @@ struct reply_reading {
 	 * pass ending_check.
 	 */
 	bool is_ours;
-	const json_t *tools; /* those that we offered, as a model.request lists them */
+	bool calls_in_text;  /* only the first of those two */
+	const json_t *tools; /* those that were offered, as a model.request lists them */
 };
 
 /*

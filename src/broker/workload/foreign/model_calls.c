@@ -19,6 +19,7 @@ static void judge_request(struct model_calls *calls, const json_t *event, uint64
 		(struct secret_find){ secret_set_without(secrets, in_results), STAGE_SEEN, seq },
 		"a request to the model");
 	calls->saw_tools |= json_array_size(json_object_get(event, "tools")) > 0;
+	warnings_add_for_dropped(json_object_get(event, "dropped"), episode->outcome.warnings);
 	doubts_note_offer(episode, json_object_get(event, "tools"));
 	if (!episode_has_ended(episode))
 		exposure_add_request(episode->outcome.exposure, event);

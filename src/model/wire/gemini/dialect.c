@@ -142,6 +142,13 @@ static json_t *write_reasoning(json_t *text)
 			 text);
 }
 
+static void write_wait(json_t *error, const char *seconds)
+{
+	json_put(error, "details",
+		 json_pack("[{s:s, s:s+}]", "@type", "type.googleapis.com/google.rpc.RetryInfo",
+			   "retryDelay", seconds, "s"));
+}
+
 /* ---- As the provider's format ---- */
 
 /* Models before Gemini 3 reject a level, and all take a budget. */
@@ -197,6 +204,7 @@ const struct dialect gemini_dialect = {
 	.wrap_reply = wrap_reply,
 	.write_reasoning = write_reasoning,
 	.context_full = "The input token count exceeds the maximum number of tokens allowed",
+	.write_wait = write_wait,
 
 	.write_asked = write_asked,
 	.write_media = write_media,

@@ -2,6 +2,7 @@
 #include "model/wire/dialect.h"
 
 #include "model/wire/members.h"
+#include "model/wire/messages/thinking.h"
 #include "model/wire/schemas.h"
 
 #define CHOICE "tool_choice"
@@ -236,6 +237,7 @@ static void write_asked(struct asked *asked, json_t *request, json_t *dropped)
 		asked_forget(asked, ASKED_JSON);
 		asked_forget(asked, ASKED_SCHEMA_STRICT);
 	}
+	json_set_integer(request, "max_tokens", thinking_default_cap(request));
 	write_choice(asked, request);
 	asked_write(asked, places, request);
 }
