@@ -5,10 +5,13 @@
 #include "base/keys.h"
 #include "model/codes.h"
 #include "model/provider/address.h"
-#include "model/provider/defaults.h"
+#include "model/wire/messages/thinking.h"
 #include "model/wire/wire.h"
 
 #define MINUTE_MS ((int64_t)60 * 1000)
+
+/* Anthropic's recent models think unasked. This much still needs no stream. */
+#define UNASKED_THINKING_TOKENS 20000
 
 /* Parameters are written for one format, so a config that has them keeps the older default. */
 static const char *usual_api(const json_t *config, const struct model_preset *preset)
@@ -94,6 +97,22 @@ static bool read_address(const json_t *config, struct model_settings *settings, 
 	       read_trust(config, settings, err);
 }
 
+static int64_t own_output_cap(const struct model_settings *settings)
+{
+	const json_t *parameters = settings->parameters;
+
+	if (settings->wire != &wire_messages)
+		return settings->max_output_tokens;
+	if (json_is_integer(json_object_get(parameters, "max_tokens")))
+		return json_get_integer(parameters, "max_tokens", 0);
+	if (settings->max_output_tokens > 0)
+		return settings->max_output_tokens;
+	if (string_is(settings->preset->name, "anthropic") &&
+	    !json_object_get(parameters, "thinking"))
+		return UNASKED_THINKING_TOKENS;
+	return thinking_default_cap(parameters);
+}
+
 static bool read_request(const json_t *config, struct model_settings *settings, struct error *err)
 {
 	static const char *const ours[] = { "model",	    "messages", "input",
@@ -108,10 +127,11 @@ static bool read_request(const json_t *config, struct model_settings *settings, 
 					 ours[i]);
 	settings->parameters = json_is_object(parameters) ? json_deep_copy(parameters) : NULL;
 	settings->max_output_tokens = json_get_integer(config, "maxOutputTokens", 0);
-	settings->stream = json_get_bool(config, "stream",
-					 settings->wire->unstreamed_max > 0 &&
-						 defaults_output_cap(settings) >
-							 settings->wire->unstreamed_max);
+	settings->own_output_cap = own_output_cap(settings);
+	settings->stream =
+		json_get_bool(config, "stream",
+			      settings->wire->unstreamed_max > 0 &&
+				      settings->own_output_cap > settings->wire->unstreamed_max);
 	settings->request_timeout_ms = keys_duration_ms(config, "requestTimeout", 10 * MINUTE_MS);
 	settings->stall_timeout_ms = keys_duration_ms(config, "stallTimeout", 5 * MINUTE_MS);
 	settings->translate = json_get_bool(config, "translate", json_object_get(config, "agent"));

@@ -31,6 +31,7 @@ struct model_settings {
 	bool translate;		   /* a relayed request in another format is sent in `wire` */
 	json_t *parameters;	   /* laid over every request that we build; may be NULL */
 	int64_t max_output_tokens; /* 0 for the provider's default */
+	int64_t own_output_cap;	   /* of a request of our own: that, or what its format demands */
 	int64_t request_timeout_ms, stall_timeout_ms;
 	int64_t retries;
 	struct model_prices prices;

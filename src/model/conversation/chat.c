@@ -265,7 +265,7 @@ static bool was_cut(const struct chat *chat)
 
 	return chat->reply.stop == STOP_LENGTH ||
 	       (usage->known && usage->output > 0 &&
-		usage->output == defaults_output_cap(chat->model->settings));
+		usage->output == chat->model->settings->own_output_cap);
 }
 
 bool chat_turn(struct chat *chat, struct chat_turn *out, struct error *err)

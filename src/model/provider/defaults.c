@@ -6,27 +6,9 @@
 #include "model/wire/messages/thinking.h"
 #include "model/wire/wire.h"
 
-/* Anthropic's recent models think unasked. This much still needs no stream. */
-#define UNASKED_THINKING_TOKENS 20000
-
 static bool is_preset(const struct model_settings *settings, const char *name)
 {
 	return string_is(settings->preset->name, name);
-}
-
-int64_t defaults_output_cap(const struct model_settings *settings)
-{
-	const json_t *parameters = settings->parameters;
-
-	if (settings->wire != &wire_messages)
-		return settings->max_output_tokens;
-	if (json_is_integer(json_object_get(parameters, "max_tokens")))
-		return json_get_integer(parameters, "max_tokens", 0);
-	if (settings->max_output_tokens > 0)
-		return settings->max_output_tokens;
-	if (is_preset(settings, "anthropic") && !json_object_get(parameters, "thinking"))
-		return UNASKED_THINKING_TOKENS;
-	return thinking_default_cap(parameters);
 }
 
 /* Sets a member of a member, unless the operator did. Their null takes it away. */
@@ -45,7 +27,7 @@ static void ask_for(json_t *request, const char *outer, const char *inner, const
 static void add_for_messages(const struct model_settings *settings, json_t *request)
 {
 	if (json_object_get(request, "max_tokens"))
-		json_set_integer(request, "max_tokens", defaults_output_cap(settings));
+		json_set_integer(request, "max_tokens", settings->own_output_cap);
 	thinking_make_room(request);
 
 	const json_t *thinking = json_object_get(request, "thinking");

@@ -6,9 +6,6 @@
 
 #include "model/settings.h"
 
-/* The cap on a reply to a request of our own, or 0 for the server's. */
-int64_t defaults_output_cap(const struct model_settings *settings);
-
 /* The part of `defaults_add` that a translated request needs too. */
 void defaults_ask_for_cache(const struct model_settings *settings, json_t *request);
 
