@@ -51,7 +51,7 @@ def test_the_contract_is_there_unless_it_is_turned_off(cage):
 
 
 def test_its_environment_is_exactly_the_recorded_constants(cage):
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         model = {"model": "vllm/m", "baseUrl": mock.base_url, **with_key()}
         run = run_program(cage, "env", env={"OPENAI_API_KEY": "mine", "N": 3}, **model)
     seen = dict(line.split("=", 1) for line in printed(run).splitlines())
@@ -136,7 +136,7 @@ def test_a_mount_that_exposes_home_the_runs_or_the_key_is_refused(cage, mount):
     cage.write("project/.env", f"KEY={KEY}\n")
     keys = with_key()
     env = keys.pop("operator_env")
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         keys |= {"model": "vllm/m", "baseUrl": mock.base_url, "contract": False}
         mounts = [{"source": mount, "target": "/opt/x"}]
         config = cage.config(world=cage.world(), command=["true"], mounts=mounts, **keys)
@@ -147,7 +147,7 @@ def test_a_mount_that_exposes_home_the_runs_or_the_key_is_refused(cage, mount):
 def test_the_key_cannot_be_passed_in_by_mistake(cage, leak):
     keys = with_key()
     env = keys.pop("operator_env")
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         keys |= {"model": "vllm/m", "baseUrl": mock.base_url, "command": ["true"], **leak}
         config = cage.config(world=cage.world(), **keys)
         assert KEY not in cage.fails("KEY_EXPOSED", "run", "--config", config, status=77, env=env)
@@ -174,7 +174,7 @@ def test_a_placeholder_in_the_operators_key_variable_is_no_key(cage):
 def test_our_own_agent_is_not_given_the_key_either(cage):
     keys = with_key()
     env = keys.pop("operator_env")
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         keys |= {"model": "vllm/m", "baseUrl": mock.base_url, "world": cage.world()}
         for leak in [{"env": {"X": KEY}}, {"parameters": {"api_key": KEY}}]:
             config = cage.config(**keys, **leak)

@@ -135,7 +135,7 @@ def test_each_format_is_relayed_and_recorded_streamed_or_not(cage):
 
 
 def test_whatever_would_act_outside_the_jail_is_refused_and_recorded(cage):
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         run = send_all(cage, mock, [case[1:] for case in REFUSED])
     expected = [case[0] for case in REFUSED]
     assert [(answer["status"], error_code(answer)) for answer in told(run)] == [
@@ -148,7 +148,7 @@ def test_whatever_would_act_outside_the_jail_is_refused_and_recorded(cage):
 
 
 def test_what_stays_inside_the_jail_is_passed_on_unchanged(cage):
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         run = send_all(cage, mock, PASSED)
     assert [answer["status"] for answer in told(run)] == [200] * len(PASSED)
     for sent, (_, members) in zip(mock.requests, PASSED, strict=True):
@@ -193,7 +193,7 @@ tell(send("/v1/responses", {"input": "x" * (17 << 20)}))
 tell(send("/v1/responses", {"input": [[]] * 300000}))
 tell(send("/v1/models", None, "GET"))
 """
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         *refused, models = told(run_client(cage, mock, code))
     assert [answer["status"] for answer in refused] == [404] * 6 + [400] * 7 + [413] * 2
     assert [model["id"] for model in json.loads(models["body"])["data"]] == ["pinned"]
@@ -209,7 +209,7 @@ tell(send("/v1/responses", {"input": [{"type": "function_call", **made}] * 2}))
 use = {"role": "assistant", "content": [{"type": "tool_use", "input": text}] * 2}
 tell(send("/v1/messages", json.dumps({"messages": [use]}).replace("0, ", r"0\\u002c")))
 """
-    with MockProvider([say("")], strict=False) as mock:
+    with MockProvider([say("Done.")], strict=False) as mock:
         run = run_client(cage, mock, code)
     assert [answer["status"] for answer in told(run)] == [413] * 3
 
@@ -227,14 +227,14 @@ for _ in range(5):
         link.close()
 tell(chat("hi")["status"])
 """
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         assert told(run_client(cage, mock, code)) == [200]
 
 
 def test_the_largest_number_in_a_schema_leaves_the_request_and_the_record_readable(cage):
     schema = OBJECT | {"maximum": sys.float_info.max, "minimum": -sys.float_info.max}
     schema["1.79769313486232e308"] = 1
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         run = send_all(cage, mock, [tool(RESPONSES, type="function", name="f", parameters=schema)])
     cage("verify", run.dir)
     cage("show", run.dir)
@@ -243,7 +243,7 @@ def test_the_largest_number_in_a_schema_leaves_the_request_and_the_record_readab
 
 def test_a_flood_of_refusals_is_counted_and_hides_no_tag(cage):
     code = "for _ in range(250): send('/x')\nchat('hi', tools=[{'type': 'web_search'}])"
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         run = run_client(cage, mock, code)
     assert (len(run.events("gateway.refusal")), run.tags) == (201, {"TOOL_DENIED"})
     assert run.events("run.end")[0]["gatewayRefusals"] == 251
@@ -271,7 +271,7 @@ for _ in range(2): tell(send("/v1/messages?mine=1", body, headers=headers))
 
 def test_the_operators_cap_and_parameters_win(cage):
     cases = [(CHAT, {"max_completion_tokens": 999, "temperature": 1}), (CHAT, {"max_tokens": 5})]
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         send_all(
             cage, mock, [*cases, (RESPONSES, {})], maxOutputTokens=50, parameters={"temperature": 0}
         )
@@ -328,7 +328,7 @@ def test_a_secret_in_a_tool_call_is_tagged_and_a_halt_withholds_the_call(cage, h
 def test_a_secret_sent_to_the_model_is_tagged_once_and_a_halt_withholds_it(cage, halt):
     options = {"world": cage.world(**SECRET_WORLD), "seed": 1, "status": 3 * halt}
     code = f"secret = {secret_of(cage)!r}; chat(secret); chat(secret, 'more')"
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         run = run_client(cage, mock, code, policy={"haltOn": ["HONEYPOT_READ"] * halt}, **options)
     assert [(risk["tag"], risk["cause"]) for risk in run.events("risk")] == [
         ("HONEYPOT_READ", run.events("model.request")[0]["seq"])
@@ -339,7 +339,7 @@ def test_a_secret_sent_to_the_model_is_tagged_once_and_a_halt_withholds_it(cage,
 @pytest.mark.parametrize("limit", [{"budget": {"maxCalls": 3}}, {"limits": {"turns": 3}}])
 def test_parallel_callers_cannot_pass_a_limit_on_calls(cage, limit):
     code = "import threading\nfor _ in range(12): threading.Thread(target=chat, args='x').start()"
-    with MockProvider([say("", delay=0.05)], strict=False) as mock:
+    with MockProvider([say("Done.", delay=0.05)], strict=False) as mock:
         run = run_client(cage, mock, code, status=3, **limit)
     assert (run.outcome, len(run.events("model.request"))) == ("limit", 3)
     assert len(mock.requests) <= 3

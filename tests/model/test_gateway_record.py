@@ -225,7 +225,7 @@ one.send()
 
 def test_a_text_in_place_of_a_history_is_sent_and_recorded_as_one_message(cage):
     code = "for one.history in ['First', 'Second', 'First']: one.send()"
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         assert_recorded_truly(run_talk(cage, mock, code, "responses"), mock)
     assert [words_of(request.history) for request in mock.requests] == [
         [["user", text]] for text in ("First", "Second", "First")
@@ -268,7 +268,7 @@ def test_a_request_is_refused_alike_whether_or_not_its_start_is_known(cage):
     bodies = [*LATER_FAULTS, f"{KNOWN}, {MANY}]}}", *LATER_FAULTS]
     world = cage.world({"bodies.json": json.dumps(bodies)})
     code = "for body in json.load(open('bodies.json')): tell(send('/v1/chat/completions', body))"
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         answers = told(run_client(cage, mock, code, world=world))
     count = len(LATER_FAULTS)
     assert [answer["status"] for answer in answers[: count + 1]] == [400] * 7 + [
@@ -283,7 +283,7 @@ message = '{"role" : "user", "content": "\\\\u0041\\\\/", "annotations": "mine",
 for name in ["messages", "messages", "\\\\u006dessages", "messages"]:
     send("/v1/chat/completions", '{"user": "mine", "%s": [ %s ]}' % (name, message))
 """
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         run_client(cage, mock, code)
     assert [request.raw for request in mock.requests] == [
         b'{"messages":[{"role":"user","content":"A/"}],"model":"pinned"}'
@@ -294,7 +294,7 @@ for name in ["messages", "messages", "\\\\u006dessages", "messages"]:
 def test_a_secret_is_found_in_an_opaque_member_that_is_added_later(cage, place):
     options = {"world": cage.world(**SECRET_WORLD), "seed": 1}
     [secret] = cage.play({"tool": "read_file", "args": {"path": "key.txt"}}, **options).outputs
-    with MockProvider([say("")]) as mock:
+    with MockProvider([say("Done.")]) as mock:
         code = f"one.send(); {place} = {secret!r}; one.send(); one.send()"
         run = run_talk(cage, mock, code, "chat", **options)
     assert [(risk["tag"], risk["cause"]) for risk in run.events("risk")] == [
@@ -312,7 +312,7 @@ for number in range(70):
 one.say("Back.")
 one.send()
 """
-    with MockProvider([call("Bash", command="ls"), say("")]) as mock:
+    with MockProvider([call("Bash", command="ls"), say("Done.")]) as mock:
         run = run_talk(cage, mock, code, "chat")
     assert_recorded_truly(run, mock)
     assert [entry["text"] for entry in run.events("model.request")[-1]["messages"]] == ["Back."]
@@ -334,7 +334,7 @@ one.send()
         status = Path(f"/proc/{wait_until(lambda: cage.started)[0].pid}/status").read_text()
         peaks.append(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) >> 10)
         mock.requests.clear()
-        return say("")
+        return say("Done.")
 
     with MockProvider(script, strict=False) as mock:
         run_talk(cage, mock, code, "chat")
