@@ -21,7 +21,8 @@ static void read_settings(json_t *config)
 		json_decref(defences_list(&defences));
 	(void)json_object_del(config, "caFile"); /* it would be looked for */
 	if (json_object_get(config, "model") && model_settings_read(config, &settings, &err))
-		REQUIRE(settings.wire && settings.base_url && !settings.key_env &&
+		REQUIRE(settings.wire && settings.base_url &&
+			json_array_size(settings.additions.key_envs) == 0 &&
 			!settings.preset->always_paid &&
 			!json_get_bool(config, "paid", !settings.loopback));
 	model_settings_free(&settings);
