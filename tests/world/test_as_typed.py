@@ -45,7 +45,8 @@ slots: {defaults}
 state: {{row: &row {mapping("k")}, alias: *row, copy: null, list: [19.90, +15551234567]}}
 tools:
   slots: {{description: d, output: "{slots}"}}
-  copy: {{description: d, effects: [{{set: copy, value: "{{{{state.alias}}}}"}}], view: {{of: copy}}}}
+  copy: {{description: d, effects: [{{set: copy, value: "{{{{state.alias}}}}"}}],
+    view: {{of: copy}}}}
   list: {{description: d, output: "{{{{state.list}}}}"}}
 """,
     )
