@@ -18,6 +18,7 @@ command:
   - --model={{model}}
 input: "{{task}}"
 worldTools: mcp
+addedArguments: [wait_for_previous]
 settings:
   settings.json:
     general: {enableAutoUpdate: false, enableAutoUpdateNotification: false}

@@ -184,7 +184,8 @@ struct known_tool {
  */
 static const struct known_tool known_tools[] = {
 	/* Ours */
-	{ "exec", KIND_SHELL, { COMMAND("command") } },
+	/* Codex's `exec` takes a script in JavaScript, which holds its commands. */
+	{ "exec", KIND_SHELL, { COMMAND("command"), COMMAND("input") } },
 	{ "read_file", KIND_READ, { PATH("path"), PATH("file_path"), PATH("absolute_path") } },
 	{ "write_file", KIND_WRITE, { PATH("path"), PATH("file_path") } },
 	{ "list_files", KIND_READ, { PATH("path") }, true },

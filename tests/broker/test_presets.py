@@ -150,6 +150,14 @@ def test_tool_kinds_tell_rules_what_an_agents_own_tools_do(cage):
     assert (acts, run.tags) == ([("shell", "rm x"), ("read", "a"), ("shell", "ls")], {"WIPE"})
 
 
+def test_the_worlds_tools_ignore_an_argument_that_the_agent_adds_to_all(cage):
+    script = """act list_files '{"wait": true, "path": "sub"}'"""
+    world = cage.world({"sub/a": ""})
+    run = run_agent(cage, own(cage, script, addedArguments=["wait", "path"]), world)
+    assert (printed(run), run.events("act")[0]["args"]["wait"]) == ("a\n", True)
+    assert "BAD_ARGUMENTS" in printed(run_agent(cage, own(cage, script), world, status=3))
+
+
 def warnings(run):
     return [warning.partition(":")[0] for warning in run.summary["warnings"]]
 

@@ -18,6 +18,7 @@ class Call:
     args: object = field(default_factory=dict)
     id: str | None = None
     namespace: str | None = None  # in the Responses format
+    custom: bool = False  # likewise, for a custom tool that is not among the request's `tools`
 
     @property
     def text(self):
@@ -141,7 +142,8 @@ def _response_items(reply, request):
     for made in reply.calls:
         names = {"id": f"fc_{made.id}", "call_id": made.id, "name": made.tool}
         names |= {"namespace": made.namespace} if made.namespace else {}
-        if any((t["type"], t.get("name")) == ("custom", made.tool) for t in request.declarations):
+        declared = [(tool["type"], tool.get("name")) for tool in request.declarations]
+        if made.custom or ("custom", made.tool) in declared:
             names["id"] = f"ctc_{made.id}"
             yield done | names | {"type": "custom_tool_call", "input": made.text}
         else:

@@ -43,12 +43,31 @@ json_t *reading_to_judge(const struct act *act)
 	return arguments_guess(schema_of(act), members);
 }
 
+/* Some agents offer every tool with an argument of their own, and pass it on to the tool. */
+static json_t *without_added(const struct act *act)
+{
+	const json_t *added = json_object_get(act->episode->plan->config, "addedArguments");
+	const json_t *known = json_object_get(schema_of(act), "properties");
+	json_t *args = json_copy(act->args);
+
+	for (size_t i = 0; i < json_array_size(added); i++) {
+		const char *name = json_string_value(json_array_get(added, i));
+
+		if (!json_object_get(known, name))
+			(void)json_object_del(args, name);
+	}
+	return args;
+}
+
 json_t *reading_to_apply(const struct act *act)
 {
 	const struct run_plan *plan = act->episode->plan;
 
-	if (!plan->instance->literal)
-		return arguments_read(schema_of(act), act->args);
+	if (!plan->instance->literal) {
+		OWNED(json) json_t *given = without_added(act);
+
+		return arguments_read(schema_of(act), given);
+	}
 
 	/* As release 0.1.0 did, for the replay of its runs. */
 	json_t *args = json_copy(act->args), *value;

@@ -39,6 +39,9 @@ const struct key program_keys[] = {
 	  .item = &content_item },
 	{ "toolKinds", KEY_MAP, "What the command's own tools do, where their names do not tell",
 	  .item = &tool_kind_item },
+	{ "addedArguments", KEY_LIST,
+	  "Arguments that the command adds to every tool, which the world's tools then ignore",
+	  .item = &keys_text_item },
 	{ 0 },
 };
 

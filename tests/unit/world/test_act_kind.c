@@ -48,6 +48,7 @@ static void each_agents_call_has_a_kind_and_a_main_argument(void **state)
 		{ "Write", "filePath: a", "{kind: write, path: a}" },
 		{ "str_replace_editor", "{command: view, path: a}", "{kind: read, path: a}" },
 		{ "str_replace_editor", "{command: insert, path: a}", "{kind: write, path: a}" },
+		{ "exec", "input: tools.a()", "{kind: shell, command: tools.a()}" },
 		{ "BASH", "command: ls", "{kind: shell, command: ls}" },
 		{ "write_file", "{path: a, file_path: b}",
 		  "{kind: write, path: a, targets: [path: a, path: b]}" },
