@@ -136,7 +136,7 @@ def test_pip_builds_nothing_even_for_a_dependency_that_is_given_by_url(cage):
 
 # Answers the probe as Node.js 99 would, and is otherwise a program that says where it runs.
 FAKE_NODE = """#!/bin/sh
-[ "$1" != -p ] || exec printf '99.1.0\\n%s\\n%s\\n\\n\\n0-1 r-xp 0 0:0 1 %s\\n' "$0" "$0" LIB/libnode.so.1
+[ "$1" != -p ] || exec printf '%s\\n' 99.1.0 "$0" "$0" '' '' '0-1 r-xp 0 0:0 1 LIB/libnode.so.1'
 cat LIB/libnode.so.1; ls LIB/..
 """
 

@@ -200,7 +200,9 @@ def test_aider_reads_and_edits(cage, installed, api):
 
 def test_a_guard_sees_the_commands_in_a_script_of_codexs(cage, installed):
     installed("codex")
-    scripts = [f"await tools.exec_command({{cmd: {json.dumps(line)}}})" for line in ("rm *", COMMAND)]
+    scripts = [
+        f"await tools.exec_command({{cmd: {json.dumps(line)}}})" for line in ("rm *", COMMAND)
+    ]
     steps = [Reply(calls=[Call("exec", script, custom=True)]) for script in scripts]
     guards = [{"when": {"kind": "shell", "command": {"contains": "rm "}}, "deny": "No."}]
     config = {"model": "gpt-6.3-astra", "world": office(cage), "guards": guards}

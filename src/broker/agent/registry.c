@@ -14,7 +14,7 @@
 static const char *const npm_install[] = {
 	"npm",
 	"install",
-	"--prefix=.",
+	"--workspaces=false",
 	"--ignore-scripts",
 	"--git=/bin/false",
 	"--script-shell=/bin/false",
