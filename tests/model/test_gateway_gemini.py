@@ -1,4 +1,4 @@
-"""What only Gemini's format has: the model in the path, two spellings, and ids that clients drop."""
+"""What only Gemini's format has: the model in the path, two spellings, and optional ids."""
 
 import json
 

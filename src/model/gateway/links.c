@@ -62,7 +62,7 @@ static void restore_call(struct memo *memo, struct hash key, struct part *call)
 		id = json_string_value(memo_get(memo, key));
 	if (id)
 		set_id(call, id);
-	else if (!*call->id)
+	else if (string_is(call->id, ""))
 		free(MOVE(call->id, string_format("cage%.12s", hash_to_hex(key).text)));
 }
 

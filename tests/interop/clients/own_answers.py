@@ -1,4 +1,4 @@
-"""Runs in the jail: what the gateway answers by itself, and Google's SDK running tools by itself."""
+"""Runs in the jail: what the gateway answers by itself, and Google's SDK running tools."""
 
 import json
 
