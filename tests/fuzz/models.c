@@ -43,9 +43,11 @@ static bool read_reply(const struct wire *wire, const struct response *response,
 {
 	OWNED(reply) struct model_reply reply = { 0 };
 	OWNED(conversation) struct conversation next = { 0 };
+	OWNED(json) json_t *tools = json_pack("[{s:s}]", "name", "exec");
 	struct error err;
 
-	if (!reply_read(wire, response, (struct reply_reading){ ids, ids != NULL }, &reply, &err))
+	if (!reply_read(wire, response, (struct reply_reading){ ids, ids != NULL, tools }, &reply,
+			&err))
 		return false;
 	request_add_reply(wire, &reply, &next.messages);
 
@@ -77,11 +79,12 @@ bool fuzz_reply(const char *bytes, size_t size)
 	for (const struct wire *const *wire = wires; *wire; wire++) {
 		OWNED(json) json_t *ids = json_object();
 
-		if (read_reply(*wire, &response, ids))
-			accepted = read_reply(*wire, &response, NULL);
+		(void)read_reply(*wire, &response, ids);
+		accepted |= read_reply(*wire, &response, NULL);
 	}
 	response.status = size % 2 ? 400 : 429;
 	REQUIRE(!read_reply(&wire_chat, &response, NULL));
+	REQUIRE(failure_asked_wait_ms(&response) >= -1);
 	return accepted;
 }
 
