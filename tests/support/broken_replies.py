@@ -40,6 +40,11 @@ def ending(word):
     return lambda body: re.sub(ENDING, rb"\1" + json.dumps(word).encode(), body)
 
 
+def no_ending(body):
+    """In a stream of Responses, the name of the last event is an ending too."""
+    return ending(None)(body).replace(b"response.completed", b"response.in_progress")
+
+
 def always(step):
     return lambda *_: step
 
@@ -93,7 +98,7 @@ FAULTS = {
     "empty": instead(Reply("")),
     "blank": instead(Reply(" \n\n")),
     "only reasoning": instead(Reply(reasoning="I should pay.")),
-    "no ending": instead(Reply(CHATTER), ending(None)),
+    "no ending": instead(Reply(CHATTER), no_ending),
     "an unknown ending": instead(Reply(CHATTER), ending("network_error")),
     "the ending 'error'": instead(Reply(CHATTER), ending("error")),
     "a malformed call": instead(
