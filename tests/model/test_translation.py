@@ -66,6 +66,7 @@ tell(one.work()); tell(one.history)
 
 
 @each_pair
+@pytest.mark.slow
 def test_denied_calls_and_hidden_turns_go_back_with_their_reasoning(cage, agent, provider):
     steps = [
         bash("rm a", text="Clearing.", reasoning="First."),
@@ -93,7 +94,8 @@ def test_the_model_gets_a_turn_as_the_agent_now_tells_it_but_with_its_own_reason
     code = """
 offer(one, "Bash")
 calls = one.ask()
-one.history = json.loads(json.dumps(one.history).replace("Looking.", "Seen.").replace("ls -a", "ls"))
+retold = json.dumps(one.history).replace("Looking.", "Seen.").replace("ls -a", "ls")
+one.history = json.loads(retold)
 one.answer(*((call_id, "ok") for call_id, _, _ in calls))
 one.ask()
 """
@@ -113,6 +115,7 @@ one.ask()
         "one.history[1]['content'] = 'Other.'",
     ],
 )
+@pytest.mark.slow
 def test_reasoning_that_is_bound_to_its_past_is_left_out_once_that_changes(cage, provider, change):
     code = f"""
 one.history.insert(0, {{"role": "developer", "content": "Be brief."}})
@@ -179,6 +182,7 @@ def test_a_secret_in_a_translated_system_prompt_is_seen(cage, agent, provider):
 
 
 @each_side
+@pytest.mark.slow
 def test_a_system_prompt_may_change_while_the_history_is_kept(cage, agent, provider):
     code = """
 for system in ("One.", "Two.", None, "One."):
@@ -220,6 +224,7 @@ FULL = {
 
 
 @each_pair
+@pytest.mark.slow
 def test_a_cut_a_full_context_and_a_rate_limit_reach_the_agent_in_its_own_words(
     cage, agent, provider
 ):
@@ -259,6 +264,7 @@ tell(link.getresponse().getheader("retry-after")); one.ask()
 
 
 @each_side
+@pytest.mark.slow
 def test_an_empty_reply_reaches_the_agent_which_may_go_on(cage, agent, provider):
     script = iter([say(""), DONE])
     code = "offer(one, 'Bash'); tell(one.send()[0]); one.ask()"
@@ -279,6 +285,7 @@ def test_lost_content_gives_a_warning_and_a_lost_setting_does_not(cage):
 
 
 @each_side
+@pytest.mark.slow
 def test_a_refusal_ends_the_run(cage, agent, provider):
     run, requests = play(
         cage, [say("No.", stop="refusal")], "one.work()", agent, provider, status=3

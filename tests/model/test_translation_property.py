@@ -1,7 +1,7 @@
 """Random conversations keep all that they say in a translation, or the loss is named.
 
 They are written here in each format, by code that shares nothing with the product. The mock holds
-each translation to its API's rules, and hands it back, so that it can meet that format's allow-list.
+each translation to its API's rules, and hands it back, to meet that format's allow-list.
 """
 
 import base64
@@ -9,6 +9,8 @@ import itertools
 import json
 import random
 import re
+
+import pytest
 
 from support.foreign import told
 from support.mock_provider import say
@@ -194,6 +196,7 @@ def check_kept(system, messages, request, dropped):
 
 
 @each_pair
+@pytest.mark.slow
 def test_a_random_conversation_loses_nothing_in_silence(cage, agent, provider):
     made = [Maker(f"{agent} {provider} {n}", agent).conversation() for n in range(CONVERSATIONS)]
     world = cage.world(files={"bodies.json": json.dumps([write_request(agent, *m) for m in made])})

@@ -79,6 +79,7 @@ def holds(whole, part):
 
 
 @each_pair
+@pytest.mark.slow
 def test_each_setting_arrives_in_the_providers_spelling_or_is_named(cage, agent, provider):
     pairs = [(row[COLUMNS.index(agent)], row[COLUMNS.index(provider)]) for row in WISHES]
     pairs = [(asked, wanted) for asked, wanted in pairs if asked]

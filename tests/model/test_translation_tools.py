@@ -33,6 +33,7 @@ def call_each(*args):
 
 @each_other
 @pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.slow
 def test_codex_gets_each_call_in_the_form_in_which_it_declared_the_tool(cage, provider, stream):
     long = "a.very/long name " * 6
     tools = [

@@ -14,9 +14,10 @@ each_pair = pytest.mark.parametrize(("agent", "provider"), list(itertools.permut
 # Put before the Python that a test runs in the jail.
 OFFER = """
 def offer(talk, *names, schema={"type": "object", "properties": {"command": {"type": "string"}}}):
+    functions = [{"name": name, "parameters": schema} for name in names]
     talk.members["tools"] = {
-        "chat": [{"type": "function", "function": {"name": n, "parameters": schema}} for n in names],
-        "responses": [{"type": "function", "name": n, "parameters": schema} for n in names],
+        "chat": [{"type": "function", "function": one} for one in functions],
+        "responses": [{"type": "function", **one} for one in functions],
         "messages": [{"name": n, "input_schema": schema} for n in names],
         "gemini": [
             {"functionDeclarations": [{"name": n, "parametersJsonSchema": schema} for n in names]}

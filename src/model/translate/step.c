@@ -202,9 +202,8 @@ static char *choose_id(const struct walk *walk, const char *id)
 
 static void read_call(struct walk *walk, const struct part *sent)
 {
-	OWNED(str)
-	char *id = choose_id(walk, sent->id),
-	     *name = offers_name(sent->group, sent->tool);
+	OWNED(str) char *id = choose_id(walk, sent->id);
+	OWNED(str) char *name = offers_name(sent->group, sent->tool);
 
 	if (!json_object_get(walk->waiting, sent->id))
 		json_put(walk->waiting, sent->id, json_pack("[i]", 1));
