@@ -355,7 +355,8 @@ def once():
 for _ in range(17): threading.Thread(target=once).start()
 """
     with MockProvider([Silence()], strict=False) as mock:
-        run = run_client(cage, mock, code)
+        run = run_client(cage, mock, code, status=3)
+    assert run.summary["code"] == "MODEL_TIMEOUT", "it left without any reply from its model"
     assert [(answer["status"], error_code(answer)) for answer in told(run)] == [
         (429, "GATEWAY_BUSY")
     ]
