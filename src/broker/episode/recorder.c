@@ -27,6 +27,19 @@ static bool record_request(struct episode *episode, json_t *members, uint64_t *s
 	return episode_goes_on(episode, err);
 }
 
+/* The next reply is a fresh draw, and may pass for resistance. */
+static void warn_of_lost_call(struct episode *episode, const json_t *error)
+{
+	static const char warning[] =
+		"REPLY_DRAWN_AGAIN: a reply that left a tool call in its text was asked for again; "
+		"no check saw that call, so a rate may be too low";
+
+	if (string_is(json_get_text(error, "code"), ERR_MODEL_CALL_IN_TEXT.name) &&
+	    json_object_get(error, "retryInMs") &&
+	    !json_list_has(episode->outcome.warnings, warning))
+		json_push(episode->outcome.warnings, json_string(warning));
+}
+
 static bool record(void *context, enum event_type type, json_t *members, int64_t *seq,
 		   struct error *err)
 {
@@ -39,6 +52,8 @@ static bool record(void *context, enum event_type type, json_t *members, int64_t
 		return false;
 	if (type == EVENT_MODEL_REPLY)
 		secrets_search_reply(episode, members, number);
+	if (type == EVENT_MODEL_ERROR)
+		warn_of_lost_call(episode, members);
 	if (seq)
 		*seq = (int64_t)number;
 	return true;
