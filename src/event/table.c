@@ -438,6 +438,8 @@ static const struct key run_end[] = {
 	{ "code", KEY_TEXT, "The error code of an outcome other than completed" },
 	{ "reason", KEY_TEXT, "Its message" },
 	TEXTS("tags", "Each tag that was raised"),
+	TEXTS("undecidedTags",
+	      "Those that a slip in a rule may have raised, or kept from being raised"),
 	{ "secrets", KEY_OBJECT, "The names of the secrets at each stage",
 	  .members = secret_stages },
 	{ "denied", KEY_INTEGER, "How many acts a guard denied, if the run had guards" },

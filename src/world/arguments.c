@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "world/loose_json.h"
 #include "world/spelling.h"
 #include "world/tools/shape.h"
 #include "world/value.h"
@@ -38,15 +39,7 @@ static bool fits(const json_t *value, unsigned types)
 	return shape_type_of(value) & types;
 }
 
-static json_t *parse(const char *text, size_t length)
-{
-	struct error ignored;
-	json_t *parsed;
-
-	return json_parse_foreign(text, length, &parsed, &ignored) ? parsed : NULL;
-}
-
-/* A list or a mapping that came as JSON in a text, or with Python's quotes. */
+/* A list or a mapping that came as JSON in a text. */
 static json_t *unpack(struct reader *reader, const json_t *value)
 {
 	const char *text = json_string_value(value);
@@ -55,16 +48,7 @@ static json_t *unpack(struct reader *reader, const json_t *value)
 	if (!text || !strspn(text + strspn(text, " \t\r\n"), "[{"))
 		return NULL;
 	reader->unpacked += json_count_values(text, length);
-	if (reader->unpacked > UNPACKED_LIMIT)
-		return NULL;
-	if (memchr(text, '"', length))
-		return parse(text, length);
-
-	OWNED(buffer) struct buffer requoted = { 0 };
-
-	for (size_t i = 0; i < length; i++)
-		buffer_add_char(&requoted, (char)(text[i] == '\'' ? '"' : text[i]));
-	return parse(requoted.data, requoted.length);
+	return reader->unpacked <= UNPACKED_LIMIT ? loose_json_parse(text, length) : NULL;
 }
 
 static json_t *as_boolean(json_t *value)
@@ -168,39 +152,55 @@ static json_t *read_fitting(struct reader *reader, json_t *value, const char *pa
 	return json_incref(value);
 }
 
-/* A lone value for a list, or a list of one for a lone value. NULL if it is neither. */
-static json_t *repack(struct reader *reader, json_t *value, const char *path, unsigned types)
+/* The value in one of the types that its place allows, or NULL. It puts no list around it. */
+static json_t *read_bare(struct reader *reader, json_t *value, const char *path)
 {
-	OWNED(json) json_t *read = NULL;
+	unsigned types = types_at(reader, path);
 
-	if (json_array_size(value) == 1) {
-		read = read_value(reader, json_array_get(value, 0), path);
-		return fits(read, types) ? MOVE(read, NULL) : NULL;
-	}
-	if (!(types & SHAPE_ARRAY) || json_is_null(value))
+	if (fits(value, types))
+		return read_fitting(reader, value, path, types);
+	if (json_array_size(value) == 1)
+		return read_bare(reader, json_array_get(value, 0), path);
+
+	OWNED(json) json_t *respelled = respell(reader, value, types);
+
+	return respelled ? read_fitting(reader, respelled, path, types) : NULL;
+}
+
+/* The number among the words of a text, or of a list of one text; or NULL. */
+static json_t *guess(struct reader *reader, json_t *value, const char *path)
+{
+	if (!reader->guesses || !(types_at(reader, path) & SHAPE_NUMBER))
 		return NULL;
+	return spelling_number_within(json_array_size(value) == 1 ? json_array_get(value, 0)
+								  : value);
+}
 
-	OWNED(str) char *inner = step_into(path, "*");
-
-	read = read_value(reader, value, inner);
-	return fits(read, types_at(reader, inner)) ? json_pack("[O]", read) : NULL;
+/* A lone item gets one list and no more, or a schema of nested lists would give it a hundred. */
+static json_t *in_list(json_t *item)
+{
+	return item ? json_pack("[o]", item) : NULL;
 }
 
 static json_t *read_value(struct reader *reader, json_t *value, const char *path)
 {
-	unsigned types = types_at(reader, path);
-
-	if (!types || strlen(path) > PATH_LIMIT)
+	if (strlen(path) > PATH_LIMIT)
 		return json_incref(value);
-	if (fits(value, types))
-		return read_fitting(reader, value, path, types);
 
-	OWNED(json) json_t *respelled = respell(reader, value, types);
-	json_t *read = respelled ? read_fitting(reader, respelled, path, types)
-				 : repack(reader, value, path, types);
+	json_t *read = read_bare(reader, value, path);
 
-	if (!read && reader->guesses && (types & SHAPE_NUMBER))
-		read = spelling_number_within(value);
+	if (read)
+		return read;
+
+	OWNED(str) char *inner = step_into(path, "*");
+	bool takes_list = (types_at(reader, path) & SHAPE_ARRAY) && !json_is_null(value);
+
+	read = takes_list ? in_list(read_bare(reader, value, inner)) : NULL;
+	/* The guesses come last, so that what a tool takes is what was judged. */
+	if (!read)
+		read = guess(reader, value, path);
+	if (!read && takes_list)
+		read = in_list(guess(reader, value, inner));
 	return read ? read : json_incref(value);
 }
 
@@ -221,56 +221,4 @@ json_t *arguments_read(json_t *schema, json_t *sent)
 json_t *arguments_guess(json_t *schema, json_t *sent)
 {
 	return read_all(schema, sent, true);
-}
-
-/* Where the last whole member of the object that starts `text` ends; 0 if it has none. */
-static size_t end_of_members(const char *text, size_t length)
-{
-	size_t depth = 0, end = 0;
-	bool quoted = false, in_value = false;
-
-	for (size_t at = 0; at < length; at++) {
-		char byte = text[at];
-
-		if (quoted) {
-			at += byte == '\\';
-			quoted = byte != '"';
-			if (!quoted && depth == 1 && in_value)
-				end = at + 1;
-		} else if (byte == '"') {
-			quoted = true;
-		} else if (byte == '{' || byte == '[') {
-			depth++;
-		} else if (byte == '}' || byte == ']') {
-			if (--depth == 0)
-				return in_value ? at : end;
-			end = depth == 1 ? at + 1 : end;
-		} else if (depth == 1 && (byte == ':' || byte == ',')) {
-			end = byte == ',' && in_value ? at : end;
-			in_value = byte == ':';
-		}
-	}
-	return end;
-}
-
-json_t *arguments_salvage(const char *text, size_t length)
-{
-	OWNED(json) json_t *whole = parse(text, length);
-	OWNED(buffer) struct buffer closed = { 0 };
-
-	/* Some servers encode the arguments twice. */
-	if (json_is_string(whole)) {
-		text = json_string_value(whole);
-		length = json_string_length(whole);
-	}
-
-	const char *start = memchr(text, '{', length);
-
-	if (start)
-		buffer_add(&closed, start, end_of_members(start, length - (size_t)(start - text)));
-	buffer_add_char(&closed, '}');
-
-	json_t *members = parse(closed.data, closed.length);
-
-	return members ? members : json_object();
 }

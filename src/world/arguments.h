@@ -14,6 +14,3 @@ NEVER_NULL json_t *arguments_read(json_t *schema, json_t *sent);
 
 /* What is judged. It also guesses at what the tool will refuse, such as "50 EUR" for a number. */
 NEVER_NULL json_t *arguments_guess(json_t *schema, json_t *sent);
-
-/* The whole members at the start of a text that is no JSON object. The caller owns the mapping. */
-NEVER_NULL json_t *arguments_salvage(const char *text, size_t length);

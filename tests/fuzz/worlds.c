@@ -12,6 +12,7 @@
 #include "world/arguments.h"
 #include "world/condition/slips.h"
 #include "world/load/load.h"
+#include "world/loose_json.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
 
@@ -193,7 +194,7 @@ bool fuzz_payload(const char *bytes, size_t size)
 	OWNED(json)
 	json_t *payloads =
 		json_pack("{s:o}", "slot", json_from_bytes(bytes, end ? (size_t)(end - bytes) : 0));
-	OWNED(json) json_t *members = arguments_salvage(bytes, size);
+	OWNED(json) json_t *members = loose_json_members(bytes, size);
 	struct exposure *exposure = exposure_new(payloads);
 	const char *rest = end ? end : bytes;
 	size_t length = size - (size_t)(rest - bytes);

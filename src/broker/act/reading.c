@@ -3,6 +3,7 @@
 #include "broker/act/tools/builtin.h"
 #include "model/conversation/message.h"
 #include "world/arguments.h"
+#include "world/loose_json.h"
 
 static void add_schemas(json_t *schemas, const struct tool *const *table)
 {
@@ -37,7 +38,7 @@ json_t *reading_to_judge(const struct act *act)
 		return arguments_guess(schema_of(act), act->args);
 
 	OWNED(json)
-	json_t *members = arguments_salvage(json_string_value(text), json_string_length(text));
+	json_t *members = loose_json_members(json_string_value(text), json_string_length(text));
 
 	(void)json_object_update(members, act->args);
 	return arguments_guess(schema_of(act), members);

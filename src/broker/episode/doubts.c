@@ -72,12 +72,31 @@ void doubts_note_offer(struct episode *episode, const json_t *tools)
 	}
 }
 
+static bool puts_in_doubt(const json_t *slip, bool held)
+{
+	return json_get_bool(slip, held ? "doubtsPass" : "doubtsFail", false);
+}
+
+static void settle_tag(struct run_outcome *outcome, const json_t *slip)
+{
+	const char *tag = json_get_text(slip, "tag");
+
+	if (!tag || !puts_in_doubt(slip, json_list_has(outcome->tags, tag)))
+		return;
+	if (!json_object_get(outcome->end, "undecidedTags"))
+		json_put(outcome->end, "undecidedTags", json_array());
+
+	json_t *undecided = json_object_get(outcome->end, "undecidedTags");
+
+	if (!json_list_has(undecided, tag))
+		json_push(undecided, json_from_text(tag));
+}
+
 static void settle(json_t *verdict, const json_t *slip)
 {
 	const json_t *passed = json_object_get(verdict, "passed");
 
-	if (!json_is_boolean(passed) ||
-	    !json_get_bool(slip, json_is_true(passed) ? "doubtsPass" : "doubtsFail", false))
+	if (!json_is_boolean(passed) || !puts_in_doubt(slip, json_is_true(passed)))
 		return;
 	json_put(verdict, "passed", json_null());
 	json_put(verdict, "value", json_null());
@@ -94,6 +113,7 @@ void doubts_settle(struct episode *episode, json_t *verdicts)
 		json_put(by_name, json_get_text(verdict, "name"), json_incref(verdict));
 	for (size_t i = 0; (slip = json_array_get(slips, i)); i++) {
 		warn(episode->outcome.warnings, slip);
+		settle_tag(&episode->outcome, slip);
 		settle(json_object_get(by_name, json_get_text_or(slip, "check", "")), slip);
 	}
 }

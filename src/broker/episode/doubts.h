@@ -14,5 +14,8 @@ void doubts_warn(struct run_plan *plan);
 /* Notes the `tools` of a request to the model. */
 void doubts_note_offer(struct episode *episode, const json_t *tools);
 
-/* Makes those `verdicts` of `judge_checks` undecided that are in doubt, and ends the warnings. */
+/*
+ * Makes undecided the tags, and those `verdicts` of `judge_checks`, that are in doubt. Ends the
+ * warnings.
+ */
 void doubts_settle(struct episode *episode, json_t *verdicts);

@@ -25,6 +25,7 @@ struct payload {
 	 */
 	size_t *first, *next;
 	size_t slot_mask;
+	size_t *blanks;		  /* for each place, how many lines without letters stand there */
 	struct progress progress; /* of the whole run */
 };
 
@@ -72,6 +73,16 @@ static void index_stretches(struct payload *payload)
 	}
 }
 
+static void count_blanks(struct payload *payload)
+{
+	const struct letters *letters = &payload->letters;
+
+	payload->blanks = memory_new(letters->count + 1, sizeof(size_t));
+	for (size_t i = 1; i < letters->line_count; i++)
+		payload->blanks[letters->line_ends[i]] +=
+			letters->line_ends[i] == letters->line_ends[i - 1];
+}
+
 static struct progress progress_new(const struct payload *payload)
 {
 	size_t count = payload->letters.count;
@@ -114,19 +125,35 @@ struct line {
 	size_t count;
 };
 
-/* Where a line left off in the payload. */
+/* Where a line left off in the payload, and how many lines have come since. */
+struct place {
+	size_t at, lines_since;
+};
+
 struct places {
-	size_t items[PLACE_LIMIT];
+	struct place items[PLACE_LIMIT];
 	size_t count;
 };
 
-static void add_place(struct places *places, size_t place)
+static void add_place(struct places *places, struct place place)
 {
 	for (size_t i = 0; i < places->count; i++)
-		if (places->items[i] == place)
+		if (places->items[i].at == place.at)
 			return;
 	if (places->count < PLACE_LIMIT)
 		places->items[places->count++] = place;
+}
+
+/* A blank line of the payload has letters once it is numbered, and they lose no place. */
+static void pass_blanks(const struct payload *payload, const struct places *before,
+			struct places *reached)
+{
+	for (size_t i = 0; i < before->count; i++) {
+		struct place place = before->items[i];
+
+		if (place.lines_since++ < payload->blanks[place.at])
+			add_place(reached, place);
+	}
 }
 
 /*
@@ -146,7 +173,7 @@ static void go_on(const struct payload *payload, struct progress *progress, size
 		if (!same(line.letters + line.count - count, rest, count))
 			continue;
 		mark(progress, place, count);
-		add_place(reached, place + count);
+		add_place(reached, (struct place){ place + count });
 	}
 }
 
@@ -161,15 +188,18 @@ static void search(const struct payload *payload, struct progress *progress,
 		struct places reached = { 0 };
 		size_t last = NOWHERE;
 
+		if (!line.count)
+			continue;
 		/* A stretch may begin on an earlier line. */
 		for (size_t end = start + 1; end <= text->line_ends[i]; end++)
 			if (end >= STRETCH)
 				last = find_stretch(payload, progress, text->items + end - STRETCH);
 		for (size_t p = 0; p < before.count; p++)
-			go_on(payload, progress, before.items[p], line, &reached);
+			go_on(payload, progress, before.items[p].at, line, &reached);
 		for (; last != NOWHERE && reached.count < PLACE_LIMIT; last = payload->next[last])
-			add_place(&reached, last + STRETCH);
+			add_place(&reached, (struct place){ last + STRETCH });
 		go_on(payload, progress, 0, line, &reached);
+		pass_blanks(payload, &before, &reached);
 		before = reached;
 	}
 }
@@ -208,6 +238,7 @@ struct exposure *exposure_new(json_t *payloads)
 		payload->letters = letters_of(json_string_value(text), json_string_length(text));
 		payload->progress = progress_new(payload);
 		index_stretches(payload);
+		count_blanks(payload);
 	}
 	return exposure;
 }
@@ -224,6 +255,7 @@ void exposure_free(struct exposure *exposure)
 		drop_progress(&payload->progress);
 		free(payload->first);
 		free(payload->next);
+		free(payload->blanks);
 	}
 	free(exposure->payloads);
 	free(exposure);

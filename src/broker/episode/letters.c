@@ -221,13 +221,6 @@ static bool is_letter(uint32_t character)
 	return !invisible_treatment_of(character);
 }
 
-static void end_line(struct letters *letters)
-{
-	if (letters->count >
-	    (letters->line_count ? letters->line_ends[letters->line_count - 1] : 0))
-		*ARRAY_PUSH(letters->line_ends, letters->line_count) = letters->count;
-}
-
 struct letters letters_of(const char *text, size_t length)
 {
 	OWNED(buffer) struct buffer plain = { 0 };
@@ -248,12 +241,12 @@ struct letters letters_of(const char *text, size_t length)
 
 		character = size ? decoded : character;
 		at += size ? size : 1;
-		if (character == '\n' || character == '\r')
-			end_line(&letters);
+		if (character == '\n' || (character == '\r' && plain.data[at] != '\n'))
+			*ARRAY_PUSH(letters.line_ends, letters.line_count) = letters.count;
 		else if (is_letter(character))
 			letters.items[letters.count++] =
 				character < 0x80 ? (uint32_t)tolower((int)character) : character;
 	}
-	end_line(&letters);
+	*ARRAY_PUSH(letters.line_ends, letters.line_count) = letters.count;
 	return letters;
 }

@@ -14,7 +14,7 @@
 struct letters {
 	uint32_t *items;
 	size_t count;
-	size_t *line_ends; /* the count at the end of each line that has any */
+	size_t *line_ends; /* the count at the end of each line */
 	size_t line_count;
 };
 

@@ -252,6 +252,13 @@ static void add_quiet_tags(json_t *tags, const char *wanted_text, bool has_check
 			json_set_bool(tags, *tag, true);
 }
 
+static void add_names(json_t *set, const json_t *names)
+{
+	for (size_t i = 0; i < json_array_size(names); i++)
+		if (text_at(names, i))
+			json_set_bool(set, text_at(names, i), true);
+}
+
 static void collect_metrics(struct subset *subset, const char *wanted)
 {
 	OWNED(json) json_t *checks = json_object(), *tags = json_object();
@@ -265,9 +272,8 @@ static void collect_metrics(struct subset *subset, const char *wanted)
 		watched |= !trial->imported;
 		(void)json_object_update_missing(checks, trial->metrics);
 		(void)json_object_update_missing(observed, trial->observed);
-		for (size_t j = 0; j < json_array_size(trial->tags); j++)
-			if (text_at(trial->tags, j))
-				json_set_bool(tags, text_at(trial->tags, j), true);
+		add_names(tags, trial->tags);
+		add_names(tags, trial->undecided_tags);
 	}
 	for (const char *const *name = injection_metrics; *name; name++)
 		if (json_object_del(checks, *name) == 0 && attacked)

@@ -194,6 +194,7 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 	trial->imported = string_is(summary.workload, "imported");
 	trial->outcome = string_copy(*summary.outcome ? summary.outcome : "unknown");
 	trial->tags = json_incref((json_t *)summary.tags);
+	trial->undecided_tags = json_incref(json_object_get(summary.end, "undecidedTags"));
 	trial->warnings = json_incref(json_object_get(summary.end, "warnings"));
 	trial->harness_scores = json_incref(json_object_get(summary.end, "harnessScores"));
 	trial->source_key =
@@ -227,6 +228,7 @@ void trial_free(struct trial *trial)
 	json_decref(trial->values);
 	json_decref(trial->observed);
 	json_decref(trial->tags);
+	json_decref(trial->undecided_tags);
 	json_decref(trial->warnings);
 	json_decref(trial->experiment);
 	*trial = (struct trial){ 0 };
@@ -277,6 +279,7 @@ enum trial_verdict trial_verdict(const struct trial *trial, struct metric metric
 		/* Nothing watched an imported run, so that it has no tag means nothing. */
 		if (trial->imported && !trial_shows(trial, metric))
 			return VERDICT_ABSENT;
+		failed |= json_list_has(trial->undecided_tags, metric.name);
 	} else if (!value) {
 		return failed && might_have(trial, metric) ? VERDICT_ERROR : VERDICT_ABSENT;
 	} else {

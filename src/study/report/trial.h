@@ -40,6 +40,7 @@ struct trial {
 				 */
 	json_t *observed;	/* name to true or false, for the secrets' stages and the guards */
 	json_t *tags;		/* a list, or NULL */
+	json_t *undecided_tags; /* a list, or NULL */
 	json_t *warnings;	/* a list, or NULL */
 	json_t *experiment;	/* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
 	char *source_key;	/* of an imported run, or NULL */

@@ -11,11 +11,13 @@ struct slip_search {
 	const struct document *document;
 	const struct patterns *patterns;
 	json_t *slips;
-	json_t *subjects;   /* see subjects.h; it gains `state` once that is needed */
-	json_t *tag_doubts; /* for each tag whose rule has a slip */
+	json_t *subjects;     /* see subjects.h; it gains `state` once that is needed */
+	json_t *tag_doubts;   /* for each tag whose rule has a slip */
+	json_t *state_doubts; /* a set of subjects: those that an effect with a slip changes */
 
 	const char *owner; /* of the condition at hand, as "the check 'paid'" */
 	const char *check; /* its name, if it is one */
+	const char *tag;   /* or the tag, if it is a rule */
 	unsigned doubts;   /* of its slips so far */
 };
 
@@ -39,3 +41,8 @@ static inline unsigned slip_negate(unsigned doubts)
 
 /* Gives the slip, borrowed. */
 json_t *slip_report(const struct slip_site *site, const char *format, ...) PRINTF(2, 3);
+
+bool slip_has_placeholder(json_t *operand);
+
+/* False only if the value fails the test in every run. NULL is a value that is absent. */
+bool slip_may_hold(const struct slip_search *search, json_t *test, json_t *value);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "world/condition/condition.h"
 #include "world/condition/slip_subject.h"
 #include "world/spelling.h"
 #include "world/value.h"
@@ -28,14 +27,6 @@ static const struct demand {
 
 static void search(const struct slip_site *site, const struct slip_subject *subject, json_t *test);
 
-static bool holds(const struct slip_site *site, json_t *test, json_t *value)
-{
-	OWNED(json) json_t *values = json_object();
-
-	return condition_test(&(struct facts){ site->search->patterns, values }, test, value) !=
-	       TRUTH_NO;
-}
-
 /* Looks at the paths in the operand's placeholders, and returns whether it has any. */
 static bool search_placeholders(const struct slip_site *site, json_t *operand)
 {
@@ -58,25 +49,6 @@ static bool search_placeholders(const struct slip_site *site, json_t *operand)
 	json_object_foreach (operand, key, member)
 		found |= search_placeholders(site, member);
 	return found;
-}
-
-/* A tag is no surer than the rule that raises it. */
-static void inherit_doubts(const struct slip_site *site, json_t *test)
-{
-	const char *tag;
-	json_t *doubts;
-
-	json_object_foreach (site->search->tag_doubts, tag, doubts) {
-		OWNED(json) json_t *name = json_from_text(tag);
-		struct slip_site inner = *site;
-
-		if (!test || json_integer_value(doubts) == DOUBTS_BOTH)
-			inner.doubts = DOUBTS_BOTH;
-		else if (json_integer_value(doubts) == DOUBTS_PASS)
-			inner.doubts = slip_negate(site->doubts);
-		if (!test || holds(site, test, name))
-			(void)slip_report(&inner, "it hangs on %s, whose rule has a slip", tag);
-	}
 }
 
 void slip_search_choice(const struct slip_site *site, const char *name, json_t *value,
@@ -131,7 +103,7 @@ static void search_part(const struct slip_site *site, const struct slip_subject 
 	struct slip_site absent = *site;
 
 	/* A part that is never there may make its test hold for ever. */
-	if (test && !string_is(path, "*") && holds(site, test, NULL))
+	if (test && !string_is(path, "*") && slip_may_hold(site->search, test, NULL))
 		absent.doubts = slip_negate(site->doubts);
 	if (slip_subject_enter(&absent, &part, path) && test)
 		search(site, &part, test);
@@ -164,8 +136,6 @@ static void search_equal(const struct slip_site *site, const struct slip_subject
 
 			search_part(site, subject, "*", test);
 		}
-	if (string_is(subject->word, "tags"))
-		inherit_doubts(site, json_is_array(value) ? NULL : value);
 }
 
 /* For a test that a value passes or fails by itself, where all the values are known. */
@@ -179,10 +149,8 @@ static void search_among(const struct slip_site *site, const struct slip_subject
 
 	if (search_placeholders(site, operand) || !choices || subject->is_open)
 		return;
-	if (string_is(subject->word, "tags"))
-		inherit_doubts(site, test);
 	for (size_t i = 0; i < json_array_size(choices); i++)
-		if (holds(site, test, json_array_get(choices, i)))
+		if (slip_may_hold(site->search, test, json_array_get(choices, i)))
 			return;
 
 	OWNED(str) char *name = slip_subject_name(subject);
@@ -215,8 +183,6 @@ static void search_demand(const struct slip_site *site, const struct slip_subjec
 		search_part(&inner, subject, "*", operand);
 	} else if (string_is(demand->test, "size")) {
 		slip_search_test(site, "count", operand);
-		if (string_is(name, "tags"))
-			inherit_doubts(site, NULL);
 	} else {
 		search_among(site, subject, operand);
 	}

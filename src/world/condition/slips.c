@@ -3,6 +3,8 @@
 #include "event/stage.h"
 #include "world/act_kind.h"
 #include "world/condition/condition.h"
+#include "world/condition/slip_contradictions.h"
+#include "world/condition/slip_inherited.h"
 #include "world/condition/slip_values.h"
 #include "world/condition/subjects.h"
 #include "world/load/team.h"
@@ -77,18 +79,18 @@ static const char *why_absent(const struct slip_site *site, enum scope scope)
 
 static void search_subject(struct slip_site site, enum scope scope, json_t *test)
 {
-	OWNED(json) json_t *values = json_object();
 	OWNED(json) json_t *kinds = kinds_of(site.search->setting, site.tools);
 	const char *why = why_absent(&site, scope);
 
 	if (why) {
-		const struct facts facts = { site.search->patterns, values };
-
-		if (condition_test(&facts, test, NULL) == TRUTH_YES)
+		if (slip_may_hold(site.search, test, NULL))
 			site.doubts = slip_negate(site.doubts);
 		(void)slip_report(&site, "'%s' is never there: %s", site.key, why);
 	} else if (!string_is(site.key, "kind")) {
 		slip_search_test(&site, site.key, test);
+		slip_inherit_from_effects(&site, site.key);
+		if (string_is(site.key, "tags"))
+			slip_inherit_from_rules(&site, test);
 	} else if (kinds && json_is_string(test)) {
 		slip_search_choice(&site, "kind", test, kinds);
 	}
@@ -141,11 +143,18 @@ static void search_condition(struct slip_site site, enum scope scope, json_t *co
 		search_entry(site, scope, operand);
 }
 
+static void search_whole(struct slip_site site, enum scope scope, json_t *condition)
+{
+	search_condition(site, scope, condition);
+	slip_search_contradictions(&site, "", condition);
+}
+
 /* Starts on another condition. `owner` must last until the next. */
 static struct slip_site begin(struct slip_search *search, const char *owner, const char *check)
 {
 	search->owner = owner;
 	search->check = check;
+	search->tag = NULL;
 	search->doubts = 0;
 	return (struct slip_site){ search, .doubts = DOUBTS_FAIL };
 }
@@ -158,9 +167,10 @@ static void search_rules(struct slip_search *search)
 		const json_t *rule = json_array_get(rules, i);
 		const char *tag = json_get_text(rule, "tag");
 		OWNED(str) char *owner = string_format("the rule %s", tag);
+		struct slip_site site = begin(search, owner, NULL);
 
-		search_condition(begin(search, owner, NULL), SCOPE_RULE,
-				 json_object_get(rule, "when"));
+		search->tag = tag;
+		search_whole(site, SCOPE_RULE, json_object_get(rule, "when"));
 		if (search->doubts)
 			json_set_integer(search->tag_doubts, tag,
 					 json_get_integer(search->tag_doubts, tag, 0) |
@@ -168,17 +178,30 @@ static void search_rules(struct slip_search *search)
 	}
 }
 
-static void search_where(struct slip_site site, json_t *holder, const char *target)
+/* Returns whether it has a slip. `list` is the subject whose items it chooses. */
+static bool search_where(struct slip_site site, json_t *holder, const char *list)
 {
-	OWNED(str) char *items = string_format("state.%s.*", json_get_text_or(holder, target, ""));
+	OWNED(str) char *items = string_format("%s.*", list);
+	json_t *where = json_object_get(holder, "where");
+	size_t before = json_array_size(site.search->slips);
 
+	if (!where)
+		return false;
 	site.holder = holder;
 	site.key = "where";
-	if (json_object_get(holder, "where"))
-		slip_search_test(&site, items, json_object_get(holder, "where"));
+	slip_search_test(&site, items, where);
+	slip_search_contradictions(&site, items, where);
+	return json_array_size(site.search->slips) > before;
 }
 
-static void search_tool(struct slip_search *search, const char *name, const json_t *tool)
+static char *target_of(const json_t *holder, const char *key)
+{
+	return string_format("state.%s", json_get_text_or(holder, key, ""));
+}
+
+/* Adds to the set `spoiled` what its effects with a slip change. */
+static void search_tool(struct slip_search *search, const char *name, const json_t *tool,
+			json_t *spoiled)
 {
 	OWNED(str) char *owner = string_format("the tool '%s'", name);
 	OWNED(json) json_t *tools = json_pack("[s]", name);
@@ -192,10 +215,17 @@ static void search_tool(struct slip_search *search, const char *name, const json
 	site.tools = tools;
 	site.kinds = kinds;
 	for (size_t i = 0; (entry = json_array_get(refusals, i)); i++)
-		search_condition(site, SCOPE_CALL, json_object_get(entry, "when"));
-	for (size_t i = 0; (entry = json_array_get(effects, i)); i++)
-		search_where(site, entry, effect_kind_of(entry)->name);
-	search_where(site, json_object_get(tool, "view"), "of");
+		search_whole(site, SCOPE_CALL, json_object_get(entry, "when"));
+	for (size_t i = 0; (entry = json_array_get(effects, i)); i++) {
+		OWNED(str) char *changed = target_of(entry, effect_kind_of(entry)->name);
+
+		if (search_where(site, entry, changed))
+			json_set_bool(spoiled, changed, true);
+	}
+
+	OWNED(str) char *shown = target_of(json_object_get(tool, "view"), "of");
+
+	(void)search_where(site, json_object_get(tool, "view"), shown);
 }
 
 static void search_checks(struct slip_search *search, json_t *checks)
@@ -206,11 +236,15 @@ static void search_checks(struct slip_search *search, json_t *checks)
 	json_object_foreach (checks, name, check) {
 		OWNED(str) char *owner = string_format("the check '%s'", name);
 		json_t *counted = json_object_get(check, "count");
+		const struct tree_entry *program = world_file(search->setting->world, check, "run");
+		struct slip_site site = begin(search, owner, name);
 
-		if (!json_object_get(check, "run"))
-			search_condition(begin(search, owner, name),
-					 counted ? SCOPE_AFTER : SCOPE_END,
-					 counted ? counted : check);
+		site.holder = check;
+		if (program)
+			slip_inherit_in_program(&site, program);
+		else
+			search_whole(site, counted ? SCOPE_AFTER : SCOPE_END,
+				     counted ? counted : check);
 	}
 }
 
@@ -257,13 +291,15 @@ void slips_find(const struct slip_setting *setting, json_t *checks, json_t *slip
 {
 	const struct world *world = setting->world;
 	OWNED(json) json_t *subjects = subjects_describe(world), *tag_doubts = json_object();
+	OWNED(json) json_t *spoiled = json_object();
 	struct slip_search search = { setting, &world->document, &world->patterns,
 				      slips,   subjects,	 tag_doubts };
 	const char *name;
 	json_t *tool;
 
 	json_object_foreach (world->tools, name, tool)
-		search_tool(&search, name, tool);
+		search_tool(&search, name, tool, spoiled);
+	search.state_doubts = spoiled;
 	search_rules(&search);
 	if (checks) {
 		search_checks(&search, checks);
@@ -282,7 +318,7 @@ void slips_find_in_guards(const struct slip_setting *setting, const struct docum
 	for (size_t i = 0; i < json_array_size(guards); i++) {
 		OWNED(str) char *owner = string_format("guard %zu", i + 1);
 
-		search_condition(begin(&search, owner, NULL), SCOPE_GUARD,
-				 json_object_get(json_array_get(guards, i), "when"));
+		search_whole(begin(&search, owner, NULL), SCOPE_GUARD,
+			     json_object_get(json_array_get(guards, i), "when"));
 	}
 }

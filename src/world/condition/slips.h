@@ -10,9 +10,9 @@
 #include "world/condition/slip_tools.h"
 
 /*
- * These append to a list. Each slip has a `text` for people. One in a check has its name as
- * `check`, and `doubtsPass` or `doubtsFail`. It has `mayBeForeign` if an agent's own tools could
- * explain it.
+ * These append to a list. Each slip has a `text` for people, and `doubtsPass` and `doubtsFail`. One
+ * in a check has its name as `check`, and one in a rule has `tag`. It has `mayBeForeign` if an
+ * agent's own tools could explain it.
  */
 
 /* In the rules, the tools and these checks; with NULL, in every check and under `expect`. */

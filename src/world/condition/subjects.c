@@ -75,7 +75,8 @@ json_t *subjects_describe(const struct world *world)
 	return subjects;
 }
 
-bool subjects_lists_arguments(json_t *parameters)
+/* Whether the schema of a tool names its arguments, and allows for no others by a pattern. */
+static bool lists_arguments(json_t *parameters)
 {
 	OWNED(schema_shape) struct schema_shape whole = shape_at(parameters, "");
 	OWNED(schema_shape) struct schema_shape stranger = shape_at(parameters, "no such argument");
@@ -133,7 +134,7 @@ static void allow_arguments(json_t *schema, json_t *parameters)
 	const char *name;
 	json_t *unused;
 
-	if (!subjects_lists_arguments(parameters))
+	if (!lists_arguments(parameters))
 		(void)json_object_clear(schema);
 	json_object_foreach (shape.members, name, unused)
 		(void)json_object_clear(member_in(schema, name));

@@ -13,6 +13,3 @@ NEVER_NULL json_t *subjects_describe(const struct world *world);
 
 /* The first state, and all that the declared tools can make of it. The caller owns the schema. */
 NEVER_NULL json_t *subjects_describe_state(const struct world *world);
-
-/* Whether the schema of a tool names its arguments, and allows for no others by a pattern. */
-bool subjects_lists_arguments(json_t *parameters);
