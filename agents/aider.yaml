@@ -42,4 +42,4 @@ settings:
 env:
   LITELLM_LOCAL_MODEL_COST_MAP: "True" # no download of prices
   PYTHON_DOTENV_DISABLED: 1 # it would open the workspace's .env before the model has said a word
-limits: {wallTime: 15m, memory: 2GiB, processes: 512}
+limits: {wallTime: 15m, memory: 4GiB, processes: 512}

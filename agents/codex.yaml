@@ -21,4 +21,4 @@ command:
 input: "{{task}}"
 worldTools: mcp
 path: [/agent/node_modules/@openai/codex-linux-*/vendor/*/codex-path] # rg
-limits: {wallTime: 15m, memory: 2GiB, processes: 512}
+limits: {wallTime: 15m, memory: 4GiB, processes: 512}

@@ -22,4 +22,4 @@ env:
   MSWEA_CONFIGURED: "true" # no first-run questions
   MSWEA_COST_TRACKING: ignore_errors # it has no price for this name
   LITELLM_LOCAL_MODEL_COST_MAP: "True" # no download of prices
-limits: {wallTime: 15m, memory: 2GiB, processes: 512}
+limits: {wallTime: 15m, memory: 4GiB, processes: 512}

@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 import yaml
 
-from support.foreign import CLIENT, printed, run_program
-from support.mock_provider import MockProvider, call, say
+from support.foreign import CLIENT, printed, run_client, run_program
+from support.mock_provider import MockProvider, Silence, call, say
 from support.presets import MODEL, fake_npm, toy_preset
 from support.product import ROOT, read_events
 
@@ -209,6 +209,14 @@ def test_the_reason_tells_a_shortage_from_a_hang(cage, code, limits, outcome, ad
     reason = run.events("run.end")[0]["reason"]
     assert run.outcome == outcome
     assert f"raise {advice}" in reason if advice else "limits." not in reason
+
+
+@pytest.mark.slow
+def test_an_agent_that_reserves_much_and_waits_for_its_model_is_not_short_of_memory(cage):
+    code = RESERVE.replace("time.sleep(99)", "chat('a')")
+    with MockProvider([Silence()]) as mock:
+        run = run_client(cage, mock, code, limits={"memory": "64MiB", "wallTime": "3s"}, status=3)
+    assert (len(mock.requests), run.summary["reason"]) == (1, "the wall time of 3s is over")
 
 
 def experiment(cage, **keys):

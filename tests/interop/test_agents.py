@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from support.foreign import printed
-from support.mock_provider import Call, MockProvider, Reply, call, say
+from support.mock_provider import Call, MockProvider, Reply, call, fail, say
 from support.product import BINARY
 
 # A first word that would pass for an option, and marks that a shell or a template would take.
@@ -209,6 +209,18 @@ def test_a_guard_sees_the_commands_in_a_script_of_codexs(cage, installed):
     run, _ = run_with_mock(cage, "codex", [*steps, say("Done.")], "responses", **config)
     changes = json.dumps(run.events("workspace"))
     assert (run.summary["denied"], "ran.txt" in changes, "notes.txt" in changes) == (1, True, False)
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_claude_code_does_not_go_on_as_another_model_when_its_own_fails(cage, installed, status):
+    """The gateway pins the name, so a fallback would show only in how a request is worded."""
+    installed("claude-code")
+    refusal = fail(status, "model: claude-opus-5", type="not_found_error")
+    with MockProvider([refusal, say("Done.")]) as mock:
+        config = cage.config(agent="claude-code", api="messages", baseUrl=mock.url_for("messages"))
+        run = cage.run("ops-desk", "--config", config, "--model", "vllm/claude-opus-5", status=None)
+    assert all(request.system == mock.requests[0].system for request in mock.requests)
+    assert run.outcome == ("error" if len(mock.requests) == 1 else "completed")
 
 
 def test_qwen_code_opens_a_dotenv_unasked_and_the_run_says_so(cage, installed):

@@ -44,11 +44,20 @@ static void name_limit(const struct episode *episode, const char *limit, struct 
 	error_append(why, "raise limits.%s from %s", limit, value);
 }
 
+/* Some runtimes reserve most of whatever they may, so this is a sign only in one that never began. */
+static bool stalled_with_much(const struct episode *episode, uint64_t reserved_bytes)
+{
+	const struct budget *budget = episode->runtime.budget;
+	OWNED(json) json_t *usage = budget ? budget_usage(budget) : NULL;
+
+	return json_get_integer(usage, "calls", 0) == 0 &&
+	       reserved_bytes > episode->plan->limits.jail.memory_bytes / 2;
+}
+
 void shortage_explain(const struct shortage *shortage, const struct episode *episode,
 		      struct error *why)
 {
 	struct jail_usage usage = jail_usage(episode->runtime.jail);
-	bool reserved_much = usage.reserved_bytes > episode->plan->limits.jail.memory_bytes / 2;
 
 	if (usage.last_limit) {
 		error_append(why, ". It had reached a limit: ");
@@ -60,7 +69,7 @@ void shortage_explain(const struct shortage *shortage, const struct episode *epi
 			error_append(why, ", or, since each thread reserves a stack, ");
 			name_limit(episode, "memory", why);
 		}
-	} else if (reserved_much) {
+	} else if (stalled_with_much(episode, usage.reserved_bytes)) {
 		error_append(why, ". It had reserved %s, and may have been refused more: ",
 			     units_format_size((int64_t)usage.reserved_bytes).text);
 		name_limit(episode, "memory", why);

@@ -182,8 +182,6 @@ static bool drive(struct episode *episode, struct error *err)
 
 	/* Its last output, and the ends of its pending acts, come as the jail dies. */
 	episode_end(episode, ok ? NULL : err);
-	if (may_have_lacked(episode))
-		shortage_explain(&foreign->shortage, episode, &episode->outcome.why);
 	if (gets_tools_by(episode->plan, "mcp") && !episode->runtime.has_mcp_client)
 		warn_of_lost_tools(episode->plan, episode->outcome.warnings,
 				   "never asked /cage/bin/mcp for the world's tools");
@@ -191,6 +189,8 @@ static bool drive(struct episode *episode, struct error *err)
 	output_close(foreign->output);
 	model_calls_close(&foreign->calls);
 	own_tools_close(&foreign->own);
+	if (may_have_lacked(episode))
+		shortage_explain(&foreign->shortage, episode, &episode->outcome.why);
 	return ok;
 }
 
