@@ -44,7 +44,8 @@ static void name_limit(const struct episode *episode, const char *limit, struct 
 	error_append(why, "raise limits.%s from %s", limit, value);
 }
 
-/* Some runtimes reserve most of whatever they may, so this is a sign only in one that never began. */
+/* Some runtimes reserve most of whatever they may, so this is a sign only in one that never began.
+ */
 static bool stalled_with_much(const struct episode *episode, uint64_t reserved_bytes)
 {
 	const struct budget *budget = episode->runtime.budget;
