@@ -27,7 +27,8 @@ def test_a_stream_outlasts_each_sdks_read_timeout_and_so_does_its_failure(cage, 
         return replace(step, pause=lambda: time.sleep(2 * READ_TIMEOUT_S))
 
     with MockProvider(script) as mock:
-        options = {"model": "vllm/pinned", "baseUrl": mock.base_url}
+        # The outcome depends on whether a reply or a failure happens to come last.
+        options = {"model": "vllm/pinned", "baseUrl": mock.base_url, "status": None}
         run = run_inside(cage, sdks, "patient.py", str(READ_TIMEOUT_S), **options)
     [heard] = told(run)
     assert len(heard) == len(mock.requests) == 8
