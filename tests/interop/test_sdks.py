@@ -1,4 +1,4 @@
-"""The vendors' own SDKs: OpenAI's, Anthropic's and Google's through the gateway, and `mcp` on both sides."""
+"""The vendors' own SDKs: three through the gateway, and `mcp` on both sides of the jail."""
 
 import json
 import subprocess
@@ -12,22 +12,23 @@ from support.product import PATIENCE_S
 
 pytestmark = pytest.mark.ci
 
+SDK_PINS = ("openai==3.76.1", "anthropic==2.25.0", "google-genai==3.12.0", "mcp==2.4.1")
 CLIENTS = Path(__file__).resolve().parent / "clients"
 GENERATIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
 
 
 @pytest.fixture(scope="module")
 def sdks(install):
-    return install.venv("openai==3.76.1", "anthropic==2.25.0", "google-genai==3.12.0", "mcp==2.4.1")
+    return install.venv(*SDK_PINS)
+
+
+def sdk_mounts(sdks):
+    return [{"source": sdks, "target": "/opt/sdks"}, {"source": CLIENTS, "target": "/opt/clients"}]
 
 
 def run_inside(cage, sdks, client, *args, **config):
-    mounts = [
-        {"source": sdks, "target": "/opt/sdks"},
-        {"source": CLIENTS, "target": "/opt/clients"},
-    ]
     argv = ["/opt/sdks/bin/python", f"/opt/clients/{client}", *args]
-    return run_program(cage, *argv, world="ops-desk", mounts=mounts, **config)
+    return run_program(cage, *argv, world="ops-desk", mounts=sdk_mounts(sdks), **config)
 
 
 def test_the_model_sdks_work_streamed_and_not_with_no_set_up(cage, sdks):
