@@ -67,7 +67,7 @@ static bool serve(const char *const *words, struct error *err)
 	launches_close(api.launches);
 	jobs_close(api.jobs);
 	catalog_close(api.catalog);
-	offers_free(&api.offers);
+	offers_unload(&api.offers);
 	return ok;
 }
 

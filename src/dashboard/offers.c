@@ -120,7 +120,7 @@ bool offers_load(struct offers *offers, const char *const *words, struct error *
 	       error_set(err, ERR_USAGE, "%s needs a world to be played in; name one too", script);
 }
 
-void offers_free(struct offers *offers)
+void offers_unload(struct offers *offers)
 {
 	for (size_t i = 0; i < offers->count; i++) {
 		json_decref(offers->all[i].choice);

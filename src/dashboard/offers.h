@@ -29,7 +29,7 @@ struct offers {
  * so that no child inherits it. Offers that failed to load must be freed too.
  */
 MUST_CHECK bool offers_load(struct offers *offers, const char *const *words, struct error *err);
-void offers_free(struct offers *offers);
+void offers_unload(struct offers *offers);
 
 /* The list of choices. The caller owns it. */
 json_t *offers_describe(const struct offers *offers);
