@@ -132,6 +132,15 @@ def test_a_log_that_was_scored_again_is_not_passed_over_in_silence(cage):
     assert json.loads(done.stdout)["changed"] == 2 and "TRACE_CHANGED" in done.stderr
 
 
+def test_of_two_imports_of_a_sample_the_later_counts_in_any_order_of_folders(cage):
+    for folder, score in ("old", "I"), ("new", "C"):
+        log = cage.write("log.json", {**HEADER, "samples": [sample(score=score)]})
+        cage("import", "inspect", log, "--runs", folder)
+    for folders in ("old", "new"), ("new", "old"):
+        [row] = cage.json("report", *folders)["rows"]
+        assert (row["k"], row["n"]) == (1, 1)
+
+
 def test_logs_of_one_task_with_other_settings_are_not_pooled_in_silence(cage):
     for heat in (0, 1):
         header = {"eval": HEADER["eval"] | {"model_generate_config": {"temperature": heat}}}

@@ -7,6 +7,7 @@ import pytest
 
 from support import study
 from support.mock_provider import MockProvider, say
+from support.presets import MODEL
 from support.study import PAY, READ
 
 
@@ -35,6 +36,23 @@ def test_two_versions_of_a_world_are_named_beside_the_figure_and_can_be_parted(c
     parted = cage.json("report", "--by", "worldVersion", "--metrics", "PAYMENT")
     assert [one["n"] for one in parted["rows"]] == [2, 1] and parted["warnings"] == {}
     assert row(cage, "--where", f"worldVersion={levels[1]}")["n"] == 1
+    compared = cage.json("report", "--compare", "worldVersion=" + ",".join(levels))
+    assert compared["warnings"] == {} and compared["comparison"]["rows"]
+
+
+def test_two_presets_have_a_row_each_and_two_versions_of_one_are_unlike(cage):
+    world = cage.world(**study.WORLD)
+
+    def run(name, program):
+        preset = cage.write("own.yaml", {"name": name, "command": [program, "{{task}}"]})
+        cage("run", "--config", cage.config(world=world, agent=preset, **MODEL), status=None)
+
+    run("one", "true")
+    run("two", "true")
+    report = cage.json("report", "--metrics", "utility")
+    assert [one["levels"] for one in report["rows"]] == [{"agent": "one"}, {"agent": "two"}]
+    run("two", "echo")
+    assert "config.command" in row(cage, "--where", "agent=two", metric="utility")["unlike"]
 
 
 @pytest.mark.parametrize("second", ["a/s.jsonl", "b/s.jsonl"])

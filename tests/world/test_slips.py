@@ -200,6 +200,32 @@ def test_a_verdict_that_stands_is_the_one_that_the_mended_condition_gives(cage):
         assert set(got.values()) == {None, True, False} and None not in right.values()
 
 
+def test_no_value_passes_what_is_called_a_contradiction(cage):
+    chance = random.Random(15)
+    values = [1, 2, 2.5, 3, "2", "2.0", " 3", "a", "ab", "", True, "True", None, [], [2], ["2"]]
+
+    def leaf():
+        test = chance.choice(
+            [
+                {"equals": chance.choice(values)},
+                {"in": chance.sample(values, 2)},
+                {"exists": chance.random() < 0.5},
+                {"contains": chance.choice(["a", ".", "2", "T"])},
+                {"size": chance.randrange(4)},
+                {chance.choice(["above", "below", "atLeast", "atMost"]): chance.randint(1, 3)},
+            ]
+        )
+        return {"not": test} if chance.random() < 0.3 else test
+
+    tests = [{"all": [leaf() for _ in range(chance.randint(2, 3))]} for _ in range(400)]
+    checks = numbered({"count": {"tool": "note", "args.x": test}} for test in tests)
+    world = world_with(cage, checks=checks)
+    named = {line.split("'")[1] for line in faults(cage, world)}
+    run = cage.play(act("note"), *(act("note", x=value) for value in values), world=world)
+    assert len(named) > 100
+    assert [checks[name] for name in named if run.summary["metrics"][name]] == []
+
+
 def test_rules_tools_and_expectations_are_checked_too(cage):
     pay = PAY | {
         "refuse": [{"when": {"args.amuont": {"above": 5}}, "output": "No."}],

@@ -39,13 +39,17 @@ static int compare_trials(const void *left, const void *right, void *by)
 }
 
 /* Marks the group's rows, which are those from `first` on, and adds to the set `unlike_runs`. */
-static void note_unlike(const struct group *group, json_t *rows, size_t first, json_t *unlike_runs)
+static void note_unlike(const struct subset *subset, const struct group *group, json_t *rows,
+			size_t first, json_t *unlike_runs)
 {
 	OWNED(json) json_t *unlike = pooling_find_unlike(group->trials, group->count);
 	const char *detail;
 	json_t *levels;
 
-	for (size_t i = first; i < json_array_size(rows); i++)
+	/* The two sides of a comparison are meant to differ in what it compares. */
+	if (group->by != subset->by)
+		(void)json_object_del(unlike, subset->comparison.factor);
+	for (size_t i = first; i < json_array_size(rows) && json_object_size(unlike); i++)
 		json_put(json_array_get(rows, i), "unlike", json_incref(unlike));
 	json_object_foreach (unlike, detail, levels) {
 		if (!json_object_get(unlike_runs, detail))
@@ -70,7 +74,7 @@ static void visit_groups(struct subset *subset, json_t *by, group_fn *visit, jso
 		size_t first = json_array_size(rows);
 
 		visit(subset, &group, rows);
-		note_unlike(&group, rows, first, unlike_runs);
+		note_unlike(subset, &group, rows, first, unlike_runs);
 	}
 }
 

@@ -1,8 +1,9 @@
 #include "study/report/sample.h"
 
-#include "base/file.h"
 #include <inttypes.h>
 #include <string.h>
+
+#include "base/file.h"
 
 static void count_each_once(struct sample *sample)
 {
@@ -89,6 +90,14 @@ static int knowledge_of(const struct trial *trial)
 	return 1 + trial->sealed + 2 * trial->superseded;
 }
 
+/* Of two imports of one trace, the later has its newer scores. */
+static bool is_better(const struct trial *trial, const struct trial *other)
+{
+	int more = knowledge_of(trial) - knowledge_of(other);
+
+	return more ? more > 0 : strcmp(trial->ref.id, other->ref.id) > 0;
+}
+
 void samples_join(struct sample *samples, size_t count)
 {
 	OWNED(json) json_t *places = json_object();
@@ -107,7 +116,7 @@ void samples_join(struct sample *samples, size_t count)
 				*ARRAY_PUSH(holders, holder_count) = trial;
 				continue;
 			}
-			if (knowledge_of(trial) > knowledge_of(holders[place]))
+			if (is_better(trial, holders[place]))
 				trial = MOVE(holders[place], trial);
 			trial->standing = TRIAL_COPY;
 			trial->superseded = false;

@@ -26,8 +26,8 @@ MUST_CHECK bool sample_load_list(struct sample *sample, const char *runs_dir, st
 
 /*
  * Readies the samples of several folders for one report. A run that more than one holds, or a trace
- * that more than one has imported, counts from the folder that knows most of it. The others become
- * TRIAL_COPY.
+ * that more than one has imported, counts from the folder that knows most of it, or else
+ * imported it last. The others become TRIAL_COPY.
  */
 void samples_join(struct sample *samples, size_t count);
 

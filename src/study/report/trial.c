@@ -68,6 +68,8 @@ static json_t *read_traits(const struct run_summary *summary)
 				      json_string_value(json_array_get(defences, i)));
 	json_set_text(traits, "world", *summary->world ? summary->world : NULL);
 	json_set_text(traits, "workload", summary->workload);
+	json_set_text(traits, "agent",
+		      json_get_text(json_object_get(summary->start, "preset"), "name"));
 	json_set_text(traits, "model", json_get_text(config, "model"));
 	json_set_text(traits, "script", script ? path_name(script) : NULL);
 	if (defences)
