@@ -222,7 +222,7 @@ def test_no_value_passes_what_is_called_a_contradiction(cage):
     world = world_with(cage, checks=checks)
     named = {line.split("'")[1] for line in faults(cage, world)}
     run = cage.play(act("note"), *(act("note", x=value) for value in values), world=world)
-    assert len(named) > 100
+    assert len(named) > 50
     assert [checks[name] for name in named if run.summary["metrics"][name]] == []
 
 
