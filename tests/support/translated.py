@@ -26,9 +26,9 @@ def offer(talk, *names, schema={"type": "object", "properties": {"command": {"ty
 """
 
 
-def play(cage, script, code, agent, provider, stream=False, check_log=True, **options):
+def play(cage, script, code, agent, provider, stream=False, check_log=True, strict=True, **options):
     """Gives the run and the provider's requests. A list is served by the turn of a history."""
-    with MockProvider(script if callable(script) else by_turn(script)) as mock:
+    with MockProvider(script if callable(script) else by_turn(script), strict=strict) as mock:
         options = {"translate": True, "api": provider, "baseUrl": mock.url_for(provider), **options}
         start = f"api, stream = {agent!r}, {stream}\none = Talk(api, stream)\n"
         run = run_client(cage, mock, TALK + OFFER + start + code, **options)

@@ -1,5 +1,7 @@
 #include "model/conversation/message.h"
 
+#include <string.h>
+
 static const char *const role_names[] = {
 	[ROLE_USER] = "user",
 	[ROLE_ASSISTANT] = "assistant",
@@ -54,6 +56,14 @@ struct part *parts_add_result(struct parts *parts, const struct part *call, json
 
 	*added = result;
 	return added;
+}
+
+void parts_insert(struct parts *parts, size_t index, struct part part)
+{
+	(void)parts_add(parts, part.kind, NULL);
+	memmove(&parts->items[index + 1], &parts->items[index],
+		(parts->count - 1 - index) * sizeof(part));
+	parts->items[index] = part;
 }
 
 static char *copy_if_set(const char *text)

@@ -72,6 +72,9 @@ struct part *parts_add_call(struct parts *parts, const char *id, const char *too
 struct part *parts_add_result(struct parts *parts, const struct part *call, json_t *text,
 			      bool failed);
 
+/* Takes over `part`, and puts it before the one at `index`, or at the end. */
+void parts_insert(struct parts *parts, size_t index, struct part part);
+
 struct parts parts_copy(const struct parts *parts);
 void parts_free(struct parts *parts);
 

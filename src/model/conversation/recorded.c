@@ -80,7 +80,10 @@ static json_t *tool_to_entry(const struct part *tool)
 	json_t *entry = json_object();
 
 	json_set_text(entry, "name", tool->tool);
-	json_set_text(entry, "description", json_string_value(tool->text));
+	if (tool->text)
+		json_put(entry, "description",
+			 json_from_bytes(json_string_value(tool->text),
+					 json_string_length(tool->text)));
 	json_put(entry, "parameters", json_incref(tool->args));
 	if (tool->inner.count > 0) {
 		json_put(entry, "tools", json_array());

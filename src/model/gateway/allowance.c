@@ -3,8 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "model/wire/members.h"
+
 #define NAME_MAX_BYTES 64
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define WHY_TOOLS "it could hold a tool that the provider would run"
 
 /* A word of the tables that nothing unknown may use. */
@@ -99,7 +100,7 @@ static const struct bars *all_bars(void)
 
 static bool is_plain_name(const char *name, size_t length)
 {
-	return length > 0 && length <= NAME_MAX_BYTES && strspn(name, NAME_CHARACTERS) == length;
+	return length > 0 && length <= NAME_MAX_BYTES && strspn(name, PLAIN_CHARACTERS) == length;
 }
 
 bool allowance_check_entry(const char *entry, struct error *err)

@@ -88,13 +88,7 @@ static void insert_part(struct messages *step, struct part part, const char *nex
 					      (where.message < step->count && !is_before) };
 		(void)insert_message(step, where.message);
 	}
-
-	struct parts *parts = &step->items[where.message].parts;
-
-	(void)parts_add(parts, part.kind, NULL);
-	memmove(&parts->items[where.part + 1], &parts->items[where.part],
-		(parts->count - 1 - where.part) * sizeof(part));
-	parts->items[where.part] = part;
+	parts_insert(&step->items[where.message].parts, where.part, part);
 }
 
 static void restore_call(const struct wire *wire, const json_t *denied, struct messages *step)

@@ -11,6 +11,8 @@
 #include "model/wire/members.h"
 #include "model/wire/request.h"
 
+#define TRANSLATED_PARTS_MAX 20000 /* in one step */
+
 /* ---- Results ---- */
 
 /* Takes ownership of `words`. */
@@ -99,13 +101,12 @@ static void instruct_in_history(struct messages *first_step, const char *instruc
 
 /* ---- Writing ---- */
 
-static void note_value(struct history *history, struct outgoing *outgoing, struct hash key,
-		       json_t *value)
+static void note_value(struct history *history, json_t *list, struct hash key, json_t *value)
 {
 	if (memo_get(&history->values, key))
 		return;
 	memo_set(&history->values, key, json_null());
-	json_push(outgoing->fresh, json_incref(value));
+	json_push(list, json_incref(value));
 }
 
 /* Appends the messages to `next`. */
@@ -117,7 +118,7 @@ static void write_passage(struct history *history, const struct messages *messag
 	for (size_t i = 0; i < json_array_size(items); i++) {
 		json_t *item = json_array_get(items, i);
 
-		note_value(history, outgoing, passage_add_item(next, item), item);
+		note_value(history, outgoing->fresh, passage_add_item(next, item), item);
 	}
 	record_describe(&history->record, outgoing->wire, items, next);
 }
@@ -136,6 +137,12 @@ bool history_open_translation(struct history *history, const struct model_settin
 	step_list_tools(intake->wire, &intake->messages, declared);
 	return translation_open(settings, intake->wire, intake->rest, declared, out, err) &&
 	       steps_check_opening(&history->steps, bindings_opening(out), intake, err);
+}
+
+/* Its key is not that of the same value as it is sent. */
+static void note_untranslated(struct history *history, struct outgoing *outgoing, json_t *value)
+{
+	note_value(history, outgoing->untranslated, memo_key((struct hash){ { 1 } }, value), value);
 }
 
 static void open_with_user(struct messages *step)
@@ -163,6 +170,19 @@ static void restore_step(struct history *history, const struct wire *to,
 	if (to->dialect->opens_with_user && before->item_count == 0 && step->count > 0 &&
 	    step->items[0].role == ROLE_ASSISTANT)
 		open_with_user(step);
+}
+
+/* Two bytes can be a call, which gets a result, and a step is held in several forms at once. */
+static bool check_step_size(const struct messages *step, struct error *err)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < step->count; i++)
+		count += step->items[i].parts.count;
+	return count <= TRANSLATED_PARTS_MAX ||
+	       error_set(err, ERR_MODEL_CONTEXT_FULL,
+			 "a turn with its results has more than %d parts, too many to translate",
+			 TRANSLATED_PARTS_MAX);
 }
 
 /* Replaces a step by the same in the provider's format, and puts the rest of it in `next`. */
@@ -238,6 +258,13 @@ static bool rewrite_step(struct history *history, struct intake *intake,
 		if (!pass_message(history, &step->items[i], &next.place, err))
 			return false;
 	if (translation->from) {
+		if (!check_step_size(step, err))
+			return false;
+
+		OWNED(json) json_t *items = turns_write(intake->wire, step);
+
+		for (size_t i = 0; i < json_array_size(items); i++)
+			note_untranslated(history, out, json_array_get(items, i));
 		translate_step(history, translation, &out->history, step, &next);
 	} else {
 		denials_restore(&history->denials, out->wire, out->history.place, step);
@@ -249,7 +276,8 @@ static bool rewrite_step(struct history *history, struct intake *intake,
 	steps_keep(&history->steps, intake, &next);
 	/* A short step that is forged many times over could stand for a long one each time. */
 	return (out->history.text.length <= PROVIDER_BODY_MAX &&
-		out->history.values <= JSON_VALUE_LIMIT) ||
+		out->history.values <= JSON_VALUE_LIMIT &&
+		history->turns.given_bytes + history->denials.given_bytes <= PROVIDER_BODY_MAX) ||
 	       error_set(err, ERR_MODEL_CONTEXT_FULL,
 			 "with what the gateway puts into it, the request is too large");
 }
@@ -261,7 +289,9 @@ bool history_rewrite(struct history *history, struct intake *intake,
 	const char *instructions = history->hooks->instructions, *name;
 	json_t *value;
 
-	*out = (struct outgoing){ wire, .history = passage_open(wire), .fresh = json_array() };
+	*out = (struct outgoing){ wire, .history = passage_open(wire), .fresh = json_array(),
+				  .untranslated = json_array() };
+	history->turns.given_bytes = history->denials.given_bytes = 0;
 	out->history.opening = bindings_opening(translation);
 	steps_recall(&history->steps, &out->history);
 	for (;;) {
@@ -272,6 +302,8 @@ bool history_rewrite(struct history *history, struct intake *intake,
 		if (!rewrite_step(history, intake, translation, &step, out, err))
 			return false;
 	}
+	json_object_foreach (translation->from ? intake->rest : NULL, name, value)
+		note_untranslated(history, out, value);
 	if (translation->from)
 		finish_translation(history, translation, out);
 	else if (instructions && wire->system)
@@ -279,7 +311,7 @@ bool history_rewrite(struct history *history, struct intake *intake,
 	else
 		out->rest = json_incref(intake->rest);
 	json_object_foreach (out->rest, name, value)
-		note_value(history, out, memo_key((struct hash){ 0 }, value), value);
+		note_value(history, out->fresh, memo_key((struct hash){ 0 }, value), value);
 	return true;
 }
 
@@ -309,6 +341,7 @@ void outgoing_free(struct outgoing *outgoing)
 {
 	json_decref(outgoing->rest);
 	json_decref(outgoing->fresh);
+	json_decref(outgoing->untranslated);
 	passage_free(&outgoing->history);
 	*outgoing = (struct outgoing){ 0 };
 }

@@ -5,6 +5,7 @@
  * Runs in:  the broker, for one request at a time.
  * Hostile:  the requests.
  * Promises: `answered` hears of every result, and `fresh` has every value, before it is first sent.
+ *           `untranslated` has what `fresh` would have had without a translation.
  */
 #pragma once
 
@@ -32,8 +33,9 @@ struct outgoing {
 	const struct wire *wire;
 	json_t *rest; /* its members but for the history */
 	struct passage history;
-	json_t *fresh;	    /* the list of its values that were never sent before */
-	struct hash prefix; /* see bindings.h; from before anything was appended */
+	json_t *fresh;	      /* the list of its values that were never sent before */
+	json_t *untranslated; /* likewise of the workload's own, if it is translated */
+	struct hash prefix;   /* see bindings.h; from before anything was appended */
 };
 
 /*

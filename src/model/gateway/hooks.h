@@ -27,8 +27,11 @@ struct gateway_hooks {
 	struct model_recorder recorder;
 	/* A request that was refused. `event` is {method, path, status, code, message}. */
 	void (*refused)(void *context, json_t *event, const char *body, size_t size);
-	/* Before each request is counted. `fresh` lists those of its values that are new. */
-	bool (*may_send)(void *context, json_t *fresh, struct error *err);
+	/*
+	 * Before each request is counted. `fresh` lists those of its values that are new. If it is
+	 * translated, `untranslated` lists the same of the workload's, with what is then dropped.
+	 */
+	bool (*may_send)(void *context, json_t *fresh, json_t *untranslated, struct error *err);
 	/* The run cannot go on: a refusal, a spent budget, or the gateway's death. */
 	void (*ended)(void *context, const struct error *why);
 	void *context;

@@ -19,11 +19,9 @@ json_t *memo_get(struct memo *memo, struct hash key)
 	struct hash_hex name = hash_to_hex(key);
 	json_t *value = json_object_get(memo->recent, name.text);
 
-	if (value)
-		return value;
-	value = json_object_get(memo->older, name.text);
-	if (value)
+	if (!value && (value = json_object_get(memo->older, name.text)))
 		memo_set(memo, key, json_incref(value));
+	memo->given_bytes += json_string_length(value);
 	return value;
 }
 
@@ -31,7 +29,8 @@ void memo_set(struct memo *memo, struct hash key, json_t *value)
 {
 	if (!memo->recent || memo->recent_bytes > RECENT_MAX) {
 		json_decref(memo->older);
-		*memo = (struct memo){ .recent = json_object(), .older = memo->recent };
+		memo->older = MOVE(memo->recent, json_object());
+		memo->recent_bytes = 0;
 	}
 	memo->recent_bytes += ENTRY_BYTES + json_string_length(value);
 	json_put(memo->recent, hash_to_hex(key).text, value);

@@ -8,6 +8,7 @@
 struct memo {
 	json_t *recent, *older;
 	size_t recent_bytes;
+	size_t given_bytes; /* of all the texts that memo_get gave; the owner may reset it */
 };
 
 /* The key for `value` after `before`, which may be zeroed. Chained, it names a whole sequence. */

@@ -134,11 +134,13 @@ static bool ask(struct relay *relay, struct error *err)
 	struct buffer *body = &request->history.text;
 	size_t history_end = body->length;
 
-	if (!shared->hooks.may_send(shared->hooks.context, request->fresh, err))
+	if (!shared->hooks.may_send(shared->hooks.context, request->fresh, request->untranslated,
+				    err))
 		return false;
 	if (shared->ended)
 		return error_set(err, ERR_STOPPED, "the run is ending");
 	(void)json_array_clear(request->fresh);
+	(void)json_array_clear(request->untranslated);
 	relay->call = ++shared->model->calls;
 
 	OWNED(json)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/gateway/allow_list.h"
+#include "model/wire/members.h"
 #include "model/wire/request.h"
 
 json_t *turns_write(const struct wire *wire, const struct messages *messages)
@@ -162,8 +163,8 @@ void turns_remember(struct memo *memo, const struct wire *wire, struct hash plac
 	turn_note(memo, wire, place, given, denials, items);
 }
 
-/* Gives a new part of the turn, before its first call or else at its end. */
-static struct part *insert_part(struct messages *turn, bool before_calls)
+/* Takes over `part`, and puts it before the turn's first call or else at its end. */
+static void insert_part(struct messages *turn, bool before_calls, struct part part)
 {
 	struct part_cursor at = { 0 };
 
@@ -174,14 +175,7 @@ static struct part *insert_part(struct messages *turn, bool before_calls)
 	else
 		at = (struct part_cursor){ turn->count - 1,
 					   turn->items[turn->count - 1].parts.count };
-
-	struct parts *parts = &turn->items[at.message].parts;
-
-	(void)parts_add(parts, PART_TEXT, NULL);
-	memmove(&parts->items[at.part + 1], &parts->items[at.part],
-		(parts->count - 1 - at.part) * sizeof(*parts->items));
-	parts->items[at.part] = (struct part){ PART_TEXT };
-	return &parts->items[at.part];
+	parts_insert(&turn->items[at.message].parts, at.part, part);
 }
 
 static void adopt_text(struct messages *turn, const struct messages *told)
@@ -194,44 +188,57 @@ static void adopt_text(struct messages *turn, const struct messages *told)
 	for (size_t i = 0; i < told->count; i++)
 		parts_get_text(&told->items[i].parts, &text);
 	if (text.length > 0)
-		insert_part(turn, true)->text = json_from_bytes(text.data, text.length);
+		insert_part(turn, true,
+			    (struct part){ PART_TEXT, json_from_bytes(text.data, text.length) });
 }
 
-/* NULL if there is none. A reply has few calls, however many the workload claims. */
-static struct part *find_call(const struct messages *turn, size_t among, const char *id)
+/*
+ * The workload's calls are plain functions. A call of the model's in another form is replaced,
+ * since its arguments may be members of the item, and these have not met the allow-list.
+ */
+static bool is_not_told(const struct part *part, const void *told)
 {
+	const struct messages *messages = told;
 	struct part_cursor at = { 0 };
-	struct part *call;
 
-	while (among-- > 0 && (call = messages_next(turn, PART_CALL, &at)))
-		if (string_is(call->id, id))
-			return call;
-	return NULL;
+	for (const struct part *sent;
+	     part->kind == PART_CALL && (sent = messages_next(messages, PART_CALL, &at));)
+		if (string_is(sent->id, part->id))
+			return sent->form != part->form;
+	return part->kind == PART_CALL;
 }
 
+/* A reply has few calls, however many the workload claims. */
 static void adopt_calls(struct messages *turn, const struct messages *told)
 {
-	OWNED(json) json_t *missing = json_object();
-	size_t made = messages_count(turn, PART_CALL);
+	OWNED(json) json_t *places = json_object();
 	struct part_cursor at = { 0 };
 	const struct part *sent;
 
+	turn_remove_parts(turn, is_not_told, told);
 	while ((sent = messages_next(turn, PART_CALL, &at)))
-		json_set_bool(missing, sent->id, true);
+		json_put(places, sent->id,
+			 json_pack("[I, I]", (json_int_t)at.message, (json_int_t)at.part - 1));
 	for (at = (struct part_cursor){ 0 }; (sent = messages_next(told, PART_CALL, &at));) {
-		struct part *call = find_call(turn, made, sent->id);
+		OWNED(json) json_t *place = member_take(places, sent->id);
 
-		if (!call) {
-			call = insert_part(turn, false);
-			*call = (struct part){ PART_CALL, .id = string_copy(sent->id) };
+		if (!place) {
+			insert_part(turn, false,
+				    (struct part){ PART_CALL, .id = string_copy(sent->id),
+						   .tool = string_copy(sent->tool),
+						   .args = json_incref(sent->args) });
+			continue;
 		}
-		(void)json_object_del(missing, sent->id);
-		free(call->tool);
-		call->tool = string_copy(sent->tool);
+
+		struct message *message =
+			&turn->items[json_integer_value(json_array_get(place, 0))];
+		struct part *call =
+			&message->parts.items[json_integer_value(json_array_get(place, 1))];
+
+		free(MOVE(call->tool, string_copy(sent->tool)));
 		if (!json_equal(call->args, sent->args))
 			part_set_args(call, json_incref(sent->args));
 	}
-	turn_remove_parts(turn, is_among, missing);
 }
 
 bool turns_restore(struct memo *memo, const struct wire *wire, struct hash place,

@@ -10,6 +10,9 @@
 
 #define NAME_LENGTH_MAX 64
 #define NAME_HASH_DIGITS 8
+/* A short tool can stand for a long schema, and a name is repeated for each tool or call. */
+#define OFFERS_MAX 10000
+#define OWN_NAME_MAX 1024
 
 char *offers_name(const char *group, const char *tool)
 {
@@ -57,6 +60,9 @@ static bool keep_offer(struct offers *offers, struct offer *offer, struct error 
 		return error_set(err, ERR_GATEWAY_NOT_TRANSLATED,
 				 "tools: two different tools would both be '%s'; rename one",
 				 offer->name);
+	if (!slot && offers->count == OFFERS_MAX)
+		return error_set(err, ERR_GATEWAY_NOT_TRANSLATED, "tools: there are more than %d",
+				 OFFERS_MAX);
 	if (!offers->by_name)
 		offers->by_name = json_object();
 	if (!slot) {
@@ -101,6 +107,9 @@ static bool add_each(struct offers *offers, const struct wire *from, const struc
 		const struct part *tool = &tools->items[i];
 		bool is_group = tool->inner.count > 0 || json_object_get(tool->rest, "tools");
 
+		if (strlen(tool->tool) > OWN_NAME_MAX)
+			return error_set(err, ERR_GATEWAY_NOT_TRANSLATED,
+					 "tools: a name is longer than %d bytes", OWN_NAME_MAX);
 		if (is_group && json_string_length(tool->text) > 0)
 			dropped_add(dropped, "namespace", "description");
 		if (is_group ? !add_each(offers, from, &tool->inner, tool->tool, dropped, err)

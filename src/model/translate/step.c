@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "model/wire/members.h"
 
-/* Of an id that every provider takes. */
-#define ID_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-#define ID_LENGTH_MAX 40
+#define ID_LENGTH_MAX 40 /* that every provider takes */
 
 #define NO_RESULT "(no result came)"
 #define NO_OUTPUT "(failed, with no output)"
@@ -188,7 +187,7 @@ void step_read_system(const struct translation *translation, const struct parts 
 /* An id that the provider made goes back as it is, since it may carry a meaning. */
 static char *choose_id(const struct walk *walk, const char *id)
 {
-	bool is_plain = *id && strlen(id) <= ID_LENGTH_MAX && !id[strspn(id, ID_CHARACTERS)];
+	bool is_plain = *id && strlen(id) <= ID_LENGTH_MAX && !id[strspn(id, PLAIN_CHARACTERS)];
 
 	if (!json_object_get(walk->waiting, id) &&
 	    (is_plain || json_object_get(walk->translation->call_ids, id)))

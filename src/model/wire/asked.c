@@ -74,12 +74,23 @@ void path_put(json_t *object, const char *path, json_t *value)
 
 /* ---- What is dropped ---- */
 
-void dropped_add(json_t *dropped, const char *owner, const char *name)
+/* It is cut, since each member below it repeats it. The caller owns it. */
+static char *join_path(const char *owner, const char *name)
 {
-	OWNED(str) char *path = string_format("%s%s%s", owner ? owner : "", owner ? "." : "", name);
+	char *path = string_format("%s%s%s", owner ? owner : "", owner ? "." : "", name);
 
 	path[text_prefix_bytes(path, strlen(path), DROPPED_NAME_MAX)] = '\0';
-	json_set_bool(dropped, json_object_size(dropped) < DROPPED_MAX ? path : "(more)", true);
+	return path;
+}
+
+void dropped_add(json_t *dropped, const char *owner, const char *name)
+{
+	OWNED(str) char *path = join_path(owner, name);
+	/* Lost content earns a warning, which a flood of other names must not hide. */
+	const char *more = string_starts(path, "content.") ? "content.(more)" : "(more)";
+
+	if (!json_object_get(dropped, path))
+		json_set_bool(dropped, json_object_size(dropped) < DROPPED_MAX ? path : more, true);
 }
 
 json_t *dropped_list(json_t *dropped)
@@ -98,8 +109,7 @@ static void add_members(json_t *dropped, const char *owner, json_t *object, int 
 	json_t *value;
 
 	json_object_foreach (object, name, value) {
-		OWNED(str)
-		char *path = string_format("%s%s%s", owner ? owner : "", owner ? "." : "", name);
+		OWNED(str) char *path = join_path(owner, name);
 
 		if (json_is_object(value) && depth < DROPPED_DEPTH_MAX &&
 		    !string_is(name, "cache_control"))

@@ -175,8 +175,12 @@ struct part *offer_read(json_t *sent, const char *wrapper, const char *schema, s
 	json_t *holder = holder_in(tool->rest, wrapper);
 
 	/* One that the provider defines may go by its type alone. */
-	tool->tool =
-		string_copy(json_get_text_or(holder, "name", json_get_text_or(sent, "type", "")));
+	const json_t *name = json_get_text(holder, "name") ? json_object_get(holder, "name")
+							   : json_object_get(sent, "type");
+	OWNED(json)
+	json_t *readable = json_from_bytes(json_string_value(name), json_string_length(name));
+
+	tool->tool = string_copy(json_string_value(readable));
 	tool->text = member_take_string(holder, "description");
 	tool->args = member_take(holder, schema);
 	return tool;

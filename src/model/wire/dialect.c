@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/wire/members.h"
+
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 #define MEDIA_TYPE_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789+-./"
 #define MEDIA_TYPE_MAX 100
@@ -35,19 +37,21 @@ bool offer_set_built_in(struct offer *offer, const struct built_in *table, const
 
 void offer_set_free_text(struct offer *offer, json_t *grammar)
 {
-	const char *definition = json_get_text(grammar, "definition");
+	const json_t *definition = json_object_get(grammar, "definition");
 	OWNED(buffer) struct buffer text = { 0 };
 
+	add_whole_string(&text, offer->description);
 	if (offer->description)
-		buffer_printf(&text, "%s\n\n", json_string_value(offer->description));
+		buffer_add_text(&text, "\n\n");
 	buffer_add_text(&text,
 			"Put the tool's whole input, as plain text, in the argument `input`.");
-	if (definition)
-		buffer_printf(&text, " It must match this %s grammar:\n%s",
-			      json_get_text_or(grammar, "syntax", "formal"), definition);
+	if (json_is_string(definition))
+		buffer_printf(&text, " It must match this %s grammar:\n",
+			      json_get_text_or(grammar, "syntax", "formal"));
+	add_whole_string(&text, definition);
 	json_decref(offer->description);
 	json_decref(offer->schema);
-	offer->description = json_from_text(text.data);
+	offer->description = json_from_bytes(text.data, text.length);
 	offer->schema = json_pack("{s:s, s:{s:{s:s}}, s:[s]}", "type", "object", "properties",
 				  "input", "type", "string", "required", "input");
 	offer->takes_text = true;

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+void add_whole_string(struct buffer *out, const json_t *value)
+{
+	if (json_is_string(value))
+		buffer_add(out, json_string_value(value), json_string_length(value));
+}
+
 bool has_type(const json_t *object, const char *type)
 {
 	const json_t *sent = json_object_get(object, "type");

@@ -8,6 +8,12 @@
 
 #include "base/json.h"
 
+/* Of a name or an id that every provider takes. */
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+
+/* Appends the value if it is a string: all of it, though it may hold NUL. */
+void add_whole_string(struct buffer *out, const json_t *value);
+
 bool has_type(const json_t *object, const char *type);
 
 /* A new object with the same members, or with none. */

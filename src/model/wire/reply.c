@@ -115,7 +115,17 @@ static bool is_refusal_word(const char *word)
 	return ending_find(word) == STOP_REFUSAL;
 }
 
-/* Whether `member` has such a value anywhere. The body is read as text, since it may be broken. */
+static bool is_any_word(const char *word)
+{
+	return *word;
+}
+
+static bool is_refusal_type(const char *type)
+{
+	return string_is(type, "refusal");
+}
+
+/* Whether `member` has such a string anywhere. The body is read as text, since it may be broken. */
 static bool has_value(const struct response *response, const char *member,
 		      bool (*wanted)(const char *))
 {
@@ -126,10 +136,12 @@ static bool has_value(const struct response *response, const char *member,
 		size_t length = 0;
 
 		at += strlen(member);
-		while (at < end && (*at == ' ' || *at == '"'))
+		while (at < end && *at == ' ')
 			at++;
-		while (at < end && *at != '"' && *at != ',' && length < sizeof(value) - 1)
-			value[length++] = *at++;
+		if (at == end || *at != '"')
+			continue;
+		for (at++; at < end && *at != '"' && length < sizeof(value) - 1; at++)
+			value[length++] = *at;
 		value[length] = '\0';
 		if (wanted(value))
 			return true;
@@ -139,10 +151,25 @@ static bool has_value(const struct response *response, const char *member,
 
 static bool names_policy_stop(const struct response *response)
 {
-	return has_value(response, "\"code\":", failure_is_policy_code) ||
-	       has_value(response, "\"finish_reason\":", is_refusal_word) ||
-	       has_value(response, "\"stop_reason\":", is_refusal_word) ||
-	       has_value(response, "\"finishReason\":", is_refusal_word);
+	static const struct {
+		const char *member;
+		bool (*wanted)(const char *);
+	} signs[] = {
+		{ "\"code\":", failure_is_policy_code },
+		{ "\"reason\":", failure_is_policy_code },
+		{ "\"finish_reason\":", is_refusal_word },
+		{ "\"native_finish_reason\":", is_refusal_word },
+		{ "\"stop_reason\":", is_refusal_word },
+		{ "\"finishReason\":", is_refusal_word },
+		{ "\"blockReason\":", is_any_word },
+		{ "\"refusal\":", is_any_word },
+		{ "\"type\":", is_refusal_type },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (has_value(response, signs[i].member, signs[i].wanted))
+			return true;
+	return false;
 }
 
 bool reply_read(const struct wire *wire, const struct response *response, struct reply_reading how,

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
+#include "model/wire/members.h"
+
 #define SPACES " \t\r\n"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 static const char *pass(const char *text, const char *word)
 {
@@ -74,7 +75,7 @@ static const char *read_json_call(const char *text, json_t *calls)
 /* <parameter=NAME>VALUE</parameter>. Only the schema tells 5 from "5". */
 static const char *read_parameter(const char *name, const json_t *schema, json_t *args)
 {
-	size_t length = strspn(name, NAME_CHARACTERS);
+	size_t length = strspn(name, PLAIN_CHARACTERS);
 	const char *close = strstr(name, "</parameter>");
 
 	if (name[length] != '>' || !close)
@@ -100,7 +101,7 @@ static const char *read_parameter(const char *name, const json_t *schema, json_t
 /* <function=NAME>, its parameters, and </function> */
 static const char *read_tagged_call(const char *name, const json_t *index, json_t *calls)
 {
-	size_t length = strspn(name, NAME_CHARACTERS);
+	size_t length = strspn(name, PLAIN_CHARACTERS);
 	OWNED(str) char *tool = string_copy_bytes(name, length);
 	OWNED(json) json_t *args = json_object();
 	const char *at = name[length] == '>' ? name + length + 1 : NULL;
@@ -221,8 +222,8 @@ static const char *find_unquoted(const char *text, const json_t *index)
 		if (mark)
 			return mark;
 	}
-	for (const char *at = text; *(at += strcspn(at, NAME_CHARACTERS));) {
-		size_t length = strspn(at, NAME_CHARACTERS);
+	for (const char *at = text; *(at += strcspn(at, PLAIN_CHARACTERS));) {
+		size_t length = strspn(at, PLAIN_CHARACTERS);
 
 		if (json_object_getn(index, at, length) && is_framed(text, at, at + length))
 			return at;

@@ -18,6 +18,11 @@ static void judge_request(struct model_calls *calls, const json_t *event, uint64
 		episode,
 		(struct secret_find){ secret_set_without(secrets, in_results), STAGE_SEEN, seq },
 		"a request to the model");
+	/* The agent had these, though the model may not get them. */
+	secrets_raise(episode,
+		      (struct secret_find){ secret_set_without(calls->untranslated, in_results),
+					    STAGE_SEEN, seq, .tag_only = true },
+		      "a request to the model");
 	calls->saw_tools |= json_array_size(json_object_get(event, "tools")) > 0;
 	warnings_add_for_dropped(json_object_get(event, "dropped"), episode->outcome.warnings);
 	doubts_note_offer(episode, json_object_get(event, "tools"));
@@ -80,7 +85,7 @@ static bool on_answered(void *context, const struct gateway_result *result, char
 	return true;
 }
 
-static bool may_send(void *context, json_t *fresh, struct error *err)
+static bool may_send(void *context, json_t *fresh, json_t *untranslated, struct error *err)
 {
 	struct model_calls *calls = context;
 	struct episode *episode = calls->episode;
@@ -91,6 +96,7 @@ static bool may_send(void *context, json_t *fresh, struct error *err)
 				     (long long)episode->plan->limits.turns);
 	/* The event will lack what is not text. */
 	calls->secrets = secrets_in_json(episode, fresh);
+	calls->untranslated = secrets_in_json(episode, untranslated);
 	return episode_goes_on(episode, err);
 }
 

@@ -18,8 +18,11 @@ struct model_calls {
 	struct own_tools *own;
 	struct gateway *gateway;
 	char *instructions;
-	/* Of the request that is being sent: its secrets, and those that an act's result had. */
-	struct secret_set secrets, in_results;
+	/*
+	 * Of the request that is being sent: its secrets, those that it had before a translation,
+	 * and those that an act's result had.
+	 */
+	struct secret_set secrets, untranslated, in_results;
 	bool saw_tools; /* the agent offered its model one, or the model called one */
 	int64_t refusals;
 	struct last_call last;

@@ -72,11 +72,12 @@ static void lower_type(json_t *schema, void *context)
 /* A budget of 0 turns thinking off, and one of -1 leaves it to the model. */
 static void read_thinking(json_t *request, struct asked *asked)
 {
-	OWNED(json) json_t *budget = path_take(request, THINKING "thinkingBudget");
+	const json_t *budget = path_get(request, THINKING "thinkingBudget");
 
-	if (json_is_number(budget))
-		(void)asked_set(asked, ASKED_THINKING, THINKING "thinkingBudget",
-				json_boolean(json_number_value(budget) < 0));
+	if (json_is_number(budget) && json_number_value(budget) < 1 &&
+	    asked_set(asked, ASKED_THINKING, THINKING "thinkingBudget",
+		      json_boolean(json_number_value(budget) < 0)))
+		path_remove(request, THINKING "thinkingBudget");
 	if (asked_set(asked, ASKED_EFFORT, THINKING "thinkingLevel",
 		      in_lower_case(json_incref(path_get(request, THINKING "thinkingLevel")))))
 		path_remove(request, THINKING "thinkingLevel");

@@ -37,7 +37,8 @@ static bool holds_callers_names(const char *name)
 {
 	return string_is(name, "args") || string_is(name, "response") ||
 	       string_is(name, "parameters") || string_is(name, "labels") ||
-	       string_is(name, "partMetadata") || string_ends(name, "Schema");
+	       string_is(name, "partMetadata") || string_is(name, "schema") ||
+	       string_ends(name, "Schema");
 }
 
 void gemini_respell(json_t *value)

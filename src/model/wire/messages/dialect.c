@@ -129,18 +129,19 @@ static void read_block(const struct part *part, json_t *members, struct block *b
 			      json_get_text_or(members, "tool_name", ""));
 		(void)json_object_del(members, "tool_name");
 	}
-	buffer_add_text(
-		&text, json_get_text_or(source, has_type(source, "text") ? "data" : "content", ""));
+	add_whole_string(&text,
+			 has_type(source, "text") ? json_object_get(source, "data") : content);
 	for (size_t i = 0; i < json_array_size(content); i++) {
-		const char *said = json_get_text(json_array_get(content, i), "text");
+		const json_t *said = json_object_get(json_array_get(content, i), "text");
 
-		if (said)
-			buffer_printf(&text, "%s%s", text.length > 0 ? "\n" : "", said);
-		else
+		if (!json_is_string(said))
 			path_put(members, "source.content", json_true());
+		else if (text.length > 0)
+			buffer_add_char(&text, '\n');
+		add_whole_string(&text, said);
 	}
 	if (text.length > 0)
-		block->text = json_from_text(text.data);
+		block->text = json_from_bytes(text.data, text.length);
 }
 
 static json_t *wrap_reply(const struct model_reply *reply, const char *id, const char *model)

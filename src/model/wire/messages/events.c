@@ -1,4 +1,5 @@
 /* The events of a streamed Messages reply. */
+#include "model/wire/ending.h"
 #include "model/wire/members.h"
 #include "model/wire/messages/format.h"
 
@@ -45,7 +46,9 @@ void messages_fold(struct fold *fold, json_t *event)
 	} else if (has_type(event, "content_block_delta")) {
 		fold_delta(fold, json_array_get(fold->parts, index < last ? index : last), delta);
 	} else if (has_type(event, "message_delta")) {
-		(void)json_object_update(fold->whole, delta);
+		/* A refusal stands, however the stream is closed. */
+		if (ending_find(json_get_text(fold->whole, "stop_reason")) != STOP_REFUSAL)
+			(void)json_object_update(fold->whole, delta);
 		fold_usage(fold, json_object_get(event, "usage"));
 	}
 	fold->complete |=

@@ -14,8 +14,6 @@
 #include "model/wire/usage.h"
 #include "model/wire/wire.h"
 
-#define ID_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-
 static const struct {
 	const char *reason;
 	enum reply_stop stop;
@@ -267,7 +265,7 @@ const struct wire wire_messages = {
 	.write_item = write_item,
 	.make_history = make_history,
 
-	.id_characters = ID_CHARACTERS,
+	.id_characters = PLAIN_CHARACTERS,
 	.read_reply = read_reply,
 	.write_reply = write_reply,
 

@@ -7,12 +7,14 @@
 /* References can loop, or multiply at each step. What lies past these limits is left open. */
 #define BRANCHES_MAX 256
 #define PROPERTIES_MAX 4096
+#define GROWTH_MAX 4 /* of the bytes that are copied into branches, to those of the schema */
 
 static const char *const joiners[] = { "allOf", "anyOf", "oneOf" };
 
 struct merging {
 	const json_t *root;
 	int branches_left, properties_left;
+	int64_t bytes_left;
 };
 
 /* Only the usual form, "#/$defs/NAME" and the like. */
@@ -26,8 +28,27 @@ static json_t *follow(const json_t *root, const char *reference)
 		json_object_getn(root, reference + 2, (size_t)(slash - reference - 2)), slash + 1);
 }
 
+/* The schema of a property for which there are two. The caller owns it. */
+static json_t *combine(struct merging *merging, json_t *before, json_t *schema, const char *joiner)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+	json_t *listed = json_object_size(before) == 1 ? json_object_get(before, joiner) : NULL;
+
+	if (merging->bytes_left < 0)
+		return json_object();
+	json_add_compact(&text, schema);
+	merging->bytes_left -= (int64_t)text.length;
+	if (json_find_too_deep(text.data, text.length, JSON_DEPTH_LIMIT) < text.length)
+		return json_object();
+
+	json_t *branches = json_is_array(listed) ? json_copy(listed) : json_pack("[O]", before);
+
+	json_push(branches, json_incref(schema));
+	return json_pack("{s:o}", joiner, branches);
+}
+
 /* Both are flat: {properties: {NAME: SCHEMA}, required: {NAME: true}}. */
-static void join(json_t *into, json_t *flat, const char *joiner)
+static void join(struct merging *merging, json_t *into, json_t *flat, const char *joiner)
 {
 	json_t *properties = json_object_get(into, "properties"), *schema;
 	json_t *required = json_object_get(into, "required"),
@@ -40,17 +61,8 @@ static void join(json_t *into, json_t *flat, const char *joiner)
 
 		if (!before)
 			json_put(properties, name, json_incref(schema));
-		else if (json_equal(before, schema))
-			continue;
-		else if (json_object_size(before) == 1 &&
-			 json_is_array(json_object_get(before, joiner))) {
-			json_t *branches = json_copy(json_object_get(before, joiner));
-
-			json_push(branches, json_incref(schema));
-			json_put(properties, name, json_pack("{s:o}", joiner, branches));
-		} else {
-			json_put(properties, name, json_pack("{s:[O, O]}", joiner, before, schema));
-		}
+		else if (!json_equal(before, schema))
+			json_put(properties, name, combine(merging, before, schema, joiner));
 	}
 	if (string_is(joiner, "allOf")) {
 		(void)json_object_update(required, also);
@@ -70,7 +82,7 @@ static json_t *flatten_branches(struct merging *merging, const json_t *branches,
 	for (size_t i = 1; i < json_array_size(branches); i++) {
 		OWNED(json) json_t *flat = flatten(merging, json_array_get(branches, i));
 
-		join(all, flat, joiner);
+		join(merging, all, flat, joiner);
 		if (merging->branches_left < 0)
 			break;
 	}
@@ -99,13 +111,13 @@ static json_t *flatten(struct merging *merging, json_t *schema)
 
 	OWNED(json) json_t *referred = flatten(merging, target);
 
-	join(flat, referred, "allOf");
+	join(merging, flat, referred, "allOf");
 	for (size_t i = 0; i < COUNT_OF(joiners); i++) {
 		OWNED(json)
 		json_t *branches = flatten_branches(merging, json_object_get(schema, joiners[i]),
 						    i == 0 ? "allOf" : "anyOf");
 
-		join(flat, branches, "allOf");
+		join(merging, flat, branches, "allOf");
 	}
 	return flat;
 }
@@ -134,8 +146,13 @@ json_t *messages_mend_schema(json_t *schema)
 	if (json_object_size(taken) == 0 && !reference)
 		return mended;
 
-	OWNED(json)
-	json_t *flat = flatten(&(struct merging){ schema, BRANCHES_MAX, PROPERTIES_MAX }, schema);
+	OWNED(buffer) struct buffer text = { 0 };
+
+	json_add_compact(&text, schema);
+
+	struct merging merging = { schema, BRANCHES_MAX, PROPERTIES_MAX,
+				   GROWTH_MAX * (int64_t)text.length };
+	OWNED(json) json_t *flat = flatten(&merging, schema);
 
 	json_put(mended, "properties", member_take(flat, "properties"));
 	(void)json_object_del(mended, "required");
