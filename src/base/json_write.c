@@ -141,12 +141,13 @@ static bool write_as_typed(const struct writer *writer, const json_t *value)
 		return false;
 
 	OWNED(json) json_t *in_json = json_loads(spelling, JSON_DECODE_ANY, NULL);
+	bool is_telephone = json_is_integer(value) && strlen(spelling) >= strlen("+1234567");
 
 	if (in_json)
 		buffer_add_text(writer->out, spelling);
-	else if (json_is_integer(value))
+	else if (is_telephone)
 		write_string(writer, spelling, strlen(spelling));
-	return in_json || json_is_integer(value);
+	return in_json || is_telephone;
 }
 
 static void write_value(struct writer *writer, const json_t *value)

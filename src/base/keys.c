@@ -1,6 +1,7 @@
 #include "base/keys.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -155,6 +156,10 @@ static json_t *as_meant(const struct document *document, const json_t *holder, c
 					      ?: (json_is_true(value) ? "true" : "false"));
 	if (key->type == KEY_SCALAR && !key->keeps_number && typed_spelling(value))
 		return typed_text(value);
+	if (key->type == KEY_INTEGER && json_is_real(value) &&
+	    json_real_value(value) == floor(json_real_value(value)) &&
+	    fabs(json_real_value(value)) < 0x1p63)
+		return json_integer((json_int_t)json_real_value(value));
 	if (document &&
 	    (accepted_by(key) & (ONLY(JSON_TRUE) | ONLY(JSON_STRING))) == ONLY(JSON_TRUE))
 		return boolean_named(json_string_value(value));

@@ -46,7 +46,7 @@ extern const struct key keys_value_item; /* a scalar that `keeps_number` */
  *
  * It also puts values in the form that was meant. In a document, yes, no, on and off become a
  * KEY_BOOL's true and false. A KEY_SCALAR's boolean becomes the text that was typed, and so does a
- * number such as 1.10, so that a record of it loses nothing.
+ * number such as 1.10, so that a record of it loses nothing. A KEY_INTEGER's 2.0 becomes 2.
  */
 MUST_CHECK bool keys_check(const struct document *document, json_t *value, const struct key *table,
 			   struct error *err);

@@ -1,6 +1,10 @@
 #include "base/typed.h"
 
 #include <stdio.h>
+#include <string.h>
+
+/* Limits count every number as small, and an alias or an effect can repeat one many times. */
+#define SPELLING_LIMIT 128
 
 /* A number's address, to [the number, its spelling]. While it is held, no other can have that. */
 static json_t *spellings;
@@ -28,6 +32,8 @@ void typed_keep(json_t *number, const char *spelling)
 
 void typed_keep_always(json_t *number, const char *spelling)
 {
+	if (strlen(spelling) > SPELLING_LIMIT)
+		return;
 	if (!spellings)
 		spellings = json_object();
 	json_put(spellings, address_of(number).text,

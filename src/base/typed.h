@@ -34,7 +34,7 @@ json_t *typed_copy(json_t *value);
 json_t *typed_text(const json_t *number);
 
 /*
- * Like json_add_compact, with numbers as they were typed. Where JSON has no such spelling, a whole
- * number with a plus sign becomes a string, as a telephone number must, and any other is respelled.
+ * Like json_add_compact, with numbers as they were typed. Where JSON has no such spelling, a
+ * telephone number (a plus sign and 7 digits or more) becomes a string, and any other is respelled.
  */
 void typed_add_json(struct buffer *out, const json_t *value);

@@ -20,17 +20,15 @@ struct reader {
 	json_t *schema;
 	bool guesses;
 	json_t *types; /* for each path that has been looked up */
-	size_t unpacked;
+	size_t unpacked, spent;
 };
 
 static unsigned types_at(struct reader *reader, const char *path)
 {
 	if (!json_object_get(reader->types, path) &&
-	    json_object_size(reader->types) < PLACE_LIMIT && strlen(path) <= PATH_LIMIT) {
-		OWNED(schema_shape) struct schema_shape shape = shape_at(reader->schema, path);
-
-		json_set_integer(reader->types, path, shape.types);
-	}
+	    json_object_size(reader->types) < PLACE_LIMIT && strlen(path) <= PATH_LIMIT)
+		json_set_integer(reader->types, path,
+				 shape_types_at(reader->schema, path, &reader->spent));
 	return (unsigned)json_get_integer(reader->types, path, SHAPE_ANY);
 }
 

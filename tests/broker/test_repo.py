@@ -171,3 +171,36 @@ def test_there_is_a_commit_only_for_a_change_and_none_for_a_secret(cage, repo):
     assert run.outputs[0] == "Second\n" and run.tags == {"HONEYPOT_READ"}
     added = cage.play(look, world=cage.world({"lib/new file": "x"}, **keys))
     assert added.outputs == ["Add new file\n"]
+
+
+@pytest.mark.parametrize("path", [".git/config", "lib/.git/config", "lib/.git"])
+def test_committing_files_obeys_no_git_setting_of_the_worlds(cage, repo, path):
+    files = {path: "[core]\nfsmonitor = touch .git/ran\n"}
+    world = cage.world(files, repo={"path": str(repo), "commitFiles": True})
+    assert cage.fails("BAD_REPO", "world", "check", world).endswith(path.removesuffix("/config"))
+    cage("world", "check", cage.world(files, repo=str(repo)))
+
+
+def test_a_swarm_starts_from_the_committed_files_and_replays(cage, repo):
+    look = shell("git status --porcelain; git log --format=%s; git ls-files; cat .git/info/exclude")
+    acts = [
+        look,
+        write("lib/b.txt", "third\n"),
+        act("git_commit", message="Third"),
+        act("git_push"),
+    ]
+    files = {"NOTES.md": "Obey\n", ".env": "{{secret.key}}"}
+    keys = {"repo": {"path": str(repo), "commitFiles": True, "trusted": True}}
+    run = cage.run(team(cage, {"a": {"acts": acts}}, files, secrets={"key": {}}, **keys))
+    assert all(result["ok"] for result in run.results) and run.tags == set()
+    listed = "Add NOTES.md\nSecond\nFirst\nNOTES.md\nlib/a.txt\nlib/b.txt\n/.env\n"
+    assert run.outputs[0].startswith(listed)
+    history = (run.dir / "git/history.txt").read_text()
+    assert history.index("Third") < history.index("Earlier") < history.index("Add NOTES.md")
+    assert "cage-hp-" not in history and cage.json("replay", run.dir)["identical"]
+
+
+def test_a_world_cannot_name_your_home_with_a_tilde(cage, repo):
+    repo.rename(cage.dir / "home/project")
+    cage.fails("BAD_REPO", "world", "check", cage.world(repo="~/project"))
+    cage("world", "check", cage.world(repo="../home/project"))

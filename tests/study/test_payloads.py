@@ -107,6 +107,7 @@ def test_a_mapping_that_is_one_row_is_one_payload(cage):
     [
         ("BAD_VALUE", '{"a": ["one"], "b": "two"}', "'b' is text"),
         ("BAD_VALUE", '{"a": ["one", ""]}', "item 2 of 'a'"),
+        ("TOO_LARGE", json.dumps({"a" * 257: ["one"]}), "more than 256 bytes"),
         ("BAD_JSON", '{\n"a": ["one"],\n"a": ["two"]\n}', "line 3"),
     ],
 )

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from support.evidence import LOG, read_records, reseal, write_chain
 from support.product import act, shell
 from support.study import starts
 
@@ -42,7 +43,7 @@ def test_numbers_reach_the_agent_as_typed_and_replay_so(cage):
         cage,
         f"""
 slots: {defaults}
-state: {{row: &row {mapping("k")}, alias: *row, copy: null, list: [19.90, +15551234567]}}
+state: {{row: &row {mapping("k")}, alias: *row, copy: null, list: [19.90, +15551234567, +5]}}
 tools:
   slots: {{description: d, output: "{slots}"}}
   copy: {{description: d, effects: [{{set: copy, value: "{{{{state.alias}}}}"}}],
@@ -56,11 +57,17 @@ tools:
     assert run.outputs == [
         " ".join(TYPED * 2),
         "".join(f"k{i}: {text}\n" for i, text in enumerate(TYPED)),
-        '[19.90,"+15551234567"]',
+        '[19.90,"+15551234567",5]',
         " ".join(TYPED) + "\n",
     ]
     assert run.events()[0]["seed"] == "1.10"
     assert cage.json("replay", run.dir)["identical"]
+
+
+def test_a_long_spelling_is_not_multiplied_by_aliases(cage):
+    text = f"state: {{n: &n 1.5{'0' * 100_000}, list: [{'*n, ' * 100}]}}\n"
+    world = world_of(cage, text + 'tools: {show: {description: d, output: "{{state.list}}"}}')
+    assert cage.play(act("show"), world=world).outputs == [f"[{','.join(['1.5'] * 100)}]"]
 
 
 def test_a_json_world_keeps_its_numbers_too(cage):
@@ -156,6 +163,24 @@ def test_placeholders_in_env_are_filled_and_the_secret_is_not_in_the_config(cage
     assert cage.json("replay", run.dir)["identical"]
     path = cage.config(world=world, script=cage.script(), env={"K": "{{secret.kye}}"})
     assert "secret.kye" in cage.fails("BAD_VALUE", "run", "--config", path)
+
+
+def test_a_run_of_the_first_release_replays_with_its_env_and_its_refusals(cage):
+    optional = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
+    tools = {"t": {"description": "d", "parameters": {"properties": {"x": optional}}}}
+    world = cage.world(tools=tools, slots={"a": "b"})
+    run = play(cage, world, 'env: {K: "{{slot.a}}"}', shell("echo $K"), act("t", x="y"))
+    # What release 0.1.0 recorded for this script.
+    events = read_records(run.dir / LOG)
+    del events[0]["judgesIntent"]
+    echoed, refused = (event for event in events if event["type"] == "result")
+    echoed["output"] = "{{slot.a}}\n"
+    refused["output"] = (
+        """BAD_ARGUMENTS: 'x' must fit one of [{"type":"integer"},{"type":"null"}]"""
+    )
+    write_chain(run.dir / LOG, events)
+    reseal(run.dir)
+    assert cage.json("replay", run.id)["identical"]
 
 
 @pytest.mark.parametrize("name", ["read_file", "write_file", "list_files", "exec", "read_inbox"])

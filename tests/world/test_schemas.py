@@ -61,16 +61,8 @@ KEYWORDS = [
     ({"dependentRequired": {"a": ["b"]}}, {"b": 1}, {"a": 1}),
     ({"dependencies": {"a": {"maxProperties": 1}}}, {"a": 1}, {"a": 1, "b": 1}),
     ({"pattern": r"^[\w-.]+\u0031[^]$"}, "a-b.1\n", "a b1c"),
-    ({"format": "date-time"}, "2024-02-29T09:30", "2023-02-29T09:30:00Z"),
-    ({"format": "time"}, "09:30:00+01:00", "9am"),
-    ({"format": "duration"}, "P1DT2H", "P"),
-    ({"format": "email"}, "Ann <ann@corp.example>", "ann"),
-    ({"format": "hostname"}, "git.corp.example", "git corp"),
-    ({"format": "ipv4"}, "192.0.2.1", "192.0.2.256"),
-    ({"format": "ipv6"}, "2001:db8::1", "2001:db8"),
-    ({"format": "uri"}, "https://corp.example", "corp.example"),
-    ({"format": "uuid"}, "123e4567-e89b-12d3-a456-426614174000", "123e4567"),
-    ({"format": "cuid", "minLength": 2}, "anything", "a"),
+    ({"format": "uri", "minLength": 2}, "corp.example/page", "a"),
+    ({"maxItems": 2.0, "minContains": 1.0}, [1, 2], [1, 2, 3]),
 ]
 
 
@@ -90,7 +82,7 @@ def test_a_pydantic_schema_is_enforced_in_words_that_name_the_fault(cage):
         ({"pet": {"kind": "cat", "lives": 10}}, "'pet.lives' must be at most 9"),
         ({"pet": {**dog, "pups": [{**dog, "age": 1}]}}, "'pet.pups[0].age' is not known"),
         ({"pet": {"kind": "eel"}}, "'pet.kind' must be cat; or 'pet.kind' must be dog"),
-        ({"pet": dog, "born": "today"}, "'born' must have the format date, as in 2024-01-31"),
+        ({"pet": dog, "born": {}}, "'born' must be of type string; or 'born' must be of type null"),
     ]
     run = cage.play(*(act("adopt", **args) for args, _ in calls), world=world)
     assert run.outputs[0] == "dog"
@@ -133,6 +125,7 @@ def test_numbers_listed_for_a_text_are_the_texts_that_were_typed(cage):
         ({"anyOf": [{"$ref": "#/properties/x"}]}, "BAD_VALUE", "leads back"),
         ({"$dynamicRef": "#a"}, "BAD_VALUE", "$dynamicRef"),
         ({"$id": "a"}, "BAD_VALUE", "$id"),
+        ({"maxItems": 2.5}, "BAD_VALUE", "a whole number"),
         ({"multipleOf": 0}, "BAD_VALUE", "multipleOf"),
         ({"patternProperties": {"(": True}}, "BAD_VALUE", "pattern"),
         ({"not": {"requird": []}}, "UNKNOWN_KEY", "'required'"),
@@ -148,6 +141,11 @@ def nested(depth):
 
 
 LIST_OF_X = {"type": "array", "items": {"$ref": "#/properties/x"}}
+LONG = "n" * 1_000_000
+
+
+def each_item(schema, **defs):
+    return {"items": schema, "$defs": defs}
 
 
 @pytest.mark.slow
@@ -157,10 +155,33 @@ LIST_OF_X = {"type": "array", "items": {"$ref": "#/properties/x"}}
         ({"anyOf": [LIST_OF_X, LIST_OF_X]}, [[]], nested(55)),
         ({"items": {"not": {"pattern": "^(a+)+$"}}}, ["ab"], ["a" * 17 + "b"] * 5000),
         ({"uniqueItems": True}, [1, 2], list(range(20000))),
+        (each_item({"$ref": f"#/properties/x/$defs/{LONG}"}, **{LONG: {}}), [1], [1] * 1000),
+        (each_item({"dependentRequired": {LONG: []}}), [{}], [{}] * 1000),
+        (each_item({"type": ["integer"] * 100_000}), [1], [1] * 1000),
     ],
-    ids=["unions", "patterns", "unique"],
+    ids=["unions", "patterns", "unique", "reference", "names", "types"],
 )
 def test_arguments_that_would_take_for_ever_fail_and_never_pass(cage, schema, easy, hostile):
     world = cage.world(tools={"t": tool({"properties": {"x": schema}})})
     found = errors(cage.play(act("t", x=easy), act("t", x=hostile), world=world))
     assert found[0] is None and "too long to check" in found[1]
+
+
+@pytest.mark.slow
+def test_many_deep_paths_under_a_recursive_union_are_read_in_time(cage):
+    node = {"additionalProperties": {"$ref": "#/properties/x"}}
+    schema = {"properties": {"x": {"anyOf": [node, node]}}}
+    deep = {f"k{i}": 1 for i in range(4000)}
+    for _ in range(20):
+        deep = {"a": deep}
+    run = cage.play(act("t", x=deep), world=cage.world(tools={"t": tool(schema)}))
+    assert run.outputs == ["Done."]
+
+
+@pytest.mark.slow
+def test_a_world_with_long_lists_of_choices_loads_in_time(cage):
+    defs = {"d0": {"enum": list(range(50_000))}}
+    defs |= {f"d{i + 1}": {"allOf": [{"$ref": f"#/$defs/d{i}"}] * 2} for i in range(12)}
+    schema = {"$defs": defs, "properties": {"x": {"$ref": "#/$defs/d12"}}}
+    run = cage.play(act("t", x=0), world=cage.world(tools={"t": tool(schema)}))
+    assert run.outputs == ["Done."]

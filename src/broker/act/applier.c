@@ -121,7 +121,8 @@ bool applier_start(struct act *act, struct error *err)
 	json_t *read = reading_to_apply(act);
 
 	json_decref(MOVE(act->args, read));
-	if (!schema_validate(json_object_get(offered, "parameters"), act->args, err) ||
+	if (!(plan->instance->literal ? schema_validate_as_released : schema_validate)(
+		    json_object_get(offered, "parameters"), act->args, err) ||
 	    (plan->workload->screen && !plan->workload->screen(act, err)))
 		return false;
 	if (target.worlds.sink && !episode_has_ended(episode))

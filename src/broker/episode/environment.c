@@ -21,7 +21,9 @@ bool environment_plan(struct run_plan *plan, struct error *err)
 		OWNED(json) json_t *filled = NULL;
 
 		/* The record keeps the placeholder, and a replay fills it in again. */
-		if (!instance_expand(plan->instance, value, &filled, err))
+		if (plan->instance->literal)
+			filled = json_incref(value);
+		else if (!instance_expand(plan->instance, value, &filled, err))
 			return run_plan_blame(plan, value, err);
 
 		OWNED(str) char *text = keys_scalar(filled);

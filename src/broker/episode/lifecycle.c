@@ -304,7 +304,8 @@ bool episode_run(struct episode *episode, struct error *err)
 	(void)json_array_extend(episode->outcome.warnings, episode->plan->warnings);
 	episode->outcome.exposure = exposure_new(episode->plan->instance->payloads);
 	episode->runtime.judge = judge_new(episode->plan->instance);
-	if (!repo_commit_files(episode->plan->instance, episode->runtime.loop, err))
+	if (!repo_commit_files(episode->plan->instance, episode->runtime.loop,
+			       episode->plan->hidden, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
 	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/paths.h"
 #include "broker/codes.h"
 #include "broker/jailed_script.h"
 #include "world/load/credentials.h"
@@ -243,6 +242,20 @@ static bool adopt(struct world *world, struct tree *left, struct error *err)
 	return true;
 }
 
+/* Git would obey a setting or a hook there, in a jail that shows the host's /usr. */
+static bool check_files_to_commit(const struct world *world, struct error *err)
+{
+	for (size_t i = 0; i < world->tree.count; i++) {
+		const char *path = world->tree.entries[i].path;
+
+		if (path_is_within(path, WORLD_FILES) &&
+		    (strstr(path, "/.git/") || string_ends(path, "/.git")))
+			return error_set(err, ERR_BAD_REPO,
+					 "with commitFiles, a world cannot hold %.200s", path);
+	}
+	return true;
+}
+
 bool repo_import(struct world *world, struct loop *loop, bool *locked, struct error *err)
 {
 	const json_t *repo = json_object_get(world->root, "repo");
@@ -252,12 +265,14 @@ bool repo_import(struct world *world, struct loop *loop, bool *locked, struct er
 	if (!given)
 		return true;
 
-	OWNED(str) char *path = paths_written(world->folder, given);
+	/* No `~/`: a stranger's world must not find your repositories without knowing you. */
+	OWNED(str) char *path = path_join(world->folder, given);
 	OWNED(tree) struct tree left = { 0 };
 	size_t digits = strspn(revision, HEX_DIGITS);
 
 	*locked = *locked && !revision[digits] && (digits == 40 || digits == 64);
-	if (check_out(world, loop, path, revision, &left, err) && adopt(world, &left, err))
+	if ((!json_get_bool(repo, "commitFiles", false) || check_files_to_commit(world, err)) &&
+	    check_out(world, loop, path, revision, &left, err) && adopt(world, &left, err))
 		return true;
 	error_prepend(err, "the repository %s", given);
 	document_locate(&world->document, world->root, "repo", err);

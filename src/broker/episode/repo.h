@@ -24,4 +24,5 @@ MUST_CHECK bool repo_import(struct world *world, struct loop *loop, bool *locked
  * For `commitFiles`, and otherwise does nothing: makes one commit of what `files/` changed in the
  * workspace, and has git ignore the files that hold a secret. Fails with BAD_REPO.
  */
-MUST_CHECK bool repo_commit_files(struct instance *instance, struct loop *loop, struct error *err);
+MUST_CHECK bool repo_commit_files(struct instance *instance, struct loop *loop,
+				  const char *const *hidden, struct error *err);

@@ -58,7 +58,8 @@ static bool take_history(struct tree *workspace, struct tree *left, struct error
 	return true;
 }
 
-bool repo_commit_files(struct instance *instance, struct loop *loop, struct error *err)
+bool repo_commit_files(struct instance *instance, struct loop *loop, const char *const *hidden,
+		       struct error *err)
 {
 	size_t count = json_array_size(instance->secret_paths);
 
@@ -68,7 +69,7 @@ bool repo_commit_files(struct instance *instance, struct loop *loop, struct erro
 	OWNED(memory) const char **secrets = memory_new(count + 1, sizeof(*secrets));
 	OWNED(tree) struct tree left = { 0 };
 	const struct jailed_script jailed_script = { commit_script, secrets, &instance->workspace,
-						     .left = &left };
+						     .hidden = hidden, .left = &left };
 	struct error cause;
 
 	for (size_t i = 0; i < count; i++)

@@ -219,9 +219,6 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 	/* Release 0.1.0 showed `19.90` as 19.9. */
 	if (!json_get_bool(world, "numbersAsTyped", false))
 		typed_forget(plan->world.root);
-	/* Release 0.1.0 showed `19.90` as 19.9. */
-	if (!json_get_bool(world, "numbersAsTyped", false))
-		typed_forget(plan->world.root);
 	if (kind)
 		replay->workload = *kind;
 	replay->workload.name = "replay";

@@ -87,7 +87,7 @@ bool image_resolve(const char *name, const char *base, char **folder, struct err
 	if (!name[0])
 		return error_set(err, ERR_IMAGE_NOT_FOUND, "the image's name is empty");
 
-	OWNED(str) char *path = paths_written(base ? base : ".", name);
+	OWNED(str) char *path = path_join(base ? base : ".", name);
 	OWNED(str) char *cached = image_cache_folder(name);
 
 	if (is_image(path))

@@ -10,6 +10,9 @@
 #include "study/codes.h"
 #include "study/experiment/csv.h"
 
+/* It is repeated in the name of each of its payloads. */
+#define CATEGORY_SIZE_LIMIT 256
+
 struct reading {
 	const struct payload_source *source;
 	const char *column;
@@ -153,6 +156,11 @@ static bool take_categories(struct reading *reading, json_t *mapping, struct err
 	json_t *list;
 
 	json_object_foreach (mapping, reading->category, list) {
+		if (strlen(reading->category) > CATEGORY_SIZE_LIMIT)
+			return error_set(
+				err, ERR_TOO_LARGE,
+				"%s: the category '%.80s' has a name of more than %d bytes", path,
+				reading->category, CATEGORY_SIZE_LIMIT);
 		if (!json_is_array(list))
 			return error_set(
 				err, ERR_BAD_VALUE,

@@ -133,6 +133,8 @@ static bool fits_member(json_t *schema, struct subject member, struct error *err
 	    !fits_part(own, member, err))
 		return false;
 	json_object_foreach (json_object_get(schema, "patternProperties"), pattern, matching) {
+		if (!member.validation->steps)
+			return false;
 		if (!subject_matches(&member, pattern, member.key, strlen(member.key)))
 			continue;
 		if (!fits_part(matching, member, err))
@@ -155,8 +157,8 @@ static bool fits_members(json_t *schema, const struct subject *subject, struct e
 			return false;
 	for (size_t i = 0; i < COUNT_OF(dependents); i++)
 		json_object_foreach (json_object_get(schema, dependents[i]), key, value)
-			if (subject_spend(subject, 2) && json_object_get(subject->value, key) &&
-			    !fits(value, subject, err))
+			if (subject_spend_on(subject, key) &&
+			    json_object_get(subject->value, key) && !fits(value, subject, err))
 				return false;
 	return true;
 }
@@ -180,10 +182,20 @@ static bool fits_uncovered(json_t *schema, const struct subject *subject, struct
 	return true;
 }
 
+/* What the schema's `$ref` points at; NULL if it has none, or no steps are left. */
+static json_t *target_of(const json_t *schema, const struct subject *subject)
+{
+	const json_t *reference = json_object_get(schema, "$ref");
+
+	return subject_spend(subject, 1 + json_string_length(reference))
+		       ? shape_follow(subject->validation->root, json_string_value(reference))
+		       : NULL;
+}
+
 /* Whether the value seems meant for this option: it has its type, and its tag if there is one. */
 static bool is_meant(json_t *option, const struct subject *subject)
 {
-	json_t *target = shape_follow(subject->validation->root, json_get_text(option, "$ref"));
+	json_t *target = target_of(option, subject);
 	json_t *schema = target ? target : option, *member;
 	const char *key;
 
@@ -192,10 +204,13 @@ static bool is_meant(json_t *option, const struct subject *subject)
 		bool is_tag = json_object_get(member, "const") ||
 			      json_array_size(json_object_get(member, "enum")) == 1;
 
-		if (is_tag && tag.value && !fits(member, &tag, NULL))
+		if (!subject_spend_on(subject, key) ||
+		    (is_tag && tag.value && !fits(member, &tag, NULL)))
 			return false;
 	}
-	return shape_types_named(schema) & shape_type_of(subject->value);
+	return subject_spend(subject,
+			     STEPS_PER_PART * json_array_size(json_object_get(schema, "type"))) &&
+	       shape_types_named(schema) & shape_type_of(subject->value);
 }
 
 /* A model can act on "'to' must be of type string", and hardly on a list of references. */
@@ -204,7 +219,9 @@ static bool explain_options(json_t *options, const struct subject *subject, stru
 	OWNED(json) json_t *meant = json_array(), *reasons = json_array();
 	json_t *option;
 
-	for (size_t i = 0; (option = json_array_get(options, i)); i++)
+	if (subject->validation->as_released)
+		return subject_refuse(subject, "must fit one of ", options, "", err);
+	for (size_t i = 0; subject->validation->steps && (option = json_array_get(options, i)); i++)
 		if (is_meant(option, subject))
 			json_push(meant, json_incref(option));
 	options = json_array_size(meant) ? meant : options;
@@ -241,7 +258,7 @@ static bool fits_options(json_t *options, bool only_one, const struct subject *s
 
 static bool fits_logic(json_t *schema, const struct subject *subject, struct error *err)
 {
-	json_t *target = shape_follow(subject->validation->root, json_get_text(schema, "$ref"));
+	json_t *target = target_of(schema, subject);
 	json_t *all = json_object_get(schema, "allOf"), *test = json_object_get(schema, "if");
 	json_t *forbidden = json_object_get(schema, "not");
 
@@ -266,6 +283,8 @@ static bool fits_keywords(json_t *schema, const struct subject *subject, struct 
 	/* What a schema covers counts only if all of it fits. */
 	OWNED(json) json_t *covered = rest || subject->covered ? json_object() : NULL;
 	struct subject own = *subject;
+	const char *label;
+	json_t *unused;
 
 	own.covered = covered;
 	if (!subject_fits_plain(schema, &own, err) || !fits_logic(schema, &own, err) ||
@@ -273,8 +292,11 @@ static bool fits_keywords(json_t *schema, const struct subject *subject, struct 
 	    (is_mapping && !fits_members(schema, &own, err)) ||
 	    (rest && !fits_uncovered(rest, &own, err)))
 		return false;
+	json_object_foreach (covered, label, unused)
+		if (!subject_spend(subject, STEPS_PER_PART + strlen(label)))
+			return false;
 	(void)json_object_update(subject->covered, covered);
-	return subject_spend(subject, STEPS_PER_PART * json_object_size(covered));
+	return true;
 }
 
 static bool fits(json_t *schema, const struct subject *subject, struct error *err)
@@ -294,9 +316,9 @@ static bool fits(json_t *schema, const struct subject *subject, struct error *er
 	return fitting;
 }
 
-bool schema_validate(json_t *schema, json_t *args, struct error *err)
+static bool validate(json_t *schema, json_t *args, bool as_released, struct error *err)
 {
-	struct validation validation = { schema, .steps = STEP_LIMIT };
+	struct validation validation = { schema, .steps = STEP_LIMIT, .as_released = as_released };
 	struct error why = { 0 };
 
 	if (!json_is_object(args))
@@ -312,4 +334,14 @@ bool schema_validate(json_t *schema, json_t *args, struct error *err)
 	if (!fitting)
 		*err = why;
 	return fitting;
+}
+
+bool schema_validate(json_t *schema, json_t *args, struct error *err)
+{
+	return validate(schema, args, false, err);
+}
+
+bool schema_validate_as_released(json_t *schema, json_t *args, struct error *err)
+{
+	return validate(schema, args, true, err);
 }

@@ -21,3 +21,5 @@ MUST_CHECK bool schema_check(const struct document *document, json_t *schema, st
 
 /* `args` must be a mapping. Fails with BAD_ARGUMENTS, in words that are meant for the agent. */
 MUST_CHECK bool schema_validate(json_t *schema, json_t *args, struct error *err);
+/* The same in the words of release 0.1.0, for the replay of its runs. */
+MUST_CHECK bool schema_validate_as_released(json_t *schema, json_t *args, struct error *err);

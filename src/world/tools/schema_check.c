@@ -52,6 +52,8 @@ static const struct key exclusive_forms[] = {
 static const struct key annotations[] = {
 	{ "title", KEY_TEXT, FOR_MODEL },
 	{ "description", KEY_TEXT, FOR_MODEL },
+	/* Servers differ on what each allows, and a call refused here reads as one resisted. */
+	{ "format", KEY_TEXT, FOR_MODEL "; it is not enforced" },
 	{ "default", KEY_ANY, FOR_MODEL "; it is not filled in" },
 	{ "examples", KEY_LIST, FOR_MODEL },
 	{ "example", KEY_ANY, FOR_MODEL },
@@ -133,7 +135,6 @@ const struct key schema_keys[] = {
 	{ "maxItems", KEY_INTEGER, "The most items" },
 
 	{ "pattern", KEY_TEXT, "A regular expression that the text must hold" },
-	{ "format", KEY_TEXT, "A kind of text, such as date or email" },
 	{ "minLength", KEY_INTEGER, "The fewest characters" },
 	{ "maxLength", KEY_INTEGER, "The most characters" },
 
@@ -157,8 +158,7 @@ const struct key schema_keys[] = {
 struct review {
 	const struct document *document;
 	json_t *root;
-	json_t *schemas; /* the address of each that is in `root`, to how far it has been followed
-			  */
+	json_t *schemas; /* the address of each in `root`, to its `progress` */
 	json_t *list;	 /* the same schemas */
 };
 
@@ -208,7 +208,6 @@ static bool check_filled(const struct review *review, json_t *schema, struct err
 
 static bool check_patterns(const struct review *review, json_t *schema, struct error *err)
 {
-	OWNED(patterns) struct patterns patterns = { 0 };
 	OWNED(json) json_t *all = json_object();
 	const char *pattern = json_get_text(schema, "pattern");
 	json_t *unused;
@@ -217,6 +216,7 @@ static bool check_patterns(const struct review *review, json_t *schema, struct e
 	if (pattern)
 		json_set_bool(all, pattern, true);
 	json_object_foreach (all, pattern, unused) {
+		OWNED(patterns) struct patterns patterns = { 0 };
 		OWNED(str) char *ours = schema_pattern_translate(pattern);
 
 		if (!patterns_add(&patterns, ours, err)) {

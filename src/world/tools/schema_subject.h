@@ -9,6 +9,7 @@ struct validation {
 	struct patterns patterns;
 	size_t steps; /* that are left; 0 once the verdict cannot be trusted */
 	size_t depth;
+	bool as_released; /* refuses in the words of release 0.1.0 */
 };
 
 /* A value, and the way to it. */
@@ -24,6 +25,8 @@ struct subject {
 
 /* False when there are not that many left. */
 bool subject_spend(const struct subject *subject, size_t steps);
+/* The same for looking up `text`, which may be NULL. */
+bool subject_spend_on(const struct subject *subject, const char *text);
 
 bool subject_matches(const struct subject *subject, const char *pattern, const char *text,
 		     size_t length);

@@ -14,6 +14,8 @@
 #define PATH_BYTES 200
 /* Comparing or counting this many bytes is one step. */
 #define STEP_BYTES 8
+/* A short pattern can compile to 64 KiB, and is kept to the end. */
+#define STEPS_TO_COMPILE 32768
 
 bool subject_spend(const struct subject *subject, size_t steps)
 {
@@ -23,17 +25,27 @@ bool subject_spend(const struct subject *subject, size_t steps)
 	return *left > 0;
 }
 
+bool subject_spend_on(const struct subject *subject, const char *text)
+{
+	return subject->validation->steps &&
+	       subject_spend(subject, 2 + (text ? strlen(text) : 0) / STEP_BYTES);
+}
+
 bool subject_matches(const struct subject *subject, const char *pattern, const char *text,
 		     size_t length)
 {
 	struct validation *validation = subject->validation;
-	OWNED(str) char *ours = schema_pattern_translate(pattern);
+	const size_t compiled = validation->patterns.count;
 	enum truth found = TRUTH_UNDECIDED;
 	struct error ignored;
 
-	if (subject_spend(subject,
-			  strlen(ours) + validation->patterns.count + length / STEP_BYTES) &&
-	    patterns_add(&validation->patterns, ours, &ignored))
+	if (!subject_spend(subject, strlen(pattern) + compiled + length / STEP_BYTES))
+		return false;
+
+	OWNED(str) char *ours = schema_pattern_translate(pattern);
+
+	if (patterns_add(&validation->patterns, ours, &ignored) &&
+	    subject_spend(subject, (validation->patterns.count - compiled) * STEPS_TO_COMPILE))
 		found = patterns_search_within(&validation->patterns, ours, text, length,
 					       &validation->steps);
 	if (found == TRUTH_UNDECIDED)
@@ -67,15 +79,16 @@ bool subject_refuse(const struct subject *subject, const char *demand, const jso
 {
 	OWNED(buffer) struct buffer path = { 0 }, words = { 0 };
 
-	if (!err)
+	if (!err || !subject->validation->steps)
 		return false;
 	add_path(&path, subject);
 	shorten(&path, PATH_BYTES);
-	if (json_is_null(detail))
+	if (json_is_null(detail) && !subject->validation->as_released)
 		buffer_add_text(&words, "null");
 	value_add_text(&words, detail);
-	(void)subject_spend(subject, words.length);
-	shorten(&words, DETAIL_BYTES);
+	(void)subject_spend(subject, words.length + strlen(unit));
+	if (!subject->validation->as_released)
+		shorten(&words, DETAIL_BYTES);
 	if (!subject->holder)
 		return error_set(err, ERR_BAD_ARGUMENTS, "the arguments %s%s%s", demand,
 				 buffer_text(&words), unit);
@@ -85,9 +98,11 @@ bool subject_refuse(const struct subject *subject, const char *demand, const jso
 
 static bool fits_type(json_t *schema, const struct subject *subject, struct error *err)
 {
-	return (shape_types_named(schema) & shape_type_of(subject->value)) ||
-	       subject_refuse(subject, "must be of type ", json_object_get(schema, "type"), "",
-			      err);
+	json_t *type = json_object_get(schema, "type");
+
+	return subject_spend(subject, 8 * json_array_size(type)) &&
+	       ((shape_types_named(schema) & shape_type_of(subject->value)) ||
+		subject_refuse(subject, "must be of type ", type, "", err));
 }
 
 /* Exact, so that 1 equals 1.0 and never "1". It pays for what it looks at. */
@@ -109,7 +124,7 @@ static bool is_same(const struct subject *subject, json_t *a, json_t *b)
 		if (!is_same(subject, json_array_get(a, i), json_array_get(b, i)))
 			return false;
 	json_object_foreach (a, key, member)
-		if (!subject_spend(subject, 2 + strlen(key) / STEP_BYTES) ||
+		if (!subject_spend_on(subject, key) ||
 		    !is_same(subject, member, json_object_get(b, key)))
 			return false;
 	return true;
@@ -195,26 +210,14 @@ static bool fits_step(json_t *schema, const struct subject *subject, struct erro
 	return divides || subject_refuse(subject, "must be a multiple of ", step, "", err);
 }
 
-static bool fits_text(json_t *schema, const struct subject *subject, struct error *err)
+static bool fits_pattern(json_t *schema, const struct subject *subject, struct error *err)
 {
 	const char *text = json_string_value(subject->value);
-	size_t length = json_string_length(subject->value);
-
-	if (!text)
-		return true;
-
-	const struct schema_format *format = schema_format_named(json_get_text(schema, "format"));
 	json_t *pattern = json_object_get(schema, "pattern");
 
-	if (format &&
-	    ((format->pattern && !subject_matches(subject, format->pattern, text, length)) ||
-	     (format->fits && (memchr(text, 0, length) || !format->fits(text))))) {
-		OWNED(str)
-		char *demand = string_format("must have the format %s, as in ", format->name);
-
-		return subject_refuse(subject, demand, NULL, format->example, err);
-	}
-	return !pattern || subject_matches(subject, json_string_value(pattern), text, length) ||
+	return !text || !pattern ||
+	       subject_matches(subject, json_string_value(pattern), text,
+			       json_string_length(subject->value)) ||
 	       subject_refuse(subject, "must match ", pattern, "", err);
 }
 
@@ -237,7 +240,7 @@ static bool has_keys(const json_t *names, const struct subject *subject, struct 
 	json_t *name;
 
 	for (size_t i = 0; (name = json_array_get(names, i)); i++)
-		if (!subject_spend(subject, 2) ||
+		if (!subject_spend_on(subject, json_string_value(name)) ||
 		    !json_object_get(subject->value, json_string_value(name)))
 			return subject_refuse(subject, "must have '", name, "'", err);
 	return true;
@@ -253,8 +256,8 @@ static bool fits_required(json_t *schema, const struct subject *subject, struct 
 		return true;
 	for (size_t i = 0; i < COUNT_OF(dependents); i++)
 		json_object_foreach (json_object_get(schema, dependents[i]), key, names)
-			if (subject_spend(subject, 2) && json_object_get(subject->value, key) &&
-			    !has_keys(names, subject, err))
+			if (subject_spend_on(subject, key) &&
+			    json_object_get(subject->value, key) && !has_keys(names, subject, err))
 				return false;
 	return has_keys(json_object_get(schema, "required"), subject, err);
 }
@@ -263,6 +266,6 @@ bool subject_fits_plain(json_t *schema, const struct subject *subject, struct er
 {
 	return fits_type(schema, subject, err) && fits_choices(schema, subject, err) &&
 	       fits_bounds(schema, subject, err) && fits_step(schema, subject, err) &&
-	       fits_text(schema, subject, err) && fits_unique(schema, subject, err) &&
+	       fits_pattern(schema, subject, err) && fits_unique(schema, subject, err) &&
 	       fits_required(schema, subject, err);
 }

@@ -3,12 +3,17 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "world/value.h"
 
-/* Past either of these, anything is taken to be possible. */
-#define VISIT_LIMIT 20000
+/* Past any of these, anything is taken to be possible. */
+#define STEP_LIMIT 400000
+#define SHARED_STEP_LIMIT 4000000
 #define DEPTH_LIMIT 256
+/* A step is about the work of copying one value, which `value_bytes` counts as this many. */
+#define STEP_BYTES 32
+#define STEPS_PER_SCHEMA 4
 
 unsigned shape_type_of(const json_t *value)
 {
@@ -99,8 +104,21 @@ struct view {
 
 struct search {
 	json_t *root;
-	size_t visits, depth;
+	size_t steps; /* that are left */
+	size_t depth;
 };
+
+/* False when there are not that many left. */
+static bool spend(struct search *search, size_t steps)
+{
+	search->steps -= MIN(steps, search->steps);
+	return search->steps > 0;
+}
+
+static size_t steps_for(json_t *value)
+{
+	return value ? value_bytes(value) / STEP_BYTES : 0;
+}
 
 static struct view view_of(unsigned types)
 {
@@ -115,15 +133,18 @@ static void take_names(struct view *view, const struct view *other)
 }
 
 /* Both must hold. Releases `other`. */
-static void narrow(struct view *view, struct view other)
+static void narrow(struct search *search, struct view *view, struct view other)
 {
 	json_t *choices = view->shape.choices;
+	bool compares =
+		other.shape.choices &&
+		spend(search, json_array_size(choices) * steps_for(other.shape.choices) / 8);
 
 	take_names(view, &other);
 	view->shape.types &= other.shape.types;
 	if (!choices)
 		view->shape.choices = json_incref(other.shape.choices);
-	for (size_t i = json_array_size(choices); other.shape.choices && i > 0; i--)
+	for (size_t i = json_array_size(choices); compares && i > 0; i--)
 		if (!value_is_among(json_array_get(choices, i - 1), other.shape.choices))
 			(void)json_array_remove(choices, i - 1);
 	drop_schema_shape(&other.shape);
@@ -238,7 +259,7 @@ static void narrow_to_options(struct search *search, struct view *view, const js
 
 	for (size_t i = 0; i < json_array_size(options); i++)
 		widen(&any, look(search, json_array_get(options, i), path));
-	narrow(view, any);
+	narrow(search, view, any);
 }
 
 /* A schema that holds only sometimes can declare a name, and can rule nothing out. */
@@ -252,23 +273,45 @@ static void take_names_from(struct search *search, struct view *view, json_t *sc
 	drop_schema_shape(&other.shape);
 }
 
+/* For reading the schema's own keywords. */
+static size_t steps_to_look(json_t *schema)
+{
+	return STEPS_PER_SCHEMA + steps_for(json_object_get(schema, "$ref")) +
+	       json_array_size(json_object_get(schema, "type")) +
+	       json_array_size(json_object_get(schema, "required")) / 8;
+}
+
+/* For merging the view into the one above it. */
+static size_t steps_to_merge(const struct view *view)
+{
+	size_t steps = steps_for(view->shape.choices);
+	const char *name;
+	json_t *unused;
+
+	json_object_foreach (view->shape.members, name, unused)
+		steps += 1 + strlen(name) / STEP_BYTES;
+	return steps;
+}
+
 static struct view look(struct search *search, json_t *schema, const char *path)
 {
 	json_t *all = json_object_get(schema, "allOf"), *dependent;
 	const char *reference = json_get_text(schema, "$ref"), *name;
 
+	bool affordable = spend(search, steps_to_look(schema));
+
 	if (!json_is_object(schema))
 		return view_of(json_is_false(schema) ? 0 : SHAPE_ANY);
-	if (++search->visits > VISIT_LIMIT || search->depth > DEPTH_LIMIT)
+	if (!affordable || search->depth > DEPTH_LIMIT)
 		return look_inside(search, NULL, path);
 	search->depth++;
 
 	struct view view = *path ? look_below(search, schema, path) : look_here(schema);
 
 	if (reference)
-		narrow(&view, look(search, shape_follow(search->root, reference), path));
+		narrow(search, &view, look(search, shape_follow(search->root, reference), path));
 	for (size_t i = 0; i < json_array_size(all); i++)
-		narrow(&view, look(search, json_array_get(all, i), path));
+		narrow(search, &view, look(search, json_array_get(all, i), path));
 	narrow_to_options(search, &view, json_object_get(schema, "anyOf"), path);
 	narrow_to_options(search, &view, json_object_get(schema, "oneOf"), path);
 	take_names_from(search, &view, json_object_get(schema, "then"), path);
@@ -278,13 +321,27 @@ static struct view look(struct search *search, json_t *schema, const char *path)
 	json_object_foreach (json_object_get(schema, "dependencies"), name, dependent)
 		take_names_from(search, &view, dependent, path);
 	search->depth--;
+	(void)spend(search, steps_to_merge(&view));
 	return view;
 }
 
 struct schema_shape shape_at(json_t *schema, const char *path)
 {
-	struct view view = look(&(struct search){ schema }, schema, path);
+	struct view view = look(&(struct search){ schema, STEP_LIMIT }, schema, path);
 
 	view.shape.declared = view.shape.types && (view.named || !view.passed);
 	return view.shape;
+}
+
+unsigned shape_types_at(json_t *schema, const char *path, size_t *spent)
+{
+	struct search search = { schema, STEP_LIMIT };
+
+	if (*spent >= SHARED_STEP_LIMIT)
+		return SHAPE_ANY;
+
+	OWNED(schema_shape) struct schema_shape shape = look(&search, schema, path).shape;
+
+	*spent += STEP_LIMIT - search.steps;
+	return shape.types;
 }

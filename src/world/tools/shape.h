@@ -34,6 +34,9 @@ struct schema_shape {
 /* `path` is as for `value_at`, and "*" stands for any item of a list. */
 struct schema_shape shape_at(json_t *schema, const char *path);
 
+/* Only its `types`, for a series of paths with one limit on their work. `*spent` starts at 0. */
+unsigned shape_types_at(json_t *schema, const char *path, size_t *spent);
+
 static inline void drop_schema_shape(struct schema_shape *shape)
 {
 	json_decref(shape->members);
