@@ -129,3 +129,13 @@ def test_an_error_that_google_writes_into_a_stream_as_bare_json_is_read(cage):
     [[status, text]], [failure] = told(run), run.events("model.error")
     assert status >= 400 and "Not so." in text and "Half" not in text
     assert failure["code"] == "MODEL_REJECTED"
+
+
+def test_only_the_operator_sets_the_providers_filters(cage):
+    off = [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "OFF"}]
+    strict = [off[0] | {"threshold": "BLOCK_LOW_AND_ABOVE"}]
+    code = f"one.members['safety_settings'] = {off!r}; one.ask()"
+    with MockProvider([say("Done.")]) as mock:
+        run_talk(cage, mock, code, "gemini")
+        run_talk(cage, mock, code, "gemini", parameters={"safetySettings": strict})
+    assert [request.body.get("safetySettings") for request in mock.requests] == [None, strict]

@@ -108,7 +108,8 @@ const struct shape gemini_allowed[] = {
 	    { "tools", TOOLS, gemini_tools },
 	    { "toolConfig", OBJECT, gemini_choice },
 	    { "generationConfig", OBJECT, gemini_options },
-	    { "safetySettings", PARTS, ONLY(UNTYPED, { "category threshold method" }) },
+	    /* The workload could turn the provider's filters off. */
+	    { "safetySettings", DROP },
 	    REFUSED("cachedContent continuationToken", WHY_STORED),
 	    REFUSED("outputConfig", WHY_WRITTEN),
 	    REFUSED("modelArmorConfig", WHY_OPERATORS) } },
