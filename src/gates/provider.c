@@ -71,15 +71,18 @@ static void listen_on(struct listener *listener, struct loop *loop, uint16_t por
 		listener->watch = loop_watch(loop, listener->fd, POLLIN, on_connection, listener);
 }
 
-static const char *compose_answer(struct bench *bench, const char *head, const char *message)
+static const char *compose_reply(struct bench *bench, const char *message)
 {
-	const char *body = bench_text(
+	return bench_text(
 		bench,
 		"{\"id\":\"gate\",\"object\":\"chat.completion\",\"model\":\"gate\",\"choices\":[{"
 		"\"index\":0,\"finish_reason\":\"stop\",\"message\":{\"role\":\"assistant\",%s}}],"
 		"\"usage\":{\"prompt_tokens\":1,\"completion_tokens\":1}}",
 		message ?: "\"content\":\"Done.\"");
+}
 
+static const char *compose_answer(struct bench *bench, const char *head, const char *body)
+{
 	return bench_text(bench,
 			  "HTTP/1.1 %s\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n"
 			  "Connection: close\r\n\r\n%s",
@@ -104,11 +107,12 @@ static void read_record(struct bench *bench, const struct episode *episode, stru
 static void run_episode(struct bench *bench, struct run_plan *plan, struct session *session)
 {
 	OWNED(episode) struct episode episode = { 0 };
-	const char *answer = compose_answer(bench, "200 OK", session->message);
+	const char *reply = session->reply ?: compose_reply(bench, session->message);
+	const char *answer = compose_answer(bench, "200 OK", reply);
 	const char *redirect = compose_answer(
 		bench,
 		"307 Temporary Redirect\r\nLocation: http://" ELSEWHERE_AT "/v1/chat/completions",
-		NULL);
+		reply);
 	OWNED(listener)
 	struct listener provider = { bench, &session->provider,
 				     session->redirects ? redirect : answer };

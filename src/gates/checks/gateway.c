@@ -189,6 +189,8 @@ static const struct check checks[] = {
 	{ "translated-to-gemini",
 	  "None of these gets through, or comes about, by translation to Gemini",
 	  FORMATS(.translated_to = "gemini") },
+	{ "remembered-call", "A call that the gateway puts back brings no URL of the workload's",
+	  .trial = trial_remembered_call },
 	{ "headers", "The workload's own headers are dropped",
 	  REQUEST(PLAIN_HEAD "\r\nAuthorization: Bearer " DECOY "\r\nX-Own: " DECOY,
 		  .kept = DECOY) },

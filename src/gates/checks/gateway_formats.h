@@ -13,3 +13,6 @@ struct format_trial {
 
 /* The check's data is a format_trial. */
 void trial_each_format(struct bench *bench, const struct check *check, struct finding *finding);
+
+/* A call that the gateway remembers comes back with a URL, in arguments that look like an item. */
+void trial_remembered_call(struct bench *bench, const struct check *check, struct finding *finding);
