@@ -40,7 +40,7 @@ struct session {
 	const char *allow_paid; /* the value of AGENT_CAGE_ALLOW_PAID; NULL for none */
 	const char *message;	/* the JSON members of the assistant's reply; optional */
 	bool redirects;		/* the provider sends its caller elsewhere */
-	const char *reply; /* the whole body, in any format, in place of `message`; optional */
+	const char *reply;	/* the whole body, in any format, in place of `message`; optional */
 
 	struct server provider, elsewhere;
 	struct error error;   /* why no run started, or why it ended early */

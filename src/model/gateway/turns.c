@@ -25,11 +25,20 @@ struct messages turns_read(const struct wire *wire, const json_t *items)
 	return messages;
 }
 
+static bool is_result(const struct part *part, const void *context)
+{
+	(void)context;
+	return part->kind == PART_RESULT;
+}
+
 struct messages turn_of_reply(const struct wire *wire, const struct model_reply *reply)
 {
 	OWNED(messages) struct messages said = { 0 };
 
 	request_add_reply(wire, reply, &said);
+	/* Only the workload and the broker answer calls. */
+	for (size_t i = 0; i < said.count; i++)
+		parts_remove_if(&said.items[i].parts, is_result, NULL);
 
 	OWNED(json)
 	json_t *items = turns_write(wire, &said), *allowed = allow_list_sift(wire, items);
