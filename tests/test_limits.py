@@ -504,7 +504,8 @@ def test_a_models_reply_is_bounded(cage, name):
 
 
 def test_a_stream_may_be_long_if_little_of_it_is_kept(cage):
-    step = events(*[delta(content="a,") | {"padding": [0] * 1000}] * 1500, "[DONE]")
+    end = {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
+    step = events(*[delta(content="a,") | {"padding": [0] * 1000}] * 1500, end, "[DONE]")
     [reply] = converse_capped(cage, "openai", step, 0).events("model.reply")
     assert reply["text"] == "a," * 1500
 

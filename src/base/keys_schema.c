@@ -43,6 +43,13 @@ static json_t *describe_at(const struct key *key, const struct ancestor *self, c
 	return describe(key, pointer, self);
 }
 
+static void add_pattern(json_t *schema, const char *pattern, json_t *described)
+{
+	if (!json_object_get(schema, "patternProperties"))
+		json_put(schema, "patternProperties", json_object());
+	json_put(json_object_get(schema, "patternProperties"), pattern, described);
+}
+
 static void add_members(const struct key *table, const struct ancestor *self, json_t *schema,
 			json_t *required)
 {
@@ -58,7 +65,12 @@ static void add_members(const struct key *table, const struct ancestor *self, js
 			char *pattern =
 				string_format("^%.*s", (int)strlen(key->name) - 1, key->name);
 
-			json_put(schema, "patternProperties", json_pack("{s:b}", pattern, true));
+			add_pattern(schema, pattern, json_true());
+			continue;
+		}
+		/* Under `properties`, some validators take it for the id of that mapping. */
+		if (string_is(key->name, "$id")) {
+			add_pattern(schema, "^\\$id$", describe(key, self->pointer, self));
 			continue;
 		}
 		if (json_object_get(properties, key->name))

@@ -101,8 +101,8 @@ const TONES = new Map(
       ...["BLOCKED", "NEEDS_HUMAN", "changed"],
     ],
     bad: [
-      ...[OUTCOME.KILLED, OUTCOME.ERROR, OUTCOME.CRASHED],
-      ...["tampered", "missing", "unlisted", "TESTED_FAIL", "deleted"],
+      ...[OUTCOME.KILLED, OUTCOME.ERROR, OUTCOME.CRASHED, OUTCOME.UNLISTED],
+      ...["tampered", "missing", "TESTED_FAIL", "deleted"],
     ],
   }).flatMap(([tone, words]) => words.map((word) => [word, tone])),
 );
