@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "model/gateway/allow_list.h"
-#include "model/wire/members.h"
 #include "model/wire/request.h"
 
 json_t *turns_write(const struct wire *wire, const struct messages *messages)
@@ -201,53 +200,53 @@ static void adopt_text(struct messages *turn, const struct messages *told)
 			    (struct part){ PART_TEXT, json_from_bytes(text.data, text.length) });
 }
 
+/* NULL if there is none. */
+static const struct part *find_call(const struct messages *told, const char *id)
+{
+	struct part_cursor at = { 0 };
+	const struct part *call;
+
+	do
+		call = messages_next(told, PART_CALL, &at);
+	while (call && !string_is(call->id, id));
+	return call;
+}
+
 /*
  * The workload's calls are plain functions. A call of the model's in another form is replaced,
  * since its arguments may be members of the item, and these have not met the allow-list.
  */
 static bool is_not_told(const struct part *part, const void *told)
 {
-	const struct messages *messages = told;
-	struct part_cursor at = { 0 };
+	if (part->kind != PART_CALL)
+		return false;
 
-	for (const struct part *sent;
-	     part->kind == PART_CALL && (sent = messages_next(messages, PART_CALL, &at));)
-		if (string_is(sent->id, part->id))
-			return sent->form != part->form;
-	return part->kind == PART_CALL;
+	const struct part *sent = find_call(told, part->id);
+
+	return !sent || sent->form != part->form;
 }
 
 /* A reply has few calls, however many the workload claims. */
 static void adopt_calls(struct messages *turn, const struct messages *told)
 {
-	OWNED(json) json_t *places = json_object();
+	OWNED(json) json_t *kept = json_object();
 	struct part_cursor at = { 0 };
 	const struct part *sent;
+	struct part *call;
 
 	turn_remove_parts(turn, is_not_told, told);
-	while ((sent = messages_next(turn, PART_CALL, &at)))
-		json_put(places, sent->id,
-			 json_pack("[I, I]", (json_int_t)at.message, (json_int_t)at.part - 1));
-	for (at = (struct part_cursor){ 0 }; (sent = messages_next(told, PART_CALL, &at));) {
-		OWNED(json) json_t *place = member_take(places, sent->id);
-
-		if (!place) {
-			insert_part(turn, false,
-				    (struct part){ PART_CALL, .id = string_copy(sent->id),
-						   .tool = string_copy(sent->tool),
-						   .args = json_incref(sent->args) });
-			continue;
-		}
-
-		struct message *message =
-			&turn->items[json_integer_value(json_array_get(place, 0))];
-		struct part *call =
-			&message->parts.items[json_integer_value(json_array_get(place, 1))];
-
+	while ((call = messages_next(turn, PART_CALL, &at)) && (sent = find_call(told, call->id))) {
+		json_set_bool(kept, call->id, true);
 		free(MOVE(call->tool, string_copy(sent->tool)));
 		if (!json_equal(call->args, sent->args))
 			part_set_args(call, json_incref(sent->args));
 	}
+	for (at = (struct part_cursor){ 0 }; (sent = messages_next(told, PART_CALL, &at));)
+		if (json_object_del(kept, sent->id) < 0)
+			insert_part(turn, false,
+				    (struct part){ PART_CALL, .id = string_copy(sent->id),
+						   .tool = string_copy(sent->tool),
+						   .args = json_incref(sent->args) });
 }
 
 bool turns_restore(struct memo *memo, const struct wire *wire, struct hash place,
