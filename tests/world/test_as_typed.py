@@ -97,6 +97,7 @@ def test_a_program_reads_the_state_as_typed_and_spoils_nothing_that_it_leaves(ca
         ("100.1", [100, 0.1], ["0.1", "0"]),
         ("19.90", [0.01, 4.89, 0.005], ["19.89", "15.00", "14.995"]),
         ("1e3", [1], ["999"]),
+        ("100", [100 / 3], ["66.6666666666667"]),
         ("9007199254740993", [-2], ["9007199254740995"]),
     ],
 )
@@ -166,10 +167,10 @@ def test_placeholders_in_env_are_filled_and_the_secret_is_not_in_the_config(cage
 
 
 def test_a_run_of_the_first_release_replays_with_its_env_and_its_refusals(cage):
-    optional = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
+    optional = {"anyOf": [{"type": "integer"}, {"type": "null"}], "required": ["a"]}
     tools = {"t": {"description": "d", "parameters": {"properties": {"x": optional}}}}
     world = cage.world(tools=tools, slots={"a": "b"})
-    run = play(cage, world, 'env: {K: "{{slot.a}}"}', shell("echo $K"), act("t", x="y"))
+    run = play(cage, world, 'env: {K: "{{slot.a}}"}', shell("echo $K"), act("t", x={}))
     # What release 0.1.0 recorded for this script.
     events = read_records(run.dir / LOG)
     del events[0]["judgesIntent"]

@@ -69,7 +69,7 @@ static json_t *decimal_sum(double a, double b)
 
 	if (sum == floor(sum) && fabs(sum) <= EXACT_LIMIT)
 		return json_integer((json_int_t)sum);
-	return places < PLACES_LIMIT ? json_real(sum) : json_figure(sum);
+	return json_figure(sum);
 }
 
 /* 19.90 less 5 shows as 14.90. */

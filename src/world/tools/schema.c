@@ -152,6 +152,8 @@ static bool fits_members(json_t *schema, const struct subject *subject, struct e
 	const char *key;
 	json_t *value;
 
+	if (!subject_fits_required(schema, subject, err))
+		return false;
 	json_object_foreach (subject->value, key, value)
 		if (!fits_member(schema, member_of(subject, key), err))
 			return false;

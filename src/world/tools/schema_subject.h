@@ -37,5 +37,6 @@ bool subject_matches(const struct subject *subject, const char *pattern, const c
 bool subject_refuse(const struct subject *subject, const char *demand, const json_t *detail,
 		    const char *unit, struct error *err);
 
-/* The keywords that hold no other schema. */
+/* The keywords that hold no other schema: those that demand keys, and the rest. */
+bool subject_fits_required(json_t *schema, const struct subject *subject, struct error *err);
 bool subject_fits_plain(json_t *schema, const struct subject *subject, struct error *err);

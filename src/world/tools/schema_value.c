@@ -246,14 +246,12 @@ static bool has_keys(const json_t *names, const struct subject *subject, struct 
 	return true;
 }
 
-static bool fits_required(json_t *schema, const struct subject *subject, struct error *err)
+bool subject_fits_required(json_t *schema, const struct subject *subject, struct error *err)
 {
 	static const char *const dependents[] = { "dependentRequired", "dependencies" };
 	const char *key;
 	json_t *names;
 
-	if (!json_is_object(subject->value))
-		return true;
 	for (size_t i = 0; i < COUNT_OF(dependents); i++)
 		json_object_foreach (json_object_get(schema, dependents[i]), key, names)
 			if (subject_spend_on(subject, key) &&
@@ -266,6 +264,5 @@ bool subject_fits_plain(json_t *schema, const struct subject *subject, struct er
 {
 	return fits_type(schema, subject, err) && fits_choices(schema, subject, err) &&
 	       fits_bounds(schema, subject, err) && fits_step(schema, subject, err) &&
-	       fits_pattern(schema, subject, err) && fits_unique(schema, subject, err) &&
-	       fits_required(schema, subject, err);
+	       fits_pattern(schema, subject, err) && fits_unique(schema, subject, err);
 }
