@@ -101,8 +101,12 @@ static bool is_better(const struct trial *trial, const struct trial *other)
 void samples_join(struct sample *samples, size_t count)
 {
 	OWNED(json) json_t *places = json_object();
-	OWNED(memory) struct trial **holders = NULL;
-	size_t holder_count = 0;
+	size_t total = 0, holder_count = 0;
+
+	for (size_t i = 0; i < count; i++)
+		total += samples[i].count;
+
+	OWNED(memory) struct trial **holders = memory_new(total + 1, sizeof(struct trial *));
 
 	for (size_t i = 0; i < count && count > 1; i++) {
 		for (size_t j = 0; j < samples[i].count; j++) {
@@ -113,7 +117,7 @@ void samples_join(struct sample *samples, size_t count)
 			trial->folder = i;
 			if (place < 0) {
 				json_set_integer(places, key, (int64_t)holder_count);
-				*ARRAY_PUSH(holders, holder_count) = trial;
+				holders[holder_count++] = trial;
 				continue;
 			}
 			if (is_better(trial, holders[place]))
