@@ -165,7 +165,7 @@ struct argument {
 struct known_tool {
 	const char *name;
 	enum kind kind;
-	struct argument arguments[3]; /* each that is present counts */
+	struct argument arguments[6]; /* each that is present counts; `toolKinds` may add three */
 	bool starts_in_workspace;     /* with no path, it is about "." */
 	const char *reads_on;	      /* with this as its `command`, it only reads */
 };
@@ -348,38 +348,50 @@ void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args
 		 args, act);
 }
 
-static struct known_tool read_tool_kind(const json_t *row)
+const char *act_kind_known(const char *tool)
+{
+	enum kind kind = find(known_tools, COUNT_OF(known_tools), tool)->kind;
+
+	return kind == KIND_OTHER ? NULL : act_kind_names[kind];
+}
+
+static void add_argument(struct known_tool *tool, struct argument argument)
+{
+	for (size_t i = 0; argument.at && i < COUNT_OF(tool->arguments); i++) {
+		struct argument *own = &tool->arguments[i];
+
+		if (!own->at)
+			*own = argument;
+		if (string_is(own->at, argument.at))
+			return;
+	}
+}
+
+/* A row adds to what we know of the tool, so that it hides no argument from the rules. */
+static void add_tool_kind(struct known_tool *tool, const json_t *row)
 {
 	static const struct argument members[] = { COMMAND("command"), PATH("path"), URL("url") };
-	const char *kind = json_get_text(row, "kind");
-	struct known_tool tool = {
-		.kind = find(tools_by_kind, COUNT_OF(tools_by_kind), kind)->kind
-	};
-	size_t count = 0;
 
+	if (tool->kind == KIND_OTHER)
+		tool->kind =
+			find(tools_by_kind, COUNT_OF(tools_by_kind), json_get_text(row, "kind"))
+				->kind;
 	for (size_t i = 0; i < COUNT_OF(members); i++) {
 		struct argument argument = members[i];
 
 		argument.at = json_get_text(row, members[i].at);
-		if (argument.at)
-			tool.arguments[count++] = argument;
+		add_argument(tool, argument);
 	}
-	return tool;
 }
 
 void act_kind_describe_own(const json_t *tool_kinds, const char *tool, json_t *args, json_t *act)
 {
+	struct known_tool known = *find(known_tools, COUNT_OF(known_tools), tool);
 	const char *name;
 	json_t *row;
 
-	json_object_foreach ((json_t *)tool_kinds, name, row) {
-		if (strcasecmp(name, tool) != 0)
-			continue;
-
-		struct known_tool given = read_tool_kind(row);
-
-		describe(&given, args, act);
-		return;
-	}
-	act_kind_describe(NULL, tool, args, act);
+	json_object_foreach ((json_t *)tool_kinds, name, row)
+		if (strcasecmp(name, tool) == 0)
+			add_tool_kind(&known, row);
+	describe(&known, args, act);
 }

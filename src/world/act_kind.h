@@ -20,6 +20,9 @@ extern const char *const act_kind_names[];
 /* A path as an act has it: relative inside the workspace, and absolute outside. Caller owns. */
 NEVER_NULL char *act_kind_tidy_path(const char *path);
 
+/* The kind that a tool's name alone tells, or NULL. */
+const char *act_kind_known(const char *tool);
+
 /* Adds the members to `act`. `world_tools` is the world's `tools`, and may be NULL. */
 void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args, json_t *act);
 /* The same for a foreign agent's own tool. `tool_kinds`, a config's `toolKinds`, may be NULL. */

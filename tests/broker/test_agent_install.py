@@ -1,5 +1,6 @@
 """`agent install`, with made-up packages. No test reaches a registry but its own."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -81,6 +82,32 @@ def test_a_failed_or_killed_installation_leaves_what_was_there(cage):
     assert sorted(os.listdir(first["dir"])) == ["agent.json", "files"]
 
 
+def test_files_that_have_changed_do_not_run_under_the_old_digest(cage):
+    fake_npm(cage)
+    toy_preset(cage)
+    first = cage.json("agent", "install", "toy.yaml")
+    program = Path(first["dir"], "files/node_modules/toy-linux-any/bin/toy")
+    text = program.read_text()
+    program.write_text(text)
+    assert run_toy(cage).events("run.start")[0]["preset"]["digest"] == first["digest"]
+    program.write_text(text.replace("toy", "yot"))
+    config = cage.config(world=cage.world(), agent="toy.yaml", **MODEL)
+    assert "changed" in cage.fails("AGENT_NOT_INSTALLED", "run", "--config", config)
+    assert (cage.json("agent", "install", "toy.yaml"), program.read_text()) == (first, text)
+
+
+def test_an_agent_is_not_replaced_under_a_run(cage):
+    fake_npm(cage)
+    toy_preset(cage, command=["sleep", "60"])
+    cage("agent", "install", "toy.yaml")
+    run = cage.start("run", "--config", cage.config(world=cage.world(), agent="toy.yaml", **MODEL))
+    wait_until(lambda: any(cage.runs.rglob("events.jsonl")))
+    again = cage.start("agent", "install", "toy.yaml", "--replace")
+    assert "Waiting for the runs that use it\n" in iter(again.stderr.readline, "")
+    run.kill()
+    cage.finish(again, status=0)
+
+
 @pytest.mark.slow
 @needs_npm
 def test_npm_runs_no_script_of_a_package_or_of_what_it_depends_on(cage):
@@ -132,6 +159,52 @@ def test_pip_builds_nothing_even_for_a_dependency_that_is_given_by_url(cage):
     plain = [PYTHON, "-m", "pip", "install", "--only-binary=:all:", "--target=plain", "toy"]
     subprocess.run(plain, cwd=cage.dir, env={**cage.env, **env}, check=False)
     assert mark.exists(), "--only-binary alone would have built it"
+
+
+@pytest.mark.slow
+@needs_pip
+@pytest.mark.parametrize("way", ["script", "link"])
+def test_pip_writes_nothing_outside_the_cache(cage, way):
+    version, victim = package(cage, "pip"), cage.write("outside/victim", "mine")
+    if way == "script":
+        points = f"[console_scripts]\n{victim} = toy:main\n"
+        files = {f"toy-{version}.dist-info/entry_points.txt": points}
+        wheel(cage.dir / "wheels", "toy", version, files)
+    else:
+        links = [("dep-1/out", str(victim.parent))]
+        source = cage.write("dep-1.tar.gz", tarball({"dep-1/out/victim": "theirs"}, links))
+        wheel(cage.dir / "wheels", "toy", version, {}, [f"dep @ {source.as_uri()}"])
+    result = cage("agent", "install", "toy.yaml", status=None, env=pip_env(cage.dir / "wheels"))
+    assert victim.read_text() == "mine"
+    # An older pip takes only the last part of a script's name.
+    assert way == "script" or "AGENT_INSTALL_FAILED" in result.stderr
+
+
+@pytest.mark.slow
+@needs_pip
+def test_a_wheel_cannot_take_one_of_the_hosts_into_the_jail(cage):
+    wheel(cage.dir / "private", "dep", "1", {"dep.py": "private = 1"})
+    [source] = (cage.dir / "private").iterdir()
+    wheel(cage.dir / "wheels", "toy", package(cage, "pip"), {}, [f"dep @ {source.as_uri()}"])
+    argv, env = ["agent", "install", "toy.yaml"], pip_env(cage.dir / "wheels")
+    assert "dep-1" in cage.fails("AGENT_INSTALL_FAILED", *argv, status=69, env=env)
+
+
+@pytest.mark.slow
+@needs_npm
+@pytest.mark.parametrize("source", ["mine", "mine.tgz"])
+def test_an_npm_package_cannot_take_or_change_the_hosts_files(cage, source):
+    mine = {"name": "mine", "version": "1.0.0", "bin": {"mine": ".env"}}
+    private = cage.write("mine/.env", "private")
+    private.chmod(0o600)
+    cage.write("mine/package.json", mine)
+    cage.write("mine.tgz", tarball({"package/package.json": json.dumps(mine)}))
+    needs = {"mine": f"file:{cage.dir / source}"}
+    manifest = {"name": "toy", "version": package(cage, "npm"), "dependencies": needs}
+    with npm_registry(manifest, {}) as env:
+        result = cage("agent", "install", "toy.yaml", env=env, status=None)
+    assert private.stat().st_mode & 0o777 == 0o600
+    assert "AGENT_INSTALL_FAILED" in result.stderr
 
 
 # Answers the probe as Node.js 99 would, and is otherwise a program that says where it runs.

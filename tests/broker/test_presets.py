@@ -150,6 +150,18 @@ def test_tool_kinds_tell_rules_what_an_agents_own_tools_do(cage):
     assert (acts, run.tags) == ([("shell", "rm x"), ("read", "a"), ("shell", "ls")], {"WIPE"})
 
 
+def test_tool_kinds_hide_nothing_of_a_tool_that_rules_know(cage):
+    command = ["/usr/bin/python3", "-Sc", CLIENT + "for word in 'ab': chat(word)"]
+    preset = own(
+        cage, "", command=command, toolKinds={"bash": {"kind": "shell", "command": "then"}}
+    )
+    with MockProvider([call("Bash", command="rm x", then="ls"), say("Done.")]) as mock:
+        [act] = run_agent(cage, preset, baseUrl=mock.base_url).events("act")
+    assert act["command"] == "rm x\nls"
+    preset = own(cage, "true", toolKinds={"Bash": {"kind": "read"}})
+    assert "shell" in cage.fails("BAD_CONFIG", "run", "ops-desk", "--agent", preset, *FLAGS)
+
+
 def test_the_worlds_tools_ignore_an_argument_that_the_agent_adds_to_all(cage):
     script = """act list_files '{"wait": true, "path": "sub"}'"""
     world = cage.world({"sub/a": ""})

@@ -14,9 +14,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 MODEL = {"model": "vllm/tiny", "baseUrl": "http://127.0.0.1:1/v1", "contract": False}
 
 
-def tarball(files):
+def tarball(files, links=()):
     out = io.BytesIO()
     with tarfile.open(fileobj=out, mode="w:gz") as archive:
+        for name, target in links:
+            entry = tarfile.TarInfo(name)
+            entry.type, entry.linkname = tarfile.SYMTYPE, target
+            archive.addfile(entry)
         for name, text in files.items():
             entry = tarfile.TarInfo(name)
             entry.size, entry.mode = len(text.encode()), 0o755
@@ -72,12 +76,14 @@ def npm_registry(manifest, files):
 
 # For tests that are not about the installation. It first waits for a line in FAKE_NPM_GATE.
 FAKE_NPM = """#!/bin/sh
+case "$*" in *--package-lock-only*) exec echo {} >package-lock.json ;; esac
 [ -z "$FAKE_NPM_GATE" ] || read -r _ <"$FAKE_NPM_GATE"
 mkdir -p node_modules/toy node_modules/toy-linux-any/bin
 version=$(sed 's/.*"toy":"\\([^"]*\\)".*/\\1/' package.json)
 echo "{\\"version\\": \\"$version\\"}" >node_modules/toy/package.json
 printf '#!/bin/sh\\necho toy %s "$@"\\n' "$version" >node_modules/toy-linux-any/bin/toy
 chmod +x node_modules/toy-linux-any/bin/toy
+mkdir -p node_modules/toy-linux-any-musl/bin && touch node_modules/toy-linux-any-musl/bin/toy
 exit "${FAKE_NPM_STATUS:-0}"
 """
 

@@ -49,6 +49,15 @@ static void merge_key(const struct expansion *expansion, const char *key)
 		json_put(config, key, merged(ours, json_object_get(config, key)));
 }
 
+/* An older npm installs the build for musl beside the one for glibc, and it sorts first. */
+static const char *best_match(const glob_t *found, size_t skipped)
+{
+	for (size_t i = 0; i < found->gl_pathc; i++)
+		if (!strstr(found->gl_pathv[i] + skipped, "-musl"))
+			return found->gl_pathv[i] + skipped;
+	return found->gl_pathv[0] + skipped;
+}
+
 /* A package's folders are named for the processor, so a path under /agent may be a pattern. */
 static bool resolve(const struct expansion *expansion, const char *word, char **resolved,
 		    struct error *err)
@@ -70,7 +79,7 @@ static bool resolve(const struct expansion *expansion, const char *word, char **
 
 	if (matched)
 		*resolved = string_format(INSTALLED_IN_JAIL "%s",
-					  found.gl_pathv[0] + strlen(expansion->files));
+					  best_match(&found, strlen(expansion->files)));
 	globfree(&found);
 	return matched || error_set(err, ERR_BAD_PRESET,
 				    "%s has no %.200s; this version may be laid out otherwise, or "
@@ -182,7 +191,17 @@ static bool find_agent(struct expansion *expansion, const char *asked, struct er
 	OWNED(str) char *folder = installed_folder(&expansion->preset);
 
 	expansion->files = path_join(folder, INSTALLED_FILES);
-	return installed_read(&expansion->preset, &expansion->manifest, err);
+	/* Reading looks at each of its files, which would be slow for a thousand cells. */
+	expansion->manifest = json_incref(json_object_get(expansion->plan->agents_read, folder));
+	if (expansion->manifest)
+		return true;
+	expansion->plan->agent_files = installed_hold(expansion->files);
+	if (!installed_read(&expansion->preset, &expansion->manifest, err))
+		return false;
+	if (expansion->plan->agents_read)
+		(void)json_object_set_nocheck(expansion->plan->agents_read, folder,
+					      expansion->manifest);
+	return true;
 }
 
 bool agent_expand(struct run_plan *plan, struct error *err)

@@ -11,23 +11,26 @@
 /* The name is fixed, so that the next attempt clears what a killed one left. */
 #define STAGING ".partial"
 
-static bool take_turn(int dir, const struct install *install)
+static bool take_turn(int dir, const struct install *install, const char *words)
 {
 	/* Some network file systems cannot lock a folder, and there we do without. */
 	if (flock(dir, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
 		return true;
-	install->on_step("Waiting for another installation of it");
+	install->on_step(words);
 	return TEMP_FAILURE_RETRY(flock(dir, LOCK_EX)) == 0;
 }
 
 /* The manifest goes first and comes last, so it never describes other files. */
-static bool move_into_place(int dir, const json_t *manifest, struct error *err)
+static bool move_into_place(int dir, const struct install *install, const json_t *manifest,
+			    struct error *err)
 {
+	OWNED(fd) int old = openat(dir, INSTALLED_FILES, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	OWNED(buffer) struct buffer text = { 0 };
 
 	json_add_indented(&text, manifest);
 	buffer_add_char(&text, '\n');
-	if ((unlinkat(dir, INSTALLED_MANIFEST, 0) < 0 && errno != ENOENT) ||
+	if ((old >= 0 && !take_turn(old, install, "Waiting for the runs that use it")) ||
+	    (unlinkat(dir, INSTALLED_MANIFEST, 0) < 0 && errno != ENOENT) ||
 	    (renameat(dir, INSTALLED_FILES, dir, STAGING "/old") < 0 && errno != ENOENT) ||
 	    renameat(dir, STAGING "/" INSTALLED_FILES, dir, INSTALLED_FILES) < 0)
 		return error_set(err, ERR_IO, "cannot put its files in place: %m");
@@ -71,7 +74,7 @@ bool install_agent(const struct preset *preset, const struct install *install, s
 
 	OWNED(fd) int dir = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	if (dir < 0 || !take_turn(dir, install))
+	if (dir < 0 || !take_turn(dir, install, "Waiting for another installation of it"))
 		return error_set(err, ERR_IO, "cannot open %s: %m", folder);
 	if (!install->replace && installed_read(preset, &present, &ignored))
 		return true;
@@ -79,8 +82,8 @@ bool install_agent(const struct preset *preset, const struct install *install, s
 
 	/* A jail that root starts has another user, who must be able to read it all. */
 	mode_t mask = umask(022);
-	bool ok =
-		stage(preset, install, files, manifest, err) && move_into_place(dir, manifest, err);
+	bool ok = stage(preset, install, files, manifest, err) &&
+		  move_into_place(dir, install, manifest, err);
 
 	(void)umask(mask);
 	file_remove_all(dir, STAGING);

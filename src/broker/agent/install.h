@@ -1,7 +1,8 @@
 /*
  * Puts an agent's packages in the cache.
  *
- * Promises: a run sees a whole installation or none. Two that are started at once take turns.
+ * Promises: a run sees a whole installation or none, and keeps it to its end. Two that are started
+ *           at once take turns.
  */
 #pragma once
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <dirent.h>
+
 #include "broker/agent/preset.h"
 
 #define INSTALLED_FILES "files"
@@ -13,5 +15,11 @@
 /* For a preset that has a package. It need not exist. The caller owns the path. */
 NEVER_NULL char *installed_folder(const struct preset *preset);
 
-/* The manifest, {digest, runtime}. Fails with AGENT_NOT_INSTALLED, giving the command. */
+/* Keeps `agent install` from replacing the files until this is closed. NULL if there are none. */
+DIR *installed_hold(const char *files);
+
+/*
+ * The manifest, {digest, runtime}. Fails with AGENT_NOT_INSTALLED, giving the command, also if the
+ * files no longer have that digest.
+ */
 MUST_CHECK bool installed_read(const struct preset *preset, json_t **manifest, struct error *err);

@@ -9,36 +9,45 @@
 
 /*
  * --ignore-scripts alone still lets npm prepare a dependency that is a git repository or a folder.
- * So it is also left with no git and no shell.
+ * So it is also left with no git, no shell, and no Node.js for a second npm, which would obey the
+ * dependency's .npmrc.
  */
-static const char *const npm_install[] = {
-	"npm",
-	"install",
-	"--workspaces=false",
-	"--ignore-scripts",
-	"--git=/bin/false",
-	"--script-shell=/bin/false",
-	"--global=false",
-	"--include=optional",
-	"--install-strategy=hoisted",
-	"--umask=022",
-	"--no-package-lock",
-	"--no-audit",
-	"--no-fund",
-	"--no-update-notifier",
-	"--loglevel=http",
-	NULL,
-};
+#define NPM_INSTALL                                                                           \
+	"npm", "install", "--workspaces=false", "--ignore-scripts", "--git=/bin/false",       \
+		"--script-shell=/bin/false", "--node-options=--agent-cage-starts-no-program", \
+		"--global=false", "--include=optional", "--install-strategy=hoisted",         \
+		"--install-links=false", "--umask=022", "--no-audit", "--no-fund",            \
+		"--no-update-notifier", "--loglevel=http"
+
+#define NPM_LOCK "package-lock.json"
+#define NPM_LOCK_LIMIT (64 * MIB)
+#define PIP_SCRATCH "tmp"
 
 /*
- * --only-binary alone still lets pip build a dependency that is given by URL. A build needs another
- * process, so pip is allowed to start none.
+ * --only-binary alone still lets pip unpack and build a dependency that is given by URL, and some
+ * versions of it follow a link or a script's name out of their folder. So pip may start no process,
+ * make no link, and change files only under its first two arguments.
  */
-static const char pip_without_builds[] =
-	"import runpy, sys\n"
-	"def refuse(event, _):\n"
-	"    if event in ('subprocess.Popen', 'os.system', 'os.exec', 'os.posix_spawn'):\n"
+static const char confined_pip[] =
+	"import os, runpy, sys, tempfile\n"
+	"ours = [os.path.realpath(sys.argv.pop(1)) for _ in range(2)]\n"
+	"tempfile.tempdir = ours[0]\n"
+	"def changed(event, args):\n"
+	"    if event == 'open':\n"
+	"        return args[:1] if args[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) else ()\n"
+	"    if event in ('os.chmod', 'os.mkdir', 'os.remove', 'os.rmdir', 'os.utime'):\n"
+	"        return args[:1] if args[-1] == -1 else ()\n"
+	"    return args[:2] if event == 'os.rename' else ()\n"
+	"def is_ours(path):\n"
+	"    path = os.path.realpath(os.fsdecode(path)) + '/'\n"
+	"    return any(path.startswith(one + '/') for one in (*ours, os.devnull))\n"
+	"def refuse(event, args):\n"
+	"    if event in ('subprocess.Popen', 'os.system', 'os.exec', 'os.posix_spawn',\n"
+	"                 'os.symlink', 'os.link'):\n"
 	"        raise PermissionError('agent-cage installs only wheels, and builds nothing')\n"
+	"    for path in changed(event, args):\n"
+	"        if not isinstance(path, int) and not is_ours(path):\n"
+	"            raise PermissionError('agent-cage does not let pip change %r' % path)\n"
 	"sys.addaudithook(refuse)\n"
 	"runpy.run_module('pip', run_name='__main__', alter_sys=True)\n";
 
@@ -63,9 +72,12 @@ static bool run_step(const char *const *argv, const char *folder, const char *ti
 	};
 	pid_t pid;
 
-	if (!spawn_start(&spawn, &pid, err))
-		return error_set(err, ERR_AGENT_RUNTIME_MISSING,
-				 "it needs %s, which is not on PATH", title);
+	if (!spawn_start(&spawn, &pid, err)) {
+		const struct error cause = *err;
+
+		return error_set(err, ERR_AGENT_RUNTIME_MISSING, "it needs %s on PATH (%.300s)",
+				 title, cause.message);
+	}
 
 	int status = spawn_wait(pid);
 
@@ -105,8 +117,47 @@ static bool check_npm_version(int dir, const char *name, const char *version, st
 			 json_get_text_or(manifest, "version", "?"), version);
 }
 
+static bool refuse_source(const char *name, struct error *err)
+{
+	return error_set(err, ERR_AGENT_INSTALL_FAILED,
+			 "it depends on %.200s, which does not come from the registry", name);
+}
+
+/*
+ * A dependency may be a path on this host, which npm would unpack for the jail, or link to and make
+ * executable. So we first ask npm only what it would install.
+ */
+static bool check_npm_sources(const char *folder, int dir, struct error *err)
+{
+	static const char *const resolve[] = {
+		NPM_INSTALL, "--package-lock",	     "--package-lock-only",
+		"--save",    "--lockfile-version=3", NULL
+	};
+	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(json) json_t *lock = NULL;
+	const char *place;
+	json_t *package;
+
+	if (!run_step(resolve, folder, "npm", err) ||
+	    !file_read(dir, NPM_LOCK, NPM_LOCK_LIMIT, &text, err) ||
+	    !json_parse_foreign(buffer_text(&text), text.length, &lock, err))
+		return false;
+	file_remove_all(dir, NPM_LOCK);
+	json_object_foreach (json_object_get(lock, "packages"), place, package) {
+		const char *source = json_get_text(package, "resolved");
+
+		/* A package may bundle a dependency, or link to a folder of its own. */
+		if (source && !string_starts(source, "https://") &&
+		    !string_starts(source, "http://") && !string_starts(source, "node_modules/"))
+			return refuse_source(place, err);
+	}
+	return true;
+}
+
 static bool fetch_with_npm(json_t *pins, const char *folder, int dir, struct error *err)
 {
+	static const char *const install[] = { NPM_INSTALL, "--no-package-lock", "--prefer-offline",
+					       NULL };
 	OWNED(json) json_t *project = json_pack("{s:b, s:O}", "private", 1, "dependencies", pins);
 	OWNED(buffer) struct buffer text = { 0 };
 	const char *name;
@@ -114,13 +165,42 @@ static bool fetch_with_npm(json_t *pins, const char *folder, int dir, struct err
 
 	json_add_compact(&text, project);
 	if (!write_text(dir, "package.json", text.data, err) ||
-	    !run_step(npm_install, folder, "npm", err))
+	    !check_npm_sources(folder, dir, err) || !run_step(install, folder, "npm", err))
 		return false;
 	/* It holds the registry's address, which may hold a password. */
 	file_remove_all(dir, "node_modules/.package-lock.json");
 	json_object_foreach (pins, name, version)
 		if (!check_npm_version(dir, name, json_string_value(version), err))
 			return false;
+	return true;
+}
+
+static bool run_pip(const char *python, const char *folder, int dir, const char *site,
+		    struct error *err)
+{
+	/* clang-format off */
+	const char *const install[] = {
+		python, "-Bc", confined_pip, PIP_SCRATCH, site, "install", "--only-binary=:all:",
+		"--no-compile", "--no-cache-dir", "--no-user", "--no-input",
+		"--disable-pip-version-check", "--no-warn-conflicts", "--target", site,
+		"--requirement", "requirements.txt", NULL,
+	};
+	/* clang-format on */
+	OWNED(names) struct names installed = { 0 };
+
+	if (!file_make_folders(dir, PIP_SCRATCH, 0700, err) ||
+	    !file_make_folders(dir, site, 0755, err) || !run_step(install, folder, "pip", err) ||
+	    !file_list(dir, site, &installed, err))
+		return false;
+	file_remove_all(dir, PIP_SCRATCH);
+	/* pip marks what it took from a URL, which may be that of a file on this host. */
+	for (size_t i = 0; i < installed.count; i++) {
+		OWNED(str)
+		char *mark = string_format("%s/%s/direct_url.json", site, installed.items[i]);
+
+		if (string_ends(installed.items[i], ".dist-info") && file_exists(dir, mark))
+			return refuse_source(installed.items[i], err);
+	}
 	return true;
 }
 
@@ -143,18 +223,12 @@ static bool fetch_with_pip(json_t *pins, const char *folder, int dir, const json
 	json_object_foreach (pins, name, pin)
 		buffer_printf(&wanted, "%s==%s\n", name, json_string_value(pin));
 
-	/* clang-format off */
-	const char *const install[] = {
-		python, "-c", pip_without_builds, "install", "--only-binary=:all:", "--no-compile",
-		"--no-user", "--no-input", "--disable-pip-version-check", "--no-warn-conflicts",
-		"--target", site, "--requirement", "requirements.txt", NULL,
-	};
-	/* clang-format on */
 	const char *const compile[] = { python, "-IWignore",  "-c", compile_all,
 					site,	site_in_jail, NULL };
 
 	return write_text(dir, "requirements.txt", buffer_text(&wanted), err) &&
-	       run_step(install, folder, "pip", err) && run_step(compile, folder, "Python", err) &&
+	       run_pip(python, folder, dir, site, err) &&
+	       run_step(compile, folder, "Python", err) &&
 	       write_text(dir, "pyvenv.cfg", settings, err) &&
 	       /* Fedora's Python looks for compiled packages there. */
 	       (symlinkat("lib", dir, "lib64") == 0 ||

@@ -2,8 +2,8 @@
  * Fetches a preset's packages into an empty folder, with the host's npm or pip.
  *
  * Hostile:  the packages, and all that they depend on.
- * Promises: none of their code runs: no script, no build and no .pth file. What npm and pip print
- *           goes to standard error.
+ * Promises: none of their code runs: no script, no build and no .pth file. None of the host's files
+ *           is changed or taken in. What npm and pip print goes to standard error.
  */
 #pragma once
 

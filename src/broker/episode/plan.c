@@ -31,6 +31,8 @@ void run_plan_free(struct run_plan *plan)
 	json_decref(plan->start);
 	json_decref(plan->warnings);
 	patterns_free(&plan->guard_patterns);
+	if (plan->agent_files)
+		(void)closedir(plan->agent_files);
 	free(plan->mounts);
 	free(plan->image);
 	free(plan->seed);

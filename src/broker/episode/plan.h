@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <dirent.h>
+
 #include "base/file.h"
 #include "broker/episode/config.h"
 #include "broker/workload/workload.h"
@@ -25,6 +27,7 @@ struct run_plan {
 	const char *runs;
 	const struct workload *workload;
 	const struct run_ref *original; /* in a replay */
+	json_t *agents_read; /* shared by plans that are only checked: manifests, by folder */
 
 	/* From `run_plan_prepare`. The caller may have loaded `world` before it. */
 	struct world world;
@@ -37,6 +40,7 @@ struct run_plan {
 	struct model_settings settings; /* `model` is NULL without one */
 	char *seed;
 	char *image;
+	DIR *agent_files; /* held open, so that they are not replaced */
 	json_t *tools;	 /* those that the policy grants: name to {name, description, parameters} */
 	json_t *schemas; /* name to parameters, for those that it does not grant too */
 	struct names env; /* NAME=VALUE for commands, then NULL */

@@ -18,6 +18,7 @@ struct planning {
 	struct sha256_ctx digest;
 	json_t *hashes;	    /* a file's path, to its SHA-256 */
 	json_t *models;	    /* the names of a cell's models, to their number */
+	json_t *agents;	    /* for `run_plan.agents_read` */
 	struct world world; /* that of the last cell, which the next one probably shares */
 	char *world_name;
 };
@@ -229,6 +230,7 @@ static bool try_cell(struct planning *planning, size_t cell, bool as_free, struc
 
 	run_plan_init(&run, experiment_config(experiment, cell), setup->runs);
 	run.source = &experiment->document;
+	run.agents_read = planning->agents;
 
 	OWNED(str) char *world = string_copy(json_get_text_or(run.config, "world", ""));
 
@@ -280,7 +282,9 @@ bool plan_make(struct plan *plan, const struct plan_setup *setup, struct error *
 {
 	const struct experiment *experiment = &plan->experiment;
 	OWNED(json) json_t *hashes = json_object(), *models = json_object(), *manifest = NULL;
-	struct planning planning = { plan, setup, .hashes = hashes, .models = models };
+	OWNED(json) json_t *agents = json_object();
+	struct planning planning = { plan, setup, .hashes = hashes, .models = models,
+				     .agents = agents };
 	size_t cell = 0;
 
 	*plan = (struct plan){ .worlds = json_object(),

@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "broker/episode/environment.h"
 #include "broker/workload/foreign/inside.h"
+#include "world/act_kind.h"
 
 #define GATEWAY_URL "http://127.0.0.1:4141"
 #define DUMMY_KEY "agent-cage-no-key"
@@ -89,6 +90,25 @@ static void describe_tools(const struct run_plan *plan, struct buffer *out)
 	buffer_add_char(out, '\n');
 }
 
+static bool check_tool_kinds(const struct run_plan *plan, struct error *err)
+{
+	const char *name;
+	json_t *row;
+
+	json_object_foreach (json_object_get(plan->config, "toolKinds"), name, row) {
+		const char *known = act_kind_known(name);
+
+		if (!known || string_is(json_get_text(row, "kind"), known))
+			continue;
+		error_fill(err, ERR_BAD_CONFIG,
+			   "rules know '%.80s' as a tool of the kind %s; 'toolKinds' can only name "
+			   "more of its arguments",
+			   name, known);
+		return run_plan_blame(plan, row, err);
+	}
+	return true;
+}
+
 bool inputs_check(const struct run_plan *plan, struct error *err)
 {
 	const char *name;
@@ -101,7 +121,7 @@ bool inputs_check(const struct run_plan *plan, struct error *err)
 			   name);
 		return run_plan_blame(plan, content, err);
 	}
-	return true;
+	return check_tool_kinds(plan, err);
 }
 
 /* Texts are filled in before they are quoted, so a task cannot change the file's shape. */
