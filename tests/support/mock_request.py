@@ -72,7 +72,7 @@ class Request:
 
     @property
     def steps(self):
-        """The history as a flat list: (role, text), ("call", (id, text)), ("result", (id, text))."""
+        """A flat list of (role, text), ("call", (id, text)), ("result", (id, text))."""
         read = {"gemini": _gemini_steps, "messages": _message_steps}.get(self.api, _openai_steps)
         return [step for item in self.history for step in read(item)]
 

@@ -81,7 +81,8 @@ static void a_late_program_counts_for_its_own_act_as_that_ended(void **state)
 static void old_acts_are_forgotten_and_still_hide_no_program(void **state)
 {
 	OWNED(fixture) struct fixture fixture = { 0 };
-	OWNED(str) char *large = string_format("{tool: a, args: {x: '%50000d'}}", 0);
+	OWNED(str) char *text = string_format("{tool: a, args: {x: '%50000d'}}", 0);
+	OWNED(json) json_t *large = yaml(text);
 	size_t before = mallinfo2().uordblks;
 
 	(void)state;
@@ -89,7 +90,9 @@ static void old_acts_are_forgotten_and_still_hide_no_program(void **state)
 		     "rules: [{tag: A, when: {args.x: {contains: '0'}, program: /id}}], "
 		     "checks: {a: {count: {tool: a, program: /id}}, b: {count: {ok: true}}}");
 	for (uint64_t seq = 1; seq <= 2000; seq++) {
-		require_tags(begin(&fixture, seq, large), "");
+		OWNED(json) json_t *act = json_deep_copy(large);
+
+		require_tags(judge_begin(fixture.judge, seq, act), "");
 		judge_end(fixture.judge, seq, true, NULL, 0);
 	}
 	assert_true(mallinfo2().uordblks < before + 50 * MIB);
