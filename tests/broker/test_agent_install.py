@@ -207,6 +207,20 @@ def test_an_npm_package_cannot_take_or_change_the_hosts_files(cage, source):
     assert "AGENT_INSTALL_FAILED" in result.stderr
 
 
+@pytest.mark.slow
+@needs_npm
+def test_a_packages_own_lock_file_cannot_name_the_hosts_files(cage):
+    mine = {"name": "mine", "version": "1.0.0"}
+    source = cage.write("mine.tgz", tarball({"package/package.json": json.dumps(mine)}))
+    manifest = {"name": "toy", "version": package(cage, "npm"), "dependencies": {"mine": "1.0.0"}}
+    places = {"": manifest, "node_modules/mine": {**mine, "resolved": f"file:{source}"}}
+    files = {"npm-shrinkwrap.json": json.dumps({"lockfileVersion": 3, "packages": places})}
+    with npm_registry({**manifest, "_hasShrinkwrap": True}, files) as env:
+        env["npm_config_omit_lockfile_registry_resolved"] = "true"
+        argv = ["agent", "install", "toy.yaml"]
+        assert "mine" in cage.fails("AGENT_INSTALL_FAILED", *argv, status=69, env=env)
+
+
 # Answers the probe as Node.js 99 would, and is otherwise a program that says where it runs.
 FAKE_NODE = """#!/bin/sh
 [ "$1" != -p ] || exec printf '%s\\n' 99.1.0 "$0" "$0" '' '' '0-1 r-xp 0 0:0 1 LIB/libnode.so.1'

@@ -131,7 +131,8 @@ static bool check_npm_sources(const char *folder, int dir, struct error *err)
 {
 	static const char *const resolve[] = {
 		NPM_INSTALL, "--package-lock",	     "--package-lock-only",
-		"--save",    "--lockfile-version=3", NULL
+		"--save",    "--lockfile-version=3", "--omit-lockfile-registry-resolved=false",
+		NULL
 	};
 	OWNED(buffer) struct buffer text = { 0 };
 	OWNED(json) json_t *lock = NULL;
