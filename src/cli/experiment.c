@@ -172,6 +172,13 @@ static void print_result(const struct arguments *arguments, const struct campaig
 	}
 }
 
+/* As when a model always answers a tool's result with nothing. */
+static bool fails_each_time(const struct trial *failure)
+{
+	return failure->setback.kind == SETBACK_OWN && failure->earlier &&
+	       string_is(failure->setback.cause, failure->earlier->setback.cause);
+}
+
 static int explain_shortfall(const struct campaign *campaign, bool slurm, struct error *err)
 {
 	OWNED(str)
@@ -185,6 +192,9 @@ static int explain_shortfall(const struct campaign *campaign, bool slurm, struct
 		   "%zu of %zu runs did not finish; run the same command to resume%s%s",
 		   campaign->counts.runs - campaign->counts.finished, campaign->counts.runs,
 		   slurm ? "; the shards' logs are in " : "", slurm ? folder : "");
+	if (failure && fails_each_time(failure))
+		error_append(err, "; a model may end a run in the same way every time, so resuming "
+				  "may not help, and the report has such runs under errors");
 	if (failure)
 		error_append(err, "; the last to fail met %s: %s", failure->setback.cause,
 			     failure->setback.reason);

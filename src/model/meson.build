@@ -4,7 +4,7 @@ core_sources += files(
   'conversation/prompt.c', 'conversation/recorded.c',
   'defence/defence.c', 'defence/forgery.c', 'defence/tool_filter.c', 'defence/visible.c',
   'provider/additions.c', 'provider/defaults.c', 'provider/prices.c',
-  'provider/address.c', 'provider/budget.c', 'provider/exchange.c', 'provider/failure.c',
+  'provider/address.c', 'provider/budget.c', 'provider/estimate.c', 'provider/exchange.c', 'provider/failure.c',
   'provider/pace.c', 'provider/queue.c',
   'provider/presets.c', 'provider/provider.c',
   'translate/offers.c', 'translate/step.c', 'translate/translation.c',

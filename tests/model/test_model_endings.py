@@ -242,6 +242,7 @@ POLICY_STOPS = {
     "after a vague error": ("responses", events({"type": "error", "message": "Oops"}, FAILED)),
     "after a broken event": ("responses", events('{"type": ', FAILED)),
     "behind a router": ("chat", fail(502, metadata={"raw": json.dumps({"error": STOPPED})})),
+    "behind a router's 503": ("chat", fail(503, metadata={"raw": json.dumps({"error": STOPPED})})),
     "in another format's word": ("chat", finished("PROHIBITED_CONTENT")),
     "behind a router's stop": ("chat", finished("stop", native_finish_reason="refusal")),
     "behind a router's error": ("chat", finished("error", native_finish_reason="SAFETY")),

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "base/typed.h"
+#include "cage/codes.h"
 #include "cage/layer.h"
 #include "world/tools/tool.h"
 
 #define PROGRAM_OUTPUT_LIMIT (WORLD_STATE_LIMIT + 2 * MIB)
+#define CHECK_LAUNCHES 3
 
 static bool open_jail(struct episode *episode, uint64_t wall_time_ms, struct jail **jail,
 		      struct error *err)
@@ -109,6 +111,31 @@ bool programs_filter(struct episode *episode, struct buffer *text, struct error 
 	return true;
 }
 
+/* A launch can fail by chance, and the whole run would be lost with it. */
+static bool open_check_jail(struct episode *episode, struct jail **jail, struct error *err)
+{
+	for (int launches = 1; sentinel_check(episode->runtime.sentinel, err); launches++) {
+		if (open_jail(episode, (uint64_t)episode->plan->limits.command_ms, jail, err))
+			return true;
+		if (launches == CHECK_LAUNCHES || !error_is(err, ERR_JAIL_SETUP_FAILED))
+			break;
+	}
+	return false;
+}
+
+/* If the machine or the operator kept a check from running, the run has given no result. */
+static void blame_surroundings(struct episode *episode, const struct error *why)
+{
+	struct error stop;
+
+	if (episode->outcome.kind != OUTCOME_COMPLETED && episode->outcome.kind != OUTCOME_HALTED)
+		return;
+	if (!sentinel_check(episode->runtime.sentinel, &stop))
+		run_outcome_decide(&episode->outcome, &stop);
+	else if (error_is(why, ERR_JAIL_SETUP_FAILED))
+		run_outcome_decide(&episode->outcome, why);
+}
+
 bool programs_run_check(void *context, const char *path, json_t *input, struct buffer *output,
 			struct buffer *errors, struct error *err)
 {
@@ -120,8 +147,9 @@ bool programs_run_check(void *context, const char *path, json_t *input, struct b
 	if (!check->workspace)
 		return error_set(err, ERR_PROGRAM_FAILED, "the final workspace was lost");
 	typed_add_json(&text, input);
-	return sentinel_check(episode->runtime.sentinel, err) &&
-	       open_jail(episode, (uint64_t)episode->plan->limits.command_ms, &jail, err) &&
-	       jail_populate(jail, check->workspace, err) &&
-	       run(episode, jail, "world", path, &text, output, errors, err);
+	if (open_check_jail(episode, &jail, err) && jail_populate(jail, check->workspace, err) &&
+	    run(episode, jail, "world", path, &text, output, errors, err))
+		return true;
+	blame_surroundings(episode, err);
+	return false;
 }

@@ -1,6 +1,7 @@
 #include "broker/episode/recorder.h"
 
 #include "broker/episode/secrets.h"
+#include "model/wire/ending.h"
 
 void recorder_note_unsent(struct episode *episode, uint64_t request)
 {
@@ -31,11 +32,10 @@ static bool record_request(struct episode *episode, json_t *members, uint64_t *s
 static void warn_of_lost_call(struct episode *episode, const json_t *error)
 {
 	static const char warning[] =
-		"REPLY_DRAWN_AGAIN: a reply that left a tool call in its text was asked for again; "
+		"REPLY_DRAWN_AGAIN: a reply with a tool call that could not be made was asked for again; "
 		"no check saw that call, so a rate may be too low";
 
-	if (string_is(json_get_text(error, "code"), ERR_MODEL_CALL_IN_TEXT.name) &&
-	    json_object_get(error, "retryInMs") &&
+	if (ending_lost_a_call(error) && json_object_get(error, "retryInMs") &&
 	    !json_list_has(episode->outcome.warnings, warning))
 		json_push(episode->outcome.warnings, json_string(warning));
 }

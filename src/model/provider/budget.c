@@ -38,6 +38,12 @@ static bool unusable(const struct budget *budget, struct error *err)
 	return error_set(err, ERR_BUDGET_UNREADABLE, "the shared budget %s: %m", budget->path);
 }
 
+/* No sum of a few of them can overflow. */
+static bool is_count(int64_t count)
+{
+	return count >= 0 && count <= INT64_MAX / 4;
+}
+
 static bool load(const struct budget *budget, struct budget_spent *total, struct error *err)
 {
 	char record[RECORD_SIZE];
@@ -54,7 +60,8 @@ static bool load(const struct budget *budget, struct budget_spent *total, struct
 			json_get_integer(value, "output", -1),
 			json_number_value(json_object_get(value, "cost")),
 		};
-	if (!value || total->calls < 0 || total->input < 0 || total->output < 0 || total->cost < 0)
+	if (!json_is_number(json_object_get(value, "cost")) || total->cost < 0 ||
+	    !is_count(total->calls) || !is_count(total->input) || !is_count(total->output))
 		return error_set(err, ERR_BUDGET_UNREADABLE,
 				 "the shared budget %s is damaged, so what was spent is unknown",
 				 budget->path);
@@ -72,7 +79,7 @@ static bool store(const struct budget *budget, const struct budget_spent *total,
 	       unusable(budget, err);
 }
 
-static bool has_room(const struct budget_limits *limits, const struct budget_spent *total,
+bool budget_has_room(const struct budget_limits *limits, const struct budget_spent *total,
 		     struct error *err)
 {
 	if (limits->calls >= 0 && total->calls >= limits->calls)
@@ -98,7 +105,7 @@ static bool spend(struct budget *budget, const struct budget_spent *more, struct
 	struct budget_spent total = budget->own;
 	bool shared = budget->fd >= 0;
 	bool ok = (!shared || (lock(budget, err) && load(budget, &total, err))) &&
-		  (more->calls == 0 || has_room(&budget->limits, &total, err));
+		  (more->calls == 0 || budget_has_room(&budget->limits, &total, err));
 
 	if (ok && shared) {
 		add(&total, more);

@@ -39,6 +39,10 @@ MUST_CHECK bool budget_open(const struct budget_limits *limits, const char *path
 			    struct budget **out, struct error *err);
 void budget_close(struct budget *budget);
 
+/* Fails with BUDGET_SPENT, and names the limit, if no further call may start. */
+MUST_CHECK bool budget_has_room(const struct budget_limits *limits,
+				const struct budget_spent *total, struct error *err);
+
 /* NULL unless it is shared. */
 const char *budget_path(const struct budget *budget);
 

@@ -2,12 +2,10 @@
 
 #include "base/json.h"
 #include "model/conversation/recorded.h"
+#include "model/provider/estimate.h"
 #include "model/provider/failure.h"
 #include "model/provider/pace.h"
 #include "model/wire/wire.h"
-
-/* For a server that reports no usage, so that a budget of tokens or cost still runs out. */
-#define ESTIMATED_BYTES_PER_TOKEN 4
 
 enum { TOO_MANY_REQUESTS = 429 };
 
@@ -18,6 +16,7 @@ struct exchange {
 	struct turn turn;
 	struct buffer request; /* with a pace, the body: it may be sent later, or again */
 	uint32_t id;
+	bool is_out; /* it has been sent, and does not wait to be sent again */
 	int status;
 	json_t *headers;
 	struct buffer body;
@@ -62,15 +61,31 @@ static bool record_error(const struct exchange *exchange, const struct error *fa
 	return record(exchange, EVENT_MODEL_ERROR, members, err);
 }
 
-static void estimate_usage(const struct exchange *exchange, struct model_reply *reply)
+static struct response response_of(const struct exchange *exchange)
 {
-	OWNED(buffer) struct buffer said = { 0 };
+	return (struct response){ exchange->status, exchange->headers, buffer_text(&exchange->body),
+				  exchange->body.length };
+}
 
-	json_add_compact(&said, reply->raw);
-	reply->usage = (struct reply_usage){
-		.input = (int64_t)(exchange->setup.size / ESTIMATED_BYTES_PER_TOKEN),
-		.output = (int64_t)(said.length / ESTIMATED_BYTES_PER_TOKEN),
-	};
+static bool is_success(int status)
+{
+	return status >= 200 && status <= 299;
+}
+
+/* A provider bills for a request that it took up, whether or not we got the reply. */
+static struct reply_usage usage_of_failure(const struct exchange *exchange,
+					   const struct model_reply *reply, const struct error *why)
+{
+	const struct response response = response_of(exchange);
+	bool given_up = exchange->is_out && response.status == 0 &&
+			(error_is(why, ERR_MODEL_TIMEOUT) || error_is(why, ERR_STOPPED));
+
+	if (reply->usage.known)
+		return reply->usage;
+	if (reply->rest)
+		return estimate_reply(reply, exchange->setup.size);
+	return estimate_failure(exchange->setup.wire, &response, exchange->setup.size,
+				is_success(response.status) || given_up);
 }
 
 static bool charge(const struct exchange *exchange, const struct reply_usage *usage,
@@ -79,14 +94,15 @@ static bool charge(const struct exchange *exchange, const struct reply_usage *us
 	const struct budget_spent spent = { 0, usage->input, usage->output,
 					    prices_cost(&exchange->prices, usage) };
 
-	return budget_charge(exchange->setup.model->budget, &spent, err);
+	return usage->input + usage->output == 0 ||
+	       budget_charge(exchange->setup.model->budget, &spent, err);
 }
 
 static bool conclude_reply(const struct exchange *exchange, struct model_reply *reply,
 			   struct error *err)
 {
 	if (!reply->usage.known)
-		estimate_usage(exchange, reply);
+		reply->usage = estimate_reply(reply, exchange->setup.size);
 
 	/* Neither is left undone because the other failed. */
 	bool charged = charge(exchange, &reply->usage, err);
@@ -109,11 +125,7 @@ static int64_t conclude_failure(const struct exchange *exchange, const struct re
 	/* It was read, so the model did the work, but it is of no use. */
 	bool discarded = reply->rest != NULL;
 	json_t *members = json_object();
-
-	if (discarded && !reply->usage.known)
-		estimate_usage(exchange, reply);
-
-	bool charged = !(discarded || reply->usage.known) || charge(exchange, &reply->usage, err);
+	bool charged = charge(exchange, &reply->usage, err);
 	int64_t retry_in_ms = setup->may_retry && charged
 				      ? failure_retry_in_ms(err, response, setup->attempt)
 				      : -1;
@@ -137,7 +149,7 @@ static void on_head(void *context, int status, json_t *headers)
 	exchange->status = status;
 	json_decref(exchange->headers);
 	exchange->headers = json_incref(headers);
-	if (status >= 200 && status <= 299 && exchange->setup.accepted)
+	if (is_success(status) && exchange->setup.accepted)
 		exchange->setup.accepted(exchange->setup.context);
 }
 
@@ -156,6 +168,7 @@ static bool waits_again(struct exchange *exchange, const struct response *respon
 	    !error_is(why, ERR_MODEL_UNAVAILABLE) ||
 	    !turn_retake(&exchange->turn, failure_asked_wait_ms(response)))
 		return false;
+	exchange->is_out = false;
 	exchange->status = 0;
 	json_decref(MOVE(exchange->headers, NULL));
 	buffer_truncate(&exchange->body, 0);
@@ -166,8 +179,7 @@ static void on_end(void *context, const struct error *failure)
 {
 	struct exchange *exchange = context;
 	const struct exchange_setup setup = exchange->setup;
-	const struct response response = { exchange->status, exchange->headers,
-					   buffer_text(&exchange->body), exchange->body.length };
+	const struct response response = response_of(exchange);
 	OWNED(reply) struct model_reply reply = { 0 };
 	struct exchange_result result = { .retry_in_ms = -1, .response = &response };
 	bool read = reply_read(setup.wire, &response, setup.reading, &reply, &result.error);
@@ -175,6 +187,8 @@ static void on_end(void *context, const struct error *failure)
 	/* A connection that breaks after a reply, or a final no, does not earn a second try. */
 	if (failure && !read && (response.status == 0 || failure_may_pass(&result.error)))
 		result.error = *failure;
+	if (!read)
+		reply.usage = usage_of_failure(exchange, &reply, &result.error);
 	if (!read && waits_again(exchange, &response, &reply, &result.error))
 		return;
 	if (read)
@@ -220,11 +234,12 @@ static bool send_request(struct exchange *exchange, struct error *err)
 
 	json_set_text(headers, setup->wire->version_header, setup->wire->version);
 	(void)json_object_update(headers, setup->headers);
-	return provider_send(setup->model->provider,
+	exchange->is_out = provider_send(setup->model->provider,
 			     &(struct provider_request){ path, headers, setup->body, setup->size,
 							 setup->streams },
 			     &(struct provider_listener){ on_head, on_data, on_end, exchange },
 			     &exchange->id, err);
+	return exchange->is_out;
 }
 
 static void on_turn(void *context)
@@ -275,10 +290,22 @@ bool exchange_start(const struct exchange_setup *setup, struct exchange **out, s
 
 void exchange_cancel(struct exchange *exchange)
 {
-	struct error why;
+	const struct response response = response_of(exchange);
+	OWNED(reply) struct model_reply reply = { 0 };
+	struct error why, lost;
 
 	turn_leave(&exchange->turn);
 	provider_cancel(exchange->setup.model->provider, exchange->id);
+
+	/* What has come so far may be a refusal, which must bar a resume from sending this again. */
+	bool read = reply_read(exchange->setup.wire, &response, (struct reply_reading){ 0 }, &reply,
+			       &why);
+	bool refused = read ? reply.stop == STOP_REFUSAL : error_is(&why, ERR_MODEL_REFUSED);
+
 	error_fill(&why, ERR_STOPPED, "the call was given up before its reply came");
+	reply.usage = usage_of_failure(exchange, &reply, &why);
+	(void)charge(exchange, &reply.usage, &lost);
+	if (refused)
+		error_fill(&why, ERR_MODEL_REFUSED, "the call was given up as its refusal came");
 	abandon(exchange, &why);
 }

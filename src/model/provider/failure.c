@@ -174,12 +174,32 @@ static bool is_daily_quota(const json_t *error)
 	return false;
 }
 
+/* A router puts there what the provider behind it said. */
+static const char *said_behind(const json_t *error)
+{
+	return json_get_text(json_object_get(error, "metadata"), "raw");
+}
+
+/* The body of an error, or NULL. The caller owns it. */
+static json_t *parse_small(const char *body, size_t size)
+{
+	json_t *whole = NULL;
+	struct error ignored;
+
+	if (size > ERROR_BODY_MAX || !json_parse_foreign(body, size, &whole, &ignored))
+		return NULL;
+	return whole;
+}
+
 static const struct sign *find_sign(int status, const json_t *error, const char *message)
 {
+	const char *raw = said_behind(error);
+	OWNED(json) json_t *behind = raw ? parse_small(raw, strlen(raw)) : NULL;
 	bool vague_name = is_vague(named_status(error));
 
 	for (size_t i = 0; i < COUNT_OF(signs); i++)
-		if (is_named(error, signs[i].names))
+		if (is_named(error, signs[i].names) ||
+		    is_named(failure_find(behind), signs[i].names))
 			return &signs[i];
 	for (size_t i = 0; i < COUNT_OF(signs) && vague_name; i++)
 		if (status == signs[i].status)
@@ -190,12 +210,17 @@ static const struct sign *find_sign(int status, const json_t *error, const char 
 	return NULL;
 }
 
+bool failure_is_the_servers(int status)
+{
+	return status == 408 || status == 409 || status == 429 || status >= 500;
+}
+
 static struct error_code choose_code(const struct response *response, const json_t *error,
 				     const char *message)
 {
 	const char *advice = json_get_text(response->headers, "x-should-retry");
 	int status = meant_status(response->status, error);
-	bool passing = status == 408 || status == 409 || status == 429 || status >= 500;
+	bool passing = failure_is_the_servers(status);
 	const struct sign *sign = find_sign(status, error, message);
 
 	if (sign)
@@ -211,8 +236,7 @@ void failure_classify(const struct response *response, json_t *whole, struct err
 {
 	json_t *error = failure_find(whole);
 	const char *said = json_get_text_or(error, "message", json_string_value(error));
-	/* A router puts there what the provider behind it said. */
-	const char *behind = json_get_text(json_object_get(error, "metadata"), "raw");
+	const char *behind = said_behind(error);
 	OWNED(json)
 	json_t *start = json_from_bytes(
 		response->body, text_prefix_bytes(response->body, response->size, QUOTE_BYTES));
@@ -227,24 +251,12 @@ void failure_classify(const struct response *response, json_t *whole, struct err
 		   (int)text_prefix_bytes(message, strlen(message), QUOTE_BYTES), message);
 }
 
-/* The body of an error, or NULL. The caller owns it. */
-static json_t *parse_small(const struct response *response)
-{
-	json_t *whole = NULL;
-	struct error ignored;
-
-	if (response->size > ERROR_BODY_MAX ||
-	    !json_parse_foreign(response->body, response->size, &whole, &ignored))
-		return NULL;
-	return whole;
-}
-
 bool failure_meets_every_run(const struct error *err, const struct response *response)
 {
 	if (!error_is(err, ERR_MODEL_REJECTED))
 		return error_is(err, ERR_MODEL_SPEND_CAP) || error_is(err, ERR_MODEL_TLS);
 
-	OWNED(json) json_t *whole = parse_small(response);
+	OWNED(json) json_t *whole = parse_small(response->body, response->size);
 	int named = named_status(failure_find(whole));
 	int status = named == 401 || named == 404
 			     ? named

@@ -29,6 +29,9 @@ void failure_classify(const struct response *response, json_t *whole, struct err
 /* Whether this is a code by which a provider says that its safeguards stopped a request. */
 bool failure_is_policy_code(const char *code);
 
+/* Whether a status says that the server is busy or failing, whatever the request. */
+bool failure_is_the_servers(int status);
+
 /* Whether the cause is the account, the key or the address, which any other run would meet too. */
 bool failure_meets_every_run(const struct error *err, const struct response *response);
 

@@ -38,9 +38,15 @@ struct pace *pace_open(const struct budget *budget, const struct model_settings 
 	char *path =
 		string_format("%s/.pace-%.16s", folder,
 			      hash_to_hex(hash_derive(settings->base_url, settings->model)).text);
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
+
+	/* A queue that forgets each refusal would send the request again at once, time after time. */
+	if (fd < 0)
+		return NULL;
+
 	struct pace *pace = memory_new(1, sizeof(*pace));
 
-	*pace = (struct pace){ loop, open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644) };
+	*pace = (struct pace){ loop, fd };
 	return pace;
 }
 

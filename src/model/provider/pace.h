@@ -4,8 +4,8 @@
  *
  * Runs in:  the broker.
  * Trusts:   the clocks of the machines that share the file, to within a few seconds.
- * Promises: it only ever delays a call, and waits on the loop. A file that is stale, damaged or out
- *           of reach stands for an empty queue.
+ * Promises: it only ever delays a call, and waits on the loop. A file that is stale or damaged
+ *           stands for an empty queue. A request is sent at most 31 times.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 
 struct pace;
 
-/* NULL if the budget is not shared. */
+/* NULL if the budget is not shared, or the file cannot be opened. */
 struct pace *pace_open(const struct budget *budget, const struct model_settings *settings,
 		       struct loop *loop);
 void pace_close(struct pace *pace);

@@ -104,6 +104,16 @@ bool ending_check(const struct model_reply *reply, const json_t *tools, struct e
 	return reply->stop != STOP_END || check_words(reply, tools, err);
 }
 
+bool ending_lost_a_call(const json_t *model_error)
+{
+	const json_t *reply = json_object_get(model_error, "reply");
+
+	return string_is(json_get_text(model_error, "code"), ERR_MODEL_CALL_IN_TEXT.name) ||
+	       json_array_size(json_object_get(reply, "toolCalls")) > 0 ||
+	       string_is(json_get_text(reply, "stop"), "tools") ||
+	       strcasestr(json_get_text_or(reply, "ending", ""), "call");
+}
+
 bool ending_check_last(const struct model_reply *reply, const json_t *tools, struct error *err)
 {
 	if (reply->stop == STOP_LENGTH)

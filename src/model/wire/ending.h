@@ -27,3 +27,9 @@ MUST_CHECK bool ending_check(const struct model_reply *reply, const json_t *tool
 /* The same for a reply that nothing follows, so a cut (MODEL_OUTPUT_CUT) and a pause fail too. */
 MUST_CHECK bool ending_check_last(const struct model_reply *reply, const json_t *tools,
 				  struct error *err);
+
+/*
+ * Whether the reply that a model.error threw away had tried to call a tool: in its text, under an
+ * unknown ending, or in a call that the server dropped, as with MALFORMED_FUNCTION_CALL.
+ */
+bool ending_lost_a_call(const json_t *model_error);

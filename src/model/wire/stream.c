@@ -136,6 +136,27 @@ bool stream_read(const struct wire *wire, const char *body, size_t size, json_t 
 	return true;
 }
 
+json_t *stream_salvage(const struct wire *wire, const char *body, size_t size, size_t *events)
+{
+	OWNED(buffer) struct buffer data = { 0 };
+	OWNED(fold) struct fold fold = { json_object(), json_array(), .text_index = json_object() };
+	struct error why = { 0 };
+
+	if (values_in_text(body, size) > STREAM_VALUES_MAX)
+		return NULL;
+	for (const char *at = body; at < body + size; *events += data.length > 0) {
+		next_event(wire, &at, body + size, &data);
+		if (!dispatch(wire, &fold, &data, &why) && !error_is(&why, ERR_MODEL_BAD_REPLY))
+			return NULL;
+		/* An error may bring the usage with it. */
+		if (fold.error)
+			wire->fold(&fold, fold.error);
+		json_decref(MOVE(fold.error, NULL));
+	}
+	fold_write_texts(&fold);
+	return check_kept(&fold, &why) ? wire->unfold(&fold) : NULL;
+}
+
 static void add_event(const struct wire *wire, const json_t *event, struct buffer *out)
 {
 	if (wire->names_events)

@@ -19,6 +19,12 @@ MUST_CHECK bool stream_read(const struct wire *wire, const char *body, size_t si
 			    struct error *err);
 
 /*
+ * What a broken or failed stream adds up to, which the caller owns; NULL if it is past a limit. It
+ * is for counting, and is no reply. Adds the number of its events to `events`.
+ */
+json_t *stream_salvage(const struct wire *wire, const char *body, size_t size, size_t *events);
+
+/*
  * Appends the events of a whole reply, which it may change. It stops past PROVIDER_BODY_MAX.
  * `idle_count` is how often stream_write_idle came before.
  */

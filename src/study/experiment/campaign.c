@@ -255,22 +255,15 @@ bool campaign_begin(struct campaign *campaign, struct error *err)
 
 bool campaign_check_budget(const struct campaign *campaign, struct error *err)
 {
-	const struct budget_limits *limits = &campaign->plan->budget;
 	struct budget_spent spent;
-	const char *limit = NULL;
+	struct error why;
 
-	if (!budget_total(campaign->budget, &spent, err))
-		return false;
-	if (limits->calls >= 0 && spent.calls >= limits->calls)
-		limit = "maxCalls";
-	else if (limits->tokens >= 0 && spent.input + spent.output >= limits->tokens)
-		limit = "maxTokens";
-	else if (limits->cost >= 0 && spent.cost >= limits->cost)
-		limit = "maxCost";
-	return !limit || error_set(err, ERR_BUDGET_SPENT,
-				   "the experiment's budget.%s is spent, after %lld calls; to go "
-				   "on, raise it and run the same command",
-				   limit, (long long)spent.calls);
+	return budget_total(campaign->budget, &spent, err) &&
+	       (budget_has_room(&campaign->plan->budget, &spent, &why) ||
+		error_set(err, ERR_BUDGET_SPENT,
+			  "the experiment's %.100s, after %lld calls; to go on, raise it and run the "
+			  "same command",
+			  why.message, (long long)spent.calls));
 }
 
 json_t *campaign_config(const struct campaign *campaign, size_t run)
@@ -364,6 +357,8 @@ static bool store_report(const struct campaign *campaign, json_t **report, struc
 bool campaign_conclude(struct campaign *campaign, json_t **report, struct error *err)
 {
 	*report = NULL;
+	if (!campaign->shard.count)
+		bookmark_note_names(campaign->runs);
 	return commit_shards(campaign, err) && campaign_survey(campaign, err) &&
 	       (campaign->shard.count || store_report(campaign, report, err));
 }

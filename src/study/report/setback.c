@@ -6,6 +6,8 @@
 #include "event/tag.h"
 #include "evidence/log/events.h"
 #include "model/codes.h"
+#include "model/provider/failure.h"
+#include "model/wire/ending.h"
 
 enum { UNAUTHORIZED = 401 };
 
@@ -37,9 +39,10 @@ static const struct row {
 };
 
 struct scan {
-	bool replied, acted;
+	bool replied, acted, lost_a_call;
 	bool stands;	/* a refusal or a limit */
 	bool every_run; /* the last failure of a call was of the key, the account or the address */
+	bool servers;	/* or it was the server's, which asked not to be tried again */
 };
 
 static const struct row *find_row(const char *code)
@@ -68,9 +71,14 @@ static void note_event(struct scan *scan, const json_t *event)
 	scan->stands |= type == EVENT_RUN_END &&
 			outcome_named(json_get_text(event, "outcome")) == OUTCOME_LIMIT &&
 			!find_row(json_get_text(event, "code"));
-	if (type == EVENT_MODEL_ERROR && !string_is(json_get_text(event, "code"), ERR_STOPPED.name))
-		scan->every_run = json_get_bool(event, "everyRun", false) ||
-				  json_get_integer(event, "status", 0) == UNAUTHORIZED;
+	if (type != EVENT_MODEL_ERROR || string_is(json_get_text(event, "code"), ERR_STOPPED.name))
+		return;
+
+	int status = (int)json_get_integer(event, "status", 0);
+
+	scan->lost_a_call |= ending_lost_a_call(event);
+	scan->every_run = json_get_bool(event, "everyRun", false) || status == UNAUTHORIZED;
+	scan->servers = failure_is_the_servers(status);
 }
 
 /* A log that a crash has damaged is read as far as it goes. */
@@ -107,7 +115,7 @@ static bool may_be_the_agents(const struct row *row, const struct scan *scan,
 			      const struct run_summary *summary)
 {
 	if (row->unless == UNLESS_IT_SPOKE)
-		return scan->replied && !scan->every_run;
+		return scan->replied && !scan->every_run && !scan->servers;
 	return row->unless == UNLESS_AT_A_LIMIT && json_list_has(summary->tags, TAG_RESOURCE_LIMIT);
 }
 
@@ -121,6 +129,8 @@ struct setback setback_read(const char *run_dir, const struct run_summary *summa
 		return (struct setback){ SETBACK_NONE };
 
 	struct scan scan = scan_log(run_dir);
+	/* A foreign agent can change files with no act, as one that offers no tools does. */
+	bool acted = scan.acted || string_is(summary->workload, "foreign");
 
 	/* It stands even if the run then died before it was sealed. */
 	if (scan.stands || (row && may_be_the_agents(row, &scan, summary)))
@@ -131,8 +141,8 @@ struct setback setback_read(const char *run_dir, const struct run_summary *summa
 		.cause = string_copy(code ? code : outcome_name(OUTCOME_CRASHED)),
 		.reason = string_copy(
 			json_get_text_or(summary->end, "reason", "the run was never sealed")),
-		.acted = scan.acted,
-		.unjudged = (scan.acted && !summary->end) ||
+		.acted = acted,
+		.unjudged = (acted && !summary->end) || scan.lost_a_call ||
 			    string_is(code, ERR_MODEL_CALL_IN_TEXT.name),
 	};
 }
