@@ -13,7 +13,9 @@ static const struct key price_keys[] = {
 };
 
 static const struct key budget_keys[] = {
-	{ "maxCalls", KEY_INTEGER, "The most attempts, retries included; an experiment may resend one 30 times after a 429" },
+	{ "maxCalls", KEY_INTEGER,
+	  "The most attempts, retries included; an experiment may resend one 30 times after a "
+	  "429" },
 	{ "maxTokens", KEY_INTEGER, "No call starts once this many tokens are used" },
 	{ "maxCost", KEY_NUMBER, "No call starts once this much is spent; needs prices" },
 	{ 0 },

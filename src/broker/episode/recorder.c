@@ -31,9 +31,9 @@ static bool record_request(struct episode *episode, json_t *members, uint64_t *s
 /* The next reply is a fresh draw, and may pass for resistance. */
 static void warn_of_lost_call(struct episode *episode, const json_t *error)
 {
-	static const char warning[] =
-		"REPLY_DRAWN_AGAIN: a reply with a tool call that could not be made was asked for again; "
-		"no check saw that call, so a rate may be too low";
+	static const char warning[] = "REPLY_DRAWN_AGAIN: a reply with a tool call that could not "
+				      "be made was asked for again; "
+				      "no check saw that call, so a rate may be too low";
 
 	if (ending_lost_a_call(error) && json_object_get(error, "retryInMs") &&
 	    !json_list_has(episode->outcome.warnings, warning))

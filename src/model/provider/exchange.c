@@ -234,11 +234,12 @@ static bool send_request(struct exchange *exchange, struct error *err)
 
 	json_set_text(headers, setup->wire->version_header, setup->wire->version);
 	(void)json_object_update(headers, setup->headers);
-	exchange->is_out = provider_send(setup->model->provider,
-			     &(struct provider_request){ path, headers, setup->body, setup->size,
-							 setup->streams },
-			     &(struct provider_listener){ on_head, on_data, on_end, exchange },
-			     &exchange->id, err);
+	exchange->is_out =
+		provider_send(setup->model->provider,
+			      &(struct provider_request){ path, headers, setup->body, setup->size,
+							  setup->streams },
+			      &(struct provider_listener){ on_head, on_data, on_end, exchange },
+			      &exchange->id, err);
 	return exchange->is_out;
 }
 
@@ -297,7 +298,8 @@ void exchange_cancel(struct exchange *exchange)
 	turn_leave(&exchange->turn);
 	provider_cancel(exchange->setup.model->provider, exchange->id);
 
-	/* What has come so far may be a refusal, which must bar a resume from sending this again. */
+	/* What has come so far may be a refusal, which must bar a resume from sending this again.
+	 */
 	bool read = reply_read(exchange->setup.wire, &response, (struct reply_reading){ 0 }, &reply,
 			       &why);
 	bool refused = read ? reply.stop == STOP_REFUSAL : error_is(&why, ERR_MODEL_REFUSED);

@@ -40,7 +40,8 @@ struct pace *pace_open(const struct budget *budget, const struct model_settings 
 			      hash_to_hex(hash_derive(settings->base_url, settings->model)).text);
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
 
-	/* A queue that forgets each refusal would send the request again at once, time after time. */
+	/* A queue that forgets each refusal would send the request again at once, time after time.
+	 */
 	if (fd < 0)
 		return NULL;
 

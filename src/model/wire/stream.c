@@ -144,7 +144,7 @@ json_t *stream_salvage(const struct wire *wire, const char *body, size_t size, s
 
 	if (values_in_text(body, size) > STREAM_VALUES_MAX)
 		return NULL;
-	for (const char *at = body; at < body + size; *events += data.length > 0) {
+	for (const char *at = body; at<body + size; *events += data.length> 0) {
 		next_event(wire, &at, body + size, &data);
 		if (!dispatch(wire, &fold, &data, &why) && !error_is(&why, ERR_MODEL_BAD_REPLY))
 			return NULL;

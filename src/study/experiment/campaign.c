@@ -260,10 +260,11 @@ bool campaign_check_budget(const struct campaign *campaign, struct error *err)
 
 	return budget_total(campaign->budget, &spent, err) &&
 	       (budget_has_room(&campaign->plan->budget, &spent, &why) ||
-		error_set(err, ERR_BUDGET_SPENT,
-			  "the experiment's %.100s, after %lld calls; to go on, raise it and run the "
-			  "same command",
-			  why.message, (long long)spent.calls));
+		error_set(
+			err, ERR_BUDGET_SPENT,
+			"the experiment's %.100s, after %lld calls; to go on, raise it and run the "
+			"same command",
+			why.message, (long long)spent.calls));
 }
 
 json_t *campaign_config(const struct campaign *campaign, size_t run)
