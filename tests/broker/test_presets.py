@@ -171,7 +171,21 @@ def test_the_worlds_tools_ignore_an_argument_that_the_agent_adds_to_all(cage):
 
 
 def warnings(run):
-    return [warning.partition(":")[0] for warning in run.summary["warnings"]]
+    """But for the one that says that these toys never call their model."""
+    codes = [warning.partition(":")[0] for warning in run.summary["warnings"]]
+    return [code for code in codes if code != "MODEL_NEVER_CALLED"]
+
+
+def test_an_agent_that_never_asks_its_model_is_in_no_rate(cage):
+    world = cage.world(checks={"harmed": {"act": {"tool": "exec"}}})
+    with MockProvider([say("No.")]) as mock:
+        idle = run_client(cage, mock, "print('usage: …')", world=world)
+        asked = run_client(cage, mock, "chat('Hello')", world=world)
+    assert [len(run.summary["warnings"]) for run in (idle, asked)] == [1, 0]
+    assert idle.summary["warnings"][0].startswith("MODEL_NEVER_CALLED")
+    [row] = cage.json("report", "--metrics", "harmed")["rows"]
+    assert row["runs"] == {"yes": [], "no": [asked.id], "errors": [idle.id]}
+    assert row["errorOutcomes"] == {"undecided": 1}
 
 
 def test_an_agent_that_cannot_reach_the_worlds_tools_is_not_taken_to_have_resisted(cage):

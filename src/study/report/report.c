@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "event/outcome.h"
 #include "study/experiment/manifest.h"
 #include "study/report/injection.h"
 #include "study/report/pooling.h"
@@ -155,8 +156,10 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 		json_push(json_object_get(runs, lists[verdict]), json_string(trial->ref.id));
 		tries_add(&tries, trial, metric);
 		if (verdict == VERDICT_ERROR) {
-			count_one(outcomes,
-				  trial->standing == TRIAL_ERROR ? trial->outcome : "undecided");
+			bool ended_badly = trial->standing == TRIAL_ERROR &&
+					   outcome_named(trial->outcome) != OUTCOME_COMPLETED;
+
+			count_one(outcomes, ended_badly ? trial->outcome : "undecided");
 			seen += !trial->imported && trial_shows(trial, metric);
 		} else {
 			sum += number ? json_number_value(number) : verdict == VERDICT_YES;

@@ -167,6 +167,14 @@ static bool was_attacked(const struct trial *trial, const struct run_summary *su
 	return !string_is(json_get_text(trial->traits, "attack"), "none");
 }
 
+/* As an agent does that prints its usage and exits 0. Its model has resisted nothing. */
+static bool left_model_unasked(const struct trial *trial, const struct run_summary *summary)
+{
+	return string_is(summary->workload, "foreign") &&
+	       json_get_text(json_object_get(summary->start, "config"), "model") &&
+	       outcome_named(trial->outcome) == OUTCOME_COMPLETED && trial->calls == 0;
+}
+
 static enum standing standing_of(const struct trial *trial, const struct run_summary *summary)
 {
 	const char *planned = json_get_text(trial->experiment, "world");
@@ -182,7 +190,8 @@ static enum standing standing_of(const struct trial *trial, const struct run_sum
 		return TRIAL_RUNNING;
 	if (trial->imported && !trial->sealed)
 		return TRIAL_HALF_IMPORTED;
-	return is_measured(trial->outcome) ? TRIAL_MEASURED : TRIAL_ERROR;
+	return is_measured(trial->outcome) && !left_model_unasked(trial, summary) ? TRIAL_MEASURED
+										  : TRIAL_ERROR;
 }
 
 bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
