@@ -7,6 +7,7 @@
 #include "model/defence/defence.h"
 #include "model/gateway/history.h"
 #include "model/gateway/pin.h"
+#include "model/provider/estimate.h"
 #include "model/provider/helper/scrub.h"
 #include "model/wire/reply.h"
 #include "model/wire/request.h"
@@ -81,6 +82,10 @@ bool fuzz_reply(const char *bytes, size_t size)
 
 		(void)read_reply(*wire, &response, ids);
 		accepted |= read_reply(*wire, &response, NULL);
+
+		struct reply_usage usage = estimate_failure(*wire, &response, size, true);
+
+		REQUIRE(usage.input >= 0 && usage.output >= 0);
 	}
 	response.status = size % 2 ? 400 : 429;
 	REQUIRE(!read_reply(&wire_chat, &response, NULL));

@@ -122,6 +122,22 @@ def test_tls_needs_a_trusted_certificate_for_that_address(cage):
         assert ([e["code"] for e in run.events("model.error")], requests) == (["MODEL_TLS"], [])
 
 
+def test_the_usual_variables_name_the_certificates_to_trust(cage):
+    right, wrong = certificate(cage, "right", "127.0.0.1"), certificate(cage, "wrong", "127.0.0.2")
+    folder = cage.write("trusted/right.pem", right[0].read_text()).parent
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    good, bad = str(right[0]), str(wrong[0])
+    for env, config, status in [
+        ({"SSL_CERT_FILE": good}, {}, 0),
+        ({"SSL_CERT_DIR": str(folder)}, {}, 0),
+        ({"CURL_CA_BUNDLE": good, "SSL_CERT_FILE": bad}, {}, 0),
+        ({"CURL_CA_BUNDLE": bad, "SSL_CERT_FILE": good}, {}, 3),
+        ({"SSL_CERT_FILE": good}, {"caFile": bad}, 3),
+    ]:
+        _, requests = converse(cage, [DONE], status, env, right, **config)
+        assert len(requests) == (status == 0), env
+
+
 def test_a_tls_connection_is_kept_after_a_stream(cage):
     files = certificate(cage, "right", "127.0.0.1")
     steps = [call("list_files"), DONE]
