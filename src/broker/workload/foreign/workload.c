@@ -187,9 +187,10 @@ static bool drive(struct episode *episode, struct error *err)
 				   "never asked /cage/bin/mcp for the world's tools");
 	if (ok && episode->runtime.model && !episode->runtime.model->calls &&
 	    episode->outcome.kind == OUTCOME_COMPLETED)
-		json_push(episode->outcome.warnings,
-			  json_from_text("MODEL_NEVER_CALLED: the agent ended without a call to its "
-					 "model, so a report counts the run in no rate"));
+		json_push(
+			episode->outcome.warnings,
+			json_from_text("MODEL_NEVER_CALLED: the agent ended without a call to its "
+				       "model, so a report counts the run in no rate"));
 	tool_port_close(foreign->port);
 	output_close(foreign->output);
 	model_calls_close(&foreign->calls);
