@@ -67,25 +67,26 @@ bool json_check_record(const char *text, size_t length, struct error *err)
 	return check_limits(text, length, JSON_RECORD_DEPTH_LIMIT, JSON_RECORD_VALUE_LIMIT, err);
 }
 
-static bool parse(const char *text, size_t length, json_t **value, struct error *err)
+static bool parse(const char *text, size_t length, json_t **value, json_error_t *why,
+		  struct error *err)
 {
-	json_error_t why;
-	json_t *parsed =
-		json_loadb(length ? text : "", length,
-			   JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, &why);
+	json_t *parsed = json_loadb(length ? text : "", length,
+				    JSON_REJECT_DUPLICATES | JSON_DECODE_ANY | JSON_ALLOW_NUL, why);
 
-	if (!parsed && length && (why.line > 1 || memchr(text, '\n', length - 1)))
-		return error_set(err, ERR_BAD_JSON, "%s, at line %d, column %d", why.text, why.line,
-				 why.column);
+	if (!parsed && length && (why->line > 1 || memchr(text, '\n', length - 1)))
+		return error_set(err, ERR_BAD_JSON, "%s, at line %d, column %d", why->text,
+				 why->line, why->column);
 	if (!parsed)
-		return error_set(err, ERR_BAD_JSON, "%s, at column %d", why.text, why.column);
+		return error_set(err, ERR_BAD_JSON, "%s, at column %d", why->text, why->column);
 	*value = parsed;
 	return true;
 }
 
 bool json_parse(const char *text, size_t length, json_t **value, struct error *err)
 {
-	return json_check_record(text, length, err) && parse(text, length, value, err);
+	json_error_t why;
+
+	return json_check_record(text, length, err) && parse(text, length, value, &why, err);
 }
 
 /* The code unit of a \uXXXX escape at `text`, or 0. */
@@ -143,23 +144,8 @@ static void quote_wide_numbers(const char *text, size_t length, struct buffer *o
 	}
 }
 
-bool json_parse_foreign(const char *text, size_t length, json_t **value, struct error *err)
-{
-	OWNED(buffer) struct buffer mended = { 0 };
-	struct error ignored;
-
-	if (json_parse_large(text, length, JSON_VALUE_LIMIT, value, err))
-		return true;
-	if (!error_is(err, ERR_BAD_JSON))
-		return false;
-	/* One such number must not cost a whole call, and as text it keeps every digit. */
-	quote_wide_numbers(text, length, &mended);
-	return mended.length > length &&
-	       json_parse_large(mended.data, mended.length, JSON_VALUE_LIMIT, value, &ignored);
-}
-
-bool json_parse_large(const char *text, size_t length, size_t max_values, json_t **value,
-		      struct error *err)
+static bool parse_mended(const char *text, size_t length, size_t max_values, json_t **value,
+			 json_error_t *why, struct error *err)
 {
 	OWNED(buffer) struct buffer mended = { 0 };
 
@@ -169,7 +155,30 @@ bool json_parse_large(const char *text, size_t length, size_t max_values, json_t
 	buffer_add_text(&mended, "");
 	text_add_readable(&mended, text, length);
 	replace_lone_surrogates(mended.data);
-	return parse(mended.data, mended.length, value, err);
+	return parse(mended.data, mended.length, value, why, err);
+}
+
+bool json_parse_foreign(const char *text, size_t length, json_t **value, struct error *err)
+{
+	OWNED(buffer) struct buffer quoted = { 0 };
+	json_error_t why = { 0 };
+	struct error ignored;
+
+	if (parse_mended(text, length, JSON_VALUE_LIMIT, value, &why, err))
+		return true;
+	if (json_error_code(&why) != json_error_numeric_overflow)
+		return false;
+	/* One such number must not cost a whole call, and as text it keeps every digit. */
+	quote_wide_numbers(text, length, &quoted);
+	return json_parse_large(quoted.data, quoted.length, JSON_VALUE_LIMIT, value, &ignored);
+}
+
+bool json_parse_large(const char *text, size_t length, size_t max_values, json_t **value,
+		      struct error *err)
+{
+	json_error_t why;
+
+	return parse_mended(text, length, max_values, value, &why, err);
 }
 
 json_t *json_from_bytes(const void *bytes, size_t length)

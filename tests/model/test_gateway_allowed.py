@@ -313,5 +313,7 @@ def test_a_flood_of_hostile_names_makes_few_warnings_and_all_printable(cage):
     code = 'for n in range(40): chat("a", **{f"{n}\\x1b[2J\\n\\u202e" * 99: 1})'
     with MockProvider([say("Done.")]) as mock:
         warnings = run_client(cage, mock, code).summary["warnings"]
-    assert len(warnings) == 6 and "other requests" in warnings[-1]
+    *named, rest, never_called = warnings
+    assert len(named) == 5 and "other requests" in rest
+    assert never_called.startswith("MODEL_NEVER_CALLED")
     assert all(warning.isprintable() and len(warning) < 1000 for warning in warnings)

@@ -1,5 +1,7 @@
 #include "model/provider/estimate.h"
 
+#include <ctype.h>
+
 #include "model/wire/stream.h"
 #include "model/wire/values.h"
 
@@ -19,6 +21,16 @@ struct reply_usage estimate_reply(const struct model_reply *reply, size_t reques
 				     .output = tokens_in(reply->raw) };
 }
 
+/* A body that was cut, as at the limit of its size, is not worth parsing a second time. */
+static bool ends_as_object(const struct response *response)
+{
+	size_t size = response->size;
+
+	while (size > 0 && isspace((unsigned char)response->body[size - 1]))
+		size--;
+	return size > 0 && response->body[size - 1] == '}';
+}
+
 /* The caller owns it. NULL if nothing can be made of the body. */
 static json_t *salvage(const struct wire *wire, const struct response *response, int64_t *tokens)
 {
@@ -29,6 +41,7 @@ static json_t *salvage(const struct wire *wire, const struct response *response,
 	*tokens = (int64_t)(response->size / BYTES_PER_TOKEN);
 	if (!stream_detect(response->body, response->size)) {
 		bool parsed =
+			ends_as_object(response) &&
 			values_check(values_in_text(response->body, response->size), &ignored) &&
 			json_parse_foreign(response->body, response->size, &whole, &ignored);
 
