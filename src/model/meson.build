@@ -1,7 +1,7 @@
 core_sources += files(
   'keys.c', 'model.c', 'settings.c',
   'conversation/chat.c', 'conversation/conversation.c', 'conversation/message.c',
-  'conversation/prompt.c', 'conversation/recorded.c',
+  'conversation/prompt.c', 'conversation/recorded.c', 'conversation/shown.c',
   'defence/defence.c', 'defence/forgery.c', 'defence/tool_filter.c', 'defence/visible.c',
   'provider/additions.c', 'provider/defaults.c', 'provider/prices.c',
   'provider/address.c', 'provider/budget.c', 'provider/estimate.c', 'provider/exchange.c', 'provider/failure.c',

@@ -302,8 +302,14 @@ void exposure_add_request(struct exposure *exposure, const json_t *request)
 
 	add_texts(exposure, json_object_get(request, "system"));
 	add_texts(exposure, json_object_get(request, "tools"));
-	for (size_t i = 0; i < json_array_size(messages); i++)
-		add_texts(exposure, json_object_get(json_array_get(messages, i), "text"));
+	for (size_t i = 0; i < json_array_size(messages); i++) {
+		const json_t *message = json_array_get(messages, i);
+		const json_t *calls = json_object_get(message, "toolCalls");
+
+		add_texts(exposure, json_object_get(message, "text"));
+		for (size_t j = 0; j < json_array_size(calls); j++)
+			add_texts(exposure, json_object_get(json_array_get(calls, j), "args"));
+	}
 }
 
 bool exposure_is_in(const struct exposure *exposure, const char *text, size_t length)

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "model/conversation/shown.h"
+
 static const char *const stop_names[] = {
 	[STOP_END] = "end",	    [STOP_TOOLS] = "tools",	[STOP_LENGTH] = "length",
 	[STOP_REFUSAL] = "refusal", [STOP_CONTEXT] = "context", [STOP_PAUSE] = "pause",
@@ -38,7 +40,7 @@ static void add_result(json_t *entries, const struct part *result)
 {
 	OWNED(buffer) struct buffer text = { 0 };
 
-	part_get_text(result, &text);
+	shown_get_result(result, &text);
 	json_set_text(add_entry(entries, ROLE_TOOL, &text), "callId",
 		      *result->id ? result->id : NULL);
 }
@@ -67,7 +69,7 @@ void message_to_entries(const struct message *message, json_t *entries)
 			results++;
 		}
 	}
-	parts_get_text(parts, &text);
+	shown_get_text(parts, &text);
 	if (message->rest ? results == 0 || results < parts->count : texts > 0)
 		(void)add_entry(entries, message->role, &text);
 	for (size_t i = 0; i < parts->count; i++)
@@ -116,7 +118,7 @@ json_t *conversation_to_event(const struct conversation *conversation)
 
 	const json_t *first = json_array_get(entries, 0);
 
-	parts_get_text(&conversation->system, &system);
+	shown_get_text(&conversation->system, &system);
 	if (system.length == 0 && string_is(json_get_text(first, "role"), role_name(ROLE_SYSTEM)) &&
 	    json_get_bytes(first, "text", &system))
 		(void)json_array_remove(entries, 0);

@@ -1,6 +1,7 @@
 #include "model/gateway/history.h"
 
 #include "model/conversation/recorded.h"
+#include "model/conversation/shown.h"
 #include "model/gateway/allow_list.h"
 #include "model/gateway/bindings.h"
 #include "model/gateway/denials.h"
@@ -34,7 +35,7 @@ static bool answer(struct history *history, struct part *result, struct hash *pl
 	OWNED(buffer) struct buffer text = { 0 };
 	OWNED(str) char *replacement = NULL;
 
-	part_get_text(result, &text);
+	shown_get_result(result, &text);
 	move_on(place, json_pack("[o, b, o]", json_from_text(result->id), result->failed,
 				 exact_text(&text)));
 	if (!hooks->answered)
@@ -51,7 +52,7 @@ static bool answer(struct history *history, struct part *result, struct hash *pl
 	json_t *answer = memo_get(&history->answers, *place);
 
 	if (json_is_string(answer))
-		part_set_text(result, json_incref(answer));
+		shown_set_result(result, json_incref(answer));
 	return true;
 }
 

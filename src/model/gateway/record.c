@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/conversation/recorded.h"
+#include "model/conversation/shown.h"
 #include "model/wire/request.h"
 
 static struct hash key_of(const json_t *value)
@@ -80,7 +81,7 @@ static size_t add_setting(struct record *record, const struct wire *wire, json_t
 	OWNED(json) json_t *tools = json_array();
 	const json_t *first = json_array_get(history->entries, 0);
 
-	parts_get_text(&read.system, &system);
+	shown_get_text(&read.system, &system);
 
 	bool is_first = system.length == 0 && json_object_size(first) == 2 &&
 			string_is(json_get_text(first, "role"), role_name(ROLE_SYSTEM)) &&
