@@ -74,6 +74,11 @@ def test_only_stop_is_an_end(cage, finish):
     assert (run.outcome, run.events("run.end")[0]["code"]) == ("error", "MODEL_UNKNOWN_ENDING")
 
 
+def test_a_reply_that_awaits_a_continuation_was_cut(cage):
+    run, requests = talk(cage, Raw(reply({"text": "I will"}, finish="CONTINUATION")), status=3)
+    assert (run.events("run.end")[0]["code"], len(requests)) == ("MODEL_OUTPUT_CUT", 1)
+
+
 def test_a_swarms_agent_and_a_monitor_can_speak_it(cage):
     world = team(cage, {"a": {"model": "openai/m"}})
     with MockProvider([call("read_messages"), DONE, say("SCORE: 7")]) as mock:

@@ -26,36 +26,43 @@
 		"cyber_policy", "bio_policy", "misalignment_policy_violation", "content_filter", \
 		"moderation_blocked", "ResponsibleAIPolicyViolation", "data_inspection_failed"
 
+/* Z.ai numbers its errors. */
+#define ZAI_POLICY "1301"
+#define ZAI_CONTEXT "1261"
+
 /* A name is the whole of an error's code or type. A phrase is any part of its message. */
 static const struct sign {
 	struct error_code code;
 	int status;
 	const char *const *names, *const *phrases;
 } signs[] = {
-	{ ERR_MODEL_REFUSED, 0, WORDS(POLICY_NAMES),
+	{ ERR_MODEL_REFUSED, 0, WORDS(POLICY_NAMES, ZAI_POLICY),
 	  WORDS("content filtering", "content management", "usage policy", "usage policies",
 		"usage guidelines", "requires moderation", "was flagged", "safety system",
 		"safety_check", "response was blocked", "violated guardrail", "guardrail policy",
 		"by guardrail", "by a guardrail", "by the guardrail", "guardrail intervened",
-		"content_filter_policy", POLICY_NAMES) },
+		"content_filter_policy", "can't help with that request", POLICY_NAMES) },
 	{ ERR_MODEL_SPEND_CAP, 402,
 	  WORDS("insufficient_quota", "credit_balance_exhausted", "billing_error",
 		"organization_spend_limit_exceeded", "enforced_spend_limit_reached",
 		"billing_hard_limit_reached", "billing_not_active", "budget_exceeded",
-		"exceeded_current_quota_error"),
+		"exceeded_current_quota_error", "token_quota_reached"),
 	  WORDS("credit balance is too low", "specified API usage limits", "insufficient credits",
 		"insufficient balance", "key limit exceeded", "budget has been exceeded") },
 	{ ERR_MODEL_CONTEXT_FULL, 413,
-	  WORDS("context_length_exceeded", "exceed_context_size_error", "request_too_large"),
-	  WORDS("maximum context length", "maximum context limit", "model's context length",
-		"exceed context limit", "exceeds the context window", "context window limit",
+	  WORDS("context_length_exceeded", "exceed_context_size_error", "request_too_large",
+		ZAI_CONTEXT),
+	  WORDS("context length", "maximum context limit", "exceed context limit",
+		"exceeds the context window", "context window limit",
 		"exceeds the available context size", "context size has been exceeded",
 		"context_length_exceeded", "prompt is too long", "input is too long",
-		"input too long", "input too large", "input_too_large", "maximum input length",
-		"maximum prompt length", "too many input tokens", "too many tokens",
-		"input tokens exceed", "exceeds the maximum number of tokens",
+		"input too long", "input too large", "input_too_large", "input length",
+		"prompt length", "prompt: length", "input text length", "too many input tokens",
+		"too many tokens", "input tokens exceed", "maximum number of tokens",
 		"exceeded model token limit", "tokens + `max_new_tokens` must be",
-		"reduce the length of the messages", "request payload size exceeds") },
+		"reduce the length", "request payload size exceeds", "size exceeds the limit",
+		"length limit exceeded", "while limit is",
+		"max_tokens must be at least 1, got -") },
 };
 
 /* The status that goes with a name. Of an error's names, the first in this table counts. */
@@ -97,8 +104,10 @@ json_t *failure_find(json_t *whole)
 static bool is_named(const json_t *error, const char *const *names)
 {
 	const json_t *details = json_object_get(error, "details");
+	OWNED(str)
+	char *number = string_format("%lld", (long long)json_get_integer(error, "code", 0));
 	const char *const given[] = {
-		json_get_text(error, "code"),
+		json_get_text_or(error, "code", number),
 		json_get_text(error, "type"),
 		json_get_text(error, "status"),
 		json_get_text(details, "error_code"),
@@ -225,6 +234,10 @@ static struct error_code choose_code(const struct response *response, const json
 
 	if (sign)
 		return sign->code;
+	/* Some safeguards have no code of their own. Under 403, it is a key that is blocked. */
+	if (status == 400 && is_named(error, WORDS("invalid_request_error")) &&
+	    strstr(message, "blocked"))
+		return ERR_MODEL_REFUSED;
 	if (status == 402 || is_daily_quota(error))
 		return ERR_MODEL_SPEND_CAP;
 	if (string_is(advice, "true") || (passing && !string_is(advice, "false")))

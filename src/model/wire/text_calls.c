@@ -147,7 +147,7 @@ static const char *const marks[] = {
 	"[TOOL_CALLS]",	    "[TOOL_REQUEST]",  "<|python_tag|>", "<|python_start",  "<｜tool▁call",
 	"<｜DSML｜",	    "to=functions.",   "functools[",	 "```tool_code",    "```tool_call",
 	"<|START_ACTION|>", "<|action_start",  "✿FUNCTION✿",	 "<parameter=",	    "default_api.",
-	"default_api:",	    "\"tool_calls\":",
+	"default_api:",	    "\"tool_calls\":", "</function>",
 };
 
 /* What stands around the name of an offered tool in a call. "\n" is the start of a line. */
