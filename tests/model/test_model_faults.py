@@ -52,6 +52,7 @@ def test_retries_are_bounded(cage):
 
 FINAL = {
     ("limit", "MODEL_CONTEXT_FULL"): [
+        fail(400, "Input is too long for requested model."),
         fail(400, "This model's maximum context length is 8192 tokens"),
         fail(500, type="exceed_context_size_error"),
         Raw({"object": "error", "message": "prompt is too long: 9 tokens"}, 400),
@@ -66,8 +67,10 @@ FINAL = {
         fail(429, code="insufficient_quota"),
         fail(429, details=SPEND_LIMIT),
         fail(402),
+        fail(400, "You have reached your specified API usage limits."),
     ],
     ("error", "MODEL_REJECTED"): [
+        fail(404, "No endpoints match your guardrail policy"),
         Raw([{"error": {"code": 400, "message": "In a list"}}], 400),
         fail(500, headers={"x-should-retry": "false"}),
     ],
