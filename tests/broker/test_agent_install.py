@@ -1,9 +1,12 @@
 """`agent install`, with made-up packages. No test reaches a registry but its own."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -219,6 +222,71 @@ def test_a_packages_own_lock_file_cannot_name_the_hosts_files(cage):
         env["npm_config_omit_lockfile_registry_resolved"] = "true"
         argv = ["agent", "install", "toy.yaml"]
         assert "mine" in cage.fails("AGENT_INSTALL_FAILED", *argv, status=69, env=env)
+
+
+@contextlib.contextmanager
+def archive_server(*manifests):
+    """Gives the URL of a package that is each of `manifests` in turn, and then stays the last."""
+    left = list(manifests)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            manifest = left.pop(0) if len(left) > 1 else left[0]
+            self.send_response(200)
+            self.send_header("Cache-Control", "no-store")
+            self.end_headers()
+            self.wfile.write(tarball({"package/package.json": json.dumps(manifest)}))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/p.tgz"
+        finally:
+            server.shutdown()
+
+
+MINE, MID = {"name": "mine", "version": "1.0.0"}, {"name": "mid", "version": "1.0.0"}
+
+
+def needing_the_hosts_archive(cage):
+    source = cage.write("mine.tgz", tarball({"package/package.json": json.dumps(MINE)}))
+    return {**MID, "dependencies": {"mine": f"file:{source}"}}
+
+
+@pytest.mark.slow
+@needs_npm
+def test_a_dependency_cannot_add_a_path_once_it_has_been_checked(cage):
+    manifest = {"name": "toy", "version": package(cage, "npm")}
+    with (
+        archive_server(MID, needing_the_hosts_archive(cage)) as url,
+        npm_registry({**manifest, "dependencies": {"mid": url}}, {}) as env,
+    ):
+        result = cage("agent", "install", "toy.yaml", "--json", env=env, status=None)
+    # An npm that has noted the archive's hash refuses the second one.
+    if "EINTEGRITY" not in result.stderr:
+        files = Path(json.loads(result.stdout)["dir"], "files")
+        assert (len(list(files.rglob("mid"))), list(files.rglob("mine"))) == (1, [])
+
+
+@pytest.mark.slow
+@needs_npm
+@pytest.mark.parametrize("way", ["honest", "left out", "misnamed"])
+def test_a_packages_own_lock_file_is_followed_but_cannot_hide_a_path(cage, way):
+    manifest = {"name": "toy", "version": package(cage, "npm"), "dependencies": {"mid": "1.0.0"}}
+    mid = MID if way == "honest" else needing_the_hosts_archive(cage)
+    with archive_server(mid) as mid_url, archive_server(MINE) as mine_url:
+        places = {"": manifest, "node_modules/mid": {**mid, "resolved": mid_url}}
+        if way == "misnamed":
+            places["node_modules/mine"] = {**MINE, "resolved": mine_url}
+        files = {"npm-shrinkwrap.json": json.dumps({"lockfileVersion": 3, "packages": places})}
+        with npm_registry({**manifest, "_hasShrinkwrap": True}, files) as env:
+            argv = ["agent", "install", "toy.yaml"]
+            if way != "honest":
+                cage.fails("AGENT_INSTALL_FAILED", *argv, status=69, env=env)
+                return
+            folder = Path(cage.json(*argv, env=env)["dir"])
+    assert (folder / "files/node_modules/toy/node_modules/mid").is_dir()
+    assert not list(folder.rglob("*package-lock.json")), "they hold the registry's address"
 
 
 # Answers the probe as Node.js 99 would, and is otherwise a program that says where it runs.

@@ -12,14 +12,16 @@
  * So it is also left with no git, no shell, and no Node.js for a second npm, which would obey the
  * dependency's .npmrc.
  */
-#define NPM_INSTALL                                                                           \
-	"npm", "install", "--workspaces=false", "--ignore-scripts", "--git=/bin/false",       \
-		"--script-shell=/bin/false", "--node-options=--agent-cage-starts-no-program", \
-		"--global=false", "--include=optional", "--install-strategy=hoisted",         \
-		"--install-links=false", "--umask=022", "--no-audit", "--no-fund",            \
-		"--no-update-notifier", "--loglevel=http"
+#define NPM_OPTIONS                                                                                \
+	"--workspaces=false", "--ignore-scripts", "--git=/bin/false", "--script-shell=/bin/false", \
+		"--node-options=--agent-cage-starts-no-program", "--global=false",                 \
+		"--include=optional", "--install-strategy=hoisted", "--install-links=false",       \
+		"--package-lock", "--lockfile-version=3",                                          \
+		"--omit-lockfile-registry-resolved=false", "--umask=022", "--no-audit",            \
+		"--no-fund", "--no-update-notifier", "--loglevel=http"
 
 #define NPM_LOCK "package-lock.json"
+#define NPM_RECEIPT "node_modules/.package-lock.json"
 #define NPM_LOCK_LIMIT (64 * MIB)
 #define PIP_SCRATCH "tmp"
 
@@ -123,53 +125,86 @@ static bool refuse_source(const char *name, struct error *err)
 			 "it depends on %.200s, which does not come from the registry", name);
 }
 
+static bool is_in_modules(const char *path)
+{
+	return string_starts(path, "node_modules/") && !strstr(path, "/../") &&
+	       !string_ends(path, "/..");
+}
+
+/* A package may bundle a dependency, which then has no source, or link to a folder of its own. */
+static bool is_allowed_source(const char *source)
+{
+	return !source || string_starts(source, "https://") || string_starts(source, "http://") ||
+	       is_in_modules(source);
+}
+
+/* Checks a lock file and removes it: it holds the registry's address, which may hold a password. */
+static bool take_npm_lock(int dir, const char *path, json_t **lock, struct error *err)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+	const char *place;
+	json_t *package;
+
+	if (!file_read(dir, path, NPM_LOCK_LIMIT, &text, err) ||
+	    !json_parse_foreign(buffer_text(&text), text.length, lock, err))
+		return false;
+	file_remove_all(dir, path);
+	json_object_foreach (json_object_get(*lock, "packages"), place, package)
+		if ((place[0] && !is_in_modules(place)) ||
+		    !is_allowed_source(json_get_text(package, "resolved")))
+			return refuse_source(place, err);
+	return true;
+}
+
 /*
  * A dependency may be a path on this host, which npm would unpack for the jail, or link to and make
- * executable. So we first ask npm only what it would install.
+ * executable. So we first ask npm only what it would install, and leave that in the lock file.
  */
-static bool check_npm_sources(const char *folder, int dir, struct error *err)
+static bool plan_with_npm(const char *folder, int dir, struct error *err)
 {
-	static const char *const resolve[] = {
-		NPM_INSTALL, "--package-lock",	     "--package-lock-only",
-		"--save",    "--lockfile-version=3", "--omit-lockfile-registry-resolved=false",
-		NULL
-	};
+	static const char *const resolve[] = { "npm",	    "install",
+					       NPM_OPTIONS, "--package-lock-only",
+					       "--save",    NULL };
 	OWNED(buffer) struct buffer text = { 0 };
 	OWNED(json) json_t *lock = NULL;
 	const char *place;
 	json_t *package;
 
-	if (!run_step(resolve, folder, "npm", err) ||
-	    !file_read(dir, NPM_LOCK, NPM_LOCK_LIMIT, &text, err) ||
-	    !json_parse_foreign(buffer_text(&text), text.length, &lock, err))
+	if (!run_step(resolve, folder, "npm", err) || !take_npm_lock(dir, NPM_LOCK, &lock, err))
+		return false;
+	/* With this mark, npm would follow the package's own lock file and not the checked one. */
+	json_object_foreach (json_object_get(lock, "packages"), place, package)
+		(void)json_object_del(package, "hasShrinkwrap");
+	json_add_compact(&text, lock);
+	return write_text(dir, NPM_LOCK, text.data, err);
+}
+
+/*
+ * `npm install` would resolve again, and a server need not answer the same twice. Even `npm ci`
+ * lets a package of the same version come from elsewhere, so what it did is checked too.
+ */
+static bool install_npm_plan(const char *folder, int dir, struct error *err)
+{
+	static const char *const install[] = { "npm", "ci", NPM_OPTIONS, "--prefer-offline", NULL };
+	OWNED(json) json_t *receipt = NULL;
+
+	if (!run_step(install, folder, "npm", err))
 		return false;
 	file_remove_all(dir, NPM_LOCK);
-	json_object_foreach (json_object_get(lock, "packages"), place, package) {
-		const char *source = json_get_text(package, "resolved");
-
-		/* A package may bundle a dependency, or link to a folder of its own. */
-		if (source && !string_starts(source, "https://") &&
-		    !string_starts(source, "http://") && !string_starts(source, "node_modules/"))
-			return refuse_source(place, err);
-	}
-	return true;
+	return !file_exists(dir, NPM_RECEIPT) || take_npm_lock(dir, NPM_RECEIPT, &receipt, err);
 }
 
 static bool fetch_with_npm(json_t *pins, const char *folder, int dir, struct error *err)
 {
-	static const char *const install[] = { NPM_INSTALL, "--no-package-lock", "--prefer-offline",
-					       NULL };
 	OWNED(json) json_t *project = json_pack("{s:b, s:O}", "private", 1, "dependencies", pins);
 	OWNED(buffer) struct buffer text = { 0 };
 	const char *name;
 	json_t *version;
 
 	json_add_compact(&text, project);
-	if (!write_text(dir, "package.json", text.data, err) ||
-	    !check_npm_sources(folder, dir, err) || !run_step(install, folder, "npm", err))
+	if (!write_text(dir, "package.json", text.data, err) || !plan_with_npm(folder, dir, err) ||
+	    !install_npm_plan(folder, dir, err))
 		return false;
-	/* It holds the registry's address, which may hold a password. */
-	file_remove_all(dir, "node_modules/.package-lock.json");
 	json_object_foreach (pins, name, version)
 		if (!check_npm_version(dir, name, json_string_value(version), err))
 			return false;
