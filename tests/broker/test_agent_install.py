@@ -82,7 +82,7 @@ def test_a_failed_or_killed_installation_leaves_what_was_there(cage):
     slow.kill()
     cage.finish(second, status=0)
     assert cage.json(*argv) == first
-    assert sorted(os.listdir(first["dir"])) == ["agent.json", "files"]
+    assert sorted(os.listdir(first["dir"])) == ["agent.json", "files", "stamp"]
 
 
 def test_files_that_have_changed_do_not_run_under_the_old_digest(cage):
@@ -97,6 +97,25 @@ def test_files_that_have_changed_do_not_run_under_the_old_digest(cage):
     config = cage.config(world=cage.world(), agent="toy.yaml", **MODEL)
     assert "changed" in cage.fails("AGENT_NOT_INSTALLED", "run", "--config", config)
     assert (cage.json("agent", "install", "toy.yaml"), program.read_text()) == (first, text)
+
+
+def test_a_copy_of_the_cache_works_but_does_not_make_changed_files_good(cage):
+    fake_npm(cage)
+    toy_preset(cage)
+    folder = Path(cage.json("agent", "install", "toy.yaml")["dir"])
+
+    def copy():
+        """As `cp -r` would, if it came to the manifest last."""
+        old = folder.rename(folder.with_name(folder.name + ".old"))
+        shutil.copytree(old, folder, copy_function=shutil.copy)
+        (folder / "agent.json").touch()
+        shutil.rmtree(old)
+
+    copy()
+    assert is_installed(cage)
+    (folder / "files/node_modules/toy-linux-any/bin/toy").write_text("#!/bin/sh\n")
+    copy()
+    assert not is_installed(cage)
 
 
 def test_an_agent_is_not_replaced_under_a_run(cage):

@@ -85,6 +85,8 @@ bool install_agent(const struct preset *preset, const struct install *install, s
 	bool ok = stage(preset, install, files, manifest, err) &&
 		  move_into_place(dir, install, manifest, err);
 
+	if (ok)
+		installed_vouch(folder, json_get_text(manifest, "digest"));
 	(void)umask(mask);
 	file_remove_all(dir, STAGING);
 	return ok || error_wrap(err, "%s", preset->name);

@@ -4,11 +4,12 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/hash.h"
 #include "base/paths.h"
 #include "cage/image/image.h"
+
+#define STAMP "stamp"
 
 char *installed_folder(const struct preset *preset)
 {
@@ -36,38 +37,76 @@ DIR *installed_hold(const char *files)
 	return NULL;
 }
 
-static bool is_after(struct timespec one, struct timespec other)
+static int by_name(const FTSENT **one, const FTSENT **other)
 {
-	return one.tv_sec == other.tv_sec ? one.tv_nsec > other.tv_nsec : one.tv_sec > other.tv_sec;
+	return strcmp((*one)->fts_name, (*other)->fts_name);
 }
 
-static bool was_touched(char *files, struct timespec since)
+/* Any change or copy of a file gives it another inode or ctime, which no program can set back. */
+static bool take_stamp(const char *folder, const char *digest, struct hash_hex *stamp)
 {
-	FTS *walk = fts_open((char *const[]){ files, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
-	bool touched = !walk;
+	OWNED(str) char *files = path_join(folder, INSTALLED_FILES);
+	FTS *walk = fts_open((char *const[]){ files, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, by_name);
+	struct sha256_ctx all;
+	const FTSENT *entry;
 
-	for (const FTSENT *entry; !touched && (entry = fts_read(walk));)
-		touched = entry->fts_errno || is_after(entry->fts_statp->st_ctim, since);
-	if (walk)
-		(void)fts_close(walk);
-	return touched;
+	if (!walk)
+		return false;
+	sha256_init(&all);
+	sha256_update(&all, strlen(digest), (const uint8_t *)digest);
+	while ((entry = fts_read(walk)) && !entry->fts_errno) {
+		const struct stat *status = entry->fts_statp;
+		const uint64_t marks[] = { status->st_ino, (uint64_t)status->st_size,
+					   (uint64_t)status->st_ctim.tv_sec,
+					   (uint64_t)status->st_ctim.tv_nsec };
+
+		sha256_update(&all, sizeof(marks), (const uint8_t *)marks);
+	}
+
+	bool is_whole = !entry;
+
+	(void)fts_close(walk);
+	*stamp = hash_to_hex(hash_finish(&all));
+	return is_whole;
 }
 
-/* Hashing takes seconds, so the manifest's own time says when the files last had their digest. */
-static bool is_intact(char *files, const char *manifest_path, const char *expected)
+/* In a cache that we cannot write to, the files are hashed each time. */
+static void keep_stamp(const char *folder, const struct hash_hex *stamp)
 {
-	struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
-	struct stat manifest;
+	OWNED(str) char *path = path_join(folder, STAMP);
+	struct error ignored;
+
+	if (!file_replace(AT_FDCWD, path, 0644, stamp->text, strlen(stamp->text), &ignored))
+		return;
+}
+
+void installed_vouch(const char *folder, const char *digest)
+{
+	struct hash_hex stamp;
+
+	if (take_stamp(folder, digest, &stamp))
+		keep_stamp(folder, &stamp);
+}
+
+/* Hashing takes seconds, so we keep a stamp of the files as they were when they had the digest. */
+static bool is_intact(const char *folder, const char *expected)
+{
+	OWNED(str) char *files = path_join(folder, INSTALLED_FILES);
+	OWNED(str) char *path = path_join(folder, STAMP);
+	OWNED(buffer) struct buffer kept = { 0 };
+	struct hash_hex stamp;
 	struct error ignored;
 	struct hash digest;
+	bool has_stamp = take_stamp(folder, expected, &stamp);
 
-	if (stat(manifest_path, &manifest) == 0 && !was_touched(files, manifest.st_mtim))
+	if (has_stamp && file_read(AT_FDCWD, path, KIB, &kept, &ignored) &&
+	    string_is(buffer_text(&kept), stamp.text))
 		return true;
-	(void)clock_gettime(CLOCK_REALTIME_COARSE, &times[1]);
 	if (!image_digest(files, &digest, &ignored) ||
 	    !string_is(hash_to_hex(digest).text, expected))
 		return false;
-	(void)utimensat(AT_FDCWD, manifest_path, times, 0);
+	if (has_stamp)
+		keep_stamp(folder, &stamp);
 	return true;
 }
 
@@ -94,7 +133,7 @@ bool installed_read(const struct preset *preset, json_t **manifest, struct error
 			err, ERR_AGENT_NOT_INSTALLED,
 			"%s was installed for %s, which is gone; run: agent-cage agent install %s",
 			preset->name, program, preset->asked);
-	if (!is_intact(files, path, json_get_text(read, "digest")))
+	if (!is_intact(folder, json_get_text(read, "digest")))
 		return error_set(err, ERR_AGENT_NOT_INSTALLED,
 				 "the files of %s have changed since it was installed; run: "
 				 "agent-cage agent install %s",

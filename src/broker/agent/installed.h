@@ -1,6 +1,6 @@
 /*
- * An agent's packages in the user's cache: a folder with `files`, which a jail sees as /agent, and
- * `agent.json`. Presets that name the same packages share one.
+ * An agent's packages in the user's cache: a folder with `files`, which a jail sees as /agent,
+ * `agent.json` and `stamp`. Presets that name the same packages share one.
  */
 #pragma once
 
@@ -17,6 +17,9 @@ NEVER_NULL char *installed_folder(const struct preset *preset);
 
 /* Keeps `agent install` from replacing the files until this is closed. NULL if there are none. */
 DIR *installed_hold(const char *files);
+
+/* Notes that the files in `folder` have `digest` now, which spares the next reader the hashing. */
+void installed_vouch(const char *folder, const char *digest);
 
 /*
  * The manifest, {digest, runtime}. Fails with AGENT_NOT_INSTALLED, giving the command, also if the
