@@ -169,6 +169,16 @@ def test_a_pth_file_runs_only_in_the_jail_and_the_digest_is_the_same_each_time(c
 
 @pytest.mark.slow
 @needs_pip
+def test_the_users_settings_for_where_pip_installs_do_not_matter(cage):
+    wheel(cage.dir / "wheels", "toy", package(cage, "pip"), {"toy.py": ""})
+    argv, env = ["agent", "install", "toy.yaml", "--replace"], pip_env(cage.dir / "wheels")
+    lines = f"[global]\nrequire-virtualenv = true\nprefix = {cage.dir}/prefix\n"
+    settings = {"PIP_CONFIG_FILE": str(cage.write("pip.conf", lines))}
+    assert cage.json(*argv, env=env) == cage.json(*argv, env=env | settings)
+
+
+@pytest.mark.slow
+@needs_pip
 def test_pip_builds_nothing_even_for_a_dependency_that_is_given_by_url(cage):
     version, mark = package(cage, "pip"), cage.dir / "ran"
     build = "[build-system]\nrequires = []\nbuild-backend = 'back'\nbackend-path = ['.']\n"

@@ -34,6 +34,7 @@ static const char confined_pip[] =
 	"import os, runpy, sys, tempfile\n"
 	"ours = [os.path.realpath(sys.argv.pop(1)) for _ in range(2)]\n"
 	"tempfile.tempdir = ours[0]\n"
+	"os.environ.update(PIP_REQUIRE_VIRTUALENV='0', PIP_REQUIRE_VENV='0')\n"
 	"def changed(event, args):\n"
 	"    if event == 'open':\n"
 	"        return args[:1] if args[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) else ()\n"
@@ -217,7 +218,7 @@ static bool run_pip(const char *python, const char *folder, int dir, const char 
 	/* clang-format off */
 	const char *const install[] = {
 		python, "-Bc", confined_pip, PIP_SCRATCH, site, "install", "--only-binary=:all:",
-		"--no-compile", "--no-cache-dir", "--no-user", "--no-input",
+		"--no-compile", "--no-cache-dir", "--no-user", "--prefix=", "--no-input",
 		"--disable-pip-version-check", "--no-warn-conflicts", "--target", site,
 		"--requirement", "requirements.txt", NULL,
 	};
