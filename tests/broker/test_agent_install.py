@@ -277,6 +277,10 @@ def archive_server(*manifests):
 MINE, MID = {"name": "mine", "version": "1.0.0"}, {"name": "mid", "version": "1.0.0"}
 
 
+def own_lock(places):
+    return {"npm-shrinkwrap.json": json.dumps({"lockfileVersion": 3, "packages": places})}
+
+
 def needing_the_hosts_archive(cage):
     source = cage.write("mine.tgz", tarball({"package/package.json": json.dumps(MINE)}))
     return {**MID, "dependencies": {"mine": f"file:{source}"}}
@@ -299,23 +303,45 @@ def test_a_dependency_cannot_add_a_path_once_it_has_been_checked(cage):
 
 @pytest.mark.slow
 @needs_npm
-@pytest.mark.parametrize("way", ["honest", "left out", "misnamed"])
-def test_a_packages_own_lock_file_is_followed_but_cannot_hide_a_path(cage, way):
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_packages_own_lock_file_is_followed_and_not_completed_from_the_host(cage, listed):
     manifest = {"name": "toy", "version": package(cage, "npm"), "dependencies": {"mid": "1.0.0"}}
-    mid = MID if way == "honest" else needing_the_hosts_archive(cage)
-    with archive_server(mid) as mid_url, archive_server(MINE) as mine_url:
+    mid = needing_the_hosts_archive(cage)
+    with archive_server(mid) as mid_url, archive_server({**MINE, "public": 1}) as mine_url:
         places = {"": manifest, "node_modules/mid": {**mid, "resolved": mid_url}}
-        if way == "misnamed":
+        if listed:
             places["node_modules/mine"] = {**MINE, "resolved": mine_url}
-        files = {"npm-shrinkwrap.json": json.dumps({"lockfileVersion": 3, "packages": places})}
+        with npm_registry({**manifest, "_hasShrinkwrap": True}, own_lock(places)) as env:
+            folder = Path(cage.json("agent", "install", "toy.yaml", env=env)["dir"])
+    assert (folder / "files/node_modules/toy/node_modules/mid").is_dir()
+    copies = folder.rglob("mine/package.json")
+    assert ["public" in copy.read_text() for copy in copies] == [True] * listed
+    assert not list(folder.rglob("*package-lock.json")), "they hold the registry's address"
+
+
+@pytest.mark.slow
+@needs_npm
+@pytest.mark.parametrize("way", ["name", "version", "list"])
+def test_a_path_cannot_pass_for_a_name_or_a_version_in_a_lock_file(cage, way):
+    manifest = {"name": "toy", "version": package(cage, "npm"), "dependencies": {"mid": "1.0.0"}}
+    source = needing_the_hosts_archive(cage)["dependencies"]["mine"]
+    mid = {**MID, "dependencies": {"mine": "*"}}
+    ways = {"name": {"name": source}, "version": {"version": source}, "list": {"version": [source]}}
+    mine = MINE | ways[way]
+    with archive_server(mid) as url:
+        places = {"node_modules/mid": {**mid, "resolved": url}, "node_modules/mine": mine}
+        files = own_lock({"": manifest, **places})
         with npm_registry({**manifest, "_hasShrinkwrap": True}, files) as env:
             argv = ["agent", "install", "toy.yaml"]
-            if way != "honest":
-                cage.fails("AGENT_INSTALL_FAILED", *argv, status=69, env=env)
-                return
-            folder = Path(cage.json(*argv, env=env)["dir"])
-    assert (folder / "files/node_modules/toy/node_modules/mid").is_dir()
-    assert not list(folder.rglob("*package-lock.json")), "they hold the registry's address"
+            assert "mine" in cage.fails("AGENT_INSTALL_FAILED", *argv, status=69, env=env)
+
+
+@pytest.mark.slow
+@needs_npm
+def test_a_mirror_may_lack_an_optional_package(cage):
+    manifest = {"name": "toy", "version": package(cage, "npm")}
+    with npm_registry({**manifest, "optionalDependencies": {"toy-darwin": "0.0.1"}}, {}) as env:
+        cage("agent", "install", "toy.yaml", env=env)
 
 
 # Answers the probe as Node.js 99 would, and is otherwise a program that says where it runs.

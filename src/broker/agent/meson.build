@@ -1,3 +1,3 @@
 core_sources += files(
-  'expand.c', 'install.c', 'installed.c', 'interpreter.c', 'keys.c', 'preset.c', 'registry.c',
+  'expand.c', 'install.c', 'installed.c', 'interpreter.c', 'keys.c', 'npm_lock.c', 'preset.c', 'registry.c',
 )

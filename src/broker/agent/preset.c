@@ -24,7 +24,7 @@ static bool is_name(const char *name)
 	return is_word(name, strlen(name), "._-");
 }
 
-static bool is_package_name(const char *name, bool may_have_scope)
+bool preset_is_package_name(const char *name, bool may_have_scope)
 {
 	const char *slash = strchr(name, '/');
 
@@ -48,7 +48,7 @@ static bool check_pin(const struct preset *preset, const char *name, const json_
 {
 	bool is_npm = string_is(json_get_text(preset->package, "registry"), "npm");
 
-	if (!is_package_name(name, is_npm))
+	if (!preset_is_package_name(name, is_npm))
 		return document_fail(&preset->document, preset->package, NULL, err, ERR_BAD_PRESET,
 				     "'%.80s' is not a package's name; a URL or a path cannot be "
 				     "installed",

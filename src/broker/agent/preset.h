@@ -32,5 +32,8 @@ static inline void drop_preset(struct preset *preset)
 /* Whether `asked` names a file: it has a slash, or ends as YAML and JSON files do. */
 bool preset_is_file(const char *asked);
 
+/* Whether npm and pip can take `name` only for that of a package in a registry. */
+bool preset_is_package_name(const char *name, bool may_have_scope);
+
 /* The names of the shipped presets, sorted. */
 void preset_list(struct names *names);

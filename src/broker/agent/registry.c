@@ -6,6 +6,7 @@
 #include "base/spawn.h"
 #include "broker/agent/installed.h"
 #include "broker/agent/interpreter.h"
+#include "broker/agent/npm_lock.h"
 
 /*
  * --ignore-scripts alone still lets npm prepare a dependency that is a git repository or a folder.
@@ -126,35 +127,19 @@ static bool refuse_source(const char *name, struct error *err)
 			 "it depends on %.200s, which does not come from the registry", name);
 }
 
-static bool is_in_modules(const char *path)
-{
-	return string_starts(path, "node_modules/") && !strstr(path, "/../") &&
-	       !string_ends(path, "/..");
-}
-
-/* A package may bundle a dependency, which then has no source, or link to a folder of its own. */
-static bool is_allowed_source(const char *source)
-{
-	return !source || string_starts(source, "https://") || string_starts(source, "http://") ||
-	       is_in_modules(source);
-}
-
 /* Checks a lock file and removes it: it holds the registry's address, which may hold a password. */
 static bool take_npm_lock(int dir, const char *path, json_t **lock, struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
-	const char *place;
-	json_t *package;
 
 	if (!file_read(dir, path, NPM_LOCK_LIMIT, &text, err) ||
 	    !json_parse_foreign(buffer_text(&text), text.length, lock, err))
 		return false;
 	file_remove_all(dir, path);
-	json_object_foreach (json_object_get(*lock, "packages"), place, package)
-		if ((place[0] && !is_in_modules(place)) ||
-		    !is_allowed_source(json_get_text(package, "resolved")))
-			return refuse_source(place, err);
-	return true;
+
+	const char *foreign = npm_lock_find_foreign(*lock);
+
+	return !foreign || refuse_source(foreign, err);
 }
 
 /*
@@ -168,21 +153,17 @@ static bool plan_with_npm(const char *folder, int dir, struct error *err)
 					       "--save",    NULL };
 	OWNED(buffer) struct buffer text = { 0 };
 	OWNED(json) json_t *lock = NULL;
-	const char *place;
-	json_t *package;
 
 	if (!run_step(resolve, folder, "npm", err) || !take_npm_lock(dir, NPM_LOCK, &lock, err))
 		return false;
-	/* With this mark, npm would follow the package's own lock file and not the checked one. */
-	json_object_foreach (json_object_get(lock, "packages"), place, package)
-		(void)json_object_del(package, "hasShrinkwrap");
+	npm_lock_close(lock);
 	json_add_compact(&text, lock);
 	return write_text(dir, NPM_LOCK, text.data, err);
 }
 
 /*
- * `npm install` would resolve again, and a server need not answer the same twice. Even `npm ci`
- * lets a package of the same version come from elsewhere, so what it did is checked too.
+ * `npm install` would resolve again, and a server need not answer the same twice. Versions of
+ * npm differ in what they add to a plan, so what it did is checked too.
  */
 static bool install_npm_plan(const char *folder, int dir, struct error *err)
 {
