@@ -113,11 +113,12 @@ char *slip_subject_name(const struct slip_subject *subject)
 
 struct schema_shape slip_subject_shape(const struct slip_subject *subject, const char *step)
 {
+	if (!json_array_size(subject->schemas))
+		return shape_at(NULL, "");
+
 	OWNED(str) char *path = joined(subject->path, step);
 	struct schema_shape all = { .members = json_object(), .choices = json_array() };
 
-	if (!json_array_size(subject->schemas))
-		return shape_at(NULL, "");
 	for (size_t i = 0; i < json_array_size(subject->schemas); i++) {
 		OWNED(schema_shape)
 		struct schema_shape one = shape_at(json_array_get(subject->schemas, i), path);
