@@ -169,10 +169,12 @@ def test_a_pth_file_runs_only_in_the_jail_and_the_digest_is_the_same_each_time(c
 
 @pytest.mark.slow
 @needs_pip
-def test_the_users_settings_for_where_pip_installs_do_not_matter(cage):
-    wheel(cage.dir / "wheels", "toy", package(cage, "pip"), {"toy.py": ""})
+def test_the_users_settings_for_what_and_where_pip_installs_do_not_matter(cage):
+    wheel(cage.dir / "wheels", "dep", "1", {"dep.py": ""})
+    wheel(cage.dir / "wheels", "toy", package(cage, "pip"), {"toy.py": ""}, ["dep"])
     argv, env = ["agent", "install", "toy.yaml", "--replace"], pip_env(cage.dir / "wheels")
     lines = f"[global]\nrequire-virtualenv = true\nprefix = {cage.dir}/prefix\n"
+    lines += "[install]\ndry-run = true\nno-deps = true\n"
     settings = {"PIP_CONFIG_FILE": str(cage.write("pip.conf", lines))}
     assert cage.json(*argv, env=env) == cage.json(*argv, env=env | settings)
 

@@ -24,6 +24,7 @@ static const struct target {
 	{ "jail", fuzz_jail },
 	{ "json", fuzz_json },
 	{ "ledger", fuzz_ledger },
+	{ "lockfile", fuzz_lockfile },
 	{ "log", fuzz_log },
 	{ "mcp", fuzz_mcp },
 	{ "payload", fuzz_payload },

@@ -2,8 +2,8 @@ libarchive = dependency('libarchive')
 
 # An ordinary build never compiles this library. It is declared there for clang-tidy.
 fuzz_targets = static_library('fuzz-targets',
-  'dashboard.c', 'documents.c', 'evidence.c', 'imports.c', 'jail.c', 'main.c', 'models.c',
-  'mutator.c', 'scenes.c', 'translation.c', 'unpack.c', 'unzip.c', 'worlds.c',
+  'dashboard.c', 'documents.c', 'evidence.c', 'imports.c', 'jail.c', 'lockfile.c', 'main.c',
+  'models.c', 'mutator.c', 'scenes.c', 'translation.c', 'unpack.c', 'unzip.c', 'worlds.c',
   dependencies: [core, libarchive],
   build_by_default: false,
 )

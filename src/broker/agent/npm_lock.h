@@ -12,6 +12,5 @@
 /* The place of the first package that does not come from a registry or a URL, or NULL. */
 const char *npm_lock_find_foreign(const json_t *lock);
 
-/* Makes each dependency mean the package that the lock has for it, and drops it if there is none.
- */
+/* Makes each dependency mean the package that the lock has for it, or drops it if it has none. */
 void npm_lock_close(json_t *lock);
