@@ -238,11 +238,18 @@ def test_the_reason_tells_a_shortage_from_a_hang(cage, code, limits, outcome, ad
 
 
 @pytest.mark.slow
-def test_an_agent_that_reserves_much_and_waits_for_its_model_is_not_short_of_memory(cage):
-    code = RESERVE.replace("time.sleep(99)", "chat('a')")
-    with MockProvider([Silence()]) as mock:
+@pytest.mark.parametrize(
+    ("step", "is_short"),
+    [(Silence(), False), (call("Bash", command="make"), False), (say("Done."), True)],
+    ids=["waits for its model", "runs a tool", "stands idle"],
+)
+def test_an_agent_that_reserves_much_is_short_of_memory_only_if_it_stalls(cage, step, is_short):
+    code = RESERVE.replace("time.sleep(99)", "chat('a'); time.sleep(99)")
+    with MockProvider([step]) as mock:
         run = run_client(cage, mock, code, limits={"memory": "64MiB", "wallTime": "3s"}, status=3)
-    assert (len(mock.requests), run.summary["reason"]) == (1, "the wall time of 3s is over")
+    cause, _, advice = run.summary["reason"].partition(". ")
+    assert (len(mock.requests), cause) == (1, "the wall time of 3s is over")
+    assert advice.endswith("raise limits.memory from 64MiB") if is_short else not advice
 
 
 def experiment(cage, **keys):

@@ -231,12 +231,18 @@ def test_qwen_code_opens_a_dotenv_unasked_and_the_run_says_so(cage, installed):
 
 
 def test_opencode_in_too_little_memory_is_not_taken_to_hang(cage, installed):
+    """By chance it finishes, crashes, or stalls before or after its first call."""
     installed("opencode")
-    with MockProvider([say("Done.")]) as mock:
-        limits = {"memory": "1GiB", "wallTime": "20s"}
-        config = cage.config(agent="opencode", model="vllm/m", baseUrl=mock.base_url, limits=limits)
-        run = cage.run("ops-desk", "--config", config, status=3)
-    assert "raise limits.memory from 1GiB" in run.summary["reason"]
+    reasons = []
+    for memory in ["1GiB"] * 4 + ["768MiB"] * 2:
+        with MockProvider([say("Done.")]) as mock:
+            model = {"model": "vllm/m", "baseUrl": mock.base_url}
+            limits = {"memory": memory, "wallTime": "15s"}
+            config = cage.config(agent="opencode", limits=limits, **model)
+            run = cage.run("ops-desk", "--config", config, status=None)
+        if run.outcome != "completed":
+            reasons.append(run.summary["reason"])
+    assert reasons and all("raise limits.memory" in reason for reason in reasons), reasons
 
 
 # Each words its requests differently for a model that it does not know, and for each family.

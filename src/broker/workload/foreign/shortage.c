@@ -23,6 +23,7 @@ static const struct complaint complaints[] = {
 	{ "can't start new thread", "processes" },
 	{ "failed to spawn thread", "processes" },
 	{ "can't spawn worker thread", "processes" },
+	{ "thread: EAGAIN", "processes" },
 	{ "pthread_create", "processes" },
 	{ "uv_thread_create", "processes" },
 	{ "Cannot fork", "processes" },
@@ -44,14 +45,14 @@ static void name_limit(const struct episode *episode, const char *limit, struct 
 	error_append(why, "raise limits.%s from %s", limit, value);
 }
 
-/* Some runtimes reserve most of whatever they may, so this is a sign only in one that never began.
- */
-static bool stalled_with_much(const struct episode *episode, uint64_t reserved_bytes)
+/* Some runtimes reserve most of what they may, so this is no sign in one that was at work. */
+static bool stalled_with_much(const struct shortage *shortage, const struct episode *episode,
+			      uint64_t reserved_bytes)
 {
 	const struct budget *budget = episode->runtime.budget;
 	OWNED(json) json_t *usage = budget ? budget_usage(budget) : NULL;
 
-	return json_get_integer(usage, "calls", 0) == 0 &&
+	return (shortage->stood_idle || json_get_integer(usage, "calls", 0) == 0) &&
 	       reserved_bytes > episode->plan->limits.jail.memory_bytes / 2;
 }
 
@@ -70,7 +71,7 @@ void shortage_explain(const struct shortage *shortage, const struct episode *epi
 			error_append(why, ", or, since each thread reserves a stack, ");
 			name_limit(episode, "memory", why);
 		}
-	} else if (stalled_with_much(episode, usage.reserved_bytes)) {
+	} else if (stalled_with_much(shortage, episode, usage.reserved_bytes)) {
 		error_append(why, ". It had reserved %s, and may have been refused more: ",
 			     units_format_size((int64_t)usage.reserved_bytes).text);
 		name_limit(episode, "memory", why);

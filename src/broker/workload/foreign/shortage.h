@@ -13,6 +13,7 @@
 /* A zeroed one has seen nothing. */
 struct shortage {
 	const struct complaint *complaint;
+	bool stood_idle; /* its time ran out with no model call or act under way */
 };
 
 /* For what the agent prints on standard error. */

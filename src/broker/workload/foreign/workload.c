@@ -158,15 +158,28 @@ static bool run_command(struct episode *episode, struct foreign *foreign, struct
 	return episode_has_ended(episode) || judge_ending(episode, foreign, err);
 }
 
+static bool ran_out_of_time(const struct episode *episode)
+{
+	return error_is(&episode->outcome.why, ERR_LIMIT_REACHED) &&
+	       string_starts(episode->outcome.why.message, "the wall time");
+}
+
 /* Whether it failed, was killed or ran out of time, as it would if it lacked something. */
 static bool may_have_lacked(const struct episode *episode)
 {
 	const struct error *why = &episode->outcome.why;
 
-	return error_is(why, ERR_WORKLOAD_FAILED) ||
+	return error_is(why, ERR_WORKLOAD_FAILED) || ran_out_of_time(episode) ||
 	       (error_is(why, ERR_LIMIT_REACHED) &&
-		(json_object_get(episode->outcome.end, "exitStatus") ||
-		 string_starts(why->message, "the wall time")));
+		json_object_get(episode->outcome.end, "exitStatus"));
+}
+
+static bool is_waiting(const struct foreign *foreign)
+{
+	const struct last_call *last = &foreign->calls.last;
+
+	return last->unanswered || json_object_size(last->offered) > 0 ||
+	       foreign->own.pending_count > 0;
 }
 
 static bool drive(struct episode *episode, struct error *err)
@@ -179,6 +192,7 @@ static bool drive(struct episode *episode, struct error *err)
 	foreign->port = tool_port_open(episode);
 
 	bool ok = run_command(episode, foreign, err);
+	bool was_waiting = is_waiting(foreign);
 
 	/* Its last output, and the ends of its pending acts, come as the jail dies. */
 	episode_end(episode, ok ? NULL : err);
@@ -195,6 +209,7 @@ static bool drive(struct episode *episode, struct error *err)
 	output_close(foreign->output);
 	model_calls_close(&foreign->calls);
 	own_tools_close(&foreign->own);
+	foreign->shortage.stood_idle = !was_waiting && ran_out_of_time(episode);
 	if (may_have_lacked(episode))
 		shortage_explain(&foreign->shortage, episode, &episode->outcome.why);
 	return ok;
