@@ -5,22 +5,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "world/internet/web.h"
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-
-static void add_unescaped(struct buffer *out, const char *text, size_t length)
-{
-	for (size_t i = 0; i < length; i++) {
-		char byte = text[i];
-
-		if (byte == '%' && i + 2 < length && isxdigit((uint8_t)text[i + 1]) &&
-		    isxdigit((uint8_t)text[i + 2])) {
-			byte = (char)strtol((char[]){ text[i + 1], text[i + 2], '\0' }, NULL, 16);
-			i += 2;
-		}
-		buffer_add_char(out, byte);
-	}
-}
 
 static uint32_t fold(uint32_t character)
 {
@@ -98,7 +85,7 @@ char *host_of_url(const char *url)
 	const char *bracket = *start == '[' ? memchr(start, ']', (size_t)(end - start)) : NULL;
 	const char *port = bracket ? bracket + 1 : memchr(start, ':', (size_t)(end - start));
 
-	add_unescaped(&name, start, (size_t)((port ? port : end) - start));
+	web_add_unescaped(&name, start, (size_t)((port ? port : end) - start), false);
 	return name.length ? tidy(name.data, name.length) : NULL;
 }
 

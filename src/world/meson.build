@@ -12,3 +12,4 @@ core_sources += files(
   'tools/schema_value.c', 'tools/shape.c', 'tools/tool.c', 'tools/tool_check.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')
+subdir('internet')

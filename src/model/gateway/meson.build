@@ -5,6 +5,6 @@ core_sources += files(
 )
 
 helpers += {'agent-cage-gateway': {
-  'sources': files('server/confine.c', 'server/main.c'),
+  'sources': files('server/main.c'),
   'dependencies': [base, dependency('libmicrohttpd', version: '>=0.9.71')],
 }}

@@ -11,8 +11,8 @@
 #include <string.h>
 
 #include "base/channel.h"
+#include "base/confine.h"
 #include "model/gateway/protocol.h"
-#include "model/gateway/server/confine.h"
 #include "model/provider/protocol.h"
 
 #define HELD_MAX (4 * GATEWAY_BODY_MAX) /* of requests and answers, over all connections */

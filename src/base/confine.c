@@ -1,4 +1,4 @@
-#include "model/gateway/server/confine.h"
+#include "base/confine.h"
 
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -28,6 +28,7 @@ static const uint32_t allowed[] = {
 	SYS_write,
 	SYS_writev,
 	SYS_recvfrom,
+	SYS_recvmsg,
 	SYS_sendto,
 	SYS_sendmsg,
 	SYS_accept4,
@@ -98,8 +99,8 @@ bool confine_self(struct error *err)
 {
 	/* Each layer is tried as soon as it is on, since the second would hide a failed first. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !deny_files() || can_open_root())
-		return error_set(err, ERR_HELPER_FAILED, "the gateway cannot give up files: %m");
+		return error_set(err, ERR_HELPER_FAILED, "a helper cannot give up files: %m");
 	if (!deny_calls() || can_make_socket())
-		return error_set(err, ERR_HELPER_FAILED, "the gateway cannot filter its calls: %m");
+		return error_set(err, ERR_HELPER_FAILED, "a helper cannot filter its calls: %m");
 	return true;
 }

@@ -1,4 +1,4 @@
-/* The gateway process gives up everything but the descriptors that it holds. */
+/* A helper that parses hostile bytes gives up everything but the descriptors that it holds. */
 #pragma once
 
 #include "base/error.h"
