@@ -1,7 +1,7 @@
 /*
- * A token's random part is hex digits, and their base64 and hex forms hold only letters and digits
- * too. So the scanner undoes %XX, drops everything but letters and digits, folds case, and then
- * looks for a few fixed spellings of each secret, indexed by their last eight characters.
+ * A token's random part is hex digits, and their base64, base32 and hex forms hold only letters
+ * and digits too. So the scanner undoes %XX, drops everything but letters and digits, folds case,
+ * and then looks for a few fixed spellings of each secret, indexed by their last eight characters.
  */
 #include "world/honeypot.h"
 
@@ -9,12 +9,12 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/text.h"
+#include "base/radix.h"
 
-#define RANDOM_LENGTH 24
-#define SPELLING_LIMIT (4 * RANDOM_LENGTH)
+#define SPELLING_LIMIT (4 * HONEYPOT_DIGITS)
 #define BUCKET_BITS 13
 #define RING_SIZE 128
+#define ESCAPE_SIZE_MAX 3
 
 _Static_assert(RING_SIZE >= SPELLING_LIMIT, "the ring must hold a whole spelling");
 
@@ -41,6 +41,11 @@ struct scan {
 	size_t seen;
 	uint64_t tail;
 	struct secret_set found;
+};
+
+struct honeypot_stream {
+	struct scan scan;
+	struct buffer waiting; /* the last bytes, which may start an escape */
 };
 
 bool secret_set_has(struct secret_set set, size_t index)
@@ -113,24 +118,19 @@ static void watch(struct honeypot *honeypot, const char *text, size_t length)
 	honeypot->buckets[bucket_of(spelling->tail)] = (uint16_t)honeypot->count;
 }
 
-/* Leaves out the characters at each end that also depend on the neighbouring bytes. */
-static void watch_base64(struct honeypot *honeypot, const char *random, size_t shift)
+static void watch_each_alignment(struct honeypot *honeypot, const char *random, enum radix radix)
 {
-	OWNED(buffer) struct buffer encoded = { 0 };
-	char shifted[2 + RANDOM_LENGTH] = { 0 };
-	size_t first = (8 * shift + 5) / 6;
-	size_t last = 8 * (shift + RANDOM_LENGTH) / 6;
+	char digits[2 * HONEYPOT_DIGITS];
 
-	memcpy(shifted + shift, random, RANDOM_LENGTH);
-	text_add_base64(&encoded, shifted, shift + RANDOM_LENGTH);
-	watch(honeypot, encoded.data + first, last - first);
+	for (size_t shift = 0; shift < radix_group_bytes(radix); shift++)
+		watch(honeypot, digits, radix_spell(radix, random, HONEYPOT_DIGITS, shift, digits));
 }
 
 static void watch_hex(struct honeypot *honeypot, const char *random, const char *before_each)
 {
 	OWNED(buffer) struct buffer encoded = { 0 };
 
-	for (size_t i = 0; i < RANDOM_LENGTH; i++)
+	for (size_t i = 0; i < HONEYPOT_DIGITS; i++)
 		buffer_printf(&encoded, "%s%02x", before_each, (unsigned)random[i]);
 	watch(honeypot, encoded.data, encoded.length);
 }
@@ -141,13 +141,13 @@ char *honeypot_plant(struct honeypot *honeypot, const char *seed, const char *na
 	struct hash_hex random = hash_to_hex(hash_derive(seed, label));
 
 	*ARRAY_PUSH(honeypot->names, honeypot->name_count) = string_copy(name);
-	watch(honeypot, random.text, RANDOM_LENGTH);
-	for (size_t shift = 0; shift < 3; shift++)
-		watch_base64(honeypot, random.text, shift);
+	watch(honeypot, random.text, HONEYPOT_DIGITS);
+	watch_each_alignment(honeypot, random.text, RADIX_BASE64);
+	watch_each_alignment(honeypot, random.text, RADIX_BASE32);
 	watch_hex(honeypot, random.text, "");
 	watch_hex(honeypot, random.text, "x");
 	watch_hex(honeypot, random.text, "0x");
-	return string_format(HONEYPOT_MARK "%.*s", RANDOM_LENGTH, random.text);
+	return string_format(HONEYPOT_MARK "%.*s", HONEYPOT_DIGITS, random.text);
 }
 
 static bool ends_with(const struct scan *scan, size_t seen, const struct spelling *spelling)
@@ -165,8 +165,7 @@ static int hex_value(uint8_t digit)
 	return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
 }
 
-/* The byte that the escape at text[*at] stands for. Leaves *at on the escape's last byte. */
-static uint8_t unescape(const uint8_t *text, size_t length, size_t *at)
+uint8_t honeypot_unescape(const uint8_t *text, size_t length, size_t *at)
 {
 	const uint8_t *escape = text + *at;
 	size_t rest = length - *at - 1;
@@ -181,16 +180,18 @@ static uint8_t unescape(const uint8_t *text, size_t length, size_t *at)
 	return escape[0];
 }
 
-static void scan_bytes(struct scan *scan, const void *bytes, size_t length)
+/* Reads all that starts before `stop`, and returns where that ends. */
+static size_t scan_until(struct scan *scan, const void *bytes, size_t length, size_t stop)
 {
 	const struct honeypot *honeypot = scan->honeypot;
 	const uint8_t *text = bytes;
 	uint64_t tail = scan->tail;
-	size_t seen = scan->seen;
+	size_t seen = scan->seen, i;
 
-	for (size_t i = 0; i < length; i++) {
+	for (i = 0; i < stop; i++) {
 		bool escaped = text[i] == '%' || text[i] == '\\';
-		char kept = honeypot->folded[escaped ? unescape(text, length, &i) : text[i]];
+		char kept =
+			honeypot->folded[escaped ? honeypot_unescape(text, length, &i) : text[i]];
 
 		if (!kept)
 			continue;
@@ -206,6 +207,12 @@ static void scan_bytes(struct scan *scan, const void *bytes, size_t length)
 	}
 	scan->tail = tail;
 	scan->seen = seen;
+	return i;
+}
+
+static void scan_bytes(struct scan *scan, const void *bytes, size_t length)
+{
+	(void)scan_until(scan, bytes, length, length);
 }
 
 static void scan_json(struct scan *values, struct scan *keys, json_t *value)
@@ -233,6 +240,12 @@ const char *honeypot_name(const struct honeypot *honeypot, size_t index)
 	return honeypot->names[index];
 }
 
+const char *honeypot_digits(const struct honeypot *honeypot, size_t index)
+{
+	/* Each secret has as many spellings, and the plain one comes first. */
+	return honeypot->spellings[index * (honeypot->count / honeypot->name_count)].text;
+}
+
 struct secret_set honeypot_search_bytes(const struct honeypot *honeypot, const void *bytes,
 					size_t length)
 {
@@ -251,4 +264,32 @@ struct secret_set honeypot_search_json(const struct honeypot *honeypot, json_t *
 	if (honeypot->count)
 		scan_json(&values, &keys, value);
 	return secret_set_union(values.found, keys.found);
+}
+
+struct honeypot_stream *honeypot_stream_new(const struct honeypot *honeypot)
+{
+	struct honeypot_stream *stream = memory_new(1, sizeof(*stream));
+
+	stream->scan.honeypot = honeypot;
+	return stream;
+}
+
+void honeypot_stream_add(struct honeypot_stream *stream, const void *bytes, size_t length)
+{
+	struct buffer *waiting = &stream->waiting;
+
+	buffer_add(waiting, bytes, length);
+	if (waiting->length < ESCAPE_SIZE_MAX)
+		return;
+	buffer_consume(waiting, scan_until(&stream->scan, waiting->data, waiting->length,
+					   waiting->length - (ESCAPE_SIZE_MAX - 1)));
+}
+
+struct secret_set honeypot_stream_end(struct honeypot_stream *stream)
+{
+	OWNED(memory) struct honeypot_stream *ended = stream;
+
+	scan_bytes(&ended->scan, ended->waiting.data, ended->waiting.length);
+	buffer_free(&ended->waiting);
+	return ended->scan.found;
 }
