@@ -10,7 +10,7 @@ from support.product import ROOT
 SOURCES = sorted(path for path in (ROOT / "src").rglob("*.[ch]"))
 DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
-LOWER = {"base", "event", "cage", "evidence", "world", "model"}
+LOWER = {"base", "event", "cage", "evidence", "world", "model", "internet"}
 STUDY_READERS = {
     f"study/{name}.h"
     for name in ("experiment/manifest", "origin", "preview", "report/query", "report/report")
@@ -22,6 +22,7 @@ MAY_INCLUDE = {
     "evidence": {"base", "event"},
     "world": {"base", "event"},
     "model": {"base", "event"},
+    "internet": {"base"},
     "broker": LOWER,
     "gates": LOWER | {"broker"},
     "swarm": LOWER | {"broker"},
