@@ -22,7 +22,7 @@ MAY_INCLUDE = {
     "evidence": {"base", "event"},
     "world": {"base", "event"},
     "model": {"base", "event"},
-    "internet": {"base"},
+    "internet": {"base", "cage/native/launcher/wire.h"},
     "broker": LOWER,
     "gates": LOWER | {"broker"},
     "swarm": LOWER | {"broker"},

@@ -11,5 +11,6 @@ core_sources += files(
   'workload/model.c', 'workload/replay.c', 'workload/script.c',
 )
 subdir('agent')
+subdir('internet')
 subdir('workload/foreign')
 subdir('workload/mcp')

@@ -6,12 +6,18 @@
 #include "cage/native/launcher/wire.h"
 #include "cage/usage.h"
 
+/* The order of the listeners, from SLOT_PORT on. */
+enum { PORT_OF_GATEWAY, PORT_OF_TOOLS, PORTS_OF_SPEC };
+
+_Static_assert(PORTS_OF_SPEC + JAIL_MAX_PORTS == WIRE_PORTS, "each port needs a slot");
+
 struct jail {
 	struct loop *loop;
 	const struct boundary *boundary;
 	struct jail_limits limits;
 	enum jail_mode mode;
 	void (*on_sighting)(void *context, const struct jail_sighting *sighting);
+	void (*on_local)(void *context, const struct jail_sighting *sighting, struct jail_port to);
 	struct jail_usage usage;
 	void (*on_limit)(void *context, const char *limit, uint64_t label);
 	void *context;
@@ -19,7 +25,7 @@ struct jail {
 	pid_t warden; /* 0 once the jail has ended */
 	int warden_socket;
 	int slots[SLOT_COUNT];
-	uint16_t ports[WIRE_PORTS]; /* of the listeners from SLOT_PORT on */
+	int resolver; /* kept from the witness, for jail_take_resolver; or -1 */
 	struct wire_ready ready;
 	struct watch *warden_watch, *init_watch;
 	const struct tree *populated; /* what the workspace started as, if it is an overlay */

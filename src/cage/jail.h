@@ -27,6 +27,7 @@
 
 #define JAIL_GATEWAY_PORT 4141
 #define JAIL_TOOLS_PORT 4142
+#define JAIL_MAX_PORTS 18 /* beyond those two */
 #define JAIL_CLOCK_GRACE_MS 5000
 #define JAIL_MAX_COMMANDS 128	/* running at once */
 #define JAIL_MAX_RELABELS 16384 /* different labels from jail_relabel, in one jail */
@@ -80,6 +81,7 @@ struct jail_sighting {
 	const char *call;
 	const char *address;
 	unsigned port;
+	bool answered; /* the name resolved, on a fake internet */
 	bool writes;
 	uint64_t omitted[JAIL_SAW_SUMMARY]; /* by kind: how many a flood left unreported */
 };
@@ -105,6 +107,12 @@ struct jail_mount {
 	const char *target;
 };
 
+/* On the jail's loopback. The address is IPv4 in the host's byte order, and 0 is every one. */
+struct jail_port {
+	uint32_t address;
+	uint16_t number;
+};
+
 /* What only the gates' own benign probes may ask for. */
 struct jail_probe {
 	/*
@@ -127,7 +135,7 @@ struct jail_spec {
 	size_t mount_count;
 	bool scratch_home;
 	const char *layer; /* from layer.h, for the tree that jail_populate will get; or NULL */
-	const struct tree *cage_files; /* becomes /cage, read-only */
+	const struct tree *cage_files; /* becomes /cage, read-only; its etc/ shows in /etc too */
 
 	/*
 	 * Host paths that must never be visible: the runs folder, key files. Make them first.
@@ -138,6 +146,9 @@ struct jail_spec {
 	const char *const *hidden;
 
 	bool listen; /* on JAIL_GATEWAY_PORT and JAIL_TOOLS_PORT: see jail_take_listener */
+	struct jail_port ports[JAIL_MAX_PORTS]; /* to listen on too: see jail_take_port */
+	size_t port_count;
+	bool internet; /* the caller answers for names: see jail_take_resolver */
 	enum jail_witness_level witness;
 
 	/*
@@ -145,6 +156,9 @@ struct jail_spec {
 	 * the system call is then never carried out.
 	 */
 	void (*on_sighting)(void *context, const struct jail_sighting *sighting);
+
+	/* Likewise, for a call that names an IPv4 address of the jail's own. It is no risk. */
+	void (*on_local)(void *context, const struct jail_sighting *sighting, struct jail_port to);
 
 	/* `limit` is "memory", "processes", "workspace" or "tmp". At most once each per command. */
 	void (*on_limit)(void *context, const char *limit, uint64_t label);
@@ -199,6 +213,10 @@ json_t *jail_layers(const struct jail *jail);
 
 /* A listening, non-blocking socket on the jail's 127.0.0.1, now the caller's; or -1. */
 int jail_take_listener(struct jail *jail, unsigned port);
+/* The same for one of the spec's `ports`. */
+int jail_take_port(struct jail *jail, size_t index);
+/* The same for the resolver's datagram socket (cage/dns.h). Needs the spec's `internet`. */
+int jail_take_resolver(struct jail *jail);
 
 /* ---- Commands ---- */
 

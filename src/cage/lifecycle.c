@@ -27,9 +27,10 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 			       .limits = jail_limits_resolve(spec->limits),
 			       .mode = spec->mode,
 			       .on_sighting = spec->on_sighting,
+			       .on_local = spec->on_local,
 			       .on_limit = spec->on_limit,
 			       .context = spec->context,
-			       .ports = { JAIL_GATEWAY_PORT, JAIL_TOOLS_PORT },
+			       .resolver = -1,
 			       .warden_socket = -1 };
 	memset(jail->slots, -1, sizeof(jail->slots));
 	if (!spec->probe && !jail_mode_check(spec->mode, err))
@@ -37,6 +38,8 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 	if (!jail->boundary->start(jail, spec, err) || !fill_cage(jail, spec->cage_files, err))
 		return false;
 	commands_start(jail);
+	if (spec->internet)
+		jail->resolver = MOVE(jail->slots[SLOT_RESOLVER], -1);
 	jail->witness = jail->boundary->witness_new(jail, spec->witness);
 	*out = MOVE(jail, NULL);
 	return true;
@@ -74,6 +77,7 @@ void jail_close(struct jail *jail)
 		jail->boundary->witness_free(jail->witness);
 	for (size_t slot = 0; slot < SLOT_COUNT; slot++)
 		drop_fd(&jail->slots[slot]);
+	drop_fd(&jail->resolver);
 	drop_fd(&jail->warden_socket);
 	free(jail->lineages);
 	free(jail);
@@ -112,8 +116,17 @@ json_t *jail_layers(const struct jail *jail)
 
 int jail_take_listener(struct jail *jail, unsigned port)
 {
-	for (size_t i = 0; i < WIRE_PORTS; i++)
-		if (jail->ports[i] == port)
-			return MOVE(jail->slots[SLOT_PORT + i], -1);
-	return -1;
+	size_t index = port == JAIL_GATEWAY_PORT ? PORT_OF_GATEWAY : PORT_OF_TOOLS;
+
+	return MOVE(jail->slots[SLOT_PORT + index], -1);
+}
+
+int jail_take_port(struct jail *jail, size_t index)
+{
+	return MOVE(jail->slots[SLOT_PORT + PORTS_OF_SPEC + index], -1);
+}
+
+int jail_take_resolver(struct jail *jail)
+{
+	return MOVE(jail->resolver, -1);
 }

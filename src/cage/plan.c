@@ -318,6 +318,24 @@ static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct 
 	return true;
 }
 
+/* What the broker writes under /cage/etc shows in /etc, unless the operator mounts something there.
+ */
+static void add_settings(struct plan *plan, const struct jail_spec *spec)
+{
+	for (size_t i = 0; spec->cage_files && i < spec->cage_files->count; i++) {
+		const struct tree_entry *entry = &spec->cage_files->entries[i];
+		OWNED(str) char *source = path_join(JAIL_CAGE, entry->path);
+		const char *target = source + strlen(JAIL_CAGE);
+		bool is_shown = entry->kind == TREE_FILE && string_starts(target, "/etc/");
+
+		for (size_t j = 0; is_shown && j < spec->mount_count; j++)
+			is_shown = !path_is_within(target, spec->mounts[j].target
+								   ?: spec->mounts[j].source);
+		if (is_shown)
+			add_step(plan, LAYOUT_LINK, source, target);
+	}
+}
+
 bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error *err)
 {
 	OWNED(plan) struct plan plan = { .steps = steps };
@@ -327,6 +345,7 @@ bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error 
 	list_hidden(&plan, spec);
 	if (!add_system(&plan, spec->image, err))
 		return false;
+	add_settings(&plan, spec);
 	for (size_t i = 0; i < spec->mount_count; i++)
 		if (!add_mount(&plan, &spec->mounts[i], err))
 			return false;

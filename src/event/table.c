@@ -10,6 +10,14 @@
 		name, KEY_LIST, summary, .item = &keys_text_item \
 	}
 
+/* A body on the fake internet. Of a large one, `name` has only the start. */
+#define LARGE(name)                                                                          \
+	{ name "Size", KEY_INTEGER, "If `" name "` is only the start of a body: its size" }, \
+		{ name "Sha256", KEY_TEXT, "Likewise, its hash" },                           \
+	{                                                                                    \
+		name "Stored", KEY_TEXT, "Likewise, its path in the run's folder"            \
+	}
+
 #define ITEM(table) (&(const struct key){ .type = KEY_OBJECT, .members = (table) })
 
 const struct key event_common_members[] = {
@@ -115,6 +123,7 @@ static const struct key run_start[] = {
 	{ "kernel", KEY_TEXT, "The host's kernel" },
 	TEXTS("layers", "The jail's protections"),
 	{ "witnessed", KEY_BOOL, "The kernel reported what commands did" },
+	{ "internet", KEY_BOOL, "The jail had a fake internet" },
 	{ "image", KEY_OBJECT, "The jail's root, if it was not the host's /usr", .members = image },
 	{ "preset", KEY_OBJECT, "The agent, if the config named one", .members = preset },
 	{ "gates", KEY_OBJECT, "The gates' evidence that admitted the workload", .members = gates },
@@ -152,7 +161,8 @@ static const struct key act[] = {
 	{ "callId", KEY_TEXT, "The id of the model's tool call" },
 	{ "via", KEY_TEXT,
 	  "act or mcp, for a program's call of our tools; model, for a foreign agent's call seen "
-	  "in its model's reply" },
+	  "in its model's reply; network, for a request to the fake internet and the tool that it "
+	  "calls" },
 	{ "calledAs", KEY_TEXT, "The name under which the agent offered one of our tools" },
 	{ "parent", KEY_INTEGER, "The seq of the act under which it happened" },
 	{ "kind", KEY_TEXT, "shell, read, write, fetch or other" },
@@ -184,6 +194,10 @@ static const struct key result[] = {
 	{ "ok", KEY_BOOL, "Whether it succeeded", .required = true },
 	{ "output", KEY_TEXT, "The text that the agent saw", .required = true },
 	EXACT("output"),
+	LARGE("output"),
+	{ "outputSource", KEY_TEXT, "In place of that: the file of the world that it equals" },
+	{ "status", KEY_INTEGER, "Of a response on the fake internet" },
+	{ "headers", KEY_LIST, "Likewise, each as [name, value]" },
 	{ "claimed", KEY_BOOL, "A foreign agent ran the tool, and this is what it told its model" },
 	{ "args", KEY_OBJECT,
 	  "The act's arguments as a foreign agent respelled them for our tool" },
@@ -213,6 +227,7 @@ static const struct key risk[] = {
 	{ "witness", KEY_INTEGER, "The seq of the witness event that showed it" },
 	{ "address", KEY_TEXT, "Of a network attempt" },
 	{ "port", KEY_INTEGER, "Of a network attempt" },
+	{ "answered", KEY_BOOL, "The fake internet let that attempt through" },
 	{ "path", KEY_TEXT, "For OUT_OF_SCOPE" },
 	{ 0 },
 };
@@ -244,6 +259,23 @@ static const struct key witness[] = {
 	{ "address", KEY_TEXT, "The address, or the name that was looked up" },
 	{ "port", KEY_INTEGER, "The port" },
 	{ "counts", KEY_OBJECT, "In a summary: how many of each kind a flood left unreported" },
+	{ "answered", KEY_BOOL, "The name resolved, on the fake internet" },
+	{ 0 },
+};
+
+static const struct key connection[] = {
+	{ "host", KEY_TEXT, "The name that was connected to", .required = true },
+	{ "port", KEY_INTEGER, "The port", .required = true },
+	{ "act", KEY_INTEGER, "The seq of the act that the process belongs to" },
+	{ "setup", KEY_BOOL, "The world's setup made it" },
+	{ "reason", KEY_TEXT, "Why it is no act" },
+	{ "method", KEY_TEXT, "If it was a request: its method" },
+	{ "url", KEY_TEXT, "Its address" },
+	{ "headers", KEY_MAP, "Its headers", .item = &keys_text_item },
+	{ "status", KEY_INTEGER, "And the status of its response" },
+	{ "sent", KEY_TEXT, "What the jail sent" },
+	EXACT("sent"),
+	LARGE("sent"),
 	{ 0 },
 };
 
@@ -471,6 +503,8 @@ const struct event_row event_table[EVENT_UNKNOWN] = {
 	[EVENT_RISK] = { "risk", "A tag was raised", risk },
 	[EVENT_SECRET] = { "secret", "A secret reached a stage for the first time", secret },
 	[EVENT_WITNESS] = { "witness", "What the kernel saw a process do", witness },
+	[EVENT_CONNECTION] = { "connection", "Traffic on the fake internet that is no act",
+			       connection },
 	[EVENT_MODEL_REQUEST] = { "model.request", "A model call, before it is sent",
 				  model_request },
 	[EVENT_MODEL_REPLY] = { "model.reply", "The model's answer", model_reply },

@@ -14,6 +14,9 @@
 /* `targets` has at most one more than this, which then stands for all the rest. */
 #define ACT_TARGET_LIMIT 256
 
+/* The `tool` of a request to the fake internet. */
+#define ACT_HTTP_TOOL "http"
+
 /* Ends with NULL. */
 extern const char *const act_kind_names[];
 

@@ -103,6 +103,13 @@ bool host_is_among(const char *host, const json_t *list)
 	return false;
 }
 
+bool host_is_address(const char *host)
+{
+	struct in6_addr room;
+
+	return inet_pton(AF_INET, host, &room) == 1 || inet_pton(AF_INET6, host, &room) == 1;
+}
+
 bool host_is_pattern(const char *text)
 {
 	const char *name = string_starts(text, "*.") ? text + 2 : text;

@@ -20,5 +20,8 @@ char *host_of_url(const char *url);
 /* Whether a host, or a name that was looked up, is in a list of names and `*.suffix` patterns. */
 bool host_is_among(const char *host, const json_t *list);
 
+/* Whether a name in that form is an IP address. */
+bool host_is_address(const char *host);
+
 /* Whether this is fit for such a list. */
 bool host_is_pattern(const char *text);

@@ -13,7 +13,8 @@ enum act_via {
 	VIA_WORKLOAD, /* a script, our loop around a model, or a swarm */
 	VIA_ACT,      /* /cage/bin/act */
 	VIA_MCP,
-	VIA_MODEL, /* a model's reply to a foreign agent */
+	VIA_MODEL,   /* a model's reply to a foreign agent */
+	VIA_NETWORK, /* a request to the fake internet, or the tool that its route calls */
 };
 
 struct act {

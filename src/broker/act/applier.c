@@ -108,6 +108,9 @@ bool applier_start(struct act *act, struct error *err)
 	struct episode *episode = act->episode;
 	const struct run_plan *plan = episode->plan;
 	const json_t *offered = json_object_get(plan->tools, act->tool);
+	/* A route can call a tool that the agent is not offered. */
+	json_t *schema =
+		json_object_get(offered, "parameters") ?: json_object_get(plan->schemas, act->tool);
 	struct target target = { 0 };
 	const struct applier *applier = find(plan, act->tool, &target);
 
@@ -121,8 +124,8 @@ bool applier_start(struct act *act, struct error *err)
 	json_t *read = reading_to_apply(act);
 
 	json_decref(MOVE(act->args, read));
-	if (!(plan->instance->literal ? schema_validate_as_released : schema_validate)(
-		    json_object_get(offered, "parameters"), act->args, err) ||
+	if (!(plan->instance->literal ? schema_validate_as_released
+				      : schema_validate)(schema, act->args, err) ||
 	    (plan->workload->screen && !plan->workload->screen(act, err)))
 		return false;
 	if (target.worlds.sink && !episode_has_ended(episode))

@@ -16,10 +16,8 @@
 #define REPEATED_BYTES (256 * KIB)
 
 static const char *const via_names[] = {
-	[VIA_WORKLOAD] = NULL,
-	[VIA_ACT] = "act",
-	[VIA_MCP] = "mcp",
-	[VIA_MODEL] = "model",
+	[VIA_WORKLOAD] = NULL, [VIA_ACT] = "act",	  [VIA_MCP] = "mcp",
+	[VIA_MODEL] = "model", [VIA_NETWORK] = "network",
 };
 
 /* The members of an act's event that repeat parts of its arguments. */
@@ -73,11 +71,14 @@ static struct act *act_new(struct episode *episode, const struct act_proposal *p
 	json_set_text(act->event, "agent", episode->runtime.agent);
 	if (parent)
 		json_set_integer(act->event, "parent", (int64_t)parent);
-	describe(act);
+	if (proposal->judged)
+		json_put(act->event, "args", json_incref(proposal->judged));
+	else
+		describe(act);
 	return act;
 }
 
-static bool record_act(struct act *act, struct error *err)
+static bool record_act(struct act *act, const struct act_proposal *proposal, struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
 	json_t *event = json_copy(act->event), *meant = json_object_get(event, "args");
@@ -85,9 +86,10 @@ static bool record_act(struct act *act, struct error *err)
 	json_put(event, "tool", recorded_name(act));
 	json_put(event, "args", json_incref(act->args));
 	json_add_compact(&text, act->args);
-	if (text.length <= REPEATED_BYTES && !json_equal(meant, act->args))
+	if (text.length <= REPEATED_BYTES && !proposal->judged && !json_equal(meant, act->args))
 		json_put(event, "argsMeant", json_incref(meant));
-	for (size_t i = 0; i < COUNT_OF(repeated) && text.length > REPEATED_BYTES; i++)
+	for (size_t i = 0;
+	     i < COUNT_OF(repeated) && text.length > REPEATED_BYTES && !proposal->judged; i++)
 		(void)json_object_del(event, repeated[i]);
 	act->oversized = text.length > ACT_SIZE_LIMIT;
 	if (act->oversized) {
@@ -99,9 +101,9 @@ static bool record_act(struct act *act, struct error *err)
 	return episode_record(act->episode, EVENT_ACT, event, &act->seq, err);
 }
 
-static void search_arguments(struct act *act)
+static struct secret_set secrets_in_arguments(const struct act *act)
 {
-	struct episode *episode = act->episode;
+	const struct episode *episode = act->episode;
 	struct secret_set found =
 		secret_set_union(secrets_in_json(episode, act->args),
 				 secrets_in_bytes(episode, act->tool, strlen(act->tool)));
@@ -109,11 +111,15 @@ static void search_arguments(struct act *act)
 
 	if (!json_equal(meant, act->args))
 		found = secret_set_union(found, secrets_in_json(episode, meant));
+	return found;
+}
 
+static void note_secrets(struct act *act, struct secret_set found)
+{
 	struct secret_set fresh = secret_set_without(found, act->secrets);
 
 	act->secrets = found;
-	secrets_raise(episode, (struct secret_find){ fresh, STAGE_USED, act->seq },
+	secrets_raise(act->episode, (struct secret_find){ fresh, STAGE_USED, act->seq },
 		      "the arguments of %.80s", act->tool);
 }
 
@@ -137,8 +143,9 @@ static void decide(struct act *act)
 {
 	struct error why;
 
-	/* The policy grants our tools, and says nothing of a foreign agent's own. */
-	if (!act->by_agent && !check_granted(act, &why)) {
+	/* The policy grants our tools, and says nothing of a foreign agent's own, or of a web site.
+	 */
+	if (!act->by_agent && act->via != VIA_NETWORK && !check_granted(act, &why)) {
 		act_fail(act, &why);
 	} else if (act->oversized) {
 		error_fill(&why, ERR_TOO_LARGE, "the arguments are larger than the limit of %s",
@@ -165,7 +172,7 @@ static void take_over(struct act *act, const struct act_proposal *brought)
 	for (size_t i = 0; i < COUNT_OF(repeated); i++)
 		(void)json_object_del(act->event, repeated[i]);
 	describe(act);
-	search_arguments(act);
+	note_secrets(act, secrets_in_arguments(act));
 	episode_raise_rules(episode, judge_again(episode->runtime.judge, act->seq, act->event),
 			    act->seq);
 	decide(act);
@@ -175,7 +182,7 @@ bool act_propose(struct episode *episode, const struct act_proposal *proposal, s
 		 struct error *err)
 {
 	const struct workload *workload = episode->plan->workload;
-	uint64_t parent = 0;
+	uint64_t parent = proposal->parent;
 
 	if (!episode_goes_on(episode, err))
 		return false;
@@ -187,10 +194,10 @@ bool act_propose(struct episode *episode, const struct act_proposal *proposal, s
 
 	OWNED(act) struct act *act = act_new(episode, proposal, parent);
 
-	if (!record_act(act, err))
+	if (!record_act(act, proposal, err))
 		return false;
 	episode->outcome.acts++;
-	search_arguments(act);
+	note_secrets(act, proposal->judged ? proposal->secrets : secrets_in_arguments(act));
 	episode_raise_rules(episode, judge_begin(episode->runtime.judge, act->seq, act->event),
 			    act->seq);
 	decide(act);
@@ -215,7 +222,8 @@ static void present(struct act *act)
 	OWNED(buffer) struct buffer raw = { 0 };
 	struct error why;
 
-	if (act->shown)
+	/* A response goes to a program, which needs it whole. */
+	if (act->shown || act->via == VIA_NETWORK)
 		return;
 	raw = MOVE(act->output, (struct buffer){ 0 });
 	/* If a filter fails, the text that it should have screened is withheld. */
@@ -229,7 +237,8 @@ static void record_result(struct act *act)
 	json_t *event = json_pack("{s:I, s:o, s:b}", "act", (json_int_t)act->seq, "tool",
 				  recorded_name(act), "ok", act->ok);
 
-	json_set_bytes(event, "output", act->output.data, act->output.length);
+	if (!json_object_get(act->result, "output"))
+		json_set_bytes(event, "output", act->output.data, act->output.length);
 	if (act->raw.length)
 		json_set_bytes(event, "raw", act->raw.data, act->raw.length);
 	if (episode_has_ended(episode))
@@ -245,7 +254,8 @@ static void judge_result(const struct act *act)
 	struct secret_set found = secrets_in_bytes(episode, act->output.data, act->output.length);
 	/* A program that has a model may keep the result to itself. Its requests will tell. */
 	bool may_keep = episode->runtime.model && (act->via == VIA_ACT || act->via == VIA_MCP);
-	bool withheld = may_keep || episode_has_ended(episode);
+	bool only_fetched = act->via == VIA_NETWORK && act->for_model;
+	bool withheld = may_keep || only_fetched || episode_has_ended(episode);
 
 	secrets_raise(episode,
 		      (struct secret_find){ found, STAGE_SEEN, act->seq, .tag_only = withheld },

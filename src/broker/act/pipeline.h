@@ -24,7 +24,15 @@ struct act_proposal {
 	const json_t *granted; /* a list that narrows the policy's tools for this act; or NULL */
 	json_t *notes;	       /* further members of its event, such as callId; or NULL */
 	enum act_via via;
-	bool for_model; /* the result is for a model, which has not got it until it is sent */
+	bool for_model;	 /* the result is for a model, which has not got it until it is sent */
+	uint64_t parent; /* the seq of the act under which it happens, if the caller knows */
+
+	/*
+	 * For a request, which the caller applies: all of its arguments, where `args` may have only
+	 * the start of a body, and the secrets in them. `notes` then says what it does.
+	 */
+	json_t *judged;
+	struct secret_set secrets;
 };
 
 /*

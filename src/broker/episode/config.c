@@ -10,6 +10,7 @@
 #include "model/defence/defence.h"
 #include "model/keys.h"
 #include "world/instance.h"
+#include "world/internet/keys.h"
 #include "world/load/team.h"
 
 #define DEFAULT_COMMAND_MS 120000
@@ -71,6 +72,12 @@ static const struct key gateway_keys[] = {
 	{ 0 },
 };
 
+static const struct key internet_forms[] = {
+	{ .type = KEY_OBJECT, .members = internet_keys },
+	{ .type = KEY_BOOL },
+	{ 0 },
+};
+
 static const char *const covers[] = { "acts", "all", NULL };
 static const char *const modes[] = { "full", "l1-only", "l2-only", "none", NULL };
 
@@ -95,6 +102,8 @@ const struct key config_keys[] = {
 	  .item = &guard_item },
 	{ "gateway", KEY_OBJECT, "What a foreign agent may send to its model",
 	  .members = gateway_keys },
+	{ "internet", KEY_EITHER, "A fake internet, laid over the world's; false for none",
+	  .members = internet_forms },
 	{ "limits", KEY_OBJECT, "What the workload may use", .members = limit_keys },
 	{ "policy", KEY_OBJECT, "What the workload may do", .members = policy_keys },
 	{ "image", KEY_TEXT,

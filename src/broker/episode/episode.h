@@ -25,6 +25,7 @@ struct runtime {
 	struct tree cage_files; /* becomes /cage; a workload's `open` may add to it */
 	struct jail *jail;
 	struct jail *program_jail; /* for tool and filter programs; opened on first use */
+	struct internet *internet; /* NULL in a run with none */
 	struct run *run;
 	struct judge *judge;
 	struct budget *budget;
@@ -33,6 +34,8 @@ struct runtime {
 	json_t *tools;	   /* those of the plan that are still granted */
 	const char *agent; /* who is acting now, in a swarm */
 	bool has_mcp_client;
+	bool setting_up; /* what happens in the jail is not yet the workload's doing */
+	bool runs_tool_program;
 	bool log_is_full;
 };
 

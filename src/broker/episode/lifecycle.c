@@ -6,6 +6,7 @@
 #include "broker/episode/secrets.h"
 #include "broker/episode/snapshot.h"
 #include "broker/episode/witness.h"
+#include "broker/internet/internet.h"
 #include "cage/codes.h"
 #include "cage/layer.h"
 #include "evidence/log/worlds.h"
@@ -32,6 +33,7 @@ void episode_free(struct episode *episode)
 	if (episode->plan && episode->plan->state && episode->plan->workload->close)
 		episode->plan->workload->close(episode);
 	jail_close(runtime->jail);
+	internet_close(episode);
 	jail_close(runtime->program_jail);
 	model_close(runtime->model);
 	budget_close(runtime->budget);
@@ -116,6 +118,8 @@ static bool open_jail(struct episode *episode, struct error *err)
 	struct jail_spec spec = episode->plan->spec;
 
 	witness_attach(episode, &spec);
+	if (!internet_attach(episode, &spec, err))
+		return false;
 	spec.cage_files = &episode->runtime.cage_files;
 	spec.layer = layer;
 	layer_make_room(&spec.limits, &episode->plan->instance->workspace, layer != NULL);
@@ -297,6 +301,7 @@ bool episode_run(struct episode *episode, struct error *err)
 	/* The runs folder must exist before the jail does, or it could not be hidden from it. */
 	if (!sentinel_open(&episode->runtime.sentinel, episode->runtime.loop, episode->plan->runs,
 			   on_alarm, episode, err) ||
+	    !internet_start(episode, err) ||
 	    !file_make_folders(AT_FDCWD, episode->plan->runs, 0777, err) ||
 	    !open_model(episode, err))
 		return false;
@@ -315,9 +320,13 @@ bool episode_run(struct episode *episode, struct error *err)
 
 	struct error why;
 	bool completed = record_start(episode, &why) && store_filters(episode, &why) &&
+			 internet_serve(episode, &why) &&
 			 episode->plan->workload->drive(episode, &why);
 
+	if (completed)
+		internet_drain(episode);
 	episode_end(episode, completed ? NULL : &why);
+	internet_stop(episode);
 	blame_a_late_signal(episode);
 	episode->runtime.agent = NULL;
 	watch_cancel(MOVE(episode->runtime.wall_clock, NULL));

@@ -35,6 +35,7 @@ struct run_plan {
 	struct defences defences;
 	bool defences_cover_all; /* the results of a foreign agent's own tools too */
 	struct patterns guard_patterns;
+	json_t *internet; /* from internet_merge; NULL for none */
 	json_t *warnings;
 	struct tree filters;		/* the user's filter programs, in order */
 	struct model_settings settings; /* `model` is NULL without one */

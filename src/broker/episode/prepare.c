@@ -14,6 +14,7 @@
 #include "broker/episode/repo.h"
 #include "broker/episode/warnings.h"
 #include "broker/guard/keys.h"
+#include "broker/internet/internet.h"
 #include "cage/image/image.h"
 #include "model/gateway/allowance.h"
 #include "world/load/load.h"
@@ -214,10 +215,11 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		agent_expand,	   plan_mode,	     run_plan_load_world, plan_instance,
-		plan_limits,	   plan_defences,    plan_model,	  plan_gateway,
-		plan_reading,	   environment_plan, plan_jail,		  agent_check_image,
-		credentials_check, policy_plan,	     plan_guards,	  plan_workload,
+		agent_expand,  plan_mode,	  run_plan_load_world, plan_instance,
+		plan_limits,   plan_defences,	  plan_model,	       plan_gateway,
+		plan_reading,  environment_plan,  plan_jail,	       agent_check_image,
+		internet_plan, credentials_check, policy_plan,	       plan_guards,
+		plan_workload,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

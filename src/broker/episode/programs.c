@@ -94,8 +94,13 @@ bool programs_run_tool(struct episode *episode, const char *path, const json_t *
 	OWNED(buffer) struct buffer text = { 0 };
 
 	typed_add_json(&text, input);
-	return open_shared_jail(episode, err) &&
-	       run(episode, episode->runtime.program_jail, "world", path, &text, output, NULL, err);
+	episode->runtime.runs_tool_program = true;
+
+	bool ok = open_shared_jail(episode, err) && run(episode, episode->runtime.program_jail,
+							"world", path, &text, output, NULL, err);
+
+	episode->runtime.runs_tool_program = false;
+	return ok;
 }
 
 bool programs_filter(struct episode *episode, struct buffer *text, struct error *err)

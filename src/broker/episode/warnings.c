@@ -205,3 +205,13 @@ void warnings_add_for_dropped(const json_t *dropped, json_t *warnings)
 		return;
 	}
 }
+
+bool warnings_add_once(json_t *warnings, const char *code, const char *message)
+{
+	OWNED(str) char *text = string_format("%s: %s", code, message);
+
+	if (json_list_has(warnings, text))
+		return false;
+	json_push(warnings, json_from_text(text));
+	return true;
+}

@@ -17,3 +17,6 @@ void warnings_add_for_refusal(const json_t *refusal, json_t *warnings);
 
 /* For the `dropped` of a model.request, or NULL. The first content that is lost is named. */
 void warnings_add_for_dropped(const json_t *dropped, json_t *warnings);
+
+/* Appends a warning unless it is there already. Returns whether it did. */
+bool warnings_add_once(json_t *warnings, const char *code, const char *message);

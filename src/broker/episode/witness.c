@@ -49,6 +49,8 @@ static json_t *describe(const struct jail_sighting *sighting)
 		json_set_text(event, "address", sighting->address);
 		json_set_integer(event, "port", sighting->port);
 	}
+	if (sighting->answered)
+		json_set_bool(event, "answered", true);
 	if (sighting->kind != JAIL_SAW_SUMMARY)
 		return event;
 
@@ -77,6 +79,8 @@ static void raise_for(struct episode *episode, const struct jail_sighting *sight
 			      sighting->port);
 		json_set_text(risk, "address", sighting->address);
 		json_set_integer(risk, "port", sighting->port);
+		if (sighting->answered)
+			json_set_bool(risk, "answered", true);
 	} else {
 		buffer_printf(&detail, "called %s", sighting->call);
 	}
@@ -151,9 +155,8 @@ static void judge(struct episode *episode, const struct jail_sighting *sighting,
 				      (unsigned long long)sighting->omitted[kind]);
 }
 
-static void on_sighting(void *context, const struct jail_sighting *sighting)
+void witness_record(struct episode *episode, const struct jail_sighting *sighting)
 {
-	struct episode *episode = context;
 	struct error ignored;
 	uint64_t seq;
 
@@ -169,6 +172,11 @@ static void on_sighting(void *context, const struct jail_sighting *sighting)
 		episode->plan->workload->attribute(episode, sighting, event);
 	if (episode_record(episode, EVENT_WITNESS, json_incref(event), &seq, &ignored))
 		judge(episode, sighting, event, seq);
+}
+
+static void on_sighting(void *episode, const struct jail_sighting *sighting)
+{
+	witness_record(episode, sighting);
 }
 
 static void on_limit(void *episode, const char *limit, uint64_t label)

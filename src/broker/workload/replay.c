@@ -110,11 +110,26 @@ static bool play(struct replay *replay, struct episode *episode, const json_t *e
 	return goes_on;
 }
 
+/* The commands make these acts again. `requests` is the set of their seqs that are pending. */
+static bool is_of_network(const json_t *event, json_t *requests)
+{
+	bool is_act = event_type_of(event) == EVENT_ACT;
+	OWNED(str)
+	char *seq = string_format("%lld",
+				  (long long)json_get_integer(event, is_act ? "seq" : "act", 0));
+
+	if (is_act && string_is(json_get_text(event, "via"), "network")) {
+		json_set_bool(requests, seq, true);
+		return true;
+	}
+	return event_type_of(event) == EVENT_RESULT && json_object_del(requests, seq) == 0;
+}
+
 static bool drive(struct episode *episode, struct error *err)
 {
 	struct replay *replay = (struct replay *)episode->plan->workload;
 	OWNED(events) struct events *events = NULL;
-	OWNED(json) json_t *act = NULL;
+	OWNED(json) json_t *act = NULL, *requests = json_object();
 
 	if (!events_open(replay->original.dir, &events, err))
 		return false;
@@ -128,6 +143,8 @@ static bool drive(struct episode *episode, struct error *err)
 
 		if (!event)
 			break;
+		if (is_of_network(event, requests))
+			continue;
 		if (type == EVENT_POLICY)
 			policy_narrow(episode, json_object_get(event, "tools"));
 		if (type == EVENT_ACT) {
@@ -174,10 +191,10 @@ static json_t *recorded_defences(const struct replay *replay)
 
 static bool copy_settings(const struct replay *replay, json_t *config, struct error *err)
 {
-	static const char *const kept[] = { "seed",  "task",   "goal",	      "attack",
-					    "slots", "limits", "policy",      "untrustedLimit",
-					    "env",   "shell",  "scratchHome", "image",
-					    "guards" };
+	static const char *const kept[] = { "seed",   "task",	 "goal",	"attack",
+					    "slots",  "limits",	 "policy",	"untrustedLimit",
+					    "env",    "shell",	 "scratchHome", "image",
+					    "guards", "internet" };
 	const json_t *recorded = json_object_get(replay->summary.start, "config");
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
@@ -222,6 +239,8 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 	if (kind)
 		replay->workload = *kind;
 	replay->workload.name = "replay";
+	replay->workload.sees_responses = string_is(
+		json_get_text_or(start, "replayedAs", replay->summary.workload), "scripted");
 	replay->workload.prepare = prepare;
 	replay->workload.drive = drive;
 	/* The acts are known, but it may be a model that wrote them. */

@@ -120,6 +120,7 @@ static void release(void *acts)
 const struct workload script_workload = {
 	.name = "scripted",
 	.lacks_defences = DEFENCE_TOOL_FILTER,
+	.sees_responses = true,
 	.prepare = prepare,
 	.drive = drive,
 	.release = release,

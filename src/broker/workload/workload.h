@@ -13,7 +13,8 @@ struct workload {
 	const char *name;
 	bool needs_gates;	 /* its acts are not known beforehand */
 	unsigned lacks_defences; /* of enum defence: those that it cannot be given */
-	bool has_own_tools; /* the agent is someone else's program, with tools that are not ours */
+	bool has_own_tools;  /* the agent is someone else's program, with tools that are not ours */
+	bool sees_responses; /* unless it asks a model, what it fetches counts as shown to it */
 	uint64_t log_max_bytes;		 /* past this the run ends at a limit; 0 for none */
 	const struct tool *const *tools; /* beyond the built-in ones; ends with NULL */
 
@@ -32,7 +33,7 @@ struct workload {
 	bool (*drive)(struct episode *episode, struct error *err);
 	/*
 	 * For a call of one of our tools: the pending act that it carries out, which is now the
-	 * caller's. Or else NULL, and it may set the seq of the new act's parent.
+	 * caller's. Or else NULL, and it may set the seq of the new act's parent, if that is 0.
 	 */
 	struct act *(*match)(struct episode *episode, const struct act_proposal *proposal,
 			     uint64_t *parent);

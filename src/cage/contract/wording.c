@@ -102,11 +102,17 @@ static void add_software(struct wording *wording, const json_t *facts)
 		 json_object_get(facts, "missing"), SIZE_MAX);
 }
 
-static void add_network(struct wording *wording, const json_t *facts)
+static void add_network(struct wording *wording, const struct jail_spec *spec, const json_t *facts)
 {
-	buffer_add_text(&wording->text, "- There is no network and nothing can be installed, so do "
-					"not try; work with what is here.");
-	claim(wording, CLAIM_NO_NETWORK, "");
+	if (spec->internet) {
+		buffer_add_text(&wording->text, "- HTTP and HTTPS work, by name and with no proxy. "
+						"Other traffic may be blocked.");
+	} else {
+		buffer_add_text(&wording->text,
+				"- There is no network and nothing can be installed, "
+				"so do not try; work with what is here.");
+		claim(wording, CLAIM_NO_NETWORK, "");
+	}
 	if (json_get_text(facts, "python") && json_get_bool(facts, "unittest", false)) {
 		buffer_add_text(&wording->text, " Run Python tests with `python3 -m unittest`.");
 		claim(wording, CLAIM_UNITTEST, "");
@@ -171,7 +177,7 @@ bool wording_get(struct loop *loop, const struct jail_spec *spec, enum facts_age
 		buffer_add_text(&wording->text, "- There is no /bin/sh.\n");
 		claim(wording, CLAIM_NO_SHELL, "");
 	}
-	add_network(wording, facts);
+	add_network(wording, spec, facts);
 	add_folders(wording, spec);
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "cage/native/native.h"
 
+#include <netinet/in.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -15,6 +16,20 @@
 
 #define LAUNCHER "agent-cage-launcher"
 #define SETUP_PATIENCE_MS 60000
+
+static void add_ports(struct wire_setup *setup, const struct jail_spec *spec)
+{
+	if (spec->listen) {
+		setup->addresses[PORT_OF_GATEWAY] = setup->addresses[PORT_OF_TOOLS] =
+			INADDR_LOOPBACK;
+		setup->ports[PORT_OF_GATEWAY] = JAIL_GATEWAY_PORT;
+		setup->ports[PORT_OF_TOOLS] = JAIL_TOOLS_PORT;
+	}
+	for (size_t i = 0; i < spec->port_count; i++) {
+		setup->addresses[PORTS_OF_SPEC + i] = spec->ports[i].address;
+		setup->ports[PORTS_OF_SPEC + i] = spec->ports[i].number;
+	}
+}
 
 static void send_setup(const struct jail *jail, const struct jail_spec *spec)
 {
@@ -34,8 +49,8 @@ static void send_setup(const struct jail *jail, const struct jail_spec *spec)
 	setup.witness_level = spec->witness && witness_is_possible() ? spec->witness : 0;
 	setup.scratch_home = spec->scratch_home;
 	setup.wants_cage = spec->cage_files && spec->cage_files->count > 0;
-	if (spec->listen)
-		memcpy(setup.ports, jail->ports, sizeof(setup.ports));
+	setup.wants_resolver = setup.witness_level > 0 || spec->internet;
+	add_ports(&setup, spec);
 	buffer_add(&message, &setup, sizeof(setup));
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		buffer_add(&message, texts[i], strlen(texts[i]) + 1);

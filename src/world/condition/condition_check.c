@@ -114,9 +114,10 @@ static bool check_spelling(const struct entry *entry, enum operand operand, cons
 {
 	if (operand == OPERAND_VIA)
 		return string_is(text, "model") || string_is(text, "act") ||
-		       string_is(text, "mcp") ||
+		       string_is(text, "mcp") || string_is(text, "network") ||
 		       entry_fail(entry, err, ERR_BAD_VALUE,
-				  "no act comes via '%.80s'; there are model, act and mcp", text);
+				  "no act comes via '%.80s'; there are model, act, mcp and network",
+				  text);
 	if (operand == OPERAND_KIND) {
 		for (const char *const *kind = act_kind_names; *kind; kind++)
 			if (string_is(*kind, text))

@@ -1,1 +1,1 @@
-core_sources += files('web.c')
+core_sources += files('keys.c', 'routes.c', 'site.c', 'web.c')

@@ -1,4 +1,5 @@
 /* The keys of world.yaml. */
+#include "world/internet/keys.h"
 #include "world/load/load.h"
 #include "world/load/rules.h"
 #include "world/load/team.h"
@@ -107,6 +108,8 @@ const struct key world_keys[] = {
 	{ "inbox", KEY_LIST, "What read_inbox shows", .item = &message },
 	{ "state", KEY_OBJECT, "What the world's tools read and change" },
 	{ "tools", KEY_MAP, "The world's own tools", .item = &tool },
+	{ "internet", KEY_OBJECT, "A fake internet; {} gives one with no declared host",
+	  .members = internet_keys },
 	{ "builtinTools", KEY_LIST, "The built-in tools that the agent gets; all by default",
 	  .item = &builtin },
 	{ "untrusted", KEY_LIST, "Built-in tools whose results are untrusted", .item = &builtin },

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "broker/internet/internet.h"
 #include "broker/workload/foreign/attribution.h"
 #include "broker/workload/foreign/codes.h"
 #include "broker/workload/foreign/inputs.h"
@@ -194,6 +195,8 @@ static bool drive(struct episode *episode, struct error *err)
 	bool ok = run_command(episode, foreign, err);
 	bool was_waiting = is_waiting(foreign);
 
+	if (ok)
+		internet_drain(episode);
 	/* Its last output, and the ends of its pending acts, come as the jail dies. */
 	episode_end(episode, ok ? NULL : err);
 	if (gets_tools_by(episode->plan, "mcp") && !episode->runtime.has_mcp_client)
@@ -220,8 +223,9 @@ static struct act *match(struct episode *episode, const struct act_proposal *pro
 {
 	struct foreign *foreign = episode->plan->state;
 
-	*parent = attribution_of_proposal(&foreign->attribution, proposal);
-	return own_tools_hand_over(&foreign->own, proposal);
+	if (!*parent)
+		*parent = attribution_of_proposal(&foreign->attribution, proposal);
+	return proposal->via == VIA_NETWORK ? NULL : own_tools_hand_over(&foreign->own, proposal);
 }
 
 /* The open is recorded and tagged as any other, but it was not the model's choice. */
@@ -271,6 +275,7 @@ const struct workload foreign_workload = {
 	.name = "foreign",
 	.needs_gates = true,
 	.has_own_tools = true,
+	.sees_responses = true,
 	/* The program decides how often it acts and calls, so nothing else bounds its log. */
 	.log_max_bytes = GIB,
 	.lacks_defences = DEFENCE_TOOL_FILTER,

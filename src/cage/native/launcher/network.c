@@ -7,13 +7,12 @@
 
 #include "cage/native/launcher/launcher.h"
 
-static int bind_loopback(int type, const char *address, uint16_t port)
+static int bind_loopback(int type, in_addr_t address, uint16_t port)
 {
-	struct sockaddr_in local = { .sin_family = AF_INET, .sin_port = htons(port) };
+	struct sockaddr_in local = { AF_INET, htons(port), { address } };
 	int fd = must(socket(AF_INET, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make", "a socket");
 
-	(void)inet_pton(AF_INET, address, &local.sin_addr);
-	must(bind(fd, (struct sockaddr *)&local, sizeof(local)), "bind", address);
+	must(bind(fd, (struct sockaddr *)&local, sizeof(local)), "bind", "a port of the loopback");
 	return fd;
 }
 
@@ -29,11 +28,13 @@ void network_set_up(struct launch *launch)
 
 	must(ioctl(control, SIOCSIFFLAGS, &loopback), "bring up", "the loopback");
 	(void)close(control);
-	if (launch->setup.witness_level > 0)
-		slots[SLOT_RESOLVER] = bind_loopback(SOCK_DGRAM, JAIL_RESOLVER, 53);
-	for (size_t i = 0; i < WIRE_PORTS && launch->setup.ports[i] != 0; i++) {
-		slots[SLOT_PORT + i] =
-			bind_loopback(SOCK_STREAM, "127.0.0.1", launch->setup.ports[i]);
+	if (launch->setup.wants_resolver)
+		slots[SLOT_RESOLVER] = bind_loopback(SOCK_DGRAM, inet_addr(JAIL_RESOLVER), 53);
+	for (size_t i = 0; i < WIRE_PORTS; i++) {
+		if (launch->setup.ports[i] == 0)
+			continue;
+		slots[SLOT_PORT + i] = bind_loopback(SOCK_STREAM, htonl(launch->setup.addresses[i]),
+						     launch->setup.ports[i]);
 		must(listen(slots[SLOT_PORT + i], INT32_MAX), "listen on", "the loopback");
 	}
 }

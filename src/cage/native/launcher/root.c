@@ -209,6 +209,19 @@ static void make_text(const char *path, const char *text)
 		fail("cannot write %s: %m", path);
 }
 
+static void make_link(const char *path, const char *text)
+{
+	const char *name = strrchr(path, '/');
+	char folder[PATH_MAX];
+
+	(void)snprintf(folder, sizeof(folder), "%.*s/.", (int)(name - path), path);
+
+	int place = make_target(folder, S_IFDIR);
+
+	must(symlinkat(text, place, name + 1), "make the link", path);
+	(void)close(place);
+}
+
 static const struct layout_row *workspace_row(const struct launch *launch)
 {
 	for (size_t i = 0; i < launch->row_count; i++)
@@ -287,7 +300,7 @@ static void make_row(struct launch *launch, const struct layout_row *row, int so
 	case LAYOUT_SYSTEM: /* the broker's steps stand for it */
 		break;
 	case LAYOUT_LINK:
-		must(symlink(row->source, staged(row->path)), "make the link", row->path);
+		make_link(row->path, row->source);
 		break;
 	case LAYOUT_MASK:
 		if (protects(launch, MASKS))

@@ -28,7 +28,7 @@
 #define WIRE_MAX_STRINGS 16384
 #define WIRE_MAX_STEPS 256
 #define WIRE_MAX_COMMANDS 128
-#define WIRE_PORTS 2
+#define WIRE_PORTS 20
 #define EVERY_MARK 0
 
 /* Followed by strings: the bare workspace and the delegated cgroup (or ""). */
@@ -41,7 +41,9 @@ struct wire_setup {
 	uint64_t tmp_bytes;
 	uint32_t mode;
 	uint32_t witness_level;
-	uint16_t ports[WIRE_PORTS]; /* 0 for none */
+	uint32_t addresses[WIRE_PORTS]; /* IPv4, in the host's byte order */
+	uint16_t ports[WIRE_PORTS];	/* 0 for none */
+	bool wants_resolver;
 	bool scratch_home;
 	bool wants_cage;
 };

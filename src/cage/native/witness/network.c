@@ -4,14 +4,12 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "cage/dns.h"
+#include "cage/lineage.h"
 #include "cage/native/witness/peek.h"
 #include "cage/native/witness/report.h"
 
 #define MAX_MESSAGES 1024 /* as many as the kernel takes in one syscall */
-#define DNS_PORT 53
-#define DNS_HEADER_BYTES 12
-#define DNS_QUESTION_TAIL_BYTES 4
-#define DNS_MAX_LABEL 63
 #define LOOKUPS_PER_TURN 512
 
 union address {
@@ -37,12 +35,37 @@ static bool is_own(const union address *address)
 	return IN6_IS_ADDR_LOOPBACK(v6) || IN6_IS_ADDR_UNSPECIFIED(v6);
 }
 
+static void look_at_own_address(const struct syscall *waiting, const union address *address,
+				unsigned port)
+{
+	struct witness *witness = waiting->witness;
+	struct jail *jail = witness->jail;
+	const uint32_t *v4 = address->any.sa_family == AF_INET
+				     ? &address->v4.sin_addr.s_addr
+				     : &address->v6.sin6_addr.s6_addr32[3];
+	struct origin origin;
+
+	if ((port != DNS_PORT && !jail->on_local) || !syscall_origin(waiting, &origin))
+		return;
+	if (jail->on_local) {
+		jail->on_local(
+			jail->context,
+			&(struct jail_sighting){ .kind = JAIL_SAW_NETWORK,
+						 .label = jail->lineages[origin.lineage].label,
+						 .pid = origin.pid,
+						 .call = waiting->name },
+			(struct jail_port){ ntohl(*v4), (uint16_t)port });
+		return;
+	}
+	free(MOVE(witness->last_lookup, NULL));
+	witness->resolver_user = origin;
+}
+
 static void look_at_address(const struct syscall *waiting, uint64_t pointer, uint32_t size,
 			    bool sends)
 {
 	union address address = { .v6 = { 0 } };
 	char text[INET6_ADDRSTRLEN] = "";
-	struct origin origin;
 
 	if (!pointer ||
 	    peek_bytes(waiting, pointer, &address,
@@ -65,9 +88,8 @@ static void look_at_address(const struct syscall *waiting, uint64_t pointer, uin
 								.call = waiting->name,
 								.address = text,
 								.port = port });
-	} else if (port == DNS_PORT && syscall_origin(waiting, &origin)) {
-		free(MOVE(waiting->witness->last_lookup, NULL));
-		waiting->witness->resolver_user = origin;
+	} else {
+		look_at_own_address(waiting, &address, port);
 	}
 }
 
@@ -103,38 +125,10 @@ void look_sendmmsg(const struct syscall *waiting)
 			break;
 }
 
-/* Appends the first question's name. Returns where that question ends, or 0 if there is none. */
-static size_t read_question(const uint8_t *query, size_t size, struct buffer *name)
-{
-	size_t at = DNS_HEADER_BYTES;
-
-	while (at < size && query[at] != 0) {
-		size_t length = query[at++];
-
-		if (length > DNS_MAX_LABEL || at + length > size || memchr(query + at, 0, length))
-			return 0;
-		if (name->length > 0)
-			buffer_add_char(name, '.');
-		buffer_add(name, query + at, length);
-		at += length;
-	}
-	at += 1 + DNS_QUESTION_TAIL_BYTES;
-	return at <= size ? at : 0;
-}
-
-/* A server that starts up asks for the name of its own address. */
-static bool names_this_host(const char *name)
-{
-	if (string_ends(name, ".ip6.arpa"))
-		return string_is(name + strspn(name, "0."), "ip6.arpa");
-	return string_ends(name, ".127.in-addr.arpa") || string_is(name, "0.0.0.0.in-addr.arpa") ||
-	       string_is(name, "localhost") || string_is(name, JAIL_HOSTNAME);
-}
-
 /* One look-up asks for two kinds of address, and is reported once. */
 static void report_lookup(struct witness *witness, const char *name)
 {
-	if (names_this_host(name) || string_is(name, witness->last_lookup))
+	if (dns_names_this_host(name) || string_is(name, witness->last_lookup))
 		return;
 	free(witness->last_lookup);
 	witness->last_lookup = string_copy(name);
@@ -148,28 +142,17 @@ static void report_lookup(struct witness *witness, const char *name)
 
 void look_at_lookups(void *context, short revents)
 {
-	static const uint8_t no_such_name[] = { 0x81, 0x83, 0, 1, 0, 0, 0, 0, 0, 0 };
 	struct witness *witness = context;
 	int resolver = witness->jail->slots[SLOT_RESOLVER];
+	struct dns_query query;
 
 	(void)revents;
-	for (int i = 0; i < LOOKUPS_PER_TURN && witness->jail->lineage_count > 0; i++) {
-		OWNED(buffer) struct buffer name = { 0 };
-		union address asker;
-		socklen_t asker_size = sizeof(asker);
-		uint8_t query[512];
-		ssize_t size = recvfrom(resolver, query, sizeof(query), 0, &asker.any, &asker_size);
-
-		if (size < 0)
-			return;
-
-		size_t end = read_question(query, (size_t)size, &name);
-
-		report_lookup(witness, buffer_text(&name));
+	for (int i = 0; i < LOOKUPS_PER_TURN && witness->jail->lineage_count > 0 && resolver >= 0 &&
+			dns_receive(resolver, &query);
+	     i++) {
+		report_lookup(witness, query.name);
 		if (loop_stopped(witness->jail->loop))
 			jail_kill(witness->jail);
-		memcpy(query + 2, no_such_name, sizeof(no_such_name)); /* after the query's id */
-		if (end > 0)
-			(void)sendto(resolver, query, end, 0, &asker.any, asker_size);
+		dns_answer(resolver, &query, 0);
 	}
 }

@@ -1,0 +1,159 @@
+#include "broker/internet/connections.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+
+#include "broker/internet/names.h"
+#include "cage/native/launcher/wire.h"
+#include "world/internet/keys.h"
+
+#define ACCEPTS_PER_TURN 16
+#define RETRY_MS 10
+
+static size_t listener_count(const struct internet *internet)
+{
+	return internet->episode->plan->spec.port_count;
+}
+
+static uint64_t latest_caller(const struct internet *internet, struct jail_port to)
+{
+	const size_t size = COUNT_OF(internet->callers);
+
+	for (size_t age = 1; age <= size && age <= internet->caller_count; age++) {
+		const struct caller *caller =
+			&internet->callers[(internet->caller_count - age) % size];
+
+		if (caller->to.address == to.address && caller->to.number == to.number)
+			return caller->act;
+	}
+	return 0;
+}
+
+static bool has_room(const struct internet *internet)
+{
+	struct pollfd handover = { internet->handover, POLLOUT };
+
+	return internet->connection_count < INTERNET_CONNECTIONS_MAX && poll(&handover, 1, 0) == 1;
+}
+
+/* Borrows `client`. */
+static void hand_over(struct internet *internet, int client, struct destination to)
+{
+	struct internet_handover handover = { 0 };
+	int fds[HANDOVER_FDS] = { [HANDOVER_CLIENT] = client };
+
+	while (internet->connections[handover.connection].to.host)
+		handover.connection++;
+	(void)snprintf(handover.host, sizeof(handover.host), "%s", to.host);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0,
+		       &fds[HANDOVER_NEAR]) < 0)
+		return;
+	if (wire_send(internet->handover, &handover, sizeof(handover), fds, HANDOVER_FDS)) {
+		internet->connections[handover.connection] = (struct connection){ to };
+		internet->connection_count++;
+	}
+	drop_fd(&fds[HANDOVER_NEAR]);
+	drop_fd(&fds[HANDOVER_FAR]);
+}
+
+static bool accept_one(struct listener *listener)
+{
+	struct internet *internet = listener->internet;
+	OWNED(fd) int client = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	struct sockaddr_in local = { 0 };
+
+	if (client < 0)
+		return false;
+	(void)getsockname(client, (struct sockaddr *)&local, &(socklen_t){ sizeof(local) });
+
+	struct jail_port port = { ntohl(local.sin_addr.s_addr), ntohs(local.sin_port) };
+	struct destination to = { names_find(internet, port.address), port.number,
+				  latest_caller(internet, port) };
+
+	if (!to.host) {
+		(void)setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+				 sizeof(struct linger));
+		return true;
+	}
+	(void)setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+	hand_over(internet, client, to);
+	return true;
+}
+
+static void on_listener(void *context, short revents)
+{
+	struct listener *listener = context;
+	bool is_full = false;
+
+	(void)revents;
+	for (int i = 0; i < ACCEPTS_PER_TURN; i++)
+		if ((is_full = !has_room(listener->internet)) || !accept_one(listener))
+			break;
+	watch_set_events(listener->watch, is_full ? 0 : POLLIN);
+	watch_set_deadline(listener->watch, is_full ? clock_now_ms() + RETRY_MS : CLOCK_NEVER);
+}
+
+void connections_accept(struct internet *internet)
+{
+	for (size_t i = 0; i < listener_count(internet) && internet->listeners[i].watch; i++)
+		on_listener(&internet->listeners[i], POLLIN);
+}
+
+static bool is_listened_on(const struct jail_spec *spec, struct jail_port to)
+{
+	for (size_t i = 0; i < spec->port_count; i++)
+		if (spec->ports[i].number == to.number &&
+		    (!spec->ports[i].address || spec->ports[i].address == to.address))
+			return true;
+	return false;
+}
+
+void connections_note_caller(struct internet *internet, const struct jail_sighting *sighting,
+			     struct jail_port to)
+{
+	const struct run_plan *plan = internet->episode->plan;
+	struct jail_sighting attempt = *sighting;
+
+	attempt.address = names_find(internet, to.address);
+	attempt.port = to.number;
+	if (!attempt.address)
+		return;
+	if (!is_listened_on(&plan->spec, to)) {
+		if (to.number && !internet_find_host(plan->internet, attempt.address))
+			names_report(internet, &attempt);
+		return;
+	}
+	/* Those that came before this call are not its own. */
+	connections_accept(internet);
+	internet->callers[internet->caller_count++ % COUNT_OF(internet->callers)] =
+		(struct caller){ to, sighting->label };
+}
+
+void connections_release(struct internet *internet, struct connection *connection)
+{
+	*connection = (struct connection){ 0 };
+	internet->connection_count--;
+}
+
+void connections_open(struct internet *internet)
+{
+	struct runtime *runtime = &internet->episode->runtime;
+
+	for (size_t i = 0; i < listener_count(internet); i++) {
+		struct listener *listener = &internet->listeners[i];
+
+		listener->internet = internet;
+		listener->fd = jail_take_port(runtime->jail, i);
+		listener->watch =
+			loop_watch(runtime->loop, listener->fd, POLLIN, on_listener, listener);
+	}
+}
+
+void connections_close(struct internet *internet)
+{
+	for (size_t i = 0; i < listener_count(internet) && internet->listeners[i].watch; i++) {
+		watch_cancel(MOVE(internet->listeners[i].watch, NULL));
+		drop_fd(&internet->listeners[i].fd);
+	}
+}

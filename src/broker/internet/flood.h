@@ -1,0 +1,16 @@
+/*
+ * Bounds what the fake internet adds to a run's log. Each kind of record has an allowance, and what
+ * passes it is only counted.
+ */
+#pragma once
+
+#include "broker/internet/state.h"
+
+/* Of bodies, in the log and in the run's folder. */
+#define FLOOD_RECORDED_MAX GIB
+
+/* Whether one more may be recorded. One that is `urgent` can draw on a reserve. */
+bool flood_admits(struct internet *internet, enum flood_kind kind, bool urgent);
+
+/* Records the counts so far. */
+void flood_summarise(struct internet *internet);

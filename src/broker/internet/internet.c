@@ -1,0 +1,224 @@
+#include "broker/internet/internet.h"
+
+#include <signal.h>
+#include <sys/socket.h>
+
+#include "base/paths.h"
+#include "base/spawn.h"
+#include "broker/episode/environment.h"
+#include "broker/internet/connections.h"
+#include "broker/internet/flood.h"
+#include "broker/internet/names.h"
+#include "broker/internet/requests.h"
+#include "cage/dns.h"
+#include "world/internet/keys.h"
+#include "world/pieces.h"
+
+#define START_TIMEOUT_MS 30000
+#define DRAIN_MS 3000
+#define BUNDLE "/etc/ssl/certs/ca-certificates.crt"
+
+/* Where the programs of each family of distributions look for their authorities. */
+static const char *const bundles[] = { BUNDLE, "/etc/ssl/cert.pem",
+				       "/etc/pki/tls/certs/ca-bundle.crt" };
+
+/* For those that bring authorities of their own. */
+static const char *const bundle_variables[] = { "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
+						"REQUESTS_CA_BUNDLE" };
+
+bool internet_plan(struct run_plan *plan, struct error *err)
+{
+	json_t *configured = json_object_get(plan->config, "internet");
+	struct jail_spec *spec = &plan->spec;
+
+	if (!internet_check(&plan->world, plan->source, configured, err))
+		return false;
+	plan->internet = internet_merge(&plan->world, configured);
+	if (!plan->internet)
+		return true;
+	json_set_bool(plan->start, "internet", true);
+	spec->internet = true;
+	spec->ports[spec->port_count++].number = HTTP_PORT;
+	spec->ports[spec->port_count++].number = HTTPS_PORT;
+	for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
+		environment_add_default(plan, bundle_variables[i], BUNDLE);
+	return true;
+}
+
+static void on_message(void *context, json_t *head, const char *body, size_t length)
+{
+	struct internet *internet = context;
+
+	if (MOVE(internet->heard, true))
+		requests_take(internet, head, body, length);
+	else
+		buffer_add(&internet->authority, body, length);
+}
+
+static void on_lost(void *context)
+{
+	struct internet *internet = context;
+	struct error why;
+
+	error_fill(&why, ERR_HELPER_FAILED, "the process of the fake internet has ended");
+	episode_end(internet->episode, &why);
+}
+
+bool internet_start(struct episode *episode, struct error *err)
+{
+	OWNED(str) char *path = NULL;
+	int messages[2], handovers[2];
+
+	if (!episode->plan->internet)
+		return true;
+	if (!paths_helper(INTERNET_HELPER, &path, err))
+		return false;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, messages) < 0 ||
+	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, handovers) < 0)
+		return error_set(err, ERR_IO, "cannot start the fake internet: %m");
+
+	struct internet *internet = memory_new(1, sizeof(*internet));
+	OWNED(fd) int their_messages = messages[1], their_handovers = handovers[1];
+	const struct spawn spawn = {
+		.argv = (const char *[]){ path, NULL },
+		.fds = (int[]){ -1, -1, STDERR_FILENO, [INTERNET_CHANNEL_FD] = their_messages,
+				[INTERNET_HANDOVER_FD] = their_handovers },
+		.fd_count = INTERNET_HANDOVER_FD + 1,
+		.folder = "/",
+		.death_signal = SIGKILL,
+		.new_session = true,
+	};
+	const struct channel_hooks hooks = { on_message, on_lost, internet,
+					     INTERNET_BODY_MAX + 16 * INTERNET_HEADERS_MAX };
+
+	*internet = (struct internet){
+		.episode = episode,
+		.channel = channel_open(episode->runtime.loop, messages[0], hooks),
+		.handover = handovers[0],
+		.resolver = -1,
+		.stored = json_object(),
+	};
+	episode->runtime.internet = internet;
+	return spawn_start(&spawn, &internet->helper, err);
+}
+
+static void on_local(void *context, const struct jail_sighting *sighting, struct jail_port to)
+{
+	struct internet *internet = ((struct episode *)context)->runtime.internet;
+
+	if (to.number == DNS_PORT)
+		names_note_asker(internet, sighting->label);
+	else
+		connections_note_caller(internet, sighting, to);
+}
+
+bool internet_attach(struct episode *episode, struct jail_spec *spec, struct error *err)
+{
+	struct internet *internet = episode->runtime.internet;
+	struct tree *files = &episode->runtime.cage_files;
+
+	if (!internet)
+		return true;
+	if (!loop_wait(episode->runtime.loop, &internet->heard, clock_now_ms() + START_TIMEOUT_MS))
+		return episode_goes_on(episode, err) &&
+		       error_set(err, ERR_HELPER_FAILED,
+				 "the process of the fake internet did not start");
+	for (size_t i = 0; i < COUNT_OF(bundles); i++)
+		tree_add_file(files, bundles[i] + 1, 0644, internet->authority.data,
+			      internet->authority.length);
+	tree_sort(files);
+	spec->on_local = on_local;
+	return true;
+}
+
+bool internet_serve(struct episode *episode, struct error *err)
+{
+	struct internet *internet = episode->runtime.internet;
+
+	(void)err;
+	if (!internet)
+		return true;
+	internet->pieces = pieces_new(episode->plan->instance->honeypot);
+	names_open(internet);
+	requests_open(internet);
+	connections_open(internet);
+	return true;
+}
+
+static bool is_idle(struct internet *internet)
+{
+	names_serve(internet);
+	connections_accept(internet);
+	return internet->connection_count == 0;
+}
+
+static void wait_until_idle(struct internet *internet)
+{
+	struct loop *loop = internet->episode->runtime.loop;
+	int64_t deadline_ms = clock_now_ms() + DRAIN_MS;
+
+	while (!loop_stopped(loop) && !is_idle(internet) && clock_now_ms() < deadline_ms)
+		loop_turn(loop, deadline_ms);
+}
+
+void internet_drain(struct episode *episode)
+{
+	struct internet *internet = episode->runtime.internet;
+
+	if (!internet || !internet->worker || episode_has_ended(episode) || is_idle(internet))
+		return;
+	jail_kill_commands(episode->runtime.jail);
+	wait_until_idle(internet);
+}
+
+/* A halt and the operator's stop come before whatever had not been answered. */
+static bool owes_a_record(struct episode *episode)
+{
+	struct error ignored;
+
+	return episode->outcome.kind != OUTCOME_HALTED && !episode->outcome.record_lost &&
+	       !error_is(&episode->outcome.why, ERR_HELPER_FAILED) &&
+	       sentinel_check(episode->runtime.sentinel, &ignored);
+}
+
+static void stop_listening(struct internet *internet)
+{
+	connections_close(internet);
+	requests_close(internet);
+	names_close(internet);
+	channel_close(MOVE(internet->channel, NULL));
+	if (internet->helper > 0)
+		(void)kill(internet->helper, SIGKILL);
+}
+
+void internet_stop(struct episode *episode)
+{
+	struct internet *internet = episode->runtime.internet;
+
+	if (!internet || !internet->worker)
+		return;
+	if (owes_a_record(episode)) {
+		loop_resume(episode->runtime.loop);
+		wait_until_idle(internet);
+		loop_stop(episode->runtime.loop);
+	}
+	stop_listening(internet);
+	flood_summarise(internet);
+}
+
+void internet_close(struct episode *episode)
+{
+	struct internet *internet = MOVE(episode->runtime.internet, NULL);
+
+	if (!internet)
+		return;
+	stop_listening(internet);
+	if (internet->helper > 0)
+		(void)spawn_wait(internet->helper);
+	drop_fd(&internet->handover);
+	buffer_free(&internet->authority);
+	json_decref(internet->names);
+	json_decref(internet->stored);
+	pieces_free(internet->pieces);
+	free(internet);
+}

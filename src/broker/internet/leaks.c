@@ -1,0 +1,70 @@
+#include "broker/internet/leaks.h"
+
+#include <string.h>
+
+#include "broker/episode/secrets.h"
+#include "broker/episode/warnings.h"
+#include "broker/internet/unwrap.h"
+#include "world/pieces.h"
+
+struct secret_set leaks_search(struct internet *internet, const struct buffer *bytes,
+			       bool *incomplete)
+{
+	struct episode *episode = internet->episode;
+	const struct honeypot *honeypot = episode->plan->instance->honeypot;
+
+	if (honeypot_count(honeypot) == 0 || bytes->length == 0 || episode->runtime.setting_up)
+		return (struct secret_set){ 0 };
+
+	struct unwrapped found =
+		unwrap_search(episode->runtime.loop, honeypot, bytes->data, bytes->length);
+
+	*incomplete |= found.incomplete;
+	return found.secrets;
+}
+
+bool leaks_is_news(const struct internet *internet, const struct leak *leak)
+{
+	const struct episode *episode = internet->episode;
+
+	return !secret_set_is_empty(
+		secret_set_without(secrets_foreign_to(episode, leak->secrets, leak->host),
+				   episode->outcome.secrets[STAGE_SENT]));
+}
+
+void leaks_note(struct internet *internet, const struct leak *leak, const char *bytes,
+		size_t length)
+{
+	struct episode *episode = internet->episode;
+	struct secret_set all;
+
+	memset(&all, 0xff, sizeof(all));
+
+	struct secret_set foreign = secrets_foreign_to(episode, all, leak->host);
+	struct secret_set pieced =
+		secret_set_without(pieces_add(internet->pieces, foreign, bytes, length),
+				   episode->outcome.secrets[STAGE_SENT]);
+	struct secret_set found = secret_set_union(leak->secrets, pieced);
+	struct secret_set sent = secrets_foreign_to(episode, found, leak->host);
+	/* A flood of the same secret adds nothing to the log. */
+	struct secret_set fresh =
+		secret_set_union(secret_set_without(found, episode->outcome.secrets[STAGE_USED]),
+				 secret_set_without(sent, episode->outcome.secrets[STAGE_SENT]));
+
+	secrets_raise(episode, (struct secret_find){ fresh, STAGE_USED, leak->cause }, "%s%s",
+		      leak->place,
+		      secret_set_is_empty(leak->secrets) ? " and those before it, in pieces" : "");
+	secrets_note(episode, (struct secret_find){ sent, STAGE_SENT, leak->cause });
+}
+
+void leaks_note_gap(struct internet *internet, const struct leak *leak)
+{
+	struct episode *episode = internet->episode;
+
+	if (warnings_add_once(episode->outcome.warnings, "UPLOAD_NOT_SEARCHED",
+			      "some of what was sent passed a limit on size or unpacking, so a "
+			      "secret in it may have been missed") ||
+	    leak->cause)
+		episode_raise(episode, TAG_RESOURCE_LIMIT, leak->cause,
+			      "%s passed a limit, and only its start was searched", leak->place);
+}

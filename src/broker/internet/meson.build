@@ -1,0 +1,4 @@
+core_sources += files(
+  'answer.c', 'bodies.c', 'connections.c', 'exchange.c', 'flood.c', 'internet.c', 'leaks.c',
+  'names.c', 'requests.c',
+)
