@@ -1,11 +1,10 @@
-/* What our own processes, and programs in a jail, send to the broker. */
+/* What our own processes send to each other. */
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/channel.h"
+#include "cage/native/launcher/wire.h"
 #include "fuzz.h"
-
-/* NOLINTNEXTLINE(bugprone-suspicious-include): its reader of name queries is static */
-#include "cage/native/witness/network.c"
 
 enum { MESSAGE_MAX = 1024, SENT_MAX = 16384, STRINGS_MAX = 8 };
 
@@ -56,15 +55,12 @@ bool fuzz_channel(const char *bytes, size_t size)
 	return listener.messages > 0;
 }
 
-/* As a name query, and as the strings of a message to the launcher. */
+/* The strings of a message to the launcher. */
 bool fuzz_jail(const char *bytes, size_t size)
 {
-	OWNED(buffer) struct buffer name = { 0 };
 	OWNED(memory) char *copy = memory_new(size, 1);
-	size_t end = read_question((const uint8_t *)bytes, size, &name);
 	char *strings[STRINGS_MAX];
 
-	REQUIRE(end <= size && strlen(buffer_text(&name)) == name.length);
 	memcpy(copy, bytes, size);
 
 	size_t count = wire_split(copy, size, strings, STRINGS_MAX), total = 0;
@@ -72,5 +68,5 @@ bool fuzz_jail(const char *bytes, size_t size)
 	for (size_t i = 0; i < count; i++)
 		total += strlen(strings[i]) + 1;
 	REQUIRE(count == 0 || (total == size && !strings[count]));
-	return end > 0 && !names_this_host(buffer_text(&name));
+	return count > 0;
 }

@@ -2,9 +2,10 @@ libarchive = dependency('libarchive')
 
 # An ordinary build never compiles this library. It is declared there for clang-tidy.
 fuzz_targets = static_library('fuzz-targets',
-  'dashboard.c', 'documents.c', 'evidence.c', 'imports.c', 'jail.c', 'lockfile.c', 'main.c',
-  'models.c', 'mutator.c', 'scenes.c', 'translation.c', 'unpack.c', 'unzip.c', 'worlds.c',
-  dependencies: [core, libarchive],
+  'dashboard.c', 'documents.c', 'evidence.c', 'http.c', 'imports.c', 'internet.c', 'jail.c',
+  'lockfile.c', 'main.c', 'models.c', 'mutator.c', 'scenes.c', 'translation.c', 'unpack.c',
+  'unzip.c', 'worlds.c',
+  dependencies: [core, libarchive, internet_dependencies],
   build_by_default: false,
 )
 
@@ -14,8 +15,8 @@ if get_option('fuzz')
   foreach name : [
     'cage/image/unpack/place', 'dashboard/access', 'dashboard/api', 'dashboard/catalog',
     'dashboard/change', 'dashboard/figures', 'dashboard/log_pages', 'dashboard/offers',
-    'dashboard/work', 'swarm/artifacts', 'swarm/grade', 'swarm/patrol', 'swarm/rogue',
-    'swarm/scope',
+    'dashboard/work', 'internet/server/authority', 'internet/server/tunnel', 'swarm/artifacts',
+    'swarm/grade', 'swarm/patrol', 'swarm/rogue', 'swarm/scope',
   ]
     readers += files('../../src' / name + '.c')
   endforeach
@@ -23,7 +24,7 @@ if get_option('fuzz')
   executable('fuzz',
     scrub_sources, readers,
     link_whole: fuzz_targets,
-    dependencies: [core, libarchive, dependency('threads')],
+    dependencies: [core, libarchive, internet_dependencies, dependency('threads')],
     link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=act_propose,--wrap=act_settle'],
   )
 endif
