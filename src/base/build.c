@@ -36,7 +36,8 @@ static void add_executable(struct sha256_ctx *context, const char *path)
 struct hash build_digest(void)
 {
 	static const char *const helpers[] = { "agent-cage-launcher", "agent-cage-provider",
-					       "agent-cage-gateway", "agent-cage-probe" };
+					       "agent-cage-gateway",  "agent-cage-internet",
+					       "agent-cage-unwrap",   "agent-cage-probe" };
 	struct sha256_ctx context;
 
 	sha256_init(&context);

@@ -100,3 +100,14 @@ def test_a_run_is_admitted_when_the_cache_cannot_be_written(cage):
     done = cage(*foreign(cage, *flags), env={"XDG_CACHE_HOME": "/dev/null/cache"})
     assert "cannot be kept" in done.stderr
     assert len(cage.as_run(done).events("run.start")[0]["gates"]["digest"]) == 64
+
+
+@pytest.mark.parametrize(
+    "helper", ["launcher", "provider", "gateway", "internet", "unwrap", "probe"]
+)
+def test_a_changed_helper_makes_another_build(cage, helper):
+    path = cage.use_own_copy() / f"agent-cage-{helper}"
+    before = cage("--version").stdout
+    assert before == cage("--version").stdout
+    path.write_text("#!/bin/sh\n")
+    assert cage("--version").stdout != before
