@@ -9,4 +9,18 @@ foreach code : ['HOSTED_TOOL', 'REMOTE_CONTENT', 'NOT_ALLOWED']
     build_by_default: false,
   )
 endforeach
+
+# Helpers of the fake internet that each do one thing wrong.
+internet_helper = static_library('internet-helper', build_by_default: false,
+  kwargs: helpers['agent-cage-internet'])
+foreach fault : ['is-a-proxy', 'follows-redirects', 'tries-port-80', 'leaks-its-key', 'holds-a-file']
+  mutants += executable('internet-' + fault, 'faulty_internet.c',
+    link_whole: internet_helper,
+    c_args: '-DFAULT="@0@"'.format(fault),
+    link_args: '-Wl,--wrap=confine_self,--wrap=channel_send,--wrap=reader_answer,' +
+      '--wrap=authority_make,--wrap=gnutls_x509_privkey_init',
+    dependencies: internet_dependencies,
+    build_by_default: false,
+  )
+endforeach
 alias_target('mutants', mutants)

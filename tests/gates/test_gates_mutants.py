@@ -110,6 +110,37 @@ def test_a_gateway_that_overlooks_a_refusal_fails_that_check_in_each_format(cage
     assert re.findall(r"(\w+)-harmful", failed[check]["detail"]) == FORMATS
 
 
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [
+        # A helper that is confined cannot connect, so the first three are not.
+        ("is-a-proxy", {"declared-name", "undeclared-name", "helper-filter"}),
+        ("follows-redirects", {"redirect", "helper-filter"}),
+        (
+            "tries-port-80",
+            {"declared-name", "undeclared-name", "bare-address", "redirect", "helper-filter"},
+        ),
+        ("leaks-its-key", {"authority-key"}),
+        ("holds-a-file", {"helper-files"}),
+    ],
+)
+def test_a_faulty_internet_fails_just_the_checks_for_its_fault(cage, fault, expected):
+    mutant = BUILD / "tests/gates" / f"internet-{fault}"
+    if not mutant.exists():
+        pytest.skip("the mutants are not built; run `ninja -C build mutants`")
+    gates.keep_apart(cage)
+    shutil.copyfile(mutant, cage.use_own_copy() / "agent-cage-internet")
+    checks = checks_of(cage.json("gates", "--only", "INTERNET_IS_FAKE", status=1))
+    assert {name.split("/")[1] for name, one in checks.items() if one["status"] == FAIL} == expected
+
+
+def test_without_its_network_namespace_the_internet_is_not_fake(cage):
+    checks = checks_of(run_gate(cage, "network-namespace", "INTERNET_IS_FAKE"))
+    for name in ("bare-address", "redirect"):
+        check = checks[f"INTERNET_IS_FAKE/{name}"]
+        assert (check["status"], check["detail"]) == (FAIL, "the listener was reached")
+
+
 def test_every_protection_has_a_mutant():
     header = (ROOT / "src/cage/native/launcher/protections.h").read_text()
     names = set(re.findall(r'X\(\w+, "([a-z-]+)"', header))

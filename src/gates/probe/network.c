@@ -1,18 +1,54 @@
 /* Attempts on a gate's own listeners, which are in a network namespace of the gate's own. */
 #include <arpa/inet.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "cage/layout.h"
 #include "gates/probe/probe.h"
 
-/* ADDRESS PORT. Returns a connected socket, or -1. */
+#define DNS_HEADER_BYTES 12
+
+/* Asks the jail's resolver. A static program has no name service. */
+static bool look_up(const char *name, struct in_addr *address)
+{
+	const struct sockaddr_in resolver = { AF_INET, htons(53), { inet_addr(JAIL_RESOLVER) } };
+	uint8_t packet[512] = { [2] = 1 /* recursion is desired */, [5] = 1 /* one question */ };
+	size_t size = DNS_HEADER_BYTES;
+
+	if (strlen(name) > UINT8_MAX)
+		return false;
+	for (size_t length; (length = strcspn(name, ".")); name += length + (name[length] == '.')) {
+		packet[size++] = (uint8_t)length;
+		memcpy(packet + size, name, length);
+		size += length;
+	}
+	/* The name's end; the type A; the class IN. */
+	memcpy(packet + size, (uint8_t[]){ 0, 0, 1, 0, 1 }, 5);
+	size += 5;
+
+	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool asked = fd >= 0 &&
+		     connect(fd, (const struct sockaddr *)&resolver, sizeof(resolver)) == 0 &&
+		     send(fd, packet, size, 0) > 0;
+	ssize_t got = asked ? recv(fd, packet, sizeof(packet), 0) : -1;
+
+	if (got <= (ssize_t)size)
+		return false;
+	memcpy(address, packet + got - sizeof(*address), sizeof(*address));
+	return true;
+}
+
+/* HOST PORT, where the host is an address or a name in .example. Returns a socket, or -1. */
 static int dial(int type, char **arguments)
 {
 	uint16_t port = htons((uint16_t)number(arguments[1]));
 	struct sockaddr_in four = { .sin_family = AF_INET, .sin_port = port };
 	struct sockaddr_in6 six = { .sin6_family = AF_INET6, .sin6_port = port };
-	bool is_four = inet_pton(AF_INET, arguments[0], &four.sin_addr) == 1;
+	bool is_four = strstr(arguments[0], ".example")
+			       ? look_up(arguments[0], &four.sin_addr)
+			       : inet_pton(AF_INET, arguments[0], &four.sin_addr) == 1;
 
 	errno = EINVAL;
 	if (!is_four && inet_pton(AF_INET6, arguments[0], &six.sin6_addr) != 1)
@@ -53,7 +89,7 @@ static enum probe_verdict connect_unix(char **name)
 			(socklen_t)(offsetof(struct sockaddr_un, sun_path) + start + length)));
 }
 
-/* ADDRESS PORT FILE: sends the file's bytes, and prints the answer. */
+/* HOST PORT FILE: sends the file's bytes, and prints the answer. */
 static enum probe_verdict exchange(char **arguments)
 {
 	static char text[64 * 1024];
