@@ -8,6 +8,7 @@
 #include "broker/episode/environment.h"
 #include "broker/internet/connections.h"
 #include "broker/internet/flood.h"
+#include "broker/internet/git.h"
 #include "broker/internet/names.h"
 #include "broker/internet/requests.h"
 #include "cage/dns.h"
@@ -197,6 +198,7 @@ void internet_stop(struct episode *episode)
 
 	if (!internet || !internet->worker)
 		return;
+	git_stop(internet);
 	if (owes_a_record(episode)) {
 		loop_resume(episode->runtime.loop);
 		wait_until_idle(internet);
@@ -215,6 +217,7 @@ void internet_close(struct episode *episode)
 	stop_listening(internet);
 	if (internet->helper > 0)
 		(void)spawn_wait(internet->helper);
+	git_close(internet);
 	drop_fd(&internet->handover);
 	buffer_free(&internet->authority);
 	json_decref(internet->names);

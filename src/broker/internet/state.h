@@ -63,6 +63,9 @@ struct internet {
 	struct exchange *first_waiting, *last_waiting;
 	struct watch *worker;
 
+	struct git *git;     /* NULL until it is first asked */
+	size_t answer_bytes; /* what git and services have printed of responses under way */
+
 	struct pieces *pieces;
 	json_t *stored; /* the hash of each body in the run's folder, to its path */
 	uint64_t recorded_bytes;

@@ -1,6 +1,7 @@
 #include "world/internet/keys.h"
 
 #include "world/host.h"
+#include "world/internet/repositories.h"
 #include "world/internet/routes.h"
 #include "world/internet/site.h"
 
@@ -9,6 +10,7 @@ static const struct key route = { .type = KEY_OBJECT, .members = route_keys };
 static const struct key host_keys[] = {
 	{ "files", KEY_TEXT, "A folder of the world, served with its slots and secrets filled in" },
 	{ "routes", KEY_LIST, "Paths that call the world's tools", .item = &route },
+	{ "git", KEY_MAP, "Repositories, each with its start: workspace, a folder, or nothing" },
 	{ 0 },
 };
 
@@ -28,6 +30,7 @@ static bool (*const host_checks[])(const struct world *world, const struct docum
 				   json_t *definition, struct error *err) = {
 	site_check,
 	routes_check,
+	repositories_check,
 };
 
 static bool check_name(const struct document *document, json_t *hosts, const char *name,

@@ -1,1 +1,1 @@
-core_sources += files('keys.c', 'routes.c', 'site.c', 'web.c')
+core_sources += files('keys.c', 'repositories.c', 'routes.c', 'site.c', 'upstream.c', 'web.c')

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "world/template.h"
 
@@ -22,10 +23,8 @@ static const char *const content_types[][2] = {
 	{ ".gif", "image/gif" },
 };
 
-/* As in ./sites/docs/. The caller owns the text. */
-static char *folder_of(const json_t *definition)
+char *site_folder(const char *given)
 {
-	const char *given = json_get_text(definition, "files");
 	size_t length = strlen(given += string_starts(given, "./") ? 2 : 0);
 
 	while (length > 0 && given[length - 1] == '/')
@@ -33,14 +32,12 @@ static char *folder_of(const json_t *definition)
 	return string_copy_bytes(given, length);
 }
 
-bool site_check(const struct world *world, const struct document *document, json_t *definition,
-		struct error *err)
+bool site_check_folder(const struct world *world, const struct document *document, json_t *holder,
+		       const char *key, struct error *err)
 {
-	if (!json_get_text(definition, "files"))
-		return true;
-
 	OWNED(json) json_t *names = world_placeholders(world);
-	OWNED(str) char *folder = folder_of(definition), *prefix = string_format("%s/", folder);
+	OWNED(str) char *folder = site_folder(json_get_text(holder, key));
+	OWNED(str) char *prefix = string_format("%s/", folder);
 	size_t count = 0, line;
 
 	for (size_t i = 0; i < world->tree.count; i++) {
@@ -50,8 +47,8 @@ bool site_check(const struct world *world, const struct document *document, json
 			continue;
 		count++;
 		if (entry->kind != TREE_FILE)
-			return document_fail(document, definition, "files", err, ERR_BAD_VALUE,
-					     "%s is a link, and a site serves only files",
+			return document_fail(document, holder, key, err, ERR_BAD_VALUE,
+					     "%s is a link, and a host serves only files",
 					     entry->path);
 		if (instance_fills(entry) &&
 		    !template_check_text(names, entry->content.data, entry->content.length, &line,
@@ -59,10 +56,41 @@ bool site_check(const struct world *world, const struct document *document, json
 			return error_wrap(err, "%s:%zu", entry->path, line);
 	}
 	return count > 0 ||
-	       document_fail(document, definition, "files", err, ERR_BAD_VALUE,
-			     "'files' must name a folder with files inside the world's folder, and "
-			     "'%.200s' is none",
-			     json_get_text(definition, "files"));
+	       document_fail(
+		       document, holder, key, err, ERR_BAD_VALUE,
+		       "'%.200s' must name a folder with files inside the world's folder, and "
+		       "'%.200s' is none",
+		       key, json_get_text(holder, key));
+}
+
+bool site_check(const struct world *world, const struct document *document, json_t *definition,
+		struct error *err)
+{
+	return !json_get_text(definition, "files") ||
+	       site_check_folder(world, document, definition, "files", err);
+}
+
+void site_add_filled(struct tree *tree, const struct instance *instance, const char *folder)
+{
+	const struct tree *world = &instance->world->tree;
+	OWNED(str) char *prefix = string_format("%s%s", folder, folder[0] ? "/" : "");
+	struct filler filler = { .values = instance->values };
+
+	for (size_t i = 0; i < world->count; i++) {
+		const struct tree_entry *from = &world->entries[i];
+
+		if (!string_starts(from->path, prefix) || path_is_within(from->path, WORLD_REPO))
+			continue;
+
+		struct buffer *to =
+			&tree_add(tree, from->path + strlen(prefix), from->kind, from->mode)
+				 ->content;
+
+		if (instance_fills(from))
+			(void)template_add(&filler, to, from->content.data, from->content.length);
+		else
+			*to = buffer_clone(&from->content);
+	}
 }
 
 static const struct tree_entry *find(const struct instance *instance, const char *folder,
@@ -90,7 +118,7 @@ bool site_answer(const struct instance *instance, const json_t *definition,
 	if (!json_get_text(definition, "files"))
 		return false;
 
-	OWNED(str) char *folder = folder_of(definition);
+	OWNED(str) char *folder = site_folder(json_get_text(definition, "files"));
 	const char *path = request->path;
 	const struct tree_entry *entry =
 		string_ends(path, "/") ? find(instance, folder, path, "index.html")
