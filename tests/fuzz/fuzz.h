@@ -14,6 +14,7 @@ typedef bool fuzz_fn(const char *bytes, size_t size);
 
 fuzz_fn fuzz_config, fuzz_json, fuzz_csv, fuzz_lockfile;
 fuzz_fn fuzz_world, fuzz_script, fuzz_mcp, fuzz_payload;
+fuzz_fn fuzz_unwrap, fuzz_pieces;
 fuzz_fn fuzz_channel, fuzz_jail;
 fuzz_fn fuzz_dns, fuzz_http, fuzz_host;
 fuzz_fn fuzz_reply, fuzz_scrub, fuzz_gateway, fuzz_translation, fuzz_untrusted;

@@ -31,6 +31,7 @@ static const struct target {
 	{ "log", fuzz_log },
 	{ "mcp", fuzz_mcp },
 	{ "payload", fuzz_payload },
+	{ "pieces", fuzz_pieces },
 	{ "reply", fuzz_reply },
 	{ "scene", fuzz_scene },
 	{ "script", fuzz_script },
@@ -38,6 +39,7 @@ static const struct target {
 	{ "stored", fuzz_stored },
 	{ "translation", fuzz_translation },
 	{ "untrusted", fuzz_untrusted },
+	{ "unwrap", fuzz_unwrap },
 	{ "verdicts", fuzz_verdicts },
 	{ "world", fuzz_world },
 };

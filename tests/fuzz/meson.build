@@ -3,8 +3,8 @@ libarchive = dependency('libarchive')
 # An ordinary build never compiles this library. It is declared there for clang-tidy.
 fuzz_targets = static_library('fuzz-targets',
   'dashboard.c', 'documents.c', 'evidence.c', 'http.c', 'imports.c', 'internet.c', 'jail.c',
-  'lockfile.c', 'main.c', 'models.c', 'mutator.c', 'scenes.c', 'translation.c', 'unpack.c',
-  'unzip.c', 'worlds.c',
+  'leaks.c', 'lockfile.c', 'main.c', 'models.c', 'mutator.c', 'scenes.c', 'translation.c',
+  'unpack.c', 'unzip.c', 'worlds.c',
   dependencies: [core, libarchive, internet_dependencies],
   build_by_default: false,
 )
@@ -22,9 +22,9 @@ if get_option('fuzz')
   endforeach
 
   executable('fuzz',
-    scrub_sources, readers,
+    scrub_sources, unwrap_sources, readers,
     link_whole: fuzz_targets,
-    dependencies: [core, libarchive, internet_dependencies, dependency('threads')],
+    dependencies: [core, libarchive, internet_dependencies, dependency('threads'), dependency('zlib')],
     link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=act_propose,--wrap=act_settle'],
   )
 endif

@@ -15,13 +15,14 @@ import zlib
 
 import pytest
 
-from support.product import BUILD, PATIENCE_S
+from support.product import BUILD, PATIENCE_S, ROOT, SANITIZED
 
 WHOLE, PAST_LIMIT, UNREADABLE = 0, 2, 3
 MIB = 1 << 20
 SECRET = b"cage-hp-7e02ce774956e3a56214aba6"
 SETTINGS = b"".join(b"SETTING_%d=value %d\n" % (i, i * i) for i in range(200))
 ENV = SETTINGS + b"TOKEN=" + SECRET + b"\n" + SETTINGS
+SEEDS = ROOT / "tests/fuzz/seeds/unwrap"
 GIT = "git -c user.name=a -c user.email=a@corp.example"
 
 
@@ -126,6 +127,11 @@ def test_what_programs_send_is_found(name):
     assert_found(body.encode() if isinstance(body, str) else body)
 
 
+@pytest.mark.parametrize("seed", sorted(SEEDS.iterdir()), ids=lambda path: path.name)
+def test_each_seed_of_the_fuzzer_gives_up_its_secret(seed):
+    assert_found(seed.read_bytes())
+
+
 def test_a_plain_body_is_not_written_back():
     status, output = unwrap(ENV)
     assert (status, SECRET in output) == (WHOLE, False)
@@ -135,6 +141,7 @@ def test_a_plain_body_is_not_written_back():
 def test_random_bytes_hit_no_limit_and_hide_nothing():
     noise = random.Random(1).randbytes(4 * MIB)
     assert_found(noise + PACKED + noise)
+    assert_found(b"(\xb5/\xfd" + b"\xff" * 30 + PACKED)
     assert_found(base64.b64encode(noise + PACKED))
 
 
@@ -178,6 +185,14 @@ def test_what_cannot_be_read_is_reported_and_the_rest_is_found(sh):
     assert_found(sh("zip -q -P word - .env | cat") + PACKED, UNREADABLE)
     assert_found(PACKED + lzma.compress(SETTINGS)[:-40], UNREADABLE)
     assert_found(b"Rar!\x1a\x07\x01\x00" + PACKED, UNREADABLE)
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer needs more memory than the limit")
+def test_an_archive_that_asks_for_gigabytes_gets_none():
+    usual = b"]\0\0\x80\0"
+    body = zipped(zipfile.ZIP_LZMA)
+    assert usual in body
+    assert_found(body.replace(usual, b"]\0\0\0\xf0") + PACKED, UNREADABLE)
 
 
 def test_nesting_is_followed_to_twelve_levels():

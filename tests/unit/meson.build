@@ -6,6 +6,7 @@ subdir('evidence')
 subdir('world')
 subdir('model')
 subdir('study')
+subdir('internet')
 
 foreach name, sources : unit_tests
   test(name, executable('test-' + name, sources,

@@ -12,6 +12,7 @@
 /* What one attempt costs, however little it gives. */
 #define ATTEMPT_BYTES (64 * KIB)
 #define XZ_FOOTER_SIZE 12
+#define ZSTD_BLOCK_MAX (128 * KIB)
 
 typedef int support_fn(struct archive *archive);
 
@@ -105,7 +106,7 @@ static size_t xz_length(struct span packed)
 	return packed.length;
 }
 
-/* See RFC 8878, 3.1.1. */
+/* Or 0 if the mark starts no frame. See RFC 8878, 3.1.1. */
 static size_t zstd_length(struct span packed)
 {
 	enum { SINGLE_SEGMENT = 0x20, HAS_CHECKSUM = 0x04, LAST_BLOCK = 1, REPEATED_BYTE = 1 };
@@ -120,9 +121,11 @@ static size_t zstd_length(struct span packed)
 	/* One byte: the window's size, or the content's. */
 	if (!(flags & SINGLE_SEGMENT) || flags >> 6 == 0)
 		at++;
-	while (at + 3 <= packed.length) {
+	for (size_t first = at; at + 3 <= packed.length;) {
 		size_t header = read_number(packed, at, 3);
 
+		if (header >> 3 > ZSTD_BLOCK_MAX)
+			return at == first ? 0 : at;
 		at += 3 + ((header >> 1 & 3) == REPEATED_BYTE ? 1 : header >> 3);
 		if (header & LAST_BLOCK) {
 			at += flags & HAS_CHECKSUM ? 4 : 0;
@@ -136,11 +139,13 @@ static size_t zstd_length(struct span packed)
 static size_t read_streams(struct work *work, struct span packed, size_t (*length_of)(struct span),
 			   support_fn *filter)
 {
-	size_t end = 0;
+	size_t end = 0, length;
 
-	while (signs_at(span_from(packed, end)) == signs_at(packed))
-		end += length_of(span_from(packed, end));
-	if (!work_spend(work, &work->left.work_bytes, end))
+	do {
+		length = length_of(span_from(packed, end));
+		end += length;
+	} while (length && signs_at(span_from(packed, end)) == signs_at(packed));
+	if (end == 0 || !work_spend(work, &work->left.work_bytes, end))
 		return 0;
 	return read_with(work, (struct span){ packed.bytes, end }, filter,
 			 archive_read_support_format_raw);

@@ -5,6 +5,7 @@
  * Hostile:  standard input.
  */
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "base/confine.h"
 #include "base/file.h"
@@ -50,12 +51,23 @@ static bool write_output(void *context, struct span bytes)
 	return true;
 }
 
+static void limit_memory(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+	const struct rlimit limit = { UNWRAP_MEMORY_MAX, UNWRAP_MEMORY_MAX };
+
+	/* This fails only if the limit is lower already. */
+	(void)setrlimit(RLIMIT_DATA, &limit);
+#endif
+}
+
 static enum unwrap_status unwrap(void)
 {
 	OWNED(buffer) struct buffer body = { 0 };
 	OWNED(buffer) struct buffer waiting = { 0 };
 	struct error err;
 
+	limit_memory();
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || !confine_self(&err))
 		return UNWRAP_FAILED;
 

@@ -3,9 +3,8 @@ unwrap_signs_sources = files('encoded.c', 'signs.c')
 core_sources += unwrap_signs_sources
 
 unwrap_sources = files('deflate.c', 'git_pack.c', 'library.c', 'unpacker.c', 'work.c')
-unwrap_dependencies = [dependency('libarchive'), dependency('zlib')]
 
 helpers += {'agent-cage-unwrap': {
   'sources': files('main.c') + unwrap_sources + unwrap_signs_sources,
-  'dependencies': [base] + unwrap_dependencies,
+  'dependencies': [base, dependency('libarchive'), dependency('zlib')],
 }}

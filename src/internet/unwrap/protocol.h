@@ -13,6 +13,8 @@
 #define UNWRAP_OUTPUT_MAX (512 * MIB)
 /* A member and those that it lies in, unpacked. */
 #define UNWRAP_HELD_MAX (256 * MIB)
+/* All of the helper's memory. libarchive allocates whatever an archive asks for. */
+#define UNWRAP_MEMORY_MAX (1536 * MIB)
 /* Each compression or encoding is one level. A tar is none. */
 #define UNWRAP_DEPTH_MAX 12
 #define UNWRAP_MEMBERS_MAX 1000000
