@@ -11,15 +11,20 @@
 
 enum { CLIENTS = 2, TURNS_PER_PIECE = 4, PATIENCE_MS = 20000, LARGE_ANSWER = 300000 };
 
+/* With no line end, it cannot be in a request's head. */
+#define LAST_WORDS "cage-hp-last"
+/* Well within the time that a client who was turned away is still listened to. */
+#define PROMPT_MS 500
+
 /* The bits of an input's first byte. */
 enum { IN_TLS = 1, HANGS_UP = 2, ANSWERS_LATE = 4, ANSWERS_MUCH = 8 };
 
 struct client {
 	int fd;
 	gnutls_session_t tls;
-	size_t sent, reported; /* bytes; the second of bodies and of what was no request */
-	size_t requests;
-	bool unanswered, closed;
+	size_t sent_bytes, requests;
+	struct buffer reported; /* the bodies, and what was no request */
+	bool stalled, in_chunks, refused, unanswered, closed;
 };
 
 static struct channel *broker;
@@ -30,18 +35,21 @@ static void on_message(void *unused, json_t *head, const char *body, size_t leng
 	uint64_t number = (uint64_t)json_get_integer(head, "connection", -1);
 	struct client *client = &clients[number % CLIENTS];
 
-	(void)unused, (void)body;
+	(void)unused;
 	/* The broker drops what comes before its answer, and would never free that connection. */
 	REQUIRE(number < CLIENTS && !client->closed && !client->unanswered);
-	client->reported += length;
-	REQUIRE(client->reported <= client->sent);
+	buffer_add(&client->reported, body, length);
+	REQUIRE(client->reported.length <= client->sent_bytes);
 	if (string_is(json_get_text(head, "type"), "closed")) {
 		REQUIRE(length == 0 || json_get_text(head, "reason"));
+		client->refused = strstr(json_get_text_or(head, "reason", ""), "TLS");
 		client->closed = true;
 		return;
 	}
 	REQUIRE(json_get_text(head, "method") && json_get_text(head, "target"));
 	REQUIRE(json_get_bool(head, "secure", false) == (client->tls != NULL));
+	client->in_chunks |=
+		json_get_text(json_object_get(head, "headers"), "transfer-encoding") != NULL;
 	client->unanswered = true;
 	client->requests++;
 }
@@ -95,11 +103,11 @@ static void connect_client(uint32_t number, int fds[HANDOVER_FDS])
 
 static void send_piece(struct client *client, struct fuzz_part piece)
 {
-	client->sent += piece.size;
-	if (client->tls)
-		(void)gnutls_record_send(client->tls, piece.bytes, piece.size);
-	else
-		(void)send(client->fd, piece.bytes, piece.size, MSG_NOSIGNAL);
+	ssize_t sent = client->tls ? gnutls_record_send(client->tls, piece.bytes, piece.size)
+				   : send(client->fd, piece.bytes, piece.size, MSG_NOSIGNAL);
+
+	client->sent_bytes += piece.size;
+	client->stalled |= sent != (ssize_t)piece.size;
 }
 
 static void turn(int manner, int64_t deadline_ms)
@@ -140,6 +148,16 @@ static void end_clients(int manner)
 	}
 }
 
+/* What follows a request in chunks can be lost, and a failed handshake is not kept. */
+static void require_last_words(const struct client *client, int manner)
+{
+	const struct buffer *reported = &client->reported;
+
+	if (!client->stalled && !client->in_chunks && !client->refused && !(manner & HANGS_UP))
+		REQUIRE(memmem(buffer_text(reported), reported->length, LAST_WORDS,
+			       strlen(LAST_WORDS)));
+}
+
 static void require_nothing_left(size_t number, const int fds[HANDOVER_FDS])
 {
 	const struct link *link = &reader.links[number];
@@ -157,13 +175,14 @@ bool fuzz_http(const char *bytes, size_t size)
 {
 	int fds[CLIENTS][HANDOVER_FDS];
 
-	if (size == 0)
+	if (size < 2)
 		return false;
 	if (!broker)
 		start();
 
 	struct fuzz_part rest = { bytes + 1, size - 1 };
 	int manner = (uint8_t)bytes[0];
+	int64_t start_ms = clock_now_ms();
 
 	for (uint32_t i = 0; i < CLIENTS; i++)
 		connect_client(i, fds[i]);
@@ -175,6 +194,9 @@ bool fuzz_http(const char *bytes, size_t size)
 		send_piece(&clients[0], piece);
 		if (rest.size > 0)
 			send_piece(&clients[1], piece);
+		else
+			send_piece(&clients[0],
+				   (struct fuzz_part){ LAST_WORDS, strlen(LAST_WORDS) });
 		for (int i = 0; i < TURNS_PER_PIECE; i++)
 			turn(manner, 0);
 	}
@@ -182,11 +204,14 @@ bool fuzz_http(const char *bytes, size_t size)
 	/* A second `closed` would come now. */
 	turn(manner, 0);
 	REQUIRE(reader.held == 0);
+	if (clock_now_ms() - start_ms < PROMPT_MS)
+		require_last_words(&clients[0], manner);
 	for (size_t i = 0; i < CLIENTS; i++) {
 		require_nothing_left(i, fds[i]);
 		if (clients[i].tls)
 			gnutls_deinit(clients[i].tls);
 		drop_fd(&clients[i].fd);
+		buffer_free(&clients[i].reported);
 	}
 	return clients[0].requests > 0;
 }

@@ -129,6 +129,18 @@ static enum MHD_Result add_header(void *headers, enum MHD_ValueKind kind, const 
 	return MHD_YES;
 }
 
+/* What the request took of its connection. The library does not say that of one in chunks. */
+static size_t size_as_sent(const struct link *link, const json_t *headers)
+{
+	const union MHD_ConnectionInfo *head =
+		MHD_get_connection_info(link->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE);
+
+	if (!head || head->header_size > INTERNET_STRAY_MAX || link->cut ||
+	    json_object_get(headers, "transfer-encoding"))
+		return SIZE_MAX;
+	return head->header_size + link->body.length;
+}
+
 static void pass_on(struct link *link, const char *method)
 {
 	json_t *headers = json_object();
@@ -141,9 +153,9 @@ static void pass_on(struct link *link, const char *method)
 					  add_header, headers);
 	json_set_text(head, "method", method);
 	json_set_text(head, "target", link->target);
+	tunnel_forget(link->tunnel, size_as_sent(link, headers));
 	channel_send(reader.broker, head, buffer_text(&link->body), link->body.length);
 	buffer_free(&link->body);
-	tunnel_forget(link->tunnel);
 	link->waiting = true;
 	MHD_suspend_connection(link->connection);
 }

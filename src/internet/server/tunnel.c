@@ -237,8 +237,11 @@ bool tunnel_is_secure(const struct tunnel *tunnel)
 	return tunnel->tls != NULL;
 }
 
-void tunnel_forget(struct tunnel *tunnel)
+void tunnel_forget(struct tunnel *tunnel, size_t size)
 {
-	buffer_free(&tunnel->stray);
-	tunnel->cut = false;
+	if (size < tunnel->stray.length)
+		buffer_consume(&tunnel->stray, size);
+	else
+		buffer_free(&tunnel->stray);
+	tunnel->cut &= tunnel->stray.length > 0;
 }

@@ -29,5 +29,5 @@ NEVER_NULL struct tunnel *tunnel_open(struct loop *loop, const struct internet_h
 
 bool tunnel_is_secure(const struct tunnel *tunnel);
 
-/* All that has come so far was a request. */
-void tunnel_forget(struct tunnel *tunnel);
+/* The oldest `size` bytes were a request. With SIZE_MAX, all that has come so far was. */
+void tunnel_forget(struct tunnel *tunnel, size_t size);
