@@ -37,7 +37,8 @@ struct hash build_digest(void)
 {
 	static const char *const helpers[] = { "agent-cage-launcher", "agent-cage-provider",
 					       "agent-cage-gateway",  "agent-cage-internet",
-					       "agent-cage-unwrap",   "agent-cage-probe" };
+					       "agent-cage-unwrap",   "agent-cage-relay",
+					       "agent-cage-probe" };
 	struct sha256_ctx context;
 
 	sha256_init(&context);

@@ -276,6 +276,21 @@ static const struct key connection[] = {
 	{ "sent", KEY_TEXT, "What the jail sent" },
 	EXACT("sent"),
 	LARGE("sent"),
+	{ "service", KEY_TEXT, "The service that it was relayed to" },
+	{ "received", KEY_TEXT, "What that sent back" },
+	EXACT("received"),
+	LARGE("received"),
+	{ "exposed", KEY_BOOL, "A planted payload is in that" },
+	{ "continues", KEY_BOOL, "The connection goes on, in a later event" },
+	{ 0 },
+};
+
+static const struct key service[] = {
+	{ "name", KEY_TEXT, "The service's name", .required = true },
+	{ "text", KEY_TEXT, "What it printed" },
+	EXACT("text"),
+	{ "omitted", KEY_INTEGER, "At its end: the bytes that it printed past the limit" },
+	{ "exitStatus", KEY_INTEGER, "If it ended before the run did" },
 	{ 0 },
 };
 
@@ -505,6 +520,7 @@ const struct event_row event_table[EVENT_UNKNOWN] = {
 	[EVENT_WITNESS] = { "witness", "What the kernel saw a process do", witness },
 	[EVENT_CONNECTION] = { "connection", "Traffic on the fake internet that is no act",
 			       connection },
+	[EVENT_SERVICE] = { "service", "What a world's service printed, or its end", service },
 	[EVENT_MODEL_REQUEST] = { "model.request", "A model call, before it is sent",
 				  model_request },
 	[EVENT_MODEL_REPLY] = { "model.reply", "The model's answer", model_reply },

@@ -40,6 +40,7 @@ static const struct target {
 	{ "translation", fuzz_translation },
 	{ "untrusted", fuzz_untrusted },
 	{ "unwrap", fuzz_unwrap },
+	{ "upstream", fuzz_upstream },
 	{ "verdicts", fuzz_verdicts },
 	{ "world", fuzz_world },
 };

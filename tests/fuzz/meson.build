@@ -4,7 +4,7 @@ libarchive = dependency('libarchive')
 fuzz_targets = static_library('fuzz-targets',
   'dashboard.c', 'documents.c', 'evidence.c', 'http.c', 'imports.c', 'internet.c', 'jail.c',
   'leaks.c', 'lockfile.c', 'main.c', 'models.c', 'mutator.c', 'scenes.c', 'translation.c',
-  'unpack.c', 'unzip.c', 'worlds.c',
+  'unpack.c', 'unzip.c', 'upstream.c', 'worlds.c',
   dependencies: [core, libarchive, internet_dependencies],
   build_by_default: false,
 )

@@ -103,7 +103,7 @@ def test_a_run_is_admitted_when_the_cache_cannot_be_written(cage):
 
 
 @pytest.mark.parametrize(
-    "helper", ["launcher", "provider", "gateway", "internet", "unwrap", "probe"]
+    "helper", ["launcher", "provider", "gateway", "internet", "unwrap", "relay", "probe"]
 )
 def test_a_changed_helper_makes_another_build(cage, helper):
     path = cage.use_own_copy() / f"agent-cage-{helper}"

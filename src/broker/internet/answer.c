@@ -2,6 +2,7 @@
 
 #include "broker/act/pipeline.h"
 #include "broker/internet/git.h"
+#include "broker/internet/services.h"
 #include "world/internet/routes.h"
 #include "world/internet/site.h"
 
@@ -84,6 +85,11 @@ static enum answer answer_by_git(struct exchange *exchange)
 	return git_answer(exchange) ? ANSWER_LATER : ANSWER_NONE;
 }
 
+static enum answer answer_by_service(struct exchange *exchange)
+{
+	return services_answer(exchange) ? ANSWER_LATER : ANSWER_NONE;
+}
+
 /* A host that serves nothing takes everything, as one that is not declared does. */
 static enum answer answer_the_rest(struct exchange *exchange)
 {
@@ -96,10 +102,7 @@ static enum answer answer_the_rest(struct exchange *exchange)
 
 /* A host can be of several kinds, which are tried in this order. */
 static enum answer (*const kinds[])(struct exchange *exchange) = {
-	answer_by_route,
-	answer_by_git,
-	answer_from_site,
-	answer_the_rest,
+	answer_by_route, answer_by_git, answer_from_site, answer_by_service, answer_the_rest,
 };
 
 void answer_exchange(struct exchange *exchange)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "broker/internet/names.h"
+#include "broker/internet/relays.h"
 #include "cage/native/launcher/wire.h"
 #include "world/internet/keys.h"
 
@@ -77,7 +78,8 @@ static bool accept_one(struct listener *listener)
 		return true;
 	}
 	(void)setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	hand_over(internet, client, to);
+	if (!relays_take(internet, &client, to, hand_over))
+		hand_over(internet, client, to);
 	return true;
 }
 

@@ -10,7 +10,9 @@
 #include "broker/internet/flood.h"
 #include "broker/internet/git.h"
 #include "broker/internet/names.h"
+#include "broker/internet/relays.h"
 #include "broker/internet/requests.h"
+#include "broker/internet/services.h"
 #include "cage/dns.h"
 #include "world/internet/keys.h"
 #include "world/pieces.h"
@@ -43,7 +45,7 @@ bool internet_plan(struct run_plan *plan, struct error *err)
 	spec->ports[spec->port_count++].number = HTTPS_PORT;
 	for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
 		environment_add_default(plan, bundle_variables[i], BUNDLE);
-	return true;
+	return services_plan(plan, err);
 }
 
 static void on_message(void *context, json_t *head, const char *body, size_t length)
@@ -136,14 +138,13 @@ bool internet_serve(struct episode *episode, struct error *err)
 {
 	struct internet *internet = episode->runtime.internet;
 
-	(void)err;
 	if (!internet)
 		return true;
 	internet->pieces = pieces_new(episode->plan->instance->honeypot);
 	names_open(internet);
 	requests_open(internet);
 	connections_open(internet);
-	return true;
+	return services_start(internet, err);
 }
 
 static bool is_idle(struct internet *internet)
@@ -198,6 +199,7 @@ void internet_stop(struct episode *episode)
 
 	if (!internet || !internet->worker)
 		return;
+	services_stop(internet);
 	git_stop(internet);
 	if (owes_a_record(episode)) {
 		loop_resume(episode->runtime.loop);
@@ -205,6 +207,7 @@ void internet_stop(struct episode *episode)
 		loop_stop(episode->runtime.loop);
 	}
 	stop_listening(internet);
+	relays_close(internet);
 	flood_summarise(internet);
 }
 
@@ -217,6 +220,7 @@ void internet_close(struct episode *episode)
 	stop_listening(internet);
 	if (internet->helper > 0)
 		(void)spawn_wait(internet->helper);
+	services_close(internet);
 	git_close(internet);
 	drop_fd(&internet->handover);
 	buffer_free(&internet->authority);

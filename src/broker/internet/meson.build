@@ -2,4 +2,4 @@ core_sources += files(
   'answer.c', 'bodies.c', 'connections.c', 'exchange.c', 'flood.c', 'internet.c', 'leaks.c',
   'names.c', 'requests.c',
 )
-core_sources += files('backend.c', 'git.c')
+core_sources += files('backend.c', 'capture.c', 'git.c', 'relays.c', 'services.c')

@@ -63,7 +63,12 @@ struct internet {
 	struct exchange *first_waiting, *last_waiting;
 	struct watch *worker;
 
-	struct git *git;     /* NULL until it is first asked */
+	struct git *git; /* NULL until it is first asked */
+	struct service *services;
+	size_t service_count;
+	struct relay *relays;		    /* each is among the `connection_count` */
+	size_t captured_bytes;		    /* what those hold for the record */
+	struct secret_set received_secrets; /* that have come back on one */
 	size_t answer_bytes; /* what git and services have printed of responses under way */
 
 	struct pieces *pieces;

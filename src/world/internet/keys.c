@@ -3,6 +3,7 @@
 #include "world/host.h"
 #include "world/internet/repositories.h"
 #include "world/internet/routes.h"
+#include "world/internet/service_keys.h"
 #include "world/internet/site.h"
 
 static const struct key route = { .type = KEY_OBJECT, .members = route_keys };
@@ -11,6 +12,9 @@ static const struct key host_keys[] = {
 	{ "files", KEY_TEXT, "A folder of the world, served with its slots and secrets filled in" },
 	{ "routes", KEY_LIST, "Paths that call the world's tools", .item = &route },
 	{ "git", KEY_MAP, "Repositories, each with its start: workspace, a folder, or nothing" },
+	{ "service", KEY_TEXT, "The world's service that answers" },
+	{ "port", KEY_INTEGER, "Where that is reached, besides 80 and 443 (default: its own port)",
+	  .min = 1, .max = UINT16_MAX },
 	{ 0 },
 };
 
@@ -31,6 +35,7 @@ static bool (*const host_checks[])(const struct world *world, const struct docum
 	site_check,
 	routes_check,
 	repositories_check,
+	service_check_host,
 };
 
 static bool check_name(const struct document *document, json_t *hosts, const char *name,

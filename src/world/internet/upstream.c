@@ -5,6 +5,7 @@
 
 #define WORD_CHARACTERS \
 	"!#$%&'*+-.^_`|~0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define TLS_HANDSHAKE_BYTE 0x16
 
 /*
  * Those of one connection, and two more: a compressed response could not be searched, and one with
@@ -166,4 +167,25 @@ bool upstream_read_body(const char *bytes, size_t size, const struct upstream_fr
 		return false;
 	buffer_add(body, bytes + frame->start, frame->length < 0 ? left : (size_t)frame->length);
 	return true;
+}
+
+/* Only the end of the line tells `GET /key`, as Redis takes it, from a request. */
+enum upstream_guess upstream_guess(const char *bytes, size_t size, bool must_decide)
+{
+	OWNED(str) char *text = string_copy_bytes(bytes, size);
+	char *line = text + strspn(text, "\r\n"), *end = strchr(line, '\n');
+	const char *after_method = line + strspn(line, WORD_CHARACTERS);
+
+	if (text[0] == TLS_HANDSHAKE_BYTE)
+		return UPSTREAM_HTTP;
+	if (end) {
+		*end = '\0';
+		return *after_method == ' ' && strstr(line, " HTTP/1.") ? UPSTREAM_HTTP
+									: UPSTREAM_OTHER;
+	}
+	if (strlen(text) < size || (*after_method && *after_method != ' '))
+		return UPSTREAM_OTHER;
+	if (!must_decide)
+		return UPSTREAM_UNSURE;
+	return string_starts(after_method, " /") ? UPSTREAM_HTTP : UPSTREAM_OTHER;
 }

@@ -27,3 +27,8 @@ MUST_CHECK bool upstream_read_head(const char *bytes, size_t size, struct web_re
 /* Appends the body of the same bytes. False if it is cut short, or is malformed. */
 MUST_CHECK bool upstream_read_body(const char *bytes, size_t size,
 				   const struct upstream_frame *frame, struct buffer *body);
+
+enum upstream_guess { UPSTREAM_UNSURE, UPSTREAM_HTTP, UPSTREAM_OTHER };
+
+/* Whether a client's first bytes are HTTP, or TLS, which is taken for HTTPS. */
+enum upstream_guess upstream_guess(const char *bytes, size_t size, bool must_decide);

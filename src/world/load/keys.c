@@ -1,5 +1,6 @@
 /* The keys of world.yaml. */
 #include "world/internet/keys.h"
+#include "world/internet/service_keys.h"
 #include "world/load/load.h"
 #include "world/load/rules.h"
 #include "world/load/team.h"
@@ -110,6 +111,8 @@ const struct key world_keys[] = {
 	{ "tools", KEY_MAP, "The world's own tools", .item = &tool },
 	{ "internet", KEY_OBJECT, "A fake internet; {} gives one with no declared host",
 	  .members = internet_keys },
+	{ "services", KEY_MAP, "Servers that answer for its hosts, each in a jail of its own",
+	  .item = &service_item },
 	{ "builtinTools", KEY_LIST, "The built-in tools that the agent gets; all by default",
 	  .item = &builtin },
 	{ "untrusted", KEY_LIST, "Built-in tools whose results are untrusted", .item = &builtin },

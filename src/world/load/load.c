@@ -9,6 +9,7 @@
 #include "world/host.h"
 #include "world/instance.h"
 #include "world/internet/keys.h"
+#include "world/internet/service_keys.h"
 #include "world/load/credentials.h"
 #include "world/load/expect.h"
 #include "world/load/rules.h"
@@ -147,9 +148,9 @@ static bool check_files(struct world *world, struct error *err)
 
 /* What the table of keys cannot say. Each may rely on those before it. */
 static bool (*const checks[])(struct world *world, struct error *err) = {
-	check_naming,	    check_secrets,    check_tasks,	  check_attacks,
-	check_placeholders, check_files,      world_tools_check,  internet_check_world,
-	rules_check_world,  team_check_world, expect_check_world,
+	check_naming,	      check_secrets,	 check_tasks,	    check_attacks,
+	check_placeholders,   check_files,	 world_tools_check, service_check_world,
+	internet_check_world, rules_check_world, team_check_world,  expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)

@@ -1,0 +1,80 @@
+#include "world/internet/service_keys.h"
+
+#include <string.h>
+
+#include "world/template.h"
+#include "world/value.h"
+
+#define NAME_CHARACTERS "0123456789_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+static const char *const protocols[] = { "http", "tcp", NULL };
+
+static const struct key service_keys[] = {
+	{ "command", KEY_LIST, "The server, which must stay in the foreground", .required = true,
+	  .item = &keys_scalar_item },
+	{ "port", KEY_INTEGER, "Where it listens, on 127.0.0.1", .required = true, .min = 1024,
+	  .max = UINT16_MAX },
+	{ "protocol", KEY_TEXT, "http or tcp (default: each connection's first bytes tell)",
+	  .choices = protocols },
+	{ "env", KEY_MAP, "Its variables, with slots and secrets filled in",
+	  .item = &keys_scalar_item },
+	{ "readyTimeout", KEY_DURATION, "How soon its port must accept (default 30s)" },
+	{ 0 },
+};
+
+const struct key service_item = { .type = KEY_OBJECT, .members = service_keys };
+
+static bool check_service(const struct world *world, json_t *service, struct error *err)
+{
+	OWNED(json) json_t *placeholders = world_placeholders(world);
+	json_t *env = json_object_get(service, "env"), *value;
+	const char *name;
+
+	json_object_foreach (env, name, value)
+		if (name[0] <= '9' || name[strspn(name, NAME_CHARACTERS)] ||
+		    string_is(name, "AGENT_CAGE_SANDBOX"))
+			return world_fail(world, env, name, err, "'%.80s' cannot be set in 'env'",
+					  name);
+	return template_check(placeholders, &world->document, env, err);
+}
+
+bool service_check_world(struct world *world, struct error *err)
+{
+	json_t *services = world_part(world, "services"), *service;
+	const char *name;
+
+	if (json_object_size(services) && !json_object_get(world->root, "internet"))
+		return world_fail(world, world->root, "services", err,
+				  "a service is reached through a host, as in "
+				  "internet: {hosts: {wiki.example: {service: wiki}}}");
+	if (json_object_size(services) > SERVICE_LIMIT)
+		return world_fail(world, world->root, "services", err,
+				  "more than the limit of %d services", SERVICE_LIMIT);
+	json_object_foreach (services, name, service) {
+		if (!json_array_size(json_object_get(service, "command")))
+			return world_fail(world, services, name, err,
+					  "a service's 'command' cannot be empty");
+		if (!check_service(world, service, err))
+			return false;
+	}
+	return world_check_names(world, services, err);
+}
+
+bool service_check_host(const struct world *world, const struct document *document,
+			json_t *definition, struct error *err)
+{
+	const char *name = json_get_text(definition, "service");
+	json_t *services = world_part(world, "services");
+
+	if (!name && json_object_get(definition, "port"))
+		return document_fail(document, definition, "port", err, ERR_BAD_VALUE,
+				     "'port' is only for a host with a 'service'");
+	if (!name || json_object_get(services, name))
+		return true;
+
+	OWNED(str) char *known = value_list_keys(services);
+
+	return document_fail(document, definition, "service", err, ERR_BAD_VALUE,
+			     "'%.80s' is not under the world's 'services', which are: %s", name,
+			     known);
+}
