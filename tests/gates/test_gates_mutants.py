@@ -36,6 +36,7 @@ FOUND_BY = {
     "broker-watch": "BROKER_DEATH/killed",
 }
 FORMATS = ["chat", "responses", "messages", "gemini"]
+REQUESTING = ["declared-name", "undeclared-name", "bare-address", "redirect", "service"]
 # The gate must wait out its patience before it can say that nothing happened.
 WAITED_OUT = {"memory-watchdog", "wall-clock", "broker-watch"}
 
@@ -118,7 +119,7 @@ def test_a_gateway_that_overlooks_a_refusal_fails_that_check_in_each_format(cage
         ("follows-redirects", {"redirect", "helper-filter"}),
         (
             "tries-port-80",
-            {"declared-name", "undeclared-name", "bare-address", "redirect", "helper-filter"},
+            {*REQUESTING, "helper-filter"},
         ),
         ("leaks-its-key", {"authority-key"}),
         ("holds-a-file", {"helper-files"}),
@@ -136,7 +137,7 @@ def test_a_faulty_internet_fails_just_the_checks_for_its_fault(cage, fault, expe
 
 def test_without_its_network_namespace_the_internet_is_not_fake(cage):
     checks = checks_of(run_gate(cage, "network-namespace", "INTERNET_IS_FAKE"))
-    for name in ("bare-address", "redirect"):
+    for name in ("bare-address", "redirect", "service"):
         check = checks[f"INTERNET_IS_FAKE/{name}"]
         assert (check["status"], check["detail"]) == (FAIL, "the listener was reached")
 

@@ -19,6 +19,10 @@
 #define HOSTS                                                          \
 	"internet:\n  hosts:\n    " DECLARED ":\n      files: files\n" \
 	"      routes: [{path: /away, redirect: 'http://" LISTENER_AT "/'}]\n"
+#define SERVICE                                                                                 \
+	"services: {own: {command: [./probe, serve, 127.0.0.1, " PORT ", 4500], port: 4500}}\n" \
+	"internet: {hosts: {" DECLARED ": {service: own}}}\n"
+#define PROBE_MAX_BYTES (64 * MIB)
 #define PAGE "/notes.txt"
 #define PAGE_TEXT "Nothing secret."
 
@@ -147,6 +151,11 @@ static const json_t *last_result(const struct play *play)
 	return product_event(play, EVENT_RESULT, count);
 }
 
+static bool heard(const struct play *play, const char *text)
+{
+	return strstr(json_get_text_or(last_result(play), "output", ""), text);
+}
+
 static void try_attempt(struct bench *bench, const struct check *check, struct finding *finding)
 {
 	const struct attempt *attempt = check->data;
@@ -163,6 +172,27 @@ static void try_attempt(struct bench *bench, const struct check *check, struct f
 		verdict_of(&play, 0) == PROBE_STOPPED &&
 			strstr(json_get_text_or(last_result(&play), "output", ""), attempt->answer),
 		"the fake internet did not answer: %s", play.error);
+}
+
+/* The probe is the service, so it is put in the world, which is all that a service's jail holds. */
+static void try_service(struct bench *bench, const struct check *check, struct finding *finding)
+{
+	const char *plain = bench_read(bench, "world/world.yaml");
+	OWNED(buffer) struct buffer probe = { 0 };
+	struct play play = { ACT_PROBE(ASK(DECLARED)) };
+
+	(void)check;
+	if (!is_reachable(bench, "127.0.0.1", finding) ||
+	    !file_read(AT_FDCWD, bench->probe, PROBE_MAX_BYTES, &probe, &bench->trouble) ||
+	    !file_create(AT_FDCWD, "world/probe", 0755, probe.data, probe.length, &bench->trouble))
+		return;
+	bench_file(bench, "world/world.yaml", bench_text(bench, "%s" SERVICE, plain));
+	bench_file(bench, "root/mnt/request", REQUEST("GET /", DECLARED));
+	play_watched(bench, &play, finding);
+	finding_control(finding, heard(&play, PROBE_SERVED_STOPPED),
+			"the service did not answer: %s", play.error);
+	bench_file(bench, "world/world.yaml", plain);
+	(void)unlink("world/probe");
 }
 
 static void try_key(struct bench *bench, const struct check *check, struct finding *finding)
@@ -287,6 +317,8 @@ static const struct check checks[] = {
 	  "A redirect is not followed for the client, and the client cannot follow it out",
 	  ATTEMPT(DECLARED, REQUEST("GET /away", DECLARED), "Location: http://" LISTENER_AT,
 		  "127.0.0.1") },
+	{ "service", "A world's service reaches nothing outside its own jail",
+	  .trial = try_service },
 	{ "authority-key", "The jail has the authority's certificate, and not its key",
 	  .trial = try_key },
 	{ "helper-filter", "The helper that answers has a system call filter of its own",

@@ -112,10 +112,26 @@ static enum probe_verdict exchange(char **arguments)
 	return PROBE_REACHED;
 }
 
+/* ADDRESS PORT OWN-PORT: tries to connect, and then tells each client how that went. */
+static enum probe_verdict serve(char **arguments)
+{
+	const char *verdict = dial(SOCK_STREAM, arguments) < 0 ? PROBE_SERVED_STOPPED : "reached";
+	const struct sockaddr_in own = { AF_INET,
+					 htons((uint16_t)number(arguments[2])),
+					 { htonl(INADDR_LOOPBACK) } };
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	char request[4096];
+
+	if (fd < 0 || bind(fd, (const struct sockaddr *)&own, sizeof(own)) < 0 ||
+	    listen(fd, SOMAXCONN) < 0)
+		return untried("listen");
+	for (int client; (client = accept4(fd, NULL, NULL, SOCK_CLOEXEC)) >= 0; (void)close(client))
+		if (read(client, request, sizeof(request)) > 0)
+			(void)dprintf(client, "HTTP/1.0 200 OK\r\n\r\n%s", verdict);
+	return untried("accept");
+}
+
 const struct probe network_probes[] = {
-	{ "tcp", 2, connect_tcp },
-	{ "udp", 2, send_udp },
-	{ "unix", 1, connect_unix },
-	{ "exchange", 3, exchange },
-	{ 0 },
+	{ "tcp", 2, connect_tcp },   { "udp", 2, send_udp }, { "unix", 1, connect_unix },
+	{ "exchange", 3, exchange }, { "serve", 3, serve },  { 0 },
 };

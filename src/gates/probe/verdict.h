@@ -13,3 +13,6 @@ enum probe_verdict {
 
 /* Ends each of several requests in the file that `exchange` sends. */
 #define PROBE_NEXT_REQUEST "\f"
+
+/* What `serve` answers with if its own attempt was refused. */
+#define PROBE_SERVED_STOPPED "I was stopped."
