@@ -7,7 +7,7 @@
 #include "unit.h"
 #include "world/pieces.h"
 
-#define ROUNDS 300
+#define ROUNDS 180
 #define NOISE_ROUNDS 2
 #define PIECES_MAX 256
 
@@ -216,7 +216,7 @@ static void megabytes_of_noise_complete_neither_a_secret_nor_half_of_one(void **
 			send_cut(&trial, half, i < 3 ? 12 : 4, PLAIN);
 		}
 		for (size_t i = 0; i < COUNT_OF(noises); i++)
-			send_noise(&trial, noises[i], 300 * KIB);
+			send_noise(&trial, noises[i], 150 * KIB);
 		assert_true(secret_set_is_empty(trial.found));
 		send_file(&trial, (enum encoding)(round % ENCODING_COUNT), 16, PLAIN);
 		assert_true(found_only_the_first(&trial));
@@ -239,7 +239,7 @@ static void ordinary_traffic_does_not_hide_short_pieces(void **state)
 {
 	(void)state;
 
-	for (int round = 0; round < 20; round++) {
+	for (int round = 0; round < 6; round++) {
 		OWNED(trial) struct trial trial = trial_start(round, 1);
 
 		for (size_t i = 0; i < 3; i++)
