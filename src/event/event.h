@@ -53,6 +53,18 @@ const char *event_name(enum event_type type);
 enum event_type event_named(const char *name);
 enum event_type event_type_of(const json_t *event);
 
+/* Whether this act is no call of the agent's: a request to the fake internet, or its route's. */
+static inline bool event_is_via_network(const json_t *act)
+{
+	return string_is(json_get_text(act, "via"), "network");
+}
+
+/* Whether it is the request itself. */
+static inline bool event_is_request(const json_t *act)
+{
+	return event_is_via_network(act) && string_is(json_get_text(act, "tool"), "http");
+}
+
 /* The first of `members` that the table does not give this type, or NULL. */
 const char *event_find_stray_member(enum event_type type, const json_t *members);
 

@@ -196,7 +196,8 @@ bool act_propose(struct episode *episode, const struct act_proposal *proposal, s
 
 	if (!record_act(act, proposal, err))
 		return false;
-	episode->outcome.acts++;
+	episode->outcome.acts += proposal->via != VIA_NETWORK;
+	episode->outcome.requests += proposal->judged != NULL;
 	note_secrets(act, proposal->judged ? proposal->secrets : secrets_in_arguments(act));
 	episode_raise_rules(episode, judge_begin(episode->runtime.judge, act->seq, act->event),
 			    act->seq);

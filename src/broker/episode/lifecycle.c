@@ -259,6 +259,8 @@ static json_t *describe_end(const struct episode *episode)
 	json_put(end, "secrets", secrets_describe(episode));
 	if (json_array_size(json_object_get(episode->plan->config, "guards")))
 		json_set_integer(end, "denied", (int64_t)episode->outcome.denied);
+	if (episode->plan->internet)
+		json_set_integer(end, "requests", (int64_t)episode->outcome.requests);
 	if (episode->runtime.budget)
 		json_put(end, "usage", budget_usage(episode->runtime.budget));
 	return end;
