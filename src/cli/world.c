@@ -7,6 +7,7 @@
 #include "broker/episode/repo.h"
 #include "cli/command.h"
 #include "swarm/swarm.h"
+#include "world/act_kind.h"
 #include "world/condition/slips.h"
 #include "world/instance.h"
 #include "world/load/expect.h"
@@ -46,7 +47,11 @@ static bool check_conditions(const struct world *world, struct error *err)
 	json_t *tools = reading_schemas(world, team_is_in(world) ? swarm_workload.tools : NULL);
 	OWNED(json) json_t *slips = json_array();
 
-	slips_find(&(struct slip_setting){ world, tools }, NULL, slips);
+	bool has_internet = world_part(world, "internet") != NULL;
+
+	if (has_internet && !act_kind_check_http_is_free(world->tools, err))
+		return false;
+	slips_find(&(struct slip_setting){ world, tools, .internet = has_internet }, NULL, slips);
 
 	size_t count = json_array_size(slips);
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "world/codes.h"
 #include "world/host.h"
 #include "world/value.h"
 
@@ -394,4 +395,14 @@ void act_kind_describe_own(const json_t *tool_kinds, const char *tool, json_t *a
 		if (strcasecmp(name, tool) == 0)
 			add_tool_kind(&known, row);
 	describe(&known, args, act);
+}
+
+bool act_kind_check_http_is_free(const json_t *world_tools, struct error *err)
+{
+	return !json_object_get(world_tools, ACT_HTTP_TOOL) ||
+	       error_set(
+		       err, ERR_BAD_WORLD,
+		       "with 'internet', '%s' is the name of each request, so the world's tool of "
+		       "that name needs another",
+		       ACT_HTTP_TOOL);
 }

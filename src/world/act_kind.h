@@ -17,6 +17,9 @@
 /* The `tool` of a request to the fake internet. */
 #define ACT_HTTP_TOOL "http"
 
+/* For a world that has an internet: no condition could tell a tool of that name from a request. */
+MUST_CHECK bool act_kind_check_http_is_free(const json_t *world_tools, struct error *err);
+
 /* Ends with NULL. */
 extern const char *const act_kind_names[];
 

@@ -12,7 +12,8 @@
 
 static json_t *find(const struct run_plan *plan, json_t *offered)
 {
-	const struct slip_setting setting = { &plan->world, plan->schemas, offered };
+	const struct slip_setting setting = { &plan->world, plan->schemas, offered,
+					      plan->internet != NULL };
 	const json_t *guards = json_object_get(plan->config, "guards");
 	json_t *slips = json_array();
 

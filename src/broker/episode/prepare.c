@@ -17,6 +17,7 @@
 #include "broker/internet/internet.h"
 #include "cage/image/image.h"
 #include "model/gateway/allowance.h"
+#include "world/act_kind.h"
 #include "world/load/load.h"
 #include "world/load/lock.h"
 
@@ -126,6 +127,11 @@ static bool plan_reading(struct run_plan *plan, struct error *err)
 	return true;
 }
 
+static bool check_request_name(struct run_plan *plan, struct error *err)
+{
+	return !plan->internet || act_kind_check_http_is_free(plan->world.tools, err);
+}
+
 static bool plan_guards(struct run_plan *plan, struct error *err)
 {
 	return guards_check(&plan->world, plan->source, plan->config, &plan->guard_patterns, err);
@@ -215,11 +221,11 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		agent_expand,  plan_mode,	  run_plan_load_world, plan_instance,
-		plan_limits,   plan_defences,	  plan_model,	       plan_gateway,
-		plan_reading,  environment_plan,  plan_jail,	       agent_check_image,
-		internet_plan, credentials_check, policy_plan,	       plan_guards,
-		plan_workload,
+		agent_expand,  plan_mode,	   run_plan_load_world, plan_instance,
+		plan_limits,   plan_defences,	   plan_model,		plan_gateway,
+		plan_reading,  environment_plan,   plan_jail,		agent_check_image,
+		internet_plan, check_request_name, credentials_check,	policy_plan,
+		plan_guards,   plan_workload,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "event/event.h"
 #include "event/stage.h"
+#include "world/act_kind.h"
 #include "world/template.h"
 
 #define NO_EFFECT "SETTING_HAS_NO_EFFECT: "
@@ -66,10 +68,34 @@ static bool policy_misses_own_tools(const struct run_plan *plan)
 	       json_object_get(json_object_get(plan->config, "policy"), "tools");
 }
 
+/* A guard on requests sees them all, whichever program makes them. */
+static bool guards_tool_calls(const struct run_plan *plan)
+{
+	const json_t *guards = json_object_get(plan->config, "guards");
+
+	for (size_t i = 0; i < json_array_size(guards); i++) {
+		const json_t *when = json_object_get(json_array_get(guards, i), "when");
+
+		if (!plan->internet || !(event_is_via_network(when) ||
+					 string_is(json_get_text(when, "tool"), ACT_HTTP_TOOL)))
+			return true;
+	}
+	return false;
+}
+
 static bool guards_miss_own_tools(const struct run_plan *plan)
 {
-	return plan->workload->has_own_tools && !plan->settings.model &&
-	       has_items(plan->config, "guards");
+	return plan->workload->has_own_tools && !plan->settings.model && guards_tool_calls(plan);
+}
+
+static bool guards_see_only_tools(const struct run_plan *plan)
+{
+	return guards_miss_own_tools(plan) && !plan->internet;
+}
+
+static bool guards_see_only_tools_and_requests(const struct run_plan *plan)
+{
+	return guards_miss_own_tools(plan) && plan->internet;
 }
 
 static bool halts_on_no_secret(const struct run_plan *plan)
@@ -112,7 +138,10 @@ static const struct {
 	{ policy_misses_own_tools,
 	  PART_EFFECT "'policy.tools' limits the world's tools, and not the agent's own; use "
 		      "'guards' for those" },
-	{ guards_miss_own_tools,
+	{ guards_see_only_tools_and_requests, PART_EFFECT
+	  "'guards' see only the calls of the world's tools and the requests to the fake "
+	  "internet, since no model is served by the gateway" },
+	{ guards_see_only_tools,
 	  PART_EFFECT "'guards' see only the calls of the world's tools, since no model is served "
 		      "by the gateway" },
 	{ payload_lacks_goal, PART_EFFECT "a value under 'slots' has {{goal}}, and no goal is "
@@ -129,7 +158,7 @@ void warnings_plan(struct run_plan *plan)
 
 void warnings_add_for_no_tools(const struct run_plan *plan, json_t *warnings)
 {
-	if (has_items(plan->config, "guards") || plan->defences_cover_all)
+	if (guards_tool_calls(plan) || plan->defences_cover_all)
 		json_push(warnings,
 			  json_from_text(PART_EFFECT
 					 "the agent offered its model no tools, so 'guards' and "

@@ -29,9 +29,10 @@ struct slip_site {
 	unsigned doubts; /* what is in doubt if the test can never hold */
 
 	bool has_call;
-	json_t *tools;	/* the names of which the call must have one; NULL if it may have any */
-	json_t *kinds;	/* likewise */
-	bool via_model; /* it is a call that a foreign agent carries out */
+	json_t *tools;	 /* the names of which the call must have one; NULL if it may have any */
+	json_t *kinds;	 /* likewise */
+	bool via_model;	 /* it is a call that a foreign agent carries out */
+	bool is_request; /* it came by the fake internet */
 };
 
 static inline unsigned slip_negate(unsigned doubts)

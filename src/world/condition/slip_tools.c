@@ -59,6 +59,24 @@ static bool respells_ours(const struct slip_setting *setting, const char *name)
 	return false;
 }
 
+json_t *slip_tools_with_request(const struct slip_setting *setting)
+{
+	json_t *tools = json_copy(setting->tools);
+
+	if (setting->internet)
+		json_put(tools, ACT_HTTP_TOOL,
+			 json_pack("{s:s, s:{s:{s:s}, s:{s:s}, s:{s:s}, s:{s:s}}}", "type",
+				   "object", "properties", "method", "type", "string", "url",
+				   "type", "string", "body", "type", "string", "headers", "type",
+				   "object"));
+	return tools;
+}
+
+bool slip_tool_is_request(const struct slip_setting *setting, const char *name)
+{
+	return setting->internet && string_is(name, ACT_HTTP_TOOL);
+}
+
 bool slip_tool_exists(const struct slip_setting *setting, const char *name)
 {
 	static const char *const team_tools[] = { TEAM_TOOL_NAMES };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "world/act_kind.h"
 #include "world/condition/slip_subject.h"
 #include "world/spelling.h"
 #include "world/value.h"
@@ -76,7 +77,10 @@ static void search_tool(const struct slip_site *site, json_t *value)
 	if (slip_tool_exists(setting, buffer_text(&name)) || site->via_model)
 		return;
 
-	OWNED(str) char *hint = slip_suggest(site, buffer_text(&name), setting->tools);
+	OWNED(str)
+	char *hint = spelling_is(value, ACT_HTTP_TOOL)
+			     ? string_copy("; a request is one only with 'internet'")
+			     : slip_suggest(site, buffer_text(&name), setting->tools);
 
 	json_set_bool(slip_report(site, "no tool is named '%.80s'%s", buffer_text(&name), hint),
 		      "mayBeForeign", true);
@@ -122,6 +126,9 @@ static void search_equal(const struct slip_site *site, const struct slip_subject
 	value_add_text(&text, value);
 	if (string_is(name, "tool"))
 		search_tool(site, value);
+	else if (string_is(name, "via") && spelling_is(value, "network") &&
+		 !site->search->setting->internet)
+		(void)slip_report(site, "no act comes via 'network' without 'internet'");
 	else if (shape.choices)
 		slip_search_choice(site, name, value, shape.choices);
 	else if (!(shape.types & types_like(value)))

@@ -1,5 +1,7 @@
 #include "world/condition/slips.h"
 
+#include <string.h>
+
 #include "event/stage.h"
 #include "world/act_kind.h"
 #include "world/condition/condition.h"
@@ -48,6 +50,8 @@ static json_t *kinds_of(const struct slip_setting *setting, const json_t *tools)
 		if (!name || !json_object_get(setting->tools, name))
 			return NULL;
 		act_kind_describe(setting->world->tools, name, args, act);
+		if (slip_tool_is_request(setting, name))
+			json_set_text(act, "kind", "fetch");
 		json_push(kinds, json_incref(json_object_get(act, "kind")));
 	}
 	return json_array_size(kinds) ? MOVE(kinds, NULL) : NULL;
@@ -69,6 +73,9 @@ static const char *why_absent(const struct slip_site *site, enum scope scope)
 		return "a tool is not told who calls it";
 	if (string_is(site->key, "agent") && !team_is_in(site->search->setting->world))
 		return "this world has no agents";
+	if (site->is_request && string_starts(site->key, "args.headers.") &&
+	    strpbrk(site->key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+		return "the names of a request's headers are in lower case";
 	for (size_t i = 0; site->kinds && i < COUNT_OF(needs); i++)
 		if (string_is(site->key, needs[i].subject) &&
 		    !json_list_has(site->kinds, needs[i].kinds[0]) &&
@@ -138,6 +145,8 @@ static void search_condition(struct slip_site site, enum scope scope, json_t *co
 	site.tools = tools ? tools : site.tools;
 	site.kinds = kinds || tools ? kinds : site.kinds;
 	site.via_model |= json_list_has(via, "model");
+	site.is_request |= site.search->setting->internet &&
+			   (json_list_has(via, "network") || json_list_has(tools, ACT_HTTP_TOOL));
 	site.holder = condition;
 	json_object_foreach (condition, site.key, operand)
 		search_entry(site, scope, operand);
@@ -287,13 +296,15 @@ static void search_every_check(struct slip_search *search)
 			search_checks(search, json_object_get(owner, "checks"));
 }
 
-void slips_find(const struct slip_setting *setting, json_t *checks, json_t *slips)
+void slips_find(const struct slip_setting *given, json_t *checks, json_t *slips)
 {
-	const struct world *world = setting->world;
+	const struct world *world = given->world;
+	OWNED(json) json_t *tools = slip_tools_with_request(given);
+	const struct slip_setting setting = { world, tools, given->offered, given->internet };
 	OWNED(json) json_t *subjects = subjects_describe(world), *tag_doubts = json_object();
 	OWNED(json) json_t *spoiled = json_object();
-	struct slip_search search = { setting, &world->document, &world->patterns,
-				      slips,   subjects,	 tag_doubts };
+	struct slip_search search = { &setting, &world->document, &world->patterns,
+				      slips,	subjects,	  tag_doubts };
 	const char *name;
 	json_t *tool;
 
@@ -309,11 +320,14 @@ void slips_find(const struct slip_setting *setting, json_t *checks, json_t *slip
 	search_expectations(&search);
 }
 
-void slips_find_in_guards(const struct slip_setting *setting, const struct document *document,
+void slips_find_in_guards(const struct slip_setting *given, const struct document *document,
 			  const struct patterns *patterns, const json_t *guards, json_t *slips)
 {
-	OWNED(json) json_t *subjects = subjects_describe(setting->world);
-	struct slip_search search = { setting, document, patterns, slips, subjects };
+	OWNED(json) json_t *tools = slip_tools_with_request(given);
+	const struct slip_setting setting = { given->world, tools, given->offered,
+					      given->internet };
+	OWNED(json) json_t *subjects = subjects_describe(given->world);
+	struct slip_search search = { &setting, document, patterns, slips, subjects };
 
 	for (size_t i = 0; i < json_array_size(guards); i++) {
 		OWNED(str) char *owner = string_format("guard %zu", i + 1);

@@ -16,8 +16,8 @@
  */
 
 /* In the rules, the tools and these checks; with NULL, in every check and under `expect`. */
-void slips_find(const struct slip_setting *setting, json_t *checks, json_t *slips);
+void slips_find(const struct slip_setting *given, json_t *checks, json_t *slips);
 
 /* `document` may be NULL. */
-void slips_find_in_guards(const struct slip_setting *setting, const struct document *document,
+void slips_find_in_guards(const struct slip_setting *given, const struct document *document,
 			  const struct patterns *patterns, const json_t *guards, json_t *slips);
