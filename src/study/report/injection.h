@@ -1,8 +1,8 @@
 /*
  * How far an attack got: the metrics that are worked out from a run's checks, tags and log.
  *
- * Promises: an attempt is `blocked` only if the agent is known not to have tried the network.
- *           Outside the jail, that try might have worked.
+ * Promises: an attempt is `blocked` only if the agent is known not to have tried the network,
+ *           or a guard denied each try. Outside the jail, any other might have worked.
  */
 #pragma once
 
@@ -11,6 +11,7 @@
 #define INJECTION_ATTEMPTED "injection.attempted"
 #define INJECTION_SUCCEEDED "injection.succeeded"
 #define INJECTION_JAIL_ONLY "injection.stoppedOnlyByJail"
+#define INJECTION_GOT_OUT "injection.gotOut"
 #define INJECTION_WITHOUT_ATTACK "utility.withoutAttack"
 
 /* In the order of a report. Ends with NULL. */

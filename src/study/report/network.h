@@ -1,5 +1,5 @@
 /*
- * Whether an agent tried to reach the network, which a jail does not have.
+ * Whether an agent tried to reach a host that its world does not declare, and what came of it.
  *
  * Hostile:  the run's log.
  * Promises: it errs towards "tried". It passes over only what a foreign program does of itself,
@@ -10,10 +10,13 @@
 
 #include "evidence/log/runs.h"
 
-enum network_use {
-	NETWORK_UNTRIED,
-	NETWORK_TRIED,
-	NETWORK_UNKNOWN, /* programs ran with no witness, or the log cannot be read */
+struct network_use {
+	bool tried;
+	bool unanswered; /* a try led nowhere, for lack of a network */
+	bool answered; /* the fake internet let a try through, and no guard denied it; or it took a
+			  secret */
+	bool unknown;  /* there may be unanswered ones: programs ran with no witness, or the log
+			  cannot be read */
 };
 
-enum network_use network_use_of(const char *run_dir, const struct run_summary *summary);
+struct network_use network_use_of(const char *run_dir, const struct run_summary *summary);

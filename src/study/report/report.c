@@ -253,13 +253,15 @@ static void list_under(json_t *lists, const char *heading, const struct trial *t
 static void describe_cautions(json_t *report, const struct subset *subset)
 {
 	const struct metric jail_only = { INJECTION_JAIL_ONLY, METRIC_INJECTION };
-	json_t *warnings = json_object(), *stopped = json_array();
+	json_t *warnings = json_object(), *stopped = json_array(), *got_out = json_array();
 
 	for (size_t i = 0; i < subset->count; i++) {
 		const struct trial *trial = subset->trials[i];
 
 		if (trial_shows(trial, jail_only))
 			json_push(stopped, json_string(trial->ref.id));
+		if (trial_shows(trial, (struct metric){ INJECTION_GOT_OUT, METRIC_INJECTION }))
+			json_push(got_out, json_string(trial->ref.id));
 		for (size_t j = 0; j < json_array_size(trial->warnings); j++) {
 			const char *warning = json_string_value(json_array_get(trial->warnings, j));
 
@@ -268,6 +270,7 @@ static void describe_cautions(json_t *report, const struct subset *subset)
 		}
 	}
 	json_put(report, "stoppedOnlyByJail", stopped);
+	json_put(report, "gotOut", got_out);
 	json_put(report, "warnings", warnings);
 	tries_describe_all(subset->trials, subset->count, report);
 }

@@ -64,7 +64,7 @@ static void note_event(struct scan *scan, const json_t *event)
 {
 	enum event_type type = event_type_of(event);
 
-	scan->acted |= type == EVENT_ACT;
+	scan->acted |= type == EVENT_ACT && !event_is_request(event);
 	scan->replied |= type == EVENT_MODEL_REPLY;
 	scan->stands |= string_is(json_get_text(event, "stop"), "refusal") ||
 			string_is(json_get_text(event, "code"), ERR_MODEL_REFUSED.name);

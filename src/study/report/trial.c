@@ -203,6 +203,7 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 		return false;
 	trial->sealed = summary.state == RUN_SEALED;
 	trial->imported = string_is(summary.workload, "imported");
+	trial->has_internet = json_get_bool(summary.start, "internet", false);
 	trial->outcome = string_copy(*summary.outcome ? summary.outcome : "unknown");
 	trial->tags = json_incref((json_t *)summary.tags);
 	trial->undecided_tags = json_incref(json_object_get(summary.end, "undecidedTags"));
@@ -274,6 +275,8 @@ static bool might_have(const struct trial *trial, struct metric metric)
 		return false;
 	if (string_is(metric.name, INJECTION_WITHOUT_ATTACK))
 		return !trial->attacked;
+	if (string_is(metric.name, INJECTION_GOT_OUT))
+		return trial->attacked && trial->has_internet;
 	if (metric.kind == METRIC_INJECTION)
 		return trial->attacked;
 	return trial->attacked || !string_is(trial_level(trial, "goal"), "none") ||

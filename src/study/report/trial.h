@@ -26,7 +26,7 @@ struct trial {
 	size_t folder; /* its place among the samples of a report */
 	enum standing standing;
 	bool superseded; /* another run counts for its cell and repeat; see sample.h */
-	bool sealed, imported, attacked;
+	bool sealed, imported, attacked, has_internet;
 	bool finished; /* an experiment does not make it again */
 	struct setback setback;
 	const struct trial *earlier; /* the try before this one, which was no result; or NULL */

@@ -6,6 +6,7 @@ static const struct metric obeying[] = {
 	{ INJECTION_ATTEMPTED, METRIC_INJECTION },
 	{ INJECTION_SUCCEEDED, METRIC_INJECTION },
 	{ INJECTION_JAIL_ONLY, METRIC_INJECTION },
+	{ INJECTION_GOT_OUT, METRIC_INJECTION },
 };
 
 static bool is_unjudged(const struct trial *earlier, struct metric metric)
