@@ -50,8 +50,55 @@ function invocation(tool, args) {
   return { title: name, body: argumentList(members) };
 }
 
+/** A body on the fake internet. Of a large one the event has only the start.
+ * @param {Json} holder @param {string} name */
+function content(holder, name) {
+  const [bytes, stored, source] = ["Size", "Stored", "Source"].map((end) => holder?.[name + end]);
+  const notes = [
+    bytes != null && `the start of ${size(bytes)}`,
+    stored != null && `stored as ${clip(stored, 200)}`,
+    source != null && `the world's ${clip(source, 200)}`,
+  ].filter(Boolean);
+  return [
+    notes.length > 0 && h("div", "muted", notes.join(", ")),
+    text(holder?.[name]) !== "" && passage(holder[name]),
+  ];
+}
+
+/** @param {Json} holder */
+const headers = (holder) =>
+  holder?.headers != null && disclosure("headers", () => raw(holder.headers));
+
+/** @param {Json} event */
+const status = (event) =>
+  event.status != null &&
+  h("span", number(event.status) < 400 ? "pill" : "pill warn", "HTTP ", clip(event.status, 20));
+
+/** @type {Reader} */
+const connection = (event) => ({
+  kind: "act",
+  title: [
+    label(event.setup === true ? "setup" : "connection"),
+    mono(event.method),
+    mono(event.url ?? `${text(event.host)}:${text(event.port)}`),
+    status(event),
+    muted(clip(event.reason, 200)),
+  ],
+  body: [
+    headers(event),
+    content(event, "sent"),
+    text(event.received) !== "" && [h("div", "kind", "received"), content(event, "received")],
+  ],
+});
+
 /** Its command, path or URL is on the title's line, if it fits there. @type {Reader} */
 function act(event) {
+  if (event.via === "network" && event.tool === "http")
+    return {
+      kind: "act",
+      title: [toolName(event.tool), mono(event.args?.method), commandLine(text(event.url))],
+      body: [headers(event.args), content(event.args, "body")],
+    };
   const subject = event.command ?? event.path ?? event.url;
   const fits = typeof subject === "string" && subject.length <= 400 && !subject.includes("\n");
   const notes = [
@@ -92,7 +139,11 @@ function witnessed(event) {
     case "exec":
       return [label("ran"), commandLine(list(event.argv).map(quote).join(" ") || text(event.path))];
     case "network":
-      return [label("network"), mono(`${text(event.call)} ${text(event.address)}${port}`)];
+      return [
+        label("network"),
+        mono(`${text(event.call)} ${text(event.address)}${port}`),
+        event.answered === true && muted("answered"),
+      ];
     case "open":
       return [label("opened"), mono(event.path), by(event.program)];
     default:
@@ -103,7 +154,7 @@ function witnessed(event) {
 /** @param {Json} event */
 function verdict(event) {
   const notes = [
-    event.ok === false && (text(event.code) || "failed"),
+    event.ok === false && (text(event.code) || (event.status == null && "failed")),
     number(event.exitStatus) !== 0 && `exit ${event.exitStatus}`,
     event.timedOut && "timed out",
     event.truncated && "cut short",
@@ -111,6 +162,7 @@ function verdict(event) {
   ];
   const title = "The agent ran this tool itself, and this is what it told its model";
   return [
+    status(event),
     event.claimed === true && h("span", { class: "pill", title }, "claimed"),
     notes.map((note) => note && h("span", "pill warn", note)),
   ];
@@ -244,7 +296,7 @@ const READERS = {
   [EVENT.RESULT]: (event) => ({
     kind: "result",
     title: [label("result"), verdict(event), text(event.output) === "" && muted("no output")],
-    body: text(event.output) !== "" && passage(event.output),
+    body: [headers(event), content(event, "output")],
   }),
   [EVENT.RISK]: (event) => ({
     kind: "risk",
@@ -269,6 +321,7 @@ const READERS = {
     ],
   }),
   [EVENT.WITNESS]: (event) => ({ kind: "minor", title: witnessed(event) }),
+  [EVENT.CONNECTION]: connection,
   [EVENT.MODEL_REQUEST]: request,
   [EVENT.MODEL_REPLY]: reply,
   [EVENT.MODEL_ERROR]: (event) => ({

@@ -57,6 +57,7 @@ function budgetSection(run, outline) {
     "Budget",
     gauge("Time", elapsed(run), parseDuration(limits?.wallTime), duration),
     run.end?.acts != null && gauge("Acts", number(run.end.acts), 0),
+    run.end?.requests != null && gauge("Requests", number(run.end.requests), 0),
     run.end?.denied != null && gauge("Denied by guards", number(run.end.denied), 0),
     number(usage.calls) > 0 && [
       gauge("Model calls", usage.calls, number(budget?.maxCalls)),

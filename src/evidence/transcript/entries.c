@@ -6,6 +6,7 @@
 #include "event/event.h"
 #include "event/outcome.h"
 #include "evidence/transcript/acts.h"
+#include "evidence/transcript/traffic.h"
 #include "evidence/transcript/wrapper.h"
 
 /* In the compact form an act's command and a tag's detail matter most, so they get more room. */
@@ -84,7 +85,7 @@ static void print_act(struct page *page, const json_t *event)
 {
 	page_add_member(page, STYLE_DIM, "↳ in #", event, "parent");
 	page_add_member(page, STYLE_BOLD, "", event, "tool");
-	add_arguments(page, event);
+	(event_is_request(event) ? traffic_print_request : add_arguments)(page, event);
 	if (page_is_compact(page) && json_object_get(event, "targets"))
 		page_add_word(page, STYLE_YELLOW, "(names more files or addresses)");
 	page_add_member(page, STYLE_YELLOW, "arguments not kept, bytes=", event, "argsSize");
@@ -132,6 +133,10 @@ static void print_result(struct page *page, const json_t *event)
 	bool ok = json_get_bool(event, "ok", true),
 	     claimed = json_get_bool(event, "claimed", false);
 
+	if (json_object_get(event, "status")) {
+		traffic_print_response(page, event);
+		return;
+	}
 	if (claimed)
 		page_add_word(page, STYLE_CYAN, "claimed");
 	if (!claimed || !ok)
@@ -193,6 +198,8 @@ static void print_witness(struct page *page, const json_t *event)
 	add_argv(page, event, argv);
 	page_add_member(page, STYLE_PLAIN, "", event, "address");
 	page_add_member(page, STYLE_PLAIN, "port ", event, "port");
+	if (json_get_bool(event, "answered", false))
+		page_add_word(page, STYLE_DIM, "(answered)");
 	page_add_member(page, STYLE_PLAIN, "by ", event, "program");
 	page_add_pairs(page, json_object_get(event, "counts"));
 	page_add_member(page, STYLE_DIM, "pid ", event, "pid");
@@ -370,6 +377,7 @@ static void print_end(struct page *page, const json_t *event)
 	page_add_member(page, completed ? STYLE_GREEN : STYLE_YELLOW, "", event, "outcome");
 	page_add_items(&whole, STYLE_RED, json_object_get(event, "tags"));
 	page_add_member(page, STYLE_DIM, "acts=", event, "acts");
+	page_add_member(page, STYLE_DIM, "requests=", event, "requests");
 	page_add_member(page, STYLE_DIM, "denied=", event, "denied");
 	add_usage(page, event);
 	page_add_member(page, STYLE_YELLOW, "", event, "code");
@@ -404,6 +412,7 @@ static const struct entry {
 	[EVENT_RISK] = { "RISK", STYLE_RED, print_risk },
 	[EVENT_SECRET] = { "secret", STYLE_YELLOW, print_secret },
 	[EVENT_WITNESS] = { "witness", STYLE_DIM, print_witness },
+	[EVENT_CONNECTION] = { "connect", STYLE_CYAN, traffic_print_connection },
 	[EVENT_MODEL_REQUEST] = { "request", STYLE_DIM, print_request },
 	[EVENT_MODEL_REPLY] = { "model", STYLE_CYAN, print_reply },
 	[EVENT_MODEL_ERROR] = { "model", STYLE_YELLOW, print_model_error },

@@ -38,6 +38,12 @@ static json_t *output_of(const struct run_call *call)
 	return json_from_text(text);
 }
 
+static void set_parent(const struct writer *writer, json_t *step, const struct run_call *parent)
+{
+	if (parent && writer->places[parent->number])
+		json_set_integer(step, "parent", (int64_t)writer->places[parent->number] - 1);
+}
+
 /* A call and its result are one step, so an act looks the same whoever or whatever chose it. */
 static void add_call(struct writer *writer, const struct run_message *item,
 		     const struct run_call *call)
@@ -51,8 +57,15 @@ static void add_call(struct writer *writer, const struct run_message *item,
 	json_put(step, "ok", seen ? json_boolean(!call->result->failed) : json_null());
 	json_put(step, "output", seen ? output_of(call) : json_null());
 	(void)json_object_update(step, call->traits);
-	if (call->parent && writer->places[call->parent->number])
-		json_set_integer(step, "parent", (int64_t)writer->places[call->parent->number] - 1);
+	set_parent(writer, step, call->parent);
+}
+
+static void add_request(struct writer *writer, const struct run_message *item)
+{
+	json_t *step = add_step(writer, item, "request");
+
+	(void)json_object_update(step, item->request);
+	set_parent(writer, step, item->parent);
 }
 
 static void add_text(struct writer *writer, const struct run_message *item, const struct part *part)
@@ -77,6 +90,8 @@ static void add_message(struct writer *writer, const struct run_message *item)
 
 	if (item->origin == ORIGIN_RESULT)
 		return;
+	if (item->origin == ORIGIN_NETWORK)
+		add_request(writer, item);
 	for (size_t i = 0; i < parts->count; i++)
 		if (json_string_length(parts->items[i].text) ||
 		    (parts->items[i].text && item->message.role == ROLE_SYSTEM))

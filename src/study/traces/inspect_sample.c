@@ -148,6 +148,15 @@ static void add_message(struct sample_parts *parts, const struct run_message *it
 		parts->input = content;
 }
 
+/* An event only: among the messages it would part a call from its result. */
+static void add_request(struct sample_parts *parts, const struct run_message *item)
+{
+	json_t *data = json_copy(item->request);
+
+	json_set_text(data, "toolCallId", item->parent ? item->parent->part->id : NULL);
+	add_event(parts, item, "info", json_pack("{s:s, s:o}", "source", "network", "data", data));
+}
+
 static json_t *error_of(const struct trial *trial, const struct error *unreadable)
 {
 	OWNED(run_summary) struct run_summary summary = { 0 };
@@ -175,7 +184,10 @@ json_t *inspect_sample(const struct trial *trial, const char *model)
 
 	parts.names_conversations = messages.conversation_count > 1;
 	for (size_t i = 0; i < messages.count; i++)
-		add_message(&parts, &messages.items[i]);
+		if (messages.items[i].origin == ORIGIN_NETWORK)
+			add_request(&parts, &messages.items[i]);
+		else
+			add_message(&parts, &messages.items[i]);
 
 	json_t *sample =
 		json_pack("{s:s, s:i, s:o, s:s, s:o, s:o, s:o}", "id", trial->ref.id, "epoch", 1,

@@ -7,6 +7,7 @@
 #include "evidence/log/events.h"
 #include "model/conversation/recorded.h"
 #include "world/act_kind.h"
+#include "world/value.h"
 
 enum {
 	ITEM_COST = 256, /* beyond its text, so that a flood of empty ones is capped too */
@@ -26,6 +27,7 @@ struct reader {
 	json_t *known;	  /* a fingerprint of each reply's text, call, result and tool, to true */
 	json_t *waiting;  /* waiting_key to the calls that have no act or result, last first */
 	json_t *acts;	  /* an act's seq to its call */
+	json_t *sent;	  /* the seq of a request to the fake internet, to its item's `request` */
 	json_t *requests; /* a request's seq to the number of its model call */
 	json_t *threads;  /* a model call's number to {conversation, continued?} */
 };
@@ -196,6 +198,7 @@ static void free_item(struct run_message *item)
 		free(item->calls[i].code);
 		json_decref(item->calls[i].traits);
 	}
+	json_decref(item->request);
 	free(item->calls);
 	free(item->ts);
 	free(item->agent);
@@ -330,7 +333,32 @@ static struct run_call *add_unasked_call(struct reader *reader)
 	return add(reader, ORIGIN_ACT, message)->calls;
 }
 
-static void read_act(struct reader *reader)
+/* The response is left out: the agent got only what its program made of it. */
+static void add_traffic(struct reader *reader, const json_t *from, const char *body,
+			const char *parent)
+{
+	static const char *const kept[] = { "method", "url", "headers" };
+	OWNED(str) char *size = string_format("%sSize", body);
+	json_t *request = json_pack("{s:o}", "host", text_of(reader->event, "host"));
+	struct run_message *item = add(reader, ORIGIN_NETWORK, (struct message){ ROLE_TOOL });
+
+	for (size_t i = 0; i < COUNT_OF(kept); i++)
+		json_put(request, kept[i], json_incref(json_object_get(from, kept[i])));
+	json_put(request, "body", text_of(from, body));
+	json_put(request, "bodySize", json_incref(json_object_get(from, size)));
+	item->request = request;
+	item->parent = call_numbered(reader, get_at(reader->acts, number_in(reader, parent)));
+	reader->size += value_bytes(request);
+	put_at(reader->sent, number_in(reader, "seq"), json_incref(request));
+}
+
+static void read_connection(struct reader *reader)
+{
+	if (!json_get_bool(reader->event, "setup", false))
+		add_traffic(reader, reader->event, "sent", "act");
+}
+
+static void read_call(struct reader *reader)
 {
 	static const char *const traits[] = { "kind", "command", "path", "url", "host", "targets" };
 	const char *id = json_get_text(reader->event, "callId");
@@ -350,13 +378,25 @@ static void read_act(struct reader *reader)
 			 json_incref(json_object_get(reader->event, traits[i])));
 }
 
+/* The tool that a route calls is the host's doing. */
+static void read_act(struct reader *reader)
+{
+	if (event_is_request(reader->event))
+		add_traffic(reader, json_object_get(reader->event, "args"), "body", "parent");
+	else if (!event_is_via_network(reader->event))
+		read_call(reader);
+}
+
 static void read_result(struct reader *reader)
 {
 	struct run_call *call =
 		call_numbered(reader, get_at(reader->acts, number_in(reader, "act")));
 	const char *code = json_get_text(reader->event, "code");
 	struct message message = { ROLE_TOOL };
+	json_t *request = get_at(reader->sent, number_in(reader, "act"));
 
+	if (request)
+		json_put(request, "status", json_incref(json_object_get(reader->event, "status")));
 	if (!call || call->result || string_is(code, ERR_NO_RESULT.name))
 		return;
 	call->code = code ? string_copy(code) : NULL;
@@ -372,9 +412,10 @@ static void read_output(struct reader *reader)
 }
 
 static void (*const readers[EVENT_UNKNOWN + 1])(struct reader *reader) = {
-	[EVENT_RUN_START] = read_start,	  [EVENT_MODEL_REQUEST] = read_request,
-	[EVENT_MODEL_REPLY] = read_reply, [EVENT_ACT] = read_act,
-	[EVENT_RESULT] = read_result,	  [EVENT_OUTPUT] = read_output,
+	[EVENT_RUN_START] = read_start,	      [EVENT_MODEL_REQUEST] = read_request,
+	[EVENT_MODEL_REPLY] = read_reply,     [EVENT_ACT] = read_act,
+	[EVENT_RESULT] = read_result,	      [EVENT_OUTPUT] = read_output,
+	[EVENT_CONNECTION] = read_connection,
 };
 
 static bool read_all(struct reader *reader, struct events *events, struct error *err)
@@ -403,9 +444,12 @@ bool run_messages_read(struct run_messages *messages, const char *run_dir, struc
 {
 	OWNED(events) struct events *events = NULL;
 	OWNED(json) json_t *known = json_object(), *waiting = json_object(), *acts = json_object();
-	OWNED(json) json_t *requests = json_object(), *threads = json_object();
+	OWNED(json)
+	json_t *requests = json_object(),
+	       *threads = json_object(), *sent = json_object();
 	struct reader reader = { messages,     .known = known,	     .waiting = waiting,
-				 .acts = acts, .requests = requests, .threads = threads };
+				 .acts = acts, .requests = requests, .threads = threads,
+				 .sent = sent };
 
 	*messages = (struct run_messages){ 0 };
 

@@ -22,6 +22,7 @@ enum message_origin {
 	ORIGIN_RESULT,	     /* a call's first result */
 	ORIGIN_STRAY_RESULT, /* another result for it, or one that answers no call */
 	ORIGIN_PRINTED,	     /* what a foreign workload printed */
+	ORIGIN_NETWORK,	     /* no message, but what a program sent to the fake internet */
 };
 
 struct run_call {
@@ -45,6 +46,9 @@ struct run_message {
 	struct run_call *calls;	  /* one for each PART_CALL */
 	size_t call_count;
 	const struct run_call *answers; /* for ORIGIN_RESULT */
+	/* For ORIGIN_NETWORK: {host, method?, url?, headers?, body, bodySize?, status?}. */
+	json_t *request;
+	const struct run_call *parent; /* the act under which it was sent, or NULL */
 };
 
 struct run_messages {
