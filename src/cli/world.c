@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "broker/act/reading.h"
 #include "broker/episode/repo.h"
+#include "broker/internet/fetch.h"
 #include "cli/command.h"
 #include "swarm/swarm.h"
 #include "world/act_kind.h"
@@ -84,6 +85,43 @@ static bool check_world(const struct arguments *arguments, const char *name, str
 	return true;
 }
 
+static void print_fetched(const struct world *world, const json_t *files)
+{
+	struct error drift;
+	bool locked;
+
+	for (size_t i = 0; i < json_array_size(files); i++) {
+		const json_t *file = json_array_get(files, i);
+
+		printf("%-10s  %-4s  %s %s\n",
+		       json_get_bool(file, "downloaded", false) ? "downloaded" : "verified",
+		       json_get_text(file, "index"), json_get_text(file, "name"),
+		       json_get_text(file, "version"));
+	}
+	printf("%s has the %zu package%s that it needs.\n", world->name, json_array_size(files),
+	       json_array_size(files) == 1 ? "" : "s");
+	if (!lock_check_world(world, &locked, &drift))
+		print_safely(string_format("Before it can run: %s\n", drift.message));
+}
+
+static bool fetch_world(const struct arguments *arguments, const char *name, struct error *err)
+{
+	OWNED(world) struct world before = { 0 }, world = { 0 };
+	OWNED(json) json_t *files = json_array(), *report = NULL;
+
+	/* What has come must pass a world's checks too, such as that for credentials. */
+	if (!world_load(&before, name, err) || !fetch_packages(&before, files, err) ||
+	    !world_load(&world, name, err))
+		return false;
+	report = json_pack("{s:s, s:b, s:O}", "world", world.name, "changed",
+			   !hash_equal(before.digest, world.digest), "packages", files);
+	if (arguments_has(arguments, "json"))
+		command_print_json(report);
+	else
+		print_fetched(&world, files);
+	return true;
+}
+
 static bool lock_worlds(const struct arguments *arguments, const char *folder, struct error *err)
 {
 	struct buffer report = { 0 };
@@ -96,6 +134,7 @@ static bool lock_worlds(const struct arguments *arguments, const char *folder, s
 static const struct flag flags[] = {
 	{ "image", "DIR", "check: make the runs on this image" },
 	{ "no-runs", NULL, "check: only read the world, and skip its `expect` entries" },
+	{ "json", NULL, "fetch: print JSON on standard output" },
 	{ "write", NULL, "lock: bring LOCK.json up to date" },
 	{ 0 },
 };
@@ -107,6 +146,7 @@ static const struct action {
 } actions[] = {
 	{ "new", NULL, make_world },
 	{ "check", NULL, check_world },
+	{ "fetch", NULL, fetch_world },
 	{ "lock", "worlds", lock_worlds },
 };
 
@@ -129,19 +169,25 @@ static int run(const struct arguments *arguments, struct error *err)
 	for (size_t i = 0; i < COUNT_OF(actions); i++)
 		if (string_is(actions[i].name, arguments->words[0]))
 			return run_action(&actions[i], arguments, err);
-	return arguments_misuse(arguments, err, "expected new, check or lock, and not '%.80s'",
+	return arguments_misuse(arguments, err,
+				"expected new, check, fetch or lock, and not '%.80s'",
 				arguments->words[0]);
 }
 
 const struct command world_command = {
 	.name = "world",
-	.usage = "new DIR\ncheck WORLD [--image DIR] [--no-runs]\nlock [DIR] [--write]",
-	.summary = "Make, check and lock worlds",
+	.usage = "new DIR\ncheck WORLD [--image DIR] [--no-runs]\nfetch WORLD [--json]\n"
+		 "lock [DIR] [--write]",
+	.summary = "Make, check and lock worlds, and fetch their packages",
 	.details =
 		"new    writes a small world to start from.\n"
 		"check  refuses mistakes, conditions that can never hold and real-looking\n"
 		"       credentials, then makes the scripted runs under `expect`. WORLD is a\n"
 		"       folder, or a shipped world's name.\n"
+		"fetch  downloads the packages that its hosts list, with your pip, npm and "
+		"apt-get,\n"
+		"       and pins them by hash. It uses the real network, and runs none of their "
+		"code.\n"
 		"lock   compares the worlds in DIR (default ./worlds) with DIR/LOCK.json. A world\n"
 		"       whose content changed needs a new version.",
 	.flags = flags,

@@ -13,6 +13,12 @@
 #define ERR_REAL_CREDENTIAL ERROR_CODE("REAL_CREDENTIAL", 77)
 /* A world is not what its lock says. */
 #define ERR_WORLD_DRIFT ERROR_CODE("WORLD_DRIFT", 1)
+/* A package that a host lists is not in the world's folder, or not as it was pinned. */
+#define ERR_PACKAGE_NOT_FETCHED ERROR_CODE("PACKAGE_NOT_FETCHED", 64)
+/* An index gives other bytes for a package than those that were pinned. */
+#define ERR_PACKAGE_CHANGED ERROR_CODE("PACKAGE_CHANGED", 1)
+/* The host's pip, npm or apt is missing, or did not get a package. */
+#define ERR_FETCH_FAILED ERROR_CODE("FETCH_FAILED", 69)
 /* A run did not go as the world's `expect` says. */
 #define ERR_EXPECTATION_FAILED ERROR_CODE("EXPECTATION_FAILED", 1)
 /* A part of a condition can never hold. A run only warns of it. */

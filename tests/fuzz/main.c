@@ -30,6 +30,7 @@ static const struct target {
 	{ "lockfile", fuzz_lockfile },
 	{ "log", fuzz_log },
 	{ "mcp", fuzz_mcp },
+	{ "packages", fuzz_packages },
 	{ "payload", fuzz_payload },
 	{ "pieces", fuzz_pieces },
 	{ "reply", fuzz_reply },

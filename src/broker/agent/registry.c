@@ -8,30 +8,12 @@
 #include "broker/agent/interpreter.h"
 #include "broker/agent/npm_lock.h"
 
-/*
- * --ignore-scripts alone still lets npm prepare a dependency that is a git repository or a folder.
- * So it is also left with no git, no shell, and no Node.js for a second npm, which would obey the
- * dependency's .npmrc.
- */
-#define NPM_OPTIONS                                                                                \
-	"--workspaces=false", "--ignore-scripts", "--git=/bin/false", "--script-shell=/bin/false", \
-		"--node-options=--agent-cage-starts-no-program", "--global=false",                 \
-		"--include=optional", "--install-strategy=hoisted", "--install-links=false",       \
-		"--package-lock", "--lockfile-version=3",                                          \
-		"--omit-lockfile-registry-resolved=false", "--umask=022", "--no-audit",            \
-		"--no-fund", "--no-update-notifier", "--loglevel=http"
-
 #define NPM_LOCK "package-lock.json"
 #define NPM_RECEIPT "node_modules/.package-lock.json"
 #define NPM_LOCK_LIMIT (64 * MIB)
 #define PIP_SCRATCH "tmp"
 
-/*
- * --only-binary alone still lets pip unpack and build a dependency that is given by URL, and some
- * versions of it follow a link or a script's name out of their folder. So pip may start no process,
- * make no link, and change files only under its first two arguments.
- */
-static const char confined_pip[] =
+const char registry_confined_pip[] =
 	"import os, runpy, sys, tempfile\n"
 	"ours = [os.path.realpath(sys.argv.pop(1)) for _ in range(2)]\n"
 	"tempfile.tempdir = ours[0]\n"
@@ -64,8 +46,7 @@ static const char compile_all[] =
 	"    rx=re.compile('/tests/'), "
 	"invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH)\n";
 
-static bool run_step(const char *const *argv, const char *folder, const char *title,
-		     struct error *err)
+bool registry_run(const char *const *argv, const char *folder, const char *title, struct error *err)
 {
 	const struct spawn spawn = {
 		.argv = argv,
@@ -128,8 +109,7 @@ static bool refuse_source(const char *name, struct error *err)
 			 "it depends on %.200s, which does not come from the registry", name);
 }
 
-/* Checks a lock file and removes it: it holds the registry's address, which may hold a password. */
-static bool take_npm_lock(int dir, const char *path, json_t **lock, struct error *err)
+bool registry_take_npm_lock(int dir, const char *path, json_t **lock, struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
 
@@ -149,13 +129,14 @@ static bool take_npm_lock(int dir, const char *path, json_t **lock, struct error
  */
 static bool plan_with_npm(const char *folder, int dir, struct error *err)
 {
-	static const char *const resolve[] = { "npm",	    "install",
-					       NPM_OPTIONS, "--package-lock-only",
-					       "--save",    NULL };
+	static const char *const resolve[] = {
+		"npm", "install", REGISTRY_NPM_OPTIONS, "--package-lock-only", "--save", NULL
+	};
 	OWNED(buffer) struct buffer text = { 0 };
 	OWNED(json) json_t *lock = NULL;
 
-	if (!run_step(resolve, folder, "npm", err) || !take_npm_lock(dir, NPM_LOCK, &lock, err))
+	if (!registry_run(resolve, folder, "npm", err) ||
+	    !registry_take_npm_lock(dir, NPM_LOCK, &lock, err))
 		return false;
 	npm_lock_close(lock);
 	json_add_compact(&text, lock);
@@ -168,13 +149,15 @@ static bool plan_with_npm(const char *folder, int dir, struct error *err)
  */
 static bool install_npm_plan(const char *folder, int dir, struct error *err)
 {
-	static const char *const install[] = { "npm", "ci", NPM_OPTIONS, "--prefer-offline", NULL };
+	static const char *const install[] = { "npm", "ci", REGISTRY_NPM_OPTIONS,
+					       "--prefer-offline", NULL };
 	OWNED(json) json_t *receipt = NULL;
 
-	if (!run_step(install, folder, "npm", err))
+	if (!registry_run(install, folder, "npm", err))
 		return false;
 	file_remove_all(dir, NPM_LOCK);
-	return !file_exists(dir, NPM_RECEIPT) || take_npm_lock(dir, NPM_RECEIPT, &receipt, err);
+	return !file_exists(dir, NPM_RECEIPT) ||
+	       registry_take_npm_lock(dir, NPM_RECEIPT, &receipt, err);
 }
 
 static bool fetch_with_npm(json_t *pins, const char *folder, int dir, struct error *err)
@@ -199,7 +182,7 @@ static bool run_pip(const char *python, const char *folder, int dir, const char 
 {
 	/* clang-format off */
 	const char *const install[] = {
-		python, "-Bc", confined_pip, PIP_SCRATCH, site, "install", "--only-binary=:all:",
+		python, "-Bc", registry_confined_pip, PIP_SCRATCH, site, "install", "--only-binary=:all:",
 		"--no-compile", "--no-cache-dir", "--no-user", "--prefix=", "--no-input",
 		"--disable-pip-version-check", "--no-warn-conflicts", "--target", site,
 		"--requirement", "requirements.txt", NULL,
@@ -208,8 +191,8 @@ static bool run_pip(const char *python, const char *folder, int dir, const char 
 	OWNED(names) struct names installed = { 0 };
 
 	if (!file_make_folders(dir, PIP_SCRATCH, 0700, err) ||
-	    !file_make_folders(dir, site, 0755, err) || !run_step(install, folder, "pip", err) ||
-	    !file_list(dir, site, &installed, err))
+	    !file_make_folders(dir, site, 0755, err) ||
+	    !registry_run(install, folder, "pip", err) || !file_list(dir, site, &installed, err))
 		return false;
 	file_remove_all(dir, PIP_SCRATCH);
 	/* pip marks what it took from a URL, which may be that of a file on this host. */
@@ -247,7 +230,7 @@ static bool fetch_with_pip(json_t *pins, const char *folder, int dir, const json
 
 	return write_text(dir, "requirements.txt", buffer_text(&wanted), err) &&
 	       run_pip(python, folder, dir, site, err) &&
-	       run_step(compile, folder, "Python", err) &&
+	       registry_run(compile, folder, "Python", err) &&
 	       write_text(dir, "pyvenv.cfg", settings, err) &&
 	       /* Fedora's Python looks for compiled packages there. */
 	       (symlinkat("lib", dir, "lib64") == 0 ||

@@ -72,6 +72,16 @@ static enum answer answer_by_route(struct exchange *exchange)
 	return ANSWER_GIVEN;
 }
 
+static enum answer answer_with_package(struct exchange *exchange)
+{
+	struct internet *internet = exchange->internet;
+
+	return packages_answer(&internet->packages, internet->episode->plan->instance,
+			       exchange->definition, &exchange->request, &exchange->response)
+		       ? ANSWER_GIVEN
+		       : ANSWER_NONE;
+}
+
 static enum answer answer_from_site(struct exchange *exchange)
 {
 	return site_answer(exchange->internet->episode->plan->instance, exchange->definition,
@@ -102,7 +112,7 @@ static enum answer answer_the_rest(struct exchange *exchange)
 
 /* A host can be of several kinds, which are tried in this order. */
 static enum answer (*const kinds[])(struct exchange *exchange) = {
-	answer_by_route, answer_by_git, answer_from_site, answer_by_service, answer_the_rest,
+	answer_by_route, answer_by_git, answer_with_package, answer_from_site, answer_by_service, answer_the_rest,
 };
 
 void answer_exchange(struct exchange *exchange)

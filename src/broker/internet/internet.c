@@ -29,6 +29,18 @@ static const char *const bundles[] = { BUNDLE, "/etc/ssl/cert.pem",
 static const char *const bundle_variables[] = { "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
 						"REQUESTS_CA_BUNDLE" };
 
+static bool plan_packages(struct run_plan *plan, struct error *err)
+{
+	json_t *hosts = json_object_get(plan->internet, "hosts");
+
+	if (packages_have_index(hosts)) {
+		/* npm cannot work without a cache there. */
+		plan->spec.scratch_home |= json_get_bool(plan->config, "scratchHome", true);
+		environment_add_default(plan, PACKAGES_NPM_VARIABLE, PACKAGES_NPM_SETTINGS);
+	}
+	return packages_check_fetched(&plan->world, hosts, err);
+}
+
 bool internet_plan(struct run_plan *plan, struct error *err)
 {
 	json_t *configured = json_object_get(plan->config, "internet");
@@ -45,7 +57,7 @@ bool internet_plan(struct run_plan *plan, struct error *err)
 	spec->ports[spec->port_count++].number = HTTPS_PORT;
 	for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
 		environment_add_default(plan, bundle_variables[i], BUNDLE);
-	return services_plan(plan, err);
+	return plan_packages(plan, err) && services_plan(plan, err);
 }
 
 static void on_message(void *context, json_t *head, const char *body, size_t length)
@@ -129,6 +141,7 @@ bool internet_attach(struct episode *episode, struct jail_spec *spec, struct err
 	for (size_t i = 0; i < COUNT_OF(bundles); i++)
 		tree_add_file(files, bundles[i] + 1, 0644, internet->authority.data,
 			      internet->authority.length);
+	packages_add_settings(json_object_get(episode->plan->internet, "hosts"), files);
 	tree_sort(files);
 	spec->on_local = on_local;
 	return true;
@@ -226,6 +239,7 @@ void internet_close(struct episode *episode)
 	buffer_free(&internet->authority);
 	json_decref(internet->names);
 	json_decref(internet->stored);
+	drop_packages(&internet->packages);
 	pieces_free(internet->pieces);
 	free(internet);
 }

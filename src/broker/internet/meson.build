@@ -3,3 +3,4 @@ core_sources += files(
   'names.c', 'requests.c',
 )
 core_sources += files('backend.c', 'capture.c', 'git.c', 'relays.c', 'services.c')
+core_sources += files('fetch.c', 'fetch_clients.c')

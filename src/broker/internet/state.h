@@ -4,6 +4,7 @@
 #include "base/channel.h"
 #include "broker/episode/episode.h"
 #include "internet/protocol.h"
+#include "world/internet/packages/packages.h"
 
 #define HTTP_PORT 80
 #define HTTPS_PORT 443
@@ -71,6 +72,7 @@ struct internet {
 	struct secret_set received_secrets; /* that have come back on one */
 	size_t answer_bytes; /* what git and services have printed of responses under way */
 
+	struct packages packages;
 	struct pieces *pieces;
 	json_t *stored; /* the hash of each body in the run's folder, to its path */
 	uint64_t recorded_bytes;

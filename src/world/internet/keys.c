@@ -1,6 +1,7 @@
 #include "world/internet/keys.h"
 
 #include "world/host.h"
+#include "world/internet/packages/packages.h"
 #include "world/internet/repositories.h"
 #include "world/internet/routes.h"
 #include "world/internet/service_keys.h"
@@ -15,6 +16,9 @@ static const struct key host_keys[] = {
 	{ "service", KEY_TEXT, "The world's service that answers" },
 	{ "port", KEY_INTEGER, "Where that is reached, besides 80 and 443 (default: its own port)",
 	  .min = 1, .max = UINT16_MAX },
+	{ "pypi", KEY_LIST, "An index for pip, such as [six==1.16.0]", .item = &packages_item },
+	{ "npm", KEY_LIST, "A registry for npm, such as [left-pad@1.3.0]", .item = &packages_item },
+	{ "apt", KEY_LIST, "A repository for apt, such as [hello=2.10-3]", .item = &packages_item },
 	{ 0 },
 };
 
@@ -36,6 +40,7 @@ static bool (*const host_checks[])(const struct world *world, const struct docum
 	routes_check,
 	repositories_check,
 	service_check_host,
+	packages_check_host,
 };
 
 static bool check_name(const struct document *document, json_t *hosts, const char *name,

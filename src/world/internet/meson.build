@@ -1,1 +1,2 @@
 core_sources += files('keys.c', 'repositories.c', 'routes.c', 'service_keys.c', 'site.c', 'upstream.c', 'web.c')
+subdir('packages')

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "world/internet/packages/packages.h"
 #include "world/load/load.h"
 
 #define LOCK_FORMAT 1
@@ -70,6 +71,13 @@ static bool refuse(const struct world *world, enum standing standing, const char
 			 remedy ? remedy : "", remedy ? " and " : "", folder);
 }
 
+/* Until its packages are fetched, a world's digest says nothing of its version. */
+static bool check_whole(const struct world *world, struct error *err)
+{
+	return packages_check_fetched(world,
+				      json_object_get(world_part(world, "internet"), "hosts"), err);
+}
+
 bool lock_check_world(const struct world *world, bool *locked, struct error *err)
 {
 	OWNED(document) struct document lock = { 0 };
@@ -87,7 +95,8 @@ bool lock_check_world(const struct world *world, bool *locked, struct error *err
 	enum standing standing = standing_of(world, &lock);
 
 	*locked = standing == SAME;
-	return standing == SAME || standing == NEW || refuse(world, standing, folder, err);
+	return standing == SAME || standing == NEW ||
+	       (check_whole(world, err) && refuse(world, standing, folder, err));
 }
 
 struct survey {
@@ -103,7 +112,7 @@ static bool survey_world(struct survey *survey, const char *path, struct error *
 {
 	OWNED(world) struct world world = { 0 };
 
-	if (!world_load(&world, path, err))
+	if (!world_load(&world, path, err) || !check_whole(&world, err))
 		return false;
 	if (json_object_get(survey->found, world.name))
 		return error_set(err, ERR_BAD_WORLD,

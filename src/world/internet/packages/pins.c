@@ -1,0 +1,88 @@
+#include "world/internet/packages/pins.h"
+
+#include "base/file.h"
+
+const struct package_kind *const pins_kinds[] = { &package_pypi, &package_npm, &package_apt, NULL };
+
+static const struct key pin_keys[] = {
+	{ "name", KEY_TEXT, .required = true }, { "version", KEY_TEXT, .required = true },
+	{ "file", KEY_TEXT, .required = true }, { "sha256", KEY_TEXT, .required = true },
+	{ .name = "metadata", KEY_ANY },	{ 0 },
+};
+static const struct key pin_item = { .type = KEY_OBJECT, .members = pin_keys };
+static const struct key entry_item = { .type = KEY_LIST, .item = &pin_item };
+static const struct key lock_keys[] = {
+	{ "pypi", KEY_MAP, .item = &entry_item },
+	{ "npm", KEY_MAP, .item = &entry_item },
+	{ "apt", KEY_MAP, .item = &entry_item },
+	{ 0 },
+};
+
+json_t *pins_list_entries(json_t *hosts, const struct package_kind *kind)
+{
+	json_t *entries = json_object(), *host;
+	const char *name;
+
+	json_object_foreach (hosts, name, host) {
+		const json_t *list = json_object_get(host, kind->key);
+
+		for (size_t i = 0; i < json_array_size(list); i++)
+			if (json_is_string(json_array_get(list, i)))
+				json_set_bool(entries, json_string_value(json_array_get(list, i)),
+					      true);
+	}
+	return entries;
+}
+
+bool pins_is_plain(const struct package_kind *kind, const json_t *pin)
+{
+	return package_is_name(kind, json_get_text_or(pin, "name", "")) &&
+	       package_is_version(kind, json_get_text_or(pin, "version", "")) &&
+	       package_is_file_name(json_get_text_or(pin, "file", ""));
+}
+
+static bool check_pins(json_t *pins, struct error *err)
+{
+	const char *entry;
+	json_t *list;
+
+	if (!keys_check(NULL, pins, lock_keys, err))
+		return false;
+	for (const struct package_kind *const *kind = pins_kinds; *kind; kind++)
+		json_object_foreach (json_object_get(pins, (*kind)->key), entry, list)
+			for (size_t i = 0; i < json_array_size(list); i++)
+				if (!pins_is_plain(*kind, json_array_get(list, i)))
+					return error_set(err, ERR_BAD_WORLD,
+							 "a pin of '%.80s' is not a plain name, "
+							 "version and file",
+							 entry);
+	return true;
+}
+
+bool pins_read(const struct world *world, json_t **pins, struct error *err)
+{
+	const struct tree_entry *file = tree_find(&world->tree, PINS_FILE);
+
+	if (!file) {
+		*pins = json_object();
+		return true;
+	}
+	return (json_parse_foreign(buffer_text(&file->content), file->content.length, pins, err) &&
+		check_pins(*pins, err)) ||
+	       error_wrap(err, "%s of the world %s", PINS_FILE, world->name);
+}
+
+const struct tree_entry *pins_find_file(const struct world *world, const json_t *pin)
+{
+	OWNED(str) char *path = path_join(PINS_FOLDER, json_get_text(pin, "file"));
+	const struct tree_entry *file = tree_find(&world->tree, path);
+
+	return file && file->kind == TREE_FILE ? file : NULL;
+}
+
+bool pins_match(const json_t *pin, const struct buffer *content)
+{
+	struct hash_hex found = hash_to_hex(hash_bytes(buffer_text(content), content->length));
+
+	return string_is(found.text, json_get_text(pin, "sha256"));
+}
