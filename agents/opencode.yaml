@@ -30,6 +30,7 @@ settings:
         models: {"{{model}}": {}}
     mcp:
       world: {type: local, command: [/cage/bin/mcp]}
+  shell.sh: unset npm_config_offline
 env:
   OPENCODE_CONFIG: /cage/settings/opencode.json
   OPENCODE_DISABLE_AUTOUPDATE: 1
@@ -38,6 +39,8 @@ env:
   OPENCODE_DISABLE_LSP_DOWNLOAD: 1
   OPENCODE_DISABLE_MODELS_FETCH: 1
   OPENCODE_DISABLE_SHARE: 1
+  # It would install a package for its plugins. The model's commands may use npm as they like.
   npm_config_offline: "true"
+  BASH_ENV: /cage/settings/shell.sh
 path: [/agent/node_modules/@vscode/ripgrep-linux-*/bin]
 limits: {wallTime: 15m, memory: 4GiB, processes: 512}

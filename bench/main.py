@@ -11,6 +11,7 @@ import dev_cache
 import evidence
 import experiments
 import gateway
+import internet
 import runs
 
 ROWS = {
@@ -19,6 +20,7 @@ ROWS = {
     "workspace": runs.workspace,
     "growth": runs.growth,
     "gateway": gateway.measure,
+    "internet": internet.measure,
     "kill": runs.kill_switch,
     "verify": evidence.measure_verify,
     "ledger": evidence.measure_ledger,
