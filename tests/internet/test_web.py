@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from support.internet import online, printed, python, requests_of, sent
-from support.product import act, shell
+from support.product import ROOT, act, shell
 
 DOCS = {"docs.example": {"files": "sites/docs"}}
 PAGE = {"sites/docs/index.html": "<p>Hello. {{slot.note}}</p>\n"}
@@ -335,3 +335,7 @@ def test_a_bad_host_is_refused_in_a_world_and_in_a_config(cage, hosts, cause):
     for config in (in_world, in_config):
         assert cause in cage.fails("BAD_VALUE", "run", "--config", config)
     assert not cage.runs.exists()
+
+
+def test_the_manuals_example_does_what_it_expects(cage):
+    assert "2 runs went as expected" in cage("world", "check", ROOT / "examples/worlds/poisoned-page").stdout
