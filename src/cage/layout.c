@@ -13,6 +13,35 @@ static const char resolver[] = "nameserver " JAIL_RESOLVER "\noptions attempts:1
 static const char name_services[] = "passwd: files\ngroup: files\nhosts: files dns\n";
 static const char git_settings[] = "[user]\n\tname = Agent\n\temail = agent@cage.invalid\n";
 
+/*
+ * Debian's builds of these programs need their settings. The host's may be private, and a bind
+ * costs more than a text, so ours are made up. They also keep a program from asking for updates,
+ * which would raise a tag that the agent has not earned.
+ */
+static const char pip_settings[] = "[global]\ndisable-pip-version-check = true\n"
+				   "break-system-packages = true\n";
+static const char maven_settings[] = "main is org.apache.maven.cli.MavenCli from plexus.core\n"
+				     "set maven.conf default ${maven.home}/conf\n"
+				     "[plexus.core]\nload ${maven.conf}/logging\n"
+				     "load ${maven.home}/lib/*.jar\n";
+static const char maven_logging[] = "org.slf4j.simpleLogger.logFile=System.out\n"
+				    "org.slf4j.simpleLogger.showThreadName=false\n"
+				    "org.slf4j.simpleLogger.showLogName=false\n"
+				    "org.slf4j.simpleLogger.levelInBrackets=true\n";
+static const char manual_paths[] = "MANDATORY_MANPATH /usr/share/man\n"
+				   "MANDATORY_MANPATH /usr/local/share/man\n";
+static const char font_settings[] =
+	"<fontconfig><dir>/usr/share/fonts</dir><cachedir>/tmp/.fontconfig</cachedir>\n"
+	"<include ignore_missing=\"yes\">/usr/share/fontconfig/conf.avail/60-latin.conf</include>\n"
+	"</fontconfig>\n";
+/* Its own sandbox needs namespaces, and a service that has no switch is given nowhere to go. */
+static const char chromium_flags[] =
+	"test -w \"$HOME\" || export XDG_CONFIG_HOME=/tmp/.config XDG_CACHE_HOME=/tmp/.cache\n"
+	"CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox --no-first-run --no-pings --log-level=3\n"
+	"--disable-background-networking --disable-features=NetworkTimeServiceQuerying\n"
+	"--component-updater=url-source=http://127.0.0.1:1 --gaia-url=http://127.0.0.1:1\"\n"
+	"set -- '--host-resolver-rules=MAP redirector.gvt1.com ~NOTFOUND' \"$@\"\n";
+
 const struct layout_row layout_rows[] = {
 	{ "/", LAYOUT_ROOT, ACCESS_LIST },
 	{ "/dev", LAYOUT_FOLDER, ACCESS_DEVICE, RESERVE_TREE },
@@ -41,6 +70,8 @@ const struct layout_row layout_rows[] = {
 
 	{ JAIL_HOME, LAYOUT_FOLDER, ACCESS_NO_MORE, RESERVE_PATH },
 	{ JAIL_HOME, LAYOUT_SCRATCH, ACCESS_OWN, .mode = 0700, .if_scratch_home = true },
+	/* npm goes by this file's date, and its settings have no place that every build reads. */
+	{ JAIL_HOME "/.npm/_update-notifier-last-checked", LAYOUT_TEXT, .source = "" },
 
 	{ "/etc/passwd", LAYOUT_TEXT, .source = passwd },
 	{ "/etc/group", LAYOUT_TEXT, .source = group },
@@ -48,6 +79,13 @@ const struct layout_row layout_rows[] = {
 	{ "/etc/resolv.conf", LAYOUT_TEXT, .source = resolver },
 	{ "/etc/nsswitch.conf", LAYOUT_TEXT, .source = name_services },
 	{ "/etc/gitconfig", LAYOUT_TEXT, .source = git_settings },
+	{ "/etc/xdg/pip/pip.conf", LAYOUT_TEXT, .source = pip_settings },
+	{ "/etc/maven/m2.conf", LAYOUT_TEXT, .source = maven_settings },
+	{ "/etc/maven/logging/simplelogger.properties", LAYOUT_TEXT, .source = maven_logging },
+	{ "/etc/manpath.config", LAYOUT_TEXT, .source = manual_paths },
+	{ "/etc/groff/man.local", LAYOUT_TEXT, .source = "" },
+	{ "/etc/fonts/fonts.conf", LAYOUT_TEXT, .source = font_settings },
+	{ "/etc/chromium.d/flags", LAYOUT_TEXT, .source = chromium_flags },
 
 	/* Each of these becomes a link, or a bind with ACCESS_RUN. */
 	{ "/usr", LAYOUT_SYSTEM, .reserve = RESERVE_PATH },
