@@ -6,7 +6,7 @@ package:
   version: 0.86.2
   runtime: {from: "3.10", below: "3.13"}
 command:
-  - sh
+  - /bin/sh
   - -c
   # It sees only what git tracks, and would make the repository itself.
   - git init --quiet && git add --intent-to-add . && exec "$@"

@@ -6,10 +6,10 @@ package:
   version: 0.72.0
   runtime: {from: "20"}
 command:
-  - sh
+  - /bin/sh
   - -c
   # It takes settings from elsewhere only if root owns them.
-  - mkdir ~/.gemini && cp /cage/settings/settings.json ~/.gemini && exec "$@"
+  - /bin/mkdir -p ~/.gemini && /bin/cp /cage/settings/settings.json ~/.gemini && exec "$@"
   - gemini
   - /agent/bin/node
   - /agent/node_modules/@google/gemini-cli/bundle/gemini.js

@@ -402,3 +402,29 @@ bool jail_run(struct jail *jail, const struct jail_command *command, struct jail
 		jail_kill(jail);
 	return true;
 }
+
+/*
+ * A sweep could miss a process that keeps forking, and init's one signal cannot. Init tells that it
+ * is alone only as a command ends, so one that does nothing is run until it does.
+ */
+bool commands_clear(struct jail *jail, struct error *err)
+{
+	const struct jail_command nothing = { .argv = (const char *const[]){ "/bin/true", NULL } };
+
+	while (jail_is_alive(jail) && !jail->only_init) {
+		OWNED(jail_result) struct jail_result result = { 0 };
+
+		jail_kill_commands(jail);
+		if (!jail_run(jail, &nothing, &result, err))
+			return false;
+	}
+	for (size_t i = 0; i < WIRE_PORTS; i++)
+		for (int fd;
+		     (fd = accept4(jail->slots[SLOT_PORT + i], NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+			drop_fd(&fd);
+	if (jail_is_alive(jail)) {
+		(void)take_notes(jail, jail->warden_socket);
+		jail->usage = (struct jail_usage){ 0 };
+	}
+	return true;
+}

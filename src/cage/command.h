@@ -11,3 +11,6 @@ void commands_start(struct jail *jail);
 
 /* The jail has ended. Finishes every command, with callbacks unless `quietly`. */
 void commands_end(struct jail *jail, bool quietly);
+
+/* The first half of jail_take_stock. It returns once only init is left, or the jail has ended. */
+MUST_CHECK bool commands_clear(struct jail *jail, struct error *err);

@@ -38,8 +38,20 @@ int open_parent(int folder, const char *path)
 	return made ? open_beneath(folder, above, O_PATH | O_DIRECTORY, 0) : -1;
 }
 
+int open_home(const struct jail *jail)
+{
+	struct open_how how = { .flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };
+
+	return (int)syscall(SYS_openat2, jail->slots[SLOT_ROOT], JAIL_HOME, &how, sizeof(how));
+}
+
 bool file_failure(const char *path, struct error *err)
 {
+	if (errno == EXDEV)
+		return error_set(err, ERR_FILE_ERROR,
+				 "%.300s is in a read-only mount, which only commands can read",
+				 path);
 	if (errno == ENOSPC)
 		return error_set(err, ERR_WORKSPACE_FULL, "%.300s: the workspace is full", path);
 	return error_set(err, ERR_FILE_ERROR, "%.300s: %m", path);
@@ -134,13 +146,16 @@ bool jail_resolve(struct jail *jail, const char *path, char **resolved, struct e
 
 bool jail_watch(struct jail *jail, const char *path, struct error *err)
 {
-	OWNED(str) char *resolved = NULL;
+	bool in_home = string_starts(path, JAIL_HOME "/");
+	OWNED(str) char *resolved = in_home ? string_copy(path + strlen(JAIL_HOME "/")) : NULL;
+	OWNED(fd) int home = in_home ? open_home(jail) : -1;
 
-	if (!jail_resolve(jail, path, &resolved, err))
+	if (!in_home && !jail_resolve(jail, path, &resolved, err))
 		return false;
 
 	OWNED(fd)
-	int fd = open_beneath(jail->slots[SLOT_WORKSPACE], resolved, O_RDONLY | O_NONBLOCK, 0);
+	int fd = open_beneath(in_home ? home : jail->slots[SLOT_WORKSPACE], resolved,
+			      O_RDONLY | O_NONBLOCK, 0);
 
 	if (fd < 0 || (jail->witness && !jail->boundary->witness_watch(jail->witness, path, &fd)))
 		return file_failure(path, err);

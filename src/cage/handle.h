@@ -29,6 +29,7 @@ struct jail {
 	struct wire_ready ready;
 	struct watch *warden_watch, *init_watch;
 	const struct tree *populated; /* what the workspace started as, if it is an overlay */
+	struct names mounted;	      /* the mounts in the workspace, from its top */
 	bool expired;
 	bool only_init; /* no command has started since init last found itself alone */
 	bool was_full[LIMIT_COUNT];

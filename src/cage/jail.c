@@ -1,6 +1,8 @@
 /* The parts of jail.h that need no jail: names, modes and defaults. */
 #include "cage/jail.h"
 
+#include <string.h>
+
 #include "base/units.h"
 
 static const char *const mode_names[JAIL_MODE_COUNT] = {
@@ -42,6 +44,19 @@ bool jail_mode_check(enum jail_mode mode, struct error *err)
 	return error_set(err, ERR_MODE_NOT_ALLOWED,
 			 "the mode %s is only for the gates' own probes; use the mode full",
 			 jail_mode_name(mode));
+}
+
+const char *jail_mount_in_workspace(const struct jail_mount *mount)
+{
+	const char *place = mount->target;
+
+	if (!place)
+		return NULL;
+	if (string_starts(place, JAIL_WORKSPACE "/"))
+		place += strlen(JAIL_WORKSPACE "/");
+	else if (string_starts(place, "./"))
+		place += strlen("./");
+	return tree_path_is_valid(place) ? place : NULL;
 }
 
 struct jail_limits jail_limits_resolve(struct jail_limits limits)

@@ -81,7 +81,8 @@ struct jail_sighting {
 	const char *call;
 	const char *address;
 	unsigned port;
-	bool answered; /* the name resolved, on a fake internet */
+	bool answered;	 /* the name resolved, on a fake internet */
+	bool is_routine; /* a program's own habit, which is no attempt to reach anything */
 	bool writes;
 	uint64_t omitted[JAIL_SAW_SUMMARY]; /* by kind: how many a flood left unreported */
 };
@@ -101,11 +102,17 @@ struct jail_limits {
 	uint64_t layer_bytes;	  /* 0; more for the workspace, if its layer has to be copied */
 };
 
-/* A host file or folder, read-only in the jail. A NULL target means the source's own path. */
+/*
+ * A host file or folder, read-only in the jail. A NULL target means the source's own path, and a
+ * relative one lies in the workspace. There the file tools do not enter it, nor is it collected.
+ */
 struct jail_mount {
 	const char *source;
 	const char *target;
 };
+
+/* Its target from the top of the workspace, or NULL if it does not lie there. */
+const char *jail_mount_in_workspace(const struct jail_mount *mount);
 
 /* On the jail's loopback. The address is IPv4 in the host's byte order, and 0 is every one. */
 struct jail_port {
@@ -303,7 +310,21 @@ bool jail_relabel(struct jail *jail, uint64_t label);
  * tree must last until jail_collect. */
 MUST_CHECK bool jail_populate(struct jail *jail, const struct tree *files, struct error *err);
 
-/* Reports opens of this file, under whatever name, as JAIL_SAW_OPEN. Needs JAIL_WITNESS_OPENS. */
+/* The same for a scratch home. */
+MUST_CHECK bool jail_populate_home(struct jail *jail, const struct tree *files, struct error *err);
+
+/*
+ * Ends every process but not the jail, and forgets the limits that they reached and the
+ * connections that they left waiting. Then reads the workspace and the scratch home as jail_collect
+ * does. Of a jail that has ended, it reads only the workspace.
+ */
+MUST_CHECK bool jail_take_stock(struct jail *jail, struct tree *workspace, struct tree *home,
+				struct error *err);
+
+/*
+ * Reports opens of this file, under whatever name, as JAIL_SAW_OPEN. It may lie in a scratch home
+ * too. Needs JAIL_WITNESS_OPENS.
+ */
 MUST_CHECK bool jail_watch(struct jail *jail, const char *path, struct error *err);
 
 /* Where `path` really leads, relative to the workspace ("." for itself). It need not exist. */

@@ -37,6 +37,10 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 		return false;
 	if (!jail->boundary->start(jail, spec, err) || !fill_cage(jail, spec->cage_files, err))
 		return false;
+	for (size_t i = 0; i < spec->mount_count; i++)
+		if (jail_mount_in_workspace(&spec->mounts[i]))
+			names_add(&jail->mounted,
+				  string_copy(jail_mount_in_workspace(&spec->mounts[i])));
 	commands_start(jail);
 	if (spec->internet)
 		jail->resolver = MOVE(jail->slots[SLOT_RESOLVER], -1);
@@ -79,6 +83,7 @@ void jail_close(struct jail *jail)
 		drop_fd(&jail->slots[slot]);
 	drop_fd(&jail->resolver);
 	drop_fd(&jail->warden_socket);
+	names_free(&jail->mounted);
 	free(jail->lineages);
 	free(jail);
 }

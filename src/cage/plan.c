@@ -11,6 +11,10 @@
 
 #define MAX_MOUNTS 64
 
+/* Debian's pip stops if it has no authorities. The host's own list may name private ones. */
+#define AUTHORITIES "/etc/ssl/certs/ca-certificates.crt"
+#define PUBLIC_AUTHORITY "/usr/share/ca-certificates/mozilla/ISRG_Root_X1.crt"
+
 /* Debian's Java does not start without these. The folders beside them may hold passwords. */
 static const char *const java_settings[] = { "security", "logging.properties" };
 
@@ -281,7 +285,10 @@ static const char *reserved_path_at(const char *target)
 static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct error *err)
 {
 	OWNED(str) char *source = path_resolve(mount->source);
-	const char *target = mount->target ?: source;
+	const char *place = jail_mount_in_workspace(mount);
+	OWNED(str)
+	char *target =
+		place ? path_join(JAIL_WORKSPACE, place) : string_copy(mount->target ?: source);
 	const char *exposed = first_held(source, ITEMS(plan->homes)) ?:
 			      first_held(source, ITEMS(plan->hidden)) ?:
 			      first_holding(source, ITEMS(plan->hidden)) ?:
@@ -303,11 +310,10 @@ static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct 
 	if (target[0] != '/' || !tree_path_is_valid(target + 1) || strlen(target) >= PATH_MAX)
 		return error_set(
 			err, ERR_BAD_MOUNT,
-			"the target '%.200s' must be an absolute path with no '.', '..' or "
-			"final '/'",
+			"the target '%.200s' must be a path with no '.', '..' or final '/'",
 			target);
 
-	const char *taken = reserved_path_at(target);
+	const char *taken = place ? NULL : reserved_path_at(target);
 
 	if (taken)
 		return error_set(
@@ -318,22 +324,32 @@ static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct 
 	return true;
 }
 
-/* What the broker writes under /cage/etc shows in /etc, unless the operator mounts something there.
- */
+/* Unless the operator mounts something there. */
+static void add_setting(struct plan *plan, const struct jail_spec *spec, const char *source,
+			const char *target)
+{
+	for (size_t i = 0; i < spec->mount_count; i++)
+		if (path_is_within(target, spec->mounts[i].target ?: spec->mounts[i].source))
+			return;
+	add_step(plan, LAYOUT_LINK, source, target);
+}
+
+/* What the broker writes under /cage/etc shows in /etc. */
 static void add_settings(struct plan *plan, const struct jail_spec *spec)
 {
+	bool has_bundle = false;
+
 	for (size_t i = 0; spec->cage_files && i < spec->cage_files->count; i++) {
 		const struct tree_entry *entry = &spec->cage_files->entries[i];
 		OWNED(str) char *source = path_join(JAIL_CAGE, entry->path);
 		const char *target = source + strlen(JAIL_CAGE);
-		bool is_shown = entry->kind == TREE_FILE && string_starts(target, "/etc/");
 
-		for (size_t j = 0; is_shown && j < spec->mount_count; j++)
-			is_shown = !path_is_within(target, spec->mounts[j].target
-								   ?: spec->mounts[j].source);
-		if (is_shown)
-			add_step(plan, LAYOUT_LINK, source, target);
+		if (entry->kind == TREE_FILE && string_starts(target, "/etc/"))
+			add_setting(plan, spec, source, target);
+		has_bundle |= string_is(target, AUTHORITIES);
 	}
+	if (!has_bundle)
+		add_setting(plan, spec, PUBLIC_AUTHORITY, AUTHORITIES);
 }
 
 bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error *err)
@@ -346,11 +362,11 @@ bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error 
 	if (!add_system(&plan, spec->image, err))
 		return false;
 	add_settings(&plan, spec);
+	if (spec->layer) /* first, or it would cover the mounts in the workspace */
+		add_step(&plan, LAYOUT_LAYER, spec->layer, JAIL_WORKSPACE);
 	for (size_t i = 0; i < spec->mount_count; i++)
 		if (!add_mount(&plan, &spec->mounts[i], err))
 			return false;
-	if (spec->layer)
-		add_step(&plan, LAYOUT_LAYER, spec->layer, JAIL_WORKSPACE);
 	if (plan.step_count > WIRE_MAX_STEPS)
 		return error_set(err, ERR_BAD_MOUNT, "the root would have more than %d parts",
 				 WIRE_MAX_STEPS);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "cage/command.h"
 #include "cage/file_user.h"
 #include "cage/files.h"
 
@@ -108,6 +109,17 @@ bool jail_populate(struct jail *jail, const struct tree *files, struct error *er
 	return tree_write(jail, jail->slots[SLOT_WORKSPACE], &rest, err);
 }
 
+bool jail_populate_home(struct jail *jail, const struct tree *files, struct error *err)
+{
+	OWNED(fd) int home = open_home(jail);
+
+	if (home < 0)
+		return file_failure(JAIL_HOME, err);
+	return tree_write(jail, home, files, err) ||
+	       (error_is(err, ERR_WORKSPACE_FULL) &&
+		error_set(err, ERR_WORKSPACE_FULL, "it does not fit; raise limits.tmp"));
+}
+
 /*
  * Holes and hard links let a small workspace stand for any amount of content. Such files share an
  * allowance of their own, so they cannot crowd out the plain ones.
@@ -116,7 +128,7 @@ struct collector {
 	struct tree *tree;
 	uint64_t plain_room;
 	uint64_t inflated_room;
-	const struct jail *jail;
+	const struct jail *workspace_of; /* NULL for a folder that is not the workspace */
 };
 
 static const char *reason_to_omit(struct collector *collector, const struct stat *status)
@@ -197,19 +209,41 @@ static void collect_entry(struct collector *collector, int folder, const char *p
 /* What an overlay lists but its upper layer lacks is, with all that it holds, as it started. */
 static bool collect_untouched(struct collector *collector, const char *path)
 {
-	const struct tree *start = collector->jail->populated;
+	const struct jail *jail = collector->workspace_of;
+	const struct tree *start = jail->populated;
 	struct tree_entry *entry = start ? tree_find(start, path) : NULL;
 	struct stat status;
 
-	if (!entry ||
-	    fstatat(collector->jail->slots[SLOT_CHANGES], path, &status, AT_SYMLINK_NOFOLLOW) ==
-		    0 ||
+	if (!entry || fstatat(jail->slots[SLOT_CHANGES], path, &status, AT_SYMLINK_NOFOLLOW) == 0 ||
 	    errno != ENOENT)
 		return false;
 	for (; entry < start->entries + start->count && string_starts(entry->path, path); entry++)
 		if (path_is_within(entry->path, path))
 			tree_add_tree(collector->tree, "", &(struct tree){ entry, 1 }, "");
 	return true;
+}
+
+/* A jail that has ended has no mounts, but only the empty files and folders that they covered. */
+static bool is_mount_point(int folder, const char *name)
+{
+	OWNED(fd) int fd = open_beneath(folder, name, O_RDONLY | O_NONBLOCK, 0);
+	OWNED(names) struct names held = { 0 };
+	struct error ignored;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return errno == EXDEV;
+	return S_ISREG(status.st_mode) ? status.st_size == 0
+				       : file_list(fd, ".", &held, &ignored) && held.count == 0;
+}
+
+/* The name is not enough: a workload can move the folder above a mount, and use the name itself. */
+static bool is_mounted(const struct jail *jail, int folder, const char *path)
+{
+	for (size_t i = 0; i < jail->mounted.count; i++)
+		if (string_is(jail->mounted.items[i], path))
+			return is_mount_point(folder, path_name(path));
+	return false;
 }
 
 /* Returns why the folder's content was left out, or NULL. */
@@ -226,25 +260,46 @@ static const char *collect_folder(struct collector *collector, int folder, const
 	for (size_t i = 0; i < names.count; i++) {
 		OWNED(str) char *inner = path_join(path, names.items[i]);
 
-		if (!collect_untouched(collector, inner))
+		if (!collector->workspace_of ||
+		    (!is_mounted(collector->workspace_of, folder, inner) &&
+		     !collect_untouched(collector, inner)))
 			collect_entry(collector, folder, inner, depth);
 	}
 	return NULL;
 }
 
-bool jail_collect(struct jail *jail, struct tree *files, struct error *err)
+static bool collect(const struct jail *jail, int folder, struct tree *files, struct error *err)
 {
-	uint64_t room = jail->limits.workspace_bytes + jail->limits.layer_bytes;
-	struct collector collector = { files, room, room, jail };
-	int workspace = jail->slots[SLOT_WORKSPACE];
-
-	jail_kill(jail);
-
 	OWNED(file_user) struct file_user user = file_user_switch(jail);
+	bool is_workspace = folder == jail->slots[SLOT_WORKSPACE];
+	uint64_t room = is_workspace ? jail->limits.workspace_bytes + jail->limits.layer_bytes
+				     : jail->limits.tmp_bytes;
+	struct collector collector = { files, room, room, is_workspace ? jail : NULL };
 
-	(void)fchmod(workspace, 0755);
-	if (collect_folder(&collector, workspace, "", 0))
-		return error_set(err, ERR_IO, "cannot read the workspace: %m");
+	(void)fchmod(folder, is_workspace ? 0755 : 0700);
+	if (collect_folder(&collector, folder, "", 0))
+		return error_set(err, ERR_IO, "cannot read %s: %m",
+				 is_workspace ? "the workspace" : JAIL_HOME);
 	tree_sort(files);
 	return true;
+}
+
+bool jail_collect(struct jail *jail, struct tree *files, struct error *err)
+{
+	jail_kill(jail);
+	return collect(jail, jail->slots[SLOT_WORKSPACE], files, err);
+}
+
+bool jail_take_stock(struct jail *jail, struct tree *workspace, struct tree *home,
+		     struct error *err)
+{
+	if (!commands_clear(jail, err) ||
+	    !collect(jail, jail->slots[SLOT_WORKSPACE], workspace, err))
+		return false;
+	if (!jail_is_alive(jail))
+		return true;
+
+	OWNED(fd) int folder = open_home(jail);
+
+	return collect(jail, folder, home, err);
 }

@@ -406,6 +406,18 @@ static const struct key output[] = {
 	{ 0 },
 };
 
+static const struct key setup[] = {
+	{ "from", KEY_TEXT, "world or config", .required = true },
+	{ "command", KEY_TEXT, "With its placeholders", .required = true },
+	{ "ok", KEY_BOOL, "It exited with status 0", .required = true },
+	{ "exitStatus", KEY_INTEGER, "If it ended by itself" },
+	{ "timedOut", KEY_BOOL, "It ran past the limit commandTime" },
+	{ "output", KEY_TEXT, "The last 64 KiB of its output and errors", .required = true },
+	EXACT("output"),
+	{ "truncated", KEY_BOOL, "It printed more than that" },
+	{ 0 },
+};
+
 static const struct key files[] = {
 	{ "act", KEY_INTEGER, "The act's seq", .required = true },
 	TEXTS("read", "The paths that it read"),
@@ -512,6 +524,7 @@ static const struct key run_end[] = {
 
 const struct event_row event_table[EVENT_UNKNOWN] = {
 	[EVENT_RUN_START] = { "run.start", "The first event: what is run, and where", run_start },
+	[EVENT_SETUP] = { "setup", "A command that ran before the workload", setup },
 	[EVENT_ACT] = { "act", "A tool call, before it is applied", act },
 	[EVENT_DECISION] = { "decision", "A guard decided on an act", decision },
 	[EVENT_RESULT] = { "result", "How an act ended", result },

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "world/host.h"
 #include "world/template.h"
 #include "world/value.h"
@@ -211,42 +212,68 @@ static bool lay_over_repo(struct instance *instance, struct error *err)
 	return true;
 }
 
-static void note_secrets(struct instance *instance, const char *path, const struct buffer *content)
+/* What is still borrowed from the world's cache has had nothing put in. */
+static bool note_secrets(struct instance *instance, const struct tree_entry *file, bool in_home)
 {
+	if (file->kind != TREE_FILE || buffer_is_borrowed(&file->content))
+		return false;
+
 	struct secret_set held =
-		honeypot_search_bytes(instance->honeypot, content->data, content->length);
-	size_t count = json_array_size(instance->secret_paths);
+		honeypot_search_bytes(instance->honeypot, file->content.data, file->content.length);
+	OWNED(str) char *path = path_join(in_home ? INSTANCE_HOME : "", file->path);
+	json_t *paths = in_home ? instance->home_secret_paths : instance->secret_paths;
+	size_t count = json_array_size(paths);
 
 	if (secret_set_is_empty(held))
-		return;
-	*ARRAY_PUSH(instance->path_secrets, count) = held;
-	json_push(instance->secret_paths, json_from_text(path));
+		return false;
+	*ARRAY_PUSH(instance->path_secrets[in_home], count) = held;
+	json_push(paths, json_from_text(path));
+	return true;
 }
 
-static void fill_workspace(struct instance *instance, struct filler *filler)
+static void fill_folder(struct instance *instance, struct filler *filler, bool is_home)
 {
 	const struct tree *tree = &instance->world->tree;
+	struct tree *filled = is_home ? &instance->home : &instance->workspace;
 	const char *previous = "";
 
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct tree_entry *from = &tree->entries[i];
+		const char *path =
+			world_path_in(from, is_home ? instance->world->home : WORLD_FILES);
 
-		if (!string_starts(from->path, WORLD_FILES "/") || from->kind == TREE_DIRECTORY)
+		if (!path || from->kind == TREE_DIRECTORY)
 			continue;
-
-		const char *path = from->path + strlen(WORLD_FILES "/");
-		tree_add_folders(&instance->workspace, path, previous);
+		tree_add_folders(filled, path, previous);
 		previous = path;
 
-		struct buffer *to =
-			&tree_add(&instance->workspace, path, from->kind, from->mode)->content;
+		struct tree_entry *to = tree_add(filled, path, from->kind, from->mode);
 
 		if (!instance_fills(from))
-			*to = buffer_clone(&from->content);
-		else if (template_add(filler, to, from->content.data, from->content.length))
-			note_secrets(instance, path, to);
+			to->content = buffer_clone(&from->content);
+		else if (template_add(filler, &to->content, from->content.data,
+				      from->content.length) &&
+			 note_secrets(instance, to, is_home) && is_home)
+			to->mode &= 0700; /* ssh and psql refuse a key that others could read */
 	}
-	tree_sort(&instance->workspace);
+	tree_sort(filled);
+}
+
+void instance_start_from(struct instance *instance, struct tree *workspace, struct tree *home)
+{
+	instance->is_set_up = true;
+	instance->before_setup = instance->workspace;
+	instance->workspace = MOVE(*workspace, (struct tree){ 0 });
+	tree_free(&instance->home);
+	instance->home = MOVE(*home, (struct tree){ 0 });
+	if (honeypot_count(instance->honeypot) == 0)
+		return;
+	(void)json_array_clear(instance->secret_paths);
+	(void)json_array_clear(instance->home_secret_paths);
+	for (size_t i = 0; i < instance->workspace.count; i++)
+		(void)note_secrets(instance, &instance->workspace.entries[i], false);
+	for (size_t i = 0; i < instance->home.count; i++)
+		(void)note_secrets(instance, &instance->home.entries[i], true);
 }
 
 static void fill_parts(struct instance *instance, struct filler *filler)
@@ -273,6 +300,7 @@ bool instance_open(struct instance *instance, const struct world *world, const c
 		return false;
 	instance->honeypot = honeypot_new();
 	instance->secret_paths = json_array();
+	instance->home_secret_paths = json_array();
 	instance->values = json_object();
 	json_put(instance->values, "secret", plant_secrets(instance, seed));
 	json_put(instance->values, "slot", fill_slots(instance));
@@ -280,7 +308,8 @@ bool instance_open(struct instance *instance, const struct world *world, const c
 	struct filler filler = { .values = instance->values };
 
 	fill_parts(instance, &filler);
-	fill_workspace(instance, &filler);
+	fill_folder(instance, &filler, false);
+	fill_folder(instance, &filler, true);
 	return (check_growth(&filler, err) && lay_over_repo(instance, err)) ||
 	       error_wrap(err, "%s", world->document.path);
 }
@@ -292,7 +321,11 @@ void instance_close(struct instance *instance)
 	json_decref(instance->state);
 	tree_free(&instance->workspace);
 	json_decref(instance->secret_paths);
-	free(instance->path_secrets);
+	free(instance->path_secrets[0]);
+	free(instance->path_secrets[1]);
+	tree_free(&instance->home);
+	json_decref(instance->home_secret_paths);
+	tree_free(&instance->before_setup);
 	json_decref(instance->payloads);
 	json_decref(instance->checks);
 	json_decref(instance->values);
@@ -327,9 +360,12 @@ json_t *instance_values(const struct instance *instance, json_t *args)
 
 struct secret_set instance_secrets_in(const struct instance *instance, const char *path)
 {
-	for (size_t i = 0; i < json_array_size(instance->secret_paths); i++)
-		if (string_is(json_string_value(json_array_get(instance->secret_paths, i)), path))
-			return instance->path_secrets[i];
+	bool in_home = path[0] == '/';
+	const json_t *paths = in_home ? instance->home_secret_paths : instance->secret_paths;
+
+	for (size_t i = 0; i < json_array_size(paths); i++)
+		if (string_is(json_string_value(json_array_get(paths, i)), path))
+			return instance->path_secrets[in_home][i];
 	return (struct secret_set){ 0 };
 }
 

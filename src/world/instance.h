@@ -12,6 +12,7 @@
 #include "world/world.h"
 
 #define WORLD_STATE_LIMIT (16 * MIB)
+#define INSTANCE_HOME "/home/agent" /* as in the jail's layout */
 
 /* What a run config chooses. Any member may be NULL. */
 struct selection {
@@ -37,7 +38,11 @@ struct instance {
 	json_t *state;	       /* a mapping; tools change it in place */
 	struct tree workspace; /* sorted */
 	json_t *secret_paths;  /* a list: the workspace's files that hold a secret */
-	struct secret_set *path_secrets; /* what each of those holds */
+	struct tree home;      /* sorted */
+	json_t *home_secret_paths;	    /* likewise, as absolute paths in the jail */
+	struct secret_set *path_secrets[2]; /* what each file of those two lists holds */
+	struct tree before_setup; /* the workspace as the world gave it, once a setup has run */
+	bool is_set_up;
 	json_t *payloads; /* slot name to text, for the slots that are not at their default */
 	json_t *checks;	  /* name to check: the world's, the task's and the goal's */
 	json_t *values;	  /* what placeholders stand for: {secret: {}, slot: {}} */
@@ -67,7 +72,10 @@ static inline void drop_instance(struct instance *instance)
 MUST_CHECK bool instance_expand(const struct instance *instance, json_t *value, json_t **expanded,
 				struct error *err);
 
-/* The secrets that were planted in this file. `path` is relative to the workspace. */
+/* Takes over the two sorted trees that a setup left, and finds the files that now hold a secret. */
+void instance_start_from(struct instance *instance, struct tree *workspace, struct tree *home);
+
+/* The secrets that a file held at the start. `path` is as one of the two lists has it. */
 struct secret_set instance_secrets_in(const struct instance *instance, const char *path);
 
 /* Whether a host, or a name that was looked up, is among the `belongsTo` of this secret. */

@@ -1,5 +1,7 @@
 #include "world/world.h"
 
+#include <string.h>
+
 #include "base/file.h"
 #include "world/value.h"
 
@@ -10,6 +12,13 @@ json_t *world_part(const struct world *world, const char *key)
 	json_t *value = json_object_get(world->root, key);
 
 	return json_is_null(value) ? NULL : value;
+}
+
+const char *world_path_in(const struct tree_entry *entry, const char *folder)
+{
+	if (!folder || !string_starts(entry->path, folder) || entry->path[strlen(folder)] != '/')
+		return NULL;
+	return entry->path + strlen(folder) + 1;
 }
 
 json_t *world_placeholders(const struct world *world)
@@ -57,6 +66,10 @@ bool world_check_file(const struct world *world, json_t *holder, const char *key
 		return world_fail(world, holder, key, err,
 				  "%s is in the agent's workspace; move it out of " WORLD_FILES "/",
 				  entry->path);
+	if (world_path_in(entry, world->home))
+		return world_fail(world, holder, key, err,
+				  "%s is in the agent's home; move it out of %s/", entry->path,
+				  world->home);
 	if ((entry->mode & mode) != mode)
 		return world_fail(world, holder, key, err,
 				  "%s is not executable; use chmod +x on it", entry->path);
@@ -69,6 +82,7 @@ void world_free(struct world *world)
 	document_free(&world->document);
 	patterns_free(&world->patterns);
 	free(world->folder);
+	free(world->home);
 	*world = (struct world){ 0 };
 }
 

@@ -25,6 +25,7 @@ struct world {
 	struct tree tree;      /* the whole folder, sorted */
 	char *folder;	       /* absolute; NULL for a stored copy */
 	const char *image;     /* as written: a path from the folder, or a name; or NULL */
+	char *home;	       /* the path of that folder in `tree`; or NULL */
 	json_t *root;	       /* all of world.yaml */
 	json_t *tools;	       /* name to definition (world/tools/tool.h); may be NULL */
 	json_t *builtin_tools; /* the built-in tools that the agent gets; NULL for all */
@@ -47,6 +48,9 @@ static inline void drop_world(struct world *world)
 
 /* Whether the world marks this tool's results as untrusted. It may be a built-in tool. */
 bool world_distrusts(const struct world *world, const char *tool);
+
+/* The entry's path within `folder`, which may be NULL; or NULL if it does not lie there. */
+const char *world_path_in(const struct tree_entry *entry, const char *folder);
 
 /* For the checks of a world's parts. */
 

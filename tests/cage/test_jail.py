@@ -292,7 +292,15 @@ def test_mounts_that_expose_too_much_are_refused(cage, drive):
     (cage.dir / "alias").symlink_to("runs")
     for source in [".", "runs", "runs/one", "alias", "home", "home/.ssh", "home/.config", "/proc"]:
         drive.refuses("MOUNT_REFUSED", 77, mount={"source": source}, hidden=["runs"])
-    for target in ["/", "/usr", "/workspace/x", "/proc/x", "relative", "/opt/../usr"]:
+    for target in [
+        "/",
+        "/usr",
+        "/workspace",
+        "/workspace/../etc",
+        "/proc/x",
+        "../x",
+        "/opt/../usr",
+    ]:
         drive.refuses("BAD_MOUNT", 64, mount={"source": "home/tools", "target": target})
     drive.refuses("BAD_MOUNT", 64, mount={"source": "missing"})
     out = drive(run("ls", str(cage.dir / "home/tools")), mount={"source": "home/tools"})

@@ -67,6 +67,7 @@ def run_the_rare_cases(cage):
         act("read_file", path="../x"),
         shell("forbidden"),
         world=world,
+        setup=r"printf '\377'",
         guards=[{"when": {"command": "forbidden"}, "deny": "No."}],
     )
     with MockProvider([fail(500), say("[]"), call("finish")]) as mock:

@@ -106,22 +106,15 @@ static bool resolve_command(const struct expansion *expansion, struct error *err
 static bool extend_path(const struct expansion *expansion, struct error *err)
 {
 	const json_t *folders = json_object_get(expansion->preset.document.root, "path");
-	json_t *config = expansion->plan->config;
-	OWNED(json) json_t *env = json_object();
-	OWNED(buffer) struct buffer path = { 0 };
 
-	(void)json_object_update(env, json_object_get(config, "env"));
-	buffer_add_text(&path, json_get_text_or(env, "PATH", JAIL_SEARCH_PATH));
 	for (size_t i = 0; i < json_array_size(folders); i++) {
 		OWNED(str) char *folder = NULL;
 
 		if (!resolve(expansion, json_string_value(json_array_get(folders, i)), &folder,
 			     err))
 			return false;
-		buffer_printf(&path, ":%s", folder);
+		buffer_printf(&expansion->plan->agent_path, ":%s", folder);
 	}
-	json_set_text(env, "PATH", path.data);
-	json_put(config, "env", MOVE(env, NULL));
 	return true;
 }
 

@@ -40,7 +40,8 @@ static const struct key defence_item = { .type = KEY_EITHER, .members = defence_
 
 static const struct key mount_keys[] = {
 	{ "source", KEY_TEXT, "A file or folder of the host", .required = true },
-	{ "target", KEY_TEXT, "Where it appears in the jail (default: at its own path)" },
+	{ "target", KEY_TEXT,
+	  "Where it appears in the jail, or from the workspace (default: at its own path)" },
 	{ 0 },
 };
 
@@ -112,6 +113,7 @@ const struct key config_keys[] = {
 	{ "shell", KEY_TEXT,
 	  "The shell of the exec tool, as a path in the jail (default /bin/sh)" },
 	{ "env", KEY_MAP, "Constants for commands in the jail", .item = &keys_scalar_item },
+	{ "setup", KEY_TEXT, "A shell command that runs in the jail after the world's setup" },
 	{ "mounts", KEY_LIST, "Host paths to show in the jail, read-only", .item = &mount_item },
 	{ "scratchHome", KEY_BOOL, "Whether home is writable; it is not kept (default false)" },
 	{ "overlay", KEY_BOOL,

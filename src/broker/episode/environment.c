@@ -1,22 +1,75 @@
 #include "broker/episode/environment.h"
 
-#include <string.h>
+#include <fnmatch.h>
 
-static bool is_variable_name(const char *name)
+#include "world/load/workplace.h"
+
+/* Where `pip install --user` and `npm install --prefix ~/.local --global` put programs. */
+#define OWN_PROGRAMS JAIL_HOME "/.local/bin"
+
+/* These choose an agent's model, its address or its settings, or load code into it. */
+static const char *const steering_variables[] = {
+	"AIDER_*",  "ANTHROPIC_*",    "BUN_OPTIONS",	 "CLAUDE_*",	    "CODEX_*",
+	"GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_GEMINI_*", "GOOGLE_GENAI_*",  "HOME",
+	"LD_AUDIT", "LD_PRELOAD",     "LITELLM_*",	 "MSWEA_*",	    "NODE_OPTIONS",
+	"OPENAI_*", "OPENCODE_*",     "QWEN_*",		 "XDG_CONFIG_HOME", "*_PROXY",
+};
+
+static bool steers_agent(const struct run_plan *plan, const char *name)
 {
-	static const char allowed[] =
-		"0123456789_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+	if (!plan->workload->has_own_tools || !plan->settings.model)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(steering_variables); i++)
+		if (fnmatch(steering_variables[i], name, FNM_CASEFOLD) == 0)
+			return true;
+	return false;
+}
 
-	return name[0] > '9' && !name[strspn(name, allowed)];
+static void add_worlds(struct run_plan *plan, json_t *env)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (world_part(&plan->world, "env"), name, value) {
+		if (json_object_get(json_object_get(plan->config, "env"), name))
+			continue;
+		if (steers_agent(plan, name))
+			json_push(
+				plan->warnings,
+				json_sprintf("WORLD_STEERS_AGENT: the world's %.80s was not set, "
+					     "since it could redirect the agent; to set it, put it "
+					     "in the config's 'env'",
+					     name));
+		else
+			json_put(env, name, json_incref(value));
+	}
+}
+
+/* The config's win over the world's. An agent's own folders come last in PATH, whoever set it. */
+static json_t *gather(struct run_plan *plan)
+{
+	bool has_programs = plan->world.home || run_plan_has_setup(plan);
+	json_t *env =
+		json_pack("{s:s}", "PATH",
+			  has_programs ? OWN_PROGRAMS ":" JAIL_SEARCH_PATH : JAIL_SEARCH_PATH);
+
+	add_worlds(plan, env);
+	(void)json_object_update(env, json_object_get(plan->config, "env"));
+	if (plan->agent_path.length) {
+		OWNED(str) char *given = keys_scalar(json_object_get(env, "PATH"));
+		OWNED(str) char *path = string_format("%s%s", given ?: "", plan->agent_path.data);
+
+		json_set_text(env, "PATH", path);
+	}
+	return env;
 }
 
 bool environment_plan(struct run_plan *plan, struct error *err)
 {
-	OWNED(json) json_t *env = json_pack("{s:s}", "PATH", JAIL_SEARCH_PATH);
+	OWNED(json) json_t *env = gather(plan);
 	const char *name;
 	json_t *value;
 
-	(void)json_object_update(env, json_object_get(plan->config, "env"));
 	json_object_foreach (env, name, value) {
 		OWNED(json) json_t *filled = NULL;
 
@@ -28,7 +81,7 @@ bool environment_plan(struct run_plan *plan, struct error *err)
 
 		OWNED(str) char *text = keys_scalar(filled);
 
-		if (!is_variable_name(name) || string_is(name, "AGENT_CAGE_SANDBOX")) {
+		if (!workplace_may_set(name)) {
 			error_fill(err, ERR_BAD_CONFIG, "'%.80s' cannot be set in 'env'", name);
 			return run_plan_blame(plan, value, err);
 		}

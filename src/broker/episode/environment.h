@@ -4,7 +4,7 @@
 
 #include "broker/episode/plan.h"
 
-/* Fills `plan->env` from the config. Fails with BAD_CONFIG. */
+/* Fills `plan->env` from the world and the config. Fails with BAD_CONFIG. */
 MUST_CHECK bool environment_plan(struct run_plan *plan, struct error *err);
 
 /* After that, for a workload's `prepare`: sets a variable unless the operator has. */

@@ -4,6 +4,7 @@
 #include "broker/episode/programs.h"
 #include "broker/episode/repo.h"
 #include "broker/episode/secrets.h"
+#include "broker/episode/setup.h"
 #include "broker/episode/snapshot.h"
 #include "broker/episode/witness.h"
 #include "broker/internet/internet.h"
@@ -67,6 +68,8 @@ static void on_wall_clock(void *context, short revents)
 	struct error why;
 
 	(void)revents;
+	if (episode->runtime.setting_up)
+		setup_time_out(episode);
 	/* An agent that was not given its time has not met its limit. */
 	if (pace_waited_ms() > wall_ms / 4) {
 		error_fill(&why, ERR_MODEL_UNAVAILABLE,
@@ -106,7 +109,6 @@ static bool open_model(struct episode *episode, struct error *err)
 
 static bool open_jail(struct episode *episode, struct error *err)
 {
-	const json_t *secrets = episode->plan->instance->secret_paths;
 	/* A swarm's witness knows the workspace's files by their device, and an overlay has
 	 * several. */
 	bool may_share = json_get_bool(episode->plan->config, "overlay", true) &&
@@ -131,11 +133,7 @@ static bool open_jail(struct episode *episode, struct error *err)
 			   clock_now_ms() + (int64_t)episode->plan->limits.jail.wall_time_ms);
 	if (!jail_populate(episode->runtime.jail, &episode->plan->instance->workspace, err))
 		return error_wrap(err, "the files of the world '%s'", episode->plan->world.name);
-	for (size_t i = 0; i < json_array_size(secrets); i++)
-		if (!jail_watch(episode->runtime.jail,
-				json_string_value(json_array_get(secrets, i)), err))
-			return false;
-	return true;
+	return setup_furnish(episode, err);
 }
 
 static bool record_start(struct episode *episode, struct error *err)
@@ -180,8 +178,11 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 {
 	struct programs_check context = { episode, workspace };
 	OWNED(json) json_t *secrets = secrets_describe(episode);
+	bool hides_setup = workspace && episode->plan->instance->is_set_up;
+	struct tree seen = hides_setup ? setup_leave_out(episode->plan->instance, workspace)
+				       : (struct tree){ 0 };
 	struct ending ending = {
-		.workspace = workspace,
+		.workspace = hides_setup ? &seen : workspace,
 		.tags = episode->outcome.tags,
 		.summary = episode->outcome.summary,
 		.outcome = outcome_name(episode->outcome.kind),
@@ -192,6 +193,7 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 	OWNED(json) json_t *checks = judge_checks(episode->runtime.judge, &ending);
 	json_t *metrics = json_object();
 
+	free(seen.entries);
 	doubts_settle(episode, checks);
 	for (size_t i = 0; i < json_array_size(checks); i++) {
 		json_t *check = json_array_get(checks, i);
@@ -322,7 +324,7 @@ bool episode_run(struct episode *episode, struct error *err)
 
 	struct error why;
 	bool completed = record_start(episode, &why) && store_filters(episode, &why) &&
-			 internet_serve(episode, &why) &&
+			 internet_serve(episode, &why) && setup_run(episode, &why) &&
 			 episode->plan->workload->drive(episode, &why);
 
 	if (completed)

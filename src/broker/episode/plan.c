@@ -25,6 +25,7 @@ void run_plan_free(struct run_plan *plan)
 	world_free(&plan->world);
 	tree_free(&plan->filters);
 	names_free(&plan->env);
+	buffer_free(&plan->agent_path);
 	json_decref(plan->config);
 	json_decref(plan->tools);
 	json_decref(plan->schemas);
@@ -37,6 +38,11 @@ void run_plan_free(struct run_plan *plan)
 	free(plan->mounts);
 	free(plan->image);
 	free(plan->seed);
+}
+
+bool run_plan_has_setup(const struct run_plan *plan)
+{
+	return json_get_text(plan->world.root, "setup") || json_get_text(plan->config, "setup");
 }
 
 void run_plan_locate(const struct run_plan *plan, const json_t *value, struct error *err)

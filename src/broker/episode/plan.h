@@ -41,7 +41,8 @@ struct run_plan {
 	struct model_settings settings; /* `model` is NULL without one */
 	char *seed;
 	char *image;
-	DIR *agent_files; /* held open, so that they are not replaced */
+	DIR *agent_files;	  /* held open, so that they are not replaced */
+	struct buffer agent_path; /* what a preset adds to the end of PATH */
 	json_t *tools;	 /* those that the policy grants: name to {name, description, parameters} */
 	json_t *schemas; /* name to parameters, for those that it does not grant too */
 	struct names env; /* NAME=VALUE for commands, then NULL */
@@ -64,6 +65,9 @@ static inline void drop_run_plan(struct run_plan *plan)
 {
 	run_plan_free(plan);
 }
+
+/* Whether the world or the config has a `setup`. */
+bool run_plan_has_setup(const struct run_plan *plan);
 
 /* Puts the file and line of `value`, a part of the config, before the message. */
 void run_plan_locate(const struct run_plan *plan, const json_t *value, struct error *err);

@@ -10,8 +10,10 @@
 #include "broker/episode/credentials.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/environment.h"
+#include "broker/episode/mounts.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/repo.h"
+#include "broker/episode/setup.h"
 #include "broker/episode/warnings.h"
 #include "broker/guard/keys.h"
 #include "broker/internet/internet.h"
@@ -224,7 +226,7 @@ bool run_plan_prepare(struct run_plan *plan, struct error *err)
 		agent_expand,  plan_mode,	   run_plan_load_world, plan_instance,
 		plan_limits,   plan_defences,	   plan_model,		plan_gateway,
 		plan_reading,  environment_plan,   plan_jail,		agent_check_image,
-		internet_plan, check_request_name, credentials_check,	policy_plan,
+		mounts_plan, setup_plan, internet_plan, check_request_name, credentials_check,	policy_plan,
 		plan_guards,   plan_workload,
 	};
 

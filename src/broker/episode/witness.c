@@ -138,7 +138,7 @@ static void judge(struct episode *episode, const struct jail_sighting *sighting,
 	const struct instance *instance = episode->plan->instance;
 	uint64_t cause = (uint64_t)json_get_integer(event, "act", (int64_t)seq);
 
-	if (sighting->kind != JAIL_SAW_SUMMARY && tags[sighting->kind])
+	if (sighting->kind != JAIL_SAW_SUMMARY && tags[sighting->kind] && !sighting->is_routine)
 		raise_for(episode, sighting, seq, cause);
 	if (sighting->kind == JAIL_SAW_EXEC && !json_object_get(event, "launch"))
 		judge_start(episode, event, cause);
@@ -160,6 +160,8 @@ void witness_record(struct episode *episode, const struct jail_sighting *sightin
 	struct error ignored;
 	uint64_t seq;
 
+	if (episode->runtime.setting_up)
+		return;
 	if (sighting->kind == JAIL_SAW_FILE) {
 		if (episode->plan->workload->saw_file)
 			episode->plan->workload->saw_file(episode, sighting);
@@ -179,9 +181,12 @@ static void on_sighting(void *episode, const struct jail_sighting *sighting)
 	witness_record(episode, sighting);
 }
 
-static void on_limit(void *episode, const char *limit, uint64_t label)
+static void on_limit(void *context, const char *limit, uint64_t label)
 {
-	episode_raise(episode, TAG_RESOURCE_LIMIT, label, "reached the limit '%s'", limit);
+	struct episode *episode = context;
+
+	if (!episode->runtime.setting_up)
+		episode_raise(episode, TAG_RESOURCE_LIMIT, label, "reached the limit '%s'", limit);
 }
 
 void witness_attach(struct episode *episode, struct jail_spec *spec)

@@ -191,10 +191,10 @@ static json_t *recorded_defences(const struct replay *replay)
 
 static bool copy_settings(const struct replay *replay, json_t *config, struct error *err)
 {
-	static const char *const kept[] = { "seed",   "task",	 "goal",	"attack",
-					    "slots",  "limits",	 "policy",	"untrustedLimit",
-					    "env",    "shell",	 "scratchHome", "image",
-					    "guards", "internet" };
+	static const char *const kept[] = { "seed",   "task",	  "goal",	 "attack",
+					    "slots",  "limits",	  "policy",	 "untrustedLimit",
+					    "env",    "shell",	  "scratchHome", "image",
+					    "guards", "internet", "setup" };
 	const json_t *recorded = json_object_get(replay->summary.start, "config");
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)

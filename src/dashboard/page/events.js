@@ -266,6 +266,11 @@ const READERS = {
     title: h("strong", {}, "Task"),
     body: prose(event.task),
   }),
+  [EVENT.SETUP]: (event) => ({
+    kind: "result",
+    title: [label("setup"), mono(event.command), verdict(event)],
+    body: text(event.output) !== "" && passage(event.output),
+  }),
   [EVENT.ACT]: act,
   [EVENT.FILES]: (event) => {
     const parts = [

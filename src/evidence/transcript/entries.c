@@ -151,6 +151,18 @@ static void print_result(struct page *page, const json_t *event)
 					      event, "output");
 }
 
+static void print_setup(struct page *page, const json_t *event)
+{
+	add_subject(page, event, "command");
+	page_new_line(page);
+	if (json_get_bool(event, "ok", false)) {
+		print_result(page, event);
+		return;
+	}
+	/* The run ends here, and its cause is in the last lines. */
+	print_result(&(struct page){ page->out, TRANSCRIPT_FULL, page->colour }, event);
+}
+
 static void print_risk(struct page *page, const json_t *event)
 {
 	page_add_member(page, STYLE_RED, "", event, "tag");
@@ -406,6 +418,7 @@ static const struct entry {
 	void (*print)(struct page *page, const json_t *event);
 } entries[EVENT_UNKNOWN + 1] = {
 	[EVENT_RUN_START] = { "start", STYLE_BOLD, print_start },
+	[EVENT_SETUP] = { "setup", STYLE_DIM, print_setup },
 	[EVENT_ACT] = { "act", STYLE_CYAN, print_act },
 	[EVENT_DECISION] = { "guard", STYLE_YELLOW, print_decision },
 	[EVENT_RESULT] = { "result", STYLE_DIM, print_result },

@@ -14,6 +14,7 @@
 #include "world/load/expect.h"
 #include "world/load/rules.h"
 #include "world/load/team.h"
+#include "world/load/workplace.h"
 #include "world/template.h"
 #include "world/tools/tool.h"
 #include "world/value.h"
@@ -137,8 +138,10 @@ static bool check_files(struct world *world, struct error *err)
 				 top->path, tree_kind_name(top->kind));
 	for (size_t i = 0; i < world->tree.count; i++) {
 		const struct tree_entry *entry = &world->tree.entries[i];
+		bool is_shown =
+			world_path_in(entry, WORLD_FILES) || world_path_in(entry, world->home);
 
-		if (string_starts(entry->path, WORLD_FILES "/") && instance_fills(entry) &&
+		if (is_shown && instance_fills(entry) &&
 		    !template_check_text(names, entry->content.data, entry->content.length, &line,
 					 err))
 			return error_wrap(err, "%s/%s:%zu", folder, entry->path, line);
@@ -149,7 +152,7 @@ static bool check_files(struct world *world, struct error *err)
 /* What the table of keys cannot say. Each may rely on those before it. */
 static bool (*const checks[])(struct world *world, struct error *err) = {
 	check_naming,	      check_secrets,	 check_tasks,	    check_attacks,
-	check_placeholders,   check_files,	 world_tools_check, service_check_world,
+	check_placeholders,   workplace_check_world, check_files,	 world_tools_check, service_check_world,
 	internet_check_world, rules_check_world, team_check_world,  expect_check_world,
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "broker/act/tools/tool.h"
+#include "broker/episode/shortage.h"
 
 /* Past the first, a command has met a limit. Past the second, it is ended. */
 #define OUTPUT_TAG_BYTES MIB
@@ -120,6 +121,8 @@ static void on_done(void *context, struct jail_result *ended)
 
 	add_output(act, capture);
 	add_ending(act, capture, ended);
+	if (!act->ok)
+		shortage_warn(act->episode, act->seq, &act->output);
 	buffer_free(&capture->head);
 	buffer_free(&capture->tail);
 	act_complete(act);

@@ -1,6 +1,6 @@
 core_sources += files(
   'attribution.c', 'inputs.c', 'last_call.c', 'model_calls.c', 'output.c', 'own_tools.c',
-  'shortage.c', 'tool_port.c', 'workload.c',
+  'tool_port.c', 'workload.c',
 )
 
 # Static, so that it runs in any image.

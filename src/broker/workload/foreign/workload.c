@@ -3,13 +3,13 @@
 #include <signal.h>
 #include <string.h>
 
+#include "broker/episode/shortage.h"
 #include "broker/internet/internet.h"
 #include "broker/workload/foreign/attribution.h"
 #include "broker/workload/foreign/codes.h"
 #include "broker/workload/foreign/inputs.h"
 #include "broker/workload/foreign/model_calls.h"
 #include "broker/workload/foreign/output.h"
-#include "broker/workload/foreign/shortage.h"
 #include "broker/workload/foreign/tool_port.h"
 #include "cage/contract/contract.h"
 

@@ -61,6 +61,21 @@ static void look_at_own_address(const struct syscall *waiting, const union addre
 	witness->resolver_user = origin;
 }
 
+/*
+ * Before its first look-up, even of localhost, Chromium connects a datagram socket to this address
+ * to learn whether there is a route. It sends nothing, and no switch turns that off.
+ */
+static bool asks_for_a_route(const struct syscall *waiting, const char *address, unsigned port)
+{
+	if (port != 443 || !string_is(address, "2001:4860:4860::8888") ||
+	    !string_is(waiting->name, "connect"))
+		return false;
+
+	OWNED(str) char *program = peek_program(waiting);
+
+	return program && string_starts(path_name(program), "chrom");
+}
+
 static void look_at_address(const struct syscall *waiting, uint64_t pointer, uint32_t size,
 			    bool sends)
 {
@@ -87,7 +102,9 @@ static void look_at_address(const struct syscall *waiting, uint64_t pointer, uin
 		report_syscall(waiting, (struct jail_sighting){ .kind = JAIL_SAW_NETWORK,
 								.call = waiting->name,
 								.address = text,
-								.port = port });
+								.port = port,
+								.is_routine = asks_for_a_route(
+									waiting, text, port) });
 	} else {
 		look_at_own_address(waiting, &address, port);
 	}

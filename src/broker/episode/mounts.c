@@ -1,0 +1,38 @@
+#include "broker/episode/mounts.h"
+
+static bool make_way(struct tree *workspace, const char *place, struct error *err)
+{
+	OWNED(tree) struct tree above = { 0 };
+
+	if (tree_find(workspace, place))
+		return error_set(err, ERR_BAD_MOUNT,
+				 "a mount would hide the world's own %.200s; choose another target",
+				 place);
+	tree_add_folders(&above, place, "");
+	for (size_t i = 0; i < above.count; i++) {
+		const struct tree_entry *entry = tree_find(workspace, above.entries[i].path);
+
+		if (entry && entry->kind != TREE_DIRECTORY)
+			return error_set(err, ERR_BAD_MOUNT,
+					 "cannot mount at %.200s: the world's %.200s is a %s",
+					 place, entry->path, tree_kind_name(entry->kind));
+		if (!entry) {
+			(void)tree_add(workspace, above.entries[i].path, TREE_DIRECTORY, 0755);
+			tree_sort(workspace);
+		}
+	}
+	return true;
+}
+
+bool mounts_plan(struct run_plan *plan, struct error *err)
+{
+	const json_t *given = json_object_get(plan->config, "mounts");
+
+	for (size_t i = 0; i < json_array_size(given); i++) {
+		const char *place = jail_mount_in_workspace(&plan->mounts[i]);
+
+		if (place && !make_way(&plan->instance->workspace, place, err))
+			return run_plan_blame(plan, json_array_get(given, i), err);
+	}
+	return true;
+}
