@@ -7,6 +7,8 @@
 
 /* Longer than any spelling of a secret, so that one is found across two reads. */
 #define WINDOW_BYTES KIB
+/* The loop stands still while a part is hashed and stored. */
+#define PART_BYTES (16 * MIB)
 /* Once all connections together hold this much, each is recorded in smaller parts. */
 #define SHARED_MAX (256 * MIB)
 #define SMALL_PART_BYTES MIB
@@ -51,8 +53,7 @@ bool capture_is_due(const struct capture *capture)
 	const struct internet *internet = capture->internet;
 	size_t size = capture->sent.length + capture->received.length;
 
-	return size >= (internet->captured_bytes > SHARED_MAX ? SMALL_PART_BYTES
-							      : INTERNET_BODY_MAX) ||
+	return size >= (internet->captured_bytes > SHARED_MAX ? SMALL_PART_BYTES : PART_BYTES) ||
 	       (size > 0 && capture->is_setup != internet->episode->runtime.setting_up);
 }
 
