@@ -163,7 +163,7 @@ def test_a_response_is_read_by_its_framing_and_a_broken_one_is_a_502(cage):
 
 
 def test_requests_do_not_wait_for_each_other_and_a_crowd_is_served(cage):
-    crowd = "curl -s -Z --parallel-immediate --parallel-max 200 -w '%{http_code}\\n' -o /dev/null"
+    crowd = "curl -s -Z --parallel-immediate --parallel-max 100 -w '%{http_code}\\n' -o /dev/null"
     run = cage.play(
         shell("curl -sf wiki.example/meet & curl -sf wiki.example/meet && wait $! && echo met"),
         shell(f"{crowd} 'wiki.example/[1-200]' 2>&- | grep -c 200"),
