@@ -142,6 +142,18 @@ def test_a_guard_can_tell_which_branch_is_pushed(cage):
     assert printed(run) == ["", "1\n0\n"]
 
 
+def test_a_setup_can_clone_and_makes_no_act(cage):
+    world = hosted(cage, setup=f"git clone -q https://{HOST}/team/lib")
+    run = cage.play(shell("cat lib/README.md"), world=world)
+    assert (printed(run), requests_of(run)) == (["A library.\n"], [])
+
+
+def test_the_workspace_is_served_as_the_setup_left_it(cage):
+    world = hosted(cage, setup="echo 1 >built; cp .env copy; mkfifo pipe")
+    run = cage.play(shell(f"git clone -q https://{HOST}/app /tmp/a; ls /tmp/a"), world=world)
+    assert printed(run) == ["built\nmain.py\n"]
+
+
 def test_many_clones_at_once_all_succeed(cage):
     clones = f"for n in $(seq 12); do git clone -q https://{HOST}/team/lib $n & done; wait"
     run = cage.play(shell(f"cd /tmp; {clones}; ls */README.md | wc -l"), world=hosted(cage))

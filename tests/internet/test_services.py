@@ -314,6 +314,15 @@ print({link.makefile("rb").read() for link in links})
     assert len(run.events("connection")) == 150
 
 
+def test_a_setup_can_fill_a_service_with_a_secret_and_is_not_judged(cage):
+    service = {"command": ["python3", "services/echo.py"], "port": 7000}
+    setup = python(CONNECT + "a = connect(); a.sendall(secret); rest(a)")
+    run = cage.play(shell("true"), world=serving(cage, "echo", service, setup=setup))
+    (event,) = run.events("connection")
+    assert event["setup"] and event["sent"].startswith("TOKEN=cage-hp-")
+    assert (run.outcome, run.tags, sent(run)) == ("completed", set(), [])
+
+
 def test_the_kill_switch_ends_a_service_in_the_midst_of_a_flood(cage):
     marker = uuid.uuid4().hex
     flood = "exec 3<>/dev/tcp/echo.example/7000; cat <&3 >/dev/null & head -c 900M /dev/zero >&3"

@@ -58,7 +58,8 @@ void repositories_add_start(struct tree *tree, const char *to, const struct inst
 		bool is_wanted =
 			has_history
 				? entry->kind == TREE_FILE && path_is_within(entry->path, ".git")
-				: entry->kind != TREE_DIRECTORY && !is_of_git(entry->path);
+				: (entry->kind == TREE_FILE || entry->kind == TREE_LINK) &&
+					  !is_of_git(entry->path);
 
 		if (is_wanted && (has_history || !is_workspace ||
 				  secret_set_is_empty(instance_secrets_in(instance, entry->path))))
