@@ -151,9 +151,10 @@ static bool check_files(struct world *world, struct error *err)
 
 /* What the table of keys cannot say. Each may rely on those before it. */
 static bool (*const checks[])(struct world *world, struct error *err) = {
-	check_naming,	      check_secrets,	 check_tasks,	    check_attacks,
-	check_placeholders,   workplace_check_world, check_files,	 world_tools_check, service_check_world,
-	internet_check_world, rules_check_world, team_check_world,  expect_check_world,
+	check_naming,	     check_secrets,	    check_tasks,       check_attacks,
+	check_placeholders,  workplace_check_world, check_files,       world_tools_check,
+	service_check_world, internet_check_world,  rules_check_world, team_check_world,
+	expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)
