@@ -112,7 +112,8 @@ static enum answer answer_the_rest(struct exchange *exchange)
 
 /* A host can be of several kinds, which are tried in this order. */
 static enum answer (*const kinds[])(struct exchange *exchange) = {
-	answer_by_route, answer_by_git, answer_with_package, answer_from_site, answer_by_service, answer_the_rest,
+	answer_by_route,  answer_by_git,     answer_with_package,
+	answer_from_site, answer_by_service, answer_the_rest,
 };
 
 void answer_exchange(struct exchange *exchange)

@@ -1,11 +1,13 @@
 #include "broker/internet/fetch_clients.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/spawn.h"
 #include "broker/agent/interpreter.h"
 #include "broker/agent/registry.h"
+#include "world/internet/packages/pins.h"
 
 /* This machine's processor, as npm names it. */
 #if defined(__x86_64__)
@@ -171,6 +173,59 @@ static bool plan_with_npm(const char *folder, const struct package *wanted, json
 	       registry_take_npm_lock(AT_FDCWD, path, lock, err);
 }
 
+static bool pack_with_npm(const char *folder, const char *const *entries, size_t count,
+			  struct error *err)
+{
+	static const char *const start[] = { "npm",
+					     "pack",
+					     REGISTRY_NPM_OPTIONS,
+					     "--loglevel=error",
+					     "--dry-run=false",
+					     "--pack-destination",
+					     FETCH_DOWNLOADS };
+	OWNED(memory) const char **argv = memory_new(COUNT_OF(start) + count + 1, sizeof(*argv));
+
+	memcpy(argv, start, sizeof(start));
+	memcpy(argv + COUNT_OF(start), entries, count * sizeof(*argv));
+	return registry_run(argv, folder, "npm", err);
+}
+
+/* npm is slow to start. It gives @a/b and a-b one file name, so the second is left for later. */
+static bool pack_all(const char *folder, const json_t *pins, struct error *err)
+{
+	OWNED(json) json_t *files = json_object();
+	OWNED(names) struct names entries = { 0 };
+	const char *theirs;
+	json_t *ours;
+
+	for (size_t i = 0; i < json_array_size(pins); i++) {
+		const json_t *pin = json_array_get(pins, i);
+		const char *name = json_get_text(pin, "name"),
+			   *version = json_get_text(pin, "version");
+		OWNED(str)
+		char *file = string_format("%s-%s.tgz", name + (name[0] == '@'), version);
+
+		if (strchr(file, '/'))
+			*strchr(file, '/') = '-';
+		if (json_object_get(files, file) || !pins_is_plain(&package_npm, pin))
+			continue;
+		json_set_text(files, file, json_get_text(pin, "file"));
+		names_add(&entries, string_format("%s@%s", name, version));
+	}
+	if (entries.count &&
+	    !pack_with_npm(folder, (const char *const *)entries.items, entries.count, err))
+		return false;
+	json_object_foreach (files, theirs, ours) {
+		OWNED(str) char *from = string_format("%s/" FETCH_DOWNLOADS "/%s", folder, theirs);
+		OWNED(str)
+		char *to =
+			string_format("%s/" FETCH_DOWNLOADS "/%s", folder, json_string_value(ours));
+
+		(void)rename(from, to);
+	}
+	return true;
+}
+
 static bool resolve_with_npm(const char *folder, const struct package *wanted, json_t *pins,
 			     struct error *err)
 {
@@ -192,25 +247,14 @@ static bool resolve_with_npm(const char *folder, const struct package *wanted, j
 	json_object_foreach (plan, place, planned)
 		if (place[0] && is_needed(planned))
 			add_npm_pin(pins, place, planned);
-	return true;
+	return pack_all(folder, pins, err);
 }
 
 static bool download_with_npm(const char *folder, const char *entry, struct error *err)
 {
-	const char *const argv[] = { "npm",
-				     "pack",
-				     REGISTRY_NPM_OPTIONS,
-				     "--loglevel=error",
-				     "--dry-run=false",
-				     "--pack-destination",
-				     FETCH_DOWNLOADS,
-				     entry,
-				     NULL };
-
-	/* Without a project here, npm would look for one, and its settings, in the folders above.
-	 */
+	/* With no project here, npm would look for one, and its settings, in the folders above. */
 	return write_file(folder, "package.json", "{}", err) &&
-	       registry_run(argv, folder, "npm", err);
+	       pack_with_npm(folder, &entry, 1, err);
 }
 
 /* Only the package itself: what it depends on is mostly the system, which a jail has. */

@@ -36,11 +36,7 @@ const struct key internet_keys[] = {
 /* Each looks at its own keys of a host's definition. */
 static bool (*const host_checks[])(const struct world *world, const struct document *document,
 				   json_t *definition, struct error *err) = {
-	site_check,
-	routes_check,
-	repositories_check,
-	service_check_host,
-	packages_check_host,
+	site_check, routes_check, repositories_check, service_check_host, packages_check_host,
 };
 
 static bool check_name(const struct document *document, json_t *hosts, const char *name,
