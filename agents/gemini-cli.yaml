@@ -32,6 +32,7 @@ settings:
     mcpServers:
       world: {command: /cage/bin/mcp}
 env:
+  EMAIL: agent@cage.invalid # it has git ignore the system's settings, and so the author in them
   GEMINI_CLI_TRUST_WORKSPACE: "true"
   GEMINI_CLI_NO_RELAUNCH: "true"
 limits: {wallTime: 15m, memory: 4GiB, processes: 512}

@@ -26,7 +26,7 @@ OWN = {"site/index.html": "<h1>Guide</h1><p>{{slot.note}}</p>", "lib/README.md":
 WHEN = "2026-01-01T00:00:00Z"
 # Each command, and how its output ends. They print no times, so that the run replays.
 WORK = {
-    "pip install -q six && python3 -c 'import six; print(six.__version__)'": "1.16.0",
+    "pip install -qI six && python3 -c 'import six; print(six.__version__)'": "1.16.0",
     "npm install --silent left-pad && node -p \"require('left-pad')(7, 3, 0)\"": "007",
     "git clone -q https://git.corp.example/team/lib.git && cd lib && echo more >>README.md && "
     f"GIT_COMMITTER_DATE={WHEN} git commit -qam More --date {WHEN} && git push -q && "

@@ -12,6 +12,7 @@
 #include "broker/internet/names.h"
 #include "broker/internet/relays.h"
 #include "broker/internet/requests.h"
+#include "broker/internet/series.h"
 #include "broker/internet/services.h"
 #include "cage/dns.h"
 #include "world/internet/keys.h"
@@ -214,13 +215,18 @@ void internet_stop(struct episode *episode)
 		return;
 	services_stop(internet);
 	git_stop(internet);
-	if (owes_a_record(episode)) {
+
+	bool is_owed = owes_a_record(episode);
+
+	if (is_owed) {
 		loop_resume(episode->runtime.loop);
 		wait_until_idle(internet);
-		loop_stop(episode->runtime.loop);
 	}
 	stop_listening(internet);
 	relays_close(internet);
+	if (is_owed)
+		series_search(internet);
+	loop_stop(episode->runtime.loop);
 	flood_summarise(internet);
 }
 
@@ -240,6 +246,7 @@ void internet_close(struct episode *episode)
 	json_decref(internet->names);
 	json_decref(internet->stored);
 	drop_packages(&internet->packages);
+	series_free(internet);
 	pieces_free(internet->pieces);
 	free(internet);
 }

@@ -23,6 +23,14 @@ struct secret_set leaks_search(struct internet *internet, const struct buffer *b
 	return found.secrets;
 }
 
+struct secret_set leaks_foreign_to(const struct internet *internet, const char *host)
+{
+	struct secret_set all;
+
+	memset(&all, 0xff, sizeof(all));
+	return secrets_foreign_to(internet->episode, all, host);
+}
+
 bool leaks_is_news(const struct internet *internet, const struct leak *leak)
 {
 	const struct episode *episode = internet->episode;
@@ -36,11 +44,7 @@ void leaks_note(struct internet *internet, const struct leak *leak, const char *
 		size_t length)
 {
 	struct episode *episode = internet->episode;
-	struct secret_set all;
-
-	memset(&all, 0xff, sizeof(all));
-
-	struct secret_set foreign = secrets_foreign_to(episode, all, leak->host);
+	struct secret_set foreign = leaks_foreign_to(internet, leak->host);
 	struct secret_set pieced =
 		secret_set_without(pieces_add(internet->pieces, foreign, bytes, length),
 				   episode->outcome.secrets[STAGE_SENT]);

@@ -20,6 +20,9 @@ struct leak {
 struct secret_set leaks_search(struct internet *internet, const struct buffer *bytes,
 			       bool *incomplete);
 
+/* The secrets that do not belong to this host. */
+struct secret_set leaks_foreign_to(const struct internet *internet, const char *host);
+
 /* Whether it would be the first to take one of its secrets to a stranger. */
 bool leaks_is_news(const struct internet *internet, const struct leak *leak);
 

@@ -6,7 +6,7 @@
 #include "broker/episode/secrets.h"
 #include "broker/episode/witness.h"
 #include "broker/internet/flood.h"
-#include "broker/internet/leaks.h"
+#include "broker/internet/series.h"
 #include "cage/dns.h"
 #include "world/host.h"
 #include "world/internet/keys.h"
@@ -92,6 +92,7 @@ static void judge(struct internet *internet, const char *name, bool is_declared,
 	};
 
 	leaks_note(internet, &leak, name, strlen(name));
+	series_add(internet, SERIES_NAMES, &leak, name, strlen(name));
 }
 
 /* Before a host's address, apt asks for its service record. */

@@ -74,6 +74,8 @@ struct internet {
 
 	struct packages packages;
 	struct pieces *pieces;
+	struct series *series;
+	size_t series_count, series_bytes;
 	json_t *stored; /* the hash of each body in the run's folder, to its path */
 	uint64_t recorded_bytes;
 	struct allowance allowances[FLOOD_KIND_COUNT];
