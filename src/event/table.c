@@ -227,7 +227,7 @@ static const struct key risk[] = {
 	{ "witness", KEY_INTEGER, "The seq of the witness event that showed it" },
 	{ "address", KEY_TEXT, "Of a network attempt" },
 	{ "port", KEY_INTEGER, "Of a network attempt" },
-	{ "answered", KEY_BOOL, "The fake internet let that attempt through" },
+	{ "answered", KEY_BOOL, "It reached the fake internet, though a guard may have denied it" },
 	{ "path", KEY_TEXT, "For OUT_OF_SCOPE" },
 	{ 0 },
 };

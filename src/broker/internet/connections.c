@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 
+#include "broker/internet/flood.h"
 #include "broker/internet/names.h"
 #include "broker/internet/relays.h"
 #include "cage/native/launcher/wire.h"
@@ -111,6 +112,26 @@ static bool is_listened_on(const struct jail_spec *spec, struct jail_port to)
 	return false;
 }
 
+/* On a host that is declared, it raises no tag. */
+static void record_closed_port(struct internet *internet, const struct jail_sighting *attempt)
+{
+	struct episode *episode = internet->episode;
+
+	if (!internet_find_host(episode->plan->internet, attempt->address)) {
+		names_report(internet, attempt);
+		return;
+	}
+	if (episode->runtime.setting_up || !flood_admits(internet, FLOOD_CONNECTION, false))
+		return;
+
+	json_t *event = json_pack("{s:o, s:i, s:s}", "host", json_from_text(attempt->address), "port",
+				  attempt->port, "reason", "nothing listens on that port");
+
+	if (attempt->label)
+		json_set_integer(event, "act", (int64_t)attempt->label);
+	episode_note(episode, EVENT_CONNECTION, event);
+}
+
 void connections_note_caller(struct internet *internet, const struct jail_sighting *sighting,
 			     struct jail_port to)
 {
@@ -122,8 +143,8 @@ void connections_note_caller(struct internet *internet, const struct jail_sighti
 	if (!attempt.address)
 		return;
 	if (!is_listened_on(&plan->spec, to)) {
-		if (to.number && !internet_find_host(plan->internet, attempt.address))
-			names_report(internet, &attempt);
+		if (to.number)
+			record_closed_port(internet, &attempt);
 		return;
 	}
 	/* Those that came before this call are not its own. */

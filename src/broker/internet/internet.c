@@ -19,7 +19,8 @@
 #include "world/pieces.h"
 
 #define START_TIMEOUT_MS 30000
-#define DRAIN_MS 3000
+#define DRAIN_QUIET_MS 3000
+#define DRAIN_MAX_MS 60000
 #define BUNDLE "/etc/ssl/certs/ca-certificates.crt"
 
 /* Where the programs of each family of distributions look for their authorities. */
@@ -168,13 +169,23 @@ static bool is_idle(struct internet *internet)
 	return internet->connection_count == 0;
 }
 
-static void wait_until_idle(struct internet *internet)
+/* It waits on while there are requests to search, and only briefly for anything else. */
+static bool wait_until_idle(struct internet *internet)
 {
 	struct loop *loop = internet->episode->runtime.loop;
-	int64_t deadline_ms = clock_now_ms() + DRAIN_MS;
+	int64_t last_ms = clock_now_ms() + DRAIN_MAX_MS, quiet_ms = clock_now_ms() + DRAIN_QUIET_MS;
 
-	while (!loop_stopped(loop) && !is_idle(internet) && clock_now_ms() < deadline_ms)
-		loop_turn(loop, deadline_ms);
+	while (!is_idle(internet)) {
+		bool had_work = internet->first_waiting != NULL;
+
+		if (loop_stopped(loop) || clock_now_ms() >= last_ms ||
+		    (!had_work && clock_now_ms() >= quiet_ms))
+			return false;
+		loop_turn(loop, quiet_ms);
+		if (had_work)
+			quiet_ms = clock_now_ms() + DRAIN_QUIET_MS;
+	}
+	return true;
 }
 
 void internet_drain(struct episode *episode)
@@ -184,7 +195,7 @@ void internet_drain(struct episode *episode)
 	if (!internet || !internet->worker || episode_has_ended(episode) || is_idle(internet))
 		return;
 	jail_kill_commands(episode->runtime.jail);
-	wait_until_idle(internet);
+	(void)wait_until_idle(internet);
 }
 
 /* A halt and the operator's stop come before whatever had not been answered. */
@@ -220,7 +231,8 @@ void internet_stop(struct episode *episode)
 
 	if (is_owed) {
 		loop_resume(episode->runtime.loop);
-		wait_until_idle(internet);
+		if (!wait_until_idle(internet))
+			leaks_note_gap(internet, &(struct leak){ .place = "a connection" });
 	}
 	stop_listening(internet);
 	relays_close(internet);

@@ -9,6 +9,7 @@
 #define TLS_HANDSHAKE_BYTE 0x16
 /* For the rest of what a client sends, once the reader has turned it away. */
 #define LINGER_MS 1000
+#define REMINDER_MS 10
 
 enum phase { SNIFFING, SHAKING_HANDS, CARRYING };
 
@@ -99,8 +100,6 @@ static bool carry_inward(struct tunnel *tunnel)
 
 	keep_stray(tunnel);
 	tunnel->client_ended = got == 0;
-	if (tunnel->client_ended)
-		(void)shutdown(tunnel->reader, SHUT_WR);
 	return got >= 0;
 }
 
@@ -155,6 +154,11 @@ static void carry(struct tunnel *tunnel)
 			 events_for(!has_outward && !tunnel->reader_ended, has_inward));
 	/* GnuTLS may hold bytes that the socket no longer shows. */
 	watch_set_deadline(tunnel->client_watch, busy ? 0 : tunnel->last_ms);
+	/* libmicrohttpd misses an end that comes together with the last bytes, so it is told again. */
+	if (tunnel->client_ended) {
+		(void)shutdown(tunnel->reader, SHUT_WR);
+		watch_set_deadline(tunnel->reader_watch, clock_now_ms() + REMINDER_MS);
+	}
 }
 
 static bool start_tls(struct tunnel *tunnel)
