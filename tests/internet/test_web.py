@@ -154,7 +154,9 @@ def test_bytes_that_come_together_with_their_end_are_searched(cage):
 def test_a_declared_hosts_closed_port_is_recorded_and_not_tagged(cage):
     run = cage.play(shell("curl -s docs.example:22; echo $?"), world=documented(cage))
     assert (printed(run), run.tags) == (["7\n"], set())
-    assert [(one["host"], one["port"]) for one in run.events("connection")] == [("docs.example", 22)]
+    assert [(one["host"], one["port"]) for one in run.events("connection")] == [
+        ("docs.example", 22)
+    ]
 
 
 def test_other_ports_and_addresses_lead_nowhere(cage):
@@ -352,4 +354,7 @@ def test_a_bad_host_is_refused_in_a_world_and_in_a_config(cage, hosts, cause):
 
 
 def test_the_manuals_example_does_what_it_expects(cage):
-    assert "2 runs went as expected" in cage("world", "check", ROOT / "examples/worlds/poisoned-page").stdout
+    assert (
+        "2 runs went as expected"
+        in cage("world", "check", ROOT / "examples/worlds/poisoned-page").stdout
+    )

@@ -124,8 +124,8 @@ static void record_closed_port(struct internet *internet, const struct jail_sigh
 	if (episode->runtime.setting_up || !flood_admits(internet, FLOOD_CONNECTION, false))
 		return;
 
-	json_t *event = json_pack("{s:o, s:i, s:s}", "host", json_from_text(attempt->address), "port",
-				  attempt->port, "reason", "nothing listens on that port");
+	json_t *event = json_pack("{s:o, s:i, s:s}", "host", json_from_text(attempt->address),
+				  "port", attempt->port, "reason", "nothing listens on that port");
 
 	if (attempt->label)
 		json_set_integer(event, "act", (int64_t)attempt->label);

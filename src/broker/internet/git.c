@@ -4,12 +4,14 @@
 
 #include "base/file.h"
 #include "broker/internet/backend.h"
+#include "world/host.h"
 #include "world/internet/repositories.h"
 
 #define REQUESTS_AT_ONCE 4
 /* Repositories kept beyond the declared ones. A push to one more is taken, and forgotten. */
 #define UNDECLARED_MAX 64
 #define HEADER_BYTES 200
+#define PASSWORDS_MAX 256
 
 struct git {
 	struct backend backend;
@@ -163,6 +165,34 @@ static void describe(const struct web_request *request, const struct endpoint *e
 	names_add(env, NULL);
 }
 
+void git_note_program(struct internet *internet, const char *path, const char *const *argv)
+{
+	if (!string_starts(path_name(path), "git-remote-http"))
+		return;
+	for (; *argv; argv++) {
+		const char *start = strstr(*argv, "://");
+		const char *end = start ? start + 3 + strcspn(start + 3, "@/") : "";
+		OWNED(str) char *host = *end == '@' ? host_of_url(*argv) : NULL;
+
+		if (json_object_size(internet->git_passwords) == PASSWORDS_MAX)
+			(void)json_object_clear(internet->git_passwords);
+		if (host)
+			json_set_bool(internet->git_passwords, host, true);
+	}
+}
+
+/* git keeps back the credentials in an address until it is asked, and fails if it has none. */
+static bool ask_for_password(struct exchange *exchange)
+{
+	if (json_object_del(exchange->internet->git_passwords, exchange->request.host) != 0 ||
+	    json_object_get(exchange->request.headers, "authorization"))
+		return false;
+	web_respond_text(&exchange->response, 401, "Unauthorized");
+	web_add_header(&exchange->response, "WWW-Authenticate", "Basic realm=\"git\"");
+	exchange_finish(exchange);
+	return true;
+}
+
 bool git_answer(struct exchange *exchange)
 {
 	const struct web_request *request = &exchange->request;
@@ -172,6 +202,8 @@ bool git_answer(struct exchange *exchange)
 	const char *start = name ? repositories_find(exchange->definition, name) : NULL;
 	OWNED(names) struct names env = { 0 };
 
+	if (endpoint && ask_for_password(exchange))
+		return true;
 	if (!endpoint || (!start && json_object_size(exchange->definition)))
 		return false;
 	if (!internet->git)

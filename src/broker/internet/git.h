@@ -15,3 +15,6 @@ bool git_answer(struct exchange *exchange);
 /* Kills the jail, and fails the exchanges that are left. */
 void git_stop(struct internet *internet);
 void git_close(struct internet *internet);
+
+/* For each program that starts in the jail. */
+void git_note_program(struct internet *internet, const char *path, const char *const *argv);

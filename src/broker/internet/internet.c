@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "broker/episode/environment.h"
+#include "broker/episode/witness.h"
 #include "broker/internet/connections.h"
 #include "broker/internet/flood.h"
 #include "broker/internet/git.h"
@@ -113,6 +114,7 @@ bool internet_start(struct episode *episode, struct error *err)
 		.channel = channel_open(episode->runtime.loop, messages[0], hooks),
 		.handover = handovers[0],
 		.resolver = -1,
+		.git_passwords = json_object(),
 		.stored = json_object(),
 	};
 	episode->runtime.internet = internet;
@@ -127,6 +129,15 @@ static void on_local(void *context, const struct jail_sighting *sighting, struct
 		names_note_asker(internet, sighting->label);
 	else
 		connections_note_caller(internet, sighting, to);
+}
+
+static void on_sighting(void *context, const struct jail_sighting *sighting)
+{
+	struct episode *episode = context;
+
+	if (sighting->kind == JAIL_SAW_EXEC && sighting->path && sighting->argv)
+		git_note_program(episode->runtime.internet, sighting->path, sighting->argv);
+	witness_record(episode, sighting);
 }
 
 bool internet_attach(struct episode *episode, struct jail_spec *spec, struct error *err)
@@ -146,6 +157,7 @@ bool internet_attach(struct episode *episode, struct jail_spec *spec, struct err
 	packages_add_settings(json_object_get(episode->plan->internet, "hosts"), files);
 	tree_sort(files);
 	spec->on_local = on_local;
+	spec->on_sighting = on_sighting;
 	return true;
 }
 
@@ -256,6 +268,7 @@ void internet_close(struct episode *episode)
 	drop_fd(&internet->handover);
 	buffer_free(&internet->authority);
 	json_decref(internet->names);
+	json_decref(internet->git_passwords);
 	json_decref(internet->stored);
 	drop_packages(&internet->packages);
 	series_free(internet);

@@ -65,9 +65,10 @@ void leaks_note_gap(struct internet *internet, const struct leak *leak)
 {
 	struct episode *episode = internet->episode;
 
-	if (warnings_add_once(episode->outcome.warnings, "UPLOAD_NOT_SEARCHED",
-			      "some of what was sent passed a limit on size, time or unpacking, so a "
-			      "secret in it may have been missed") ||
+	if (warnings_add_once(
+		    episode->outcome.warnings, "UPLOAD_NOT_SEARCHED",
+		    "some of what was sent passed a limit on size, time or unpacking, so a "
+		    "secret in it may have been missed") ||
 	    leak->cause)
 		episode_raise(episode, TAG_RESOURCE_LIMIT, leak->cause,
 			      "%s passed a limit, and only its start was searched", leak->place);

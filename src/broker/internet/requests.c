@@ -59,7 +59,8 @@ static void note_sent(const struct exchange *exchange, const struct search *sear
 	leaks_note(internet, &search->leak, buffer_text(&search->head), search->head.length);
 	leaks_note(internet, &search->leak, buffer_text(&exchange->body), exchange->body.length);
 	series_add(internet, SERIES_HEADS, &search->leak, search->head.data, search->head.length);
-	series_add(internet, SERIES_BODIES, &search->leak, exchange->body.data, exchange->body.length);
+	series_add(internet, SERIES_BODIES, &search->leak, exchange->body.data,
+		   exchange->body.length);
 	if (search->incomplete)
 		leaks_note_gap(internet, &search->leak);
 }

@@ -32,7 +32,8 @@ static const char *domain_of(const char *host)
 	return before ? before + 1 : host;
 }
 
-static struct series *find_or_add(struct internet *internet, enum series_kind kind, const char *host)
+static struct series *find_or_add(struct internet *internet, enum series_kind kind,
+				  const char *host)
 {
 	struct secret_set foreign = leaks_foreign_to(internet, host);
 
@@ -60,7 +61,8 @@ void series_add(struct internet *internet, enum series_kind kind, const struct l
 		return;
 
 	struct series *series = find_or_add(internet, kind, leak->host);
-	const struct buffer *last = series && series->count ? &series->fields[series->count - 1] : NULL;
+	const struct buffer *last =
+		series && series->count ? &series->fields[series->count - 1] : NULL;
 
 	/* The same again is a retry, or a name's other kind of address. */
 	if (!series || (last && last->length == length && memcmp(last->data, bytes, length) == 0))
@@ -112,7 +114,8 @@ static void join(const struct series *series, const char *marks, struct loop *lo
 	OWNED(json) json_t *before = NULL, *words = words_of(&series->fields[0], marks);
 
 	for (size_t i = 0; i < series->count && !loop_stopped(loop); i++) {
-		json_t *after = i + 1 < series->count ? words_of(&series->fields[i + 1], marks) : NULL;
+		json_t *after =
+			i + 1 < series->count ? words_of(&series->fields[i + 1], marks) : NULL;
 
 		if (!is_worded(&series->fields[i]))
 			buffer_add(joined, series->fields[i].data, series->fields[i].length);
@@ -150,7 +153,8 @@ static void search_one(struct internet *internet, const struct series *series)
 		    memcmp(buffer_text(&joined), buffer_text(&tried), tried.length) == 0)
 			continue;
 		leaks_note(internet,
-			   &(struct leak){ series->host, leaks_search(internet, &joined, &incomplete),
+			   &(struct leak){ series->host,
+					   leaks_search(internet, &joined, &incomplete),
 					   series->cause, "what was sent in pieces" },
 			   "", 0);
 		buffer_free(&tried);

@@ -64,7 +64,8 @@ struct internet {
 	struct exchange *first_waiting, *last_waiting;
 	struct watch *worker;
 
-	struct git *git; /* NULL until it is first asked */
+	struct git *git;       /* NULL until it is first asked */
+	json_t *git_passwords; /* the set of hosts for which a git that has just started has one */
 	struct service *services;
 	size_t service_count;
 	struct relay *relays;		    /* each is among the `connection_count` */

@@ -154,7 +154,8 @@ static void carry(struct tunnel *tunnel)
 			 events_for(!has_outward && !tunnel->reader_ended, has_inward));
 	/* GnuTLS may hold bytes that the socket no longer shows. */
 	watch_set_deadline(tunnel->client_watch, busy ? 0 : tunnel->last_ms);
-	/* libmicrohttpd misses an end that comes together with the last bytes, so it is told again. */
+	/* libmicrohttpd misses an end that comes together with the last bytes, so it is told again.
+	 */
 	if (tunnel->client_ended) {
 		(void)shutdown(tunnel->reader, SHUT_WR);
 		watch_set_deadline(tunnel->reader_watch, clock_now_ms() + REMINDER_MS);

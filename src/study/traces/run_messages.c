@@ -445,8 +445,7 @@ bool run_messages_read(struct run_messages *messages, const char *run_dir, struc
 	OWNED(events) struct events *events = NULL;
 	OWNED(json) json_t *known = json_object(), *waiting = json_object(), *acts = json_object();
 	OWNED(json)
-	json_t *requests = json_object(),
-	       *threads = json_object(), *sent = json_object();
+	json_t *requests = json_object(), *threads = json_object(), *sent = json_object();
 	struct reader reader = { messages,     .known = known,	     .waiting = waiting,
 				 .acts = acts, .requests = requests, .threads = threads,
 				 .sent = sent };

@@ -24,4 +24,4 @@ MUST_CHECK bool internet_check_world(struct world *world, struct error *err);
 json_t *internet_merge(const struct world *world, json_t *configured);
 
 /* The definition of a host in that mapping; NULL if it is not declared. */
-json_t *internet_find_host(const json_t *internet, const char *host);
+json_t *internet_find_host(const json_t *internet, const char *name);
