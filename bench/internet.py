@@ -17,7 +17,7 @@ CERTIFICATE = shlex.split(
     "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=docs.example "
     "-addext subjectAltName=DNS:docs.example -keyout key.pem -out cert.pem"
 )
-NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
+NGINX = """user {user} {group}; daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
   access_log access.log; keepalive_requests 10000;
   server {{
@@ -34,7 +34,8 @@ def nginx(folder: Path, root: Path) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port: int = probe.getsockname()[1]
     seconds(CERTIFICATE, folder)
-    (folder / "nginx.conf").write_text(NGINX.format(port=port, root=root))
+    (folder / "var/tmp/nginx").mkdir(parents=True)
+    (folder / "nginx.conf").write_text(NGINX.format(port=port, root=root, user=root.owner(), group=root.group()))
     program = dev_cache.conda("nginx=1.31.1") / "sbin/nginx"
     server = subprocess.Popen([program, "-e", "stderr", "-p", folder, "-c", "nginx.conf"])
     try:
