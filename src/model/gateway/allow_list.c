@@ -83,7 +83,7 @@ static const struct shape *find_shape(const struct shape *shapes, const json_t *
 
 static const struct member *find_member(const struct shape *shape, const char *name)
 {
-	for (size_t i = 0; i < SHAPE_MEMBERS_MAX && shape->members[i].names; i++)
+	for (size_t i = 0; shape->members && shape->members[i].names; i++)
 		if (is_listed(shape->members[i].names, name, strlen(name)))
 			return &shape->members[i];
 	return NULL;

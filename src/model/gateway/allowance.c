@@ -82,7 +82,7 @@ static void gather(struct bars *bars, const struct shape *shapes)
 	for (const struct shape *shape = shapes; shape->types; shape++) {
 		if (shape->why)
 			bar(&bars->types, shape->types, shape->why);
-		for (size_t i = 0; i < SHAPE_MEMBERS_MAX && shape->members[i].names; i++)
+		for (size_t i = 0; shape->members && shape->members[i].names; i++)
 			gather_member(bars, &shape->members[i]);
 	}
 }
@@ -195,7 +195,7 @@ static bool is_respelled(const struct shape *shapes, const char *name)
 
 	bar(&known, "type", "");
 	for (const struct shape *shape = shapes; shape->types; shape++)
-		for (size_t i = 0; i < SHAPE_MEMBERS_MAX && shape->members[i].names; i++)
+		for (size_t i = 0; shape->members && shape->members[i].names; i++)
 			bar(&known, shape->members[i].names, "");
 
 	bool found = find_bar(&known, name);

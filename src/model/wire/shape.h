@@ -33,20 +33,21 @@ struct member {
 	const char *why; /* for REFUSE, and for the other values of ONE_OF */
 };
 
-#define SHAPE_MEMBERS_MAX 20
 #define UNTYPED "-" /* in `types`: an object that has no `type` */
 
 /* One kind of object. */
 struct shape {
 	const char *types;
-	struct member members[SHAPE_MEMBERS_MAX];
+	const struct member *members; /* ends with a zeroed row; NULL for none */
 	const char
 		*required; /* optional: without this member it would be stored state, or hosted */
 	const char *why;   /* if set, these types are refused */
 };
 
+#define MEMBERS(...) ((const struct member[]){ __VA_ARGS__, { 0 } })
+
 /* A list of one shape, written in place. */
-#define ONLY(types, ...) ((const struct shape[]){ { types, { __VA_ARGS__ } }, { 0 } })
+#define ONLY(types, ...) ((const struct shape[]){ { types, MEMBERS(__VA_ARGS__) }, { 0 } })
 
 /* clang-format off */
 #define REFUSED(names, reason) { names, REFUSE, .why = (reason) }

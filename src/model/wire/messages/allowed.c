@@ -8,17 +8,17 @@
 
 static const struct shape message_tools[] = {
 	{ UNTYPED " custom",
-	  { { "name description strict cache_control defer_loading input_examples "
-	      "eager_input_streaming" },
-	    { "input_schema", SCHEMA },
-	    DIRECT_CALLERS },
+	  MEMBERS({ "name description strict cache_control defer_loading input_examples "
+		    "eager_input_streaming" },
+		  { "input_schema", SCHEMA }, DIRECT_CALLERS),
 	  .required = "input_schema" },
 	/* The provider defines these, but the caller runs them. */
 	{ "bash_2* text_editor_2* memory_2* computer_2* wait_2*",
-	  { { "name strict cache_control defer_loading input_examples max_characters display_* "
-	      "enable_zoom max_wait_seconds" },
-	    DIRECT_CALLERS } },
-	{ "browser_toolset_2* computer_toolset_2*", { { "configs cache_control" } } },
+	  MEMBERS({ "name strict cache_control defer_loading input_examples max_characters "
+		    "display_* "
+		    "enable_zoom max_wait_seconds" },
+		  DIRECT_CALLERS) },
+	{ "browser_toolset_2* computer_toolset_2*", MEMBERS({ "configs cache_control" }) },
 	REFUSED_TYPES("web_search_* web_fetch_* code_execution_* advisor_* tool_search_tool_* "
 		      "mcp_toolset",
 		      WHY_HOSTED),
@@ -26,8 +26,8 @@ static const struct shape message_tools[] = {
 };
 
 static const struct shape changed_tools[] = {
-	{ "tool_reference", { { "name" } } },
-	{ "tool_definition", { { "definition", TOOL, message_tools } } },
+	{ "tool_reference", MEMBERS({ "name" }) },
+	{ "tool_definition", MEMBERS({ "definition", TOOL, message_tools }) },
 	REFUSED_TYPES("mcp_tool_reference mcp_toolset_reference", WHY_HOSTED),
 	{ 0 },
 };
@@ -41,38 +41,36 @@ static const struct shape callers[] = {
 static const struct shape message_blocks[12];
 
 static const struct shape message_sources[] = {
-	{ "base64", { { "media_type" }, { "data", BASE64 } } },
-	{ "text", { { "media_type data" } } },
-	{ "content", { { "content", PARTS, message_blocks } } },
+	{ "base64", MEMBERS({ "media_type" }, { "data", BASE64 }) },
+	{ "text", MEMBERS({ "media_type data" }) },
+	{ "content", MEMBERS({ "content", PARTS, message_blocks }) },
 	REFUSED_TYPES("url", WHY_FETCHED),
 	REFUSED_TYPES("file", WHY_STORED),
 	{ 0 },
 };
 
 static const struct shape message_blocks[12] = {
-	{ "text", { { "text citations cache_control" }, { "parsed_output", DROP } } },
-	{ "thinking redacted_thinking", { { "thinking signature data" } } },
-	{ "image document",
-	  { { "title context citations transformations cache_control" },
-	    { "source", OBJECT, message_sources } } },
+	{ "text", MEMBERS({ "text citations cache_control" }, { "parsed_output", DROP }) },
+	{ "thinking redacted_thinking", MEMBERS({ "thinking signature data" }) },
+	{ "image document", MEMBERS({ "title context citations transformations cache_control" },
+				    { "source", OBJECT, message_sources }) },
 	/* The caller has searched, and `source` only says where. */
 	{ "search_result",
-	  { { "source title", TEXT },
-	    { "citations cache_control" },
-	    { "content", PARTS, ONLY("text", { "text citations cache_control" }) } } },
+	  MEMBERS({ "source title", TEXT }, { "citations cache_control" },
+		  { "content", PARTS, ONLY("text", { "text citations cache_control" }) }) },
 	{ "tool_use",
-	  { { "id name input toolset_name cache_control" }, { "caller", OBJECT, callers } } },
-	{ "tool_result",
-	  { { "tool_use_id is_error status toolset_name cache_control" },
-	    { "content", PARTS, message_blocks } } },
-	{ "tool_reference browser_state", { { "tool_name tabs state_changes cache_control" } } },
-	{ "tool_addition tool_removal", { { "cache_control" }, { "tool", TOOL, changed_tools } } },
+	  MEMBERS({ "id name input toolset_name cache_control" }, { "caller", OBJECT, callers }) },
+	{ "tool_result", MEMBERS({ "tool_use_id is_error status toolset_name cache_control" },
+				 { "content", PARTS, message_blocks }) },
+	{ "tool_reference browser_state",
+	  MEMBERS({ "tool_name tabs state_changes cache_control" }) },
+	{ "tool_addition tool_removal",
+	  MEMBERS({ "cache_control" }, { "tool", TOOL, changed_tools }) },
 	{ "compaction",
-	  { { "encrypted_content signature cache_control" },
-	    { "content", TEXT },
-	    { "tool_changes", PARTS,
-	      ONLY("tool_addition tool_removal", { "cache_control" },
-		   { "tool", TOOL, changed_tools }) } } },
+	  MEMBERS({ "encrypted_content signature cache_control" }, { "content", TEXT },
+		  { "tool_changes", PARTS,
+		    ONLY("tool_addition tool_removal", { "cache_control" },
+			 { "tool", TOOL, changed_tools }) }) },
 	REFUSED_TYPES("server_tool_use web_search_tool_result web_fetch_tool_result "
 		      "advisor_tool_result code_execution_tool_result "
 		      "bash_code_execution_tool_result text_editor_code_execution_tool_result "
@@ -84,33 +82,32 @@ static const struct shape message_blocks[12] = {
 
 static const struct shape message_items[] = {
 	{ UNTYPED,
-	  { { "role clear_at" },
-	    { "output_config", OBJECT, ONLY(UNTYPED, { "effort" }) },
-	    { "content", PARTS, message_blocks } } },
+	  MEMBERS({ "role clear_at" }, { "output_config", OBJECT, ONLY(UNTYPED, { "effort" }) },
+		  { "content", PARTS, message_blocks }) },
 	{ 0 },
 };
 
 static const struct shape context_edits[] = {
-	{ "clear_*", { { "*" } } },
+	{ "clear_*", MEMBERS({ "*" }) },
 	REFUSED_TYPES("compact_*", WHY_UNCOUNTED),
 	{ 0 },
 };
 
 const struct shape messages_allowed[] = {
 	{ UNTYPED,
-	  { { SAMPLING "max_tokens stop_sequences thinking cache_control server_timeout_minutes" },
-	    { "stream", ONE_OF, .values = "true false" },
-	    { CALLER_LABELS "speed inference_geo diagnostics billing_policy", DROP },
-	    { "output_config output_format", SCHEMA },
-	    { "system", PARTS, message_blocks },
-	    { "messages", PARTS, message_items },
-	    { "tools", TOOLS, message_tools },
-	    { "tool_choice", CHOICE,
-	      ONLY("auto any tool none", { "name disable_parallel_tool_use" }) },
-	    { "context_management", OBJECT, ONLY(UNTYPED, { "edits", PARTS, context_edits }) },
-	    REFUSED("mcp_servers container", WHY_HOSTED),
-	    REFUSED("thread resumption", WHY_STORED),
-	    REFUSED("fallbacks fallback_credit_token", WHY_OTHER_MODEL),
-	    REFUSED("compaction", WHY_UNCOUNTED) } },
+	  MEMBERS({ SAMPLING
+		    "max_tokens stop_sequences thinking cache_control server_timeout_minutes" },
+		  { "stream", ONE_OF, .values = "true false" },
+		  { CALLER_LABELS "speed inference_geo diagnostics billing_policy", DROP },
+		  { "output_config output_format", SCHEMA }, { "system", PARTS, message_blocks },
+		  { "messages", PARTS, message_items }, { "tools", TOOLS, message_tools },
+		  { "tool_choice", CHOICE,
+		    ONLY("auto any tool none", { "name disable_parallel_tool_use" }) },
+		  { "context_management", OBJECT,
+		    ONLY(UNTYPED, { "edits", PARTS, context_edits }) },
+		  REFUSED("mcp_servers container", WHY_HOSTED),
+		  REFUSED("thread resumption", WHY_STORED),
+		  REFUSED("fallbacks fallback_credit_token", WHY_OTHER_MODEL),
+		  REFUSED("compaction", WHY_UNCOUNTED)) },
 	{ 0 },
 };
