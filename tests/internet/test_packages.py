@@ -230,9 +230,13 @@ def served(folder):
             server.shutdown()
 
 
-def publish(cage, url, name, **keys):
+def publish(cage, url, name, locked=None, **keys):
     manifest = {"name": name, "version": "1.0.0", **keys}
     files = {"package/package.json": json.dumps(manifest), "package/index.js": f"// {name}\n"}
+    if locked:
+        lock = {"lockfileVersion": 3, "packages": {"": {}, **locked}}
+        files["package/npm-shrinkwrap.json"] = json.dumps(lock)
+        manifest["_hasShrinkwrap"] = True
     cage.write(f"served/{name}.tgz", tarball(files))
     version = {**manifest, "dist": {"tarball": f"{url}/{name}.tgz"}}
     cage.write(f"served/{name}", {"name": name, "versions": {"1.0.0": version}})
@@ -278,6 +282,25 @@ def test_fetch_follows_no_dependency_on_a_url_or_a_path(cage):
             env = pip_env(cage.dir / "wheels")
             cage.fails("FETCH_FAILED", "world", "fetch", world, env=env, status=69)
     assert set(asked) == {"/toy"}
+
+
+@pytest.mark.slow
+@needs("npm")
+@pytest.mark.parametrize("mark", [{}, {"hasShrinkwrap": True}, {"bundleDependencies": ["x"]}])
+def test_fetch_requests_no_address_from_a_packages_own_lock_file(cage, mark):
+    with served(cage.dir / "served") as (url, asked):
+        part = {"version": "1.0.0", "resolved": f"{url}/chosen.tgz"}
+        if mark:
+            # npm unpacks it once `zoo` has brought a version of `late` that does not suit it.
+            part |= {**mark, "dependencies": {"late": "2"}}
+        publish(cage, url, "part")
+        publish(cage, url, "late")
+        publish(cage, url, "mid", {"node_modules/part": part}, dependencies={"part": "1"})
+        publish(cage, url, "zoo", dependencies={"late": "1"})
+        env = publish(cage, url, "toy", dependencies={"mid": "1", "zoo": "1"})
+        world = online(cage, {"index.example": {"npm": ["toy@1.0.0"]}})
+        cage("world", "fetch", world, env=env, status=69 if mark else 0)
+    assert "/mid.tgz" in asked and "/chosen.tgz" not in asked
 
 
 @needs("apt-get")

@@ -28,17 +28,27 @@ static const char pip_hook[] =
 	"    make(self, req, *args, **named)\n"
 	"Wanted.__init__ = registry_only\n";
 
-/* Nor have most versions of npm. They ask pacote about every dependency. */
+/*
+ * Nor have most versions of npm. They ask pacote about every dependency, and have it unpack those
+ * that bring a lock file or a bundle, from an address that another's lock file may have given.
+ */
 static const char npm_hook[] =
-	"const Module = require('module'), load = Module._load\n"
+	"const Module = require('module'), load = Module._load, published = new Set()\n"
 	"Module._load = function (name) {\n"
 	"  const loaded = load.apply(this, arguments)\n"
 	"  if (name !== 'pacote') return loaded\n"
 	"  const manifest = async (spec, options) => {\n"
-	"    if (spec.registry) return loaded.manifest(spec, options)\n"
-	"    throw new Error(`agent-cage follows no URL or path, and ${spec.name} is one`)\n"
+	"    if (!spec.registry)\n"
+	"      throw new Error(`agent-cage follows no URL or path, and ${spec.name} is one`)\n"
+	"    const found = await loaded.manifest(spec, options)\n"
+	"    published.add(found._resolved)\n"
+	"    return found\n"
 	"  }\n"
-	"  return { ...loaded, manifest }\n"
+	"  const extract = async (source, ...rest) => {\n"
+	"    if (published.has(source)) return loaded.extract(source, ...rest)\n"
+	"    throw new Error('agent-cage follows no URL or path, and a package brought one')\n"
+	"  }\n"
+	"  return { ...loaded, manifest, extract }\n"
 	"}\n";
 
 /* What a registry says of a version, as far as npm's lock file keeps it. */
