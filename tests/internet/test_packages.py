@@ -303,6 +303,17 @@ def test_fetch_requests_no_address_from_a_packages_own_lock_file(cage, mark):
     assert "/mid.tgz" in asked and "/chosen.tgz" not in asked
 
 
+@pytest.mark.slow
+@needs("npm")
+def test_fetch_neither_shows_nor_pins_a_token_in_the_registrys_address(cage):
+    with served(cage.dir / "served") as (url, _):
+        env = publish(cage, url.replace("//", "//made-up-token@"), "toy")
+        world = online(cage, {"index.example": {"npm": ["toy@1.0.0"]}})
+        result = cage("world", "fetch", world, env=env)
+    shown = result.stdout + result.stderr + (world / "packages.lock.json").read_text()
+    assert "toy@1.0.0.tgz" in shown and "made-up-token" not in shown
+
+
 @needs("apt-get")
 def test_fetch_takes_a_debian_package_by_its_exact_name(cage):
     control = "Package: toy\nVersion: 1:1.0\nArchitecture: all\nDepends: absent\n"

@@ -172,9 +172,10 @@ static bool plan_with_npm(const char *folder, const struct package *wanted, json
 	char *hooked = string_format("NODE_OPTIONS=%s --require=./" NPM_HOOK,
 				     getenv("NODE_OPTIONS") ?: "");
 	OWNED(str) char *path = path_join(folder, "package-lock.json");
+	/* Its list of requests would show a token that is a part of the registry's address. */
 	const char *const argv[] = {
 		"env",	  hooked, "npm", "install", REGISTRY_NPM_OPTIONS, "--package-lock-only",
-		"--save", NULL
+		"--save", "--loglevel=error", NULL
 	};
 
 	return write_file(folder, "package.json", project, err) &&
