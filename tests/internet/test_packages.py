@@ -213,6 +213,33 @@ def test_fetch_pins_wheels_and_holds_the_world_and_the_index_to_them(cage):
     assert cage.json(*fetch)["packages"] == [] and not os.listdir(world / "fetched")
 
 
+def fetched_toy(cage, files=None):
+    """A world that has fetched toy 1.0 and its part 2.0, and pip's settings for more."""
+    wheel(cage.dir / "wheels", "toy", "1.0", files or {}, ["part"])
+    wheel(cage.dir / "wheels", "part", "2.0", {})
+    world = online(cage, {"index.example": {"pypi": ["Toy==1.0.0"]}})
+    env = pip_env(cage.dir / "wheels")
+    cage("world", "fetch", world, env=env)
+    return world, env
+
+
+def rewrite(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+@needs("pip")
+def test_taking_newer_dependencies_leaves_what_a_clone_would_fetch(cage):
+    world, env = fetched_toy(cage)
+    cage.write(world / "fetched/.gitignore", "*")
+    wheel(cage.dir / "wheels", "part", "3.0", {})
+    (world / "packages.lock.json").unlink()
+    cage("world", "fetch", world, env=env)
+    toy = "toy-1.0-py3-none-any.whl"
+    assert set(os.listdir(world / "fetched")) == {".gitignore", "part-3.0-py3-none-any.whl", toy}
+    rewrite(world / "world.yaml", '"Toy==1.0.0"', json.dumps({"from": f"fetched/{toy}"}))
+    cage.fails("BAD_WORLD", "world", "fetch", world)
+
+
 @contextlib.contextmanager
 def served(folder):
     """Gives the folder's address on loopback, and the paths that were asked for."""

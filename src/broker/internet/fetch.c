@@ -207,28 +207,33 @@ static bool open_fetch(struct fetch *fetch, struct error *err)
 	return true;
 }
 
-/* Also removes the files that only entries which are gone had needed. */
 static bool write_pins(struct fetch *fetch, struct error *err)
 {
 	OWNED(str) char *path = path_join(fetch->world->folder, PINS_FILE);
 	OWNED(buffer) struct buffer text = { 0 };
-	const char *file;
-	json_t *hash;
 
 	if (json_equal(fetch->pins, fetch->old_pins))
 		return true;
 	json_add_indented(&text, fetch->pins);
 	buffer_add_char(&text, '\n');
-	if (!file_replace(AT_FDCWD, path, 0644, text.data, text.length, err))
-		return false;
-	json_object_foreach (fetch->hashes, file, hash) {
-		OWNED(str)
-		char *unused = string_format("%s/" PINS_FOLDER "/%s", fetch->world->folder, file);
+	return file_replace(AT_FDCWD, path, 0644, text.data, text.length, err);
+}
 
-		if (!json_object_get(fetch->present, file))
-			(void)unlink(unused);
+/* They would count in the world's digest, and a clone that fetches would not have them. */
+static void remove_unpinned(const struct fetch *fetch)
+{
+	const struct tree *tree = &fetch->world->tree;
+
+	for (size_t i = 0; i < tree->count; i++) {
+		const char *inner = tree->entries[i].path, *file = path_name(inner);
+		OWNED(str) char *folder = path_folder(inner);
+		OWNED(str) char *path = path_join(fetch->world->folder, inner);
+
+		if (string_is(folder, PINS_FOLDER) && !json_object_get(fetch->present, file) &&
+		    (string_ends(file, ".whl") || string_ends(file, ".tgz") ||
+		     string_ends(file, ".deb")))
+			(void)unlink(path);
 	}
-	return true;
 }
 
 bool fetch_packages(const struct world *world, json_t *report, struct error *err)
@@ -247,5 +252,9 @@ bool fetch_packages(const struct world *world, json_t *report, struct error *err
 		return false;
 	json_object_foreach (fetch.present, name, row)
 		json_push(report, json_incref(row));
-	return write_pins(&fetch, err);
+	if (!write_pins(&fetch, err))
+		return false;
+	if (json_object_size(fetch.pins) || json_object_size(fetch.old_pins))
+		remove_unpinned(&fetch);
+	return true;
 }

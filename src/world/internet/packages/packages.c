@@ -52,8 +52,14 @@ static bool check_entry(const struct package_kind *kind, const struct world *wor
 				 "'%.200s' must be a name and one version, such as %s; the world's "
 				 "own package is {from: PATH}",
 				 text, kind->example);
-	return package_from_source(&package, kind, world, json_get_text_or(entry, "from", ""),
-				   err) &&
+
+	const char *path = json_get_text_or(entry, "from", "");
+
+	if (string_starts(path, PINS_FOLDER "/"))
+		return error_set(err, ERR_BAD_WORLD,
+				 "move '%.200s' out of " PINS_FOLDER "/, which 'world fetch' tidies",
+				 path);
+	return package_from_source(&package, kind, world, path, err) &&
 	       (package.ready || check_sources(&package, kind, world, err));
 }
 
