@@ -240,6 +240,23 @@ def test_taking_newer_dependencies_leaves_what_a_clone_would_fetch(cage):
     cage.fails("BAD_WORLD", "world", "fetch", world)
 
 
+@needs("pip")
+def test_a_version_that_is_replaced_in_the_lock_too_does_not_keep_the_old_files(cage):
+    world, _ = fetched_toy(cage)
+    for file in ("world.yaml", "packages.lock.json"):
+        rewrite(world / file, "Toy==1.0.0", "Toy==1.0.1")
+    cage.fails("BAD_WORLD", "world", "fetch", world)
+    cage.fails("BAD_WORLD", "run", world, "--script", cage.script(shell("true")))
+
+
+@needs("pip")
+def test_a_wheel_that_was_pinned_for_another_machine_is_named(cage):
+    world, env = fetched_toy(cage)
+    rewrite(world / "packages.lock.json", "part-2.0-py3-none-any", "part-2.0-py3-none-win32")
+    line = cage.fails("PACKAGE_CHANGED", "world", "fetch", world, env=env, status=1)
+    assert "none-win32.whl" in line and "none-any.whl" in line
+
+
 @contextlib.contextmanager
 def served(folder):
     """Gives the folder's address on loopback, and the paths that were asked for."""

@@ -1,5 +1,7 @@
 #include "world/internet/packages/pins.h"
 
+#include <ctype.h>
+
 #include "base/file.h"
 
 const struct package_kind *const pins_kinds[] = { &package_pypi, &package_npm, &package_apt, NULL };
@@ -41,6 +43,51 @@ bool pins_is_plain(const struct package_kind *kind, const json_t *pin)
 	       package_is_file_name(json_get_text_or(pin, "file", ""));
 }
 
+/* Takes the next number of a version such as 1.16.0, or 0 after the last. */
+static unsigned long take_number(const char **version)
+{
+	char *end;
+
+	if (!isdigit((uint8_t)**version))
+		return 0;
+
+	unsigned long number = strtoul(*version, &end, 10);
+
+	*version = end + (*end == '.');
+	return number;
+}
+
+/* pip takes 1.16 for 1.16.0, and has several spellings for what follows the numbers. */
+static bool is_version_of(const struct package_kind *kind, const char *pinned, const char *listed)
+{
+	if (kind != &package_pypi)
+		return string_is(pinned, listed);
+	while (isdigit((uint8_t)*pinned) || isdigit((uint8_t)*listed))
+		if (take_number(&pinned) != take_number(&listed))
+			return false;
+	return true;
+}
+
+static bool check_list(const struct package_kind *kind, const char *entry, const json_t *list,
+		       struct error *err)
+{
+	OWNED(package) struct package listed = { 0 };
+	bool fits = !json_array_size(list) || !package_from_entry(&listed, kind, entry);
+
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *pin = json_array_get(list, i);
+
+		if (!pins_is_plain(kind, pin))
+			return error_set(err, ERR_BAD_WORLD,
+					 "a pin of '%.80s' is not a plain name, version and file",
+					 entry);
+		fits = fits || is_version_of(kind, json_get_text(pin, "version"), listed.version);
+	}
+	return fits || error_set(err, ERR_BAD_WORLD,
+				 "no pin of '%.80s' has that version; take the entry out, and fetch",
+				 entry);
+}
+
 static bool check_pins(json_t *pins, struct error *err)
 {
 	const char *entry;
@@ -50,12 +97,8 @@ static bool check_pins(json_t *pins, struct error *err)
 		return false;
 	for (const struct package_kind *const *kind = pins_kinds; *kind; kind++)
 		json_object_foreach (json_object_get(pins, (*kind)->key), entry, list)
-			for (size_t i = 0; i < json_array_size(list); i++)
-				if (!pins_is_plain(*kind, json_array_get(list, i)))
-					return error_set(err, ERR_BAD_WORLD,
-							 "a pin of '%.80s' is not a plain name, "
-							 "version and file",
-							 entry);
+			if (!check_list(*kind, entry, list, err))
+				return false;
 	return true;
 }
 
