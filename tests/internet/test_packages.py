@@ -257,6 +257,26 @@ def test_a_wheel_that_was_pinned_for_another_machine_is_named(cage):
     assert "none-win32.whl" in line and "none-any.whl" in line
 
 
+@needs("pip")
+@pytest.mark.parametrize("size", [2 << 20, 17 << 20])
+def test_a_large_file_that_matched_its_pin_once_is_still_held_to_it(cage, size):
+    world, _ = fetched_toy(cage, {"data": bytes(size)})
+    toy, lock = world / "fetched/toy-1.0-py3-none-any.whl", world / "packages.lock.json"
+    good, times = toy.read_bytes(), toy.stat()
+    digest = hashlib.sha256(good).hexdigest()
+    for _ in range(2):
+        assert digest in printed(play(cage, world, "curl -s index.example/simple/toy/"))[0]
+    toy.write_bytes(good[:-1] + b"x")
+    os.utime(toy, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert refuses_to_run(cage, world)
+    toy.write_bytes(good)
+    more = {"hosts": {"more.example": {"pypi": ["more==1"]}}}
+    config = cage.config(world=world, script=cage.script(shell("true")), internet=more)
+    cage.fails("PACKAGE_NOT_FETCHED", "run", "--config", config)
+    rewrite(lock, digest, "0" * 64)
+    assert refuses_to_run(cage, world)
+
+
 @contextlib.contextmanager
 def served(folder):
     """Gives the folder's address on loopback, and the paths that were asked for."""

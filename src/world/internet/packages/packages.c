@@ -1,7 +1,13 @@
 #include "world/internet/packages/packages.h"
 
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/tree_cache.h"
 #include "world/internet/packages/archive.h"
 #include "world/internet/packages/pins.h"
+
+/* Less is quick enough to hash for each run. */
+#define RECEIPT_MIN_BYTES MIB
 
 static const struct key own_keys[] = {
 	{ "from", KEY_TEXT, "The world's own package: its folder, or a .whl file",
@@ -87,9 +93,9 @@ static bool fail_unfetched(const struct world *world, const char *what, const ch
 			 world->folder ?: world->name);
 }
 
-/* `matched` has the hash of each file that was looked at already. */
+/* `matched` has the hash of each file that was looked at already, and `bytes` their size. */
 static bool check_files(const struct world *world, const char *entry, const json_t *list,
-			json_t *matched, struct error *err)
+			json_t *matched, size_t *bytes, struct error *err)
 {
 	if (!json_array_size(list))
 		return fail_unfetched(world, entry, "is not among the world's fetched packages",
@@ -102,10 +108,12 @@ static bool check_files(const struct world *world, const char *entry, const json
 		if (!file)
 			return fail_unfetched(world, json_get_text(pin, "file"), "is not fetched",
 					      err);
-		if (!string_is(json_get_text(matched, file->path), sha256) &&
-		    !pins_match(pin, &file->content))
+		if (string_is(json_get_text(matched, file->path), sha256))
+			continue;
+		if (!pins_match(pin, &file->content))
 			return fail_unfetched(world, file->path, "does not match its pin", err);
 		json_set_text(matched, file->path, sha256);
+		*bytes += file->content.length;
 	}
 	return true;
 }
@@ -116,20 +124,53 @@ static const json_t *pins_for(const json_t *pins, const struct package_kind *kin
 	return json_object_get(json_object_get(pins, kind->key), entry);
 }
 
+/*
+ * An empty file there says that this check has passed. The world's digest covers the lock and the
+ * files, so any change to them leads to another path.
+ */
+static char *receipt_path(const struct world *world, const json_t *hosts)
+{
+	OWNED(buffer) struct buffer key = { 0 };
+
+	buffer_add(&key, world->digest.bytes, sizeof(world->digest.bytes));
+	json_add_compact(&key, hosts);
+
+	OWNED(str) char *name = path_join("pins", hash_to_hex(hash_bytes(key.data, key.length)).text);
+
+	return paths_cache(name);
+}
+
+static void leave_receipt(const char *path)
+{
+	OWNED(str) char *folder = path_folder(path);
+	struct error ignored;
+
+	if (file_make_folders(AT_FDCWD, folder, 0700, &ignored) &&
+	    file_create(AT_FDCWD, path, 0600, "", 0, &ignored))
+		cache_prune(folder);
+}
+
 bool packages_check_fetched(const struct world *world, json_t *hosts, struct error *err)
 {
 	OWNED(json) json_t *pins = NULL, *matched = json_object();
+	OWNED(str) char *receipt = hosts ? receipt_path(world, hosts) : NULL;
 	const char *entry;
 	json_t *unused;
+	size_t bytes = 0;
 
+	if (!receipt || file_exists(AT_FDCWD, receipt))
+		return true;
 	for (const struct package_kind *const *kind = pins_kinds; *kind; kind++) {
 		OWNED(json) json_t *entries = pins_list_entries(hosts, *kind);
 
 		json_object_foreach (entries, entry, unused)
 			if ((!pins && !pins_read(world, &pins, err)) ||
-			    !check_files(world, entry, pins_for(pins, *kind, entry), matched, err))
+			    !check_files(world, entry, pins_for(pins, *kind, entry), matched, &bytes,
+					 err))
 				return false;
 	}
+	if (bytes >= RECEIPT_MIN_BYTES)
+		leave_receipt(receipt);
 	return true;
 }
 

@@ -6,6 +6,7 @@
  *
  * Runs in:  the broker.
  * Hostile:  the world and the request.
+ * Trusts:   the user's cache.
  * Promises: no archive is read, and none is built until it is asked about. The same instance and
  *           request give the same response.
  */
