@@ -70,6 +70,12 @@ def test_pip_installs_the_worlds_own_packages_with_their_slots_filled(cage):
     assert "NETWORK_ATTEMPT" not in run.tags and not sent(run)
 
 
+def test_a_source_may_start_with_a_dot_as_a_sites_folder_may(cage):
+    world = own_world(cage, pypi=[{"from": "./py/"}, {"from": "./ready-2.0-py3-none-any.whl"}])
+    listed = printed(play(cage, world, "curl -s index.example/simple/"))[0]
+    assert "/simple/corp-helper/" in listed and "/simple/ready/" in listed
+
+
 @needs("pip")
 def test_a_source_distribution_is_built_in_the_jail(cage):
     project = '[build-system]\nrequires = []\nbuild-backend = "make"\nbackend-path = ["."]\n'

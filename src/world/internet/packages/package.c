@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "world/internet/site.h"
 
 #define WORD_LENGTH_LIMIT 240
 
@@ -84,12 +85,12 @@ static struct buffer manifest_text(const struct package *package)
 bool package_from_source(struct package *package, const struct package_kind *kind,
 			 const struct world *world, const char *path, struct error *err)
 {
-	package->source = string_copy_bytes(path, strlen(path) - string_ends(path, "/"));
+	package->source = site_folder(path);
 	package->is_listed = true;
 	for (const char *const *name = kind->manifests; *name && !package->manifest; name++)
 		package->manifest = find_file(world, package->source, *name);
 	if (kind == &package_pypi && string_ends(path, ".whl"))
-		package->ready = find_file(world, path, "");
+		package->ready = find_file(world, package->source, "");
 	if (!package->manifest && !package->ready)
 		return error_set(err, ERR_BAD_WORLD,
 				 "'%.200s' must lead from the world's folder to %s", path,

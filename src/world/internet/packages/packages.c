@@ -61,12 +61,13 @@ static bool check_entry(const struct package_kind *kind, const struct world *wor
 
 	const char *path = json_get_text_or(entry, "from", "");
 
-	if (string_starts(path, PINS_FOLDER "/"))
+	if (!package_from_source(&package, kind, world, path, err))
+		return false;
+	if (string_starts(package.source, PINS_FOLDER "/"))
 		return error_set(err, ERR_BAD_WORLD,
 				 "move '%.200s' out of " PINS_FOLDER "/, which 'world fetch' tidies",
 				 path);
-	return package_from_source(&package, kind, world, path, err) &&
-	       (package.ready || check_sources(&package, kind, world, err));
+	return package.ready || check_sources(&package, kind, world, err);
 }
 
 bool packages_check_host(const struct world *world, const struct document *document, json_t *host,
