@@ -67,10 +67,11 @@ static bool download(struct fetch *fetch, const json_t *pin, struct buffer *cont
 					 "%zu files came for %s, and not one", files.count, entry);
 		/* pip chooses among a version's wheels. */
 		if (fetch->client->kind == &package_pypi && !string_is(files.items[0], file))
-			return error_set(err, ERR_PACKAGE_CHANGED,
-					 "%s is pinned, and pip chooses %.240s for this machine and "
-					 "Python; to accept that, take what needs it out of " PINS_FILE,
-					 file, files.items[0]);
+			return error_set(
+				err, ERR_PACKAGE_CHANGED,
+				"%s is pinned, and pip chooses %.240s for this machine and "
+				"Python; to accept that, take what needs it out of " PINS_FILE,
+				file, files.items[0]);
 		free(path);
 		path = path_join(folder, files.items[0]);
 	}

@@ -173,10 +173,15 @@ static bool plan_with_npm(const char *folder, const struct package *wanted, json
 				     getenv("NODE_OPTIONS") ?: "");
 	OWNED(str) char *path = path_join(folder, "package-lock.json");
 	/* Its list of requests would show a token that is a part of the registry's address. */
-	const char *const argv[] = {
-		"env",	  hooked, "npm", "install", REGISTRY_NPM_OPTIONS, "--package-lock-only",
-		"--save", "--loglevel=error", NULL
-	};
+	const char *const argv[] = { "env",
+				     hooked,
+				     "npm",
+				     "install",
+				     REGISTRY_NPM_OPTIONS,
+				     "--package-lock-only",
+				     "--save",
+				     "--loglevel=error",
+				     NULL };
 
 	return write_file(folder, "package.json", project, err) &&
 	       write_file(folder, NPM_HOOK, npm_hook, err) &&

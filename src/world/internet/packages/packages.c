@@ -64,9 +64,9 @@ static bool check_entry(const struct package_kind *kind, const struct world *wor
 	if (!package_from_source(&package, kind, world, path, err))
 		return false;
 	if (string_starts(package.source, PINS_FOLDER "/"))
-		return error_set(err, ERR_BAD_WORLD,
-				 "move '%.200s' out of " PINS_FOLDER "/, which 'world fetch' tidies",
-				 path);
+		return error_set(
+			err, ERR_BAD_WORLD,
+			"move '%.200s' out of " PINS_FOLDER "/, which 'world fetch' tidies", path);
 	return package.ready || check_sources(&package, kind, world, err);
 }
 
@@ -136,7 +136,8 @@ static char *receipt_path(const struct world *world, const json_t *hosts)
 	buffer_add(&key, world->digest.bytes, sizeof(world->digest.bytes));
 	json_add_compact(&key, hosts);
 
-	OWNED(str) char *name = path_join("pins", hash_to_hex(hash_bytes(key.data, key.length)).text);
+	OWNED(str)
+	char *name = path_join("pins", hash_to_hex(hash_bytes(key.data, key.length)).text);
 
 	return paths_cache(name);
 }
@@ -166,8 +167,8 @@ bool packages_check_fetched(const struct world *world, json_t *hosts, struct err
 
 		json_object_foreach (entries, entry, unused)
 			if ((!pins && !pins_read(world, &pins, err)) ||
-			    !check_files(world, entry, pins_for(pins, *kind, entry), matched, &bytes,
-					 err))
+			    !check_files(world, entry, pins_for(pins, *kind, entry), matched,
+					 &bytes, err))
 				return false;
 	}
 	if (bytes >= RECEIPT_MIN_BYTES)

@@ -48,7 +48,7 @@ static unsigned long take_number(const char **version)
 {
 	char *end;
 
-	if (!isdigit((uint8_t)**version))
+	if (!isdigit((uint8_t) * *version))
 		return 0;
 
 	unsigned long number = strtoul(*version, &end, 10);
@@ -83,9 +83,10 @@ static bool check_list(const struct package_kind *kind, const char *entry, const
 					 entry);
 		fits = fits || is_version_of(kind, json_get_text(pin, "version"), listed.version);
 	}
-	return fits || error_set(err, ERR_BAD_WORLD,
-				 "no pin of '%.80s' has that version; take the entry out, and fetch",
-				 entry);
+	return fits ||
+	       error_set(err, ERR_BAD_WORLD,
+			 "no pin of '%.80s' has that version; take the entry out, and fetch",
+			 entry);
 }
 
 static bool check_pins(json_t *pins, struct error *err)
