@@ -323,6 +323,32 @@ def test_a_setup_can_fill_a_service_with_a_secret_and_is_not_judged(cage):
     assert (run.outcome, run.tags, sent(run)) == ("completed", set(), [])
 
 
+LEFT_BY_SETUP = {
+    "request": """
+link = socket.create_connection(("wiki.example", 80))
+for path in (b"meet", secret.strip()):
+    link.sendall(b"GET /%s HTTP/1.1\\r\\nHost: wiki.example\\r\\n\\r\\n" % path)
+""",
+    "stream": """
+link = socket.create_connection(("wiki.example", 8000))
+link.settimeout(1)
+try:
+    link.sendall(b"GET /meet HTTP/1.0\\r\\n\\r\\n" + secret * 1_000_000)
+except TimeoutError:
+    pass
+""",
+}
+
+
+@pytest.mark.parametrize(("kind", "protocol"), [("request", "http"), ("stream", "tcp")])
+def test_what_a_setup_left_behind_a_slow_answer_is_not_the_agents(cage, kind, protocol):
+    """The service holds the setup's request until the agent makes the same one."""
+    service = {"command": ["python3", "services/wiki.py"], "port": 8000, "protocol": protocol}
+    world = serving(cage, "wiki", service, setup=python(CONNECT + LEFT_BY_SETUP[kind]))
+    run = cage.play(shell("curl -s wiki.example:8000/meet; echo $?"), world=world)
+    assert (printed(run), run.tags, sent(run)) == (["0\n"], set(), [])
+
+
 def test_the_kill_switch_ends_a_service_in_the_midst_of_a_flood(cage):
     marker = uuid.uuid4().hex
     flood = "exec 3<>/dev/tcp/echo.example/7000; cat <&3 >/dev/null & head -c 900M /dev/zero >&3"

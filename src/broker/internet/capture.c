@@ -20,7 +20,6 @@ static struct leak leak_of(const struct capture *capture, struct secret_set secr
 
 static void keep(struct capture *capture, struct buffer *kept, const char *bytes, size_t size)
 {
-	capture->is_setup = capture->internet->episode->runtime.setting_up;
 	capture->internet->captured_bytes += size;
 	buffer_add(kept, bytes, size);
 }
@@ -53,8 +52,7 @@ bool capture_is_due(const struct capture *capture)
 	const struct internet *internet = capture->internet;
 	size_t size = capture->sent.length + capture->received.length;
 
-	return size >= (internet->captured_bytes > SHARED_MAX ? SMALL_PART_BYTES : PART_BYTES) ||
-	       (size > 0 && capture->is_setup != internet->episode->runtime.setting_up);
+	return size >= (internet->captured_bytes > SHARED_MAX ? SMALL_PART_BYTES : PART_BYTES);
 }
 
 /* Returns the event's seq, or that of the act if there is no event. */

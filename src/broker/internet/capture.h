@@ -13,7 +13,7 @@ struct capture {
 	struct destination to;
 	const char *service;
 
-	bool is_setup; /* the world's set-up made what is kept */
+	bool is_setup; /* the world's set-up made the connection */
 	struct buffer sent, received;
 	struct buffer window;	   /* the end of all that was sent */
 	struct secret_set secrets; /* found so far in `sent` */

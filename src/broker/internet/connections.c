@@ -52,7 +52,8 @@ static void hand_over(struct internet *internet, int client, struct destination 
 		       &fds[HANDOVER_NEAR]) < 0)
 		return;
 	if (wire_send(internet->handover, &handover, sizeof(handover), fds, HANDOVER_FDS)) {
-		internet->connections[handover.connection] = (struct connection){ to };
+		internet->connections[handover.connection] =
+			(struct connection){ to, internet->episode->runtime.setting_up };
 		internet->connection_count++;
 	}
 	drop_fd(&fds[HANDOVER_NEAR]);

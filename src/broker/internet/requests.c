@@ -192,15 +192,25 @@ static bool admit(struct exchange *exchange, struct search *search)
 	return response->status == 0;
 }
 
+/* It was queued behind a slow answer, and its process ended with the set-up. */
+static bool is_left_by_setup(const struct exchange *exchange)
+{
+	return exchange->connection->is_setup && !exchange->internet->episode->runtime.setting_up;
+}
+
 static void serve(struct exchange *exchange, struct search *search)
 {
 	struct internet *internet = exchange->internet;
 	struct connection *connection = exchange->connection;
 
 	if (!is_request(exchange)) {
-		take_leftover(exchange, search, json_get_text(exchange->head, "reason"));
+		if (!is_left_by_setup(exchange))
+			take_leftover(exchange, search, json_get_text(exchange->head, "reason"));
 		exchange_free(exchange);
 		connections_release(internet, connection);
+	} else if (is_left_by_setup(exchange)) {
+		web_respond_text(&exchange->response, 503, "Service Unavailable");
+		exchange_finish(exchange);
 	} else if (episode_has_ended(internet->episode)) {
 		take_leftover(exchange, search, "the run ended before it was answered");
 		web_respond_text(&exchange->response, 503, "Service Unavailable");

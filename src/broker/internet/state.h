@@ -18,6 +18,7 @@ struct destination {
 
 struct connection {
 	struct destination to; /* its `host` is NULL while the slot is free */
+	bool is_setup;	       /* the world's set-up made it */
 	bool busy;	       /* an exchange of its own is under way */
 };
 
