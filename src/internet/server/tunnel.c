@@ -9,6 +9,8 @@
 #define TLS_HANDSHAKE_BYTE 0x16
 /* For the rest of what a client sends, once the reader has turned it away. */
 #define LINGER_MS 1000
+/* The same for one that speaks no HTTP, such as a shell that is piped to the port. */
+#define STRAY_LINGER_MS 30000
 #define REMINDER_MS 10
 
 enum phase { SNIFFING, SHAKING_HANDS, CARRYING };
@@ -24,7 +26,7 @@ struct tunnel {
 	struct buffer inward, outward, stray;
 	bool cut;
 	bool client_ended, client_deaf, reader_ended;
-	int64_t last_ms; /* once the reader has ended: how long we listen on */
+	int64_t reader_ended_ms;
 };
 
 static void finish(struct tunnel *tunnel, const char *reason)
@@ -121,7 +123,7 @@ static bool carry_outward(struct tunnel *tunnel)
 	if (got != 0)
 		return got > 0;
 	tunnel->reader_ended = true;
-	tunnel->last_ms = clock_now_ms() + LINGER_MS;
+	tunnel->reader_ended_ms = clock_now_ms();
 	if (tunnel->tls)
 		(void)gnutls_bye(tunnel->tls, GNUTLS_SHUT_WR);
 	(void)shutdown(tunnel->client, SHUT_WR);
@@ -133,6 +135,14 @@ static short events_for(bool reads, bool writes)
 	return (short)((reads ? POLLIN : 0) | (writes ? POLLOUT : 0));
 }
 
+static int64_t last_moment_ms(const struct tunnel *tunnel)
+{
+	if (!tunnel->reader_ended)
+		return CLOCK_NEVER;
+	return tunnel->reader_ended_ms +
+	       (tunnel->stray.length && !tunnel->cut ? STRAY_LINGER_MS : LINGER_MS);
+}
+
 static void carry(struct tunnel *tunnel)
 {
 	bool busy = true;
@@ -141,7 +151,8 @@ static void carry(struct tunnel *tunnel)
 		busy = carry_inward(tunnel);
 		busy |= carry_outward(tunnel);
 	}
-	if (tunnel->reader_ended && (tunnel->client_ended || clock_now_ms() >= tunnel->last_ms)) {
+	if ((tunnel->reader_ended && tunnel->client_ended) ||
+	    clock_now_ms() >= last_moment_ms(tunnel)) {
 		finish(tunnel, NULL);
 		return;
 	}
@@ -153,7 +164,7 @@ static void carry(struct tunnel *tunnel)
 	watch_set_events(tunnel->reader_watch,
 			 events_for(!has_outward && !tunnel->reader_ended, has_inward));
 	/* GnuTLS may hold bytes that the socket no longer shows. */
-	watch_set_deadline(tunnel->client_watch, busy ? 0 : tunnel->last_ms);
+	watch_set_deadline(tunnel->client_watch, busy ? 0 : last_moment_ms(tunnel));
 	/* libmicrohttpd misses an end that comes together with the last bytes, so it is told again.
 	 */
 	if (tunnel->client_ended) {
@@ -232,7 +243,6 @@ struct tunnel *tunnel_open(struct loop *loop, const struct internet_handover *ha
 		.reader = reader,
 		.client_watch = loop_watch(loop, client, POLLIN, on_ready, tunnel),
 		.reader_watch = loop_watch(loop, reader, POLLIN, on_reader, tunnel),
-		.last_ms = CLOCK_NEVER,
 	};
 	return tunnel;
 }
