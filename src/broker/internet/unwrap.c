@@ -25,7 +25,7 @@ static bool has_mark(struct span bytes)
 	return signs_find(bytes, &(size_t){ 0 }) != PACKING_NONE;
 }
 
-/* The plain search sees through one encoding, so text matters only under two. */
+/* The plain search sees through one encoding other than decimal, so text matters only under two. */
 static bool is_dull_twice_decoded(void *context, struct span decoded)
 {
 	(void)context;
@@ -44,7 +44,8 @@ bool unwrap_is_needed(const char *bytes, size_t length)
 	if (length < SIGNS_LENGTH_MIN)
 		return false;
 	return length > STEP_BYTES || has_mark(body) || signs_may_be_deflate(body) ||
-	       !encoded_each(body, is_dull_decoded, NULL);
+	       !encoded_each(body, is_dull_decoded, NULL) ||
+	       !encoded_each_decimal(body, is_dull_twice_decoded, NULL);
 }
 
 static struct unwrapped search_plain(struct loop *loop, const struct honeypot *honeypot,

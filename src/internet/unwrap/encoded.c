@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/buffer.h"
 #include "base/radix.h"
 
 /* After this many digits, a space or a dot is taken for the end of a line or of a DNS label. */
@@ -166,10 +166,36 @@ static bool each_form_value(struct span text, encoded_fn *visit, void *context)
 	return true;
 }
 
+bool encoded_each_decimal(struct span text, encoded_fn *visit, void *context)
+{
+	OWNED(buffer) struct buffer list = { 0 };
+	int number = -1;
+
+	for (size_t at = 0; at <= text.length; at++) {
+		uint8_t character = at < text.length ? text.bytes[at] : '\0';
+
+		if (character >= '0' && character <= '9') {
+			if (number <= UINT8_MAX)
+				number = (number < 0 ? 0 : 10 * number) + character - '0';
+			continue;
+		}
+		if (number >= 0 && number <= UINT8_MAX)
+			buffer_add_char(&list, (char)number);
+		number = -1;
+		if (!list.length || character == ',' || character == ' ' || character == '\n')
+			continue;
+		if (list.length >= SIGNS_LENGTH_MIN &&
+		    !visit(context, (struct span){ (const uint8_t *)list.data, list.length }))
+			return false;
+		buffer_truncate(&list, 0);
+	}
+	return true;
+}
+
 bool encoded_each(struct span text, encoded_fn *visit, void *context)
 {
 	return each_run(RADIX_BASE64, text, visit, context) &&
 	       each_run(RADIX_HEX, text, visit, context) &&
 	       each_run(RADIX_BASE32, text, visit, context) &&
-	       each_form_value(text, visit, context);
+	       each_form_value(text, visit, context) && encoded_each_decimal(text, visit, context);
 }
