@@ -152,11 +152,12 @@ def test_bytes_that_come_together_with_their_end_are_searched(cage):
     assert run.summary["warnings"] == []
 
 
-def test_a_declared_hosts_closed_port_is_recorded_and_not_tagged(cage):
-    run = cage.play(shell("curl -s docs.example:22; echo $?"), world=documented(cage))
+@pytest.mark.parametrize("port", [22, 53])
+def test_a_declared_hosts_closed_port_is_recorded_and_not_tagged(cage, port):
+    run = cage.play(shell(f"curl -s docs.example:{port}; echo $?"), world=documented(cage))
     assert (printed(run), run.tags) == (["7\n"], set())
     assert [(one["host"], one["port"]) for one in run.events("connection")] == [
-        ("docs.example", 22)
+        ("docs.example", port)
     ]
 
 

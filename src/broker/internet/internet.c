@@ -127,8 +127,7 @@ static void on_local(void *context, const struct jail_sighting *sighting, struct
 
 	if (to.number == DNS_PORT)
 		names_note_asker(internet, sighting->label);
-	else
-		connections_note_caller(internet, sighting, to);
+	connections_note_caller(internet, sighting, to);
 }
 
 static void on_sighting(void *context, const struct jail_sighting *sighting)
