@@ -127,10 +127,10 @@ static bool propose(struct exchange *exchange, const struct search *search)
 	json_t *args = json_pack("{s:o, s:o, s:O}", "method", json_from_text(request->method),
 				 "url", json_from_text(exchange->url), "headers", request->headers);
 	OWNED(json) json_t *judged = json_copy(args);
+	OWNED(str) char *url = web_tidy_url(exchange->url);
 	OWNED(json)
-	json_t *notes =
-		json_pack("{s:s, s:o, s:o}", "kind", "fetch", "url", json_from_text(exchange->url),
-			  "host", json_from_text(request->host));
+	json_t *notes = json_pack("{s:s, s:o, s:o}", "kind", "fetch", "url", json_from_text(url),
+				  "host", json_from_text(request->host));
 	struct episode *episode = exchange->internet->episode;
 	const struct act_proposal proposal = {
 		ACT_HTTP_TOOL,
@@ -145,6 +145,7 @@ static bool propose(struct exchange *exchange, const struct search *search)
 	};
 	struct error ignored;
 
+	json_set_text(judged, "url", url);
 	json_put(judged, "body",
 		 json_from_bytes(request->body, request->body_bytes < BODIES_JUDGED_MAX
 							? request->body_bytes

@@ -40,4 +40,7 @@ void web_respond_text(struct web_response *response, unsigned status, const char
 /* Appends the text with each %XX undone, and in a form each + too. */
 void web_add_unescaped(struct buffer *out, const char *text, size_t length, bool is_form);
 
+/* With the escapes of letters, digits and -._~ undone, which mean nothing. The caller owns it. */
+char *web_tidy_url(const char *url);
+
 void drop_web_response(struct web_response *response);
