@@ -294,6 +294,9 @@ bool relays_take(struct internet *internet, int *client, struct destination to,
 
 void relays_close(struct internet *internet)
 {
+	/* As in `record`. */
+	for (struct relay *relay = internet->relays; relay; relay = relay->next)
+		await(relay, 0, 0, 0, CLOCK_NEVER);
 	while (internet->relays) {
 		(void)capture_record(&internet->relays->capture, false, true);
 		relay_free(internet->relays);
