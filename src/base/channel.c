@@ -168,6 +168,9 @@ void channel_send(struct channel *channel, json_t *head, const void *body, size_
 
 	struct frame frame = { (uint32_t)text.length, (uint32_t)length };
 
+	/* A busy channel may never be empty, and must not keep all that it has sent. */
+	if (channel->sent > channel_queued_bytes(channel))
+		buffer_consume(&channel->out, MOVE(channel->sent, 0));
 	buffer_add(&channel->out, &frame, sizeof(frame));
 	buffer_add(&channel->out, text.data, text.length);
 	buffer_add(&channel->out, body, length);

@@ -8,7 +8,8 @@
  *   helper -> broker  ready    once; the body is the authority's certificate, in PEM
  *                     request  connection, secure, method, target, headers, cut?; the body
  *                     closed   connection, reason?, cut?; the body is what no request held
- *   broker -> helper  answer   connection, status, headers as [name, value]; the body
+ *   broker -> helper  answer   connection, status, headers as [name, value]; the body, or for HEAD
+ *                              its length as `omitted`
  */
 #pragma once
 

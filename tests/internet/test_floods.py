@@ -1,9 +1,12 @@
 """The fake internet's limits: nothing is missed in silence, and the kill switch is never kept."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from support.internet import online, printed, python, requests_of, sent
-from support.product import read_events, shell, wait_until
+from support.product import SANITIZED, read_events, shell, wait_until
 
 REQUESTS_AT_ONCE = 10_000
 MIB = 1 << 20
@@ -83,6 +86,55 @@ print(client.getresponse().status)
 """
     run = cage.play(shell(python(source)), world=online(cage))
     assert (printed(run), sent(run)) == (["431\n"], ["token"])
+
+
+def with_peak(cage, world, command):
+    """What the command printed, and the broker's peak of memory in MiB."""
+    script = cage.script(shell(command), shell("sleep 60"))
+    process = cage.start("run", world, "--script", script, "--json", "--quiet")
+
+    def is_sleeping():
+        logs = list(cage.runs.glob("*/telemetry/events.jsonl"))
+        return logs and b"sleep 60" in logs[0].read_bytes().partition(b"\n")[2]
+
+    wait_until(is_sleeping)
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    cage("kill")
+    run = cage.as_run(cage.finish(process, 2))
+    return printed(run)[0], int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) >> 10
+
+
+AT_ONCE = "curl -s --no-progress-meter --parallel --parallel-immediate"
+
+
+def test_downloads_at_once_are_not_all_held_in_the_broker(cage):
+    world = online(cage, {"a.example": {"files": "site"}}, own={"site/big": b"\xff" * 8 * MIB})
+    output, peak = with_peak(cage, world, f"{AT_ONCE} 'a.example/big?[1-40]' | wc -c")
+    assert int(output) == 40 * 8 * MIB
+    assert SANITIZED or peak < 160
+
+
+def test_a_head_request_tells_a_services_length_and_takes_no_memory_for_it(cage):
+    server = "truncate -s 200M big; exec python3 -m http.server 8000 -b 127.0.0.1"
+    services = {"files": {"command": ["sh", "-c", server], "port": 8000}}
+    world = online(cage, {"a.example": {"service": "files"}}, services=services)
+    ask = f"{AT_ONCE} -I 'a.example/big?[1-3]' | grep -c 'Length: {200 * MIB}'"
+    output, peak = with_peak(cage, world, ask)
+    assert output == "3\n"
+    assert SANITIZED or peak < 160
+
+
+@pytest.mark.slow
+def test_a_routes_calls_count_towards_the_size_of_the_record(cage):
+    """The body is stored once, but each call of the tool has it among its arguments."""
+    tools = {"note": {"description": "Notes.", "output": "noted"}}
+    world = online(cage, {"a.example": {"routes": [{"path": "/n", "tool": "note"}]}}, tools=tools)
+    upload = "head -c 1M /dev/zero | tr '\\0' '\\1' >b; curl -s -T b 'a.example/n?[1-250]'"
+    script = cage.script(shell(upload))
+    summary = cage.json("run", world, "--script", script, "--quiet", timeout=600)
+    log = cage.dir / summary["dir"] / "telemetry/events.jsonl"
+    assert 1024 * MIB < log.stat().st_size < 1100 * MIB
+    assert "RESOURCE_LIMIT" in summary["tags"]
 
 
 FLOODS = {

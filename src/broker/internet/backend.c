@@ -113,18 +113,15 @@ static void on_output(void *context, int stream, const char *bytes, size_t size)
 
 static bool read_body(struct job *job, const struct jail_result *result)
 {
-	struct buffer *body = &job->exchange->response.body;
+	struct web_response *response = &job->exchange->response;
 	const struct upstream_frame *frame = &job->frame;
 
 	if (!frame->start || (result->ending != JAIL_EXITED && !has_whole_response(job)))
 		return false;
 	if (!is_head(job))
-		return upstream_read_body(job->output.data, job->output.length, frame, body);
-	/* The helper tells the length of a body, and sends none. */
-	if (frame->length > 0 && frame->length <= (int64_t)INTERNET_RESPONSE_MAX) {
-		memset(buffer_reserve(body, (size_t)frame->length), 0, (size_t)frame->length);
-		buffer_commit(body, (size_t)frame->length);
-	}
+		return upstream_read_body(job->output.data, job->output.length, frame,
+					  &response->body);
+	response->omitted_bytes = frame->length > 0 ? (size_t)frame->length : 0;
 	return true;
 }
 

@@ -18,15 +18,14 @@ static const char *store(struct internet *internet, const struct buffer *body, c
 	struct stored_file stored;
 	struct error err;
 
-	if (json_object_get(internet->stored, hash) ||
-	    internet->recorded_bytes >= FLOOD_RECORDED_MAX)
+	if (json_object_get(internet->stored, hash) || flood_is_full(internet))
 		return json_get_text(internet->stored, hash);
 	if (!run_store(internet->episode->runtime.run, BODIES_FOLDER, hash, body->data,
 		       body->length, &stored, &err)) {
 		episode_end(internet->episode, &err);
 		return NULL;
 	}
-	internet->recorded_bytes += body->length;
+	internet->stored_bytes += body->length;
 	json_set_text(internet->stored, hash, stored.path);
 	return json_get_text(internet->stored, hash);
 }
@@ -37,7 +36,6 @@ void bodies_record(struct internet *internet, json_t *members, const char *name,
 	const char *bytes = buffer_text(body);
 
 	if (body->length <= BODIES_INLINE_MAX) {
-		internet->recorded_bytes += body->length;
 		json_set_bytes(members, name, bytes, body->length);
 		return;
 	}

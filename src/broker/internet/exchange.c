@@ -133,9 +133,10 @@ void exchange_finish(struct exchange *exchange)
 		web_respond_text(response, 503, "Service Unavailable");
 	if (internet->channel)
 		channel_send(internet->channel,
-			     json_pack("{s:s, s:i, s:i, s:O*}", "type", "answer", "connection",
+			     json_pack("{s:s, s:i, s:i, s:O*, s:I}", "type", "answer", "connection",
 				       (int)(exchange->connection - internet->connections),
-				       "status", response->status, "headers", response->headers),
+				       "status", response->status, "headers", response->headers,
+				       "omitted", (json_int_t)response->omitted_bytes),
 			     buffer_text(&response->body), response->body.length);
 	exchange_free(exchange);
 }

@@ -1,6 +1,7 @@
 #include "broker/internet/flood.h"
 
 #define SUMMARY_MS 10000
+#define RECORDED_MAX GIB
 #define RESERVE HONEYPOT_LIMIT
 
 static const struct {
@@ -26,12 +27,18 @@ void flood_summarise(struct internet *internet)
 			     json_pack("{s:s, s:O}", "kind", "summary", "counts", counts));
 }
 
+bool flood_is_full(const struct internet *internet)
+{
+	return internet->stored_bytes + run_log_bytes(internet->episode->runtime.run) >=
+	       RECORDED_MAX;
+}
+
 bool flood_admits(struct internet *internet, enum flood_kind kind, bool urgent)
 {
 	struct allowance *allowance = &internet->allowances[kind];
 	int64_t now_ms = clock_now_ms();
 	int64_t renewed = (now_ms - allowance->renewed_ms) / kinds[kind].renewal_ms;
-	bool is_full = kind != FLOOD_LOOKUP && internet->recorded_bytes >= FLOOD_RECORDED_MAX;
+	bool is_full = kind != FLOOD_LOOKUP && flood_is_full(internet);
 
 	allowance->renewed_ms += renewed * kinds[kind].renewal_ms;
 	allowance->used = allowance->used > renewed ? allowance->used - renewed : 0;

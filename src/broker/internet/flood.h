@@ -6,8 +6,8 @@
 
 #include "broker/internet/state.h"
 
-/* Of bodies, in the log and in the run's folder. */
-#define FLOOD_RECORDED_MAX GIB
+/* Whether the log and the stored bodies have reached their limit. */
+bool flood_is_full(const struct internet *internet);
 
 /* Whether one more may be recorded. One that is `urgent` can draw on a reserve. */
 bool flood_admits(struct internet *internet, enum flood_kind kind, bool urgent);

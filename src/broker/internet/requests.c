@@ -151,7 +151,6 @@ static bool propose(struct exchange *exchange, const struct search *search)
 							? request->body_bytes
 							: BODIES_JUDGED_MAX));
 	bodies_record(exchange->internet, args, "body", &exchange->body, NULL);
-	exchange->internet->recorded_bytes += search->head.length;
 	return act_propose(episode, &proposal, &exchange->act, &ignored);
 }
 

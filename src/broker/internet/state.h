@@ -79,7 +79,7 @@ struct internet {
 	struct series *series;
 	size_t series_count, series_bytes;
 	json_t *stored; /* the hash of each body in the run's folder, to its path */
-	uint64_t recorded_bytes;
+	uint64_t stored_bytes;
 	struct allowance allowances[FLOOD_KIND_COUNT];
 	int64_t summarised_ms;
 };

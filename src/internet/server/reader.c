@@ -212,10 +212,20 @@ static void serve(void *unused, short revents)
 						 : CLOCK_NEVER);
 }
 
+static ssize_t give_no_body(void *unused, uint64_t offset, char *room, size_t size)
+{
+	(void)unused;
+	(void)offset;
+	(void)room;
+	(void)size;
+	return MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
 void reader_answer(const json_t *head, const char *body, size_t length)
 {
 	struct link *link = &reader.links[json_get_integer(head, "connection", 0)];
 	const json_t *headers = json_object_get(head, "headers");
+	uint64_t omitted = (uint64_t)json_get_integer(head, "omitted", 0);
 	bool fits = reader.held - link->held + length <= INTERNET_HELD_MAX;
 
 	if (!MOVE(link->waiting, false))
@@ -224,7 +234,9 @@ void reader_answer(const json_t *head, const char *body, size_t length)
 	link->status = fits ? (unsigned)json_get_integer(head, "status", MHD_HTTP_BAD_GATEWAY)
 			    : MHD_HTTP_SERVICE_UNAVAILABLE;
 	link->response =
-		MHD_create_response_from_buffer(link->held, (void *)body, MHD_RESPMEM_MUST_COPY);
+		omitted ? MHD_create_response_from_callback(omitted, 1, give_no_body, NULL, NULL)
+			: MHD_create_response_from_buffer(link->held, (void *)body,
+							  MHD_RESPMEM_MUST_COPY);
 	if (!link->response)
 		abort();
 	for (size_t i = 0; i < json_array_size(headers); i++) {

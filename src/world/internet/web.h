@@ -25,8 +25,8 @@ struct web_response {
 	unsigned status;
 	json_t *headers; /* a list of [name, value] */
 	struct buffer body;
-	const char
-		*source; /* borrowed: the path of the world's file that the body equals; or NULL */
+	const char *source;   /* borrowed: the world's file that the body equals; or NULL */
+	size_t omitted_bytes; /* for HEAD: the length of a body that is left out */
 };
 
 void web_add_header(struct web_response *response, const char *name, const char *value);
