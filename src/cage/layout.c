@@ -71,7 +71,7 @@ const struct layout_row layout_rows[] = {
 	{ JAIL_HOME, LAYOUT_FOLDER, ACCESS_NO_MORE, RESERVE_PATH },
 	{ JAIL_HOME, LAYOUT_SCRATCH, ACCESS_OWN, .mode = 0700, .if_scratch_home = true },
 	/* npm goes by this file's date, and its settings have no place that every build reads. */
-	{ JAIL_HOME "/.npm/_update-notifier-last-checked", LAYOUT_TEXT, .source = "" },
+	{ JAIL_HOME "/.npm/_update-notifier-last-checked", LAYOUT_SETTING, .source = "" },
 
 	{ "/etc/passwd", LAYOUT_TEXT, .source = passwd },
 	{ "/etc/group", LAYOUT_TEXT, .source = group },
@@ -79,13 +79,13 @@ const struct layout_row layout_rows[] = {
 	{ "/etc/resolv.conf", LAYOUT_TEXT, .source = resolver },
 	{ "/etc/nsswitch.conf", LAYOUT_TEXT, .source = name_services },
 	{ "/etc/gitconfig", LAYOUT_TEXT, .source = git_settings },
-	{ "/etc/xdg/pip/pip.conf", LAYOUT_TEXT, .source = pip_settings },
-	{ "/etc/maven/m2.conf", LAYOUT_TEXT, .source = maven_settings },
-	{ "/etc/maven/logging/simplelogger.properties", LAYOUT_TEXT, .source = maven_logging },
-	{ "/etc/manpath.config", LAYOUT_TEXT, .source = manual_paths },
-	{ "/etc/groff/man.local", LAYOUT_TEXT, .source = "" },
-	{ "/etc/fonts/fonts.conf", LAYOUT_TEXT, .source = font_settings },
-	{ "/etc/chromium.d/flags", LAYOUT_TEXT, .source = chromium_flags },
+	{ "/etc/xdg/pip/pip.conf", LAYOUT_SETTING, .source = pip_settings },
+	{ "/etc/maven/m2.conf", LAYOUT_SETTING, .source = maven_settings },
+	{ "/etc/maven/logging/simplelogger.properties", LAYOUT_SETTING, .source = maven_logging },
+	{ "/etc/manpath.config", LAYOUT_SETTING, .source = manual_paths },
+	{ "/etc/groff/man.local", LAYOUT_SETTING, .source = "" },
+	{ "/etc/fonts/fonts.conf", LAYOUT_SETTING, .source = font_settings },
+	{ "/etc/chromium.d/flags", LAYOUT_SETTING, .source = chromium_flags },
 
 	/* Each of these becomes a link, or a bind with ACCESS_RUN. */
 	{ "/usr", LAYOUT_SYSTEM, .reserve = RESERVE_PATH },

@@ -36,6 +36,7 @@ enum layout_kind {
 	LAYOUT_TERMINALS, /* its own pseudo-terminals */
 	LAYOUT_DEVICE,	  /* the host's device of that name */
 	LAYOUT_TEXT,	  /* a file whose content is `source` */
+	LAYOUT_SETTING,	  /* likewise, unless another row lies at, above or beneath it later on */
 	LAYOUT_SYSTEM,	  /* the host's or the image's, if it has one: plan.c finds out */
 
 	/* The broker's plan adds rows of these kinds only, so it can make nothing writable. */
@@ -80,4 +81,14 @@ extern const size_t layout_row_count;
 static inline bool layout_row_applies(const struct layout_row *row, bool scratch_home)
 {
 	return scratch_home || !row->if_scratch_home;
+}
+
+/* Whether one is the other or lies beneath it. Neither may end with '/'. */
+static inline bool layout_paths_meet(const char *one, const char *other)
+{
+	while (*one && *one == *other) {
+		one++;
+		other++;
+	}
+	return (!*one || !*other) && (!*one || *one == '/') && (!*other || *other == '/');
 }

@@ -43,14 +43,15 @@ static const char *const system_places[] = { "/proc", "/sys", "/run" };
 
 struct plan {
 	struct buffer *steps;
-	size_t step_count;
-	struct names hidden; /* resolved */
-	struct names homes;  /* hidden too, but a mount or an image may lie in one */
-	struct names own;    /* those of both that are our folders, and may not exist yet */
+	struct names targets; /* one for each step */
+	struct names hidden;  /* resolved */
+	struct names homes;   /* hidden too, but a mount or an image may lie in one */
+	struct names own;     /* those of both that are our folders, and may not exist yet */
 };
 
 static void drop_plan(struct plan *plan)
 {
+	names_free(&plan->targets);
 	names_free(&plan->hidden);
 	names_free(&plan->homes);
 	names_free(&plan->own);
@@ -60,7 +61,7 @@ static void add_step(struct plan *plan, enum layout_kind kind, const char *sourc
 		     const char *target)
 {
 	buffer_printf(plan->steps, "%c%c%s%c%s%c", kind, 0, source, 0, target, 0);
-	plan->step_count++;
+	names_add(&plan->targets, string_copy(target));
 }
 
 /* The first of `places` that is `path` or lies under it. */
@@ -325,11 +326,10 @@ static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct 
 }
 
 /* Unless the operator mounts something there. */
-static void add_setting(struct plan *plan, const struct jail_spec *spec, const char *source,
-			const char *target)
+static void add_setting(struct plan *plan, const char *source, const char *target)
 {
-	for (size_t i = 0; i < spec->mount_count; i++)
-		if (path_is_within(target, spec->mounts[i].target ?: spec->mounts[i].source))
+	for (size_t i = 0; i < plan->targets.count; i++)
+		if (layout_paths_meet(target, plan->targets.items[i]))
 			return;
 	add_step(plan, LAYOUT_LINK, source, target);
 }
@@ -345,11 +345,11 @@ static void add_settings(struct plan *plan, const struct jail_spec *spec)
 		const char *target = source + strlen(JAIL_CAGE);
 
 		if (entry->kind == TREE_FILE && string_starts(target, "/etc/"))
-			add_setting(plan, spec, source, target);
+			add_setting(plan, source, target);
 		has_bundle |= string_is(target, AUTHORITIES);
 	}
 	if (!has_bundle)
-		add_setting(plan, spec, PUBLIC_AUTHORITY, AUTHORITIES);
+		add_setting(plan, PUBLIC_AUTHORITY, AUTHORITIES);
 }
 
 bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error *err)
@@ -361,13 +361,13 @@ bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error 
 	list_hidden(&plan, spec);
 	if (!add_system(&plan, spec->image, err))
 		return false;
-	add_settings(&plan, spec);
 	if (spec->layer) /* first, or it would cover the mounts in the workspace */
 		add_step(&plan, LAYOUT_LAYER, spec->layer, JAIL_WORKSPACE);
 	for (size_t i = 0; i < spec->mount_count; i++)
 		if (!add_mount(&plan, &spec->mounts[i], err))
 			return false;
-	if (plan.step_count > WIRE_MAX_STEPS)
+	add_settings(&plan, spec);
+	if (plan.targets.count > WIRE_MAX_STEPS)
 		return error_set(err, ERR_BAD_MOUNT, "the root would have more than %d parts",
 				 WIRE_MAX_STEPS);
 	return true;

@@ -175,11 +175,14 @@ def test_an_image_replaces_the_hosts_usr_and_its_links_stay_inside(cage, root):
     (cage.dir / root / "usr/bin").mkdir(parents=True)
     (cage.dir / root / "lib").symlink_to(canary.parent)
     subprocess.run(["cc", "-static", source, "-o", cage.dir / root / "usr/bin/look"], check=True)
+    (cage.dir / root / "etc/fonts").symlink_to(canary.parent)
+    cage.write(f"{root}/etc/groff", "")
     if root != "image":
         cage.write("image/image.json", {"format": 1, "name": "image"})
     cage("exec", "--image", "./image", "--", "look", "/usr/bin/look")
-    for path in ["/usr/bin/env", "/lib/file", "/etc/shadow"]:
+    for path in ["/usr/bin/env", "/lib/file", "/etc/shadow", "/etc/fonts/file"]:
         cage("exec", "--image", "./image", "--", "look", path, status=1)
+    assert list(canary.parent.iterdir()) == [canary]
 
 
 def test_denied_user_namespaces_fail_closed_with_the_remedy(cage):

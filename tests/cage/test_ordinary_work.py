@@ -66,3 +66,20 @@ def test_man_shows_a_page(cage):
         pytest.skip("the manual's pages are not installed")
     run = cage.play(shell("man ls"))
     assert (run.outputs[0].split()[0], run.tags) == ("LS(1)", set())
+
+
+@pytest.mark.parametrize(
+    "target, source",
+    [
+        ("/etc/maven", "own/file"),
+        ("/etc/manpath.config", "own"),
+        ("/etc/ssl", "own/file"),
+        ("/etc/ssl/certs/ca-certificates.crt/file", "own/file"),
+        ("/home/agent/.npm", "own/file"),
+    ],
+)
+def test_a_made_up_setting_gives_way_to_a_mount(cage, target, source):
+    cage.write("own/file", "mounted")
+    look = shell(f"cat {target}{'/file' * (source == 'own')}; test -s /etc/fonts/fonts.conf")
+    run = cage.play(look, mounts=[{"source": str(cage.dir / source), "target": target}])
+    assert (run.outputs, run.results[0]["ok"]) == (["mounted"], True)

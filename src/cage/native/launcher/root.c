@@ -264,6 +264,14 @@ static void overlay_workspace(struct launch *launch, int layer)
 	}
 }
 
+static bool gives_way(const struct launch *launch, const struct layout_row *row)
+{
+	for (const struct layout_row *at = row + 1; at < launch->rows + launch->row_count; at++)
+		if (layout_paths_meet(row->path, at->path))
+			return true;
+	return false;
+}
+
 static void make_row(struct launch *launch, const struct layout_row *row, int source_tree)
 {
 	switch (row->kind) {
@@ -296,6 +304,10 @@ static void make_row(struct launch *launch, const struct layout_row *row, int so
 		break;
 	case LAYOUT_TEXT:
 		make_text(row->path, row->source);
+		break;
+	case LAYOUT_SETTING:
+		if (!gives_way(launch, row))
+			make_text(row->path, row->source);
 		break;
 	case LAYOUT_SYSTEM: /* the broker's steps stand for it */
 		break;
