@@ -202,23 +202,36 @@ static void make_cage(struct launch *launch, const char *path)
 			must(syscall(SYS_open_tree, AT_FDCWD, staged(path), flags), "open", path);
 }
 
+/* As make_target does for the folder that holds `path`, but in one call if that exists. */
+static int open_above(const char *path)
+{
+	char folder[PATH_MAX];
+
+	(void)snprintf(folder, sizeof(folder), "%.*s/.", (int)(strrchr(path, '/') - path), path);
+
+	int place = open_without_links(staged(folder));
+
+	*strrchr(folder, '/') = '\0';
+	return place >= 0 ? place : make_target(folder, S_IFDIR);
+}
+
 static void make_text(const char *path, const char *text)
 {
-	(void)close(make_target(path, S_IFREG));
-	if (!write_text(AT_FDCWD, staged(path), text))
+	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+	int place = open_above(path);
+	int file = must(openat(place, strrchr(path, '/') + 1, flags, 0644), "make", path);
+
+	if (*text && write(file, text, strlen(text)) != (ssize_t)strlen(text))
 		fail("cannot write %s: %m", path);
+	(void)close(file);
+	(void)close(place);
 }
 
 static void make_link(const char *path, const char *text)
 {
-	const char *name = strrchr(path, '/');
-	char folder[PATH_MAX];
+	int place = open_above(path);
 
-	(void)snprintf(folder, sizeof(folder), "%.*s/.", (int)(name - path), path);
-
-	int place = make_target(folder, S_IFDIR);
-
-	must(symlinkat(text, place, name + 1), "make the link", path);
+	must(symlinkat(text, place, strrchr(path, '/') + 1), "make the link", path);
 	(void)close(place);
 }
 
