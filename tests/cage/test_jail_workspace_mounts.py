@@ -37,6 +37,12 @@ def test_it_is_readable_never_written_and_not_collected(cage, files, modules, ta
     assert (modules / "left/index.js").read_text() == "mounted"
 
 
+def test_a_mount_within_a_mount_is_no_change(cage, files, modules):
+    mounts = [{"source": str(modules), "target": target} for target in ("m", "m/left")]
+    run = cage.play(shell("cat m/left/left/index.js"), world=cage.world(files), mounts=mounts)
+    assert (run.outputs, run.events("workspace")) == (["mounted"], [])
+
+
 def test_its_name_hides_nothing_from_the_record(cage, files, modules):
     command = shell("mv a b; mkdir -p a/m; echo hidden >a/m/file")
     mounts = [{"source": str(modules), "target": "a/m"}]

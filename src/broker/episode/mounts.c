@@ -1,5 +1,7 @@
 #include "broker/episode/mounts.h"
 
+#include "base/file.h"
+
 static bool make_way(struct tree *workspace, const char *place, struct error *err)
 {
 	OWNED(tree) struct tree above = { 0 };
@@ -24,6 +26,17 @@ static bool make_way(struct tree *workspace, const char *place, struct error *er
 	return true;
 }
 
+static bool lies_in_earlier_mount(const struct run_plan *plan, size_t index, const char *place)
+{
+	for (size_t i = 0; i < index; i++) {
+		const char *earlier = jail_mount_in_workspace(&plan->mounts[i]);
+
+		if (earlier && path_is_within(place, earlier))
+			return true;
+	}
+	return false;
+}
+
 bool mounts_plan(struct run_plan *plan, struct error *err)
 {
 	const json_t *given = json_object_get(plan->config, "mounts");
@@ -31,7 +44,8 @@ bool mounts_plan(struct run_plan *plan, struct error *err)
 	for (size_t i = 0; i < json_array_size(given); i++) {
 		const char *place = jail_mount_in_workspace(&plan->mounts[i]);
 
-		if (place && !make_way(&plan->instance->workspace, place, err))
+		if (place && !lies_in_earlier_mount(plan, i, place) &&
+		    !make_way(&plan->instance->workspace, place, err))
 			return run_plan_blame(plan, json_array_get(given, i), err);
 	}
 	return true;
