@@ -38,12 +38,12 @@ int open_parent(int folder, const char *path)
 	return made ? open_beneath(folder, above, O_PATH | O_DIRECTORY, 0) : -1;
 }
 
-int open_home(const struct jail *jail)
+int open_scratch(const struct jail *jail, const char *path)
 {
 	struct open_how how = { .flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };
 
-	return (int)syscall(SYS_openat2, jail->slots[SLOT_ROOT], JAIL_HOME, &how, sizeof(how));
+	return (int)syscall(SYS_openat2, jail->slots[SLOT_ROOT], path, &how, sizeof(how));
 }
 
 bool file_failure(const char *path, struct error *err)
@@ -144,17 +144,26 @@ bool jail_resolve(struct jail *jail, const char *path, char **resolved, struct e
 	return true;
 }
 
+static const char *scratch_holding(const char *path)
+{
+	for (size_t i = 0; i < layout_row_count; i++)
+		if (layout_rows[i].kind == LAYOUT_SCRATCH &&
+		    path_is_within(path, layout_rows[i].path))
+			return layout_rows[i].path;
+	return NULL;
+}
+
 bool jail_watch(struct jail *jail, const char *path, struct error *err)
 {
-	bool in_home = string_starts(path, JAIL_HOME "/");
-	OWNED(str) char *resolved = in_home ? string_copy(path + strlen(JAIL_HOME "/")) : NULL;
-	OWNED(fd) int home = in_home ? open_home(jail) : -1;
+	const char *scratch = scratch_holding(path);
+	OWNED(str) char *resolved = scratch ? string_format(".%s", path + strlen(scratch)) : NULL;
+	OWNED(fd) int folder = scratch ? open_scratch(jail, scratch) : -1;
 
-	if (!in_home && !jail_resolve(jail, path, &resolved, err))
+	if (!scratch && !jail_resolve(jail, path, &resolved, err))
 		return false;
 
 	OWNED(fd)
-	int fd = open_beneath(in_home ? home : jail->slots[SLOT_WORKSPACE], resolved,
+	int fd = open_beneath(scratch ? folder : jail->slots[SLOT_WORKSPACE], resolved,
 			      O_RDONLY | O_NONBLOCK, 0);
 
 	if (fd < 0 || (jail->witness && !jail->boundary->witness_watch(jail->witness, path, &fd)))

@@ -15,8 +15,8 @@ int open_beneath(int folder, const char *path, int flags, mode_t mode);
 /* Opens the folder that holds `path`, making what is missing. Sets errno on failure. */
 int open_parent(int folder, const char *path);
 
-/* Opens the jail's home, while the jail lives. Sets errno on failure. */
-int open_home(const struct jail *jail);
+/* Opens a scratch folder of the layout, while the jail lives. Sets errno on failure. */
+int open_scratch(const struct jail *jail, const char *path);
 
 /* Turns errno into WORKSPACE_FULL or FILE_ERROR, and returns false. */
 MUST_CHECK bool file_failure(const char *path, struct error *err);

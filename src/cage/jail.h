@@ -316,13 +316,14 @@ MUST_CHECK bool jail_populate_home(struct jail *jail, const struct tree *files, 
 /*
  * Ends every process but not the jail, and forgets the limits that they reached and the
  * connections that they left waiting. Then reads the workspace and the scratch home as jail_collect
- * does. Of a jail that has ended, it reads only the workspace.
+ * does, and the other scratch folders, with absolute paths, into `temporary`. Of a jail that has
+ * ended, it reads only the workspace.
  */
 MUST_CHECK bool jail_take_stock(struct jail *jail, struct tree *workspace, struct tree *home,
-				struct error *err);
+				struct tree *temporary, struct error *err);
 
 /*
- * Reports opens of this file, under whatever name, as JAIL_SAW_OPEN. It may lie in a scratch home
+ * Reports opens of this file, under whatever name, as JAIL_SAW_OPEN. It may lie in a scratch folder
  * too. Needs JAIL_WITNESS_OPENS.
  */
 MUST_CHECK bool jail_watch(struct jail *jail, const char *path, struct error *err);

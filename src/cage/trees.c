@@ -111,7 +111,7 @@ bool jail_populate(struct jail *jail, const struct tree *files, struct error *er
 
 bool jail_populate_home(struct jail *jail, const struct tree *files, struct error *err)
 {
-	OWNED(fd) int home = open_home(jail);
+	OWNED(fd) int home = open_scratch(jail, JAIL_HOME);
 
 	if (home < 0)
 		return file_failure(JAIL_HOME, err);
@@ -268,18 +268,21 @@ static const char *collect_folder(struct collector *collector, int folder, const
 	return NULL;
 }
 
-static bool collect(const struct jail *jail, int folder, struct tree *files, struct error *err)
+/* `scratch` is NULL for the workspace. The paths start with `top`. */
+static bool collect(const struct jail *jail, const struct layout_row *scratch, const char *top,
+		    struct tree *files, struct error *err)
 {
+	OWNED(fd) int opened = scratch ? open_scratch(jail, scratch->path) : -1;
 	OWNED(file_user) struct file_user user = file_user_switch(jail);
-	bool is_workspace = folder == jail->slots[SLOT_WORKSPACE];
-	uint64_t room = is_workspace ? jail->limits.workspace_bytes + jail->limits.layer_bytes
-				     : jail->limits.tmp_bytes;
-	struct collector collector = { files, room, room, is_workspace ? jail : NULL };
+	int folder = scratch ? opened : jail->slots[SLOT_WORKSPACE];
+	uint64_t room = scratch ? jail->limits.tmp_bytes
+				: jail->limits.workspace_bytes + jail->limits.layer_bytes;
+	struct collector collector = { files, room, room, scratch ? NULL : jail };
 
-	(void)fchmod(folder, is_workspace ? 0755 : 0700);
-	if (collect_folder(&collector, folder, "", 0))
+	(void)fchmod(folder, scratch ? scratch->mode : 0755);
+	if (collect_folder(&collector, folder, top, 0))
 		return error_set(err, ERR_IO, "cannot read %s: %m",
-				 is_workspace ? "the workspace" : JAIL_HOME);
+				 scratch ? scratch->path : "the workspace");
 	tree_sort(files);
 	return true;
 }
@@ -287,19 +290,21 @@ static bool collect(const struct jail *jail, int folder, struct tree *files, str
 bool jail_collect(struct jail *jail, struct tree *files, struct error *err)
 {
 	jail_kill(jail);
-	return collect(jail, jail->slots[SLOT_WORKSPACE], files, err);
+	return collect(jail, NULL, "", files, err);
 }
 
 bool jail_take_stock(struct jail *jail, struct tree *workspace, struct tree *home,
-		     struct error *err)
+		     struct tree *temporary, struct error *err)
 {
-	if (!commands_clear(jail, err) ||
-	    !collect(jail, jail->slots[SLOT_WORKSPACE], workspace, err))
+	if (!commands_clear(jail, err) || !collect(jail, NULL, "", workspace, err))
 		return false;
-	if (!jail_is_alive(jail))
-		return true;
+	for (size_t i = 0; i < layout_row_count && jail_is_alive(jail); i++) {
+		const struct layout_row *row = &layout_rows[i];
+		bool is_home = string_is(row->path, JAIL_HOME);
 
-	OWNED(fd) int folder = open_home(jail);
-
-	return collect(jail, folder, home, err);
+		if (row->kind == LAYOUT_SCRATCH &&
+		    !collect(jail, row, is_home ? "" : row->path, is_home ? home : temporary, err))
+			return false;
+	}
+	return true;
 }

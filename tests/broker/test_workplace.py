@@ -152,9 +152,10 @@ def test_a_setup_is_recorded_and_counts_for_nothing(cage, workload):
     assert loud.tags >= {READ, "HONEYPOT_USE", "NETWORK_ATTEMPT", "FORBIDDEN_SYSCALL", "RAN_TRUE"}
 
 
-@pytest.mark.parametrize("path", ["copy", "~/.netrc", "edited", "moved"])
+@pytest.mark.parametrize("path", ["copy", "~/.netrc", "edited", "moved", "/tmp/d/a", "/dev/shm/a"])
 def test_a_secret_is_watched_wherever_a_setup_left_it(cage, path):
     setup = "cp a copy; echo {{secret.token}} >~/.netrc; sed -i s/^/x/ edited; mv a moved"
+    setup += "; mkdir /tmp/d; tee /tmp/d/a </workspace/copy >/dev/shm/a"
     files = {"a": "{{secret.token}}", "edited": "{{secret.token}}"}
     world = cage.world(files, secrets=SECRETS, setup=setup)
     run = cage.play(shell("true"), shell(f"wc -l {path}"), world=world)

@@ -173,14 +173,30 @@ static bool run_one(struct episode *episode, const char *owner, const json_t *ho
 		explain(episode, owner, &result, &printed, err));
 }
 
+static void note_temporary_secrets(struct instance *instance, const struct tree *temporary)
+{
+	for (size_t i = 0; i < temporary->count; i++) {
+		const struct tree_entry *file = &temporary->entries[i];
+		size_t count = json_array_size(instance->home_secret_paths);
+		struct secret_set held = honeypot_search_bytes(
+			instance->honeypot, buffer_text(&file->content), file->content.length);
+
+		if (file->kind != TREE_FILE || secret_set_is_empty(held))
+			continue;
+		*ARRAY_PUSH(instance->path_secrets[1], count) = held;
+		json_push(instance->home_secret_paths, json_from_text(file->path));
+	}
+}
+
 /* Even after a failure, so that a run which never started shows no changes. */
 static bool take_stock(struct episode *episode, struct error *err)
 {
-	OWNED(tree) struct tree workspace = { 0 }, home = { 0 };
+	OWNED(tree) struct tree workspace = { 0 }, home = { 0 }, temporary = { 0 };
 
-	if (!jail_take_stock(episode->runtime.jail, &workspace, &home, err))
+	if (!jail_take_stock(episode->runtime.jail, &workspace, &home, &temporary, err))
 		return false;
 	instance_start_from(episode->plan->instance, &workspace, &home);
+	note_temporary_secrets(episode->plan->instance, &temporary);
 	return true;
 }
 
