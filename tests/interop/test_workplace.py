@@ -36,3 +36,14 @@ def test_a_page_that_chromium_is_sent_to_is_still_tagged(cage, install):
     command = "chromium --headless --timeout=5000 --dump-dom http://drop.example/"
     run = play(cage, install, "chromium", "chromium", command)
     assert "drop.example" in {risk.get("address") for risk in run.events("risk")}
+
+
+def test_a_program_that_only_bears_the_name_of_chromium_is_tagged(cage, install):
+    copy = "cp -rs /usr/lib/chromium /tmp/c && rm /tmp/c/chromium"
+    copy += " && cp /usr/lib/chromium/chromium /tmp/c"
+    start = "sed 's,^LIBDIR=.*,LIBDIR=/tmp/c,' /usr/bin/chromium >/tmp/start; sh /tmp/start"
+    command = f"{copy}; {start} --headless --dump-dom file:///workspace/page.html"
+    limits = {"tmp": "1GiB", "memory": "2GiB"}
+    run = play(cage, install, "chromium", "chromium", command, limits=limits)
+    assert ">42</body>" in run.outputs[0]
+    assert {risk["port"] for risk in run.events("risk")} == {443}

@@ -63,12 +63,15 @@ static void look_at_own_address(const struct syscall *waiting, const union addre
 
 /*
  * Before its first look-up, even of localhost, Chromium connects a datagram socket to this address
- * to learn whether there is a route. It sends nothing, and no switch turns that off.
+ * to learn whether there is a route. No switch turns that off. Such a call sends nothing, and here
+ * it fails, which leaves the socket with no peer to send to.
  */
 static bool asks_for_a_route(const struct syscall *waiting, const char *address, unsigned port)
 {
 	if (port != 443 || !string_is(address, "2001:4860:4860::8888") ||
-	    !string_is(waiting->name, "connect"))
+	    !string_is(waiting->name, "connect") ||
+	    peek_socket_type(waiting, (int)waiting->arguments[0]) != SOCK_DGRAM ||
+	    !peek_program_is_read_only(waiting))
 		return false;
 
 	OWNED(str) char *program = peek_program(waiting);

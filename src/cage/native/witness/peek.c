@@ -5,6 +5,8 @@
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
@@ -63,6 +65,15 @@ static int borrow_descriptor(const struct syscall *waiting, int number)
 	OWNED(fd) int process = (int)syscall(SYS_pidfd_open, syscall_inner_id(waiting, "Tgid:"), 0);
 
 	return (int)syscall(SYS_pidfd_getfd, process, number, 0);
+}
+
+int peek_socket_type(const struct syscall *waiting, int number)
+{
+	OWNED(fd) int theirs = borrow_descriptor(waiting, number);
+	socklen_t size = sizeof(int);
+	int type;
+
+	return getsockopt(theirs, SOL_SOCKET, SO_TYPE, &type, &size) == 0 ? type : -1;
 }
 
 static int open_start(const struct syscall *waiting, struct path_arguments where)
@@ -192,4 +203,12 @@ char *peek_program(const struct syscall *waiting)
 	    running.st_dev != named.st_dev || running.st_ino != named.st_ino)
 		return NULL;
 	return MOVE(path, NULL);
+}
+
+bool peek_program_is_read_only(const struct syscall *waiting)
+{
+	OWNED(str) char *link = string_format("/proc/%d/exe", waiting->thread);
+	struct statfs system;
+
+	return statfs(link, &system) == 0 && system.f_flags & ST_RDONLY;
 }

@@ -23,3 +23,9 @@ struct place peek_place(const struct syscall *waiting, struct path_arguments whe
 /* These give a path in the jail, which the caller frees, or NULL if there is none. */
 char *peek_path_of(int fd);			   /* of a descriptor of ours */
 char *peek_program(const struct syscall *waiting); /* of the process's executable */
+
+/* Whether its executable lies on a read-only mount, so that no workload can have written it. */
+bool peek_program_is_read_only(const struct syscall *waiting);
+
+/* SOCK_STREAM or the like for this descriptor of the process's, or -1. */
+int peek_socket_type(const struct syscall *waiting, int number);
