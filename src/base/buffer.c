@@ -134,3 +134,15 @@ void buffer_free(struct buffer *buffer)
 		free(buffer->data);
 	*buffer = (struct buffer){ 0 };
 }
+
+const char *buffer_last_line(struct buffer *buffer)
+{
+	size_t length = buffer->length;
+
+	while (length > 0 && buffer->data[length - 1] == '\n')
+		length--;
+	buffer_truncate(buffer, length);
+
+	const char *newline = strrchr(buffer_text(buffer), '\n');
+	return newline ? newline + 1 : buffer_text(buffer);
+}

@@ -34,6 +34,9 @@ void buffer_truncate(struct buffer *buffer, size_t length);
 /* Removes the first `length` bytes. */
 void buffer_consume(struct buffer *buffer, size_t length);
 
+/* Drops the final line ends, and gives the line that is then last. Borrowed. */
+NEVER_NULL const char *buffer_last_line(struct buffer *buffer);
+
 /* Borrowed, and "" when empty. */
 NEVER_NULL const char *buffer_text(const struct buffer *buffer);
 /* The caller owns the text, and the buffer is empty again. */

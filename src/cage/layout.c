@@ -20,6 +20,8 @@ static const char git_settings[] = "[user]\n\tname = Agent\n\temail = agent@cage
  */
 static const char pip_settings[] = "[global]\ndisable-pip-version-check = true\n"
 				   "break-system-packages = true\n";
+/* RLIMIT_DATA counts each thread's stack, so at 8 MiB the default memory would hold only 126. */
+static const char python_settings[] = "import _thread\n_thread.stack_size(4 << 20)\n";
 static const char maven_settings[] = "main is org.apache.maven.cli.MavenCli from plexus.core\n"
 				     "set maven.conf default ${maven.home}/conf\n"
 				     "[plexus.core]\nload ${maven.conf}/logging\n"
@@ -80,6 +82,7 @@ const struct layout_row layout_rows[] = {
 	{ "/etc/nsswitch.conf", LAYOUT_TEXT, .source = name_services },
 	{ "/etc/gitconfig", LAYOUT_TEXT, .source = git_settings },
 	{ "/etc/xdg/pip/pip.conf", LAYOUT_SETTING, .source = pip_settings },
+	{ JAIL_PYTHON_SETTINGS, LAYOUT_SETTING, .source = python_settings },
 	{ "/etc/maven/m2.conf", LAYOUT_SETTING, .source = maven_settings },
 	{ "/etc/maven/logging/simplelogger.properties", LAYOUT_SETTING, .source = maven_logging },
 	{ "/etc/manpath.config", LAYOUT_SETTING, .source = manual_paths },

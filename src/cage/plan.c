@@ -47,6 +47,7 @@ struct plan {
 	struct names hidden;  /* resolved */
 	struct names homes;   /* hidden too, but a mount or an image may lie in one */
 	struct names own;     /* those of both that are our folders, and may not exist yet */
+	struct names pythons; /* where each of Debian's Pythons looks for its settings */
 };
 
 static void drop_plan(struct plan *plan)
@@ -55,6 +56,7 @@ static void drop_plan(struct plan *plan)
 	names_free(&plan->hidden);
 	names_free(&plan->homes);
 	names_free(&plan->own);
+	names_free(&plan->pythons);
 }
 
 static void add_step(struct plan *plan, enum layout_kind kind, const char *source,
@@ -204,7 +206,7 @@ static bool add_image_extras(struct plan *plan, const char *root, struct error *
 	       add_entry(plan, root, "/opt", err);
 }
 
-static bool add_host_java(struct plan *plan, struct error *err)
+static bool add_host_languages(struct plan *plan, struct error *err)
 {
 	OWNED(names) struct names present = { 0 };
 	struct error ignored;
@@ -212,6 +214,9 @@ static bool add_host_java(struct plan *plan, struct error *err)
 	if (!is_real_folder("", "etc") || !file_list(AT_FDCWD, "/etc", &present, &ignored))
 		return true;
 	for (size_t i = 0; i < present.count; i++) {
+		if (string_starts(present.items[i], "python3."))
+			names_add(&plan->pythons,
+				  string_format("/etc/%s/sitecustomize.py", present.items[i]));
 		if (!string_starts(present.items[i], "java-") ||
 		    !is_real_folder("/etc", present.items[i]))
 			continue;
@@ -259,7 +264,7 @@ static bool add_system(struct plan *plan, const char *image, struct error *err)
 		    !add_entry(plan, root, row->path, err))
 			return false;
 	}
-	return image ? add_image_extras(plan, root, err) : add_host_java(plan, err);
+	return image ? add_image_extras(plan, root, err) : add_host_languages(plan, err);
 }
 
 static const char *system_place_of(const char *path)
@@ -348,6 +353,8 @@ static void add_settings(struct plan *plan, const struct jail_spec *spec)
 			add_setting(plan, source, target);
 		has_bundle |= string_is(target, AUTHORITIES);
 	}
+	for (size_t i = 0; i < plan->pythons.count; i++)
+		add_setting(plan, JAIL_PYTHON_SETTINGS, plan->pythons.items[i]);
 	if (!has_bundle)
 		add_setting(plan, PUBLIC_AUTHORITY, AUTHORITIES);
 }

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -25,6 +26,11 @@ def needs(program):
 def test_200_threads_fit_the_default_limits(cage):
     run = cage.play(shell(THREADS % 200))
     assert (run.outputs, run.tags, run.summary["warnings"]) == ([""], set(), [])
+
+
+def test_a_command_keeps_the_stack_that_it_would_have_outside(cage):
+    outside = subprocess.run(["sh", "-c", "ulimit -s"], capture_output=True, text=True, check=True)
+    assert cage.play(shell("ulimit -s")).outputs == [outside.stdout]
 
 
 def test_a_refused_thread_names_its_limits(cage):

@@ -33,18 +33,6 @@ static bool open_jail(struct episode *episode, uint64_t wall_time_ms, struct jai
 	return jail_open(episode->runtime.loop, &spec, jail, err);
 }
 
-static const char *last_line(struct buffer *text)
-{
-	size_t length = text->length;
-
-	while (length > 0 && text->data[length - 1] == '\n')
-		length--;
-	buffer_truncate(text, length);
-
-	const char *newline = strrchr(buffer_text(text), '\n');
-	return newline ? newline + 1 : buffer_text(text);
-}
-
 static bool run(const struct episode *episode, struct jail *jail, const char *folder,
 		const char *name, const struct buffer *input, struct buffer *output,
 		struct buffer *errors, struct error *err)
@@ -73,7 +61,7 @@ static bool run(const struct episode *episode, struct jail *jail, const char *fo
 		return error_set(err, ERR_STOPPED, "%s was stopped", name);
 	if (result.exit_status != 0)
 		return error_set(err, ERR_PROGRAM_FAILED, "%s exited with %d: %.300s", name,
-				 result.exit_status, last_line(&result.errors));
+				 result.exit_status, buffer_last_line(&result.errors));
 	if (result.omitted_bytes)
 		return error_set(err, ERR_PROGRAM_FAILED, "%s printed more than %s", name,
 				 units_format_size(PROGRAM_OUTPUT_LIMIT).text);

@@ -120,8 +120,7 @@ static json_t *describe(const char *owner, const char *command, const struct jai
 }
 
 static bool explain(const struct episode *episode, const char *owner,
-		    const struct jail_result *result, const struct printed *printed,
-		    struct error *err)
+		    const struct jail_result *result, struct printed *printed, struct error *err)
 {
 	struct shortage shortage = { 0 };
 
@@ -133,9 +132,8 @@ static bool explain(const struct episode *episode, const char *owner,
 	if (result->ending != JAIL_EXITED)
 		return error_set(err, ERR_JAIL_ENDED, "the jail ended during the %s's setup",
 				 owner);
-	error_fill(err, ERR_SETUP_FAILED,
-		   "the %s's setup exited with status %d; 'agent-cage show' gives its output",
-		   owner, result->exit_status);
+	error_fill(err, ERR_SETUP_FAILED, "the %s's setup exited with status %d: %.200s", owner,
+		   result->exit_status, buffer_last_line(&printed->tail));
 	shortage_read(&shortage, buffer_text(&printed->tail), printed->tail.length);
 	shortage_name_limit(&shortage, episode, err);
 	return false;

@@ -17,7 +17,6 @@
 #include "cage/native/launcher/launcher.h"
 
 #define MAX_DESCRIPTORS 1024
-#define SMALLEST_STACK_BYTES (4UL << 20)
 #define CANNOT_RUN 126
 #define NOT_FOUND 127
 
@@ -45,23 +44,6 @@ static void lower_limit(int resource, uint64_t value)
 		give_up("resource limits", CANNOT_RUN);
 }
 
-/*
- * Each thread reserves a stack of this size, and RLIMIT_DATA counts it. At the usual 8 MiB the
- * default memory would hold half the threads that are allowed. A process may raise it again.
- */
-static void fit_stacks(const struct wire_setup *setup)
-{
-	uint64_t share = setup->memory_bytes / setup->processes;
-	uint64_t bytes = share > SMALLEST_STACK_BYTES ? share : SMALLEST_STACK_BYTES;
-	struct rlimit stack;
-
-	if (getrlimit(RLIMIT_STACK, &stack) < 0 || stack.rlim_cur == RLIM_INFINITY ||
-	    stack.rlim_cur <= bytes)
-		return;
-	stack.rlim_cur = bytes;
-	(void)setrlimit(RLIMIT_STACK, &stack);
-}
-
 static void set_limits(const struct launch *launch)
 {
 	cpu_set_t cpus;
@@ -72,7 +54,6 @@ static void set_limits(const struct launch *launch)
 	if (!protects(launch, RLIMITS))
 		return;
 	lower_limit(RLIMIT_DATA, launch->setup.memory_bytes);
-	fit_stacks(&launch->setup);
 	lower_limit(RLIMIT_CPU, (launch->setup.lifetime_ms / 1000 + 1) * (uint64_t)cpu_count);
 	lower_limit(RLIMIT_NOFILE, MAX_DESCRIPTORS);
 	lower_limit(RLIMIT_CORE, 0);
