@@ -210,7 +210,7 @@ def test_nothing_that_a_setup_started_or_sent_is_left(cage):
 @pytest.mark.parametrize(
     "setup, limits, words",
     [
-        ("touch half; echo first; echo why >&2; false; echo unreached", {}, "status 1"),
+        ("touch half; echo first; echo why >&2; false; echo unreached", {}, "status 1: why"),
         ("touch half; sleep 600", {"commandTime": "1s"}, "limits.commandTime"),
         ("touch half; sleep 600", {"wallTime": "1s"}, "limits.wallTime"),
         ("head -c 9000000 /dev/zero >half", {"workspace": "1MiB"}, "limits.workspace"),
