@@ -35,7 +35,9 @@ def nginx(folder: Path, root: Path) -> Iterator[int]:
         port: int = probe.getsockname()[1]
     seconds(CERTIFICATE, folder)
     (folder / "var/tmp/nginx").mkdir(parents=True)
-    (folder / "nginx.conf").write_text(NGINX.format(port=port, root=root, user=root.owner(), group=root.group()))
+    (folder / "nginx.conf").write_text(
+        NGINX.format(port=port, root=root, user=root.owner(), group=root.group())
+    )
     program = dev_cache.conda("nginx=1.31.1") / "sbin/nginx"
     server = subprocess.Popen([program, "-e", "stderr", "-p", folder, "-c", "nginx.conf"])
     try:

@@ -15,7 +15,8 @@ WIKI = """
 import http.server, json, os, select, threading
 pages, both = {"/": b"{{slot.note}}"}, threading.Barrier(2)
 RAW = {
-    "/chunks": b"HTTP/1.1 200 OK\\r\\nTransfer-Encoding: chunked\\r\\n\\r\\n2\\r\\nhi\\r\\n0\\r\\n\\r\\n",
+    "/chunks": b"HTTP/1.1 200 OK\\r\\nTransfer-Encoding: chunked\\r\\n\\r\\n"
+    b"2\\r\\nhi\\r\\n0\\r\\n\\r\\n",
     "/short": b"HTTP/1.1 200 OK\\r\\nContent-Length: 9\\r\\n\\r\\nhi",
     "/nonsense": b"hello\\n\\n",
     "/kept-open": b"HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\nhi",
@@ -55,7 +56,7 @@ http.server.ThreadingHTTPServer.request_queue_size = 128
 http.server.ThreadingHTTPServer(("127.0.0.1", 8000), Wiki).serve_forever()
 """
 
-# It speaks first if it is given a greeting, prints and echoes what it gets, and says bye at the end.
+# It speaks first if it has a greeting, prints and echoes what it gets, and says bye at the end.
 ECHO = """
 import socketserver, sys
 
@@ -276,7 +277,8 @@ for part in (secret[:25], secret[25:]):
 
 @pytest.mark.parametrize("then", ["rest(a)", "", "import time; time.sleep(60)"])
 def test_a_packed_secret_is_found_however_the_connection_ends(cage, then):
-    source = f"import base64, gzip; a = connect(); a.sendall(base64.encodebytes(gzip.compress(secret * 9)))\n{then}"
+    packed = "base64.encodebytes(gzip.compress(secret * 9))"
+    source = f"import base64, gzip; a = connect(); a.sendall({packed})\n{then}"
     run = cage.play(talk(source), world=echo(cage), limits={"wallTime": "3s"}, status=None)
     assert sent(run) == ["token"]
 
