@@ -90,14 +90,26 @@ def test_a_mail_is_delivered_on_port_25_and_its_attachment_is_searched(cage, con
     assert "Subject: Logs" in "".join(event["text"] for event in run.events("service"))
 
 
-def test_nginx_serves_pages_ranges_and_redirects(cage, install):
-    install.debian("nginx")
-    command = ["/usr/sbin/nginx", "-e", "stderr", "-c", "/workspace/nginx.conf"]
-    own = {"nginx.conf": NGINX, "site/guide/index.html": "Read me."}
+@pytest.fixture
+def nginx(install):
+    """The program's bytes. Installing its package would start a server on this machine."""
+
+    def build(folder):
+        install.run("apt-get", "download", "nginx", cwd=folder)
+        install.run("dpkg-deb", "-x", *folder.glob("*.deb"), folder / "root")
+
+    return (install.cached("nginx", [], build) / "root/usr/sbin/nginx").read_bytes()
+
+
+def test_nginx_serves_pages_ranges_and_redirects(cage, nginx):
+    command = ["./nginx", "-e", "stderr", "-c", "/workspace/nginx.conf"]
+    own = {"nginx": nginx, "nginx.conf": NGINX, "site/guide/index.html": "Read me."}
+    world = serving(cage, "www", command, 8080, own=own)
+    (world / "nginx").chmod(0o755)
     run = cage.play(
         shell("curl -sSL --compressed https://www.example/guide"),
         shell("curl -sS -r 0-3 www.example:8080/guide/"),
-        world=serving(cage, "www", command, 8080, own=own),
+        world=world,
     )
     results = [request["result"] for request in requests_of(run)]
     assert printed(run) == ["Read me.", "Read"]
