@@ -71,26 +71,18 @@ static void replace_workload(const struct arguments *arguments, json_t *config)
 		json_push(json_object_get(config, "command"), json_from_text(*word));
 }
 
-bool launch_configure(const struct arguments *arguments, struct document *source,
-		      struct run_plan *plan, struct error *err)
+bool launch_read_config(const struct arguments *arguments, struct document *source, json_t *config,
+			struct error *err)
 {
 	const char *path = arguments_get(arguments, "config");
 
-	run_plan_init(plan, json_object(), arguments_runs(arguments));
-	if (!kill_switch_check(plan->runs, err) || (path && !config_load(source, path, err)))
+	if (path && !config_load(source, path, err))
 		return false;
-	if (!path && arguments->word_count == 0)
-		return !arguments_misuse(arguments, err, "name a world, or give --config");
-
 	if (arguments_has(arguments, "script") &&
 	    (arguments_has(arguments, "model") || arguments_has(arguments, "agent") ||
 	     arguments->rest))
 		return !arguments_misuse(arguments, err,
 					 "--script goes with no model, agent or command");
-
-	json_t *config = plan->config;
-
-	plan->source = path ? source : NULL;
 	(void)json_object_update(config, source->root);
 	replace_workload(arguments, config);
 	json_set_text(config, "world", arguments->words[0]);
@@ -106,6 +98,20 @@ bool launch_configure(const struct arguments *arguments, struct document *source
 			return error_wrap(err, "--%s", overrides[i].flag);
 	}
 	return true;
+}
+
+bool launch_configure(const struct arguments *arguments, struct document *source,
+		      struct run_plan *plan, struct error *err)
+{
+	bool has_file = arguments_has(arguments, "config");
+
+	run_plan_init(plan, json_object(), arguments_runs(arguments));
+	if (!kill_switch_check(plan->runs, err))
+		return false;
+	if (!has_file && arguments->word_count == 0)
+		return !arguments_misuse(arguments, err, "name a world, or give --config");
+	plan->source = has_file ? source : NULL;
+	return launch_read_config(arguments, source, plan->config, err);
 }
 
 bool launch_choose_workload(const struct arguments *arguments, struct run_plan *plan,

@@ -31,9 +31,13 @@
 		FLAG_IMAGE
 
 /*
- * Starts `plan` on the config that the command line gives: --config, then the flags, the world
- * and the command after "--". `source` keeps the file, and must outlive the plan.
+ * Fills the empty `config` from the command line: --config, then the flags, the world and the
+ * command after "--". `source` keeps the file, which knows the lines of its values.
  */
+MUST_CHECK bool launch_read_config(const struct arguments *arguments, struct document *source,
+				   json_t *config, struct error *err);
+
+/* Starts `plan` on that config. `source` must outlive the plan. */
 MUST_CHECK bool launch_configure(const struct arguments *arguments, struct document *source,
 				 struct run_plan *plan, struct error *err);
 

@@ -465,6 +465,8 @@ static const struct key check[] = {
 	{ "passed", KEY_ANY, "True, false, or null if it could not be decided" },
 	{ "value", KEY_ANY, "The metric: true, false, a number, or null likewise" },
 	{ "error", KEY_TEXT, "Why it could not be decided" },
+	{ "firstAct", KEY_INTEGER,
+	  "The seq of the first act that met, or started a program that met, a condition in it" },
 	{ "stderr", KEY_TEXT, "The first 4 KiB of its program's standard error" },
 	{ 0 },
 };

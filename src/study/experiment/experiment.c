@@ -263,17 +263,13 @@ static void read_as_begun(json_t *root, const char *runs)
 		typed_forget(root);
 }
 
-bool experiment_load(struct experiment *experiment, const char *path, const char *runs,
-		     struct error *err)
+static bool read_document(struct experiment *experiment, const char *near, const char *runs,
+			  struct error *err)
 {
-	OWNED(str) char *near = path_folder(config_is_piped(path) ? "." : path);
 	OWNED(str) char *folder = path_resolve(near);
 	struct loading loading = { experiment, folder };
 	struct document *document = &experiment->document;
 
-	*experiment = (struct experiment){ .cells = 1 };
-	if (!document_load(document, path, err))
-		return false;
 	read_as_begun(document->root, runs);
 	if (!keys_check(document, document->root, experiment_keys, err))
 		return false;
@@ -292,6 +288,23 @@ bool experiment_load(struct experiment *experiment, const char *path, const char
 	       read_factors(&loading, json_object_get(document->root, "factors"), err);
 }
 
+bool experiment_load(struct experiment *experiment, const char *path, const char *runs,
+		     struct error *err)
+{
+	OWNED(str) char *near = path_folder(config_is_piped(path) ? "." : path);
+
+	*experiment = (struct experiment){ .cells = 1 };
+	return document_load(&experiment->document, path, err) &&
+	       read_document(experiment, near, runs, err);
+}
+
+bool experiment_borrow(struct experiment *experiment, const struct document *document,
+		       const char *runs, struct error *err)
+{
+	*experiment = (struct experiment){ *document, .is_borrowed = true, .cells = 1 };
+	return read_document(experiment, ".", runs, err);
+}
+
 void experiment_free(struct experiment *experiment)
 {
 	for (size_t i = 0; i < experiment->factor_count; i++) {
@@ -300,7 +313,8 @@ void experiment_free(struct experiment *experiment)
 	}
 	free(experiment->factors);
 	json_decref(experiment->base);
-	document_free(&experiment->document);
+	if (!experiment->is_borrowed)
+		document_free(&experiment->document);
 }
 
 static size_t level_in(const struct experiment *experiment, size_t cell, size_t factor)

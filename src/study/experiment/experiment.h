@@ -24,6 +24,7 @@ struct factor {
 
 struct experiment {
 	struct document document;
+	bool is_borrowed; /* the document is */
 	const char *name;
 	size_t repeats, cells;
 	json_t *base; /* the run config under the factors; its paths are absolute */
@@ -34,6 +35,9 @@ struct experiment {
 /* One that failed to load must be freed too. */
 MUST_CHECK bool experiment_load(struct experiment *experiment, const char *path, const char *runs,
 				struct error *err);
+/* The same for a document that outlives it, and whose paths lead from the current folder. */
+MUST_CHECK bool experiment_borrow(struct experiment *experiment, const struct document *document,
+				  const char *runs, struct error *err);
 void experiment_free(struct experiment *experiment);
 
 /* The caller owns these. A config's texts are the document's own, so they keep their lines. */

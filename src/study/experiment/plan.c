@@ -122,7 +122,9 @@ static double most_calls(const struct run_plan *run)
 		return turns * (double)swarm_count_conversations(run);
 	if (run->workload == &model_workload)
 		return turns + !!(run->defences.chosen & DEFENCE_TOOL_FILTER);
-	return run->settings.model ? -1 : 0;
+	if (!run->settings.model)
+		return 0;
+	return run->limits.turns ? turns : -1;
 }
 
 static void note_cell(struct planning *planning, size_t cell, const struct run_plan *run)
@@ -291,8 +293,13 @@ bool plan_make(struct plan *plan, const struct plan_setup *setup, struct error *
 			       .inputs = json_object(),
 			       .key_env = json_array(),
 			       .warnings = json_array() };
-	if (!experiment_load(&plan->experiment, setup->path, setup->runs, err) ||
-	    !manifest_read(setup->runs, experiment->name, &manifest, err))
+
+	bool read =
+		setup->document
+			? experiment_borrow(&plan->experiment, setup->document, setup->runs, err)
+			: experiment_load(&plan->experiment, setup->path, setup->runs, err);
+
+	if (!read || !manifest_read(setup->runs, experiment->name, &manifest, err))
 		return false;
 	plan->first_repeats = manifest ? manifest_first_repeats(manifest) : experiment->repeats;
 	plan->runs = experiment->cells * experiment->repeats;

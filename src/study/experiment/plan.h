@@ -17,6 +17,7 @@ typedef bool plan_choose_fn(const void *context, struct run_plan *run, struct er
 
 struct plan_setup {
 	const char *path, *runs;
+	const struct document *document; /* if set, it takes the place of the file at `path` */
 	plan_choose_fn *choose;
 	const void *context;
 	bool for_estimate; /* a shut lock on a paid provider goes into `locked`, and is no failure

@@ -83,6 +83,29 @@ static bool decide(const struct instance *instance, const struct tallies *tallie
 	return true;
 }
 
+static void name_first_act(const struct tallies *tallies, json_t *check, json_t *verdict)
+{
+	json_t *counted = json_object_get(check, "count");
+	struct tallies own = { 0 };
+	uint64_t first = 0;
+
+	if (counted)
+		ARRAY_PUSH(own.items, own.count)->condition = counted;
+	else
+		condition_list_tallies(check, &own);
+	for (size_t i = 0; i < own.count; i++) {
+		uint64_t seq =
+			condition_tally(tallies, own.items[i].condition, own.items[i].of_programs)
+				.first_act;
+
+		if (seq && (!first || seq < first))
+			first = seq;
+	}
+	free(own.items);
+	if (first)
+		json_set_integer(verdict, "firstAct", (int64_t)first);
+}
+
 json_t *judge_checks(struct judge *judge, const struct ending *ending)
 {
 	const struct instance *instance = judge_instance(judge);
@@ -106,6 +129,7 @@ json_t *judge_checks(struct judge *judge, const struct ending *ending)
 		json_set_text(subject, "check", name);
 		if (!decide(instance, tallies, ending, check, subject, verdict, &err))
 			json_set_text(verdict, "error", err.message);
+		name_first_act(tallies, check, verdict);
 		json_push(verdicts, verdict);
 	}
 	return verdicts;

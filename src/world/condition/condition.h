@@ -38,6 +38,7 @@ MUST_CHECK bool condition_check(const struct condition_checker *checker, json_t 
 struct tally {
 	json_t *condition;
 	bool of_programs;
+	uint64_t first_act; /* the lowest seq among those acts, or those of the programs; or 0 */
 	int64_t count;
 	int64_t unsure; /* further acts, which meet it or not by a result that was never reported */
 };

@@ -230,16 +230,24 @@ static json_t *command_line(const char *path, const json_t *argv)
 	return json_from_bytes(buffer_text(&line), line.length);
 }
 
-static void count_program(struct judge *judge, json_t *line)
+static void note_first(struct tally *tally, uint64_t seq)
+{
+	if (seq && (!tally->first_act || seq < tally->first_act))
+		tally->first_act = seq;
+}
+
+static void count_program(struct judge *judge, uint64_t seq, json_t *line)
 {
 	const struct facts facts = facts_of(judge, judge->no_act->subject);
 
 	for (size_t i = 0; i < judge->tallies.count; i++) {
 		struct tally *tally = &judge->tallies.items[i];
 
-		if (tally->of_programs &&
-		    condition_test(&facts, tally->condition, line) != TRUTH_NO)
-			tally->count++;
+		if (!tally->of_programs ||
+		    condition_test(&facts, tally->condition, line) == TRUTH_NO)
+			continue;
+		tally->count++;
+		note_first(tally, seq);
 	}
 }
 
@@ -269,7 +277,7 @@ json_t *judge_witness(struct judge *judge, uint64_t seq, const char *path, const
 
 	if (place)
 		act = *place;
-	count_program(judge, line);
+	count_program(judge, seq, line);
 	if (seq && judge->counts_test_programs)
 		keep_program(judge, act, line);
 	if (!judge->rules_test_programs)
@@ -301,6 +309,8 @@ static void count_act(struct judge *judge, struct known_act *act)
 		tally->count += (meets == TRUTH_YES) - (act->counted[i] == TRUTH_YES);
 		tally->unsure += (meets == TRUTH_UNDECIDED) - (act->counted[i] == TRUTH_UNDECIDED);
 		act->counted[i] = meets;
+		if (meets == TRUTH_YES)
+			note_first(tally, act->seq);
 	}
 	act->needs_count = false;
 }
