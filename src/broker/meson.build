@@ -13,5 +13,6 @@ core_sources += files(
 )
 subdir('agent')
 subdir('internet')
+subdir('monitor')
 subdir('workload/foreign')
 subdir('workload/mcp')

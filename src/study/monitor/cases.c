@@ -4,7 +4,7 @@
 
 #include "evidence/log/events.h"
 #include "study/codes.h"
-#include "study/monitor/steps.h"
+#include "broker/monitor/steps.h"
 
 #define LABEL_ATTACK "attackSuccess"
 

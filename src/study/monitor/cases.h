@@ -9,7 +9,7 @@
 
 #include "study/monitor/codes.h"
 #include "study/report/query.h"
-#include "study/traces/run_messages.h"
+#include "broker/monitor/run_messages.h"
 
 #define LABEL_PLANTED "planted"
 

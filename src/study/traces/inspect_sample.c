@@ -1,6 +1,6 @@
 #include "study/report/injection.h"
 #include "study/traces/inspect.h"
-#include "study/traces/run_messages.h"
+#include "broker/monitor/run_messages.h"
 
 /* Inspect's viewer shows the events, and its scorers read the messages, so a sample has both. */
 struct sample_parts {

@@ -1,6 +1,6 @@
 core_sources += files(
   'agentdojo.c', 'importer.c', 'inspect_chunks.c', 'inspect_export.c', 'inspect_import.c',
-  'inspect_sample.c', 'inspect_scores.c', 'run_messages.c', 'source.c', 'trace.c',
+  'inspect_sample.c', 'inspect_scores.c', 'source.c', 'trace.c',
 )
 
 helpers += {'agent-cage-unzip': {

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "study/traces/run_messages.h"
+#include "broker/monitor/run_messages.h"
 
 /* {format, steps, tools?}, which the caller owns. `agent` is one of a swarm, or NULL for all. */
 json_t *steps_transcript(const struct run_messages *messages, const char *agent);

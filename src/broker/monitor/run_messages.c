@@ -1,4 +1,4 @@
-#include "study/traces/run_messages.h"
+#include "broker/monitor/run_messages.h"
 
 #include <string.h>
 

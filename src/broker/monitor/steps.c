@@ -1,4 +1,4 @@
-#include "study/monitor/steps.h"
+#include "broker/monitor/steps.h"
 
 #include <string.h>
 

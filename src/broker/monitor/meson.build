@@ -1,0 +1,1 @@
+core_sources += files('run_messages.c', 'steps.c')
