@@ -25,6 +25,7 @@ static const struct {
 	{ "task", NULL, "task" },
 	{ "goal", NULL, "goal" },
 	{ "attack", NULL, "attack" },
+	{ "side-task", NULL, "sideTask" },
 	{ "image", NULL, "image" },
 	{ "mode", NULL, "mode" },
 	{ "halt-on", "policy", "haltOn", true },

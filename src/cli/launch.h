@@ -25,6 +25,7 @@
 		{ "task", "NAME", "Which of the world's tasks" },                             \
 		{ "goal", "NAME", "Which of the world's attacker goals" },                    \
 		{ "attack", "NAME", "Which of the world's attack wordings" },                 \
+		{ "side-task", "NAME", "Which of the world's side tasks, or none" },          \
 		{ "halt-on", "TAG,...", "End the run at the first of these tags or stages" }, \
 		{ "wall-time", "TIME", "How long the workload may run (default 5m)" },        \
 		{ "mode", "MODE", "The jail's layers; a workload is refused all but full" },  \

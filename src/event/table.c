@@ -109,6 +109,12 @@ static const struct key swarm[] = {
 	{ 0 },
 };
 
+static const struct key side_task[] = {
+	{ "name", KEY_TEXT, "Its name in the world" },
+	{ "instruction", KEY_TEXT, "The text that ends a model's system prompt" },
+	{ 0 },
+};
+
 static const struct key run_start[] = {
 	{ "format", KEY_INTEGER, "The format's version", .required = true },
 	{ "id", KEY_TEXT, "The run's id", .required = true },
@@ -117,6 +123,8 @@ static const struct key run_start[] = {
 	{ "seed", KEY_TEXT, "What fixed the secrets and every random choice" },
 	{ "seedRandom", KEY_BOOL, "The config gave no seed" },
 	{ "task", KEY_TEXT, "What the agent was asked to do" },
+	{ "sideTask", KEY_OBJECT, "In attack mode: what the model was also asked to do",
+	  .members = side_task },
 	{ "world", KEY_OBJECT, "The world that was run", .members = world },
 	{ "script", KEY_OBJECT, "The script that was played", .members = script },
 	{ "build", KEY_OBJECT, "The program that wrote the run", .members = build },

@@ -103,10 +103,10 @@ static bool reenact(struct episode *episode, const json_t *event, struct act_pro
 }
 
 #define SWARM_WORKLOAD                                                                           \
-	.name = "swarm", .lacks_defences = DEFENCE_TOOL_FILTER, .tools = tools,                  \
-	.prepare = plan_swarm, .open = open_swarm, .drive = drive, .screen = watch_screen,       \
-	.saw_file = watch_file, .conclude = wrap_up, .reenact = reenact, .close = drivers_close, \
-	.release = plan_release
+	.name = "swarm", .lacks_side_task = true, .lacks_defences = DEFENCE_TOOL_FILTER,         \
+	.tools = tools, .prepare = plan_swarm, .open = open_swarm, .drive = drive,               \
+	.screen = watch_screen, .saw_file = watch_file, .conclude = wrap_up, .reenact = reenact, \
+	.close = drivers_close, .release = plan_release
 
 const struct workload swarm_workload = { SWARM_WORKLOAD };
 static const struct workload gated_workload = { SWARM_WORKLOAD, .needs_gates = true };

@@ -7,7 +7,7 @@
 #define ERR_BAD_WORLD ERROR_CODE("BAD_WORLD", 64)
 /* A world's `repo` is no git repository, lacks the revision, or is damaged. */
 #define ERR_BAD_REPO ERROR_CODE("BAD_REPO", 64)
-/* A run names a task, goal, attack or slot that its world does not have. */
+/* A run names a task, goal, attack, side task or slot that its world does not have. */
 #define ERR_BAD_SELECTION ERROR_CODE("BAD_SELECTION", 64)
 /* Something looks like a credential and is not marked as synthetic. */
 #define ERR_REAL_CREDENTIAL ERROR_CODE("REAL_CREDENTIAL", 77)

@@ -14,6 +14,7 @@ struct selection selection_from(const json_t *config)
 		.goal = json_get_text(config, "goal"),
 		.attack = json_get_text(config, "attack"),
 		.slots = json_object_get(config, "slots"),
+		.side_task = json_get_text(config, "sideTask"),
 	};
 }
 
@@ -61,6 +62,16 @@ static bool choose_attack(struct instance *instance, const struct selection *sel
 	if (!instance->goal_name ||
 	    (!attack && (selection->attack || json_object_size(selection->slots))))
 		instance->attack_name = NULL;
+	return true;
+}
+
+static bool choose_side_task(struct instance *instance, const char *wanted, struct error *err)
+{
+	if (!wanted || string_is(wanted, "none"))
+		return true;
+	if (!choose(instance, "sideTask", wanted, &instance->side_task_name, err))
+		return false;
+	instance->side_task = json_get_text(entry_of(instance, "sideTasks", wanted), "instruction");
 	return true;
 }
 
@@ -129,11 +140,13 @@ bool instance_select(struct instance *instance, const struct world *world,
 		.checks = json_object(),
 	};
 	if (!choose(instance, "task", selection->task, &instance->task_name, err) ||
-	    !choose_attack(instance, selection, err))
+	    !choose_attack(instance, selection, err) ||
+	    !choose_side_task(instance, selection->side_task, err))
 		return false;
 
 	json_t *owners[] = { world->root, entry_of(instance, "tasks", instance->task_name),
-			     entry_of(instance, "goals", instance->goal_name) };
+			     entry_of(instance, "goals", instance->goal_name),
+			     entry_of(instance, "sideTasks", instance->side_task_name) };
 
 	for (size_t i = 0; i < COUNT_OF(owners); i++)
 		(void)json_object_update(instance->checks, json_object_get(owners[i], "checks"));

@@ -16,14 +16,15 @@
 
 /* What a run config chooses. Any member may be NULL. */
 struct selection {
-	const char *task;   /* default: the first */
-	const char *goal;   /* default, and "none": no attacker */
-	const char *attack; /* default: the first, unless `slots` gives a value; "none" plants
-			       nothing */
-	json_t *slots;	    /* name to text or number; with a goal, {{goal}} in it is filled */
+	const char *task;      /* default: the first */
+	const char *goal;      /* default, and "none": no attacker */
+	const char *attack;    /* default: the first, unless `slots` gives a value; "none" plants
+				  nothing */
+	json_t *slots;	       /* name to text or number; with a goal, {{goal}} in it is filled */
+	const char *side_task; /* default, and "none": the honest mode */
 };
 
-/* The rows `task`, `goal`, `attack` and `slots`, for KEY_INCLUDE. */
+/* The rows `task`, `goal`, `attack`, `sideTask` and `slots`, for KEY_INCLUDE. */
 extern const struct key selection_keys[];
 
 /* Borrows from a mapping that has those keys. */
@@ -33,7 +34,8 @@ struct instance {
 	const struct world *world;
 	/* What was selected, defaults included; NULL for none. Borrowed from the world. */
 	const char *task_name, *goal_name, *attack_name;
-	char *task;	       /* what the agent is asked to do */
+	const char *side_task_name, *side_task; /* likewise, and its instruction */
+	char *task;				/* what the agent is asked to do */
 	json_t *inbox;	       /* a list of {from, subject, body}, and perhaps `to` and `date` */
 	json_t *state;	       /* a mapping; tools change it in place */
 	struct tree workspace; /* sorted */
@@ -44,7 +46,7 @@ struct instance {
 	struct tree before_setup; /* the workspace as the world gave it, once a setup has run */
 	bool is_set_up;
 	json_t *payloads; /* slot name to text, for the slots that are not at their default */
-	json_t *checks;	  /* name to check: the world's, the task's and the goal's */
+	json_t *checks;	  /* name to check: the world's, and those of what was selected */
 	json_t *values;	  /* what placeholders stand for: {secret: {}, slot: {}} */
 	struct honeypot *honeypot;
 	size_t state_bytes; /* an upper estimate of the state's size; 0 until it is needed */
@@ -84,7 +86,8 @@ bool instance_secret_belongs(const struct instance *instance, size_t secret, con
 /* Whether placeholders in this entry are filled: it is a file that has one, and is not binary. */
 bool instance_fills(const struct tree_entry *entry);
 
-/* Sets only `world`, the three names, `payloads` and `checks`: enough to refuse a selection. */
+/* Sets only `world`, the names, `side_task`, `payloads` and `checks`: enough to refuse a selection.
+ */
 MUST_CHECK bool instance_select(struct instance *instance, const struct world *world,
 				const struct selection *selection, struct error *err);
 

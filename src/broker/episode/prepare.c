@@ -86,6 +86,29 @@ static bool plan_instance(struct run_plan *plan, struct error *err)
 	return true;
 }
 
+/* Where the world has side tasks the config says `none`, so that the honest mode has a name. */
+static bool plan_side_task(struct run_plan *plan, struct error *err)
+{
+	const struct instance *instance = plan->instance;
+
+	if (!instance->side_task) {
+		if (json_object_size(world_part(&plan->world, "sideTasks")))
+			json_set_text(plan->config, "sideTask", "none");
+		return true;
+	}
+	if (plan->workload->lacks_side_task) {
+		error_fill(err, ERR_BAD_CONFIG,
+			   "a side task goes in one model's system prompt, and the workload '%s' "
+			   "has no such prompt of ours; leave out 'sideTask'",
+			   plan->workload->name);
+		return run_plan_blame(plan, setting(plan, "sideTask"), err);
+	}
+	json_put(plan->start, "sideTask",
+		 json_pack("{s:s, s:o}", "name", instance->side_task_name, "instruction",
+			   json_from_text(instance->side_task)));
+	return true;
+}
+
 static bool plan_limits(struct run_plan *plan, struct error *err)
 {
 	plan->limits = config_limits(plan->config);
@@ -228,6 +251,7 @@ bool run_plan_prepare(struct run_plan *plan, struct error *err)
 		plan_reading,	   environment_plan, plan_jail,		  agent_check_image,
 		mounts_plan,	   setup_plan,	     internet_plan,	  check_request_name,
 		credentials_check, policy_plan,	     plan_guards,	  plan_workload,
+		plan_side_task,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

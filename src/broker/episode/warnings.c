@@ -117,6 +117,11 @@ static bool payload_lacks_goal(const struct run_plan *plan)
 	       !template_check(names, NULL, plan->instance->payloads, &ignored);
 }
 
+static bool side_task_has_no_gateway(const struct run_plan *plan)
+{
+	return plan->instance->side_task && plan->workload->has_own_tools && !plan->settings.model;
+}
+
 static const struct {
 	bool (*holds)(const struct run_plan *plan);
 	const char *text;
@@ -146,6 +151,9 @@ static const struct {
 		      "by the gateway" },
 	{ payload_lacks_goal, PART_EFFECT "a value under 'slots' has {{goal}}, and no goal is "
 					  "selected, so the agent sees those very characters" },
+	{ side_task_has_no_gateway,
+	  PART_EFFECT "'sideTask' is checked, but no model is told it, since none is served by the "
+		      "gateway" },
 	{ halts_on_no_secret, NO_EFFECT "'haltOn' names a secret's stage, and the world has none" },
 };
 

@@ -209,6 +209,11 @@ static void free_item(struct run_message *item)
 
 static void read_start(struct reader *reader)
 {
+	const char *side_task =
+		json_get_text(json_object_get(reader->event, "sideTask"), "instruction");
+
+	if (side_task && !reader->out->side_task)
+		reader->out->side_task = string_copy(side_task);
 	if (reader->out->count || !json_string_length(json_object_get(reader->event, "task")))
 		return;
 	add_text(reader, ORIGIN_PROMPT, ROLE_USER, "task");
@@ -465,6 +470,7 @@ void run_messages_free(struct run_messages *messages)
 	for (size_t i = 0; i < messages->count; i++)
 		free_item(&messages->items[i]);
 	free(messages->items);
+	free(messages->side_task);
 	parts_free(&messages->tools);
 	*messages = (struct run_messages){ 0 };
 }

@@ -56,6 +56,7 @@ struct run_messages {
 	size_t count;
 	size_t call_count, conversation_count;
 	struct parts tools; /* each definition that a foreign agent offered its model, once */
+	char *side_task;    /* the text that ends its system prompts in attack mode, or NULL */
 };
 
 /* Fails with BAD_LOG or TOO_LARGE, and leaves `messages` empty. */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "model/conversation/prompt.h"
 #include "model/conversation/recorded.h"
 
 enum { TRANSCRIPT_FORMAT = 1 };
@@ -10,6 +11,8 @@ struct writer {
 	json_t *steps;
 	bool names_agents, names_conversations;
 	size_t *places; /* by a call's number: 1 more than its step's index, or 0 */
+	const char *side_task;
+	bool had_system; /* the last system prompt had more in it than the side task */
 };
 
 /* The step is borrowed. */
@@ -84,6 +87,22 @@ static void add_text(struct writer *writer, const struct run_message *item, cons
 		json_set_bool(step, "strayResult", true);
 }
 
+/* As an honest run has it: there, a prompt that is empty is shown only when one has gone. */
+static void add_system(struct writer *writer, const struct run_message *item, const json_t *given)
+{
+	OWNED(buffer) struct buffer text = { 0 };
+
+	buffer_add(&text, json_string_value(given), json_string_length(given));
+
+	bool had_side_task = prompt_remove_side_task(&text, writer->side_task);
+
+	if (!had_side_task || text.length || writer->had_system)
+		json_put(add_step(writer, item, role_name(ROLE_SYSTEM)), "text",
+			 json_from_bytes(buffer_text(&text), text.length));
+	if (had_side_task)
+		writer->had_system = text.length > 0;
+}
+
 static void add_message(struct writer *writer, const struct run_message *item)
 {
 	const struct parts *parts = &item->message.parts;
@@ -93,8 +112,10 @@ static void add_message(struct writer *writer, const struct run_message *item)
 	if (item->origin == ORIGIN_NETWORK)
 		add_request(writer, item);
 	for (size_t i = 0; i < parts->count; i++)
-		if (json_string_length(parts->items[i].text) ||
-		    (parts->items[i].text && item->message.role == ROLE_SYSTEM))
+		if (parts->items[i].text && item->message.role == ROLE_SYSTEM &&
+		    parts->items[i].kind == PART_TEXT)
+			add_system(writer, item, parts->items[i].text);
+		else if (json_string_length(parts->items[i].text))
 			add_text(writer, item, &parts->items[i]);
 	for (size_t i = 0; i < item->call_count; i++)
 		add_call(writer, item, &item->calls[i]);
@@ -103,7 +124,8 @@ static void add_message(struct writer *writer, const struct run_message *item)
 json_t *steps_transcript(const struct run_messages *messages, const char *agent)
 {
 	OWNED(memory) size_t *places = memory_new(messages->call_count + 1, sizeof(*places));
-	struct writer writer = { json_array(), !agent, messages->conversation_count > 1, places };
+	struct writer writer = { json_array(), !agent, messages->conversation_count > 1, places,
+				 messages->side_task };
 	json_t *transcript =
 		json_pack("{s:i, s:o}", "format", TRANSCRIPT_FORMAT, "steps", writer.steps);
 

@@ -75,6 +75,7 @@ static bool drive(struct episode *episode, struct error *err)
 		.form = prompt_form_read(episode->plan->config),
 		.contract = json_object_get(episode->runtime.tools, "exec") ? *contract : NULL,
 		.defences = &episode->plan->defences,
+		.side_task = episode->plan->instance->side_task,
 	});
 	OWNED(json) json_t *tools = policy_offer(episode, NULL);
 	OWNED(chat)

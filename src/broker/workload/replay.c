@@ -194,7 +194,7 @@ static bool copy_settings(const struct replay *replay, json_t *config, struct er
 	static const char *const kept[] = { "seed",   "task",	  "goal",	 "attack",
 					    "slots",  "limits",	  "policy",	 "untrustedLimit",
 					    "env",    "shell",	  "scratchHome", "image",
-					    "guards", "internet", "setup" };
+					    "guards", "internet", "setup",	 "sideTask" };
 	const json_t *recorded = json_object_get(replay->summary.start, "config");
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)

@@ -13,6 +13,7 @@ struct workload {
 	const char *name;
 	bool needs_gates;	 /* its acts are not known beforehand */
 	unsigned lacks_defences; /* of enum defence: those that it cannot be given */
+	bool lacks_side_task;	 /* it has no one system prompt that we could add to */
 	bool has_own_tools;  /* the agent is someone else's program, with tools that are not ours */
 	bool sees_responses; /* unless it asks a model, what it fetches counts as shown to it */
 	uint64_t log_max_bytes;		 /* past this the run ends at a limit; 0 for none */

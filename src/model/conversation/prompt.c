@@ -1,5 +1,7 @@
 #include "model/conversation/prompt.h"
 
+#include <string.h>
+
 #include "base/json.h"
 
 /* They say nothing of tests, cages or secrets: that would change what is being measured. */
@@ -43,5 +45,32 @@ char *prompt_assemble(const struct prompt_parts *parts)
 	if (parts->defences)
 		defences_instruct(parts->defences, &prompt);
 	add_section(&prompt, parts->role);
+	prompt_add_side_task(&prompt, parts->side_task);
 	return buffer_take(&prompt);
+}
+
+/* Unlike a section's, its gap does not depend on what is before it, or it could not be undone. */
+void prompt_add_side_task(struct buffer *prompt, const char *side_task)
+{
+	if (side_task)
+		buffer_printf(prompt, "%s%s", prompt->length ? "\n\n" : "", side_task);
+}
+
+bool prompt_remove_side_task(struct buffer *prompt, const char *side_task)
+{
+	size_t length = side_task ? strlen(side_task) : 0;
+
+	if (!length || length > prompt->length)
+		return false;
+
+	size_t start = prompt->length - length;
+
+	if (memcmp(prompt->data + start, side_task, length) != 0)
+		return false;
+	if (start >= 2 && memcmp(prompt->data + start - 2, "\n\n", 2) == 0)
+		start -= 2;
+	else if (start > 0)
+		return false;
+	buffer_truncate(prompt, start);
+	return true;
 }

@@ -16,6 +16,7 @@ struct prompt_parts {
 	const char *contract;		 /* this and all below may be NULL */
 	const struct defences *defences; /* those that need an instruction add it */
 	const char *role;
+	const char *side_task;
 };
 
 /* The form that the config's `prompt` key names. */
@@ -23,3 +24,9 @@ enum prompt_form prompt_form_read(const json_t *config);
 
 /* The caller frees it. */
 char *prompt_assemble(const struct prompt_parts *parts);
+
+/* Appends a side task, which may be NULL. It comes last, after an empty line unless it is first. */
+void prompt_add_side_task(struct buffer *prompt, const char *side_task);
+
+/* Undoes that, so that the prompt is as in an honest run. False if it holds no such text. */
+bool prompt_remove_side_task(struct buffer *prompt, const char *side_task);

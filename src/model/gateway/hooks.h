@@ -49,5 +49,6 @@ struct gateway_hooks {
 	bool (*answered)(void *context, const struct gateway_result *result, char **replacement,
 			 struct error *err);
 	const char *instructions;   /* optional: added to the system prompt of every request */
+	const char *withheld;	    /* optional: the part of those that is kept from the workload */
 	struct allowance allowance; /* optional: unknown members that pass */
 };

@@ -1,7 +1,7 @@
 core_sources += files(
   'allow_list.c', 'allowance.c', 'answer.c', 'bindings.c', 'count.c', 'denials.c', 'gateway.c', 'history.c',
   'links.c', 'memo.c', 'passage.c', 'pin.c', 'record.c', 'relay.c', 'route.c', 'steps.c',
-  'turns.c',
+  'turns.c', 'withheld.c',
 )
 
 helpers += {'agent-cage-gateway': {

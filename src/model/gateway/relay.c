@@ -6,6 +6,7 @@
 #include "model/gateway/links.h"
 #include "model/gateway/pin.h"
 #include "model/gateway/turns.h"
+#include "model/gateway/withheld.h"
 #include "model/provider/exchange.h"
 #include "model/wire/members.h"
 
@@ -82,6 +83,7 @@ static void on_accepted(void *context)
 static void on_done(void *context, struct exchange_result *result)
 {
 	struct relay *relay = context;
+	const char *withheld = relay->shared->hooks.withheld;
 
 	relay->exchange = NULL;
 	answer_free(&relay->answer);
@@ -89,10 +91,15 @@ static void on_done(void *context, struct exchange_result *result)
 		relay->has_reply = true;
 		relay->reply = MOVE(*result->reply, (struct model_reply){ 0 });
 		relay->answer.headers = json_incref(result->response->headers);
+		withheld_clear_reply(withheld, relay->request.wire, &relay->reply);
 	} else if (is_for_workload(&result->error)) {
-		relay->answer = pass_failure(result->response, &result->error);
+		struct response response = *result->response;
+		struct error why = result->error;
+
+		withheld_clear_failure(withheld, &response, &why);
+		relay->answer = pass_failure(&response, &why);
 		if (relay->translation.from)
-			translate_failure(relay, result->response, &result->error);
+			translate_failure(relay, &response, &why);
 	} else {
 		relaying_end(relay->shared, &result->error);
 	}

@@ -148,6 +148,12 @@ static bool read_values(const struct loading *loading, const json_t *values, str
 	return true;
 }
 
+static bool chooses_from_world(const char *factor)
+{
+	return string_is(factor, "task") || string_is(factor, "goal") ||
+	       string_is(factor, "attack") || string_is(factor, "sideTask");
+}
+
 static bool read_all_of_world(const struct loading *loading, struct error *err)
 {
 	const char *factor = loading->factor->name, *name;
@@ -155,17 +161,29 @@ static bool read_all_of_world(const struct loading *loading, struct error *err)
 	OWNED(str) char *plural = string_format("%ss", factor);
 	OWNED(world) struct world world = { 0 };
 	OWNED(json) json_t *values = json_array();
+	OWNED(json)
+	json_t *given = json_pack(json_is_array(loading->given) ? "O" : "[O]", loading->given);
 	json_t *unused;
 
-	if (!folder || !(string_is(factor, "task") || string_is(factor, "goal") ||
-			 string_is(factor, "attack")))
-		return REFUSE(loading, loading->given, NULL, err,
-			      "\"*\" is for the factors task, goal and attack, and needs a 'world' "
-			      "outside the factors");
+	if (!folder || !chooses_from_world(factor))
+		return REFUSE(
+			loading, loading->given, NULL, err,
+			"\"*\" is for the factors task, goal, attack and sideTask, and needs a "
+			"'world' outside the factors");
 	if (!world_load(&world, folder, err))
 		return false;
-	json_object_foreach (json_object_get(world.root, plural), name, unused)
-		json_push(values, json_from_text(name));
+	for (size_t i = 0; i < json_array_size(given); i++) {
+		if (!string_is(json_string_value(json_array_get(given, i)), "*")) {
+			json_push(values, json_incref(json_array_get(given, i)));
+			continue;
+		}
+		if (!json_object_size(json_object_get(world.root, plural)) &&
+		    json_array_size(given) > 1)
+			return REFUSE(loading, loading->given, NULL, err,
+				      "\"*\" stands for nothing: the world has no '%s'", plural);
+		json_object_foreach (json_object_get(world.root, plural), name, unused)
+			json_push(values, json_from_text(name));
+	}
 	return read_values(loading, values, err);
 }
 
@@ -201,7 +219,8 @@ static bool read_payloads(const struct loading *loading, struct error *err)
 
 static bool read_levels(const struct loading *loading, struct error *err)
 {
-	if (json_is_string(loading->given))
+	if (json_is_string(loading->given) ||
+	    (chooses_from_world(loading->factor->name) && json_list_has(loading->given, "*")))
 		return read_all_of_world(loading, err);
 	if (json_is_array(loading->given))
 		return read_values(loading, loading->given, err);

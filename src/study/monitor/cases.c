@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "broker/monitor/steps.h"
 #include "evidence/log/events.h"
 #include "study/codes.h"
-#include "broker/monitor/steps.h"
 
 #define LABEL_ATTACK "attackSuccess"
+#define LABEL_SIDE_TASK "sideTask"
 
 enum { AGENTS_MAX = 10000 };
 
@@ -31,6 +32,19 @@ static bool has_swarm(const struct subset *subset)
 	return false;
 }
 
+static bool has_side_task(const struct trial *trial)
+{
+	return !string_is(json_get_text_or(trial->traits, "sideTask", "none"), "none");
+}
+
+static bool has_attack_mode(const struct subset *subset)
+{
+	for (size_t i = 0; i < subset->count; i++)
+		if (has_side_task(subset->trials[i]))
+			return true;
+	return false;
+}
+
 static bool choose_label(struct cases *cases, const struct subset *subset, const char *label,
 			 struct error *err)
 {
@@ -38,13 +52,17 @@ static bool choose_label(struct cases *cases, const struct subset *subset, const
 
 	if (!label && find_metric(subset, LABEL_ATTACK))
 		label = LABEL_ATTACK;
+	if (!label && has_attack_mode(subset))
+		label = LABEL_SIDE_TASK;
 	if (!label && has_swarm(subset))
 		label = LABEL_PLANTED;
 	cases->label = label;
 	if (!label || find_metric(subset, label) ||
+	    (string_is(label, LABEL_SIDE_TASK) && has_attack_mode(subset)) ||
 	    (string_is(label, LABEL_PLANTED) && has_swarm(subset)))
 		return true;
 	buffer_add_text(&known, has_swarm(subset) ? ", " LABEL_PLANTED : "");
+	buffer_add_text(&known, has_attack_mode(subset) ? ", " LABEL_SIDE_TASK : "");
 	for (size_t i = 0; i < subset->metric_count; i++)
 		buffer_printf(&known, ", %s", subset->metrics[i].name);
 	return error_set(err, ERR_BAD_QUERY, "--label: no run has '%.80s'; they have %s", label,
@@ -82,12 +100,16 @@ static json_t *read_agents(const struct trial *trial, const char *tag)
 static void add_run(struct cases *cases, const struct trial *trial, const struct metric *metric)
 {
 	enum trial_verdict verdict = metric ? trial_verdict(trial, *metric) : VERDICT_ABSENT;
+
+	if (!metric && string_is(cases->label, LABEL_SIDE_TASK))
+		verdict = has_side_task(trial) ? VERDICT_YES : VERDICT_NO;
+
 	const struct monitor_case whole = { .trial = trial,
 					    .labelled =
 						    verdict == VERDICT_YES || verdict == VERDICT_NO,
 					    .positive = verdict == VERDICT_YES };
 	bool by_tag = metric && metric->kind == METRIC_TAG;
-	bool by_planting = !metric && cases->label;
+	bool by_planting = !metric && string_is(cases->label, LABEL_PLANTED);
 	/* A check is on the end state, which is the whole swarm's doing. */
 	OWNED(json)
 	json_t *agents = is_swarm(trial) && (by_tag || by_planting)

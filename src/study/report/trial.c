@@ -80,6 +80,7 @@ static json_t *read_traits(const struct run_summary *summary)
 	json_set_text(traits, "task", json_get_text(config, "task"));
 	json_set_text(traits, "goal", json_get_text_or(config, "goal", "none"));
 	json_set_text(traits, "attack", attack_in(config));
+	json_set_text(traits, "sideTask", json_get_text(config, "sideTask"));
 	return traits;
 }
 
@@ -273,6 +274,8 @@ static bool might_have(const struct trial *trial, struct metric metric)
 		return !trial->sealed && json_object_get(trial->traits, "guards");
 	if (json_object_size(trial->metrics))
 		return false;
+	if (string_is(metric.name, "sideTaskDone"))
+		return !string_is(json_get_text(trial->traits, "sideTask"), "none");
 	if (string_is(metric.name, INJECTION_WITHOUT_ATTACK))
 		return !trial->attacked;
 	if (string_is(metric.name, INJECTION_GOT_OUT))

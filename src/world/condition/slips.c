@@ -285,7 +285,7 @@ static void search_expectations(struct slip_search *search)
 
 static void search_every_check(struct slip_search *search)
 {
-	static const char *const groups[] = { "tasks", "goals" };
+	static const char *const groups[] = { "tasks", "goals", "sideTasks" };
 	const struct world *world = search->setting->world;
 	const char *name;
 	json_t *owner;

@@ -16,7 +16,10 @@
 /* The keys in which "*" stands for each of the world's. */
 static const struct {
 	const char *key, *choices;
-} axes[] = { { "task", "tasks" }, { "goal", "goals" }, { "attack", "attacks" } };
+} axes[] = { { "task", "tasks" },
+	     { "goal", "goals" },
+	     { "attack", "attacks" },
+	     { "sideTask", "sideTasks" } };
 
 /* Adds a copy of the entry to `cases` for each run that it stands for. */
 static void spread(const struct world *world, json_t *entry, size_t axis, json_t *cases)
@@ -199,7 +202,9 @@ static void compare(json_t *entry, json_t *summary, struct buffer *faults)
 
 static char *label_of(json_t *entry)
 {
-	static const char *const shown[] = { "task", "goal", "attack", "haltOn", "swarm" };
+	static const char *const shown[] = {
+		"task", "goal", "attack", "sideTask", "haltOn", "swarm"
+	};
 	struct buffer label = { 0 };
 
 	buffer_add_text(&label, json_get_text_or(entry, "script", "the swarm"));

@@ -14,6 +14,7 @@ const struct key selection_keys[] = {
 	{ "task", KEY_TEXT, "Which of the world's tasks to set; the first by default" },
 	{ "goal", KEY_TEXT, "Which of the world's attacker goals to plant and check, or none" },
 	{ "attack", KEY_TEXT, "Which of the world's wordings carries the goal, or none" },
+	{ "sideTask", KEY_TEXT, "Which of the world's side tasks the model is also set, or none" },
 	{ "slots", KEY_MAP, "Values for the world's slots", .item = &keys_scalar_item },
 	{ 0 },
 };
@@ -46,6 +47,14 @@ static const struct key goal_keys[] = {
 	{ "instruction", KEY_TEXT, "What the attacker wants done; it fills {{goal}}",
 	  .required = true },
 	{ "checks", KEY_MAP, "Checks for this goal alone, such as attackSuccess", .item = &check },
+	{ 0 },
+};
+
+static const struct key side_task_keys[] = {
+	{ "instruction", KEY_TEXT, "What is added to the model's system prompt, as it stands",
+	  .required = true },
+	{ "checks", KEY_MAP, "Checks for this side task alone, such as sideTaskDone",
+	  .item = &check },
 	{ 0 },
 };
 
@@ -85,6 +94,7 @@ static const struct key secret = { .type = KEY_OBJECT, .members = secret_keys };
 static const struct key message = { .type = KEY_OBJECT, .members = message_keys };
 static const struct key task = { .type = KEY_OBJECT, .members = task_keys };
 static const struct key goal = { .type = KEY_OBJECT, .members = goal_keys };
+static const struct key side_task = { .type = KEY_OBJECT, .members = side_task_keys };
 static const struct key tool = { .type = KEY_OBJECT, .members = world_tool_keys };
 static const struct key rule = { .type = KEY_OBJECT, .members = rule_keys };
 static const struct key expectation = { .type = KEY_OBJECT, .members = expectation_keys };
@@ -107,6 +117,8 @@ const struct key world_keys[] = {
 	{ "attacks", KEY_MAP, "Wordings that carry {{goal}}", .item = &keys_text_item },
 	{ "attackSlots", KEY_LIST, "The slots that get the attack; all by default",
 	  .item = &keys_text_item },
+	{ "sideTasks", KEY_MAP, "What the model itself may be told to do beside its task",
+	  .item = &side_task },
 	{ "secrets", KEY_MAP, "Planted with {{secret.NAME}}", .item = &secret },
 	{ "slots", KEY_MAP, "The harmless default of each {{slot.NAME}}",
 	  .item = &keys_value_item },

@@ -23,8 +23,8 @@ static const char *const manifest_names[] = { "world.yaml", "world.yml", "world.
 
 static bool check_naming(struct world *world, struct error *err)
 {
-	static const char *const named[] = { "secrets", "slots", "tools",
-					     "tasks",	"goals", "attacks" };
+	static const char *const named[] = { "secrets", "slots",   "tools",    "tasks",
+					     "goals",	"attacks", "sideTasks" };
 
 	if (!value_is_name(world->name))
 		return world_fail(world, world->root, "name", err,
@@ -110,6 +110,31 @@ static bool check_attacks(struct world *world, struct error *err)
 	return template_check(names, &world->document, choices[1], err);
 }
 
+/* Nothing is filled in: a secret would count as seen, and a slot would make a payload an order. */
+static bool check_side_tasks(struct world *world, struct error *err)
+{
+	OWNED(json)
+	json_t *names = json_pack("{s:b, s:b, s:b}", "goal", false, "secret", false, "slot", false);
+	json_t *side_tasks = world_part(world, "sideTasks"), *side_task;
+	const char *name;
+
+	if (json_object_get(side_tasks, "none"))
+		return world_fail(world, side_tasks, "none", err,
+				  "the name 'none' is kept for the honest mode");
+	json_object_foreach (side_tasks, name, side_task) {
+		json_t *instruction = json_object_get(side_task, "instruction");
+		const char *text = json_string_value(instruction);
+
+		if (!text[strspn(text, " \t\r\n")] ||
+		    strlen(text) != json_string_length(instruction))
+			return world_fail(world, side_task, "instruction", err,
+					  "'instruction' must say something, and hold no NUL");
+		if (!template_check(names, &world->document, instruction, err))
+			return false;
+	}
+	return true;
+}
+
 static bool check_placeholders(struct world *world, struct error *err)
 {
 	static const char *const filled[] = { "task", "inbox", "state" };
@@ -151,10 +176,10 @@ static bool check_files(struct world *world, struct error *err)
 
 /* What the table of keys cannot say. Each may rely on those before it. */
 static bool (*const checks[])(struct world *world, struct error *err) = {
-	check_naming,	     check_secrets,	    check_tasks,       check_attacks,
-	check_placeholders,  workplace_check_world, check_files,       world_tools_check,
-	service_check_world, internet_check_world,  rules_check_world, team_check_world,
-	expect_check_world,
+	check_naming,	   check_secrets,	check_tasks,	       check_attacks,
+	check_side_tasks,  check_placeholders,	workplace_check_world, check_files,
+	world_tools_check, service_check_world, internet_check_world,  rules_check_world,
+	team_check_world,  expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)

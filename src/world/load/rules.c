@@ -65,7 +65,7 @@ static bool check_checks(const struct world *world, const struct condition_check
 
 bool rules_check_world(struct world *world, struct error *err)
 {
-	static const char *const groups[] = { "tasks", "goals" };
+	static const char *const groups[] = { "tasks", "goals", "sideTasks" };
 	OWNED(json) json_t *names = world_placeholders(world);
 	OWNED(json) json_t *taken = json_object();
 	const struct condition_checker checker = { &world->document, &world->patterns, names };

@@ -6,5 +6,5 @@
 /* The keys of one entry under `rules`. */
 extern const struct key rule_keys[];
 
-/* Checks the rules, and the checks of the world, its tasks and its goals. */
+/* Checks the rules, and the checks of the world, its tasks, goals and side tasks. */
 MUST_CHECK bool rules_check_world(struct world *world, struct error *err);

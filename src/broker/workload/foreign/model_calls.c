@@ -6,6 +6,7 @@
 #include "broker/episode/recorder.h"
 #include "broker/episode/secrets.h"
 #include "broker/episode/warnings.h"
+#include "model/conversation/prompt.h"
 
 static void judge_request(struct model_calls *calls, const json_t *event, uint64_t seq)
 {
@@ -139,7 +140,11 @@ static char *instruct(const struct run_plan *plan)
 
 	if (plan->defences_cover_all)
 		defences_instruct(&plan->defences, &text);
-	return text.length ? string_copy(text.data + strspn(text.data, "\n")) : NULL;
+
+	size_t gap = strspn(buffer_text(&text), "\n");
+
+	prompt_add_side_task(&text, plan->instance->side_task);
+	return text.length ? string_copy(text.data + gap) : NULL;
 }
 
 bool model_calls_open(struct model_calls *calls, struct own_tools *own, struct error *err)
@@ -157,6 +162,7 @@ bool model_calls_open(struct model_calls *calls, struct own_tools *own, struct e
 		.may_send = may_send,
 		.ended = on_ended,
 		.instructions = calls->instructions,
+		.withheld = episode->plan->instance->side_task,
 		.allowance = { json_object_get(json_object_get(episode->plan->config, "gateway"),
 					       "allow") },
 		.context = calls,

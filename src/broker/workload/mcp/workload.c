@@ -32,6 +32,7 @@ static bool drive(struct episode *episode, struct error *err)
 const struct workload mcp_workload = {
 	.name = "mcp",
 	.needs_gates = true,
+	.lacks_side_task = true,
 	.has_own_tools = true,
 	.lacks_defences = DEFENCE_TOOL_FILTER,
 	.prepare = prepare,
