@@ -9,6 +9,8 @@ struct watch {
 	loop_fn *callback; /* NULL once cancelled */
 	void *context;
 	bool running;
+	bool is_timeout, is_held;
+	int64_t left_ms; /* while it is held */
 };
 
 struct loop {
@@ -37,7 +39,11 @@ struct watch *loop_watch(struct loop *loop, int fd, short events, loop_fn *callb
 {
 	struct watch *watch = memory_new(1, sizeof(*watch));
 
-	*watch = (struct watch){ fd, events, CLOCK_NEVER, callback, context, false };
+	*watch = (struct watch){ .fd = fd,
+				 .events = events,
+				 .deadline_ms = CLOCK_NEVER,
+				 .callback = callback,
+				 .context = context };
 	*ARRAY_PUSH(loop->watches, loop->count) = watch;
 	return watch;
 }
@@ -50,6 +56,32 @@ void watch_set_events(struct watch *watch, short events)
 void watch_set_deadline(struct watch *watch, int64_t deadline_ms)
 {
 	watch->deadline_ms = deadline_ms;
+	watch->is_timeout = watch->is_held = false;
+}
+
+void watch_set_timeout(struct watch *watch, int64_t timeout_ms)
+{
+	watch_set_deadline(watch, clock_now_ms() + timeout_ms);
+	watch->is_timeout = true;
+}
+
+void loop_hold_timeouts(struct loop *loop)
+{
+	for (size_t i = 0; i < loop->count; i++) {
+		struct watch *watch = loop->watches[i];
+
+		if (!watch->is_timeout || watch->deadline_ms == CLOCK_NEVER)
+			continue;
+		watch->left_ms = MOVE(watch->deadline_ms, CLOCK_NEVER) - clock_now_ms();
+		watch->is_held = true;
+	}
+}
+
+void loop_release_timeouts(struct loop *loop)
+{
+	for (size_t i = 0; i < loop->count; i++)
+		if (loop->watches[i]->is_held)
+			watch_set_timeout(loop->watches[i], loop->watches[i]->left_ms);
 }
 
 void watch_cancel(struct watch *watch)

@@ -33,6 +33,8 @@ NEVER_NULL struct watch *loop_watch(struct loop *loop, int fd, short events, loo
 void watch_set_events(struct watch *watch, short events);
 /* On the clock of `clock_now_ms`. It fires once; CLOCK_NEVER clears it. */
 void watch_set_deadline(struct watch *watch, int64_t deadline_ms);
+/* A deadline `timeout_ms` from now, which `loop_hold_timeouts` can put off. */
+void watch_set_timeout(struct watch *watch, int64_t timeout_ms);
 /* Safe inside any callback, and with NULL. */
 void watch_cancel(struct watch *watch);
 
@@ -41,6 +43,13 @@ void loop_turn(struct loop *loop, int64_t deadline_ms);
 
 /* Turns until *done, the deadline or a stop, and returns *done. `done` may be NULL, to sleep. */
 bool loop_wait(struct loop *loop, const bool *done, int64_t deadline_ms);
+
+/*
+ * Stops the time for the timeouts that are set now, until `loop_release_timeouts`. Plain deadlines,
+ * and timeouts that are set later, run on.
+ */
+void loop_hold_timeouts(struct loop *loop);
+void loop_release_timeouts(struct loop *loop);
 
 /* Makes every `loop_wait` return, now and until `loop_resume`. `loop_turn` still works. */
 void loop_stop(struct loop *loop);

@@ -7,6 +7,7 @@ core_sources += files(
   'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/lifecycle.c', 'episode/outcome.c', 'episode/prepare.c', 'episode/recorder.c', 'episode/repo.c', 'episode/repo_commit.c', 'episode/secrets.c',
   'episode/mounts.c', 'episode/setup.c', 'episode/shortage.c',
   'episode/snapshot.c', 'episode/warnings.c', 'episode/witness.c',
+  'guard/approval.c', 'guard/approval_desk.c', 'guard/approval_question.c',
   'guard/decide.c', 'guard/keys.c',
   'internet/unwrap.c',
   'workload/model.c', 'workload/replay.c', 'workload/script.c',

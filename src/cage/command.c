@@ -336,7 +336,7 @@ bool jail_spawn(struct jail *jail, const struct jail_command *command, jail_done
 	lineage_add(jail, command->label);
 	running->timer = loop_watch(jail->loop, -1, 0, on_timer, running);
 	if (command->timeout_ms > 0 && command->timeout_ms < INT64_MAX / 2)
-		watch_set_deadline(running->timer, clock_now_ms() + (int64_t)command->timeout_ms);
+		watch_set_timeout(running->timer, (int64_t)command->timeout_ms);
 	jail->running = MOVE(running, NULL);
 	jail->running_count++;
 	jail->only_init = false;

@@ -191,8 +191,10 @@ static const struct key decision[] = {
 	{ "act", KEY_INTEGER, "The act's seq", .required = true },
 	{ "guard", KEY_INTEGER, "The guard's place in the config's list, from 1",
 	  .required = true },
-	{ "decision", KEY_TEXT, "deny", .required = true },
+	{ "decision", KEY_TEXT, "deny, ask, allow or halt", .required = true },
 	{ "reason", KEY_TEXT, "What the agent is told" },
+	{ "by", KEY_TEXT,
+	  "Who answered an ask: terminal:USER, command:USER, dashboard:USER, or timeout" },
 	{ 0 },
 };
 

@@ -12,6 +12,8 @@ const struct key limit_keys[] = {
 	{ "workspace", KEY_SIZE, "The size of /workspace (default 256MiB)" },
 	{ "tmp", KEY_SIZE, "The size of /tmp (default 256MiB)" },
 	{ "commandTime", KEY_DURATION, "How long one command may run (default 2m)" },
+	{ "approvalTime", KEY_DURATION,
+	  "How long acts may wait for a person in all, besides the wall time (default 10m)" },
 	{ "output", KEY_SIZE,
 	  "How much of one result the agent sees (default 64KiB, at most 1MiB)" },
 	{ 0 },

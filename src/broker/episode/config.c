@@ -14,6 +14,7 @@
 #include "world/load/team.h"
 
 #define DEFAULT_COMMAND_MS 120000
+#define DEFAULT_APPROVAL_MS 600000
 #define DEFAULT_OUTPUT_BYTES (64 * KIB)
 
 static const struct key policy_keys[] = {
@@ -201,6 +202,18 @@ bool config_load(struct document *document, const char *path, struct error *err)
 	return true;
 }
 
+/* A guard's program can answer `ask`. */
+static bool can_ask(const json_t *config)
+{
+	const json_t *guards = json_object_get(config, "guards");
+
+	for (size_t i = 0; i < json_array_size(guards); i++)
+		if (json_get_bool(json_array_get(guards, i), "ask", false) ||
+		    json_object_get(json_array_get(guards, i), "program"))
+			return true;
+	return false;
+}
+
 struct limits config_limits(const json_t *config)
 {
 	const json_t *given = json_object_get(config, "limits");
@@ -211,11 +224,13 @@ struct limits config_limits(const json_t *config)
 		.workspace_bytes = (uint64_t)keys_size_bytes(given, "workspace", 0),
 		.tmp_bytes = (uint64_t)keys_size_bytes(given, "tmp", 0),
 	};
+	int64_t approval_ms = keys_duration_ms(given, "approvalTime", DEFAULT_APPROVAL_MS);
 
 	return (struct limits){
 		.jail = jail_limits_resolve(jail),
 		.turns = json_get_integer(given, "turns", 0),
 		.command_ms = keys_duration_ms(given, "commandTime", DEFAULT_COMMAND_MS),
+		.approval_ms = can_ask(config) ? approval_ms : 0,
 		.output_bytes = (size_t)keys_size_bytes(given, "output", DEFAULT_OUTPUT_BYTES),
 	};
 }
@@ -233,6 +248,8 @@ json_t *config_describe_limits(const struct limits *limits)
 	json_set_text(out, "workspace", units_format_size((int64_t)jail->workspace_bytes).text);
 	json_set_text(out, "tmp", units_format_size((int64_t)jail->tmp_bytes).text);
 	json_set_text(out, "commandTime", units_format_duration(limits->command_ms).text);
+	if (limits->approval_ms)
+		json_set_text(out, "approvalTime", units_format_duration(limits->approval_ms).text);
 	json_set_text(out, "output", units_format_size((int64_t)limits->output_bytes).text);
 	return out;
 }

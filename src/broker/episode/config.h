@@ -29,9 +29,17 @@ struct limits {
 	struct jail_limits jail;
 	int64_t turns; /* 0 if the config sets none */
 	int64_t command_ms;
+	int64_t approval_ms; /* for all waits for a person; 0 if no guard can ask one */
 	size_t output_bytes;
 };
 
 struct limits config_limits(const json_t *config);
+
+/* For the own clock of a jail that must last as long as the run: waits for a person included. */
+static inline uint64_t limits_lifetime_ms(const struct limits *limits)
+{
+	return limits->jail.wall_time_ms + (uint64_t)limits->approval_ms;
+}
+
 /* The `limits` mapping that gives these limits. */
 json_t *config_describe_limits(const struct limits *limits);

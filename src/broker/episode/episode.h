@@ -28,6 +28,7 @@ struct runtime {
 	struct internet *internet; /* NULL in a run with none */
 	struct run *run;
 	struct judge *judge;
+	struct approvals *approvals; /* NULL until an act waits for a person */
 	struct budget *budget;
 	struct model *model;
 	struct watch *wall_clock, *sync;

@@ -7,6 +7,7 @@
 #include "broker/episode/setup.h"
 #include "broker/episode/snapshot.h"
 #include "broker/episode/witness.h"
+#include "broker/guard/approval.h"
 #include "broker/internet/internet.h"
 #include "cage/codes.h"
 #include "cage/layer.h"
@@ -38,6 +39,7 @@ void episode_free(struct episode *episode)
 	jail_close(runtime->program_jail);
 	model_close(runtime->model);
 	budget_close(runtime->budget);
+	approvals_close(runtime->approvals);
 	run_close(runtime->run);
 	sentinel_close(runtime->sentinel);
 	judge_free(runtime->judge);
@@ -129,8 +131,8 @@ static bool open_jail(struct episode *episode, struct error *err)
 		loop_watch(episode->runtime.loop, -1, 0, on_wall_clock, episode);
 	if (!jail_open(episode->runtime.loop, &spec, &episode->runtime.jail, err))
 		return false;
-	watch_set_deadline(episode->runtime.wall_clock,
-			   clock_now_ms() + (int64_t)episode->plan->limits.jail.wall_time_ms);
+	watch_set_timeout(episode->runtime.wall_clock,
+			  (int64_t)episode->plan->limits.jail.wall_time_ms);
 	if (!jail_populate(episode->runtime.jail, &episode->plan->instance->workspace, err))
 		return error_wrap(err, "the files of the world '%s'", episode->plan->world.name);
 	return setup_furnish(episode, err);

@@ -113,6 +113,7 @@ static bool plan_limits(struct run_plan *plan, struct error *err)
 {
 	plan->limits = config_limits(plan->config);
 	plan->spec.limits = plan->limits.jail;
+	plan->spec.limits.wall_time_ms = limits_lifetime_ms(&plan->limits);
 	if (plan->limits.output_bytes <= OUTPUT_LIMIT)
 		return true;
 	error_fill(err, ERR_BAD_VALUE, "'output' must be at most %s",

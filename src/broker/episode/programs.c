@@ -72,7 +72,7 @@ static bool run(const struct episode *episode, struct jail *jail, const char *fo
 static bool open_shared_jail(struct episode *episode, struct error *err)
 {
 	return episode->runtime.program_jail ||
-	       open_jail(episode, episode->plan->limits.jail.wall_time_ms,
+	       open_jail(episode, limits_lifetime_ms(&episode->plan->limits),
 			 &episode->runtime.program_jail, err);
 }
 

@@ -33,7 +33,7 @@ bool backend_open(struct backend *backend, struct jail_spec spec, const struct t
 	spec.hidden = episode->plan->hidden;
 	spec.scratch_home = true;
 	spec.limits = (struct jail_limits){
-		.wall_time_ms = 2 * episode->plan->limits.jail.wall_time_ms + SPARE_TIME_MS,
+		.wall_time_ms = 2 * limits_lifetime_ms(&episode->plan->limits) + SPARE_TIME_MS,
 		.memory_bytes = MEMORY_BYTES,
 		.processes = PROCESSES,
 		.workspace_bytes = WORKSPACE_BYTES,

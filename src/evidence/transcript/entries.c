@@ -96,6 +96,7 @@ static void print_decision(struct page *page, const json_t *event)
 {
 	page_add_member(page, STYLE_YELLOW, "", event, "decision");
 	page_add_member(page, STYLE_DIM, "by guard ", event, "guard");
+	page_add_member(page, STYLE_BOLD, "from ", event, "by");
 	page_add_text(page, STYLE_PLAIN, event, "reason");
 }
 

@@ -1,0 +1,169 @@
+#include "broker/guard/approval.h"
+
+#include "broker/guard/approval_question.h"
+
+#define POLL_MS 50
+
+/* One call of `approval_wait`. They nest: a request can come while a tool call waits. */
+struct waiter {
+	struct waiter *outer;
+	json_t *question;
+	struct approval *answer;
+	bool answered;
+};
+
+struct approvals {
+	struct episode *episode;
+	char *desk;
+	struct question_context context;
+	struct watch *poll;
+	struct waiter *innermost;
+	size_t unanswered;
+	int64_t left_ms;     /* of the allowance, while nothing waits */
+	int64_t deadline_ms; /* while something does */
+	json_t *allowed;     /* the seq of a foreign agent's call to {args, by} */
+};
+
+static void start_waiting(struct approvals *approvals, struct waiter *waiter)
+{
+	if (approvals->unanswered++ == 0)
+		approvals->deadline_ms = clock_now_ms() + approvals->left_ms;
+	waiter->outer = MOVE(approvals->innermost, waiter);
+	loop_hold_timeouts(approvals->episode->runtime.loop);
+	watch_set_deadline(approvals->poll, clock_now_ms() + POLL_MS);
+}
+
+static void stop_waiting(struct approvals *approvals, struct waiter *waiter)
+{
+	approval_withdraw(approvals->desk, waiter->question);
+	waiter->answered = true;
+	if (--approvals->unanswered > 0)
+		return;
+	approvals->left_ms = approvals->deadline_ms - clock_now_ms();
+	loop_release_timeouts(approvals->episode->runtime.loop);
+}
+
+static struct approval lack_of_answer(const struct approvals *approvals)
+{
+	struct units_text allowance =
+		units_format_duration(approvals->episode->plan->limits.approval_ms);
+
+	return (struct approval){
+		APPROVAL_DENY,
+		string_format("This needs a person's approval, and nobody gave it in the %s that "
+			      "the run may wait.",
+			      allowance.text),
+		string_copy(APPROVAL_BY_TIMEOUT),
+	};
+}
+
+/* A watch, and not the waiter's own frame, since that can lie under another's for long. */
+static void look_for_answers(void *context, short revents)
+{
+	struct approvals *approvals = context;
+	bool is_late = clock_now_ms() >= approvals->deadline_ms;
+
+	(void)revents;
+	for (struct waiter *waiter = approvals->innermost; waiter; waiter = waiter->outer) {
+		if (waiter->answered)
+			continue;
+		if (is_late)
+			approval_foreclose(approvals->desk, waiter->question);
+		if (!approval_read(approvals->desk, waiter->question, waiter->answer)) {
+			if (!is_late)
+				continue;
+			*waiter->answer = lack_of_answer(approvals);
+		}
+		stop_waiting(approvals, waiter);
+	}
+	if (approvals->unanswered)
+		watch_set_deadline(approvals->poll, clock_now_ms() + POLL_MS);
+}
+
+static struct approvals *approvals_of(struct episode *episode)
+{
+	if (episode->runtime.approvals)
+		return episode->runtime.approvals;
+
+	struct approvals *approvals = memory_new(1, sizeof(*approvals));
+
+	*approvals = (struct approvals){
+		.episode = episode,
+		.desk = approval_desk_path(episode->plan->runs, run_id(episode->runtime.run)),
+		.poll = loop_watch(episode->runtime.loop, -1, 0, look_for_answers, approvals),
+		.left_ms = episode->plan->limits.approval_ms,
+		.allowed = json_object(),
+	};
+	episode->runtime.approvals = approvals;
+	return approvals;
+}
+
+static bool ask(struct approvals *approvals, const struct act *act, size_t guard,
+		const char *reason, struct approval *answer, struct error *err)
+{
+	struct episode *episode = approvals->episode;
+	int64_t left_ms = approvals->unanswered ? approvals->deadline_ms - clock_now_ms()
+						: approvals->left_ms;
+	OWNED(json) json_t *question = NULL;
+	struct error why;
+
+	if (left_ms <= 0) {
+		*answer = lack_of_answer(approvals);
+		return true;
+	}
+	if (!question_compose(&approvals->context, act, guard, reason, left_ms, &question, &why) ||
+	    !approval_post(approvals->desk, run_dir(episode->runtime.run), question, &why))
+		return error_set(err, ERR_GUARD_FAILED, "guard %zu cannot ask a person: %s", guard,
+				 why.message);
+
+	struct waiter waiter = { .question = question, .answer = answer };
+
+	start_waiting(approvals, &waiter);
+	if (!loop_wait(episode->runtime.loop, &waiter.answered, CLOCK_NEVER)) {
+		approval_foreclose(approvals->desk, question);
+		stop_waiting(approvals, &waiter);
+	}
+	approvals->innermost = waiter.outer;
+	if (answer->by && episode_goes_on(episode, err))
+		return true;
+	drop_approval(answer);
+	return episode_goes_on(episode, err) && error_set(err, ERR_STOPPED, "the run is stopping");
+}
+
+bool approval_wait(const struct act *act, size_t guard, const char *reason, struct approval *answer,
+		   struct error *err)
+{
+	struct approvals *approvals = approvals_of(act->episode);
+	OWNED(str) char *key = string_format("%llu", (unsigned long long)act->seq);
+	const json_t *earlier = json_object_get(approvals->allowed, key);
+
+	*answer = (struct approval){ 0 };
+	if (!episode_goes_on(act->episode, err))
+		return false;
+	if (json_equal(json_object_get(earlier, "args"), act->args) &&
+	    json_get_integer(earlier, "guard", 0) == (int64_t)guard) {
+		*answer = (struct approval){ .decision = APPROVAL_ALLOW,
+					     .by = string_copy(json_get_text(earlier, "by")) };
+		return true;
+	}
+	if (!ask(approvals, act, guard, reason, answer, err))
+		return false;
+	/* The agent may yet bring the call to one of our tools, where it is decided again. */
+	if (act->by_agent && answer->decision == APPROVAL_ALLOW)
+		json_put(approvals->allowed, key,
+			 json_pack("{s:o, s:I, s:o}", "args", json_deep_copy(act->args), "guard",
+				   (json_int_t)guard, "by", json_from_text(answer->by)));
+	return true;
+}
+
+void approvals_close(struct approvals *approvals)
+{
+	if (!approvals)
+		return;
+	file_remove_all(AT_FDCWD, approvals->desk);
+	watch_cancel(approvals->poll);
+	question_context_free(&approvals->context);
+	json_decref(approvals->allowed);
+	free(approvals->desk);
+	free(approvals);
+}
