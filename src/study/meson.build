@@ -1,5 +1,6 @@
 core_sources += files(
   'origin.c', 'preview.c',
+  'report/markup.c',
   'experiment/bookmark.c', 'experiment/outage.c',
   'experiment/campaign.c', 'experiment/csv.c', 'experiment/experiment.c', 'experiment/manifest.c',
   'experiment/payloads.c', 'experiment/plan.c', 'experiment/slurm.c', 'experiment/workers.c',

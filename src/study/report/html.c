@@ -1,32 +1,17 @@
 /* A report as one web page. A count links to a list of its runs, which CSS shows on demand. */
-#include <ctype.h>
-#include <string.h>
-
 #include "base/file.h"
-#include "base/text.h"
 #include "evidence/layout.h"
+#include "study/report/markup.h"
 #include "study/report/render.h"
 
 enum { PLOT_WIDTH = 240, PLOT_MARGIN = 6 };
 
-static const char head[] =
-	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-	"<meta http-equiv=\"Content-Security-Policy\" "
-	"content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-	"<meta name=\"viewport\" content=\"width=device-width\">\n"
-	"<title>agent-cage report</title>\n<style>\n"
-	":root{color-scheme:light dark;--ink:#2563c9;--rule:#8884}\n"
-	"@media(prefers-color-scheme:dark){:root{--ink:#7fb0ff}}\n"
-	"body{font:15px/1.5 system-ui,sans-serif;margin:2em auto;max-width:76em;padding:0 1em}\n"
-	"table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
-	"th,td{padding:.15em .7em;text-align:left;vertical-align:top}\n"
-	"td.n{white-space:nowrap}tbody{border-top:1px solid var(--rule)}a{color:var(--ink)}\n"
+static const char style[] =
 	"svg{vertical-align:middle}line{stroke:var(--rule)}rect{fill:#e8a33d66}\n"
 	".ci{stroke:var(--ink);stroke-width:2}circle{fill:var(--ink)}\n"
 	"aside{display:none;position:fixed;inset:0 0 0 auto;width:min(32em,90vw);padding:1em;"
 	"overflow:auto;background:Canvas;border-left:1px solid var(--rule)}\n"
-	"aside:target{display:block}\n"
-	"</style>\n<h1>agent-cage report</h1>\n";
+	"aside:target{display:block}\n";
 
 struct page {
 	struct buffer *out;
@@ -35,34 +20,6 @@ struct page {
 	const json_t *runs;
 	const char *runs_path;
 };
-
-static void add_text(struct buffer *out, const char *text)
-{
-	OWNED(buffer) struct buffer shown = { 0 };
-
-	text_add_printable(&shown, text, strlen(text), TEXT_ONE_LINE);
-	for (const char *at = buffer_text(&shown); *at; at++)
-		if (strchr("<>&\"'", *at))
-			buffer_printf(out, "&#%d;", *at);
-		else
-			buffer_add_char(out, *at);
-}
-
-static void add_element(struct buffer *out, const char *name, const char *text)
-{
-	buffer_printf(out, "<%s>", name);
-	add_text(out, text);
-	buffer_printf(out, "</%s>", name);
-}
-
-static void add_url_path(struct buffer *out, const char *path)
-{
-	for (; *path; path++)
-		if (isalnum((unsigned char)*path) || strchr("/._-", *path))
-			buffer_add_char(out, *path);
-		else
-			buffer_printf(out, "%%%02X", (unsigned char)*path);
-}
 
 static void add_run(struct page *page, const json_t *id)
 {
@@ -76,13 +33,13 @@ static void add_run(struct page *page, const json_t *id)
 	OWNED(str) char *folder = given ? path_resolve(given) : string_copy(page->runs_path);
 
 	buffer_printf(out, "<a href=\"%s", folder[0] == '/' ? "file://" : "");
-	add_url_path(out, folder);
+	markup_add_url_path(out, folder);
 	buffer_add_char(out, '/');
-	add_url_path(out, json_get_text(run, "path"));
+	markup_add_url_path(out, json_get_text(run, "path"));
 	buffer_add_text(out, "/" EVENTS_FILE "\">");
-	add_text(out, json_string_value(id));
+	markup_add_text(out, json_string_value(id));
 	buffer_add_text(out, "</a> ");
-	add_text(out, json_get_text(run, "outcome"));
+	markup_add_text(out, json_get_text(run, "outcome"));
 	buffer_add_char(out, ' ');
 }
 
@@ -95,7 +52,7 @@ static size_t add_lists(struct page *page, const char *title, json_t *lists)
 
 	buffer_printf(out, "<aside id=\"runs-%zu\"><a href=\"#closed\">Close</a>",
 		      ++page->list_count);
-	add_element(out, "h2", title);
+	markup_add_element(out, "h2", title);
 	json_object_foreach (lists, heading, list) {
 		if (json_array_size(list) == 0)
 			continue;
@@ -163,7 +120,7 @@ static void add_rate_cells(struct page *page, const json_t *row)
 	add_number(page, render_range(row, "ciLow", "ciHigh", false));
 	add_plot(page->out, row, "rate", 0);
 	add_count(page, row, "errors");
-	add_element(page->out, "td", remarks);
+	markup_add_element(page->out, "td", remarks);
 }
 
 static void add_difference_cells(struct page *page, const json_t *row)
@@ -193,9 +150,9 @@ static void add_row(struct page *page, const json_t *row, bool is_first, cells_f
 
 	buffer_add_text(&title, json_get_text(row, "metric"));
 	buffer_add_text(page->out, is_first ? "<tbody><tr>" : "<tr>");
-	add_element(page->out, "th", is_first ? buffer_text(&title) : "");
+	markup_add_element(page->out, "th", is_first ? buffer_text(&title) : "");
 	json_object_foreach (json_object_get(row, "levels"), factor, level) {
-		add_element(page->out, "td", json_string_value(level));
+		markup_add_element(page->out, "td", json_string_value(level));
 		buffer_printf(&title, ", %s=%s", factor, json_string_value(level));
 	}
 	add_lists(page, buffer_text(&title), json_object_get(row, "runs"));
@@ -213,7 +170,7 @@ static void add_table(struct page *page, const json_t *part, const char *titles,
 
 	buffer_add_text(page->out, "<table><thead><tr><th>Metric");
 	for (size_t i = 0; i < json_array_size(by); i++)
-		add_element(page->out, "th", json_string_value(json_array_get(by, i)));
+		markup_add_element(page->out, "th", json_string_value(json_array_get(by, i)));
 	buffer_printf(page->out, "%s\n", titles);
 	json_object_foreach (sections, metric, rows)
 		for (size_t i = 0; i < json_array_size(rows); i++)
@@ -227,7 +184,7 @@ static void add_comparison(struct page *page, const json_t *comparison)
 	char *title = string_format("%s: A is %s, B is %s", json_get_text(comparison, "factor"),
 				    json_get_text(comparison, "a"), json_get_text(comparison, "b"));
 
-	add_element(page->out, "h2", title);
+	markup_add_element(page->out, "h2", title);
 	buffer_add_text(page->out, "<p>Runs are paired by every other factor and the repeat. The "
 				   "interval is clustered by task, where there are several.</p>\n");
 	add_table(page, comparison,
@@ -246,7 +203,7 @@ static void add_cautions(struct page *page, const json_t *report)
 		OWNED(json) json_t *lists = json_pack("{s:O}", "runs", ids);
 
 		buffer_add_text(page->out, "<p>");
-		add_element(page->out, "strong", line);
+		markup_add_element(page->out, "strong", line);
 		buffer_printf(page->out, " <a href=\"#runs-%zu\">The runs</a></p>\n",
 			      add_lists(page, line, lists));
 	}
@@ -258,9 +215,9 @@ void render_html(struct buffer *out, const json_t *report, const char *runs_path
 	OWNED(json) json_t *summary = render_summary(report);
 	json_t *left_out = json_object_get(report, "leftOut");
 
-	buffer_add_text(out, head);
+	markup_open(out, "agent-cage report", style);
 	for (size_t i = 0; i < json_array_size(summary); i++)
-		add_element(out, "p", json_string_value(json_array_get(summary, i)));
+		markup_add_element(out, "p", json_string_value(json_array_get(summary, i)));
 	if (json_object_size(left_out))
 		buffer_printf(out, "<p><a href=\"#runs-%zu\">The runs that are left out</a></p>\n",
 			      add_lists(&page, "Left out", left_out));
