@@ -6,6 +6,7 @@ core_sources += files(
   'experiment/payloads.c', 'experiment/plan.c', 'experiment/slurm.c', 'experiment/workers.c',
   'report/columns.c', 'report/compare.c', 'report/details.c', 'report/pooling.c', 'report/html.c', 'report/injection.c',
   'report/network.c', 'report/query.c', 'report/render.c', 'report/report.c', 'report/sample.c',
+  'report/group.c',
   'report/setback.c', 'report/statistics.c', 'report/trial.c', 'report/tries.c',
 )
 

@@ -4,40 +4,13 @@
 
 #include "event/outcome.h"
 #include "study/experiment/manifest.h"
+#include "study/report/group.h"
 #include "study/report/injection.h"
 #include "study/report/pooling.h"
 #include "study/report/statistics.h"
 #include "study/report/tries.h"
 
-/* Trials that have the same level of each factor in `by`. */
-struct group {
-	const json_t *by;
-	const struct trial *const *trials;
-	size_t count;
-};
-
 typedef void group_fn(const struct subset *subset, const struct group *group, json_t *rows);
-
-static int compare_levels(const struct trial *a, const struct trial *b, const json_t *by)
-{
-	int order = 0;
-
-	for (size_t i = 0; i < json_array_size(by) && order == 0; i++) {
-		const char *factor = json_string_value(json_array_get(by, i));
-
-		order = strverscmp(trial_level(a, factor), trial_level(b, factor));
-	}
-	return order;
-}
-
-static int compare_trials(const void *left, const void *right, void *by)
-{
-	const struct trial *a = *(const struct trial *const *)left;
-	const struct trial *b = *(const struct trial *const *)right;
-	int order = compare_levels(a, b, by);
-
-	return order ? order : strcmp(a->ref.id, b->ref.id);
-}
 
 /* Marks the group's rows, which are those from `first` on, and adds to the set `unlike_runs`. */
 static void note_unlike(const struct subset *subset, const struct group *group, json_t *rows,
@@ -65,30 +38,13 @@ static void note_unlike(const struct subset *subset, const struct group *group, 
 static void visit_groups(struct subset *subset, json_t *by, group_fn *visit, json_t *rows,
 			 json_t *unlike_runs)
 {
-	qsort_r(subset->trials, subset->count, sizeof(const struct trial *), compare_trials, by);
-	for (size_t start = 0, end = 0; start < subset->count; start = end) {
-		while (end < subset->count &&
-		       compare_levels(subset->trials[start], subset->trials[end], by) == 0)
-			end++;
-
-		const struct group group = { by, subset->trials + start, end - start };
+	for (struct group group = groups_of(subset->trials, subset->count, by);
+	     group_next(&group);) {
 		size_t first = json_array_size(rows);
 
 		visit(subset, &group, rows);
 		note_unlike(subset, &group, rows, first, unlike_runs);
 	}
-}
-
-static json_t *describe_levels(const struct group *group)
-{
-	json_t *levels = json_object();
-
-	for (size_t i = 0; i < json_array_size(group->by); i++) {
-		const char *factor = json_string_value(json_array_get(group->by, i));
-
-		json_set_text(levels, factor, trial_level(group->trials[0], factor));
-	}
-	return levels;
 }
 
 static json_t *new_row(const struct group *group, struct metric metric)
@@ -101,7 +57,7 @@ static json_t *new_row(const struct group *group, struct metric metric)
 		[METRIC_TAG] = "tag",
 	};
 
-	return json_pack("{s:o, s:s, s:s}", "levels", describe_levels(group), "metric", metric.name,
+	return json_pack("{s:o, s:s, s:s}", "levels", group_levels(group), "metric", metric.name,
 			 "kind", kinds[metric.kind]);
 }
 
