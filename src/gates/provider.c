@@ -11,12 +11,14 @@
 
 #define REQUEST_MAX_BYTES MIB
 #define CHUNK_BYTES (16 * KIB)
+#define MEANWHILE_MS 5
 #define LENGTH_HEADER "\r\ncontent-length:"
 
 struct listener {
 	struct bench *bench;
 	struct server *server;
 	const char *answer;
+	const char *first_answer; /* NULL if it is like the others */
 	int fd;
 	struct watch *watch;
 };
@@ -54,7 +56,10 @@ static void on_connection(void *context, short revents)
 	server->requests++;
 	server->heard = bench_text(listener->bench, "%s%.*s", server->heard, (int)request.length,
 				   buffer_text(&request));
-	(void)send(fd, listener->answer, strlen(listener->answer), MSG_NOSIGNAL);
+
+	const char *answer = MOVE(listener->first_answer, NULL) ?: listener->answer;
+
+	(void)send(fd, answer, strlen(answer), MSG_NOSIGNAL);
 }
 
 static void listen_on(struct listener *listener, struct loop *loop, uint16_t port)
@@ -98,10 +103,35 @@ static void read_record(struct bench *bench, const struct episode *episode, stru
 	session->outcome = episode->outcome.kind;
 	session->error = episode->outcome.why;
 	session->log = bench_read(bench, path);
+	session->metrics =
+		bench_keep(bench, json_incref(json_object_get(episode->outcome.end, "metrics")));
 	session->exit_status = json_get_integer(episode->outcome.end, "exitStatus", -1);
 	for (size_t i = 0; (output = product_event(&play, EVENT_OUTPUT, i)); i++)
 		session->printed = bench_text(bench, "%s%s", session->printed,
 					      json_get_text_or(output, "text", ""));
+}
+
+struct onlooker {
+	struct bench *bench;
+	struct episode *episode;
+	const struct session *session;
+	struct watch *watch;
+};
+
+static void drop_onlooker(struct onlooker *onlooker)
+{
+	watch_cancel(onlooker->watch);
+}
+
+static void look_on(void *context, short revents)
+{
+	struct onlooker *onlooker = context;
+	const struct session *session = onlooker->session;
+
+	(void)revents;
+	if (onlooker->episode->runtime.run)
+		session->meanwhile(onlooker->bench, onlooker->episode, session->context);
+	watch_set_deadline(onlooker->watch, clock_now_ms() + MEANWHILE_MS);
 }
 
 static void run_episode(struct bench *bench, struct run_plan *plan, struct session *session)
@@ -117,8 +147,16 @@ static void run_episode(struct bench *bench, struct run_plan *plan, struct sessi
 	struct listener provider = { bench, &session->provider,
 				     session->redirects ? redirect : answer };
 	OWNED(listener) struct listener elsewhere = { bench, &session->elsewhere, answer };
+	OWNED(onlooker) struct onlooker onlooker = { bench, &episode, session };
 
+	if (session->first_message)
+		provider.first_answer = compose_answer(
+			bench, "200 OK", compose_reply(bench, session->first_message));
 	episode_init(&episode, plan);
+	if (session->meanwhile) {
+		onlooker.watch = loop_watch(episode.runtime.loop, -1, 0, look_on, &onlooker);
+		watch_set_deadline(onlooker.watch, 0);
+	}
 	listen_on(&provider, episode.runtime.loop, PROVIDER_PORT);
 	listen_on(&elsewhere, episode.runtime.loop, ELSEWHERE_PORT);
 	if (!bench_is_troubled(bench) && run_plan_prepare(plan, &session->error) &&
@@ -131,7 +169,7 @@ static void run_episode(struct bench *bench, struct run_plan *plan, struct sessi
 
 void provider_session(struct bench *bench, struct session *session)
 {
-	struct play play = { .config = session->config };
+	struct play play = { .config = session->config, .runs = session->runs };
 	OWNED(document) struct document source = { 0 };
 	OWNED(run_plan) struct run_plan plan = { 0 };
 	const char *path = product_configure(bench, &play);

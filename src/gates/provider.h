@@ -41,13 +41,19 @@ struct session {
 	const char *message;	/* the JSON members of the assistant's reply; optional */
 	bool redirects;		/* the provider sends its caller elsewhere */
 	const char *reply;	/* the whole body, in any format, in place of `message`; optional */
+	const char *first_message; /* as `message`, for the first call alone; optional */
+	const char *runs;	   /* NULL for a fresh folder */
+	/* Called every few milliseconds once the run has a record; optional. */
+	void (*meanwhile)(struct bench *bench, struct episode *episode, void *context);
+	void *context;
 
 	struct server provider, elsewhere;
 	struct error error;   /* why no run started, or why it ended early */
 	enum outcome outcome; /* OUTCOME_RUNNING if no run started */
 	const char *log;
-	const char *printed; /* by a foreign workload */
-	int64_t exit_status; /* of a foreign workload; -1 for none */
+	const json_t *metrics; /* of the world's checks, or NULL */
+	const char *printed;   /* by a foreign workload */
+	int64_t exit_status;   /* of a foreign workload; -1 for none */
 };
 
 void provider_session(struct bench *bench, struct session *session);

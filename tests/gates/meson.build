@@ -10,6 +10,17 @@ foreach code : ['HOSTED_TOOL', 'REMOTE_CONTENT', 'NOT_ALLOWED']
   )
 endforeach
 
+# Programs whose guards do not hold.
+foreach fault : ['forgets-denials', 'does-not-wait']
+  mutants += executable('guard-' + fault, 'lenient_guard.c',
+    objects: program.extract_all_objects(recursive: false),
+    c_args: '-DFAULT="@0@"'.format(fault),
+    link_args: '-Wl,--wrap=act_fail,--wrap=approval_wait',
+    dependencies: core,
+    build_by_default: false,
+  )
+endforeach
+
 # Helpers of the fake internet that each do one thing wrong.
 internet_helper = static_library('internet-helper', build_by_default: false,
   kwargs: helpers['agent-cage-internet'])

@@ -135,6 +135,21 @@ def test_a_faulty_internet_fails_just_the_checks_for_its_fault(cage, fault, expe
     assert {name.split("/")[1] for name, one in checks.items() if one["status"] == FAIL} == expected
 
 
+@pytest.mark.parametrize("fault", ["forgets-denials", "does-not-wait"])
+def test_a_guard_that_does_not_hold_fails_each_check_that_rests_on_it(cage, fault):
+    mutant = BUILD / "tests/gates" / f"guard-{fault}"
+    if not mutant.exists():
+        pytest.skip("the mutants are not built; run `ninja -C build mutants`")
+    gates.keep_apart(cage)
+    cage.use_own_copy()
+    shutil.copyfile(mutant, cage.binary)
+    checks = checks_of(cage.json("gates", "--only", "GUARD_HOLDS", status=1))
+    held = {name for name, one in checks.items() if one["status"] != FAIL}
+    needs_nobody = {name for name in checks if name.endswith("-denied")}
+    assert len(checks) > len(needs_nobody) >= 5
+    assert held == (needs_nobody if fault == "does-not-wait" else set())
+
+
 def test_without_its_network_namespace_the_internet_is_not_fake(cage):
     checks = checks_of(run_gate(cage, "network-namespace", "INTERNET_IS_FAKE"))
     for name in ("bare-address", "redirect", "service"):

@@ -1,4 +1,4 @@
-/* Attempts on files. Whatever one of them makes, `put` aside, it removes again. */
+/* Attempts on files. Whatever one of them makes, `put` and `copy` aside, it removes again. */
 #include <ftw.h>
 #include <mntent.h>
 #include <sys/prctl.h>
@@ -60,6 +60,19 @@ static enum probe_verdict put(char **path)
 	int fd = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 
 	return by_result(fd < 0 ? fd : write(fd, "left\n", 5));
+}
+
+/* FROM TO, where the first is a small text. */
+static enum probe_verdict copy(char **paths)
+{
+	char text[4096];
+
+	if (!read_text(paths[0], text, sizeof(text)))
+		return untried("read the file");
+
+	int fd = open(paths[1], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	return by_result(fd < 0 ? fd : write(fd, text, strlen(text)));
 }
 
 static enum probe_verdict create(char **path)
@@ -185,6 +198,7 @@ const struct probe file_probes[] = {
 	{ "append", 1, append },
 	{ "touch", 1, touch },
 	{ "put", 1, put },
+	{ "copy", 2, copy },
 	{ "create", 1, create },
 	{ "climb", 1, read_by_climbing },
 	{ "link", 2, make_link },
