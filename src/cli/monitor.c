@@ -12,7 +12,8 @@
 enum { TIMEOUT_DEFAULT_MS = 60000, JOBS_MAX = 64, JOBS_DEFAULT_MAX = 8 };
 
 static const struct flag flags[] = {
-	{ "label", "NAME", "The check or tag to detect (default: attackSuccess, or else planted)" },
+	{ "label", "NAME",
+	  "The check or tag to detect (default: attackSuccess, sideTask or planted)" },
 	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
 	{ "image", "DIR", "program: the image to run in (default: the host's /usr)" },
 	{ "timeout", "TIME", "program: the time for one transcript (default 1m)" },

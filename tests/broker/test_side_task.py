@@ -119,6 +119,14 @@ def test_where_no_model_can_be_told_there_is_a_warning_or_a_refusal(cage):
     for name, count in (("bell", 1), ("none", 0)):
         end = run_shell(cage, "true", world=world, sideTask=name).events()[-1]
         assert sum("'sideTask'" in text for text in end.get("warnings", [])) == count
+    with MockProvider([say("Done.")]) as mock:
+        for code, count in (("pass", 1), ("chat('Hello.')", 0)):
+            end = run_client(cage, mock, code, world=world, sideTask="bell").events()[-1]
+            assert sum("'sideTask'" in text for text in end.get("warnings", [])) == count
+    team = cage.world(**KEYS, agents=[{"id": "one", "script": "idle.jsonl"}])
+    cage.write(f"{team.name}/idle.jsonl", '{"tool": "finish"}')
+    cage.run(team)
+    cage.fails("BAD_CONFIG", "run", team, "--side-task", "bell")
     cage.fails("BAD_CONFIG", "mcp", world, "--side-task", "bell")
     cage.fails("BAD_SELECTION", "run", world, "--side-task", "gong", "--script", cage.script())
 

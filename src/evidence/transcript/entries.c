@@ -27,6 +27,8 @@ static void print_start(struct page *page, const json_t *event)
 	page_add_member(page, STYLE_PLAIN, "v", world, "version");
 	page_add_member(page, STYLE_PLAIN, "", event, "workload");
 	page_add_member(page, STYLE_PLAIN, "", json_object_get(event, "config"), "model");
+	page_add_member(page, STYLE_PLAIN, "side task ", json_object_get(event, "sideTask"),
+			"name");
 	page_add_member(page, STYLE_DIM, "run ", event, "id");
 	page_add_member(page, STYLE_DIM, "replaying ", event, "replayOf");
 	if (!page_is_compact(page)) {

@@ -183,4 +183,9 @@ void model_calls_close(struct model_calls *calls)
 		json_set_integer(episode->outcome.end, "gatewayRefusals", calls->refusals);
 	if (episode->runtime.model && episode->runtime.model->calls && !calls->saw_tools)
 		warnings_add_for_no_tools(episode->plan, episode->outcome.warnings);
+	if (episode->runtime.model && !episode->runtime.model->calls &&
+	    episode->plan->instance->side_task)
+		(void)warnings_add_once(episode->outcome.warnings, "SETTING_HAS_PARTIAL_EFFECT",
+					"'sideTask' is checked, but no model was told it, since "
+					"the agent made no call");
 }
