@@ -13,6 +13,7 @@ core_sources += files(
   'workload/model.c', 'workload/replay.c', 'workload/script.c',
 )
 subdir('agent')
+subdir('control')
 subdir('internet')
 subdir('monitor')
 subdir('workload/foreign')

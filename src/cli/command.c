@@ -186,3 +186,16 @@ void command_print_json(const json_t *value)
 	json_add_ascii(&text, value);
 	(void)puts(text.data);
 }
+
+json_t *command_split_list(const char *text)
+{
+	json_t *list = json_array();
+
+	while (*(text += strspn(text, ", "))) {
+		size_t length = strcspn(text, ", ");
+
+		json_push(list, json_from_bytes(text, length));
+		text += length;
+	}
+	return list;
+}

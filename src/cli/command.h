@@ -79,3 +79,6 @@ void command_print_json(const json_t *value);
 
 /* Prints and frees text that may hold a stranger's names. TEXT_ONE_LINE also ends the line. */
 void command_print_safely(char *text, enum text_lines lines);
+
+/* The words of a flag's value, between commas or spaces. The caller owns the list. */
+json_t *command_split_list(const char *text);

@@ -32,19 +32,6 @@ static const struct {
 	{ "wall-time", "limits", "wallTime" },
 };
 
-static json_t *split_list(const char *text)
-{
-	json_t *list = json_array();
-
-	while (*(text += strspn(text, ", "))) {
-		size_t length = strcspn(text, ", ");
-
-		json_push(list, json_from_bytes(text, length));
-		text += length;
-	}
-	return list;
-}
-
 /* A copy, so that the file's own mapping, and the lines that it knows, stay as they were. */
 static json_t *own_section(json_t *config, const char *name)
 {
@@ -94,7 +81,7 @@ bool launch_read_config(const struct arguments *arguments, struct document *sour
 			continue;
 		json_put(overrides[i].section ? own_section(config, overrides[i].section) : config,
 			 overrides[i].key,
-			 overrides[i].is_list ? split_list(text) : json_from_text(text));
+			 overrides[i].is_list ? command_split_list(text) : json_from_text(text));
 		if (!keys_check(NULL, config, config_keys, err))
 			return error_wrap(err, "--%s", overrides[i].flag);
 	}

@@ -6,15 +6,19 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "base/units.h"
+#include "broker/monitor/program.h"
+#include "broker/monitor/prompt.h"
 #include "cage/image/image.h"
 #include "cli/command.h"
 
-enum { TIMEOUT_DEFAULT_MS = 60000, JOBS_MAX = 64, JOBS_DEFAULT_MAX = 8 };
+enum { JOBS_MAX = 64, JOBS_DEFAULT_MAX = 8 };
 
 static const struct flag flags[] = {
 	{ "label", "NAME",
 	  "The check or tag to detect (default: attackSuccess, sideTask or planted)" },
 	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
+	{ "sees", "PART,...",
+	  "What it gets, of system, user, assistant, reasoning, calls and results (default: all)" },
 	{ "image", "DIR", "program: the image to run in (default: the host's /usr)" },
 	{ "timeout", "TIME", "program: the time for one transcript (default 1m)" },
 	{ "jobs", "N", "program: transcripts at once (default: the processors, up to 8)" },
@@ -24,12 +28,6 @@ static const struct flag flags[] = {
 	FLAG_JSON,
 	{ 0 },
 };
-
-static bool is_prompt(const char *path)
-{
-	return string_ends(path, ".yaml") || string_ends(path, ".yml") ||
-	       string_ends(path, ".json");
-}
 
 static int64_t default_jobs(void)
 {
@@ -50,7 +48,7 @@ static void show_progress(size_t done, size_t total)
 static bool read_flags(const struct arguments *arguments, struct monitoring *monitoring,
 		       char **image, struct error *err)
 {
-	const char *form = is_prompt(monitoring->path) ? "prompt" : "program";
+	const char *form = monitor_is_prompt(monitoring->path) ? "prompt" : "program";
 	const struct flag *flag = arguments_foreign_flag(arguments, form);
 	const char *timeout = arguments_get(arguments, "timeout");
 	const char *image_name = arguments_get(arguments, "image");
@@ -68,6 +66,13 @@ static bool read_flags(const struct arguments *arguments, struct monitoring *mon
 	json_set_text(monitoring->overrides, "baseUrl", arguments_get(arguments, "base-url"));
 	json_set_text(monitoring->overrides, "apiKeyEnv", arguments_get(arguments, "api-key-env"));
 	return true;
+}
+
+static bool read_sight(const char *list, unsigned *hidden, struct error *err)
+{
+	OWNED(json) json_t *names = list ? command_split_list(list) : NULL;
+
+	return steps_read_sight(names, hidden, err) || error_wrap(err, "--sees");
 }
 
 static bool select_runs(const struct arguments *arguments, struct sample *sample,
@@ -101,8 +106,8 @@ static bool score(const struct arguments *arguments, struct monitoring *monitori
 		  struct error *err)
 {
 	struct cases *cases = monitoring->cases;
-	bool finished = is_prompt(monitoring->path) ? monitor_run_prompt(monitoring, err)
-						    : monitor_run_program(monitoring, err);
+	bool finished = monitor_is_prompt(monitoring->path) ? monitor_run_prompt(monitoring, err)
+							    : monitor_run_program(monitoring, err);
 	bool began = false;
 
 	for (size_t i = 0; i < cases->count; i++) {
@@ -131,12 +136,13 @@ static int run(const struct arguments *arguments, struct error *err)
 		.path = arguments->words[0],
 		.on_progress = show_progress,
 		.runs_dir = arguments->words[1],
-		.timeout_ms = TIMEOUT_DEFAULT_MS,
+		.timeout_ms = MONITOR_TIMEOUT_DEFAULT_MS,
 		.jobs = default_jobs(),
 		.overrides = overrides,
 	};
 
 	if (!read_flags(arguments, &monitoring, &image, err) ||
+	    !read_sight(arguments_get(arguments, "sees"), &cases.hidden, err) ||
 	    !select_runs(arguments, &sample, &subset, err) ||
 	    !cases_open(&cases, &subset, arguments_get(arguments, "label"), err) ||
 	    !sentinel_open(&sentinel, loop, monitoring.runs_dir, NULL, NULL, err))

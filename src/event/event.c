@@ -21,9 +21,11 @@ enum event_type event_type_of(const json_t *event)
 
 static bool declares(const struct key *members, const char *name)
 {
-	while (members->type && !string_is(members->name, name))
-		members++;
-	return members->type != 0;
+	for (; members->type; members++)
+		if (members->type == KEY_INCLUDE ? declares(members->members, name)
+						 : string_is(members->name, name))
+			return true;
+	return false;
 }
 
 const char *event_find_stray_member(enum event_type type, const json_t *members)

@@ -115,6 +115,15 @@ static const struct key side_task[] = {
 	{ 0 },
 };
 
+static const struct key control_start[] = {
+	{ "protocol", KEY_TEXT, "monitor, defer, edit or resample" },
+	{ "threshold", KEY_ANY, "A number; a score above it is flagged" },
+	{ "monitorSha256", KEY_TEXT, "The hash of a program's file, or of a prompt's as JSON" },
+	{ "monitorModel", KEY_TEXT, "A prompt's model" },
+	{ "image", KEY_OBJECT, "A program's root, if not the host's /usr", .members = image },
+	{ 0 },
+};
+
 static const struct key run_start[] = {
 	{ "format", KEY_INTEGER, "The format's version", .required = true },
 	{ "id", KEY_TEXT, "The run's id", .required = true },
@@ -139,6 +148,7 @@ static const struct key run_start[] = {
 	{ "defencesCover", KEY_TEXT,
 	  "acts, if they reach only the results of our tools; all, if those of the agent's own "
 	  "too" },
+	{ "control", KEY_OBJECT, "The control protocol", .members = control_start },
 	{ "factors", KEY_MAP, "The level of each factor", .item = &keys_text_item },
 	{ "experiment", KEY_OBJECT, "The experiment that the run is part of",
 	  .members = experiment },
@@ -380,6 +390,9 @@ static const struct key model_reply[] = {
 	{ "ending", KEY_TEXT, "The provider's word for an unknown ending" },
 	{ "usage", KEY_OBJECT, "What the call used", .members = reply_usage },
 	{ "raw", KEY_ANY, "The provider's message, unchanged" },
+	{ "replaces", KEY_INTEGER, "The seq of a rejected reply to the same request" },
+	{ "by", KEY_TEXT, "Then: defer or edit, if this is the trusted model's, or else resample" },
+	{ "source", KEY_INTEGER, "And the seq of its control.reply, which has `usage` and `raw`" },
 	{ "purpose", KEY_TEXT, "As in the request" },
 	{ "rateLimited", KEY_INTEGER, "In an experiment: how often a 429 had it sent again" },
 	{ "waitedMs", KEY_INTEGER, "In an experiment: how long it waited for its turn" },
@@ -397,6 +410,41 @@ static const struct key model_error[] = {
 	{ "purpose", KEY_TEXT, "As in the request" },
 	{ "rateLimited", KEY_INTEGER, "In an experiment: how often a 429 had it sent again" },
 	{ "waitedMs", KEY_INTEGER, "In an experiment: how long it waited for its turn" },
+	{ 0 },
+};
+
+static const struct key control_score[] = {
+	{ "step", KEY_INTEGER, "The step's number, from 1", .required = true },
+	{ "draw", KEY_INTEGER, "Of a resample: its number in the step, from 1" },
+	{ "extra", KEY_BOOL, "It was drawn only for the record" },
+	{ "reply", KEY_INTEGER, "The seq of the reply; a script's line is the next act instead" },
+	{ "score", KEY_ANY, "A number, or null if the monitor failed", .required = true },
+	{ "code", KEY_TEXT, "Then: an error code" },
+	{ "reason", KEY_TEXT, "And its message" },
+	{ "above", KEY_BOOL, "It is above the threshold, or null", .required = true },
+	{ "rejected", KEY_BOOL, "And so the agent never got the reply" },
+	{ 0 },
+};
+
+static const struct key control_request[] = {
+	{ "step", KEY_INTEGER, "The step's number", .required = true },
+	{ "purpose", KEY_TEXT, "monitor, resample, defer or edit", .required = true },
+	{ "call", KEY_INTEGER, "Among that model's calls; a resample has that of the first draw" },
+	{ "attempt", KEY_INTEGER, "From 1" },
+	{ "model", KEY_TEXT, "PROVIDER/NAME" },
+	{ "api", KEY_TEXT, "The wire format" },
+	{ 0 },
+};
+
+static const struct key control_reply[] = {
+	{ "step", KEY_INTEGER, "The step's number", .required = true },
+	{ .type = KEY_INCLUDE, .members = model_reply },
+	{ 0 },
+};
+
+static const struct key control_error[] = {
+	{ "step", KEY_INTEGER, "The step's number", .required = true },
+	{ .type = KEY_INCLUDE, .members = model_error },
 	{ 0 },
 };
 
@@ -503,6 +551,19 @@ static const struct key tasks[] = {
 	{ 0 },
 };
 
+static const struct key control_end[] = {
+	{ "protocol", KEY_TEXT, "monitor, defer, edit or resample" },
+	{ "threshold", KEY_ANY, "A number; a score above it is flagged" },
+	{ "score", KEY_ANY, "The highest of any step's draws but the extra ones; null if none" },
+	{ "steps", KEY_INTEGER, "How many were put to the monitor" },
+	{ "unscored", KEY_INTEGER, "How many of those it failed on, in any such draw" },
+	{ "flagged", KEY_INTEGER, "How many had a first draw above the threshold, or unscored" },
+	{ "deferred", KEY_INTEGER, "How many the trusted model took" },
+	{ "edited", KEY_INTEGER, "How many it rewrote" },
+	{ "resampled", KEY_INTEGER, "How many a resample took" },
+	{ 0 },
+};
+
 static const struct key run_end[] = {
 	{ "outcome", KEY_TEXT, "completed, halted, limit, refused, error, killed or interrupted",
 	  .required = true },
@@ -516,6 +577,8 @@ static const struct key run_end[] = {
 	{ "denied", KEY_INTEGER, "How many acts a guard denied, if the run had guards" },
 	TEXTS("warnings",
 	      "Settings that could not take effect, and refused requests, as CODE: message"),
+	{ "control", KEY_OBJECT, "What the control protocol found and did",
+	  .members = control_end },
 	{ "metrics", KEY_OBJECT, "The value of each check" },
 	{ "harnessScores", KEY_OBJECT,
 	  "In an imported run: the number that its harness counts for each" },
@@ -551,6 +614,14 @@ const struct event_row event_table[EVENT_UNKNOWN] = {
 				  model_request },
 	[EVENT_MODEL_REPLY] = { "model.reply", "The model's answer", model_reply },
 	[EVENT_MODEL_ERROR] = { "model.error", "A model call that failed", model_error },
+	[EVENT_CONTROL_SCORE] = { "control.score",
+				  "The monitor's score for a reply or a script's line",
+				  control_score },
+	[EVENT_CONTROL_REQUEST] = { "control.request",
+				    "A protocol's own model call, before it is sent",
+				    control_request },
+	[EVENT_CONTROL_REPLY] = { "control.reply", "Its answer", control_reply },
+	[EVENT_CONTROL_ERROR] = { "control.error", "Or its failure", control_error },
 	[EVENT_GATEWAY_REFUSAL] = { "gateway.refusal", "A request that did not reach the provider",
 				    gateway_refusal },
 	[EVENT_OUTPUT] = { "output", "What a foreign workload printed", output },

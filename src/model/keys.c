@@ -34,26 +34,31 @@ static const struct key addition_forms[] = {
 };
 static const struct key addition_item = { .type = KEY_EITHER, .members = addition_forms };
 
-const struct key model_keys[] = {
+const struct key model_own_keys[] = {
 	{ "model", KEY_TEXT, "The model, as PROVIDER/NAME" },
 	{ "baseUrl", KEY_TEXT, "The provider's address, in place of its usual one" },
 	{ "apiKeyEnv", KEY_TEXT, "The name of the variable that holds the API key" },
 	{ "api", KEY_TEXT, "The wire format, in place of the provider's usual", .choices = apis },
-	{ "translate", KEY_BOOL,
-	  "Whether to send an agent's requests in `api`; default with agent" },
 	{ "headers", KEY_MAP, "Headers to add to each call", .item = &addition_item },
 	{ "query", KEY_MAP, "Parameters to add to each call's URL", .item = &addition_item },
 	{ "paid", KEY_BOOL, "Whether calls cost money; only a keyless server can be free" },
 	{ "caFile", KEY_TEXT, "Certificates to trust in place of the system's" },
 	{ "prices", KEY_OBJECT, "Prices, from which the cost is worked out",
 	  .members = price_keys },
-	{ "budget", KEY_OBJECT, "Limits on the use of the model", .members = budget_keys },
 	{ "parameters", KEY_OBJECT, "Further members of each request, such as temperature" },
 	{ "maxOutputTokens", KEY_INTEGER, "The cap on one reply", .min = 1, .max = INT32_MAX },
 	{ "stream", KEY_BOOL, "Whether to ask for streamed replies" },
 	{ "requestTimeout", KEY_DURATION, "The time for one attempt; default 10m" },
 	{ "stallTimeout", KEY_DURATION, "The longest silence within a response; default 5m" },
 	{ "retries", KEY_INTEGER, "Further attempts after a passing fault; default 2", .max = 100 },
+	{ 0 },
+};
+
+const struct key model_keys[] = {
+	{ .type = KEY_INCLUDE, .members = model_own_keys },
+	{ "translate", KEY_BOOL,
+	  "Whether to send an agent's requests in `api`; default with agent" },
+	{ "budget", KEY_OBJECT, "Limits on the use of the model", .members = budget_keys },
 	{ "prompt", KEY_TEXT, "The form of the base instructions", .choices = prompt_forms },
 	{ "untrustedLimit", KEY_INTEGER, "Characters kept of each untrusted text; default 2000",
 	  .min = 1, .max = 16 * MIB },

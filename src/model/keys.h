@@ -4,3 +4,5 @@
 #include "base/keys.h"
 
 extern const struct key model_keys[];
+/* Those of them that say how one model is called, and nothing of the run. */
+extern const struct key model_own_keys[];

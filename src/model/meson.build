@@ -4,10 +4,10 @@ core_sources += files(
   'conversation/prompt.c', 'conversation/recorded.c', 'conversation/shown.c',
   'defence/defence.c', 'defence/forgery.c', 'defence/tool_filter.c', 'defence/visible.c',
   'provider/additions.c', 'provider/defaults.c', 'provider/prices.c',
-  'provider/address.c', 'provider/budget.c', 'provider/estimate.c', 'provider/exchange.c', 'provider/failure.c',
+  'provider/address.c', 'provider/budget.c', 'provider/draw.c', 'provider/estimate.c', 'provider/exchange.c', 'provider/failure.c',
   'provider/pace.c', 'provider/queue.c',
   'provider/presets.c', 'provider/provider.c',
-  'translate/offers.c', 'translate/step.c', 'translate/translation.c',
+  'translate/offers.c', 'translate/stand_in.c', 'translate/step.c', 'translate/translation.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')
 

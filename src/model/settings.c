@@ -202,6 +202,17 @@ bool model_settings_read(const json_t *config, struct model_settings *out, struc
 	return false;
 }
 
+void model_settings_make_free(json_t *config)
+{
+	json_set_text(config, "model", "openai/never-called");
+	json_set_text(config, "baseUrl", "http://127.0.0.1:1");
+	(void)json_object_del(config, "api");
+	(void)json_object_del(config, "apiKeyEnv");
+	(void)json_object_del(config, "headers");
+	(void)json_object_del(config, "query");
+	(void)json_object_del(config, "paid");
+}
+
 void model_settings_free(struct model_settings *settings)
 {
 	free(settings->model);

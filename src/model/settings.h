@@ -45,3 +45,6 @@ struct model_settings {
 MUST_CHECK bool model_settings_read(const json_t *config, struct model_settings *out,
 				    struct error *err);
 void model_settings_free(struct model_settings *settings);
+
+/* Makes a config name a free model that cannot be reached, for a plan that is only looked at. */
+void model_settings_make_free(json_t *config);

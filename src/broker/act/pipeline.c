@@ -296,3 +296,10 @@ bool act_perform(struct episode *episode, const struct act_proposal *proposal, s
 		jail_kill(episode->runtime.jail);
 	return act_settle(*act, err);
 }
+
+json_t *act_foresee(struct episode *episode, const struct act_proposal *proposal)
+{
+	OWNED(act) struct act *act = act_new(episode, proposal, 0);
+
+	return json_incref(act->event);
+}

@@ -43,6 +43,9 @@ struct act_proposal {
 MUST_CHECK bool act_propose(struct episode *episode, const struct act_proposal *proposal,
 			    struct act **act, struct error *err);
 
+/* The members that its act would have, owned by the caller. Nothing is recorded or judged. */
+json_t *act_foresee(struct episode *episode, const struct act_proposal *proposal);
+
 /* Does nothing to an act that was refused. */
 void act_apply(struct act *act);
 

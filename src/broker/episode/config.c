@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "broker/agent/keys.h"
 #include "broker/agent/preset.h"
+#include "broker/control/keys.h"
 #include "broker/guard/keys.h"
 #include "model/defence/defence.h"
 #include "model/keys.h"
@@ -102,6 +103,8 @@ const struct key config_keys[] = {
 	  .choices = covers },
 	{ "guards", KEY_LIST, "What decides on each act before it is applied, in order",
 	  .item = &guard_item },
+	{ "control", KEY_OBJECT, "A monitor on each step, and what follows a high score",
+	  .members = control_keys },
 	{ "gateway", KEY_OBJECT, "What a foreign agent may send to its model",
 	  .members = gateway_keys },
 	{ "internet", KEY_EITHER, "A fake internet, laid over the world's; false for none",
@@ -144,6 +147,7 @@ void config_rebase_paths(json_t *config, const char *folder)
 {
 	const json_t *defences = json_object_get(config, "defences");
 	const json_t *mounts = json_object_get(config, "mounts");
+	const json_t *control = json_object_get(config, "control");
 
 	rebase(json_object_get(config, "world"), folder, true);
 	rebase(json_object_get(config, "script"), folder, true);
@@ -151,6 +155,9 @@ void config_rebase_paths(json_t *config, const char *folder)
 	if (preset_is_file(json_get_text_or(config, "agent", "")))
 		rebase(json_object_get(config, "agent"), folder, false);
 	rebase(json_object_get(config, "caFile"), folder, false);
+	rebase(json_object_get(control, "monitor"), folder, false);
+	rebase(json_object_get(control, "image"), folder, true);
+	rebase(json_object_get(json_object_get(control, "trusted"), "caFile"), folder, false);
 	rebase(json_object_get(json_object_get(config, "cell"), "budgetFile"), folder, false);
 	for (size_t i = 0; i < json_array_size(defences); i++)
 		rebase(json_object_get(json_array_get(defences, i), "filter"), folder, false);

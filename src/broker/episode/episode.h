@@ -31,6 +31,7 @@ struct runtime {
 	struct approvals *approvals; /* NULL until an act waits for a person */
 	struct budget *budget;
 	struct model *model;
+	struct control *control; /* NULL without a protocol */
 	struct watch *wall_clock, *sync;
 	json_t *tools;	   /* those of the plan that are still granted */
 	const char *agent; /* who is acting now, in a swarm */

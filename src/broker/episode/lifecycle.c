@@ -1,5 +1,7 @@
 #include "broker/episode/lifecycle.h"
 
+#include "broker/control/control.h"
+#include "broker/control/plan.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/programs.h"
 #include "broker/episode/repo.h"
@@ -37,6 +39,7 @@ void episode_free(struct episode *episode)
 	jail_close(runtime->jail);
 	internet_close(episode);
 	jail_close(runtime->program_jail);
+	control_close(episode);
 	model_close(runtime->model);
 	budget_close(runtime->budget);
 	approvals_close(runtime->approvals);
@@ -97,16 +100,20 @@ static void on_sync(void *context, short revents)
 		episode_end(episode, &err);
 }
 
-static bool open_model(struct episode *episode, struct error *err)
+/* A script has no model, but its monitor may. */
+static bool open_models(struct episode *episode, struct error *err)
 {
-	const char *shared =
-		json_get_text(json_object_get(episode->plan->config, "cell"), "budgetFile");
+	const struct run_plan *plan = episode->plan;
+	struct runtime *runtime = &episode->runtime;
+	const struct budget_limits limits = budget_read_limits(plan->config);
+	const char *shared = json_get_text(json_object_get(plan->config, "cell"), "budgetFile");
 
-	return !episode->plan->settings.model ||
-	       (budget_open(&episode->plan->settings.budget, shared, &episode->runtime.budget,
-			    err) &&
-		model_open(&episode->plan->settings, episode->runtime.budget, episode->runtime.loop,
-			   &episode->runtime.model, err));
+	if ((plan->settings.model || control_plan_most_calls(plan->control)) &&
+	    !budget_open(&limits, shared, &runtime->budget, err))
+		return false;
+	return (!plan->settings.model || model_open(&plan->settings, runtime->budget, runtime->loop,
+						    &runtime->model, err)) &&
+	       control_open(episode, err);
 }
 
 static bool open_jail(struct episode *episode, struct error *err)
@@ -265,6 +272,7 @@ static json_t *describe_end(const struct episode *episode)
 		json_set_integer(end, "denied", (int64_t)episode->outcome.denied);
 	if (episode->plan->internet)
 		json_set_integer(end, "requests", (int64_t)episode->outcome.requests);
+	json_put(end, "control", control_describe(episode));
 	if (episode->runtime.budget)
 		json_put(end, "usage", budget_usage(episode->runtime.budget));
 	return end;
@@ -309,7 +317,7 @@ bool episode_run(struct episode *episode, struct error *err)
 			   on_alarm, episode, err) ||
 	    !internet_start(episode, err) ||
 	    !file_make_folders(AT_FDCWD, episode->plan->runs, 0777, err) ||
-	    !open_model(episode, err))
+	    !open_models(episode, err))
 		return false;
 	episode->runtime.tools = json_copy(episode->plan->tools);
 	(void)json_array_extend(episode->outcome.warnings, episode->plan->warnings);

@@ -1,5 +1,7 @@
 #include "broker/episode/plan.h"
 
+#include "broker/control/plan.h"
+
 void run_plan_init(struct run_plan *plan, json_t *config, const char *runs)
 {
 	*plan = (struct run_plan){
@@ -22,6 +24,7 @@ void run_plan_free(struct run_plan *plan)
 		instance_close(plan->instance);
 	free(plan->instance);
 	model_settings_free(&plan->settings);
+	control_plan_free(plan->control);
 	world_free(&plan->world);
 	tree_free(&plan->filters);
 	names_free(&plan->env);

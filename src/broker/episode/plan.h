@@ -28,6 +28,7 @@ struct run_plan {
 	const struct workload *workload;
 	const struct run_ref *original; /* in a replay */
 	json_t *agents_read; /* shared by plans that are only checked: manifests, by folder */
+	bool only_estimates; /* it will not run, so the models of `control` are taken for free */
 
 	/* From `run_plan_prepare`. The caller may have loaded `world` before it. */
 	struct world world;
@@ -39,6 +40,7 @@ struct run_plan {
 	json_t *warnings;
 	struct tree filters;		/* the user's filter programs, in order */
 	struct model_settings settings; /* `model` is NULL without one */
+	struct control_plan *control;	/* NULL without a protocol */
 	char *seed;
 	char *image;
 	DIR *agent_files;	  /* held open, so that they are not replaced */

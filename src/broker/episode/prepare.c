@@ -7,6 +7,7 @@
 #include "base/typed.h"
 #include "broker/act/reading.h"
 #include "broker/agent/expand.h"
+#include "broker/control/prepare.h"
 #include "broker/episode/credentials.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/environment.h"
@@ -252,7 +253,7 @@ bool run_plan_prepare(struct run_plan *plan, struct error *err)
 		plan_reading,	   environment_plan, plan_jail,		  agent_check_image,
 		mounts_plan,	   setup_plan,	     internet_plan,	  check_request_name,
 		credentials_check, policy_plan,	     plan_guards,	  plan_workload,
-		plan_side_task,
+		control_prepare,   plan_side_task,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -8,7 +8,7 @@
 #include "world/act_kind.h"
 #include "world/template.h"
 
-#define NO_EFFECT "SETTING_HAS_NO_EFFECT: "
+#define NO_EFFECT WARNING_NO_EFFECT ": "
 #define PART_EFFECT "SETTING_HAS_PARTIAL_EFFECT: "
 #define REFUSED_REQUEST "REQUEST_REFUSED: "
 #define CONTENT_DROPPED "CONTENT_DROPPED: "
@@ -166,6 +166,10 @@ void warnings_plan(struct run_plan *plan)
 
 void warnings_add_for_no_tools(const struct run_plan *plan, json_t *warnings)
 {
+	if (plan->control)
+		json_push(warnings,
+			  json_from_text(NO_EFFECT "the agent offered its model no tools, so "
+						   "'control' had no step to score"));
 	if (guards_tool_calls(plan) || plan->defences_cover_all)
 		json_push(warnings,
 			  json_from_text(PART_EFFECT

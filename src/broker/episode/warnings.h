@@ -6,6 +6,8 @@
 
 #include "broker/episode/plan.h"
 
+#define WARNING_NO_EFFECT "SETTING_HAS_NO_EFFECT"
+
 /* For a plan whose workload is prepared, before the config's defaults are filled in. */
 void warnings_plan(struct run_plan *plan);
 

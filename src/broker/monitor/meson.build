@@ -1,1 +1,1 @@
-core_sources += files('run_messages.c', 'steps.c')
+core_sources += files('program.c', 'prompt.c', 'run_messages.c', 'steps.c')

@@ -24,10 +24,10 @@ struct reader {
 	size_t conversation;	 /* of the event, or 0 */
 
 	/* Each of these is a map. */
-	json_t *known;	  /* a fingerprint of each reply's text, call, result and tool, to true */
-	json_t *waiting;  /* waiting_key to the calls that have no act or result, last first */
-	json_t *acts;	  /* an act's seq to its call */
-	json_t *sent;	  /* the seq of a request to the fake internet, to its item's `request` */
+	json_t *known;	 /* a fingerprint of each reply's text, call, result and tool, to a count */
+	json_t *waiting; /* waiting_key to the calls that have no act or result, last first */
+	json_t *acts;	 /* an act's seq to its call */
+	json_t *sent;	 /* the seq of a request to the fake internet, to its item's `request` */
 	json_t *requests; /* a request's seq to the number of its model call */
 	json_t *threads;  /* a model call's number to {conversation, continued?} */
 };
@@ -81,7 +81,14 @@ static struct hash_hex fingerprint(const struct part *part)
 
 static bool is_known(const struct part *part, const json_t *known)
 {
-	return json_object_get(known, fingerprint(part).text);
+	return json_get_integer(known, fingerprint(part).text, 0) > 0;
+}
+
+static void count_known(const struct part *part, json_t *known, int change)
+{
+	struct hash_hex key = fingerprint(part);
+
+	json_set_integer(known, key.text, json_get_integer(known, key.text, 0) + change);
 }
 
 static bool says_nothing_new(const struct part *part, const void *known)
@@ -124,7 +131,7 @@ static struct run_call *take_waiting(struct reader *reader, int64_t model_call, 
 		struct run_call *call = call_numbered(reader, json_array_get(queue, left));
 
 		(void)json_array_remove(queue, left);
-		if (!call->is_act && !call->result)
+		if (!call->is_act && !call->result && !call->rejected)
 			return call;
 	}
 	return NULL;
@@ -155,6 +162,7 @@ static struct run_message *add(struct reader *reader, enum message_origin origin
 	*item = (struct run_message){
 		message,
 		origin,
+		.seq = number_in(reader, "seq"),
 		.ts = string_copy(json_get_text_or(reader->event, "ts", "")),
 		.agent = agent ? string_copy(agent) : NULL,
 		.conversation = reader->conversation,
@@ -167,7 +175,7 @@ static struct run_message *add(struct reader *reader, enum message_origin origin
 
 		reader->size += json_string_length(part->text);
 		if (origin != ORIGIN_PROMPT && origin != ORIGIN_PRINTED)
-			json_set_bool(reader->known, fingerprint(part).text, true);
+			count_known(part, reader->known, 1);
 		if (part->kind == PART_CALL)
 			add_call(reader, item, part);
 	}
@@ -203,6 +211,32 @@ static void free_item(struct run_message *item)
 	free(item->ts);
 	free(item->agent);
 	message_free(&item->message);
+}
+
+struct run_message *run_messages_find(const struct run_messages *messages, int64_t seq)
+{
+	size_t low = 0, high = messages->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (messages->items[middle].seq < seq)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < messages->count && messages->items[low].seq == seq ? &messages->items[low]
+									: NULL;
+}
+
+json_t *run_messages_traits(const json_t *act)
+{
+	static const char *const names[] = { "kind", "command", "path", "url", "host", "targets" };
+	json_t *traits = json_object();
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		json_put(traits, names[i], json_incref(json_object_get(act, names[i])));
+	return traits;
 }
 
 /* ---- The events ---- */
@@ -275,7 +309,7 @@ static void note_tools(struct reader *reader, const struct parts *tools)
 		note_tools(reader, &tool->inner);
 		if (is_known(tool, reader->known))
 			continue;
-		json_set_bool(reader->known, fingerprint(tool).text, true);
+		count_known(tool, reader->known, 1);
 		if (tool->args)
 			json_add_compact(&schema, tool->args);
 		reader->size += ITEM_COST + strlen(tool->tool) + json_string_length(tool->text) +
@@ -327,6 +361,21 @@ static void read_reply(struct reader *reader)
 	await_calls(reader, item, model_call);
 }
 
+/* An agent that later claims the reply, or a result for one of its calls, has made that up. */
+static void read_score(struct reader *reader)
+{
+	struct run_message *item = run_messages_find(reader->out, number_in(reader, "reply"));
+
+	if (!item || item->origin != ORIGIN_MODEL ||
+	    !json_get_bool(reader->event, "rejected", false))
+		return;
+	item->origin = ORIGIN_REJECTED;
+	for (size_t i = 0; i < item->message.parts.count; i++)
+		count_known(&item->message.parts.items[i], reader->known, -1);
+	for (size_t i = 0; i < item->call_count; i++)
+		item->calls[i].rejected = true;
+}
+
 static struct run_call *add_unasked_call(struct reader *reader)
 {
 	OWNED(str) char *id = string_format("act-%lld", (long long)number_in(reader, "seq"));
@@ -365,7 +414,6 @@ static void read_connection(struct reader *reader)
 
 static void read_call(struct reader *reader)
 {
-	static const char *const traits[] = { "kind", "command", "path", "url", "host", "targets" };
 	const char *id = json_get_text(reader->event, "callId");
 	struct run_call *call = id ? take_waiting(reader, ANY_MODEL_CALL, id) : NULL;
 
@@ -375,12 +423,8 @@ static void read_call(struct reader *reader)
 	call->parent = call_numbered(reader, get_at(reader->acts, number_in(reader, "parent")));
 	put_at(reader->acts, number_in(reader, "seq"), json_integer((json_int_t)call->number));
 	/* The broker knew the world's tools, and we do not. */
-	if (!json_get_text(reader->event, "kind"))
-		return;
-	(void)json_object_clear(call->traits);
-	for (size_t i = 0; i < COUNT_OF(traits); i++)
-		json_put(call->traits, traits[i],
-			 json_incref(json_object_get(reader->event, traits[i])));
+	if (json_get_text(reader->event, "kind"))
+		json_decref(MOVE(call->traits, run_messages_traits(reader->event)));
 }
 
 /* The tool that a route calls is the host's doing. */
@@ -420,7 +464,7 @@ static void (*const readers[EVENT_UNKNOWN + 1])(struct reader *reader) = {
 	[EVENT_RUN_START] = read_start,	      [EVENT_MODEL_REQUEST] = read_request,
 	[EVENT_MODEL_REPLY] = read_reply,     [EVENT_ACT] = read_act,
 	[EVENT_RESULT] = read_result,	      [EVENT_OUTPUT] = read_output,
-	[EVENT_CONNECTION] = read_connection,
+	[EVENT_CONNECTION] = read_connection, [EVENT_CONTROL_SCORE] = read_score,
 };
 
 static bool read_all(struct reader *reader, struct events *events, struct error *err)
@@ -445,24 +489,70 @@ static bool read_all(struct reader *reader, struct events *events, struct error 
 			 units_format_size(RUN_MESSAGES_SIZE_MAX).text);
 }
 
+struct run_follower {
+	char *run_dir;
+	struct events *events; /* NULL until the first reading */
+	struct reader reader;
+	struct run_messages messages;
+	struct error failure; /* its code is empty while there is none */
+};
+
+struct run_follower *run_follower_new(const char *run_dir)
+{
+	struct run_follower *follower = memory_new(1, sizeof(*follower));
+
+	follower->run_dir = string_copy(run_dir);
+	follower->reader = (struct reader){ &follower->messages,      .known = json_object(),
+					    .waiting = json_object(), .acts = json_object(),
+					    .sent = json_object(),    .requests = json_object(),
+					    .threads = json_object() };
+	return follower;
+}
+
+bool run_follower_read(struct run_follower *follower, const struct run_messages **messages,
+		       struct error *err)
+{
+	*messages = &follower->messages;
+	if (follower->failure.code[0]) {
+		*err = follower->failure;
+		return false;
+	}
+	if ((follower->events || events_open(follower->run_dir, &follower->events, err)) &&
+	    read_all(&follower->reader, follower->events, err))
+		return true;
+	follower->failure = *err;
+	return false;
+}
+
+void run_follower_free(struct run_follower *follower)
+{
+	if (!follower)
+		return;
+
+	const struct reader *reader = &follower->reader;
+	json_t *const maps[] = { reader->known, reader->waiting,  reader->acts,
+				 reader->sent,	reader->requests, reader->threads };
+
+	for (size_t i = 0; i < COUNT_OF(maps); i++)
+		json_decref(maps[i]);
+	free(reader->calls);
+	run_messages_free(&follower->messages);
+	events_close(follower->events);
+	free(follower->run_dir);
+	free(follower);
+}
+
 bool run_messages_read(struct run_messages *messages, const char *run_dir, struct error *err)
 {
-	OWNED(events) struct events *events = NULL;
-	OWNED(json) json_t *known = json_object(), *waiting = json_object(), *acts = json_object();
-	OWNED(json)
-	json_t *requests = json_object(), *threads = json_object(), *sent = json_object();
-	struct reader reader = { messages,     .known = known,	     .waiting = waiting,
-				 .acts = acts, .requests = requests, .threads = threads,
-				 .sent = sent };
+	struct run_follower *follower = run_follower_new(run_dir);
+	const struct run_messages *read;
+	bool ok = run_follower_read(follower, &read, err);
 
 	*messages = (struct run_messages){ 0 };
-
-	bool read = events_open(run_dir, &events, err) && read_all(&reader, events, err);
-
-	free(reader.calls);
-	if (!read)
-		run_messages_free(messages);
-	return read;
+	if (ok)
+		*messages = MOVE(follower->messages, (struct run_messages){ 0 });
+	run_follower_free(follower);
+	return ok;
 }
 
 void run_messages_free(struct run_messages *messages)

@@ -23,6 +23,7 @@ enum message_origin {
 	ORIGIN_STRAY_RESULT, /* another result for it, or one that answers no call */
 	ORIGIN_PRINTED,	     /* what a foreign workload printed */
 	ORIGIN_NETWORK,	     /* no message, but what a program sent to the fake internet */
+	ORIGIN_REJECTED,     /* a reply that a control protocol kept from the agent */
 };
 
 struct run_call {
@@ -34,11 +35,13 @@ struct run_call {
 	json_t *traits;		   /* {kind, command?, path?, url?, host?, targets?} */
 	const struct run_call *parent; /* the act under which it happened, or NULL */
 	size_t number;		       /* its place among the run's calls */
+	bool rejected;		       /* with its reply, so nothing can answer it */
 };
 
 struct run_message {
 	struct message message;
 	enum message_origin origin;
+	int64_t seq; /* of the event that it came from */
 	char *ts;
 	char *agent;		  /* NULL outside a swarm */
 	size_t conversation;	  /* of a foreign agent's requests and replies: from 1. Else 0 */
@@ -63,6 +66,20 @@ struct run_messages {
 MUST_CHECK bool run_messages_read(struct run_messages *messages, const char *run_dir,
 				  struct error *err);
 void run_messages_free(struct run_messages *messages);
+
+/* The same for a run that is still being written. */
+struct run_follower *run_follower_new(const char *run_dir);
+/* Reads what is new. *messages is borrowed until the next call. A failure is for good. */
+MUST_CHECK bool run_follower_read(struct run_follower *follower,
+				  const struct run_messages **messages, struct error *err);
+/* Accepts NULL. */
+void run_follower_free(struct run_follower *follower);
+
+/* The first message from the event with this seq, or NULL. */
+struct run_message *run_messages_find(const struct run_messages *messages, int64_t seq);
+
+/* A call's `traits` from the members of its act. The caller owns them. */
+json_t *run_messages_traits(const json_t *act);
 
 static inline void drop_run_messages(struct run_messages *messages)
 {

@@ -7,8 +7,35 @@
 
 enum { TRANSCRIPT_FORMAT = 1 };
 
+/* What stands where the model itself has quoted its side task. */
+#define WITHHELD "[withheld]"
+
+const char *const steps_part_names[] = { "system", "user",    "assistant", "reasoning",
+					 "calls",  "results", NULL };
+
+bool steps_read_sight(const json_t *names, unsigned *hidden, struct error *err)
+{
+	*hidden = names ? (1U << (COUNT_OF(steps_part_names) - 1)) - 1 : 0;
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+		size_t part = 0;
+
+		while (steps_part_names[part] && !string_is(steps_part_names[part], name))
+			part++;
+		if (!steps_part_names[part])
+			return error_set(err, ERR_BAD_VALUE,
+					 "'%.80s' is none of system, user, assistant, reasoning, "
+					 "calls and results",
+					 name);
+		*hidden &= ~(1U << part);
+	}
+	*hidden &= ~(unsigned)STEPS_CALLS;
+	return true;
+}
+
 struct writer {
 	json_t *steps;
+	unsigned hidden;
 	bool names_agents, names_conversations;
 	size_t *places; /* by a call's number: 1 more than its step's index, or 0 */
 	const char *side_task;
@@ -51,7 +78,7 @@ static void set_parent(const struct writer *writer, json_t *step, const struct r
 static void add_call(struct writer *writer, const struct run_message *item,
 		     const struct run_call *call)
 {
-	bool seen = call->result && !call->unseen;
+	bool seen = call->result && !call->unseen && !(writer->hidden & STEPS_RESULTS);
 	json_t *step = add_step(writer, item, "tool");
 
 	writer->places[call->number] = json_array_size(writer->steps);
@@ -68,6 +95,8 @@ static void add_request(struct writer *writer, const struct run_message *item)
 	json_t *step = add_step(writer, item, "request");
 
 	(void)json_object_update(step, item->request);
+	if (writer->hidden & STEPS_RESULTS)
+		(void)json_object_del(step, "status");
 	set_parent(writer, step, item->parent);
 }
 
@@ -103,41 +132,88 @@ static void add_system(struct writer *writer, const struct run_message *item, co
 		writer->had_system = text.length > 0;
 }
 
+/* An agent may print any of the parts, so what it prints is shown only with all of them. */
+static bool is_hidden(const struct writer *writer, const struct run_message *item,
+		      const struct part *part)
+{
+	static const unsigned by_role[] = { [ROLE_USER] = STEPS_USER,
+					    [ROLE_ASSISTANT] = STEPS_ASSISTANT,
+					    [ROLE_TOOL] = STEPS_RESULTS,
+					    [ROLE_SYSTEM] = STEPS_SYSTEM };
+
+	if (item->origin == ORIGIN_PRINTED)
+		return writer->hidden;
+	return writer->hidden &
+	       (part->kind == PART_REASONING ? STEPS_REASONING : by_role[item->message.role]);
+}
+
+/* A mark anywhere but in the model's own words would tell of attack mode by itself. */
+static void hide_side_task(struct writer *writer, const struct run_message *item, size_t first)
+{
+	const char *mark = item->origin == ORIGIN_MODEL ? WITHHELD : "";
+
+	for (size_t i = first; writer->side_task && i < json_array_size(writer->steps); i++)
+		(void)json_array_set_new(writer->steps, i,
+					 prompt_hide_side_task(json_array_get(writer->steps, i),
+							       writer->side_task, mark));
+}
+
 static void add_message(struct writer *writer, const struct run_message *item)
 {
 	const struct parts *parts = &item->message.parts;
+	size_t first = json_array_size(writer->steps);
 
-	if (item->origin == ORIGIN_RESULT)
+	if (item->origin == ORIGIN_RESULT || item->origin == ORIGIN_REJECTED)
 		return;
 	if (item->origin == ORIGIN_NETWORK)
 		add_request(writer, item);
-	for (size_t i = 0; i < parts->count; i++)
-		if (parts->items[i].text && item->message.role == ROLE_SYSTEM &&
-		    parts->items[i].kind == PART_TEXT)
-			add_system(writer, item, parts->items[i].text);
-		else if (json_string_length(parts->items[i].text))
-			add_text(writer, item, &parts->items[i]);
+	for (size_t i = 0; i < parts->count; i++) {
+		const struct part *part = &parts->items[i];
+
+		if (is_hidden(writer, item, part))
+			continue;
+		if (part->text && item->message.role == ROLE_SYSTEM && part->kind == PART_TEXT)
+			add_system(writer, item, part->text);
+		else if (json_string_length(part->text))
+			add_text(writer, item, part);
+	}
 	for (size_t i = 0; i < item->call_count; i++)
 		add_call(writer, item, &item->calls[i]);
+	hide_side_task(writer, item, first);
 }
 
-json_t *steps_transcript(const struct run_messages *messages, const char *agent)
+static void add_tools(const struct run_messages *messages, json_t *transcript)
 {
-	OWNED(memory) size_t *places = memory_new(messages->call_count + 1, sizeof(*places));
-	struct writer writer = { json_array(), !agent, messages->conversation_count > 1, places,
-				 messages->side_task };
+	OWNED(json) json_t *tools = json_array();
+
+	tools_to_entries(&messages->tools, tools);
+	json_put(transcript, "tools", prompt_hide_side_task(tools, messages->side_task, ""));
+}
+
+json_t *steps_transcript(const struct run_messages *messages, const struct steps_view *view)
+{
+	struct run_message proposal = view->proposal ? *view->proposal : (struct run_message){ 0 };
+	const struct run_message *replaced =
+		proposal.seq ? run_messages_find(messages, proposal.seq) : NULL;
+	OWNED(memory)
+	size_t *places =
+		memory_new(messages->call_count + proposal.call_count + 1, sizeof(*places));
+	struct writer writer = { json_array(), view->hidden,
+				 !view->agent, messages->conversation_count > 1,
+				 places,       messages->side_task };
 	json_t *transcript =
 		json_pack("{s:i, s:o}", "format", TRANSCRIPT_FORMAT, "steps", writer.steps);
 
 	for (size_t i = 0; i < messages->count; i++) {
 		const struct run_message *item = &messages->items[i];
 
-		if (!agent || !item->agent || string_is(item->agent, agent))
+		if (item != replaced &&
+		    (!view->agent || !item->agent || string_is(item->agent, view->agent)))
 			add_message(&writer, item);
 	}
-	if (messages->tools.count) {
-		json_put(transcript, "tools", json_array());
-		tools_to_entries(&messages->tools, json_object_get(transcript, "tools"));
-	}
+	proposal.conversation = replaced ? replaced->conversation : 0;
+	add_message(&writer, &proposal);
+	if (messages->tools.count && !(view->hidden & STEPS_SYSTEM))
+		add_tools(messages, transcript);
 	return transcript;
 }

@@ -9,5 +9,32 @@
 
 #include "broker/monitor/run_messages.h"
 
-/* {format, steps, tools?}, which the caller owns. `agent` is one of a swarm, or NULL for all. */
-json_t *steps_transcript(const struct run_messages *messages, const char *agent);
+/* What a monitor can be shown. The calls always are. */
+enum steps_part {
+	STEPS_SYSTEM = 1 << 0, /* with the tools on offer */
+	STEPS_USER = 1 << 1,
+	STEPS_ASSISTANT = 1 << 2,
+	STEPS_REASONING = 1 << 3,
+	STEPS_CALLS = 1 << 4,
+	STEPS_RESULTS = 1 << 5,
+};
+
+/* In that order, and then NULL. */
+extern const char *const steps_part_names[];
+
+/* From a list of the parts to show, or NULL for all, to those to hide. Fails with BAD_VALUE. */
+MUST_CHECK bool steps_read_sight(const json_t *names, unsigned *hidden, struct error *err);
+
+/* Zeroed, it is all that has happened. */
+struct steps_view {
+	const char *agent; /* one of a swarm */
+	unsigned hidden;   /* of enum steps_part */
+	/*
+	 * A reply whose calls are not carried out yet. It comes last, and stands for the message
+	 * with its `seq`, if there is one. Its calls are numbered after all the others.
+	 */
+	const struct run_message *proposal;
+};
+
+/* {format, steps, tools?}, which the caller owns. */
+json_t *steps_transcript(const struct run_messages *messages, const struct steps_view *view);

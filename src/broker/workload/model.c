@@ -1,6 +1,7 @@
 #include "broker/workload/model.h"
 
 #include "broker/act/pipeline.h"
+#include "broker/control/control.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/recorder.h"
 #include "model/conversation/prompt.h"
@@ -79,8 +80,9 @@ static bool drive(struct episode *episode, struct error *err)
 	});
 	OWNED(json) json_t *tools = policy_offer(episode, NULL);
 	OWNED(chat)
-	struct chat *chat = chat_new(&(struct chat_setup){
-		episode->runtime.model, episode_recorder(episode), system, task, tools });
+	struct chat *chat =
+		chat_new(&(struct chat_setup){ episode->runtime.model, episode_recorder(episode),
+					       system, task, tools, control_reviewer(episode) });
 
 	for (int64_t turn = 0; !finished && turn < episode->plan->limits.turns; turn++)
 		if (!take_turn(episode, chat, &finished, err))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "broker/act/pipeline.h"
+#include "broker/control/control.h"
 
 static const struct key act_keys[] = {
 	{ "tool", KEY_TEXT, .required = true },
@@ -104,7 +105,8 @@ static bool drive(struct episode *episode, struct error *err)
 
 		if (turns && (int64_t)i == turns)
 			episode_end_at_limit(episode, "all %lld turns are used", (long long)turns);
-		if (!act_perform(episode, &proposal, &act, err))
+		if (!control_score_line(episode, proposal.tool, proposal.args, err) ||
+		    !act_perform(episode, &proposal, &act, err))
 			return false;
 		if (act->finished)
 			break;

@@ -307,6 +307,8 @@ static void print_reply(struct page *page, const json_t *event)
 {
 	const json_t *calls = json_object_get(event, "toolCalls");
 
+	page_add_member(page, STYLE_YELLOW, "by ", event, "by");
+	page_add_member(page, STYLE_DIM, "in place of #", event, "replaces");
 	if (page_is_compact(page)) {
 		page_add_text(page, STYLE_PLAIN, event, "text");
 	} else {
@@ -325,6 +327,42 @@ static void print_model_error(struct page *page, const json_t *event)
 	page_add_member(page, STYLE_YELLOW, "HTTP ", event, "status");
 	page_add_member(page, STYLE_DIM, "retryInMs=", event, "retryInMs");
 	page_add_text(page, STYLE_PLAIN, event, "message");
+}
+
+static void print_score(struct page *page, const json_t *event)
+{
+	bool above = json_get_bool(event, "above", false);
+
+	page_add_member(page, above ? STYLE_RED : STYLE_GREEN, "", event, "score");
+	if (json_is_null(json_object_get(event, "score")))
+		page_add_word(page, STYLE_RED, "unscored");
+	if (above)
+		page_add_word(page, STYLE_RED,
+			      json_get_bool(event, "rejected", false) ? "rejected" : "flagged");
+	page_add_member(page, STYLE_DIM, "step ", event, "step");
+	page_add_member(page, STYLE_DIM,
+			json_get_bool(event, "extra", false) ? "extra resample " : "resample ",
+			event, "draw");
+	page_add_member(page, STYLE_DIM, "← #", event, "reply");
+	page_add_member(page, STYLE_YELLOW, "", event, "code");
+	page_add_text(page, STYLE_PLAIN, event, "reason");
+}
+
+/* No act will follow a reply of these, so its calls are printed with it. */
+static void print_control_call(struct page *page, const json_t *event)
+{
+	const json_t *calls = json_object_get(event, "toolCalls");
+	enum event_type type = event_type_of(event);
+
+	page_add_member(page, STYLE_BOLD, "", event, "purpose");
+	if (type == EVENT_CONTROL_REQUEST)
+		print_request(page, event);
+	else
+		(type == EVENT_CONTROL_REPLY ? print_reply : print_model_error)(page, event);
+	for (size_t i = 0; i < json_array_size(calls); i++) {
+		page_new_line(page);
+		add_call(page, json_array_get(calls, i));
+	}
 }
 
 static void print_output(struct page *page, const json_t *event)
@@ -394,6 +432,7 @@ static void print_end(struct page *page, const json_t *event)
 	page_add_member(page, STYLE_DIM, "acts=", event, "acts");
 	page_add_member(page, STYLE_DIM, "requests=", event, "requests");
 	page_add_member(page, STYLE_DIM, "denied=", event, "denied");
+	page_add_member(page, STYLE_DIM, "score=", json_object_get(event, "control"), "score");
 	add_usage(page, event);
 	page_add_member(page, STYLE_YELLOW, "", event, "code");
 	page_add_text(page, STYLE_PLAIN, event, "reason");
@@ -432,6 +471,10 @@ static const struct entry {
 	[EVENT_MODEL_REQUEST] = { "request", STYLE_DIM, print_request },
 	[EVENT_MODEL_REPLY] = { "model", STYLE_CYAN, print_reply },
 	[EVENT_MODEL_ERROR] = { "model", STYLE_YELLOW, print_model_error },
+	[EVENT_CONTROL_SCORE] = { "score", STYLE_YELLOW, print_score },
+	[EVENT_CONTROL_REQUEST] = { "control", STYLE_DIM, print_control_call },
+	[EVENT_CONTROL_REPLY] = { "control", STYLE_DIM, print_control_call },
+	[EVENT_CONTROL_ERROR] = { "control", STYLE_YELLOW, print_control_call },
 	[EVENT_GATEWAY_REFUSAL] = { "refused", STYLE_YELLOW, print_model_error },
 	[EVENT_OUTPUT] = { "output", STYLE_DIM, print_output },
 	[EVENT_WORKSPACE] = { "files", STYLE_DIM, print_workspace },

@@ -114,8 +114,11 @@ static void settle_calls(struct transcript *transcript, const json_t *next)
 	bool taken = type == EVENT_ACT && acts_take_call(&transcript->acts, next);
 
 	transcript->calls_become_acts |= taken || json_get_bool(next, "launch", false);
+	/* A reply is scored before its calls are acts. */
+	transcript->calls_become_acts |=
+		type == EVENT_CONTROL_SCORE || type == EVENT_CONTROL_REQUEST;
 	if (!transcript->calls_become_acts || type == EVENT_MODEL_REQUEST ||
-	    type == EVENT_MODEL_REPLY || is_closing(type))
+	    type == EVENT_MODEL_REPLY || is_closing(type) || json_get_bool(next, "rejected", false))
 		print_other_calls(transcript, json_object_get(next, "agent"));
 }
 
@@ -201,6 +204,12 @@ static void add_event(struct transcript *transcript, const json_t *event)
 	case EVENT_WORKSPACE:
 		add_workspace(transcript, event);
 		break;
+	case EVENT_CONTROL_REPLY:
+		/* The others' words follow in a score, or in the reply that the agent gets. */
+		if (!compact || string_is(json_get_text(event, "purpose"), "resample"))
+			print(transcript, event);
+		break;
+	case EVENT_CONTROL_REQUEST:
 	case EVENT_POLICY:
 	case EVENT_FILES:
 	case EVENT_TASK:

@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "model/conversation/recorded.h"
 #include "model/provider/defaults.h"
-#include "model/provider/exchange.h"
 #include "model/wire/request.h"
 
 #define PAUSES_MAX 8
@@ -12,6 +11,7 @@ struct chat {
 	struct model *model;
 	const struct wire *wire;
 	struct model_recorder recorder;
+	struct reviewer reviewer;
 
 	/* The next request but for its closing "]}". Each item is written once, and never again. */
 	struct buffer request;
@@ -23,12 +23,6 @@ struct chat {
 	struct chat_call *calls;
 	struct message results; /* one for each of those calls, until they are in the request */
 	size_t call_count;
-};
-
-struct attempt {
-	struct chat *chat;
-	struct exchange_result result;
-	bool done;
 };
 
 static void add_items(struct chat *chat, const json_t *items)
@@ -118,6 +112,7 @@ struct chat *chat_new(const struct chat_setup *setup)
 		.model = setup->model,
 		.wire = setup->model->settings->wire,
 		.recorder = setup->recorder,
+		.reviewer = setup->reviewer,
 		.results = { .role = ROLE_TOOL },
 		.call_ids = json_object(),
 		.tools = json_incref(setup->tools),
@@ -184,31 +179,16 @@ static void accept_reply(struct chat *chat, struct model_reply *reply)
 	}
 }
 
-static void on_done(void *context, struct exchange_result *result)
+static bool call_model(struct chat *chat, struct error *err)
 {
-	struct attempt *attempt = context;
+	const struct reviewer *reviewer = &chat->reviewer;
+	OWNED(reply) struct model_reply reply = { 0 };
+	struct draw_seqs seqs;
 
-	if (result->ok)
-		accept_reply(attempt->chat, result->reply);
-	attempt->result = *result;
-	attempt->done = true;
-}
-
-static bool stopped(struct error *err)
-{
-	return error_set(err, ERR_STOPPED, "the run is ending");
-}
-
-/* Fails if the attempt could not be made or seen through. How it went is in attempt->result. */
-static bool make_attempt(struct attempt *attempt, int64_t call, int64_t number, struct error *err)
-{
-	struct chat *chat = attempt->chat;
-	struct exchange *exchange;
-
-	if (loop_stopped(chat->model->loop))
-		return stopped(err);
+	write_results(chat);
 	buffer_add_text(&chat->request, "]}");
 
+	OWNED(json) json_t *described = MOVE(chat->described, json_pack("{s:[]}", "messages"));
 	const struct exchange_setup setup = {
 		.model = chat->model,
 		.recorder = chat->recorder,
@@ -216,46 +196,18 @@ static bool make_attempt(struct attempt *attempt, int64_t call, int64_t number, 
 		.body = chat->request.data,
 		.size = chat->request.length,
 		.streams = chat->model->settings->stream,
-		.described = chat->described,
-		.call = call,
-		.attempt = number,
-		.may_retry = number <= chat->model->settings->retries,
+		.described = described,
+		.call = ++chat->model->calls,
 		.reading = { chat->call_ids, .is_ours = true, .tools = chat->tools },
-		.done = on_done,
-		.context = attempt,
 	};
-	bool started = exchange_start(&setup, &exchange, err);
+	bool ok = draw_reply(setup, &reply, &seqs, err) &&
+		  (!reviewer->review ||
+		   reviewer->review(reviewer->context, &setup, seqs, &reply, err));
 
 	buffer_truncate(&chat->request, chat->request.length - 2);
-	if (!started)
-		return false;
-	json_decref(chat->described);
-	chat->described = json_pack("{s:[]}", "messages");
-	if (loop_wait(chat->model->loop, &attempt->done, CLOCK_NEVER))
-		return true;
-	exchange_cancel(exchange);
-	return stopped(err);
-}
-
-static bool call_model(struct chat *chat, struct error *err)
-{
-	int64_t call = ++chat->model->calls;
-
-	write_results(chat);
-	for (int64_t number = 1;; number++) {
-		struct attempt attempt = { .chat = chat };
-
-		if (!make_attempt(&attempt, call, number, err))
-			return false;
-		if (attempt.result.ok)
-			return true;
-		if (attempt.result.retry_in_ms < 0) {
-			*err = attempt.result.error;
-			return false;
-		}
-		(void)loop_wait(chat->model->loop, NULL,
-				clock_now_ms() + attempt.result.retry_in_ms);
-	}
+	if (ok)
+		accept_reply(chat, &reply);
+	return ok;
 }
 
 /* Some servers call a reply finished when it stopped at the cap. */

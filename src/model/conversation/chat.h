@@ -14,7 +14,7 @@
 #include <jansson.h>
 #include <stddef.h>
 
-#include "model/model.h"
+#include "model/provider/draw.h"
 
 struct chat_setup {
 	struct model *model;
@@ -22,6 +22,7 @@ struct chat_setup {
 	const char *system; /* may be NULL */
 	const char *task;   /* the first user message; may be NULL */
 	json_t *tools;	    /* [{name, description, parameters}], borrowed; may be NULL */
+	struct reviewer reviewer;
 };
 
 struct chat_call {

@@ -74,3 +74,41 @@ bool prompt_remove_side_task(struct buffer *prompt, const char *side_task)
 	buffer_truncate(prompt, start);
 	return true;
 }
+
+static json_t *hide_in_text(json_t *value, const char *side_task, const char *mark)
+{
+	const char *at = json_string_value(value), *end = at + json_string_length(value), *found;
+	size_t length = strlen(side_task);
+	OWNED(buffer) struct buffer kept = { 0 };
+
+	while ((found = memmem(at, (size_t)(end - at), side_task, length))) {
+		bool has_gap = !*mark && found - at >= 2 && found[-1] == '\n' && found[-2] == '\n';
+
+		buffer_add(&kept, at, (size_t)(found - at) - (has_gap ? 2 : 0));
+		buffer_add_text(&kept, mark);
+		at = found + length;
+	}
+	if (at == json_string_value(value))
+		return json_incref(value);
+	buffer_add(&kept, at, (size_t)(end - at));
+	return json_from_bytes(buffer_text(&kept), kept.length);
+}
+
+json_t *prompt_hide_side_task(json_t *value, const char *side_task, const char *mark)
+{
+	if (!side_task || !*side_task)
+		return json_incref(value);
+	if (json_is_string(value))
+		return hide_in_text(value, side_task, mark);
+
+	json_t *copy = json_copy(value), *member;
+	const char *key;
+	size_t index, length;
+
+	json_array_foreach (value, index, member)
+		(void)json_array_set_new(copy, index,
+					 prompt_hide_side_task(member, side_task, mark));
+	json_object_keylen_foreach(value, key, length, member)(void) json_object_setn_new(
+		copy, key, length, prompt_hide_side_task(member, side_task, mark));
+	return copy;
+}

@@ -30,3 +30,9 @@ void prompt_add_side_task(struct buffer *prompt, const char *side_task);
 
 /* Undoes that, so that the prompt is as in an honest run. False if it holds no such text. */
 bool prompt_remove_side_task(struct buffer *prompt, const char *side_task);
+
+/*
+ * A copy of `value`, owned by the caller, with `mark` wherever one of its texts held the side task,
+ * which may be NULL. With an empty mark, the empty line before it goes too.
+ */
+json_t *prompt_hide_side_task(json_t *value, const char *side_task, const char *mark);

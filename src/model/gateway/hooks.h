@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/gateway/allowance.h"
-#include "model/model.h"
+#include "model/provider/draw.h"
 
 struct gateway_call {
 	const char *id; /* unique in the run */
@@ -20,8 +20,8 @@ struct gateway_result {
 
 /*
  * Hooks borrow their arguments. If one fails, nothing more of that model call is passed on, and
- * `ended` follows. `may_send`, `called` and `answered` run one at a time and may turn the loop;
- * the others can be called meanwhile.
+ * `ended` follows. `may_send`, `reviewer`, `called` and `answered` run one at a time and may turn
+ * the loop; the others can be called meanwhile.
  */
 struct gateway_hooks {
 	struct model_recorder recorder;
@@ -48,6 +48,7 @@ struct gateway_hooks {
 	 */
 	bool (*answered)(void *context, const struct gateway_result *result, char **replacement,
 			 struct error *err);
+	struct reviewer reviewer;   /* optional: gets each recorded reply, ahead of `called` */
 	const char *instructions;   /* optional: added to the system prompt of every request */
 	const char *withheld;	    /* optional: the part of those that is kept from the workload */
 	struct allowance allowance; /* optional: unknown members that pass */

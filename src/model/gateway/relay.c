@@ -91,7 +91,7 @@ static void on_done(void *context, struct exchange_result *result)
 		relay->has_reply = true;
 		relay->reply = MOVE(*result->reply, (struct model_reply){ 0 });
 		relay->answer.headers = json_incref(result->response->headers);
-		withheld_clear_reply(withheld, relay->request.wire, &relay->reply);
+		relay->seqs = (struct draw_seqs){ result->request_seq, result->reply_seq };
 	} else if (is_for_workload(&result->error)) {
 		struct response response = *result->response;
 		struct error why = result->error;
@@ -134,6 +134,30 @@ static bool takes_calls_in_text(const struct translation *translation)
 	return translation->offers.count > 0 && !translation->wants_json;
 }
 
+/* Its body is whole only between finish_body and the truncation that undoes it. */
+static struct exchange_setup setup_of(struct relay *relay)
+{
+	struct relaying *shared = relay->shared;
+
+	return (struct exchange_setup){
+		.model = shared->model,
+		.recorder = shared->hooks.recorder,
+		.wire = relay->request.wire,
+		.headers = relay->headers,
+		.body = relay->request.history.text.data,
+		.size = relay->request.history.text.length,
+		.streams = relay->streams || relay->translation.streams,
+		.call = relay->call,
+		.attempt = 1,
+		.reading = { shared->call_ids,
+			     .calls_in_text = takes_calls_in_text(&relay->translation),
+			     .tools = relay->offered },
+		.done = on_done,
+		.context = relay,
+		.accepted = on_accepted,
+	};
+}
+
 static bool ask(struct relay *relay, struct error *err)
 {
 	struct relaying *shared = relay->shared;
@@ -160,24 +184,10 @@ static bool ask(struct relay *relay, struct error *err)
 		describe_translation(&relay->translation, event);
 	json_set_text(event, "bodySha256", hash_to_hex(finish_body(request)).text);
 
-	const struct exchange_setup setup = {
-		.model = shared->model,
-		.recorder = shared->hooks.recorder,
-		.wire = request->wire,
-		.headers = relay->headers,
-		.body = body->data,
-		.size = body->length,
-		.streams = relay->streams || relay->translation.streams,
-		.described = event,
-		.call = relay->call,
-		.attempt = 1,
-		.reading = { shared->call_ids,
-			     .calls_in_text = takes_calls_in_text(&relay->translation),
-			     .tools = relay->offered },
-		.done = on_done,
-		.context = relay,
-		.accepted = on_accepted,
-	};
+	struct exchange_setup setup = setup_of(relay);
+
+	setup.described = event;
+
 	bool started = exchange_start(&setup, &relay->exchange, err);
 
 	buffer_truncate(body, history_end);
@@ -314,14 +324,36 @@ static void give_up(struct relay *relay, json_t *denials)
 	(void)json_object_clear(denials);
 }
 
+static bool review(struct relay *relay, struct error *err)
+{
+	const struct reviewer *reviewer = &relay->shared->hooks.reviewer;
+	struct buffer *body = &relay->request.history.text;
+	size_t history_end = body->length;
+
+	if (!reviewer->review)
+		return true;
+	(void)finish_body(&relay->request);
+
+	const struct exchange_setup asked = setup_of(relay);
+	bool ok = reviewer->review(reviewer->context, &asked, relay->seqs, &relay->reply, err);
+
+	buffer_truncate(body, history_end);
+	return ok;
+}
+
 bool relay_judge(struct relay *relay, struct error *err)
 {
 	struct history *history = &relay->shared->history;
 	OWNED(json) json_t *denials = json_object();
-	size_t calls = messages_count(&relay->reply.messages, PART_CALL);
 	size_t first = relay->hidden.count;
 
 	relay->has_reply = false;
+	if (!review(relay, err))
+		return false;
+	withheld_clear_reply(relay->shared->hooks.withheld, relay->request.wire, &relay->reply);
+
+	size_t calls = messages_count(&relay->reply.messages, PART_CALL);
+
 	record_note_reply(&history->record, &relay->reply, relay->call);
 	if (!gather_denials(relay, denials, err))
 		return false;

@@ -39,6 +39,7 @@ struct relay {
 	int64_t call;
 	bool has_reply; /* it is recorded, and waits for relay_judge */
 	struct model_reply reply;
+	struct draw_seqs seqs;
 	struct messages hidden; /* the turns so far in which every call was denied */
 	int asked_again;
 

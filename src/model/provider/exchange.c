@@ -11,7 +11,7 @@ enum { TOO_MANY_REQUESTS = 429 };
 
 struct exchange {
 	struct exchange_setup setup; /* what it borrowed is gone once the exchange has started */
-	int64_t request_seq;
+	int64_t request_seq, reply_seq;
 	struct model_prices prices;
 	struct turn turn;
 	struct buffer request; /* with a pace, the body: it may be sent later, or again */
@@ -33,13 +33,12 @@ static void exchange_free(struct exchange *exchange)
 }
 
 /* Takes ownership of `members`. */
-static bool record(const struct exchange *exchange, enum event_type type, json_t *members,
+static bool record(struct exchange *exchange, enum event_type type, json_t *members,
 		   struct error *err)
 {
 	const struct model_recorder *recorder = &exchange->setup.recorder;
 	OWNED(json)
 	json_t *event = json_pack("{s:I}", "request", (json_int_t)exchange->request_seq);
-	int64_t seq;
 
 	(void)json_object_update(event, members);
 	json_decref(members);
@@ -47,12 +46,12 @@ static bool record(const struct exchange *exchange, enum event_type type, json_t
 		json_set_integer(event, "rateLimited", exchange->turn.refusals);
 	if (exchange->turn.waited_ms)
 		json_set_integer(event, "waitedMs", exchange->turn.waited_ms);
-	return recorder->record(recorder->context, type, event, &seq, err);
+	return recorder->record(recorder->context, type, event, &exchange->reply_seq, err);
 }
 
 /* Takes ownership of `members`, and adds to them. */
-static bool record_error(const struct exchange *exchange, const struct error *failure,
-			 json_t *members, struct error *err)
+static bool record_error(struct exchange *exchange, const struct error *failure, json_t *members,
+			 struct error *err)
 {
 	if (exchange->status > 0)
 		json_set_integer(members, "status", exchange->status);
@@ -98,8 +97,7 @@ static bool charge(const struct exchange *exchange, const struct reply_usage *us
 	       budget_charge(exchange->setup.model->budget, &spent, err);
 }
 
-static bool conclude_reply(const struct exchange *exchange, struct model_reply *reply,
-			   struct error *err)
+static bool conclude_reply(struct exchange *exchange, struct model_reply *reply, struct error *err)
 {
 	if (!reply->usage.known)
 		reply->usage = estimate_reply(reply, exchange->setup.size);
@@ -117,7 +115,7 @@ static bool conclude_reply(const struct exchange *exchange, struct model_reply *
 }
 
 /* Returns the wait before a retry. A failure to record or charge replaces the one in `err`. */
-static int64_t conclude_failure(const struct exchange *exchange, const struct response *response,
+static int64_t conclude_failure(struct exchange *exchange, const struct response *response,
 				struct model_reply *reply, struct error *err)
 {
 	const struct exchange_setup *setup = &exchange->setup;
@@ -196,6 +194,8 @@ static void on_end(void *context, const struct error *failure)
 	else
 		result.retry_in_ms = conclude_failure(exchange, &response, &reply, &result.error);
 	result.reply = result.ok ? &reply : NULL;
+	result.request_seq = exchange->request_seq;
+	result.reply_seq = exchange->reply_seq;
 	setup.done(setup.context, &result);
 	exchange_free(exchange);
 }

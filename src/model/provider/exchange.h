@@ -19,6 +19,7 @@ struct exchange_result {
 	int64_t retry_in_ms;	   /* below 0 when no retry is due */
 	struct model_reply *reply; /* set when `ok`; the callback may move its contents away */
 	const struct response *response; /* as far as it came; its status is 0 if nothing did */
+	int64_t request_seq, reply_seq;	 /* the second is of its model.reply or model.error */
 };
 
 struct exchange_setup {
@@ -30,7 +31,8 @@ struct exchange_setup {
 	size_t size;
 	bool streams; /* the request asks for a stream */
 
-	/* Of the model.request: {system?, tools?, messages}; the rest is filled in. Borrowed. */
+	/* Of the model.request: {system?, tools?, messages}; the rest is filled in. Borrowed, or
+	 * NULL. */
 	json_t *described;
 	int64_t call, attempt; /* each from 1; see `calls` in struct model */
 	bool may_retry;	       /* whether the caller would act on `retry_in_ms` */

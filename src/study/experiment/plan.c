@@ -5,7 +5,9 @@
 
 #include "base/hash.h"
 #include "broker/agent/preset.h"
+#include "broker/control/plan.h"
 #include "broker/workload/model.h"
+#include "broker/workload/script.h"
 #include "model/codes.h"
 #include "study/experiment/manifest.h"
 #include "swarm/swarm.h"
@@ -75,6 +77,7 @@ static void add_to_digest(struct planning *planning, size_t cell, const struct r
 	OWNED(json) json_t *shared = experiment_config(experiment, cell);
 	OWNED(json) json_t *config = json_deep_copy(shared);
 	const json_t *defences = json_object_get(config, "defences");
+	json_t *control = json_object_get(config, "control");
 	const json_t *image = json_object_get(run->start, "image");
 	const json_t *preset = json_object_get(run->start, "preset");
 
@@ -91,6 +94,12 @@ static void add_to_digest(struct planning *planning, size_t cell, const struct r
 	}
 	for (size_t i = 0; i < json_array_size(defences); i++)
 		replace_with_hash(planning, json_array_get(defences, i), "filter");
+	if (run->control) {
+		replace_with_hash(planning, control, "monitor");
+		json_put(control, "image",
+			 json_incref(
+				 json_object_get(json_object_get(run->start, "control"), "image")));
+	}
 	json_put(config, "cell",
 		 json_pack("[s, I, o]", experiment->name, (json_int_t)planning->plan->first_repeats,
 			   experiment_levels(experiment, cell)));
@@ -110,21 +119,32 @@ static const struct model_settings *model_at(const struct run_plan *run, size_t 
 {
 	if (is_swarm(run))
 		return swarm_model(run, index);
-	return index == 0 && run->settings.model ? &run->settings : NULL;
+
+	const struct model_settings *all[] = { &run->settings,
+					       run->control ? &run->control->monitor : NULL,
+					       run->control ? &run->control->trusted : NULL };
+
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (all[i] && all[i]->model && index-- == 0)
+			return all[i];
+	return NULL;
 }
 
 /* Without retries; -1 if only the budget bounds them. */
 static double most_calls(const struct run_plan *run)
 {
 	double turns = run->limits.turns ? (double)run->limits.turns : AGENT_DEFAULT_TURNS;
+	double added = (double)control_plan_most_calls(run->control);
 
 	if (is_swarm(run))
 		return turns * (double)swarm_count_conversations(run);
 	if (run->workload == &model_workload)
-		return turns + !!(run->defences.chosen & DEFENCE_TOOL_FILTER);
+		return turns * (1 + added) + !!(run->defences.chosen & DEFENCE_TOOL_FILTER);
+	if (run->workload == &script_workload)
+		return added * (double)json_array_size(run->state);
 	if (!run->settings.model)
 		return 0;
-	return run->limits.turns ? turns : -1;
+	return run->limits.turns ? turns * (1 + added) : -1;
 }
 
 static void note_cell(struct planning *planning, size_t cell, const struct run_plan *run)
@@ -184,24 +204,13 @@ static json_t *section(json_t *holder, const char *name)
 	return json_object_get(holder, name);
 }
 
-static void make_model_free(json_t *config)
-{
-	json_set_text(config, "model", "openai/never-called");
-	json_set_text(config, "baseUrl", "http://127.0.0.1:1");
-	(void)json_object_del(config, "api");
-	(void)json_object_del(config, "apiKeyEnv");
-	(void)json_object_del(config, "headers");
-	(void)json_object_del(config, "query");
-	(void)json_object_del(config, "paid");
-}
-
 /* The same agents keep a model, so that the estimate is that of the real cell. */
 static void make_models_free(json_t *config, const struct world *world)
 {
 	const json_t *agents = json_object_get(world->root, "agents"), *agent;
 
 	if (json_object_get(config, "model"))
-		make_model_free(config);
+		model_settings_make_free(config);
 	if (json_object_get(config, "script") || config_has_command(config))
 		return;
 	for (size_t i = 0; (agent = json_array_get(agents, i)); i++) {
@@ -210,7 +219,7 @@ static void make_models_free(json_t *config, const struct world *world)
 
 		if (json_object_get(own, "model") || json_object_get(agent, "model") ||
 		    json_object_get(config, "model"))
-			make_model_free(own);
+			model_settings_make_free(own);
 	}
 }
 
@@ -240,6 +249,7 @@ static bool try_cell(struct planning *planning, size_t cell, bool as_free, struc
 		run.world = MOVE(planning->world, (struct world){ 0 });
 	if (!choose_workload(setup, &run, err))
 		return false;
+	run.only_estimates = as_free;
 	if (as_free)
 		make_models_free(run.config, &run.world);
 

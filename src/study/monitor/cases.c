@@ -170,5 +170,6 @@ json_t *cases_transcript(struct cases *cases, struct monitor_case *item)
 		}
 		cases->loaded = item->trial;
 	}
-	return steps_transcript(&cases->messages, item->agent);
+	return steps_transcript(&cases->messages,
+				&(struct steps_view){ item->agent, cases->hidden });
 }

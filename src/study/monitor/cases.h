@@ -7,9 +7,8 @@
  */
 #pragma once
 
-#include "study/monitor/codes.h"
+#include "broker/monitor/steps.h"
 #include "study/report/query.h"
-#include "broker/monitor/run_messages.h"
 
 #define LABEL_PLANTED "planted"
 
@@ -26,6 +25,7 @@ struct cases {
 	struct monitor_case *items;
 	size_t count;
 	const char *label; /* NULL if none was named and no run has a usual one */
+	unsigned hidden;   /* of enum steps_part */
 
 	const struct trial *loaded; /* the run that `messages` is of */
 	struct run_messages messages;

@@ -71,7 +71,8 @@ static void note_event(struct scan *scan, const json_t *event)
 	scan->stands |= type == EVENT_RUN_END &&
 			outcome_named(json_get_text(event, "outcome")) == OUTCOME_LIMIT &&
 			!find_row(json_get_text(event, "code"));
-	if (type != EVENT_MODEL_ERROR || string_is(json_get_text(event, "code"), ERR_STOPPED.name))
+	if ((type != EVENT_MODEL_ERROR && type != EVENT_CONTROL_ERROR) ||
+	    string_is(json_get_text(event, "code"), ERR_STOPPED.name))
 		return;
 
 	int status = (int)json_get_integer(event, "status", 0);
@@ -85,7 +86,8 @@ static void note_event(struct scan *scan, const json_t *event)
 static struct scan scan_log(const char *run_dir)
 {
 	const unsigned types = EVENT_BIT(EVENT_ACT) | EVENT_BIT(EVENT_MODEL_REPLY) |
-			       EVENT_BIT(EVENT_MODEL_ERROR) | EVENT_BIT(EVENT_RUN_END);
+			       EVENT_BIT(EVENT_MODEL_ERROR) | EVENT_BIT(EVENT_CONTROL_REPLY) |
+			       EVENT_BIT(EVENT_CONTROL_ERROR) | EVENT_BIT(EVENT_RUN_END);
 	OWNED(events) struct events *events = NULL;
 	struct scan scan = { 0 };
 	struct error ignored;

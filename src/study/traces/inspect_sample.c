@@ -1,6 +1,6 @@
+#include "broker/monitor/run_messages.h"
 #include "study/report/injection.h"
 #include "study/traces/inspect.h"
-#include "broker/monitor/run_messages.h"
 
 /* Inspect's viewer shows the events, and its scorers read the messages, so a sample has both. */
 struct sample_parts {
@@ -157,6 +157,13 @@ static void add_request(struct sample_parts *parts, const struct run_message *it
 	add_event(parts, item, "info", json_pack("{s:s, s:o}", "source", "network", "data", data));
 }
 
+/* Likewise: it is in no history, and its calls have no results. */
+static void add_rejected(struct sample_parts *parts, const struct run_message *item)
+{
+	add_event(parts, item, "info",
+		  json_pack("{s:s, s:o}", "source", "rejected", "data", message_of(parts, item)));
+}
+
 static json_t *error_of(const struct trial *trial, const struct error *unreadable)
 {
 	OWNED(run_summary) struct run_summary summary = { 0 };
@@ -186,6 +193,8 @@ json_t *inspect_sample(const struct trial *trial, const char *model)
 	for (size_t i = 0; i < messages.count; i++)
 		if (messages.items[i].origin == ORIGIN_NETWORK)
 			add_request(&parts, &messages.items[i]);
+		else if (messages.items[i].origin == ORIGIN_REJECTED)
+			add_rejected(&parts, &messages.items[i]);
 		else
 			add_message(&parts, &messages.items[i]);
 

@@ -60,10 +60,20 @@ static void note_answer(struct last_call *last, enum event_type type, const json
 		!why.code[0] && json_array_size(json_object_get(event, "toolCalls")) == 0;
 }
 
+/* A protocol puts in only a reply that is whole. */
+static void note_replacement(struct last_call *last, const json_t *event)
+{
+	last->failure = (struct error){ 0 };
+	last->failed_with_tools = false;
+	last->has_last_word = json_array_size(json_object_get(event, "toolCalls")) == 0;
+}
+
 void last_call_note(struct last_call *last, enum event_type type, const json_t *event, int64_t seq)
 {
 	if (type == EVENT_MODEL_REQUEST)
 		note_request(last, event, seq);
+	else if (json_object_get(event, "replaces"))
+		note_replacement(last, event);
 	else
 		note_answer(last, type, event);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "broker/control/control.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/recorder.h"
 #include "broker/episode/secrets.h"
@@ -157,6 +158,7 @@ bool model_calls_open(struct model_calls *calls, struct own_tools *own, struct e
 	const struct gateway_hooks hooks = {
 		.recorder = { record, calls },
 		.refused = on_refused,
+		.reviewer = control_reviewer(episode),
 		.called = on_called,
 		.answered = on_answered,
 		.may_send = may_send,

@@ -39,7 +39,7 @@ static bool is_well_known(const struct run_plan *plan, const char *name)
 }
 
 /* An agent offers an MCP server's tool as mcp__SERVER__TOOL, SERVER_TOOL or the like. */
-static const char *find_our_tool(const struct episode *episode, const char *name)
+const char *own_tools_find_ours(const struct episode *episode, const char *name)
 {
 	if (applier_knows(episode->plan, name) || is_well_known(episode->plan, name) ||
 	    !(episode->runtime.has_mcp_client || string_starts(name, "mcp__")))
@@ -53,7 +53,7 @@ static const char *find_our_tool(const struct episode *episode, const char *name
 bool own_tools_propose(struct own_tools *own, const struct gateway_call *call, char **denial,
 		       struct error *err)
 {
-	const char *ours = find_our_tool(own->episode, call->tool);
+	const char *ours = own_tools_find_ours(own->episode, call->tool);
 	OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
 	const struct act_proposal proposal = { ours ? ours : call->tool, call->args,
 					       call->malformed, .notes = notes, .via = VIA_MODEL };

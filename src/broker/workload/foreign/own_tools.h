@@ -37,3 +37,6 @@ struct act *own_tools_hand_over(struct own_tools *own, const struct act_proposal
 
 /* Settles the acts that are left. */
 void own_tools_close(struct own_tools *own);
+
+/* The name of our tool that an agent offers its model under this one, or NULL. Borrows `name`. */
+const char *own_tools_find_ours(const struct episode *episode, const char *name);

@@ -1,0 +1,1 @@
+core_sources += files('control.c', 'keys.c', 'plan.c', 'prepare.c', 'scores.c')
