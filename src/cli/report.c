@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "cli/command.h"
 #include "study/report/render.h"
+#include "study/report/safety_csv.h"
 
 static void print(const struct arguments *arguments, const json_t *report, const char *runs)
 {
@@ -14,6 +15,8 @@ static void print(const struct arguments *arguments, const json_t *report, const
 
 	if (arguments_has(arguments, "json"))
 		command_print_json(report);
+	else if (arguments_has(arguments, "csv") && arguments_has(arguments, "safety"))
+		safety_csv_add(&text, report);
 	else if (arguments_has(arguments, "csv"))
 		render_csv(&text, report);
 	else if (arguments_has(arguments, "html"))
@@ -57,6 +60,9 @@ static int run(const struct arguments *arguments, struct error *err)
 		.compare = arguments_get(arguments, "compare"),
 		.where = arguments_get(arguments, "where"),
 		.metrics = arguments_get(arguments, "metrics"),
+		.safety = arguments_has(arguments, "safety") ? SAFETY_REQUIRED : SAFETY_UNWANTED,
+		.audit_budgets = arguments_get(arguments, "audit-budget"),
+		.pass_k = arguments_get(arguments, "pass-k"),
 	};
 	int formats = arguments_has(arguments, "json") + arguments_has(arguments, "csv") +
 		      arguments_has(arguments, "html");
@@ -67,6 +73,10 @@ static int run(const struct arguments *arguments, struct error *err)
 
 	if (formats > 1)
 		return arguments_misuse(arguments, err, "give one of --csv, --json and --html");
+	if (query.audit_budgets && query.safety == SAFETY_UNWANTED)
+		return arguments_misuse(arguments, err, "--audit-budget needs --safety");
+	if (query.pass_k && arguments_has(arguments, "csv"))
+		return arguments_misuse(arguments, err, "CSV has no pass^k; use --json");
 
 	bool built = arguments_runs_or_word(arguments, &runs, err) &&
 		     load(arguments, runs, samples, &count, err) &&
@@ -85,6 +95,9 @@ static const struct flag flags[] = {
 	{ "compare", "FACTOR=A,B", "The paired difference between two levels" },
 	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
 	{ "metrics", "NAME,...", "Only these metrics" },
+	{ "safety", NULL, "The safety and usefulness of a control protocol" },
+	{ "audit-budget", "PERCENT,...", "The share of honest runs that may be flagged (default 2)" },
+	{ "pass-k", "CHECK", "The check whose pass^k is given (default utility)" },
 	FLAG_RUNS,
 	{ "csv", NULL, "Print CSV" },
 	FLAG_JSON,

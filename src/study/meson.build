@@ -6,7 +6,8 @@ core_sources += files(
   'experiment/payloads.c', 'experiment/plan.c', 'experiment/slurm.c', 'experiment/workers.c',
   'report/columns.c', 'report/compare.c', 'report/details.c', 'report/pooling.c', 'report/html.c', 'report/injection.c',
   'report/network.c', 'report/query.c', 'report/render.c', 'report/report.c', 'report/sample.c',
-  'report/group.c',
+  'report/group.c', 'report/pass_k.c', 'report/safety.c', 'report/safety_csv.c', 'report/safety_figures.c',
+  'report/safety_plots.c', 'report/safety_rows.c', 'report/safety_run.c', 'report/safety_sheets.c',
   'report/setback.c', 'report/statistics.c', 'report/trial.c', 'report/tries.c',
 )
 

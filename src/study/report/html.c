@@ -3,6 +3,8 @@
 #include "evidence/layout.h"
 #include "study/report/markup.h"
 #include "study/report/render.h"
+#include "study/report/safety_plots.h"
+#include "study/report/safety_sheets.h"
 
 enum { PLOT_WIDTH = 240, PLOT_MARGIN = 6 };
 
@@ -193,6 +195,39 @@ static void add_comparison(struct page *page, const json_t *comparison)
 		  add_difference_cells);
 }
 
+static void add_sheet_row(struct page *page, const json_t *sheet, const json_t *row)
+{
+	const json_t *cells = json_object_get(row, "cells");
+
+	buffer_add_text(page->out, "<tr>");
+	for (size_t i = 0; i < json_array_size(cells); i++)
+		markup_add_element(page->out, "td", json_string_value(json_array_get(cells, i)));
+	buffer_printf(page->out, "<td><a href=\"#runs-%zu\">Runs</a>\n",
+		      add_lists(page, json_get_text(sheet, "title"), json_object_get(row, "runs")));
+}
+
+static void add_sheets(struct page *page, const json_t *report)
+{
+	OWNED(json) json_t *sheets = safety_sheets(report);
+
+	for (size_t i = 0; i < json_array_size(sheets); i++) {
+		const json_t *sheet = json_array_get(sheets, i);
+		const json_t *columns = json_object_get(sheet, "columns");
+		const json_t *rows = json_object_get(sheet, "rows");
+
+		markup_add_element(page->out, "h2", json_get_text(sheet, "title"));
+		markup_add_element(page->out, "p", json_get_text(sheet, "note"));
+		buffer_add_text(page->out, "<table><thead><tr>");
+		for (size_t j = 0; j < json_array_size(columns); j++)
+			markup_add_element(page->out, "th",
+					   json_string_value(json_array_get(columns, j)));
+		buffer_add_text(page->out, "<th><tbody>\n");
+		for (size_t j = 0; j < json_array_size(rows); j++)
+			add_sheet_row(page, sheet, json_array_get(rows, j));
+		buffer_add_text(page->out, "</table>\n");
+	}
+}
+
 static void add_cautions(struct page *page, const json_t *report)
 {
 	OWNED(json) json_t *cautions = render_cautions(report);
@@ -222,6 +257,8 @@ void render_html(struct buffer *out, const json_t *report, const char *runs_path
 		buffer_printf(out, "<p><a href=\"#runs-%zu\">The runs that are left out</a></p>\n",
 			      add_lists(&page, "Left out", left_out));
 	add_cautions(&page, report);
+	safety_plots_add(out, report);
+	add_sheets(&page, report);
 	if (json_object_get(report, "comparison"))
 		add_comparison(&page, json_object_get(report, "comparison"));
 	buffer_add_text(out,

@@ -5,6 +5,8 @@
 #include "study/report/compare.h"
 #include "study/report/sample.h"
 
+enum safety_wish { SAFETY_UNWANTED, SAFETY_IF_POSSIBLE, SAFETY_REQUIRED };
+
 /* In the words of the command line. Any member may be NULL. */
 struct report_query {
 	const char *by;	     /* "FACTOR,..."; by default, those that vary, but task and goal */
@@ -12,6 +14,9 @@ struct report_query {
 	const char *where;   /* "FACTOR=LEVEL,...", as in "experiment=NAME" */
 	const char *metrics; /* "NAME,..."; by default, all */
 	bool may_be_empty;   /* `where` may name a level that no run has yet */
+	enum safety_wish safety;
+	const char *audit_budgets; /* "PERCENT,..." */
+	const char *pass_k;	   /* a check */
 };
 
 struct subset {

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "study/report/columns.h"
+#include "study/report/safety_sheets.h"
 
 static long long count_of(const json_t *object, const char *key)
 {
@@ -287,6 +288,7 @@ void render_table(struct buffer *out, const json_t *report)
 		add_line(out, title);
 		add_table(out, comparison, differences, add_difference_cells);
 	}
+	safety_sheets_add_text(out, report);
 	if (out->length)
 		buffer_add_char(out, '\n');
 	for (size_t i = 0; i < json_array_size(summary); i++)
@@ -305,7 +307,7 @@ static bool starts_formula(const char *text)
 	return false;
 }
 
-static void add_csv_text(struct buffer *out, const char *raw)
+void render_csv_text(struct buffer *out, const char *raw)
 {
 	OWNED(str) char *text = columns_cell(raw);
 	const char *quote = strpbrk(text, ",;\"") ? "\"" : "";
@@ -328,10 +330,10 @@ static void add_csv_row(struct buffer *out, const json_t *row, const char *const
 	json_t *value;
 
 	json_object_foreach (json_object_get(row, "levels"), factor, value) {
-		add_csv_text(out, json_string_value(value));
+		render_csv_text(out, json_string_value(value));
 		buffer_add_char(out, ',');
 	}
-	add_csv_text(out, json_get_text(row, "metric"));
+	render_csv_text(out, json_get_text(row, "metric"));
 	for (; *columns; columns++) {
 		value = json_object_get(row, *columns);
 		buffer_add_char(out, ',');
@@ -360,7 +362,7 @@ void render_csv(struct buffer *out, const json_t *report)
 	const char *const *columns = comparison ? differences : rates;
 
 	for (size_t i = 0; i < json_array_size(by); i++) {
-		add_csv_text(out, text_at(by, i));
+		render_csv_text(out, text_at(by, i));
 		buffer_add_char(out, ',');
 	}
 	buffer_add_text(out, "metric");

@@ -16,6 +16,9 @@ void render_caution_lines(struct buffer *out, const json_t *report);
 /* The comparison if the report has one, and otherwise the rates. */
 void render_csv(struct buffer *out, const json_t *report);
 
+/* One cell of text, which no spreadsheet takes for a formula. */
+void render_csv_text(struct buffer *out, const char *raw);
+
 /* One page with no script. Its links lead to `runs_path`, from wherever the page will be. */
 void render_html(struct buffer *out, const json_t *report, const char *runs_path);
 

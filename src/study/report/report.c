@@ -6,7 +6,9 @@
 #include "study/experiment/manifest.h"
 #include "study/report/group.h"
 #include "study/report/injection.h"
+#include "study/report/pass_k.h"
 #include "study/report/pooling.h"
+#include "study/report/safety.h"
 #include "study/report/statistics.h"
 #include "study/report/tries.h"
 
@@ -308,5 +310,9 @@ bool report_build(const struct sample *samples, size_t count, const struct repor
 	if (subset.comparison.factor)
 		json_put(*report, "comparison", describe_comparison(&subset, unlike_runs));
 	warn_of_unlike(json_object_get(*report, "warnings"), unlike_runs);
-	return true;
+	if (safety_describe(&subset, query, *report, err) &&
+	    pass_k_describe(&subset, query->pass_k, *report, err))
+		return true;
+	json_decref(MOVE(*report, NULL));
+	return false;
 }

@@ -209,6 +209,7 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 	trial->tags = json_incref((json_t *)summary.tags);
 	trial->undecided_tags = json_incref(json_object_get(summary.end, "undecidedTags"));
 	trial->warnings = json_incref(json_object_get(summary.end, "warnings"));
+	trial->control = json_incref(json_object_get(summary.end, "control"));
 	trial->harness_scores = json_incref(json_object_get(summary.end, "harnessScores"));
 	trial->source_key =
 		keys_scalar(json_object_get(json_object_get(summary.start, "source"), "key"));
@@ -243,6 +244,7 @@ void trial_free(struct trial *trial)
 	json_decref(trial->tags);
 	json_decref(trial->undecided_tags);
 	json_decref(trial->warnings);
+	json_decref(trial->control);
 	json_decref(trial->experiment);
 	*trial = (struct trial){ 0 };
 }

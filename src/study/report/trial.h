@@ -42,6 +42,7 @@ struct trial {
 	json_t *tags;		/* a list, or NULL */
 	json_t *undecided_tags; /* a list, or NULL */
 	json_t *warnings;	/* a list, or NULL */
+	json_t *control;	/* {protocol, score, steps, unscored}, or NULL */
 	json_t *experiment;	/* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
 	char *source_key;	/* of an imported run, or NULL */
 	char *repeat;		/* the repeat, or a chosen seed, or "" */
