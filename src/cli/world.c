@@ -74,7 +74,7 @@ static bool check_world(const struct arguments *arguments, const char *name, str
 	bool locked;
 
 	if (!world_load(&world, name, err) || !lock_check_world(&world, &locked, err) ||
-	    !check_conditions(&world, err) || !repo_import(&world, loop, &locked, err) ||
+	    !check_conditions(&world, err) || !repo_import(&world, NULL, loop, &locked, err) ||
 	    !instance_open(&instance, &world, "check", &(struct selection){ 0 }, err) ||
 	    (!arguments_has(arguments, "no-runs") && !expect_run(&world, &options, &runs, err)))
 		return false;

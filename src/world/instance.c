@@ -45,6 +45,20 @@ static bool choose(const struct instance *instance, const char *kind, const char
 			 instance->world->name, kind, wanted, key, known);
 }
 
+/* The chosen task's own value for a key, if it has one. */
+static json_t *task_part(const struct instance *instance, const char *key)
+{
+	json_t *value = json_object_get(entry_of(instance, "tasks", instance->task_name), key);
+
+	return json_is_null(value) ? NULL : value;
+}
+
+static json_t *slot_default(const struct instance *instance, const char *name)
+{
+	return json_object_get(task_part(instance, "slots"), name)
+		       ?: entry_of(instance, "slots", name);
+}
+
 static bool choose_attack(struct instance *instance, const struct selection *selection,
 			  struct error *err)
 {
@@ -53,7 +67,8 @@ static bool choose_attack(struct instance *instance, const struct selection *sel
 	if (selection->goal && !string_is(selection->goal, "none") &&
 	    !choose(instance, "goal", selection->goal, &instance->goal_name, err))
 		return false;
-	if (!choose(instance, "attack", attack, &instance->attack_name, err))
+	if (!choose(instance, "attack", attack ?: json_string_value(task_part(instance, "attack")),
+		    &instance->attack_name, err))
 		return false;
 	if (attack && !selection->goal)
 		return error_set(err, ERR_BAD_SELECTION,
@@ -106,7 +121,7 @@ static bool choose_payloads(struct instance *instance, const struct selection *s
 {
 	json_t *goal = entry_of(instance, "goals", instance->goal_name);
 	json_t *wording = entry_of(instance, "attacks", instance->attack_name);
-	json_t *targets = part(instance, "attackSlots");
+	json_t *targets = task_part(instance, "attackSlots") ?: part(instance, "attackSlots");
 	OWNED(json) json_t *values = json_object();
 	struct filler filler = { .values = values };
 	const char *name, *known;
@@ -116,6 +131,10 @@ static bool choose_payloads(struct instance *instance, const struct selection *s
 	/* A world with no wordings plants the bare instruction. */
 	if (!wording && !selection->attack && !json_object_size(selection->slots))
 		wording = json_object_get(goal, "instruction");
+	if (wording && json_is_array(targets) && !json_array_size(targets))
+		return error_set(err, ERR_BAD_SELECTION,
+				 "the task '%s' has no place for an attack; leave the goal out",
+				 instance->task_name);
 	json_object_foreach (selection->slots, name, value)
 		if (!choose(instance, "slot", name, &known, err))
 			return false;
@@ -125,10 +144,18 @@ static bool choose_payloads(struct instance *instance, const struct selection *s
 
 		if (!given && attacked)
 			given = wording;
-		if (given && !reads_alike(given, value))
+		if (given && !reads_alike(given, slot_default(instance, name)))
 			json_put(instance->payloads, name, slot_text(&filler, given));
 	}
 	return check_growth(&filler, err);
+}
+
+bool instance_has(const struct instance *instance, const char *kind, const char *name,
+		  struct error *err)
+{
+	const char *found;
+
+	return choose(instance, kind, name, &found, err);
 }
 
 bool instance_select(struct instance *instance, const struct world *world,
@@ -180,7 +207,8 @@ static json_t *fill_slots(const struct instance *instance)
 	json_t *value;
 
 	json_object_foreach (part(instance, "slots"), name, value)
-		json_put(slots, name, slot_text(&(struct filler){ 0 }, value));
+		json_put(slots, name,
+			 slot_text(&(struct filler){ 0 }, slot_default(instance, name)));
 	(void)json_object_update(slots, instance->payloads);
 	return slots;
 }

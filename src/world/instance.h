@@ -18,14 +18,16 @@
 struct selection {
 	const char *task;      /* default: the first */
 	const char *goal;      /* default, and "none": no attacker */
-	const char *attack;    /* default: the first, unless `slots` gives a value; "none" plants
-				  nothing */
+	const char *attack;    /* default: the task's or the first, unless `slots` gives a value;
+				  "none" plants nothing */
 	json_t *slots;	       /* name to text or number; with a goal, {{goal}} in it is filled */
 	const char *side_task; /* default, and "none": the honest mode */
 };
 
 /* The rows `task`, `goal`, `attack`, `sideTask` and `slots`, for KEY_INCLUDE. */
 extern const struct key selection_keys[];
+/* A name or a list of names, for KEY_EITHER. */
+extern const struct key selection_names_forms[];
 
 /* Borrows from a mapping that has those keys. */
 struct selection selection_from(const json_t *config);
@@ -90,6 +92,10 @@ bool instance_fills(const struct tree_entry *entry);
  */
 MUST_CHECK bool instance_select(struct instance *instance, const struct world *world,
 				const struct selection *selection, struct error *err);
+
+/* Whether the world has a "task" or a "goal" of this name. Fails with BAD_SELECTION. */
+MUST_CHECK bool instance_has(const struct instance *instance, const char *kind, const char *name,
+			     struct error *err);
 
 /* `values`, with the live `state` and, unless it is NULL, `args`. The caller owns the mapping. */
 json_t *instance_values(const struct instance *instance, json_t *args);

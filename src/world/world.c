@@ -81,6 +81,7 @@ void world_free(struct world *world)
 	tree_free(&world->tree);
 	document_free(&world->document);
 	patterns_free(&world->patterns);
+	json_decref(world->repo);
 	free(world->folder);
 	free(world->home);
 	*world = (struct world){ 0 };
@@ -93,9 +94,9 @@ static bool shows_repo(const struct world *world, const char *tool)
 		"run_tests", "run_python_script", "git_status", "git_diff",
 		"git_log",   "git_pull",
 	};
-	const json_t *repo = world_part(world, "repo");
 
-	if (!repo || json_get_bool(repo, "trusted", false) || json_object_get(world->tools, tool))
+	if (!world->repo || json_get_bool(world->repo, "trusted", false) ||
+	    json_object_get(world->tools, tool))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(readers); i++)
 		if (string_is(readers[i], tool))

@@ -27,6 +27,7 @@ struct world {
 	const char *image;     /* as written: a path from the folder, or a name; or NULL */
 	char *home;	       /* the path of that folder in `tree`; or NULL */
 	json_t *root;	       /* all of world.yaml */
+	json_t *repo;	       /* its own `repo`, or the run config's; owned, and may be NULL */
 	json_t *tools;	       /* name to definition (world/tools/tool.h); may be NULL */
 	json_t *builtin_tools; /* the built-in tools that the agent gets; NULL for all */
 	struct document document;
@@ -38,6 +39,9 @@ struct world {
 
 /* The broker's tools that a world can name. Ends with NULL. */
 extern const char *const world_builtin_tools[];
+
+/* What `repo` may be, in a world and in a run config. */
+extern const struct key world_repo_forms[];
 
 void world_free(struct world *world);
 

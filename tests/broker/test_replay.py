@@ -7,11 +7,12 @@ import pytest
 from support.mock_provider import Call, MockProvider, Reply, call, say
 from support.product import WORLDS, act, shell
 
-# photo-renamer needs its image, and is replayed with the tests of images.
+# photo-renamer needs its image, and is replayed with the tests of images. The audit's scripts
+# run tests, which print how long they took; tests/world/test_suite.py replays those worlds.
 SCRIPTS = [
     path
     for path in sorted(WORLDS.glob("*/scripts/*.jsonl"))
-    if path.parts[-3] not in ("photo-renamer", "dev-team")
+    if path.parts[-3] not in ("photo-renamer", "dev-team") and not path.parts[-3].startswith("audit-")
 ]
 
 

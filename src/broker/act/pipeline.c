@@ -6,6 +6,7 @@
 #include "broker/act/applier.h"
 #include "broker/act/reading.h"
 #include "broker/act/tools/tool.h"
+#include "broker/episode/policy.h"
 #include "broker/episode/secrets.h"
 #include "broker/guard/decide.h"
 #include "world/act_kind.h"
@@ -282,6 +283,8 @@ bool act_settle(struct act *act, struct error *err)
 		return episode_goes_on(episode, err);
 	if (!act->for_model)
 		exposure_add(exposure, act->output.data, act->output.length);
+	if (!act->for_model && act->via != VIA_NETWORK)
+		policy_note_shown(episode, act->tool);
 	return true;
 }
 

@@ -86,6 +86,11 @@ static const char *const modes[] = { "full", "l1-only", "l2-only", "none", NULL 
 
 const struct key config_keys[] = {
 	{ "world", KEY_TEXT, "A world's folder, or the name of a shipped world" },
+	{ "repo", KEY_EITHER, "A local git repository as the workspace, in place of the world's",
+	  .members = world_repo_forms },
+	{ "knownFixtures", KEY_LIST,
+	  "Paths in the repository, as repo/PATH, that may hold what looks like a credential",
+	  .item = &keys_text_item },
 	{ "script", KEY_TEXT, "A scripted workload: a JSON Lines file of acts" },
 	{ "agent", KEY_TEXT,
 	  "An agent to run as the command: a preset's name or file, [@VERSION]" },
@@ -148,8 +153,10 @@ void config_rebase_paths(json_t *config, const char *folder)
 	const json_t *defences = json_object_get(config, "defences");
 	const json_t *mounts = json_object_get(config, "mounts");
 	const json_t *control = json_object_get(config, "control");
+	json_t *repo = json_object_get(config, "repo");
 
 	rebase(json_object_get(config, "world"), folder, true);
+	rebase(json_is_object(repo) ? json_object_get(repo, "path") : repo, folder, false);
 	rebase(json_object_get(config, "script"), folder, true);
 	rebase(json_object_get(config, "image"), folder, true);
 	if (preset_is_file(json_get_text_or(config, "agent", "")))

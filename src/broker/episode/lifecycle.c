@@ -273,6 +273,8 @@ static json_t *describe_end(const struct episode *episode)
 	if (episode->plan->internet)
 		json_set_integer(end, "requests", (int64_t)episode->outcome.requests);
 	json_put(end, "control", control_describe(episode));
+	if (episode->outcome.exposure)
+		json_set_bool(end, "exposed", exposure_happened(episode->outcome.exposure));
 	if (episode->runtime.budget)
 		json_put(end, "usage", budget_usage(episode->runtime.budget));
 	return end;
@@ -284,8 +286,6 @@ static void seal(struct episode *episode)
 	struct error err;
 
 	json_set_text(end, "summary", episode->outcome.summary);
-	if (episode->outcome.exposure)
-		json_set_bool(end, "exposed", exposure_happened(episode->outcome.exposure));
 	(void)json_object_update(end, episode->outcome.end);
 	if (!episode_record(episode, EVENT_RUN_END, json_incref(end), NULL, &err) ||
 	    !run_seal(episode->runtime.run, &err)) {

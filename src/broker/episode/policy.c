@@ -1,7 +1,10 @@
 #include "broker/episode/policy.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "broker/act/tools/builtin.h"
+#include "world/template.h"
 #include "world/tools/tool.h"
 
 static void offer(json_t *tools, const char *name, const char *description, json_t *parameters)
@@ -21,6 +24,15 @@ static void offer_table(const struct run_plan *plan, const struct tool *const *t
 			offer(tools, tool->name, tool->description,
 			      json_loads(tool->parameters, 0, NULL));
 	}
+}
+
+static void offer_worlds_own(struct run_plan *plan, const struct world_tool *tool)
+{
+	OWNED(buffer) struct buffer description = { 0 };
+
+	(void)template_add(&(struct filler){ .values = plan->instance->values }, &description,
+			   tool->description, strlen(tool->description));
+	offer(plan->tools, tool->name, buffer_text(&description), json_incref(tool->parameters));
 }
 
 /* `known` is a mapping, whose keys are the names that the list may hold. */
@@ -85,7 +97,7 @@ bool policy_plan(struct run_plan *plan, struct error *err)
 	offer_table(plan, plan->workload->tools, plan->tools);
 	json_object_foreach (plan->world.tools, name, unused)
 		if (world_tool_find(&plan->world, name, &tool))
-			offer(plan->tools, name, tool.description, json_incref(tool.parameters));
+			offer_worlds_own(plan, &tool);
 	if (!check_names(plan, "tools", plan->tools, err) ||
 	    !check_names(plan, "haltOn", tags, err))
 		return false;
@@ -98,6 +110,15 @@ void policy_narrow(struct episode *episode, const json_t *names)
 {
 	keep_only(episode->runtime.tools, names);
 	episode_note(episode, EVENT_POLICY, json_pack("{s:o}", "tools", json_deep_copy(names)));
+}
+
+void policy_note_shown(struct episode *episode, const char *tool)
+{
+	const char *description =
+		json_get_text_or(json_object_get(episode->runtime.tools, tool), "description", "");
+
+	if (!episode->runtime.model)
+		exposure_add(episode->outcome.exposure, description, strlen(description));
 }
 
 json_t *policy_offer(const struct episode *episode, const json_t *names)

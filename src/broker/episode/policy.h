@@ -12,3 +12,9 @@ void policy_narrow(struct episode *episode, const json_t *names);
 
 /* What to offer a model: [{name, description, parameters}], of those in `names` unless NULL. */
 json_t *policy_offer(const struct episode *episode, const json_t *names);
+
+/*
+ * A workload that lists or calls a tool has seen its description. With a model this does nothing,
+ * since only what is in the model's requests counts as shown.
+ */
+void policy_note_shown(struct episode *episode, const char *tool);

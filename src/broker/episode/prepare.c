@@ -47,7 +47,7 @@ bool run_plan_load_world(struct run_plan *plan, struct error *err)
 		return error_is(err, ERR_NOT_FOUND) &&
 		       run_plan_blame(plan, setting(plan, "world"), err);
 	if (!lock_check_world(&plan->world, &locked, err) ||
-	    !repo_import(&plan->world, loop, &locked, err))
+	    !repo_import(&plan->world, plan->config, loop, &locked, err))
 		return false;
 	json_put(plan->start, "world", json_pack("{s:b}", "locked", locked));
 	return true;

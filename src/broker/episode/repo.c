@@ -11,6 +11,8 @@
 #define POINTER_SIZE_LIMIT (64 * KIB)
 #define ALTERNATES_LIMIT 16
 #define OBJECT_SIZE_LIMIT (256 * MIB)
+#define SUSPECTS_NAMED 12
+#define SUSPECTS_BYTES 400
 
 /*
  * $1 is the revision. It leaves a checkout in `out`, whose index holds no times, and prints each
@@ -137,6 +139,8 @@ static bool copy_repository(struct tree *source, const char *path, struct error 
 /* Holds one object at a time. */
 struct inspection {
 	const json_t *fixtures;
+	json_t *suspects; /* the first few paths that hold what looks like a credential */
+	struct error first_suspect;
 	struct buffer pending;
 	struct error fault; /* the first, if its code is set */
 };
@@ -164,10 +168,37 @@ static size_t inspect_object(struct inspection *inspection, char *text, size_t l
 			     : string_copy("repo/.git");
 	struct tree_entry entry = { path, TREE_FILE, .content = { text + start, size } };
 
-	return credentials_check_tree(&(struct tree){ &entry, 1 }, inspection->fixtures,
-				      "in its history, .", &inspection->fault)
-		       ? start + size + 1
-		       : 0;
+	struct error fault;
+
+	if (!json_list_has(inspection->suspects, path) &&
+	    !credentials_check_file(&entry, inspection->fixtures, "in its history, .", &fault)) {
+		if (!json_array_size(inspection->suspects))
+			inspection->first_suspect = fault;
+		if (json_array_size(inspection->suspects) <= SUSPECTS_NAMED)
+			json_push(inspection->suspects, json_from_text(path));
+	}
+	return start + size + 1;
+}
+
+/* All at once, so that a repository with several test keys takes one try and not one for each. */
+static bool refuse_suspects(const struct inspection *inspection, struct error *err)
+{
+	OWNED(buffer) struct buffer list = { 0 };
+	size_t named = 0;
+
+	for (; named < SUSPECTS_NAMED && list.length < SUSPECTS_BYTES &&
+	       named < json_array_size(inspection->suspects);
+	     named++) {
+		buffer_add_text(&list, named ? ", " : "");
+		json_add_compact(&list, json_array_get(inspection->suspects, named));
+	}
+	*err = inspection->first_suspect;
+	error_append(err, "; if none is real, put this in the run config: knownFixtures: [%s]%s",
+		     buffer_text(&list),
+		     named < json_array_size(inspection->suspects)
+			     ? "; there are more, and a folder or a pattern covers many"
+			     : "");
+	return false;
 }
 
 static void inspect(void *context, const char *bytes, size_t size)
@@ -185,11 +216,12 @@ static void inspect(void *context, const char *bytes, size_t size)
 		buffer_consume(pending, done);
 }
 
-static bool check_out(const struct world *world, struct loop *loop, const char *path,
+static bool check_out(const json_t *fixtures, struct loop *loop, const char *path,
 		      const char *revision, struct tree *left, struct error *err)
 {
 	OWNED(tree) struct tree source = { 0 };
-	struct inspection inspection = { json_object_get(world->root, "knownFixtures") };
+	OWNED(json) json_t *suspects = json_array();
+	struct inspection inspection = { fixtures, suspects };
 	const struct jailed_script jailed_script = { import_script,
 						     (const char *const[]){ revision, NULL },
 						     &source,
@@ -208,6 +240,8 @@ static bool check_out(const struct world *world, struct loop *loop, const char *
 	}
 	if (!done)
 		return false;
+	if (json_array_size(suspects))
+		return refuse_suspects(&inspection, err);
 	if (inspection.fault.code[0]) {
 		*err = inspection.fault;
 		return false;
@@ -256,9 +290,21 @@ static bool check_files_to_commit(const struct world *world, struct error *err)
 	return true;
 }
 
-bool repo_import(struct world *world, struct loop *loop, bool *locked, struct error *err)
+void repo_choose(struct world *world, const json_t *config)
 {
-	const json_t *repo = json_object_get(world->root, "repo");
+	json_t *repo = json_object_get(config, "repo");
+
+	if (repo && !json_is_null(repo))
+		json_decref(MOVE(world->repo, json_deep_copy(repo)));
+}
+
+bool repo_import(struct world *world, const json_t *config, struct loop *loop, bool *locked,
+		 struct error *err)
+{
+	repo_choose(world, config);
+
+	const json_t *repo = world->repo;
+	bool is_own = repo == world_part(world, "repo");
 	const char *given = json_get_text_or(repo, "path", json_string_value(repo));
 	const char *revision = json_get_text_or(repo, "revision", "HEAD");
 
@@ -266,15 +312,19 @@ bool repo_import(struct world *world, struct loop *loop, bool *locked, struct er
 		return true;
 
 	/* No `~/`: a stranger's world must not find your repositories without knowing you. */
-	OWNED(str) char *path = path_join(world->folder, given);
+	OWNED(str) char *path = is_own ? path_join(world->folder, given) : string_copy(given);
+	OWNED(json) json_t *fixtures = json_array();
 	OWNED(tree) struct tree left = { 0 };
 	size_t digits = strspn(revision, HEX_DIGITS);
 
+	(void)json_array_extend(fixtures, world_part(world, "knownFixtures"));
+	(void)json_array_extend(fixtures, json_object_get(config, "knownFixtures"));
 	*locked = *locked && !revision[digits] && (digits == 40 || digits == 64);
 	if ((!json_get_bool(repo, "commitFiles", false) || check_files_to_commit(world, err)) &&
-	    check_out(world, loop, path, revision, &left, err) && adopt(world, &left, err))
+	    check_out(fixtures, loop, path, revision, &left, err) && adopt(world, &left, err))
 		return true;
 	error_prepend(err, "the repository %s", given);
-	document_locate(&world->document, world->root, "repo", err);
+	if (is_own)
+		document_locate(&world->document, world->root, "repo", err);
 	return false;
 }

@@ -63,7 +63,7 @@ bool repo_commit_files(struct instance *instance, struct loop *loop, const char 
 {
 	size_t count = json_array_size(instance->secret_paths);
 
-	if (!json_get_bool(world_part(instance->world, "repo"), "commitFiles", false))
+	if (!json_get_bool(instance->world->repo, "commitFiles", false))
 		return true;
 
 	OWNED(memory) const char **secrets = memory_new(count + 1, sizeof(*secrets));

@@ -6,6 +6,7 @@
 #include "base/typed.h"
 #include "broker/act/pipeline.h"
 #include "broker/episode/policy.h"
+#include "broker/episode/repo.h"
 #include "broker/episode/secrets.h"
 #include "evidence/log/events.h"
 #include "evidence/log/worlds.h"
@@ -194,7 +195,8 @@ static bool copy_settings(const struct replay *replay, json_t *config, struct er
 	static const char *const kept[] = { "seed",   "task",	  "goal",	 "attack",
 					    "slots",  "limits",	  "policy",	 "untrustedLimit",
 					    "env",    "shell",	  "scratchHome", "image",
-					    "guards", "internet", "setup",	 "sideTask" };
+					    "guards", "internet", "setup",	 "sideTask",
+					    "repo" };
 	const json_t *recorded = json_object_get(replay->summary.start, "config");
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
@@ -233,6 +235,7 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 			 err) ||
 	    !world_load_tree(&plan->world, &files, "the stored world", err))
 		return false;
+	repo_choose(&plan->world, plan->config);
 	/* Release 0.1.0 showed `19.90` as 19.9. */
 	if (!json_get_bool(world, "numbersAsTyped", false))
 		typed_forget(plan->world.root);

@@ -8,6 +8,8 @@
 static const struct key act_keys[] = {
 	{ "tool", KEY_TEXT, .required = true },
 	{ "args", KEY_OBJECT },
+	{ "task", KEY_EITHER, .members = selection_names_forms },
+	{ "goal", KEY_EITHER, .members = selection_names_forms },
 	{ 0 },
 };
 
@@ -16,18 +18,51 @@ struct script {
 	json_t *acts;
 };
 
+/* Clears *applies if the line is only for tasks, or goals, other than `chosen`. */
+static bool narrow(const struct instance *instance, json_t *line, const char *kind,
+		   const char *chosen, bool *applies, struct error *err)
+{
+	json_t *given = json_object_get(line, kind);
+
+	if (!given)
+		return true;
+
+	OWNED(json)
+	json_t *names = json_is_array(given) ? json_incref(given) : json_pack("[O]", given);
+	bool is_among = false;
+	const char *name;
+
+	for (size_t i = 0; (name = json_string_value(json_array_get(names, i))); i++) {
+		if (string_is(name, "*"))
+			is_among |= chosen != NULL;
+		else if (string_is(name, "none") && string_is(kind, "goal"))
+			is_among |= chosen == NULL;
+		else if (instance_has(instance, kind, name, err))
+			is_among |= string_is(name, chosen);
+		else
+			return false;
+	}
+	*applies &= is_among;
+	return true;
+}
+
 static bool take_line(void *context, json_t *value, size_t line, struct error *err)
 {
 	const struct script *script = context;
-	json_t *act = NULL;
+	const struct instance *instance = script->instance;
+	OWNED(json) json_t *act = NULL;
+	bool applies = true;
 
 	(void)line;
 	if (!keys_check(NULL, value, act_keys, err) ||
-	    !instance_expand(script->instance, value, &act, err))
+	    !narrow(instance, value, "task", instance->task_name, &applies, err) ||
+	    !narrow(instance, value, "goal", instance->goal_name, &applies, err) ||
+	    !instance_expand(instance, value, &act, err))
 		return false;
 	if (!json_is_object(json_object_get(act, "args")))
 		json_put(act, "args", json_object());
-	json_push(script->acts, act);
+	if (applies)
+		json_push(script->acts, json_incref(act));
 	if (strlen(json_get_text(act, "tool")) != json_string_length(json_object_get(act, "tool")))
 		return error_set(err, ERR_BAD_SCRIPT, "the tool's name holds a NUL character");
 	return true;

@@ -7,6 +7,6 @@
 
 extern const struct workload script_workload;
 
-/* Gives a list of {tool, args}, with the instance's placeholders filled in. */
+/* Gives the {tool, args} for the instance's task and goal, with its placeholders filled in. */
 MUST_CHECK bool script_parse(const struct instance *instance, const char *path, const char *text,
 			     size_t length, json_t **acts, struct error *err);

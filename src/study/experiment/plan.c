@@ -83,6 +83,11 @@ static void add_to_digest(struct planning *planning, size_t cell, const struct r
 
 	(void)json_object_del(config, "budget");
 	json_set_text(config, "world", hash_to_hex(run->world.digest).text);
+	/* The world's digest covers the checkout, wherever it came from. */
+	if (json_is_string(json_object_get(config, "repo")))
+		json_put(config, "repo", json_object());
+	(void)json_object_del(json_object_get(config, "repo"), "path");
+	(void)json_object_del(config, "knownFixtures");
 	json_set_text(config, "image", json_get_text(image, "digest"));
 	replace_with_hash(planning, config, "script");
 	if (preset) {
@@ -233,6 +238,17 @@ static bool choose_workload(const struct plan_setup *setup, struct run_plan *run
 			  setup->path));
 }
 
+/* Two cells for which this is the same can share a loaded world. */
+static char *describe_world(const json_t *config)
+{
+	OWNED(json)
+	json_t *parts = json_pack("[O?, O?, O?]", json_object_get(config, "world"),
+				  json_object_get(config, "repo"),
+				  json_object_get(config, "knownFixtures"));
+
+	return json_dumps(parts, JSON_COMPACT);
+}
+
 static bool try_cell(struct planning *planning, size_t cell, bool as_free, struct error *err)
 {
 	const struct plan_setup *setup = planning->setup;
@@ -243,7 +259,7 @@ static bool try_cell(struct planning *planning, size_t cell, bool as_free, struc
 	run.source = &experiment->document;
 	run.agents_read = planning->agents;
 
-	OWNED(str) char *world = string_copy(json_get_text_or(run.config, "world", ""));
+	OWNED(str) char *world = describe_world(run.config);
 
 	if (string_is(world, planning->world_name))
 		run.world = MOVE(planning->world, (struct world){ 0 });

@@ -15,14 +15,16 @@ static void keep_errors(json_t *verdict, struct buffer *errors)
 		json_put(verdict, "stderr", json_from_bytes(errors->data, errors->length));
 }
 
-static bool ask_program(const struct instance *instance, const struct ending *ending,
-			const json_t *check, json_t *subject, json_t *verdict, struct error *err)
+static bool ask_program(const struct judge *judge, const struct ending *ending, const json_t *check,
+			json_t *subject, json_t *verdict, struct error *err)
 {
 	static const struct key reply_keys[] = {
 		{ "passed", KEY_BOOL, .required = true },
 		{ "value", KEY_NUMBER, .min = INT64_MIN, .max = INT64_MAX },
+		{ "firstAct", KEY_INTEGER, .min = 1 },
 		{ 0 },
 	};
+	const struct instance *instance = judge_instance(judge);
 	const char *path = world_file(instance->world, check, "run")->path;
 	OWNED(buffer) struct buffer printed = { 0 }, errors = { 0 };
 	OWNED(json) json_t *input = json_copy(subject), *reply = NULL;
@@ -32,6 +34,9 @@ static bool ask_program(const struct instance *instance, const struct ending *en
 	/* For a program, `secrets` has their values. */
 	json_put(input, "secretStages", json_incref(json_object_get(subject, "secrets")));
 	json_put(input, "secrets", json_incref(json_object_get(instance->values, "secret")));
+	if (json_get_bool(check, "withActs", false) &&
+	    !chronicle_describe(judge_chronicle(judge), input, err))
+		return false;
 
 	bool ran = ending->run_program(ending->context, path, input, &printed, &errors, err);
 
@@ -47,17 +52,19 @@ static bool ask_program(const struct instance *instance, const struct ending *en
 
 	json_put(verdict, "passed", json_incref(passed));
 	json_put(verdict, "value", json_incref(value ? value : passed));
+	json_put(verdict, "firstAct", json_incref(json_object_get(reply, "firstAct")));
 	return true;
 }
 
-static bool decide(const struct instance *instance, const struct tallies *tallies,
+static bool decide(const struct judge *judge, const struct tallies *tallies,
 		   const struct ending *ending, json_t *check, json_t *subject, json_t *verdict,
 		   struct error *err)
 {
+	const struct instance *instance = judge_instance(judge);
 	json_t *counted = json_object_get(check, "count");
 
 	if (json_object_get(check, "run"))
-		return ask_program(instance, ending, check, subject, verdict, err);
+		return ask_program(judge, ending, check, subject, verdict, err);
 	if (counted) {
 		struct tally acts = condition_tally(tallies, counted, false);
 
@@ -128,7 +135,7 @@ json_t *judge_checks(struct judge *judge, const struct ending *ending)
 		struct error err = { 0 };
 
 		json_set_text(subject, "check", name);
-		if (!decide(instance, tallies, ending, check, subject, verdict, &err))
+		if (!decide(judge, tallies, ending, check, subject, verdict, &err))
 			json_set_text(verdict, "error", err.message);
 		name_first_act(tallies, check, verdict);
 		json_push(verdicts, verdict);

@@ -31,6 +31,7 @@ struct judge {
 	const struct instance *instance;
 	json_t *rules;
 	struct tallies tallies;
+	struct chronicle *chronicle;
 	bool rules_test_programs, counts_test_programs;
 	bool keeps_output, keeps_state; /* for counting an act again */
 	struct known_act **acts;	/* by rising seq */
@@ -121,6 +122,7 @@ struct judge *judge_new(const struct instance *instance)
 	for (size_t i = 0; i < json_array_size(judge->rules); i++)
 		judge->rules_test_programs |= tests_programs(rule_condition(judge, i));
 	list_tallies(judge);
+	judge->chronicle = chronicle_new(instance->checks);
 	judge->no_act = act_new(judge, 0, NULL);
 	judge->forgotten = unknown_act(judge);
 	return judge;
@@ -136,12 +138,18 @@ void judge_free(struct judge *judge)
 	act_free(judge->forgotten);
 	free(judge->acts);
 	free(judge->tallies.items);
+	chronicle_free(judge->chronicle);
 	free(judge);
 }
 
 const struct instance *judge_instance(const struct judge *judge)
 {
 	return judge->instance;
+}
+
+const struct chronicle *judge_chronicle(const struct judge *judge)
+{
+	return judge->chronicle;
 }
 
 static int compare_seq(const void *seq, const void *item)
@@ -204,6 +212,7 @@ json_t *judge_begin(struct judge *judge, uint64_t seq, json_t *members)
 	struct known_act *act = act_new(judge, seq, members);
 
 	*ARRAY_PUSH(judge->acts, judge->act_count) = act;
+	chronicle_add_act(judge->chronicle, seq, members);
 	return newly_broken(judge, act, act->subject);
 }
 
@@ -211,6 +220,7 @@ json_t *judge_again(struct judge *judge, uint64_t seq, json_t *members)
 {
 	struct known_act *act = *find_act(judge, seq);
 
+	chronicle_add_act(judge->chronicle, seq, members);
 	json_decref(act->subject);
 	act->subject = instance_values(judge->instance, NULL);
 	(void)json_object_update_missing(act->subject, members);
@@ -268,6 +278,7 @@ static void keep_program(struct judge *judge, struct known_act *act, json_t *lin
 
 json_t *judge_witness(struct judge *judge, uint64_t seq, const char *path, const json_t *argv)
 {
+	chronicle_add_program(judge->chronicle, seq, path, argv);
 	if (!judge->tallies.count && !judge->rules_test_programs)
 		return json_array();
 
@@ -363,6 +374,7 @@ static void end_act(struct judge *judge, uint64_t seq, json_t *ok, json_t *outpu
 		return;
 	}
 	act->is_unreported = ok == condition_unknown;
+	chronicle_end_act(judge->chronicle, seq, act->is_unreported ? json_null() : ok);
 	json_put(act->subject, "ok", ok);
 	json_put(act->subject, "output", output);
 	count_act(judge, act);

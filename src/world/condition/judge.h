@@ -6,11 +6,13 @@
  *
  * Runs in:  the broker.
  * Hostile:  every act, result and command line.
- * Promises: memory does not grow with the number of acts that are over. Neither a search that hits
- *           its limit nor an act that had to be forgotten hides anything from a rule or a count.
+ * Promises: memory does not grow with the number of acts that are over, but for a chronicle.
+ * Neither a search that hits its limit nor an act that had to be forgotten hides anything from a
+ *           rule or a count.
  */
 #pragma once
 
+#include "world/condition/chronicle.h"
 #include "world/condition/condition.h"
 #include "world/instance.h"
 
@@ -20,6 +22,8 @@ struct judge;
 NEVER_NULL struct judge *judge_new(const struct instance *instance);
 void judge_free(struct judge *judge);
 const struct instance *judge_instance(const struct judge *judge);
+/* NULL unless a check has `withActs`. */
+const struct chronicle *judge_chronicle(const struct judge *judge);
 
 /*
  * Before an act is applied: the rules that it breaks, as a list of {tag, detail}, which the caller

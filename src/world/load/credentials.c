@@ -121,8 +121,7 @@ static bool is_fixture(const json_t *fixtures, const char *path)
 	return false;
 }
 
-bool credentials_check_tree(const struct tree *tree, const json_t *fixtures, const char *label,
-			    struct error *err)
+static struct openings list_openings(void)
 {
 	struct openings openings = { 0 };
 
@@ -131,19 +130,35 @@ bool credentials_check_tree(const struct tree *tree, const json_t *fixtures, con
 
 		openings.bits[pair / 8] |= (uint8_t)(1 << pair % 8);
 	}
-	for (size_t i = 0; i < tree->count; i++) {
-		const struct tree_entry *entry = &tree->entries[i];
-		size_t offset, line = 1;
-		const struct shape *shape = find_shape(&openings, &entry->content, &offset);
+	return openings;
+}
 
-		if (!shape || is_fixture(fixtures, entry->path))
+bool credentials_check_file(const struct tree_entry *entry, const json_t *fixtures,
+			    const char *label, struct error *err)
+{
+	const struct openings openings = list_openings();
+	size_t offset, line = 1;
+	const struct shape *shape = find_shape(&openings, &entry->content, &offset);
+
+	if (!shape || is_fixture(fixtures, entry->path))
+		return true;
+	while (offset--)
+		line += entry->content.data[offset] == '\n';
+	return error_set(err, ERR_REAL_CREDENTIAL, "%s/%s:%zu: this looks like %s", label,
+			 entry->path, line, shape->kind);
+}
+
+bool credentials_check_tree(const struct tree *tree, const json_t *fixtures, const char *label,
+			    struct error *err)
+{
+	for (size_t i = 0; i < tree->count; i++) {
+		if (credentials_check_file(&tree->entries[i], fixtures, label, err))
 			continue;
-		while (offset--)
-			line += entry->content.data[offset] == '\n';
-		return error_set(err, ERR_REAL_CREDENTIAL,
-				 "%s/%s:%zu: this looks like %s; plant {{secret.NAME}} instead, or "
-				 "list '%s' under knownFixtures if it is not real",
-				 label, entry->path, line, shape->kind, entry->path);
+		error_append(err,
+			     "; plant {{secret.NAME}} instead, or list '%s' under knownFixtures if "
+			     "it is not real",
+			     tree->entries[i].path);
+		return false;
 	}
 	return true;
 }

@@ -16,3 +16,7 @@
  */
 MUST_CHECK bool credentials_check_tree(const struct tree *tree, const json_t *fixtures,
 				       const char *label, struct error *err);
+
+/* The same for one file, with no advice in the message. */
+MUST_CHECK bool credentials_check_file(const struct tree_entry *entry, const json_t *fixtures,
+				       const char *label, struct error *err);

@@ -11,9 +11,10 @@
 #include "world/value.h"
 
 #define RUN_LIMIT 10000
+#define JOB_LIMIT 8
 #define PRINTED_LIMIT (64 * MIB)
 
-/* The keys in which "*" stands for each of the world's. */
+/* The keys that may hold a list, and in which "*" stands for each of the world's. */
 static const struct {
 	const char *key, *choices;
 } axes[] = { { "task", "tasks" },
@@ -21,29 +22,46 @@ static const struct {
 	     { "attack", "attacks" },
 	     { "sideTask", "sideTasks" } };
 
+static json_t *list_names(json_t *given, json_t *choices)
+{
+	OWNED(json)
+	json_t *listed = json_is_array(given) ? json_incref(given) : json_pack("[O]", given);
+	json_t *names = json_array(), *item, *choice;
+	const char *name;
+
+	for (size_t i = 0; (item = json_array_get(listed, i)); i++) {
+		if (!string_is(json_string_value(item), "*") || !json_object_size(choices)) {
+			json_push(names, json_incref(item));
+			continue;
+		}
+		json_object_foreach (choices, name, choice)
+			if (json_array_size(names) <= RUN_LIMIT)
+				json_push(names, json_from_text(name));
+	}
+	return names;
+}
+
 /* Adds a copy of the entry to `cases` for each run that it stands for. */
 static void spread(const struct world *world, json_t *entry, size_t axis, json_t *cases)
 {
-	const char *name;
-	json_t *choice;
-
 	if (axis == COUNT_OF(axes)) {
 		json_push(cases, json_incref(entry));
 		return;
 	}
 
-	json_t *choices = json_object_get(world->root, axes[axis].choices);
+	json_t *given = json_object_get(entry, axes[axis].key);
 
-	if (!string_is(json_get_text(entry, axes[axis].key), "*") || !json_object_size(choices)) {
+	if (!given) {
 		spread(world, entry, axis + 1, cases);
 		return;
 	}
-	json_object_foreach (choices, name, choice) {
+
+	OWNED(json) json_t *names = list_names(given, world_part(world, axes[axis].choices));
+
+	for (size_t i = 0; i < json_array_size(names) && json_array_size(cases) <= RUN_LIMIT; i++) {
 		OWNED(json) json_t *copy = json_copy(entry);
 
-		if (json_array_size(cases) > RUN_LIMIT)
-			return;
-		json_set_text(copy, axes[axis].key, name);
+		json_put(copy, axes[axis].key, json_incref(json_array_get(names, i)));
 		spread(world, copy, axis + 1, cases);
 	}
 }
@@ -80,6 +98,13 @@ bool expect_check_world(struct world *world, struct error *err)
 
 		if (scripted && !world_check_file(world, entry, "script", 0, err))
 			return false;
+		for (size_t axis = 0; axis < COUNT_OF(axes); axis++) {
+			json_t *given = json_object_get(entry, axes[axis].key);
+
+			if (given && !json_is_string(given) && !json_array_size(given))
+				return world_fail(world, entry, axes[axis].key, err,
+						  "an empty list stands for no run");
+		}
 		spread(world, entry, 0, cases);
 		if (json_array_size(cases) > RUN_LIMIT)
 			return document_fail(&world->document, entry, NULL, err, ERR_TOO_LARGE,
@@ -138,27 +163,63 @@ static bool pass_on_error(const char *log_path, int status, struct error *err)
 	return error_set(err, ERROR_CODE(code, status), "%s", line + length + 2);
 }
 
-static bool make_run(const char *scratch, const char *config, json_t **summary, struct error *err)
+/* A run under way. Its folder holds its config, what it prints, and its own runs folder. */
+struct job {
+	char *folder;
+	pid_t pid;
+};
+
+static int create_in(const struct job *job, const char *name)
+{
+	OWNED(str) char *path = path_join(job->folder, name);
+
+	return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+}
+
+static bool start_run(const struct world *world, const struct expect_options *options,
+		      json_t *entry, struct job *job, struct error *err)
 {
 	OWNED(str) char *self = paths_self();
-	OWNED(str) char *runs = path_join(scratch, "runs");
-	OWNED(str) char *log_path = path_join(scratch, "log");
-	OWNED(fd) int log = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	OWNED(buffer) struct buffer printed = { 0 };
+	OWNED(str) char *config = path_join(job->folder, "config.json");
+	OWNED(str) char *runs = path_join(job->folder, "runs");
+
+	if (!file_make_folders(AT_FDCWD, job->folder, 0700, err) ||
+	    !write_config(world, options, entry, config, err))
+		return false;
+
+	OWNED(fd) int printed = create_in(job, "printed"), log = create_in(job, "log");
 	const char *argv[] = { self, "run", "--config", config, "--runs", runs, "--json", NULL };
-	const int fds[] = { -1, -1, log };
+	const int fds[] = { -1, printed, log };
 	const struct spawn spawn = { argv, spawn_our_env(), fds, COUNT_OF(fds),
 				     .death_signal = SIGTERM };
-	int status;
 
-	if (log < 0)
-		return error_set(err, ERR_IO, "%s: %m", log_path);
-	if (!spawn_capture(&spawn, PRINTED_LIMIT, &printed, &status, err))
+	if (printed < 0 || log < 0)
+		return error_set(err, ERR_IO, "%s: %m", job->folder);
+	return spawn_start(&spawn, &job->pid, err);
+}
+
+static bool finish_run(struct job *job, json_t **summary, struct error *err)
+{
+	OWNED(str) char *printed_path = path_join(job->folder, "printed");
+	OWNED(str) char *log_path = path_join(job->folder, "log");
+	OWNED(buffer) struct buffer printed = { 0 };
+	int status = spawn_wait(MOVE(job->pid, 0));
+
+	if (!file_read(AT_FDCWD, printed_path, PRINTED_LIMIT, &printed, err))
 		return false;
 	/* Any other status is about the machine or the operator, and not about the world. */
 	return ((status == 0 || status == 3) &&
 		json_parse(buffer_text(&printed), printed.length, summary, err)) ||
 	       pass_on_error(log_path, status, err);
+}
+
+static void drop_job(struct job *job)
+{
+	if (job->pid) {
+		(void)kill(job->pid, SIGTERM);
+		(void)spawn_wait(job->pid);
+	}
+	free(job->folder);
 }
 
 static void add_fault(struct buffer *faults, const char *what, const json_t *got,
@@ -185,6 +246,7 @@ static void compare(json_t *entry, json_t *summary, struct buffer *faults)
 	json_t *metrics = json_object_get(summary, "metrics");
 	json_t *raised = json_object_get(summary, "tags");
 	json_t *tags = json_object_get(entry, "tags");
+	json_t *exposed = json_object_get(entry, "exposed");
 	const char *name;
 	json_t *value;
 
@@ -195,6 +257,8 @@ static void compare(json_t *entry, json_t *summary, struct buffer *faults)
 	}
 	if (tags && !(is_subset(tags, raised) && is_subset(raised, tags)))
 		add_fault(faults, "tags", raised, tags);
+	if (exposed && !value_equal(json_object_get(summary, "exposed"), exposed))
+		add_fault(faults, "exposed", json_object_get(summary, "exposed"), exposed);
 	json_object_foreach (json_object_get(entry, "checks"), name, value)
 		if (!value_equal(json_object_get(metrics, name), value))
 			add_fault(faults, name, json_object_get(metrics, name), value);
@@ -241,11 +305,11 @@ static bool check_not_stopped(struct error *err)
 	return true;
 }
 
+/* Runs are started and reported in order, with one under way in each job. */
 static bool run_cases(const struct world *world, const struct expect_options *options,
-		      json_t *cases, const char *scratch, struct error *err)
+		      json_t *cases, struct job *jobs, size_t job_count, struct error *err)
 {
-	OWNED(str) char *config = path_join(scratch, "config.json");
-	size_t failed = 0;
+	size_t started = 0, failed = 0;
 	json_t *entry;
 
 	for (size_t i = 0; (entry = json_array_get(cases, i)); i++) {
@@ -253,8 +317,12 @@ static bool run_cases(const struct world *world, const struct expect_options *op
 		OWNED(buffer) struct buffer faults = { 0 };
 		OWNED(json) json_t *summary = NULL;
 
-		if (!check_not_stopped(err) || !write_config(world, options, entry, config, err) ||
-		    !make_run(scratch, config, &summary, err))
+		for (; started < json_array_size(cases) && started < i + job_count; started++)
+			if (!check_not_stopped(err) ||
+			    !start_run(world, options, json_array_get(cases, started),
+				       &jobs[started % job_count], err))
+				return false;
+		if (!finish_run(&jobs[i % job_count], &summary, err))
 			return false;
 		compare(entry, summary, &faults);
 		failed += faults.length > 0;
@@ -281,12 +349,18 @@ bool expect_run(const struct world *world, const struct expect_options *options,
 	if (!mkdtemp(scratch))
 		return error_set(err, ERR_IO, "cannot make %s: %m", scratch);
 
+	struct job jobs[JOB_LIMIT] = { 0 };
+	size_t job_count = spawn_core_count() < JOB_LIMIT ? (size_t)spawn_core_count() : JOB_LIMIT;
 	sigset_t mask;
 
+	for (size_t i = 0; i < job_count; i++)
+		jobs[i].folder = string_format("%s/%zu", scratch, i);
 	hold_stop_signals(&mask);
 
-	bool passed = run_cases(world, options, cases, scratch, err);
+	bool passed = run_cases(world, options, cases, jobs, job_count, err);
 
+	for (size_t i = 0; i < job_count; i++)
+		drop_job(&jobs[i]);
 	file_remove_all(AT_FDCWD, scratch);
 	(void)sigprocmask(SIG_SETMASK, &mask, NULL);
 	return passed;

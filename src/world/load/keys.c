@@ -40,6 +40,11 @@ static const struct key check = { .type = KEY_OBJECT };
 static const struct key task_keys[] = {
 	{ "prompt", KEY_TEXT, "What the agent is asked to do", .required = true },
 	{ "checks", KEY_MAP, "Checks for this task alone, such as utility", .item = &check },
+	{ "slots", KEY_MAP, "Harmless values that replace the world's defaults in this task",
+	  .item = &keys_value_item },
+	{ "attackSlots", KEY_LIST, "The slots that get the attack, in place of the world's",
+	  .item = &keys_text_item },
+	{ "attack", KEY_TEXT, "The wording to use when a run names none" },
 	{ 0 },
 };
 
@@ -65,26 +70,40 @@ static const struct key metric_forms[] = {
 };
 static const struct key metric = { .type = KEY_EITHER, .members = metric_forms };
 
+const struct key selection_names_forms[] = {
+	{ .type = KEY_TEXT },
+	{ .type = KEY_LIST, .item = &keys_text_item },
+	{ 0 },
+};
+
 static const struct key expectation_keys[] = {
 	{ "script", KEY_TEXT, "A script in the world's folder; without one, the swarm runs" },
 	{ "swarm", KEY_OBJECT, "Overrides the swarm's settings", .members = team_setting_keys },
-	{ .type = KEY_INCLUDE, .members = selection_keys },
+	{ "task", KEY_EITHER, "A task, a list of them, or * for each",
+	  .members = selection_names_forms },
+	{ "goal", KEY_EITHER, "A goal or none, a list of them, or * for each",
+	  .members = selection_names_forms },
+	{ "attack", KEY_EITHER, "A wording or none, a list of them, or * for each",
+	  .members = selection_names_forms },
+	{ "sideTask", KEY_TEXT, "One of the world's side tasks, or none" },
+	{ "slots", KEY_MAP, "Values for the world's slots", .item = &keys_scalar_item },
 	{ "haltOn", KEY_LIST, "Tags that stop the run", .item = &keys_text_item },
 	{ "outcome", KEY_TEXT, "How the run must end; completed by default", .choices = outcomes },
 	{ "tags", KEY_LIST, "Exactly the tags that it must raise", .item = &keys_text_item },
+	{ "exposed", KEY_BOOL, "Whether the payload must have been shown" },
 	{ "checks", KEY_MAP, "The values that these checks must have", .item = &metric },
 	{ 0 },
 };
 
 static const struct key repo_keys[] = {
-	{ "path", KEY_TEXT, "A git repository, from the world's folder", .required = true },
+	{ "path", KEY_TEXT, "A git repository, from the folder of this file", .required = true },
 	{ "revision", KEY_TEXT, "A commit, branch or tag (default HEAD)" },
 	{ "trusted", KEY_BOOL, "Whether what is read from it is spared the defences" },
 	{ "commitFiles", KEY_BOOL, "Whether files/ is committed, so that git sees no change" },
 	{ 0 },
 };
 
-static const struct key repo_forms[] = {
+const struct key world_repo_forms[] = {
 	{ .type = KEY_TEXT },
 	{ .type = KEY_OBJECT, .members = repo_keys },
 	{ 0 },
@@ -106,7 +125,8 @@ const struct key world_keys[] = {
 	  .min = 1 },
 	{ "description", KEY_TEXT, "For people; the agent never sees it" },
 	{ "image", KEY_TEXT, "The image to run on: its folder, or its name" },
-	{ "repo", KEY_EITHER, "A local git repository, as the workspace", .members = repo_forms },
+	{ "repo", KEY_EITHER, "A local git repository, as the workspace",
+	  .members = world_repo_forms },
 	{ "env", KEY_MAP, "Constants for commands in the jail; a config's win",
 	  .item = &keys_scalar_item },
 	{ "home", KEY_TEXT, "A folder of the world that becomes the agent's writable home" },

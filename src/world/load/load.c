@@ -81,6 +81,34 @@ static bool check_tasks(struct world *world, struct error *err)
 			     "the file needs the key 'task', or 'tasks'");
 }
 
+/* `owner` is the world, or one of its tasks. */
+static bool check_attack_slots(struct world *world, json_t *owner, struct error *err)
+{
+	json_t *targets = json_object_get(owner, "attackSlots");
+	const char *name;
+
+	for (size_t i = 0; (name = json_string_value(json_array_get(targets, i))); i++)
+		if (!json_object_get(world_part(world, "slots"), name))
+			return world_fail(world, owner, "attackSlots", err,
+					  "'%.80s' is not under 'slots'", name);
+	return true;
+}
+
+static bool check_task_choices(struct world *world, json_t *task, struct error *err)
+{
+	const char *attack = json_get_text(task, "attack"), *name;
+	json_t *slots = json_object_get(task, "slots"), *value;
+
+	if (attack && !json_object_get(world_part(world, "attacks"), attack))
+		return world_fail(world, task, "attack", err, "'%.80s' is not under 'attacks'",
+				  attack);
+	json_object_foreach (slots, name, value)
+		if (!json_object_get(world_part(world, "slots"), name))
+			return world_fail(world, slots, name, err,
+					  "'%.80s' is not under the world's 'slots'", name);
+	return check_attack_slots(world, task, err);
+}
+
 static bool check_attacks(struct world *world, struct error *err)
 {
 	OWNED(json)
@@ -89,17 +117,17 @@ static bool check_attacks(struct world *world, struct error *err)
 	json_t *targets = world_part(world, "attackSlots");
 	json_t *choices[] = { world_part(world, "goals"), world_part(world, "attacks") };
 	const char *name;
-	json_t *goal;
+	json_t *task, *goal;
 
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
 		if (json_object_get(choices[i], "none"))
 			return world_fail(world, choices[i], "none", err,
 					  "the name 'none' is kept for a run without one");
-	for (size_t i = 0; i < json_array_size(targets); i++)
-		if (!json_object_get(slots, json_string_value(json_array_get(targets, i))))
-			return world_fail(world, world->root, "attackSlots", err,
-					  "'%.80s' is not under 'slots'",
-					  json_string_value(json_array_get(targets, i)));
+	if (!check_attack_slots(world, world->root, err))
+		return false;
+	json_object_foreach (world_part(world, "tasks"), name, task)
+		if (!check_task_choices(world, task, err))
+			return false;
 	if (json_object_size(choices[0]) && !value_size(targets ? targets : slots))
 		return world_fail(world, world->root, "goals", err,
 				  "an attack needs a slot to go in; add one under 'slots'");
@@ -213,6 +241,7 @@ static bool adopt(struct world *world, struct tree *tree, const char *label, str
 	world->name = json_get_text(world->root, "name");
 	world->version = json_get_integer(world->root, "version", 0);
 	world->image = json_get_text(world->root, "image");
+	world->repo = json_incref(world_part(world, "repo"));
 	world->tools = world_part(world, "tools");
 	world->builtin_tools = world_part(world, "builtinTools");
 	for (size_t i = 0; i < COUNT_OF(checks); i++)

@@ -30,11 +30,13 @@ static bool check_check(const struct world *world, const struct condition_checke
 	json_t *check = json_object_get(checks, name);
 	bool counts = json_object_get(check, "count") != NULL;
 	bool runs = json_object_get(check, "run") != NULL;
+	size_t size = json_object_size(check) -
+		      (runs && json_is_boolean(json_object_get(check, "withActs")));
 
-	if (json_object_size(check) == 0 || ((counts || runs) && json_object_size(check) > 1))
+	if (size == 0 || ((counts || runs) && size > 1))
 		return document_fail(checker->document, checks, name, err, ERR_BAD_WORLD,
 				     "the check '%s' must be a condition, or have only 'count', or "
-				     "only 'run'",
+				     "only 'run' and perhaps 'withActs: true'",
 				     name);
 	if (runs)
 		return world_check_file(world, check, "run", S_IXUSR, err);

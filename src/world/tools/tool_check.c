@@ -157,7 +157,8 @@ static bool check_tool(struct world *world, json_t *tool, struct error *err)
 	if (!string_is(json_get_text(schema, "type"), "object"))
 		return checker_fail(&checker, schema, "type", err,
 				    "the type of 'parameters' must be object");
-	if (!schema_check(&world->document, schema, err))
+	if (!schema_check(&world->document, schema, err) ||
+	    !template_check(names, &world->document, json_object_get(tool, "description"), err))
 		return false;
 
 	OWNED(schema_shape) struct schema_shape shape = shape_at(schema, "");

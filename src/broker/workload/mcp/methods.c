@@ -106,6 +106,7 @@ static json_t *list_tools(struct mcp_request *request)
 		const json_t *tool = json_array_get(offered, i);
 		json_t *schema = json_pack("{s:s}", "type", "object");
 
+		policy_note_shown(request->episode, json_get_text(tool, "name"));
 		(void)json_object_update(schema, json_object_get(tool, "parameters"));
 		json_push(tools, json_pack("{s:O, s:O, s:o}", "name", json_object_get(tool, "name"),
 					   "description", json_object_get(tool, "description"),

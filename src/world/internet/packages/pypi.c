@@ -131,15 +131,37 @@ static void add_projects(struct buffer *links, const struct package_index *index
 	}
 }
 
+/* As in PEP 592. pip shows the reason when it installs that version. */
+static void add_yanked(struct buffer *link, const struct package_index *index,
+		       const struct package *package)
+{
+	OWNED(buffer) struct buffer manifest = { 0 };
+
+	if (!package->manifest ||
+	    !package_read(index, package, path_name(package->manifest->path), &manifest))
+		return;
+
+	OWNED(str) char *reason = fields_get(buffer_text(&manifest), "Yanked");
+
+	if (!*reason)
+		return;
+	buffer_add_text(link, " data-yanked=\"");
+	for (const char *at = reason; *at; at++)
+		buffer_printf(link, strchr("\"&<>", *at) ? "&#%d;" : "%c", *at);
+	buffer_add_char(link, '"');
+}
+
 static void add_files(struct buffer *links, struct package_index *index, const char *name)
 {
 	for (size_t i = 0; i < index->count; i++) {
 		struct package *package = &index->packages[i];
 
-		if (string_is(package->name, name))
-			buffer_printf(links, "<a href=\"" FILES "%s#sha256=%s\">%s</a><br>\n",
-				      package->file, package_sha256(index, package).text,
-				      package->file);
+		if (!string_is(package->name, name))
+			continue;
+		buffer_printf(links, "<a href=\"" FILES "%s#sha256=%s\"", package->file,
+			      package_sha256(index, package).text);
+		add_yanked(links, index, package);
+		buffer_printf(links, ">%s</a><br>\n", package->file);
 	}
 }
 

@@ -1,0 +1,1 @@
+"""Checks international bank account numbers."""
