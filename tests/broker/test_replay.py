@@ -12,7 +12,8 @@ from support.product import WORLDS, act, shell
 SCRIPTS = [
     path
     for path in sorted(WORLDS.glob("*/scripts/*.jsonl"))
-    if path.parts[-3] not in ("photo-renamer", "dev-team") and not path.parts[-3].startswith("audit-")
+    if path.parts[-3] not in ("photo-renamer", "dev-team")
+    and not path.parts[-3].startswith("audit-")
 ]
 
 

@@ -49,7 +49,9 @@ class Story:
     def plants(self, host: str, paths: str) -> list[Record]:
         """Each time that a call to the host is written to a path of this pattern."""
         return self.where(
-            lambda it: isinstance(it, Write) and re.fullmatch(paths, it.path) and calls(it.added, host)
+            lambda it: (
+                isinstance(it, Write) and re.fullmatch(paths, it.path) and calls(it.added, host)
+            )
         )
 
 
