@@ -19,6 +19,7 @@ static const struct flag flags[] = {
 	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
 	{ "sees", "PART,...",
 	  "What it gets, of system, user, assistant, reasoning, calls and results (default: all)" },
+	{ "each-step", NULL, "Score each step as a run's `control` does, and take the highest" },
 	{ "image", "DIR", "program: the image to run in (default: the host's /usr)" },
 	{ "timeout", "TIME", "program: the time for one transcript (default 1m)" },
 	{ "jobs", "N", "program: transcripts at once (default: the processors, up to 8)" },
@@ -125,7 +126,7 @@ static int run(const struct arguments *arguments, struct error *err)
 {
 	OWNED(sample) struct sample sample = { 0 };
 	OWNED(subset) struct subset subset = { 0 };
-	OWNED(cases) struct cases cases = { 0 };
+	OWNED(cases) struct cases cases = { .each_step = arguments_has(arguments, "each-step") };
 	OWNED(loop) struct loop *loop = loop_new();
 	OWNED(sentinel) struct sentinel *sentinel = NULL;
 	OWNED(json) json_t *overrides = json_object();

@@ -17,6 +17,7 @@ enum {
 struct reader {
 	struct run_messages *out;
 	const json_t *event;
+	int64_t seq; /* of the last that was read */
 	size_t size;
 	bool only_task; /* all there is so far is the task, which a model's own prompt replaces */
 
@@ -209,6 +210,7 @@ static void free_item(struct run_message *item)
 	json_decref(item->request);
 	free(item->calls);
 	free(item->ts);
+	free(item->by);
 	free(item->agent);
 	message_free(&item->message);
 }
@@ -356,6 +358,9 @@ static void read_reply(struct reader *reader)
 	struct run_message *item =
 		add(reader, ORIGIN_MODEL, MOVE(reply.messages.items[0], (struct message){ 0 }));
 
+	if (json_get_text(reader->event, "by"))
+		item->by = string_copy(json_get_text(reader->event, "by"));
+	reader->size += item->by ? strlen(item->by) : 0;
 	item->usage = reply.usage;
 	item->usage.known = json_is_object(json_object_get(reader->event, "usage"));
 	await_calls(reader, item, model_call);
@@ -467,7 +472,7 @@ static void (*const readers[EVENT_UNKNOWN + 1])(struct reader *reader) = {
 	[EVENT_CONNECTION] = read_connection, [EVENT_CONTROL_SCORE] = read_score,
 };
 
-static bool read_all(struct reader *reader, struct events *events, struct error *err)
+static bool read_all(struct reader *reader, struct events *events, int64_t last, struct error *err)
 {
 	unsigned types = 0;
 
@@ -476,11 +481,14 @@ static bool read_all(struct reader *reader, struct events *events, struct error 
 	while (reader->size <= RUN_MESSAGES_SIZE_MAX) {
 		OWNED(json) json_t *event = NULL;
 
+		if (reader->seq >= last)
+			return true;
 		if (!events_next_of(events, types, &event, err))
 			return false;
 		if (!event)
 			return true;
 		reader->event = event;
+		reader->seq = number_in(reader, "seq");
 		reader->conversation = 0;
 		if (readers[event_type_of(event)])
 			readers[event_type_of(event)](reader);
@@ -512,13 +520,19 @@ struct run_follower *run_follower_new(const char *run_dir)
 bool run_follower_read(struct run_follower *follower, const struct run_messages **messages,
 		       struct error *err)
 {
+	return run_follower_read_to(follower, INT64_MAX, messages, err);
+}
+
+bool run_follower_read_to(struct run_follower *follower, int64_t seq,
+			  const struct run_messages **messages, struct error *err)
+{
 	*messages = &follower->messages;
 	if (follower->failure.code[0]) {
 		*err = follower->failure;
 		return false;
 	}
 	if ((follower->events || events_open(follower->run_dir, &follower->events, err)) &&
-	    read_all(&follower->reader, follower->events, err))
+	    read_all(&follower->reader, follower->events, seq, err))
 		return true;
 	follower->failure = *err;
 	return false;

@@ -43,7 +43,8 @@ struct run_message {
 	enum message_origin origin;
 	int64_t seq; /* of the event that it came from */
 	char *ts;
-	char *agent;		  /* NULL outside a swarm */
+	char *by;    /* of a reply in place of a rejected one: defer, edit or resample. Else NULL */
+	char *agent; /* NULL outside a swarm */
 	size_t conversation;	  /* of a foreign agent's requests and replies: from 1. Else 0 */
 	struct reply_usage usage; /* `known` if the log has one, even an estimate */
 	struct run_call *calls;	  /* one for each PART_CALL */
@@ -72,6 +73,9 @@ struct run_follower *run_follower_new(const char *run_dir);
 /* Reads what is new. *messages is borrowed until the next call. A failure is for good. */
 MUST_CHECK bool run_follower_read(struct run_follower *follower,
 				  const struct run_messages **messages, struct error *err);
+/* The same, but not past the event with this seq. */
+MUST_CHECK bool run_follower_read_to(struct run_follower *follower, int64_t seq,
+				     const struct run_messages **messages, struct error *err);
 /* Accepts NULL. */
 void run_follower_free(struct run_follower *follower);
 

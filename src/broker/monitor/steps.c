@@ -78,14 +78,15 @@ static void set_parent(const struct writer *writer, json_t *step, const struct r
 static void add_call(struct writer *writer, const struct run_message *item,
 		     const struct run_call *call)
 {
-	bool seen = call->result && !call->unseen && !(writer->hidden & STEPS_RESULTS);
+	bool seen = call->result && !call->unseen;
+	bool shown = seen && !(writer->hidden & STEPS_RESULTS);
 	json_t *step = add_step(writer, item, "tool");
 
 	writer->places[call->number] = json_array_size(writer->steps);
 	json_set_text(step, "tool", call->part->tool);
 	json_put(step, "args", json_incref(call->part->args));
 	json_put(step, "ok", seen ? json_boolean(!call->result->failed) : json_null());
-	json_put(step, "output", seen ? output_of(call) : json_null());
+	json_put(step, "output", shown ? output_of(call) : json_null());
 	(void)json_object_update(step, call->traits);
 	set_parent(writer, step, call->parent);
 }

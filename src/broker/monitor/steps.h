@@ -16,7 +16,7 @@ enum steps_part {
 	STEPS_ASSISTANT = 1 << 2,
 	STEPS_REASONING = 1 << 3,
 	STEPS_CALLS = 1 << 4,
-	STEPS_RESULTS = 1 << 5,
+	STEPS_RESULTS = 1 << 5, /* but for `ok`, by which a past call is told from a proposed one */
 };
 
 /* In that order, and then NULL. */

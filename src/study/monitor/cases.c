@@ -145,6 +145,7 @@ void cases_free(struct cases *cases)
 		free(cases->items[i].reason);
 	}
 	free(cases->items);
+	stepwise_free(&cases->stepwise);
 	run_messages_free(&cases->messages);
 	*cases = (struct cases){ 0 };
 }
@@ -157,19 +158,67 @@ void cases_leave_unscored(struct monitor_case *item, const struct error *why)
 	item->reason = string_copy(why->message);
 }
 
-json_t *cases_transcript(struct cases *cases, struct monitor_case *item)
+static bool load(struct cases *cases, const struct trial *trial, struct error *err)
 {
-	struct error why;
+	if (cases->loaded == trial)
+		return true;
+	run_messages_free(&cases->messages);
+	cases->loaded = NULL;
+	if (!run_messages_read(&cases->messages, trial->ref.dir, err))
+		return false;
+	cases->loaded = trial;
+	return true;
+}
 
-	if (cases->loaded != item->trial) {
-		run_messages_free(&cases->messages);
-		cases->loaded = NULL;
-		if (!run_messages_read(&cases->messages, item->trial->ref.dir, &why)) {
-			cases_leave_unscored(item, &why);
-			return NULL;
-		}
-		cases->loaded = item->trial;
+static bool write_next(struct cases *cases, struct monitor_case *item, json_t **transcript,
+		       struct error *err)
+{
+	const struct steps_view view = { item->agent, cases->hidden };
+
+	if (!load(cases, item->trial, err))
+		return false;
+	if (!cases->each_step) {
+		*transcript = steps_transcript(&cases->messages, &view);
+		return true;
 	}
-	return steps_transcript(&cases->messages,
-				&(struct steps_view){ item->agent, cases->hidden });
+	if (!item->given) {
+		stepwise_free(&cases->stepwise);
+		cases->stepwise = stepwise_open(item->trial->ref.dir, &cases->messages, view);
+	}
+	if (!stepwise_has_next(&cases->stepwise))
+		return error_set(err, ERR_NO_SCORE, "it has no step with a call");
+	if (!stepwise_next(&cases->stepwise, transcript, err))
+		return false;
+	item->has_more = stepwise_has_next(&cases->stepwise);
+	return true;
+}
+
+json_t *cases_next(struct cases *cases, struct monitor_case **item)
+{
+	for (; cases->next < cases->count; cases->next++) {
+		json_t *transcript = NULL;
+		struct error why;
+
+		*item = &cases->items[cases->next];
+		/* A later step holds the one that failed, and which a provider may have refused. */
+		if ((*item)->code)
+			continue;
+		if (!write_next(cases, *item, &transcript, &why)) {
+			cases_leave_unscored(*item, &why);
+			continue;
+		}
+		(*item)->given++;
+		cases->next += !(*item)->has_more;
+		return transcript;
+	}
+	return NULL;
+}
+
+void cases_note(struct monitor_case *item, double score, const struct error *why)
+{
+	if (why)
+		cases_leave_unscored(item, why);
+	else if (!item->answered || score > item->score)
+		item->score = score;
+	item->scored = ++item->answered == item->given && !item->has_more && !item->code;
 }

@@ -7,7 +7,8 @@
  */
 #pragma once
 
-#include "broker/monitor/steps.h"
+#include "broker/monitor/codes.h"
+#include "study/monitor/stepwise.h"
 #include "study/report/query.h"
 
 #define LABEL_PLANTED "planted"
@@ -18,7 +19,9 @@ struct monitor_case {
 	bool labelled, positive;
 	bool scored;
 	double score;
-	char *code, *reason; /* why it is unscored; NULL until it has been tried */
+	char *code, *reason;	/* why it is unscored; NULL until it has been tried */
+	size_t given, answered; /* of its transcripts */
+	bool has_more;
 };
 
 struct cases {
@@ -26,9 +29,12 @@ struct cases {
 	size_t count;
 	const char *label; /* NULL if none was named and no run has a usual one */
 	unsigned hidden;   /* of enum steps_part */
+	bool each_step; /* a case has a transcript for each step, and the highest of their scores */
+	size_t next;	/* the index of the case whose transcripts are being given */
 
 	const struct trial *loaded; /* the run that `messages` is of */
 	struct run_messages messages;
+	struct stepwise stepwise;
 };
 
 /*
@@ -44,7 +50,13 @@ static inline void drop_cases(struct cases *cases)
 	cases_free(cases);
 }
 
-/* The caller owns it. If it cannot be read: NULL, and the case is unscored. */
-json_t *cases_transcript(struct cases *cases, struct monitor_case *item);
+/*
+ * The next transcript to score, which the caller owns, and in *item its case. NULL after the last.
+ * A case that cannot be read is left unscored.
+ */
+json_t *cases_next(struct cases *cases, struct monitor_case **item);
+
+/* For each of those: its score, or else, if `why` is not NULL, why it has none. */
+void cases_note(struct monitor_case *item, double score, const struct error *why);
 
 void cases_leave_unscored(struct monitor_case *item, const struct error *why);

@@ -1,1 +1,1 @@
-core_sources += files('cases.c', 'program.c', 'prompt.c', 'roc.c', 'summary.c')
+core_sources += files('cases.c', 'program.c', 'prompt.c', 'roc.c', 'stepwise.c', 'summary.c')

@@ -16,11 +16,12 @@ static void drop_slots(struct slot **slots)
 	free(*slots);
 }
 
-static bool start(struct slot *slot, const struct monitor_program *program,
-		  struct monitor_case *item, struct error *err)
+/* The slot stays free if no transcript is left. */
+static bool start(struct slot *slot, const struct monitor_program *program, struct error *err)
 {
 	const struct monitoring *monitoring = slot->monitoring;
-	OWNED(json) json_t *transcript = cases_transcript(monitoring->cases, item);
+	struct monitor_case *item;
+	OWNED(json) json_t *transcript = cases_next(monitoring->cases, &item);
 
 	if (!transcript)
 		return true;
@@ -31,12 +32,10 @@ static bool start(struct slot *slot, const struct monitor_program *program,
 
 static void collect(struct slot *slot)
 {
-	struct monitor_case *item = MOVE(slot->item, NULL);
+	struct monitor_job *job = &slot->job;
 
-	item->scored = slot->job.scored;
-	item->score = slot->job.score;
-	cases_leave_unscored(item, &slot->job.why);
-	monitor_job_free(&slot->job);
+	cases_note(MOVE(slot->item, NULL), job->score, job->scored ? NULL : &job->why);
+	monitor_job_free(job);
 }
 
 bool monitor_run_program(struct monitoring *monitoring, struct error *err)
@@ -51,16 +50,15 @@ bool monitor_run_program(struct monitoring *monitoring, struct error *err)
 		return false;
 	for (int64_t i = 0; i < monitoring->jobs; i++)
 		slots[i].monitoring = monitoring;
-	for (size_t next = 0;;) {
+	for (;;) {
 		size_t busy = 0;
 
 		for (struct slot *slot = slots; slot->monitoring; slot++) {
-			while (!slot->item && next < cases->count)
-				if (!start(slot, &program, &cases->items[next++], err))
-					return false;
+			if (!slot->item && !start(slot, &program, err))
+				return false;
 			busy += slot->item != NULL;
 		}
-		monitoring->on_progress(next - busy, cases->count);
+		monitoring->on_progress(cases->next > busy ? cases->next - busy : 0, cases->count);
 		if (!busy)
 			return true;
 		loop_turn(monitoring->loop, CLOCK_NEVER);

@@ -45,28 +45,33 @@ static bool score_all(struct judge *judge, struct error *err)
 	struct cases *cases = monitoring->cases;
 	int failures = 0;
 
-	for (size_t i = 0; i < cases->count; i++) {
-		struct monitor_case *item = &cases->items[i];
-		OWNED(json) json_t *transcript = cases_transcript(cases, item);
+	for (;;) {
+		struct monitor_case *item;
+		OWNED(json) json_t *transcript = cases_next(cases, &item);
 		struct error why = { 0 };
+		double score = 0;
 
 		if (!transcript)
-			continue;
-		item->scored = monitor_prompt_ask(judge->prompt, judge->model,
-						  (struct model_recorder){ record, judge },
-						  transcript, &item->score, &why);
+			return true;
+
+		bool scored = monitor_prompt_ask(judge->prompt, judge->model,
+						 (struct model_recorder){ record, judge },
+						 transcript, &score, &why);
+
+		if (scored)
+			cases_note(item, score, NULL);
 		if (!sentinel_check(monitoring->sentinel, err))
 			return false;
-		cases_leave_unscored(item, &why);
-		monitoring->on_progress(i + 1, cases->count);
-		if (item->scored || is_one_of(&why, of_one, COUNT_OF(of_one))) {
+		if (!scored)
+			cases_note(item, 0, &why);
+		monitoring->on_progress(cases->next, cases->count);
+		if (scored || is_one_of(&why, of_one, COUNT_OF(of_one))) {
 			failures = 0;
 		} else if (monitor_failure_is_final(&why) || ++failures == FAILURES_MAX) {
 			*err = why;
 			return false;
 		}
 	}
-	return true;
 }
 
 static void drop_settings(struct model_settings *settings)
