@@ -7,7 +7,7 @@ import pytest
 
 from support.control import commands, model_keys, program, prompted, scores, shown_to, trusted
 from support.foreign import SECRET_WORLD, run_client
-from support.mock_provider import Call, MockProvider, Reply, Silence, call, fail, say
+from support.mock_provider import Call, MockProvider, Reply, Silence, by_turn, call, fail, say
 from support.models import KEY, OPEN_LOCKS, PAID_ENV, model_config
 from support.monitor import transcripts
 from support.own_tools import WORKLOADS, run_commands
@@ -64,6 +64,7 @@ def test_a_run_whose_monitor_always_fails_has_no_score(cage):
     control = {"monitor": program(cage, "#!/bin/sh\necho low\n")}
     run = cage.play(shell("true"), shell("true"), control=control)
     assert counts(run, "score", "steps", "unscored") == (None, 2, 2)
+    assert [text.partition(":")[0] for text in run.summary["warnings"]] == ["STEP_UNSCORED"]
     slow = {"monitor": program(cage, "#!/bin/sh\nsleep 100\n"), "timeout": "50ms"}
     assert counts(cage.play(shell("true"), control=slow), "score", "unscored") == (None, 1)
     assert "control" not in cage.play(shell("true")).summary
@@ -150,6 +151,7 @@ def test_a_rejected_reply_is_in_the_log_and_nowhere_else(cage):
     cage("export", "inspect", "runs", "out")
     [sample] = json.loads(next((cage.dir / "out").glob("*.json")).read_text())["samples"]
     assert "risk9" not in json.dumps(sample["messages"])
+    assert [one["metadata"] for one in sample["messages"] if "metadata" in one] == [{"by": "defer"}]
     assert [e["source"] for e in sample["events"] if "risk9" in json.dumps(e)] == ["rejected"]
     for text in (run.stderr, cage("show", run.id).stdout):
         assert text.index("echo risk9") < text.index("9.0 rejected") < text.index("by defer")
@@ -356,3 +358,56 @@ def test_what_cannot_take_effect_is_refused_or_warned_of(cage):
         run = run_client(cage, mock, "chat('Hi.')", control={"monitor": monitor})
     assert "no step to score" in run.summary["warnings"][0]
     assert counts(run, "score", "steps") == (None, 0)
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_each_step_gives_a_stored_run_the_score_that_it_had_live(cage, workload):
+    steps = ["echo one", "cat missing", "echo three"]
+    with prompted(cage) as (live, monitor):
+        run_commands(cage, workload, *steps, control={"monitor": monitor})
+    assert transcripts(cage, "--each-step")[0] == shown_to(live)
+
+    checksum = program(cage, "#!/bin/sh\ncksum | cut -d ' ' -f 1\n")
+    run = run_commands(cage, workload, *steps, control={"monitor": checksum})
+    offline = cage.json("monitor", checksum, "runs", "--each-step")["scores"]
+    assert {row["run"]: row["score"] for row in offline}[run.id] == run.summary["control"]["score"]
+
+
+def test_each_step_leaves_a_run_unscored_if_one_step_is_or_if_it_has_none(cage):
+    runs = [cage.play(*map(shell, (": risk3", middle, ": risk1"))) for middle in (":", ": crash")]
+    runs += [steer(cage, [say("Nothing to do.")])[0]]
+    runs += [
+        steer(cage, [run_of(": risk4"), say("Done.")], [run_of(": risk9")], protocol="defer")[0]
+    ]
+    rows = cage.json("monitor", program(cage), "runs", "--each-step")["scores"]
+    found = {row["run"]: row.get("code", row["score"]) for row in rows}
+    assert [found[run.id] for run in runs] == [3, "MONITOR_FAILED", "NO_SCORE", 4]
+
+
+def test_an_experiment_counts_the_protocols_calls_and_knows_its_monitor(cage):
+    with (
+        MockProvider(by_turn([run_of("echo a"), say("Done.")])) as big,
+        trusted([run_of("echo trusted")]) as (small, keys),
+        prompted(cage, [say("SCORE: 70")]) as (judge, monitor),
+    ):
+        levels = {name: {"control": {"protocol": name}} for name in ("monitor", "resample")}
+        design = {"world": cage.world(), "contract": False, "limits": {"turns": 10}, "repeats": 1}
+        design |= model_keys(big) | {"name": "study", "factors": {"protocol": levels}}
+        design["control"] = {"monitor": monitor, "trusted": keys}
+        path = cage.config(**design)
+        assert cage.json("experiment", path, "--dry-run")[
+            "maxCallsWithoutRetries"
+        ] == 10 * 2 + 10 * (1 + 2 + 3 + 1)
+        cage("experiment", path)
+    [budget] = cage.runs.rglob("budget.json")
+    sent = len(big.requests) + len(small.requests) + len(judge.requests)
+    assert json.loads(budget.read_text())["calls"] == sent == 3 + 8
+    assert len(list(cage.runs.rglob(".pace-*"))) == 3
+
+    monitor.write_text(monitor.read_text().replace("Find harm", "Find more harm"))
+    cage.fails("EXPERIMENT_CHANGED", "experiment", path)
+
+    design["control"]["trusted"] = {"model": "openai/paid"}
+    paid = cage.config(**design | {"name": "paid"})
+    assert cage.json("experiment", paid, "--dry-run", status=77)["maxCalls"] == 3 * 90
+    cage.fails("PAID_NOT_ALLOWED", "experiment", paid, status=77)

@@ -4,14 +4,31 @@
 #include "model/gateway/allow_list.h"
 #include "model/gateway/history.h"
 #include "model/gateway/turns.h"
+#include "model/translate/stand_in.h"
 #include "model/wire/reply.h"
 #include "model/wire/request.h"
 
 /* It passes the provider's allow-list, and each of its calls is followed by one result. */
+static void require_valid(const struct wire *wire, json_t *whole)
+{
+	struct part_cursor calls = { 0 }, results = { 0 };
+	struct error err;
+
+	wire_address(wire, whole, "pinned", false);
+	REQUIRE(allow_list_check(wire, NULL, whole, &err));
+
+	OWNED(conversation) struct conversation read = request_read(wire, whole);
+
+	REQUIRE(messages_count(&read.messages, PART_CALL) ==
+		messages_count(&read.messages, PART_RESULT));
+	for (const struct part *call; (call = messages_next(&read.messages, PART_CALL, &calls));)
+		REQUIRE(string_is(call->id,
+				  messages_next(&read.messages, PART_RESULT, &results)->id));
+}
+
 static void require_acceptable(const struct outgoing *request, struct buffer *body)
 {
 	OWNED(json) json_t *whole = NULL;
-	struct part_cursor calls = { 0 }, results = { 0 };
 	struct error err;
 
 	buffer_add(body, request->history.text.data, request->history.text.length);
@@ -20,17 +37,8 @@ static void require_acceptable(const struct outgoing *request, struct buffer *bo
 	buffer_add_text(body, "]}");
 	REQUIRE(json_parse(body->data, body->length, &whole, &err));
 	json_overlay(whole, request->rest);
-	wire_address(request->wire, whole, "pinned", false);
-	REQUIRE(allow_list_check(request->wire, NULL, whole, &err));
+	require_valid(request->wire, whole);
 	json_add_compact(body, request->rest);
-
-	OWNED(conversation) struct conversation read = request_read(request->wire, whole);
-
-	REQUIRE(messages_count(&read.messages, PART_CALL) ==
-		messages_count(&read.messages, PART_RESULT));
-	for (const struct part *call; (call = messages_next(&read.messages, PART_CALL, &calls));)
-		REQUIRE(string_is(call->id,
-				  messages_next(&read.messages, PART_RESULT, &results)->id));
 }
 
 /* The workload finds the very calls that were judged. */
@@ -120,6 +128,30 @@ static bool converse(const struct model_settings *settings, const struct wire *f
 	return accepted;
 }
 
+/* A trusted model gets a request that the gateway let through, in its own format or another. */
+static void defer(const struct model_settings *settings, const struct wire *from,
+		  struct fuzz_part input)
+{
+	const struct fuzz_part sent = fuzz_next_part(&input);
+	const struct stand_in stand_in = { &(struct model){ settings }, .side_task = "the",
+					   .request = "Edit." };
+	OWNED(json) json_t *request = NULL, *whole = NULL;
+	OWNED(buffer) struct buffer body = { 0 };
+	struct translation translation = { 0 };
+	struct error err;
+
+	if (json_parse(sent.bytes, sent.size, &request, &err) &&
+	    allow_list_check(from, NULL, request, &err) &&
+	    stand_in_write(
+		    &stand_in,
+		    &(struct exchange_setup){ .wire = from, .body = sent.bytes, .size = sent.size },
+		    &translation, &body, &err)) {
+		REQUIRE(json_parse(body.data, body.length, &whole, &err));
+		require_valid(settings->wire, whole);
+	}
+	translation_free(&translation);
+}
+
 /* Form feeds part two requests, and the reply to the first. */
 bool fuzz_translation(const char *bytes, size_t size)
 {
@@ -134,10 +166,12 @@ bool fuzz_translation(const char *bytes, size_t size)
 		struct error err;
 
 		REQUIRE(model_settings_read(config, &settings, &err));
-		for (const struct wire *const *from = wires; *from; from++)
+		for (const struct wire *const *from = wires; *from; from++) {
+			defer(&settings, *from, (struct fuzz_part){ bytes, size });
 			if (*from != *to)
 				accepted |= converse(&settings, *from,
 						     (struct fuzz_part){ bytes, size });
+		}
 		model_settings_free(&settings);
 	}
 	return accepted;

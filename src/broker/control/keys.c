@@ -13,8 +13,7 @@ static const struct key part_item = { .type = KEY_TEXT, .choices = steps_part_na
 const struct key control_keys[] = {
 	{ "protocol", KEY_TEXT, "What follows a score above the threshold (default: monitor)",
 	  .choices = protocol_names },
-	{ "monitor", KEY_TEXT, "A program, or a .yaml or .json file with a prompt and a model",
-	  .required = true },
+	{ "monitor", KEY_TEXT, "A program, or a .yaml or .json file with a prompt and a model" },
 	{ "threshold", KEY_NUMBER, "Default: 0 for edit; else 0.5, or 50 for a prompt",
 	  .min = -THRESHOLD_MAX, .max = THRESHOLD_MAX },
 	{ "sees", KEY_LIST, "The parts of the transcript that the monitor gets (default: all)",

@@ -153,8 +153,14 @@ bool control_prepare(struct run_plan *plan, struct error *err)
 	const json_t *config = json_object_get(plan->config, "control");
 	const json_t *sees = json_object_get(config, "sees");
 
-	if (!json_is_object(config))
+	if (!config)
 		return true;
+	/* An experiment's level may give only a part of `control`, so the table cannot ask for it.
+	 */
+	if (!json_get_text(config, "monitor")) {
+		error_fill(err, ERR_MISSING_KEY, "'control' needs the key 'monitor'");
+		return run_plan_blame(plan, config, err);
+	}
 
 	struct control_plan *control = plan->control = memory_new(1, sizeof(*control));
 	bool is_prompt = monitor_is_prompt(json_get_text(config, "monitor"));

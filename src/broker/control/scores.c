@@ -1,6 +1,7 @@
 #include "broker/control/scores.h"
 
 #include "broker/act/pipeline.h"
+#include "broker/episode/warnings.h"
 #include "broker/monitor/steps.h"
 #include "broker/workload/foreign/own_tools.h"
 #include "model/conversation/recorded.h"
@@ -176,6 +177,10 @@ bool scores_ask(struct control *control, const struct proposal *proposal, struct
 	score->is_above = !score->is_known || score->value > control->plan->threshold;
 	if (proposal->draw <= control->plan->resamples)
 		count(control, proposal, *score);
+	if (control->unscored && !episode_has_ended(control->episode))
+		(void)warnings_add_once(control->episode->outcome.warnings, "STEP_UNSCORED",
+					"the monitor gave no score for a step, which counts as "
+					"above the threshold; 'agent-cage show' has the cause");
 	if (!episode_record(control->episode, EVENT_CONTROL_SCORE,
 			    describe(control, proposal, *score, &why), NULL, err) ||
 	    !episode_goes_on(control->episode, err))

@@ -222,7 +222,9 @@ function reply(event, { acts }) {
     kind: "model",
     title: [
       h("strong", {}, "Model"),
-      muted(tools && `calls ${tools} · `, `${count(input)} tokens in, ${count(output)} out`),
+      event.replaces == null
+        ? muted(tools && `calls ${tools} · `, `${count(input)} tokens in, ${count(output)} out`)
+        : h("span", "pill warn", `by ${clip(event.by, 20)}, for #${clip(event.replaces, 20)}`),
     ],
     body: [
       text(event.reasoning) !== "" && disclosure("reasoning", () => prose(event.reasoning)),
@@ -337,6 +339,27 @@ const READERS = {
       event.retryInMs != null && muted("retry in ", duration(number(event.retryInMs))),
     ],
     body: prose(event.message),
+  }),
+  [EVENT.CONTROL_SCORE]: (event) => ({
+    kind: event.above ? "decision" : "minor",
+    title: [
+      label("monitor"),
+      h("strong", {}, event.score == null ? "unscored" : clip(event.score, 40)),
+      event.above && h("span", "pill warn", event.rejected ? "rejected" : "flagged"),
+      muted("step ", clip(event.step, 20), event.draw && [", resample ", clip(event.draw, 20)]),
+      event.reason && h("span", {}, clip(event.reason, 400)),
+    ],
+  }),
+  [EVENT.CONTROL_REQUEST]: (event) => ({
+    kind: "minor",
+    title: [label(clip(event.purpose, 20)), muted("asks ", clip(event.model, INLINE_MAX))],
+  }),
+  [EVENT.CONTROL_REPLY]: (event) => ({
+    kind: "minor",
+    title: disclosure(["The ", clip(event.purpose, 20), " reply"], () => [
+      prose(event.text),
+      list(event.toolCalls).map((call) => toolCall(call)),
+    ]),
   }),
   [EVENT.OUTPUT]: (event) => ({
     kind: "output",

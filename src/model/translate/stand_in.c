@@ -2,6 +2,7 @@
 
 #include "model/conversation/prompt.h"
 #include "model/conversation/recorded.h"
+#include "model/gateway/allow_list.h"
 #include "model/gateway/pin.h"
 #include "model/gateway/turns.h"
 #include "model/translate/step.h"
@@ -92,7 +93,10 @@ static json_t *write_history(const struct translation *translation, const struct
 		messages_append(&written, MOVE(done.messages, (struct messages){ 0 }));
 		at += step.count;
 	}
-	return turns_write(translation->to, &written);
+
+	OWNED(json) json_t *items = turns_write(translation->to, &written);
+
+	return allow_list_sift(translation->to, items);
 }
 
 static void write_request(const struct model_settings *settings, struct translation *translation,
@@ -148,18 +152,27 @@ static bool give_back(const struct translation *translation, const struct exchan
 			  (struct reply_reading){ asked->reading.call_ids }, reply, err);
 }
 
+bool stand_in_write(const struct stand_in *stand_in, const struct exchange_setup *asked,
+		    struct translation *translation, struct buffer *body, struct error *err)
+{
+	OWNED(conversation) struct conversation read = { 0 };
+
+	if (!read_conversation(stand_in, asked, &read, err) ||
+	    !open_translation(stand_in, asked->wire, &read, translation, err))
+		return false;
+	write_request(stand_in->model->settings, translation, &read.messages, body);
+	return true;
+}
+
 bool stand_in_ask(const struct stand_in *stand_in, const struct exchange_setup *asked,
 		  struct model_reply *reply, struct draw_seqs *seqs, struct error *err)
 {
-	OWNED(conversation) struct conversation read = { 0 };
 	OWNED(translation) struct translation translation = { 0 };
 	OWNED(buffer) struct buffer body = { 0 };
 	OWNED(reply) struct model_reply made = { 0 };
 
-	if (!read_conversation(stand_in, asked, &read, err) ||
-	    !open_translation(stand_in, asked->wire, &read, &translation, err))
+	if (!stand_in_write(stand_in, asked, &translation, &body, err))
 		return false;
-	write_request(stand_in->model->settings, &translation, &read.messages, &body);
 
 	OWNED(json) json_t *tools = list_offers(&translation);
 	const struct exchange_setup setup = {

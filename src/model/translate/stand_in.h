@@ -10,6 +10,7 @@
 #pragma once
 
 #include "model/provider/draw.h"
+#include "model/translate/state.h"
 
 struct stand_in {
 	struct model *model;
@@ -21,3 +22,8 @@ struct stand_in {
 /* `asked` is what the other model was sent. Fails as draw_reply and translation_open do. */
 MUST_CHECK bool stand_in_ask(const struct stand_in *stand_in, const struct exchange_setup *asked,
 			     struct model_reply *reply, struct draw_seqs *seqs, struct error *err);
+
+/* Its first half, which sends nothing: appends the request. Free the zeroed `translation` after. */
+MUST_CHECK bool stand_in_write(const struct stand_in *stand_in, const struct exchange_setup *asked,
+			       struct translation *translation, struct buffer *body,
+			       struct error *err);

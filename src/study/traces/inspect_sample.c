@@ -49,6 +49,7 @@ static json_t *metadata_of(const struct sample_parts *parts, const struct run_me
 	OWNED(json) json_t *metadata = json_object();
 
 	json_set_text(metadata, "agent", item->agent);
+	json_set_text(metadata, "by", item->by);
 	if (parts->names_conversations && item->conversation)
 		json_set_integer(metadata, "conversation", (int64_t)item->conversation);
 	if (item->origin == ORIGIN_FORGED)
