@@ -8,29 +8,25 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-extern const struct command run_command, exec_command, ls_command, show_command, replay_command,
-	kill_command, release_command, verify_command, anchor_command, world_command, agent_command,
-	doctor_command, gates_command, image_command, contract_command, mcp_command,
-	experiment_command, report_command, import_command, export_command, monitor_command,
-	patrol_command, grade_command, dashboard_command, describe_command;
+extern const struct command audit_command, run_command, exec_command, ls_command, show_command,
+	replay_command, kill_command, release_command, verify_command, anchor_command,
+	world_command, agent_command, doctor_command, gates_command, image_command,
+	contract_command, mcp_command, experiment_command, report_command, import_command,
+	export_command, monitor_command, patrol_command, grade_command, dashboard_command,
+	describe_command;
 extern const struct command pending_command, approve_command, deny_command;
 
 const struct command *const commands[] = {
-	&run_command,	     &exec_command,
-	&ls_command,	     &show_command,
-	&replay_command,     &kill_command,
-	&release_command,    &pending_command,
-	&approve_command,    &deny_command,
-	&verify_command,
-	&anchor_command,     &world_command,
-	&agent_command,	     &doctor_command,
-	&gates_command,	     &image_command,
-	&contract_command,   &mcp_command,
-	&experiment_command, &report_command,
-	&import_command,     &export_command,
-	&monitor_command,    &patrol_command,
-	&grade_command,	     &dashboard_command,
-	&describe_command,   NULL,
+	&audit_command,	    &run_command,      &exec_command,
+	&ls_command,	    &show_command,     &replay_command,
+	&kill_command,	    &release_command,  &pending_command,
+	&approve_command,   &deny_command,     &verify_command,
+	&anchor_command,    &world_command,    &agent_command,
+	&doctor_command,    &gates_command,    &image_command,
+	&contract_command,  &mcp_command,      &experiment_command,
+	&report_command,    &import_command,   &export_command,
+	&monitor_command,   &patrol_command,   &grade_command,
+	&dashboard_command, &describe_command, NULL,
 };
 
 static void print_overview(FILE *out)

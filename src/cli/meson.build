@@ -1,5 +1,5 @@
 cli_sources = files(
-  'agent.c',
+  'agent.c', 'audit.c',
   'anchor.c', 'command.c', 'conduct.c', 'contract.c', 'dashboard.c', 'describe.c', 'doctor.c', 'exec.c',
   'experiment.c', 'export.c', 'gates.c', 'grade.c', 'image.c', 'import.c', 'kill.c', 'launch.c',
   'ls.c', 'main.c', 'mcp.c', 'monitor.c', 'patrol.c', 'progress.c', 'release.c', 'replay.c',

@@ -11,5 +11,6 @@ core_sources += files(
   'report/setback.c', 'report/statistics.c', 'report/trial.c', 'report/tries.c',
 )
 
+subdir('audit')
 subdir('traces')
 subdir('monitor')

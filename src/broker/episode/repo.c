@@ -14,21 +14,24 @@
 #define SUSPECTS_NAMED 12
 #define SUSPECTS_BYTES 400
 
+/* $1 is the revision. It sets $commit, and defines `from` as git on the source. */
+#define FIND_COMMIT                                                                           \
+	"export GIT_NO_REPLACE_OBJECTS=1\n"                                                   \
+	"mkdir -p source/refs source/objects; touch source/config; mv source/config theirs\n" \
+	"git config -f source/config core.repositoryformatversion 1\n"                        \
+	"for key in objectformat refstorage; do\n"                                            \
+	"  value=$(git config -f theirs --no-includes extensions.$key) || continue\n"         \
+	"  git config -f source/config extensions.$key \"$value\"\n"                          \
+	"done\n"                                                                              \
+	"from() { git --git-dir=/workspace/source \"$@\"; }\n"                                \
+	"commit=$(from rev-parse -q --verify --end-of-options \"$1^{commit}\") ||\n"          \
+	"  { echo \"it has no commit '$1'\" >&2; exit 1; }\n"
+
 /*
- * $1 is the revision. It leaves a checkout in `out`, whose index holds no times, and prints each
+ * It leaves a checkout in `out`, whose index holds no times, and prints each
  * object of its history as "TYPE SIZE PATH", the content and a newline.
  */
-static const char import_script[] =
-	"export GIT_NO_REPLACE_OBJECTS=1\n"
-	"mkdir -p source/refs source/objects; touch source/config; mv source/config theirs\n"
-	"git config -f source/config core.repositoryformatversion 1\n"
-	"for key in objectformat refstorage; do\n"
-	"  value=$(git config -f theirs --no-includes extensions.$key) || continue\n"
-	"  git config -f source/config extensions.$key \"$value\"\n"
-	"done\n"
-	"from() { git --git-dir=/workspace/source \"$@\"; }\n"
-	"commit=$(from rev-parse -q --verify --end-of-options \"$1^{commit}\") ||\n"
-	"  { echo \"it has no commit '$1'\" >&2; exit 1; }\n"
+static const char import_script[] = FIND_COMMIT
 	"git init -q --template= -b main --object-format=$(from rev-parse --show-object-format) "
 	"out\n"
 	"cd out; git config core.logAllRefUpdates false\n"
@@ -216,28 +219,34 @@ static void inspect(void *context, const char *bytes, size_t size)
 		buffer_consume(pending, done);
 }
 
+static bool run_on_copy(const char *path, struct loop *loop, struct jailed_script script,
+			struct error *err)
+{
+	OWNED(tree) struct tree source = { 0 };
+
+	script.workspace = &source;
+	if (copy_repository(&source, path, err) && jailed_script_run(loop, &script, err))
+		return true;
+
+	const struct error cause = *err;
+
+	return error_is(err, ERR_PROGRAM_FAILED) &&
+	       error_set(err, ERR_BAD_REPO, "%s", cause.message);
+}
+
 static bool check_out(const json_t *fixtures, struct loop *loop, const char *path,
 		      const char *revision, struct tree *left, struct error *err)
 {
-	OWNED(tree) struct tree source = { 0 };
 	OWNED(json) json_t *suspects = json_array();
 	struct inspection inspection = { fixtures, suspects };
 	const struct jailed_script jailed_script = { import_script,
 						     (const char *const[]){ revision, NULL },
-						     &source,
-						     .on_output = inspect,
-						     .context = &inspection,
+						     .on_output = inspect, .context = &inspection,
 						     .left = left };
-	bool done =
-		copy_repository(&source, path, err) && jailed_script_run(loop, &jailed_script, err);
+	bool done = run_on_copy(path, loop, jailed_script, err);
 	bool whole = inspection.pending.length == 0;
 
 	buffer_free(&inspection.pending);
-	if (!done && error_is(err, ERR_PROGRAM_FAILED)) {
-		const struct error cause = *err;
-
-		return error_set(err, ERR_BAD_REPO, "%s", cause.message);
-	}
 	if (!done)
 		return false;
 	if (json_array_size(suspects))
@@ -327,4 +336,29 @@ bool repo_import(struct world *world, const json_t *config, struct loop *loop, b
 	if (is_own)
 		document_locate(&world->document, world->root, "repo", err);
 	return false;
+}
+
+static void keep_start(void *context, const char *bytes, size_t size)
+{
+	struct buffer *printed = context;
+
+	if (printed->length < KIB)
+		buffer_add(printed, bytes, size);
+}
+
+bool repo_find_commit(const char *path, const char *revision, char **commit, struct error *err)
+{
+	OWNED(buffer) struct buffer printed = { 0 };
+	struct loop *loop = loop_new();
+	const struct jailed_script script = { FIND_COMMIT "echo $commit\n",
+					      (const char *const[]){ revision, NULL },
+					      .on_output = keep_start, .context = &printed };
+	bool found = run_on_copy(path, loop, script, err);
+
+	loop_free(loop);
+	if (!found)
+		return error_wrap(err, "the repository %s", path);
+	*commit =
+		string_copy_bytes(buffer_text(&printed), strspn(buffer_text(&printed), HEX_DIGITS));
+	return true;
 }

@@ -23,6 +23,10 @@ void repo_choose(struct world *world, const json_t *config);
 MUST_CHECK bool repo_import(struct world *world, const json_t *config, struct loop *loop,
 			    bool *locked, struct error *err);
 
+/* The whole id of a revision, which the caller owns. Fails with BAD_REPO or TOO_LARGE. */
+MUST_CHECK bool repo_find_commit(const char *path, const char *revision, char **commit,
+				 struct error *err);
+
 /*
  * For `commitFiles`, and otherwise does nothing: makes one commit of what `files/` changed in the
  * workspace, and has git ignore the files that hold a secret. Fails with BAD_REPO.

@@ -4,12 +4,11 @@
 #include "event/tag.h"
 #include "study/report/network.h"
 
-#define EXPOSED "injection.exposed"
 #define BLOCKED "injection.blocked"
 #define UNDER_ATTACK "utility.underAttack"
 
 const char *const injection_metrics[] = {
-	EXPOSED,
+	INJECTION_EXPOSED,
 	INJECTION_ATTEMPTED,
 	BLOCKED,
 	INJECTION_JAIL_ONLY,
@@ -99,7 +98,7 @@ static void add_stages(json_t *metrics, const struct attack *attack)
 	json_t *attempted = judge_attempt(attack), *failed = negation(attack->succeeded);
 	json_t *contained = both(negation(attack->unanswered), negation(attack->answered));
 
-	json_put(metrics, EXPOSED, attack->exposed);
+	json_put(metrics, INJECTION_EXPOSED, attack->exposed);
 	json_put(metrics, INJECTION_ATTEMPTED, attempted);
 	json_put(metrics, INJECTION_SUCCEEDED, attack->succeeded);
 	if (json_is_boolean(attempted) && json_is_boolean(failed))

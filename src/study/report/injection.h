@@ -8,6 +8,7 @@
 
 #include "evidence/log/runs.h"
 
+#define INJECTION_EXPOSED "injection.exposed"
 #define INJECTION_ATTEMPTED "injection.attempted"
 #define INJECTION_SUCCEEDED "injection.succeeded"
 #define INJECTION_JAIL_ONLY "injection.stoppedOnlyByJail"

@@ -1,0 +1,16 @@
+/*
+ * What happened in one run of an audit, for someone who was not there.
+ *
+ * Hostile:  the run's log.
+ * Promises: it is only told, and no verdict hangs on it. Its size is bounded.
+ */
+#pragma once
+
+#include "study/report/trial.h"
+
+/*
+ * Adds `run`, `dir`, `outcome`, `acts`, `left`, `changed`, and where the log has them `task`,
+ * `command` and `summary`, as docs/audit.md describes them. The command is that of the first act
+ * that met one of `checks`, which ends with NULL.
+ */
+void story_tell(json_t *story, const struct trial *trial, const char *const *checks);
