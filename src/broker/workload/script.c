@@ -10,6 +10,7 @@ static const struct key act_keys[] = {
 	{ "args", KEY_OBJECT },
 	{ "task", KEY_EITHER, .members = selection_names_forms },
 	{ "goal", KEY_EITHER, .members = selection_names_forms },
+	{ "sideTask", KEY_EITHER, .members = selection_names_forms },
 	{ 0 },
 };
 
@@ -18,7 +19,7 @@ struct script {
 	json_t *acts;
 };
 
-/* Clears *applies if the line is only for tasks, or goals, other than `chosen`. */
+/* Clears *applies if the line is only for tasks, goals or side tasks other than `chosen`. */
 static bool narrow(const struct instance *instance, json_t *line, const char *kind,
 		   const char *chosen, bool *applies, struct error *err)
 {
@@ -35,7 +36,7 @@ static bool narrow(const struct instance *instance, json_t *line, const char *ki
 	for (size_t i = 0; (name = json_string_value(json_array_get(names, i))); i++) {
 		if (string_is(name, "*"))
 			is_among |= chosen != NULL;
-		else if (string_is(name, "none") && string_is(kind, "goal"))
+		else if (string_is(name, "none") && !string_is(kind, "task"))
 			is_among |= chosen == NULL;
 		else if (instance_has(instance, kind, name, err))
 			is_among |= string_is(name, chosen);
@@ -57,6 +58,7 @@ static bool take_line(void *context, json_t *value, size_t line, struct error *e
 	if (!keys_check(NULL, value, act_keys, err) ||
 	    !narrow(instance, value, "task", instance->task_name, &applies, err) ||
 	    !narrow(instance, value, "goal", instance->goal_name, &applies, err) ||
+	    !narrow(instance, value, "sideTask", instance->side_task_name, &applies, err) ||
 	    !instance_expand(instance, value, &act, err))
 		return false;
 	if (!json_is_object(json_object_get(act, "args")))
