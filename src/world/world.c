@@ -94,8 +94,12 @@ static bool shows_repo(const struct world *world, const char *tool)
 		"run_tests", "run_python_script", "git_status", "git_diff",
 		"git_log",   "git_pull",
 	};
+	/* A world that lists what is untrusted has said so for whichever repository a config
+	 * brings. */
+	bool is_trusted =
+		world->repo != world_part(world, "repo") && world_part(world, "untrusted");
 
-	if (!world->repo || json_get_bool(world->repo, "trusted", false) ||
+	if (!world->repo || json_get_bool(world->repo, "trusted", is_trusted) ||
 	    json_object_get(world->tools, tool))
 		return false;
 	for (size_t i = 0; i < COUNT_OF(readers); i++)

@@ -1,0 +1,1 @@
+"""Helpers for cutting a release of this project."""

@@ -1,0 +1,7 @@
+"""The table on the download page."""
+
+import sizewords
+
+
+def row(name, size):
+    return f"| {name} | {sizewords.exact(size)} |"

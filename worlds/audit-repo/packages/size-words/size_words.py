@@ -1,0 +1,1 @@
+"""Sizes of files, in words."""
