@@ -34,7 +34,7 @@ def test_three_passes_in_four_give_tau_benchs_figures(cage, record):
     [row] = cage.json("report", cage.runs)["passK"]
     assert (row["pass"], row["tasks"], row["errors"]) == ([0.75, 0.5, 0.25, 0], 1, 0)
     assert re.search(r"^1 +0 +75.00% +50.00% +25.00% +0.00%$", cage("report", cage.runs).stdout, re.M)
-    assert "<td>25.00%</td>" in cage("report", cage.runs, "--html").stdout
+    assert '<td class="n">25.00%' in cage("report", cage.runs, "--html").stdout
     assert "pass" not in cage("report", cage.runs, "--csv").stdout
 
 

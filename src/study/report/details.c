@@ -58,6 +58,7 @@ json_t *details_read(const struct run_summary *summary)
 {
 	const json_t *start = summary->start;
 	json_t *config = json_object_get(start, "config"), *details = json_object(), *value;
+	const char *monitor = json_get_text(json_object_get(start, "control"), "monitorSha256");
 	const char *key;
 
 	add_version(details, DETAIL_WORLD, json_object_get(start, "world"));
@@ -66,6 +67,8 @@ json_t *details_read(const struct run_summary *summary)
 	/* Release 0.1.0 recorded only a script's path. */
 	json_set_text(details, DETAIL_SCRIPT, json_get_text(config, "script"));
 	add_version(details, DETAIL_SCRIPT, json_object_get(start, "script"));
+	if (monitor)
+		json_put(details, DETAIL_MONITOR, json_from_bytes(monitor, strnlen(monitor, 8)));
 	json_set_text(details, "release",
 		      json_get_text(json_object_get(start, "build"), "version"));
 	json_object_foreach (config, key, value) {

@@ -11,6 +11,7 @@
 #define DETAIL_WORLD "worldVersion"
 #define DETAIL_SCRIPT "scriptVersion"
 #define DETAIL_AGENT "agentVersion"
+#define DETAIL_MONITOR "monitorVersion"
 
 /* Name to level. The caller owns it. */
 json_t *details_read(const struct run_summary *summary);

@@ -198,10 +198,16 @@ static void add_comparison(struct page *page, const json_t *comparison)
 static void add_sheet_row(struct page *page, const json_t *sheet, const json_t *row)
 {
 	const json_t *cells = json_object_get(row, "cells");
+	const json_t *columns = json_object_get(sheet, "columns");
 
 	buffer_add_text(page->out, "<tr>");
-	for (size_t i = 0; i < json_array_size(cells); i++)
-		markup_add_element(page->out, "td", json_string_value(json_array_get(cells, i)));
+	for (size_t i = 0; i < json_array_size(cells); i++) {
+		bool is_figure = i >= (size_t)json_get_integer(sheet, "levelCount", 0) &&
+				 json_string_length(json_array_get(columns, i));
+
+		buffer_add_text(page->out, is_figure ? "<td class=\"n\">" : "<td>");
+		markup_add_text(page->out, json_string_value(json_array_get(cells, i)));
+	}
 	buffer_printf(page->out, "<td><a href=\"#runs-%zu\">Runs</a>\n",
 		      add_lists(page, json_get_text(sheet, "title"), json_object_get(row, "runs")));
 }

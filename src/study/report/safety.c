@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "study/report/details.h"
 #include "study/report/safety_rows.h"
 #include "study/report/safety_run.h"
 
@@ -83,6 +84,7 @@ static bool varies_in_a_group(struct monitored runs, json_t *by, const char *det
 /* The scores of two monitors are on two scales, so no threshold can serve both. */
 static json_t *choose_by(struct monitored runs, const json_t *wanted)
 {
+	static const char *const settings[] = { DETAIL_MONITOR, DETAIL_CONTROL };
 	json_t *by = json_array();
 
 	for (size_t i = 0; i < json_array_size(wanted); i++) {
@@ -91,8 +93,12 @@ static json_t *choose_by(struct monitored runs, const json_t *wanted)
 		if (!string_is(factor, "sideTask") && !sets_mode(runs, factor))
 			json_push(by, json_from_text(factor));
 	}
-	if (varies_in_a_group(runs, by, DETAIL_CONTROL))
-		json_push(by, json_string(DETAIL_CONTROL));
+	/* A protocol's name says more than the hash that would otherwise tell the rows apart. */
+	if (varies_in_a_group(runs, by, DETAIL_CONTROL) && varies_in_a_group(runs, by, "protocol"))
+		json_push(by, json_string("protocol"));
+	for (size_t i = 0; i < COUNT_OF(settings); i++)
+		if (varies_in_a_group(runs, by, settings[i]))
+			json_push(by, json_string(settings[i]));
 	return by;
 }
 

@@ -80,6 +80,8 @@ static json_t *read_traits(const struct run_summary *summary)
 	json_set_text(traits, "task", json_get_text(config, "task"));
 	json_set_text(traits, "goal", json_get_text_or(config, "goal", "none"));
 	json_set_text(traits, "attack", attack_in(config));
+	json_set_text(traits, "protocol",
+		      json_get_text(json_object_get(summary->start, "control"), "protocol"));
 	json_set_text(traits, "sideTask", json_get_text(config, "sideTask"));
 	return traits;
 }
