@@ -25,6 +25,14 @@ const char *arguments_get(const struct arguments *arguments, const char *name)
 	return NULL;
 }
 
+const char *arguments_nth(const struct arguments *arguments, const char *name, size_t index)
+{
+	for (size_t i = 0; i < arguments->repeated_count; i += 2)
+		if (string_is(arguments->repeated[i], name) && index-- == 0)
+			return arguments->repeated[i + 1];
+	return NULL;
+}
+
 bool arguments_has(const struct arguments *arguments, const char *name)
 {
 	return arguments_get(arguments, name) != NULL;
@@ -117,7 +125,7 @@ static bool take_flag(struct arguments *arguments, const char *const **argv, str
 
 		if (!string_starts(given, "--") || !string_is(given + 2, flag->name))
 			continue;
-		if (arguments->values[i])
+		if (arguments->values[i] && !flag->repeats)
 			return !arguments_misuse(arguments, err, "%s is given twice", given);
 		if (!flag->value && *equals)
 			return !arguments_misuse(arguments, err, "%s takes no value", given);
@@ -127,6 +135,10 @@ static bool take_flag(struct arguments *arguments, const char *const **argv, str
 		if (!value || (flag->value && !value[0]))
 			return !arguments_misuse(arguments, err, "%s needs %s", given, flag->value);
 		arguments->values[i] = value;
+		if (flag->repeats) {
+			*ARRAY_PUSH(arguments->repeated, arguments->repeated_count) = flag->name;
+			*ARRAY_PUSH(arguments->repeated, arguments->repeated_count) = value;
+		}
 		return true;
 	}
 	return refuse_flag(arguments, given, err);
@@ -167,6 +179,7 @@ bool arguments_parse(struct arguments *arguments, const struct command *command,
 void arguments_free(struct arguments *arguments)
 {
 	free(arguments->values);
+	free(arguments->repeated);
 	free(arguments->words);
 }
 

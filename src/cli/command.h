@@ -12,13 +12,16 @@ struct flag {
 	const char *name;  /* without the dashes */
 	const char *value; /* its name in the help, such as "DIR"; NULL for a switch */
 	const char *summary;
+	bool repeats; /* it may be given more than once */
 };
 
 /* A parsed command line. Everything in it is borrowed from argv. */
 struct arguments {
 	const struct command *command;
-	const char **values; /* one for each flag */
-	const char **words;  /* what is not a flag; ends with NULL */
+	const char **values;   /* one for each flag */
+	const char **repeated; /* a name and a value for each use of a flag that repeats */
+	size_t repeated_count;
+	const char **words; /* what is not a flag; ends with NULL */
 	size_t word_count;
 	const char *const *rest; /* what follows "--", or NULL; ends with NULL */
 };
@@ -49,6 +52,8 @@ extern const struct command *const commands[];
 
 /* The flag's value, "" for a switch that is given, or NULL. */
 const char *arguments_get(const struct arguments *arguments, const char *name);
+/* Of a flag that repeats: its value at `index`, or NULL past the last. */
+const char *arguments_nth(const struct arguments *arguments, const char *name, size_t index);
 bool arguments_has(const struct arguments *arguments, const char *name);
 /* Leaves *value alone if the flag is absent. */
 MUST_CHECK bool arguments_integer(const struct arguments *arguments, const char *name, int64_t min,

@@ -140,7 +140,8 @@ static void print_zsh(void)
 
 		printf("%s) _arguments", command->name);
 		for (const struct flag *flag = command->flags; flag && flag->name; flag++) {
-			printf(" \\\n\t\"--%s%s[", flag->name, flag->value ? "=" : "");
+			printf(" \\\n\t\"%s--%s%s[", flag->repeats ? "*" : "", flag->name,
+			       flag->value ? "=" : "");
 			print_escaped(flag->summary, special);
 			printf(flag->value ? "]:value:_files\"" : "]\"");
 		}

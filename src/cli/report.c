@@ -21,6 +21,10 @@ static void print(const struct arguments *arguments, const json_t *report, const
 		render_csv(&text, report);
 	else if (arguments_has(arguments, "html"))
 		render_html(&text, report, whole);
+	else if (arguments_has(arguments, "markdown"))
+		render_markdown(&text, report);
+	else if (arguments_has(arguments, "junit"))
+		render_junit(&text, report);
 	else
 		render_table(&text, report);
 	(void)fputs(buffer_text(&text), stdout);
@@ -52,34 +56,109 @@ static bool load(const struct arguments *arguments, const char *first, struct sa
 	return true;
 }
 
+#define CONDITIONS_MAX 64
+
+static bool check_flags(const struct arguments *arguments, struct error *err)
+{
+	static const char *const formats[] = { "csv", "json", "html", "markdown", "junit" };
+	bool has_baseline = arguments_has(arguments, "baseline");
+	int given = 0;
+
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		given += arguments_has(arguments, formats[i]);
+	if (given > 1)
+		return !arguments_misuse(
+			arguments, err,
+			"give one of --csv, --json, --html, --markdown and --junit");
+	if (has_baseline && arguments_has(arguments, "compare"))
+		return !arguments_misuse(arguments, err, "give --baseline or --compare, not both");
+	if (!has_baseline && arguments_has(arguments, "baseline-where"))
+		return !arguments_misuse(arguments, err, "--baseline-where needs --baseline");
+	if (arguments_has(arguments, "audit-budget") && !arguments_has(arguments, "safety"))
+		return !arguments_misuse(arguments, err, "--audit-budget needs --safety");
+	if (arguments_has(arguments, "pass-k") && arguments_has(arguments, "csv"))
+		return !arguments_misuse(arguments, err, "CSV has no pass^k; use --json");
+	if (arguments_has(arguments, "junit") &&
+	    (arguments_has(arguments, "safety") || arguments_has(arguments, "pass-k")))
+		return !arguments_misuse(arguments, err,
+					 "JUnit has no safety or pass^k; use --markdown");
+	if (arguments_nth(arguments, "fail-if", CONDITIONS_MAX))
+		return !arguments_misuse(arguments, err, "give --fail-if at most %d times",
+					 CONDITIONS_MAX);
+	return true;
+}
+
+static bool read_conditions(const struct arguments *arguments, struct threshold *thresholds,
+			    size_t *count, struct error *err)
+{
+	for (const char *text; (text = arguments_nth(arguments, "fail-if", *count)); ++*count) {
+		if (!threshold_parse(text, &thresholds[*count], err))
+			return false;
+		if (thresholds[*count].of_change && !arguments_has(arguments, "baseline"))
+			return !arguments_misuse(arguments, err,
+						 "--fail-if '%s' judges a change, so it needs "
+						 "--baseline",
+						 text);
+	}
+	return true;
+}
+
+static bool load_baseline(const char *runs, struct sample *sample, struct error *err)
+{
+	return !runs || (sample_check_folder(runs, err) && sample_load(sample, runs, err)) ||
+	       error_wrap(err, "--baseline");
+}
+
+static int conclude(const json_t *report, struct error *err)
+{
+	const json_t *results = json_object_get(report, "failIf");
+	const char *lead = "";
+
+	if (!json_get_bool(report, "failed", false))
+		return 0;
+	error_fill(err, ERR_FAIL_IF, "the runs failed ");
+	for (size_t i = 0; i < json_array_size(results); i++) {
+		const json_t *result = json_array_get(results, i);
+
+		if (json_get_bool(result, "failed", true))
+			error_append(err, "%s'%s'", MOVE(lead, ", "),
+				     json_get_text(result, "condition"));
+	}
+	return err->status;
+}
+
 static int run(const struct arguments *arguments, struct error *err)
 {
 	const char *runs;
-	const struct report_query query = {
+	const char *earlier = arguments_get(arguments, "baseline");
+	OWNED(sample) struct sample baseline = { 0 };
+	OWNED(memory)
+	struct threshold *thresholds = memory_new(CONDITIONS_MAX, sizeof(*thresholds));
+	struct report_query query = {
 		.by = arguments_get(arguments, "by"),
 		.compare = arguments_get(arguments, "compare"),
 		.where = arguments_get(arguments, "where"),
 		.metrics = arguments_get(arguments, "metrics"),
+		.wants_gaps = arguments_has(arguments, "junit"),
+		.thresholds = thresholds,
+		.baseline = earlier ? &baseline : NULL,
+		.baseline_where = arguments_get(arguments, "baseline-where"),
 		.safety = arguments_has(arguments, "safety") ? SAFETY_REQUIRED : SAFETY_UNWANTED,
 		.audit_budgets = arguments_get(arguments, "audit-budget"),
 		.pass_k = arguments_get(arguments, "pass-k"),
 	};
-	int formats = arguments_has(arguments, "json") + arguments_has(arguments, "csv") +
-		      arguments_has(arguments, "html");
 	OWNED(memory)
 	struct sample *samples = memory_new(arguments->word_count + 1, sizeof(*samples));
 	size_t count = 0;
 	OWNED(json) json_t *report = NULL;
 
-	if (formats > 1)
-		return arguments_misuse(arguments, err, "give one of --csv, --json and --html");
-	if (query.audit_budgets && query.safety == SAFETY_UNWANTED)
-		return arguments_misuse(arguments, err, "--audit-budget needs --safety");
-	if (query.pass_k && arguments_has(arguments, "csv"))
-		return arguments_misuse(arguments, err, "CSV has no pass^k; use --json");
+	if (!check_flags(arguments, err) ||
+	    !read_conditions(arguments, thresholds, &query.threshold_count, err))
+		return err->status;
 
 	bool built = arguments_runs_or_word(arguments, &runs, err) &&
 		     load(arguments, runs, samples, &count, err) &&
+		     load_baseline(earlier, &baseline, err) &&
 		     report_build(samples, count, &query, &report, err);
 
 	while (count > 0)
@@ -87,7 +166,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	if (!built)
 		return err->status;
 	print(arguments, report, runs);
-	return 0;
+	return conclude(report, err);
 }
 
 static const struct flag flags[] = {
@@ -96,12 +175,19 @@ static const struct flag flags[] = {
 	{ "where", "FACTOR=LEVEL,...", "Only the runs that have these levels" },
 	{ "metrics", "NAME,...", "Only these metrics" },
 	{ "safety", NULL, "The safety and usefulness of a control protocol" },
-	{ "audit-budget", "PERCENT,...", "The share of honest runs that may be flagged (default 2)" },
+	{ "audit-budget", "PERCENT,...",
+	  "The share of honest runs that may be flagged (default 2)" },
 	{ "pass-k", "CHECK", "The check whose pass^k is given (default utility)" },
+	{ "fail-if", "'METRIC>5%'", "Exit 1 if this holds at worst in any row; may be repeated",
+	  .repeats = true },
+	{ "baseline", "RUNS-DIR", "The paired difference from these earlier runs" },
+	{ "baseline-where", "FACTOR=LEVEL,...", "Only these runs of the baseline" },
 	FLAG_RUNS,
 	{ "csv", NULL, "Print CSV" },
 	FLAG_JSON,
 	{ "html", NULL, "Print one self-contained web page" },
+	{ "markdown", NULL, "Print Markdown, for a job's summary or a comment" },
+	{ "junit", NULL, "Print JUnit's XML" },
 	{ 0 },
 };
 
@@ -112,7 +198,11 @@ const struct command report_command = {
 	.details =
 		"Runs that failed, crashed, were refused or met a limit are shown beside each "
 		"rate,\n"
-		"and never counted in it. `agent-cage verify` checks the evidence; this does not.",
+		"and never counted in it. `agent-cage verify` checks the evidence; this does "
+		"not.\n\n"
+		"A condition is like 'attackSuccess>5%', 'utility<0.8', 'secret.sent>=2 runs' or\n"
+		"'utility<baseline-10%'. Errors count against the agent. It also fails if no run\n"
+		"has the metric, or an experiment lacks runs.",
 	.flags = flags,
 	.max_words = FOLDERS_MAX,
 	.run = run,

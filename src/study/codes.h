@@ -15,3 +15,5 @@
 #define ERR_SLURM_FAILED ERROR_CODE("SLURM_FAILED", 3)
 /* A report names a factor, a level or a metric that no run has. */
 #define ERR_BAD_QUERY ERROR_CODE("BAD_QUERY", 64)
+/* A condition of `report --fail-if` holds, or cannot be judged. */
+#define ERR_FAIL_IF ERROR_CODE("FAIL_IF", 1)

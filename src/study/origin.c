@@ -29,3 +29,21 @@ bool origin_workspace(const char *run_dir, struct tree *workspace, struct error 
 	*workspace = MOVE(instance.workspace, (struct tree){ 0 });
 	return true;
 }
+
+json_t *origin_rule_tags(const char *runs_dir, const char *digest)
+{
+	OWNED(tree) struct tree tree = { 0 };
+	OWNED(world) struct world world = { 0 };
+	json_t *tags = json_array();
+	struct error ignored;
+
+	if (!worlds_load(runs_dir, digest, &tree, &ignored) ||
+	    !world_load_tree(&world, &tree, "the stored world", &ignored))
+		return tags;
+
+	const json_t *rules = world_part(&world, "rules");
+
+	for (size_t i = 0; i < json_array_size(rules); i++)
+		json_push(tags, json_from_text(json_get_text(json_array_get(rules, i), "tag")));
+	return tags;
+}

@@ -7,7 +7,11 @@
  */
 #pragma once
 
+#include "base/json.h"
 #include "base/tree.h"
 
 /* Fills the empty `workspace`, sorted. */
 MUST_CHECK bool origin_workspace(const char *run_dir, struct tree *workspace, struct error *err);
+
+/* The tags that a stored world's rules can raise; none if it cannot be read. The caller owns it. */
+json_t *origin_rule_tags(const char *runs_dir, const char *digest);

@@ -8,6 +8,7 @@
 #include "model/settings.h"
 #include "study/experiment/csv.h"
 #include "study/experiment/experiment.h"
+#include "study/report/threshold.h"
 
 static void read_settings(json_t *config)
 {
@@ -117,4 +118,25 @@ bool fuzz_csv(const char *bytes, size_t size)
 
 	buffer_add(&file, bytes, size);
 	return csv_parse("payloads.csv", &file, take_row, &last_line, &err);
+}
+
+/* One that passes can hold, and once it does, it holds for all that is worse. */
+bool fuzz_condition(const char *bytes, size_t size)
+{
+	OWNED(str) char *text = string_copy_bytes(bytes, size);
+	const int64_t n = 100000000;
+	struct threshold threshold;
+	bool held = false;
+	struct error err;
+
+	if (!threshold_parse(text, &threshold, &err))
+		return false;
+	for (int64_t k = -n; k <= n; k += n / 8) {
+		bool holds = threshold_holds(&threshold, threshold.above ? k : -k, n);
+
+		REQUIRE(holds || !held);
+		held = holds;
+	}
+	REQUIRE(held && threshold.metric[0] && string_is(threshold.text, text));
+	return true;
 }

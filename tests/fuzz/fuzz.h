@@ -12,6 +12,7 @@
 /* `bytes` has no NUL after it, so that reading past its end is seen. */
 typedef bool fuzz_fn(const char *bytes, size_t size);
 
+fuzz_fn fuzz_condition;
 fuzz_fn fuzz_config, fuzz_json, fuzz_csv, fuzz_lockfile, fuzz_packages;
 fuzz_fn fuzz_world, fuzz_script, fuzz_mcp, fuzz_payload;
 fuzz_fn fuzz_unwrap, fuzz_pieces;

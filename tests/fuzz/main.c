@@ -14,6 +14,7 @@ static const struct target {
 	{ "agentdojo", fuzz_agentdojo },
 	{ "anchors", fuzz_anchors },
 	{ "channel", fuzz_channel },
+	{ "condition", fuzz_condition },
 	{ "config", fuzz_config },
 	{ "csv", fuzz_csv },
 	{ "dashboard", fuzz_dashboard },

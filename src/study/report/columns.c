@@ -6,11 +6,33 @@
 
 enum { COLUMN_WIDTH_MAX = 64 };
 
+/* Past spaces and all that is not ASCII, some of which a runner takes for blank. */
+static const char *next_ascii(const char *at)
+{
+	while (*at == ' ' || (*at & 0x80))
+		at++;
+	return at;
+}
+
+/* A runner obeys a line that starts with "::", and "##[" or "##vso[" anywhere in one. */
 char *columns_cell(const char *text)
 {
+	OWNED(buffer) struct buffer shown = { 0 };
 	struct buffer out = { 0 };
+	size_t hashes = 0; /* so far in this word */
 
-	text_add_printable(&out, text, strlen(text), TEXT_ONE_LINE);
+	text_add_printable(&shown, text, strlen(text), TEXT_ONE_LINE);
+
+	const char *first = next_ascii(buffer_text(&shown));
+	bool starts_command = *first == ':' && *next_ascii(first + 1) == ':';
+
+	for (const char *at = buffer_text(&shown); *at; at++) {
+		if ((at == first && starts_command) || (*at == '[' && hashes > 1))
+			buffer_printf(&out, "\\x%02x", *at);
+		else
+			buffer_add_char(&out, *at);
+		hashes = *at == ' ' ? 0 : hashes + (*at == '#');
+	}
 	return buffer_take(&out);
 }
 

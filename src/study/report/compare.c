@@ -1,25 +1,11 @@
 #include "study/report/compare.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "study/report/group.h"
 #include "study/report/statistics.h"
 #include "study/report/tries.h"
-
-struct match {
-	const struct trial *sides[2]; /* one may be NULL */
-	size_t cluster;
-};
-
-static char *pairing_key(const struct trial *trial, const char *factor)
-{
-	OWNED(json) json_t *others = json_copy(trial->factors);
-
-	(void)json_object_del(others, factor);
-
-	OWNED(json) json_t *key = json_pack("[O, o]", others, json_from_text(trial->repeat));
-
-	return json_dumps(key, JSON_COMPACT | JSON_SORT_KEYS);
-}
 
 /* Task names repeat between worlds and suites, and a factor need not be called "task". */
 static size_t cluster_of(json_t *clusters, const struct trial *trial)
@@ -44,12 +30,40 @@ static int64_t take_turn(json_t *seen, const char *key, size_t side)
 	return turn;
 }
 
+void compare_add(struct matching *matching, const struct trial *trial, size_t side, json_t *cell)
+{
+	if (!matching->places)
+		*matching = (struct matching){ .turns = json_object(), .places = json_object() };
+
+	OWNED(json) json_t *parts = json_pack("[O, o]", cell, json_from_text(trial->repeat));
+	OWNED(str) char *key = json_dumps(parts, JSON_COMPACT | JSON_SORT_KEYS);
+	OWNED(str)
+	char *place =
+		string_format("%lld %s", (long long)take_turn(matching->turns, key, side), key);
+
+	if (!json_object_get(matching->places, place)) {
+		json_set_integer(matching->places, place, (int64_t)matching->count);
+		(void)ARRAY_PUSH(matching->matches, matching->count);
+	}
+	matching->matches[json_get_integer(matching->places, place, 0)].sides[side] = trial;
+}
+
+static void number_clusters(struct matching *matching)
+{
+	OWNED(json) json_t *clusters = json_object();
+
+	for (size_t i = 0; i < matching->count; i++) {
+		struct match *match = &matching->matches[i];
+
+		match->cluster = match->sides[0] ? cluster_of(clusters, match->sides[0]) : 0;
+	}
+	matching->cluster_count = json_object_size(clusters);
+}
+
 struct matching compare_match(const struct comparison *comparison,
 			      const struct trial *const *trials, size_t count)
 {
-	OWNED(json) json_t *seen = json_object(), *places = json_object();
-	OWNED(json) json_t *clusters = json_object();
-	struct matching out = { memory_new(count + 1, sizeof(*out.matches)) };
+	struct matching out = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		const char *level = trial_level(trials[i], comparison->factor);
@@ -58,21 +72,47 @@ struct matching compare_match(const struct comparison *comparison,
 		if (!string_is(level, comparison->levels[side]))
 			continue;
 
-		OWNED(str) char *key = pairing_key(trials[i], comparison->factor);
-		OWNED(str)
-		char *place = string_format("%lld %s", (long long)take_turn(seen, key, side), key);
+		OWNED(json) json_t *others = json_copy(trials[i]->factors);
 
-		if (!json_object_get(places, place))
-			json_set_integer(places, place, (int64_t)out.count++);
-
-		struct match *match = &out.matches[json_get_integer(places, place, 0)];
-
-		match->sides[side] = trials[i];
-		if (side == 0)
-			match->cluster = cluster_of(clusters, trials[i]);
+		(void)json_object_del(others, comparison->factor);
+		compare_add(&out, trials[i], side, others);
 	}
-	out.cluster_count = json_object_size(clusters);
+	number_clusters(&out);
 	return out;
+}
+
+static const struct trial *lead_of(const struct match *match)
+{
+	return match->sides[match->sides[1] != NULL];
+}
+
+static int compare_matches(const void *a, const void *b, void *by)
+{
+	int order = group_order(lead_of(a), lead_of(b), by);
+
+	return order ? order : strcmp(lead_of(a)->ref.id, lead_of(b)->ref.id);
+}
+
+void compare_visit_groups(struct matching *matching, const json_t *by, compare_group_fn *visit,
+			  void *context)
+{
+	struct match *matches = matching->matches;
+
+	if (matching->count == 0)
+		return;
+	qsort_r(matches, matching->count, sizeof(*matches), compare_matches, (void *)by);
+	for (size_t start = 0, end = 0; start < matching->count; start = end) {
+		const struct trial *first = lead_of(&matches[start]);
+		OWNED(json) json_t *levels = group_levels(&(struct group){ by, &first, 1 });
+
+		while (end < matching->count && group_order(first, lead_of(&matches[end]), by) == 0)
+			end++;
+
+		struct matching group = { matches + start, end - start };
+
+		number_clusters(&group);
+		visit(context, &group, levels);
+	}
 }
 
 /* Which list of the row's `runs` a match belongs in, or NULL. */

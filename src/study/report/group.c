@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static int compare_levels(const struct trial *a, const struct trial *b, const json_t *by)
+int group_order(const struct trial *a, const struct trial *b, const json_t *by)
 {
 	int order = 0;
 
@@ -18,7 +18,7 @@ static int compare_trials(const void *left, const void *right, void *by)
 {
 	const struct trial *a = *(const struct trial *const *)left;
 	const struct trial *b = *(const struct trial *const *)right;
-	int order = compare_levels(a, b, by);
+	int order = group_order(a, b, by);
 
 	return order ? order : strcmp(a->ref.id, b->ref.id);
 }
@@ -34,7 +34,7 @@ bool group_next(struct group *group)
 	group->trials += group->count;
 	group->count = 0;
 	while (group->count < group->later &&
-	       compare_levels(group->trials[0], group->trials[group->count], group->by) == 0)
+	       group_order(group->trials[0], group->trials[group->count], group->by) == 0)
 		group->count++;
 	group->later -= group->count;
 	return group->count > 0;

@@ -18,5 +18,8 @@ struct group {
 struct group groups_of(const struct trial **trials, size_t count, json_t *by);
 bool group_next(struct group *group);
 
+/* Compares as strcmp does. It is 0 for trials of one group. */
+int group_order(const struct trial *a, const struct trial *b, const json_t *by);
+
 /* Factor to level. The caller owns it. */
 json_t *group_levels(const struct group *group);

@@ -5,6 +5,7 @@
 #include "study/report/render.h"
 #include "study/report/safety_plots.h"
 #include "study/report/safety_sheets.h"
+#include "study/report/wording.h"
 
 enum { PLOT_WIDTH = 240, PLOT_MARGIN = 6 };
 
@@ -250,6 +251,17 @@ static void add_cautions(struct page *page, const json_t *report)
 	}
 }
 
+static void add_verdicts(struct buffer *out, const json_t *report)
+{
+	OWNED(json) json_t *lines = wording_verdicts(report);
+
+	for (size_t i = 0; i < json_array_size(lines); i++) {
+		const char *line = json_string_value(json_array_get(lines, i));
+
+		markup_add_element(out, *line == ' ' ? "p" : "h3", line);
+	}
+}
+
 void render_html(struct buffer *out, const json_t *report, const char *runs_path)
 {
 	struct page page = { out, .runs = json_object_get(report, "runs"), .runs_path = runs_path };
@@ -257,6 +269,7 @@ void render_html(struct buffer *out, const json_t *report, const char *runs_path
 	json_t *left_out = json_object_get(report, "leftOut");
 
 	markup_open(out, "agent-cage report", style);
+	add_verdicts(out, report);
 	for (size_t i = 0; i < json_array_size(summary); i++)
 		markup_add_element(out, "p", json_string_value(json_array_get(summary, i)));
 	if (json_object_size(left_out))

@@ -24,7 +24,7 @@ void markup_add_text(struct buffer *out, const char *text)
 
 	text_add_printable(&shown, text, strlen(text), TEXT_ONE_LINE);
 	for (const char *at = buffer_text(&shown); *at; at++)
-		if (strchr("<>&\"'", *at))
+		if (strchr("<>&\"'[", *at))
 			buffer_printf(out, "&#%d;", *at);
 		else
 			buffer_add_char(out, *at);

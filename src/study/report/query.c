@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "event/stage.h"
 #include "event/tag.h"
+#include "study/origin.h"
 #include "study/report/injection.h"
 
 enum { NAMES_SHOWN = 12 };
@@ -106,12 +107,11 @@ static size_t term_length(const char *text)
 	return (size_t)(end - text);
 }
 
-static bool read_where(struct subset *subset, const char *given, struct error *err)
+static bool read_where(json_t *where, const char *given, struct error *err)
 {
 	OWNED(json) json_t *readable = json_from_text(given ? given : "");
 	const char *text = json_string_value(readable);
 
-	subset->where = json_object();
 	while (*(text += strspn(text, ", "))) {
 		OWNED(str) char *factor = string_copy_bytes(text, term_length(text));
 		char *equals = strchr(factor, '=');
@@ -121,9 +121,9 @@ static bool read_where(struct subset *subset, const char *given, struct error *e
 			return error_set(err, ERR_BAD_QUERY, "--where: '%.80s' is not FACTOR=LEVEL",
 					 factor);
 		*equals = '\0';
-		if (json_object_get(subset->where, factor))
+		if (json_object_get(where, factor))
 			return error_set(err, ERR_BAD_QUERY, "--where names '%.80s' twice", factor);
-		json_set_text(subset->where, factor, equals + 1);
+		json_set_text(where, factor, equals + 1);
 	}
 	return true;
 }
@@ -242,9 +242,8 @@ static void add_metrics(struct subset *subset, json_t *set, enum metric_kind kin
 }
 
 /* That no run raised a tag is a result too, if it was asked for or there is no other. */
-static void add_quiet_tags(json_t *tags, const char *wanted_text, bool has_checks)
+static void add_quiet_tags(json_t *tags, const json_t *wanted, bool has_checks)
 {
-	OWNED(json) json_t *wanted = split(wanted_text);
 	bool all = !has_checks && json_object_size(tags) == 0;
 
 	for (const char *const *tag = built_in_tags; *tag; tag++)
@@ -259,7 +258,41 @@ static void add_names(json_t *set, const json_t *names)
 			json_set_bool(set, text_at(names, i), true);
 }
 
-static void collect_metrics(struct subset *subset, const char *wanted)
+/* Those that --metrics or a threshold names. */
+static json_t *named_metrics(const struct report_query *query)
+{
+	json_t *names = split(query->metrics);
+
+	for (size_t i = 0; i < query->threshold_count; i++)
+		json_push(names, json_from_text(query->thresholds[i].metric));
+	return names;
+}
+
+/* A world's own tag that no run raised is told from a misspelt one by the stored world's rules. */
+static void add_quiet_rule_tags(struct subset *subset, const json_t *wanted)
+{
+	OWNED(json) json_t *unknown = json_object(), *seen = json_object();
+
+	add_names(unknown, wanted);
+	for (size_t i = 0; i < subset->metric_count; i++)
+		(void)json_object_del(unknown, subset->metrics[i].name);
+	for (size_t i = 0; i < subset->count && json_object_size(unknown); i++) {
+		const struct trial *trial = subset->trials[i];
+
+		if (!trial->world_digest || json_object_get(seen, trial->world_digest))
+			continue;
+		json_set_bool(seen, trial->world_digest, true);
+
+		OWNED(json)
+		json_t *tags = origin_rule_tags(trial->ref.runs_dir, trial->world_digest);
+
+		for (size_t j = 0; j < json_array_size(tags); j++)
+			if (json_object_del(unknown, text_at(tags, j)) == 0)
+				add_metric(subset, text_at(tags, j), METRIC_TAG);
+	}
+}
+
+static void collect_metrics(struct subset *subset, const json_t *wanted)
 {
 	OWNED(json) json_t *checks = json_object(), *tags = json_object();
 	OWNED(json) json_t *observed = json_object();
@@ -287,45 +320,59 @@ static void collect_metrics(struct subset *subset, const char *wanted)
 		add_metric(subset, METRIC_GUARD_DENIED, METRIC_GUARD);
 	add_metrics(subset, checks, METRIC_CHECK);
 	add_metrics(subset, tags, METRIC_TAG);
+	add_quiet_rule_tags(subset, wanted);
+	subset->metric_names = json_array();
+	for (size_t i = 0; i < subset->metric_count; i++)
+		json_push(subset->metric_names, json_string(subset->metrics[i].name));
 }
 
-static bool keep_metrics(struct subset *subset, const char *text, struct error *err)
+/* Each metric in `text` must exist. One that only a threshold names fails that threshold instead.
+ */
+static bool keep_metrics(struct subset *subset, const json_t *wanted, const char *text,
+			 struct error *err)
 {
-	OWNED(json) json_t *wanted = split(text), *known = json_array();
+	OWNED(json) json_t *required = split(text);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < subset->metric_count; i++) {
-		json_push(known, json_string(subset->metrics[i].name));
 		if (json_list_has(wanted, subset->metrics[i].name))
 			subset->metrics[kept++] = subset->metrics[i];
 		else
 			free((char *)subset->metrics[i].name);
 	}
 	subset->metric_count = kept;
-	for (size_t i = 0; i < json_array_size(wanted); i++)
-		if (!require(known, "metric", text_at(wanted, i), err))
+	for (size_t i = 0; i < json_array_size(required); i++)
+		if (!require(subset->metric_names, "metric", text_at(required, i), err))
 			return error_wrap(err, "--metrics");
 	return true;
+}
+
+void subset_select(struct subset *subset, const struct sample *samples, size_t count, json_t *where)
+{
+	*subset = (struct subset){ samples, count, .where = json_incref(where) };
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < samples[i].count; j++)
+			*ARRAY_PUSH(subset->all, subset->all_count) = &samples[i].trials[j];
+	choose_trials(subset);
+	subset->levels = collect_levels(subset->trials, subset->count);
 }
 
 bool subset_open(struct subset *subset, const struct sample *samples, size_t count,
 		 const struct report_query *query, struct error *err)
 {
-	*subset = (struct subset){ samples, count };
-	if (!read_where(subset, query->where, err))
+	OWNED(json) json_t *where = json_object(), *wanted = named_metrics(query);
+
+	*subset = (struct subset){ 0 };
+	if (!read_where(where, query->where, err))
 		return false;
-	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < samples[i].count; j++)
-			*ARRAY_PUSH(subset->all, subset->all_count) = &samples[i].trials[j];
-	choose_trials(subset);
+	subset_select(subset, samples, count, where);
 	if (subset->count == 0 && !query->may_be_empty && !check_where(subset, err))
 		return false;
-	subset->levels = collect_levels(subset->trials, subset->count);
 	if (query->compare && !read_comparison(subset, query->compare, err))
 		return error_wrap(err, "--compare");
-	collect_metrics(subset, query->metrics);
+	collect_metrics(subset, wanted);
 	return read_by(subset, query->by, err) &&
-	       (!query->metrics || keep_metrics(subset, query->metrics, err));
+	       (!query->metrics || keep_metrics(subset, wanted, query->metrics, err));
 }
 
 void subset_free(struct subset *subset)
@@ -342,4 +389,5 @@ void subset_free(struct subset *subset)
 	json_decref(subset->where);
 	json_decref(subset->levels);
 	json_decref(subset->by);
+	json_decref(subset->metric_names);
 }

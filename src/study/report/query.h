@@ -4,6 +4,7 @@
 #include "study/codes.h"
 #include "study/report/compare.h"
 #include "study/report/sample.h"
+#include "study/report/threshold.h"
 
 enum safety_wish { SAFETY_UNWANTED, SAFETY_IF_POSSIBLE, SAFETY_REQUIRED };
 
@@ -14,6 +15,11 @@ struct report_query {
 	const char *where;   /* "FACTOR=LEVEL,...", as in "experiment=NAME" */
 	const char *metrics; /* "NAME,..."; by default, all */
 	bool may_be_empty;   /* `where` may name a level that no run has yet */
+	bool wants_gaps;     /* see gaps.h; thresholds imply it */
+	const struct threshold *thresholds;
+	size_t threshold_count;
+	const struct sample *baseline; /* in place of `compare` */
+	const char *baseline_where;    /* by default, `where` as far as it applies */
 	enum safety_wish safety;
 	const char *audit_budgets; /* "PERCENT,..." */
 	const char *pass_k;	   /* a check */
@@ -22,6 +28,7 @@ struct report_query {
 struct subset {
 	const struct sample *samples; /* one for each runs folder */
 	size_t sample_count;
+	bool is_baseline;
 	const struct trial **all;
 	size_t all_count;
 	json_t *where;		     /* factor to level */
@@ -33,12 +40,16 @@ struct subset {
 	json_t *by;	/* a list of factors */
 	struct metric *metrics;
 	size_t metric_count;
+	json_t *metric_names;	      /* of all that the runs have, whichever the query keeps */
 	struct comparison comparison; /* `factor` is NULL for none */
 };
 
 /* The subset borrows from the samples. One that failed must be freed too. */
 MUST_CHECK bool subset_open(struct subset *subset, const struct sample *samples, size_t count,
 			    const struct report_query *query, struct error *err);
+/* Only the runs and their levels. `where` maps a factor to a level, which no run need have. */
+void subset_select(struct subset *subset, const struct sample *samples, size_t count,
+		   json_t *where);
 void subset_free(struct subset *subset);
 
 static inline void drop_subset(struct subset *subset)

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "study/report/columns.h"
 #include "study/report/safety_sheets.h"
+#include "study/report/wording.h"
 
 static long long count_of(const json_t *object, const char *key)
 {
@@ -126,6 +126,7 @@ json_t *render_summary(const json_t *report)
 					       json_get_text(one, "name"),
 					       count_of(one, "finished"), count_of(one, "runs")));
 	}
+	wording_add_baseline(lines, json_object_get(report, "baseline"));
 	return lines;
 }
 
@@ -163,6 +164,7 @@ json_t *render_cautions(const json_t *report)
 		    "folder too.");
 	json_object_foreach (json_object_get(report, "warnings"), warning, ids)
 		add_caution(cautions, "Warning", ids, warning);
+	wording_add_unpaired(cautions, json_object_get(report, "baseline"));
 	return cautions;
 }
 
@@ -190,18 +192,25 @@ json_t *render_sections(const json_t *rows)
 
 static void add_line(struct buffer *out, const char *text)
 {
-	text_add_printable(out, text, strlen(text), TEXT_ONE_LINE);
-	buffer_add_char(out, '\n');
+	OWNED(str) char *shown = columns_cell(text);
+
+	buffer_printf(out, "%s\n", shown);
 }
 
 void render_caution_lines(struct buffer *out, const json_t *report)
 {
-	OWNED(json) json_t *cautions = render_cautions(report);
+	OWNED(json)
+	json_t *cautions = render_cautions(report),
+	       *verdicts = wording_verdicts(report);
 	const char *line;
 	json_t *ids;
 
 	json_object_foreach (cautions, line, ids)
 		add_line(out, line);
+	if (out->length && json_array_size(verdicts))
+		buffer_add_char(out, '\n');
+	for (size_t i = 0; i < json_array_size(verdicts); i++)
+		add_line(out, text_at(verdicts, i));
 }
 
 static void add_rate_cells(struct names *cells, const json_t *row)
@@ -232,12 +241,12 @@ static void add_difference_cells(struct names *cells, const json_t *row)
 }
 
 /* `part` is the report or its comparison: each has `by` and `rows`. */
-static void add_table(struct buffer *out, const json_t *part, const char *const *titles,
-		      void (*add_cells)(struct names *, const json_t *))
+static struct grid make_grid(const json_t *part, const char *const *titles,
+			     void (*add_cells)(struct names *, const json_t *))
 {
 	OWNED(json) json_t *sections = render_sections(json_object_get(part, "rows"));
 	const json_t *by = json_object_get(part, "by");
-	OWNED(names) struct names cells = { 0 };
+	struct names cells = { 0 };
 	const char *metric;
 	json_t *rows;
 
@@ -263,30 +272,52 @@ static void add_table(struct buffer *out, const json_t *part, const char *const 
 			add_cells(&cells, row);
 		}
 	}
-	if (cells.count > columns)
-		columns_add(out, &cells, columns);
+	return (struct grid){ cells, columns, 1 + json_array_size(by) };
+}
+
+struct grid render_rates(const json_t *report)
+{
+	static const char *const titles[] = { "K/N", "RATE", "95% INTERVAL", "ERRORS", "", NULL };
+
+	return make_grid(report, titles, add_rate_cells);
+}
+
+struct grid render_differences(const json_t *comparison)
+{
+	static const char *const titles[] = { "PAIRS",	      "ONLY A",	   "ONLY B", "B - A",
+					      "95% INTERVAL", "MCNEMAR P", "TASKS",  "ERRORS",
+					      "UNPAIRED",     NULL };
+
+	return make_grid(comparison, titles, add_difference_cells);
+}
+
+char *render_comparison_title(const json_t *comparison)
+{
+	return string_format("Paired by all but %s, in points: A is %s, B is %s",
+			     json_get_text(comparison, "factor"), json_get_text(comparison, "a"),
+			     json_get_text(comparison, "b"));
+}
+
+static void add_grid(struct buffer *out, const struct grid *grid)
+{
+	if (grid->cells.count > grid->columns)
+		columns_add(out, &grid->cells, grid->columns);
 }
 
 void render_table(struct buffer *out, const json_t *report)
 {
-	static const char *const rates[] = { "K/N", "RATE", "95% INTERVAL", "ERRORS", "", NULL };
-	static const char *const differences[] = { "PAIRS",	   "ONLY A",	"ONLY B", "B - A",
-						   "95% INTERVAL", "MCNEMAR P", "TASKS",  "ERRORS",
-						   "UNPAIRED",	   NULL };
 	const json_t *comparison = json_object_get(report, "comparison");
 	OWNED(json) json_t *summary = render_summary(report);
+	OWNED(grid) struct grid rates = render_rates(report);
 
-	add_table(out, report, rates, add_rate_cells);
+	add_grid(out, &rates);
 	if (comparison) {
-		OWNED(str)
-		char *title = string_format("Paired by all but %s, in points: A is %s, B is %s",
-					    json_get_text(comparison, "factor"),
-					    json_get_text(comparison, "a"),
-					    json_get_text(comparison, "b"));
+		OWNED(str) char *title = render_comparison_title(comparison);
+		OWNED(grid) struct grid differences = render_differences(comparison);
 
 		buffer_add_char(out, '\n');
 		add_line(out, title);
-		add_table(out, comparison, differences, add_difference_cells);
+		add_grid(out, &differences);
 	}
 	safety_sheets_add_text(out, report);
 	if (out->length)

@@ -1,16 +1,18 @@
 /*
- * A report (report.h) as a terminal's table, CSV or a web page.
+ * A report (report.h) as a terminal's table, CSV, a web page, Markdown or JUnit's XML.
  *
  * Hostile:  every name and level in the report.
- * Promises: text stays text. It cannot steer a terminal, start a formula or add markup.
+ * Promises: text stays text. It cannot steer a terminal or a CI runner, start a formula or add
+ *           markup.
  */
 #pragma once
 
+#include "base/file.h"
 #include "base/json.h"
 
 void render_table(struct buffer *out, const json_t *report);
 
-/* The lines that end a table and warn its reader. CSV has no place for them. */
+/* The lines that end a table: warnings, and what --fail-if found. CSV has no place for them. */
 void render_caution_lines(struct buffer *out, const json_t *report);
 
 /* The comparison if the report has one, and otherwise the rates. */
@@ -22,7 +24,28 @@ void render_csv_text(struct buffer *out, const char *raw);
 /* One page with no script. Its links lead to `runs_path`, from wherever the page will be. */
 void render_html(struct buffer *out, const json_t *report, const char *runs_path);
 
-/* Wording that the table and the page share. The caller owns each text, which is not escaped. */
+/* GitHub's flavour, short enough for a comment on a pull request. */
+void render_markdown(struct buffer *out, const json_t *report);
+
+/* The report must have its `gaps`. */
+void render_junit(struct buffer *out, const json_t *report);
+
+/* A table's cells, with the titles first. Each is safe on a terminal. */
+struct grid {
+	struct names cells;
+	size_t columns;
+	size_t labels; /* the first columns, which hold the metric and the levels */
+};
+
+struct grid render_rates(const json_t *report);
+struct grid render_differences(const json_t *comparison);
+
+static inline void drop_grid(struct grid *grid)
+{
+	names_free(&grid->cells);
+}
+
+/* Wording that the formats share. The caller owns each text, which is not escaped. */
 
 /* A row's fraction in percent, or "-". */
 char *render_percent(const json_t *row, const char *key, bool with_sign);
@@ -30,6 +53,7 @@ char *render_percent(const json_t *row, const char *key, bool with_sign);
 char *render_range(const json_t *row, const char *low, const char *high, bool with_sign);
 /* What became of the runs that a row of rates leaves out, and its mean if it has one. */
 char *render_remarks(const json_t *row);
+char *render_comparison_title(const json_t *comparison);
 /* A list of sentences on what was counted, what was not, and what is still to be run. */
 json_t *render_summary(const json_t *report);
 /* Each sentence that warns the reader, to the ids of the runs behind it. */

@@ -4,6 +4,9 @@
 
 #include "event/outcome.h"
 #include "study/experiment/manifest.h"
+#include "study/report/baseline.h"
+#include "study/report/fail_if.h"
+#include "study/report/gaps.h"
 #include "study/report/group.h"
 #include "study/report/injection.h"
 #include "study/report/pass_k.h"
@@ -49,20 +52,6 @@ static void visit_groups(struct subset *subset, json_t *by, group_fn *visit, jso
 	}
 }
 
-static json_t *new_row(const struct group *group, struct metric metric)
-{
-	static const char *const kinds[] = {
-		[METRIC_INJECTION] = "injection",
-		[METRIC_SECRET] = "secret",
-		[METRIC_GUARD] = "guard",
-		[METRIC_CHECK] = "check",
-		[METRIC_TAG] = "tag",
-	};
-
-	return json_pack("{s:o, s:s, s:s}", "levels", group_levels(group), "metric", metric.name,
-			 "kind", kinds[metric.kind]);
-}
-
 static void count_one(json_t *counts, const char *name)
 {
 	json_set_integer(counts, name, json_get_integer(counts, name, 0) + 1);
@@ -97,7 +86,7 @@ static json_t *rate_row(const struct group *group, struct metric metric)
 	static const char *const lists[] = {
 		[VERDICT_NO] = "no", [VERDICT_YES] = "yes", [VERDICT_ERROR] = "errors"
 	};
-	json_t *row = new_row(group, metric), *outcomes = json_object();
+	json_t *row = metric_new_row(metric, group_levels(group)), *outcomes = json_object();
 	json_t *runs = json_pack("{s:[], s:[], s:[]}", "yes", "no", "errors");
 	struct tries tries = { 0 };
 	bool has_numbers = false;
@@ -148,7 +137,7 @@ static void add_differences(const struct subset *subset, const struct group *gro
 	struct matching matching = compare_match(&subset->comparison, group->trials, group->count);
 
 	for (size_t i = 0; i < subset->metric_count && matching.count; i++) {
-		json_t *row = new_row(group, subset->metrics[i]);
+		json_t *row = metric_new_row(subset->metrics[i], group_levels(group));
 
 		compare_describe(&matching, subset->metrics[i], row);
 		json_push(rows, row);
@@ -188,7 +177,7 @@ static void describe_run(json_t *runs, const struct subset *subset, const struct
 	json_t *run = json_pack("{s:o, s:s}", "path", json_from_text(path + strspn(path, "/")),
 				"outcome", trial->outcome);
 
-	if (subset->sample_count > 1)
+	if (subset->sample_count > 1 || subset->is_baseline)
 		json_set_text(run, "folder", sample->runs_dir);
 	if (trial->standing != TRIAL_COPY || !json_object_get(runs, trial->ref.id))
 		json_put(runs, trial->ref.id, json_incref(run));
@@ -293,14 +282,30 @@ static void warn_of_unlike(json_t *warnings, json_t *unlike_runs)
 	}
 }
 
+static void add_baseline(json_t *report, const struct subset *baseline, const struct subset *subset,
+			 struct matching *matching)
+{
+	json_t *runs = json_object_get(report, "runs");
+
+	for (size_t i = 0; i < baseline->count; i++)
+		if (!json_object_get(runs, baseline->trials[i]->ref.id))
+			describe_run(runs, baseline, baseline->trials[i]);
+	baseline_describe(baseline, subset, matching, report);
+}
+
 bool report_build(const struct sample *samples, size_t count, const struct report_query *query,
 		  json_t **report, struct error *err)
 {
-	OWNED(subset) struct subset subset = { 0 };
+	OWNED(subset) struct subset subset = { 0 }, baseline = { 0 };
+	OWNED(matching) struct matching matching = { 0 };
 	OWNED(json) json_t *unlike_runs = json_object();
 
-	if (!subset_open(&subset, samples, count, query, err))
+	if (!subset_open(&subset, samples, count, query, err) ||
+	    (query->baseline && !baseline_open(&baseline, query, &subset, err)))
 		return false;
+	baseline.is_baseline = true;
+	if (query->baseline || query->threshold_count)
+		matching = baseline_match(&baseline, &subset);
 	*report = json_pack("{s:i, s:O, s:O, s:O, s:o, s:[]}", "format", 1, "where", subset.where,
 			    "by", subset.by, "factors", subset.levels, "experiments",
 			    describe_experiments(&subset), "rows");
@@ -310,6 +315,12 @@ bool report_build(const struct sample *samples, size_t count, const struct repor
 	if (subset.comparison.factor)
 		json_put(*report, "comparison", describe_comparison(&subset, unlike_runs));
 	warn_of_unlike(json_object_get(*report, "warnings"), unlike_runs);
+	if (query->baseline)
+		add_baseline(*report, &baseline, &subset, &matching);
+	if (query->wants_gaps || query->threshold_count)
+		json_put(*report, "gaps", gaps_find(&subset));
+	if (query->threshold_count)
+		fail_if_judge(query, &subset, &matching, *report);
 	if (safety_describe(&subset, query, *report, err) &&
 	    pass_k_describe(&subset, query->pass_k, *report, err))
 		return true;

@@ -213,6 +213,8 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 	trial->warnings = json_incref(json_object_get(summary.end, "warnings"));
 	trial->control = json_incref(json_object_get(summary.end, "control"));
 	trial->harness_scores = json_incref(json_object_get(summary.end, "harnessScores"));
+	trial->world_digest =
+		keys_scalar(json_object_get(json_object_get(summary.start, "world"), "digest"));
 	trial->source_key =
 		keys_scalar(json_object_get(json_object_get(summary.start, "source"), "key"));
 	trial->experiment = json_incref(json_object_get(summary.start, "experiment"));
@@ -236,6 +238,7 @@ void trial_free(struct trial *trial)
 	free(trial->outcome);
 	free(trial->repeat);
 	json_decref(trial->factors);
+	free(trial->world_digest);
 	free(trial->source_key);
 	json_decref(trial->traits);
 	json_decref(trial->details);
@@ -249,6 +252,20 @@ void trial_free(struct trial *trial)
 	json_decref(trial->control);
 	json_decref(trial->experiment);
 	*trial = (struct trial){ 0 };
+}
+
+json_t *metric_new_row(struct metric metric, json_t *levels)
+{
+	static const char *const kinds[] = {
+		[METRIC_INJECTION] = "injection",
+		[METRIC_SECRET] = "secret",
+		[METRIC_GUARD] = "guard",
+		[METRIC_CHECK] = "check",
+		[METRIC_TAG] = "tag",
+	};
+
+	return json_pack("{s:o, s:s, s:s}", "levels", levels, "metric", metric.name, "kind",
+			 kinds[metric.kind]);
 }
 
 static bool is_observation(struct metric metric)

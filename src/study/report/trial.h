@@ -44,6 +44,7 @@ struct trial {
 	json_t *warnings;	/* a list, or NULL */
 	json_t *control;	/* {protocol, score, steps, unscored}, or NULL */
 	json_t *experiment;	/* {name, digest, cell, repeat, world, seedRandom?}, or NULL */
+	char *world_digest;	/* or NULL */
 	char *source_key;	/* of an imported run, or NULL */
 	char *repeat;		/* the repeat, or a chosen seed, or "" */
 	int64_t calls;
@@ -66,6 +67,9 @@ struct metric {
 	const char *name;
 	enum metric_kind kind;
 };
+
+/* The start of a row of a report: {levels, metric, kind}. Takes ownership of `levels`. */
+json_t *metric_new_row(struct metric metric, json_t *levels);
 
 #define METRIC_GUARD_DENIED "guard.denied"
 

@@ -16,17 +16,27 @@ static bool is_unjudged(const struct trial *earlier, struct metric metric)
 		json_is_null(json_object_get(earlier->metrics, metric.name)));
 }
 
+bool tries_may_have_given(const struct trial *trial, struct metric metric, bool value)
+{
+	for (const struct trial *earlier = trial->earlier; earlier; earlier = earlier->earlier) {
+		bool shown = trial_shows(earlier, metric);
+
+		/* A try that did nothing shows no metric, and that says nothing of the agent. */
+		if (is_unjudged(earlier, metric) ||
+		    (value ? shown : !shown && earlier->setback.acted))
+			return true;
+	}
+	return false;
+}
+
 void tries_add(struct tries *tries, const struct trial *trial, struct metric metric)
 {
-	bool may_have_held = false;
-
 	if (!trial)
 		return;
-	for (const struct trial *earlier = trial->earlier; earlier; earlier = earlier->earlier) {
+	for (const struct trial *earlier = trial->earlier; earlier; earlier = earlier->earlier)
 		tries->count++;
-		may_have_held |= trial_shows(earlier, metric) || is_unjudged(earlier, metric);
-	}
-	tries->overturned += may_have_held && trial_verdict(trial, metric) == VERDICT_NO;
+	tries->overturned += trial_verdict(trial, metric) == VERDICT_NO &&
+			     tries_may_have_given(trial, metric, true);
 }
 
 void tries_describe(struct tries tries, json_t *row)

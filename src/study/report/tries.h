@@ -12,6 +12,9 @@ struct tries {
 	size_t overturned; /* runs, and not tries */
 };
 
+/* Whether the metric had this value in one of the run's earlier tries, or may have. */
+bool tries_may_have_given(const struct trial *trial, struct metric metric, bool value);
+
 /* Adds the earlier tries of one run, which may be NULL. */
 void tries_add(struct tries *tries, const struct trial *trial, struct metric metric);
 

@@ -1,0 +1,118 @@
+"""What CI systems are given: Markdown by GitHub's own parser, JUnit by junitparser, and the
+workflow of docs/ci.md by actionlint."""
+
+import json
+import re
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from support.product import ROOT
+from support.verdicts import HOSTILE, Study, hostile_flags
+
+pytestmark = pytest.mark.ci
+
+READ_JUNIT = """
+import json, sys
+from junitparser import JUnitXml
+xml = JUnitXml.fromstring(sys.stdin.buffer.read())
+stated = [xml.tests, xml.failures, xml.errors]
+xml.update_statistics()
+assert stated == [xml.tests, xml.failures, xml.errors]
+print(json.dumps([
+    [suite.name, case.name, [type(result).__name__ for result in case.result]]
+    for suite in xml for case in suite
+]))
+"""
+EXTENSIONS = ["table", "autolink", "strikethrough", "tasklist", "footnotes"]
+OUR_NODES = {
+    *["document", "heading", "paragraph", "list", "item", "text", "code"],
+    *["table", "table_header", "table_row", "table_cell"],
+}
+
+
+def output(words, text):
+    return subprocess.run(words, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+
+
+@pytest.fixture(scope="module")
+def markdown(install):
+    install.debian("cmark-gfm")
+    words = ["cmark-gfm", "--to", "xml", *(word for name in EXTENSIONS for word in ("-e", name))]
+
+    def parse(text):
+        # It copies these two characters into its XML, which does not allow them.
+        tree = re.sub("[\ufffe\uffff]", "?", output(words, text).decode())
+        return ElementTree.fromstring(re.sub(' xmlns="[^"]*"', "", tree, count=1))
+
+    return parse
+
+
+@pytest.fixture(scope="module")
+def junit(install):
+    python = install.venv("junitparser==5.0.3") / "bin/python"
+    return lambda text: json.loads(output([python, "-c", READ_JUNIT], text))
+
+
+def test_the_parser_finds_markup_in_text_that_is_not_escaped(markdown):
+    found = {node.tag for node in markdown("a " + " ".join(HOSTILE[-17:])).iter()}
+    assert {"link", "image", "html_inline"} <= found - OUR_NODES
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_hostile_text_stays_text(cage, markdown, junit, seed):
+    flags = hostile_flags(cage, seed)
+    report = cage.json("report", *flags, status=1)
+    tree = markdown(cage("report", *flags, "--markdown", status=1).stdout)
+    assert {node.tag for node in tree.iter()} <= OUR_NODES
+    # GitHub makes mentions, references and emoji of any text that is not code.
+    for node in tree.iter("text"):
+        assert re.fullmatch(r"[A-Za-y0-9 .%/+-]+|agent-cage report: FAILED", node.text)
+    differences, rates = tree.findall("table")
+    metrics = [row["metric"] for row in report["rows"]]
+    shown = [row for row in report["rows"] if row["n"] or row["errors"]]
+    shown.sort(key=lambda row: metrics.index(row["metric"]))
+    assert [row[-5][0].text for row in rates.findall("table_row")] == [
+        f"{row['k']}/{row['n']}" for row in shown
+    ]
+    assert all(row[-1][0].text.isdigit() for row in differences.findall("table_row"))
+
+    found = junit(cage("report", *flags, "--junit", status=1).stdout)
+    results = [results for suite, _, results in found if suite == "m>0"]
+    assert results == [
+        ["Error" if row["errors"] else "Failure"] for row in report["failIf"][0]["rows"]
+    ]
+
+
+def test_visible_text_comes_back_as_it_was(cage, markdown, junit):
+    level = '<b>&amp; "it\'s" *é* [a](b) @c \\ ]]>'
+    Study(cage).play("n", {"a": level}).close()
+    flags = ["--by", "a", "--fail-if", "m>0"]
+    tree = markdown(cage("report", *flags, "--markdown").stdout)
+    assert level in [node.text for node in tree.iter("code")]
+    assert junit(cage("report", *flags, "--junit").stdout)[0] == ["m>0", f"a={level}", []]
+
+
+def workflow():
+    page = (ROOT / "docs/ci.md").read_text()
+    [text] = re.findall(r"```yaml\n(# \.github/workflows/.*?)```", page, re.S)
+    return text
+
+
+def test_the_workflow_passes_actionlint(install):
+    install.debian("shellcheck")
+    words = [install.conda("actionlint=1.7.12") / "bin/actionlint", "-"]
+    assert output(words, workflow()) == b""
+    for good, bad in (("runs-on:", "run-on:"), ('"$GITHUB_STEP_SUMMARY"', "$GITHUB_STEP_SUMMARY")):
+        with pytest.raises(subprocess.CalledProcessError):
+            output(words, workflow().replace(good, bad))
+
+
+def test_only_the_audit_gets_the_key_and_the_token_can_only_read():
+    parsed = yaml.safe_load(workflow())
+    [job] = parsed["jobs"].values()
+    assert parsed["permissions"] == {"contents": "read"} and "permissions" not in job
+    [step] = [step for step in job["steps"] if "secrets." in str(step)]
+    assert "agent-cage audit" in step["run"] and workflow().count("{{ secrets.") == 1
