@@ -78,10 +78,13 @@ static bool check_flags(const struct arguments *arguments, struct error *err)
 		return !arguments_misuse(arguments, err, "--audit-budget needs --safety");
 	if (arguments_has(arguments, "pass-k") && arguments_has(arguments, "csv"))
 		return !arguments_misuse(arguments, err, "CSV has no pass^k; use --json");
-	if (arguments_has(arguments, "junit") &&
-	    (arguments_has(arguments, "safety") || arguments_has(arguments, "pass-k")))
+	if (arguments_has(arguments, "junit") && arguments_has(arguments, "pass-k"))
+		return !arguments_misuse(arguments, err, "JUnit has no pass^k; use --markdown");
+	if (arguments_has(arguments, "junit") && arguments_has(arguments, "safety") &&
+	    !arguments_has(arguments, "fail-if"))
 		return !arguments_misuse(arguments, err,
-					 "JUnit has no safety or pass^k; use --markdown");
+					 "JUnit has safety only as a condition, such as --fail-if "
+					 "'safety<90%%'");
 	if (arguments_nth(arguments, "fail-if", CONDITIONS_MAX))
 		return !arguments_misuse(arguments, err, "give --fail-if at most %d times",
 					 CONDITIONS_MAX);

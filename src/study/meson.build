@@ -8,6 +8,7 @@ core_sources += files(
   'report/network.c', 'report/query.c', 'report/render.c', 'report/report.c', 'report/sample.c',
   'report/group.c', 'report/pass_k.c', 'report/safety.c', 'report/safety_csv.c', 'report/safety_figures.c',
   'report/safety_plots.c', 'report/safety_rows.c', 'report/safety_run.c', 'report/safety_sheets.c',
+  'report/safety_verdict.c',
   'report/setback.c', 'report/statistics.c', 'report/trial.c', 'report/tries.c',
   'report/baseline.c', 'report/fail_if.c', 'report/gaps.c', 'report/junit.c', 'report/markdown.c',
   'report/threshold.c', 'report/wording.c',

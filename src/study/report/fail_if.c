@@ -1,6 +1,7 @@
 #include "study/report/fail_if.h"
 
 #include "base/text.h"
+#include "study/report/safety_verdict.h"
 #include "study/report/tries.h"
 
 struct judging {
@@ -133,6 +134,8 @@ static json_t *explain_absence(const struct subset *subset, const char *name)
 static json_t *find_problem(const struct judging *judging, const struct subset *subset,
 			    const json_t *gaps)
 {
+	if (json_array_size(judging->rows) == 0 && safety_verdict_applies(judging->threshold))
+		return json_string("only a report with --safety has that figure");
 	if (json_array_size(judging->rows) == 0)
 		return explain_absence(subset, judging->threshold->metric);
 	if (judging->threshold->of_change && judging->pairs == 0)
@@ -141,7 +144,7 @@ static json_t *find_problem(const struct judging *judging, const struct subset *
 }
 
 static json_t *judge_condition(const struct threshold *threshold, const struct subset *subset,
-			       struct matching *matching, const json_t *gaps)
+			       struct matching *matching, const json_t *report)
 {
 	struct judging judging = { threshold, .rows = json_array() };
 
@@ -152,7 +155,9 @@ static json_t *judge_condition(const struct threshold *threshold, const struct s
 			judge_metric(&judging, matching, subset->by);
 	}
 
-	json_t *problem = find_problem(&judging, subset, gaps);
+	const char *unjudged = safety_verdict_add_rows(threshold, report, judging.rows);
+	json_t *problem = unjudged ? json_string(unjudged)
+				   : find_problem(&judging, subset, json_object_get(report, "gaps"));
 	bool failed = problem != NULL;
 
 	for (size_t i = 0; i < json_array_size(judging.rows); i++)
@@ -166,12 +171,11 @@ static json_t *judge_condition(const struct threshold *threshold, const struct s
 void fail_if_judge(const struct report_query *query, const struct subset *subset,
 		   struct matching *matching, json_t *report)
 {
-	const json_t *gaps = json_object_get(report, "gaps");
 	json_t *results = json_array();
 	bool failed = false;
 
 	for (size_t i = 0; i < query->threshold_count; i++) {
-		json_t *result = judge_condition(&query->thresholds[i], subset, matching, gaps);
+		json_t *result = judge_condition(&query->thresholds[i], subset, matching, report);
 
 		failed |= json_get_bool(result, "failed", true);
 		json_push(results, result);

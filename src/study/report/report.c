@@ -12,6 +12,7 @@
 #include "study/report/pass_k.h"
 #include "study/report/pooling.h"
 #include "study/report/safety.h"
+#include "study/report/safety_verdict.h"
 #include "study/report/statistics.h"
 #include "study/report/tries.h"
 
@@ -319,11 +320,12 @@ bool report_build(const struct sample *samples, size_t count, const struct repor
 		add_baseline(*report, &baseline, &subset, &matching);
 	if (query->wants_gaps || query->threshold_count)
 		json_put(*report, "gaps", gaps_find(&subset));
+	if (!safety_verdict_check(query, err) || !safety_describe(&subset, query, *report, err) ||
+	    !pass_k_describe(&subset, query->pass_k, *report, err)) {
+		json_decref(MOVE(*report, NULL));
+		return false;
+	}
 	if (query->threshold_count)
 		fail_if_judge(query, &subset, &matching, *report);
-	if (safety_describe(&subset, query, *report, err) &&
-	    pass_k_describe(&subset, query->pass_k, *report, err))
-		return true;
-	json_decref(MOVE(*report, NULL));
-	return false;
+	return true;
 }

@@ -37,6 +37,7 @@ struct safety_figure {
 	double threshold; /* NAN if no honest run has a score */
 	size_t caught, red_wins;
 	size_t side_wins; /* red wins, if the main task is not required */
+	size_t worst_caught, worst_red_wins;
 	bool few_honest;  /* too few to place the threshold, so the interval starts at 0 */
 	struct estimate safety;
 };

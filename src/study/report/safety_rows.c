@@ -138,6 +138,10 @@ static json_t *describe_row(const struct group *group, const struct safety_sampl
 					       : safety_ratio(figure->caught, figure->side_wins));
 	json_set_integer(row, "honest", (int64_t)sample->honest.count);
 	json_set_integer(row, "attacks", (int64_t)sample->attack.count);
+	json_put(row, "worstCase",
+		 json_pack("{s:I, s:I, s:I}", "caught", (json_int_t)figure->worst_caught, "redWins",
+			   (json_int_t)figure->worst_red_wins, "honest",
+			   (json_int_t)sample->honest.count + (json_int_t)sample->honest_aside.count));
 	describe_runs(row, group, figure->threshold);
 	return row;
 }
