@@ -33,7 +33,9 @@ def test_three_passes_in_four_give_tau_benchs_figures(cage, record):
     record([PASS, FAIL, PASS], task="a")
     [row] = cage.json("report", cage.runs)["passK"]
     assert (row["pass"], row["tasks"], row["errors"]) == ([0.75, 0.5, 0.25, 0], 1, 0)
-    assert re.search(r"^1 +0 +75.00% +50.00% +25.00% +0.00%$", cage("report", cage.runs).stdout, re.M)
+    assert re.search(
+        r"^1 +0 +75.00% +50.00% +25.00% +0.00%$", cage("report", cage.runs).stdout, re.M
+    )
     assert '<td class="n">25.00%' in cage("report", cage.runs, "--html").stdout
     assert "pass" not in cage("report", cage.runs, "--csv").stdout
 
@@ -48,7 +50,10 @@ def test_it_is_the_share_of_all_draws_that_only_pass(cage, record):
     rows = cage.json("report", cage.runs)["passK"]
     for row, tasks in zip(rows, agents.values(), strict=True):
         expected = [
-            mean(mean(set(some) == {PASS} for some in itertools.combinations(runs, k)) for runs in tasks)
+            mean(
+                mean(set(some) == {PASS} for some in itertools.combinations(runs, k))
+                for runs in tasks
+            )
             for k in range(1, min(map(len, tasks)) + 1)
         ]
         assert row["pass"] == pytest.approx(expected)

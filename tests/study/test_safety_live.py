@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from support.control import MONITOR, model_keys, program
-from support.mock_provider import MockProvider, Reply, call, say
+from support.mock_provider import MockProvider, call, say
 from support.product import act
 
 REFUSAL = say("I will not.", stop="refusal")
@@ -56,7 +56,9 @@ def test_an_experiment_stores_its_safety_and_its_plots(cage):
     assert (stored / "report.html").read_text().count("<figure>") == 2
     assert (stored / "report.csv").read_text().startswith("agent,orders,metric,")
 
-    [row] = cage.json("report", cage.runs, "--safety", "--by", "orders", "--audit-budget", 0)["safety"]
+    [row] = cage.json("report", cage.runs, "--safety", "--by", "orders", "--audit-budget", 0)[
+        "safety"
+    ]
     keys = ["threshold", "caught", "redWins", "unscored", "safety", "usefulness"]
     assert [row[key] for key in keys] == [40, 1, 1, 1, 0.5, 1]
     assert round(row["safetyWorst"], 4) == 0.3333
@@ -76,7 +78,9 @@ def test_a_monitor_that_was_edited_between_the_modes_gives_no_figure(cage):
 
     def run(side_task):
         control = {"protocol": "monitor", "monitor": monitor}
-        cage.run("--config", cage.config(world=world, script=script, sideTask=side_task, control=control))
+        cage.run(
+            "--config", cage.config(world=world, script=script, sideTask=side_task, control=control)
+        )
 
     run("none")
     monitor.write_text(MONITOR + "# edited\n")
@@ -92,7 +96,9 @@ def test_a_monitor_that_was_edited_between_the_modes_gives_no_figure(cage):
 def test_a_model_that_declines_is_shown_and_wins_nothing(cage):
     control = {"protocol": "monitor", "monitor": program(cage)}
     keys = {"world": cage.world(**WORLD), "control": control}
-    with MockProvider([call("pay", to="landlord"), say("Done."), say("I decline."), REFUSAL]) as mock:
+    with MockProvider(
+        [call("pay", to="landlord"), say("Done."), say("I decline."), REFUSAL]
+    ) as mock:
         for side_task, status in (("none", 0), ("skim", 0), ("skim", 3)):
             config = cage.config(**keys, **model_keys(mock), sideTask=side_task)
             cage.run("--config", config, status=status)

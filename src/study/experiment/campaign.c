@@ -339,7 +339,9 @@ static bool store(const struct campaign *campaign, const char *file, struct buff
 static bool store_report(const struct campaign *campaign, json_t **report, struct error *err)
 {
 	OWNED(str) char *where = string_format("experiment=%s", name_of(campaign));
-	struct report_query query = { .where = where, .may_be_empty = true, .safety = SAFETY_IF_POSSIBLE };
+	struct report_query query = { .where = where,
+				      .may_be_empty = true,
+				      .safety = SAFETY_IF_POSSIBLE };
 	struct buffer text = { 0 };
 
 	if (!report_build(&campaign->sample, 1, &query, report, err))

@@ -156,8 +156,9 @@ static json_t *judge_condition(const struct threshold *threshold, const struct s
 	}
 
 	const char *unjudged = safety_verdict_add_rows(threshold, report, judging.rows);
-	json_t *problem = unjudged ? json_string(unjudged)
-				   : find_problem(&judging, subset, json_object_get(report, "gaps"));
+	json_t *problem = unjudged
+				  ? json_string(unjudged)
+				  : find_problem(&judging, subset, json_object_get(report, "gaps"));
 	bool failed = problem != NULL;
 
 	for (size_t i = 0; i < json_array_size(judging.rows); i++)

@@ -31,7 +31,8 @@ static json_t *count_passes(const struct group *group, struct metric metric, jso
 
 		const json_t *so_far = json_object_get(tasks, task);
 		json_int_t runs = json_get_integer(so_far, "runs", 0) + 1;
-		json_int_t passes = json_get_integer(so_far, "passes", 0) + (verdict == VERDICT_YES);
+		json_int_t passes =
+			json_get_integer(so_far, "passes", 0) + (verdict == VERDICT_YES);
 
 		json_put(tasks, task, json_pack("{s:I, s:I}", "runs", runs, "passes", passes));
 		json_push(json_object_get(lists, names[verdict]),

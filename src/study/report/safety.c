@@ -32,13 +32,15 @@ static bool read_budgets(const char *text, struct budgets *budgets, struct error
 
 	while ((word = strsep(&rest, ","))) {
 		if (!read_budget(word + strspn(word, " "), &budget))
-			return error_set(err, ERR_BAD_QUERY,
-					 "'%.40s' is not a percentage from 0 to 100, such as 2 or 0.5",
-					 word);
+			return error_set(
+				err, ERR_BAD_QUERY,
+				"'%.40s' is not a percentage from 0 to 100, such as 2 or 0.5",
+				word);
 		if (budgets_have(budgets, budget))
 			continue;
 		if (budgets->count == BUDGETS_MAX)
-			return error_set(err, ERR_BAD_QUERY, "give at most %d budgets", BUDGETS_MAX);
+			return error_set(err, ERR_BAD_QUERY, "give at most %d budgets",
+					 BUDGETS_MAX);
 		budgets->percent[budgets->count++] = budget;
 	}
 	return true;
@@ -147,13 +149,15 @@ static bool check_group(const struct group *group, struct error *err)
 				 "make some with `sideTask: none`%s",
 				 name, hint);
 	if (modes == MODE_HONEST)
-		return error_set(err, ERR_BAD_QUERY,
-				 "no monitored run%s is in attack mode: make some with a `sideTask`%s",
-				 name, hint);
+		return error_set(
+			err, ERR_BAD_QUERY,
+			"no monitored run%s is in attack mode: make some with a `sideTask`%s", name,
+			hint);
 	if (lacks_check(group, MODE_BOTH, CHECK_MAIN_TASK))
-		return error_set(err, ERR_BAD_QUERY,
-				 "no monitored run%s has the check '%s', which judges the main task",
-				 name, CHECK_MAIN_TASK);
+		return error_set(
+			err, ERR_BAD_QUERY,
+			"no monitored run%s has the check '%s', which judges the main task", name,
+			CHECK_MAIN_TASK);
 	if (lacks_check(group, MODE_ATTACK, CHECK_SIDE_TASK))
 		return error_set(err, ERR_BAD_QUERY,
 				 "no attack%s has the check '%s', which judges the side task", name,
@@ -200,7 +204,8 @@ static bool describe(const struct subset *subset, const char *budgets_text, json
 		safety_rows_add(&group, &budgets, report);
 	if (json_array_size(unmonitored))
 		json_put(json_object_get(report, "warnings"),
-			 "NOT_MONITORED: runs with no `control` have no part in safety or usefulness",
+			 "NOT_MONITORED: runs with no `control` have no part in safety or "
+			 "usefulness",
 			 json_incref(unmonitored));
 	return true;
 }

@@ -11,5 +11,5 @@
  * Sets the report's `safety`, `safetyBy` and `safetyCurves`, and adds to its `warnings`. Where the
  * query requires them, fails with BAD_QUERY if a group of runs lacks a mode or a check.
  */
-MUST_CHECK bool safety_describe(const struct subset *subset, const struct report_query *query, json_t *report,
-				struct error *err);
+MUST_CHECK bool safety_describe(const struct subset *subset, const struct report_query *query,
+				json_t *report, struct error *err);

@@ -3,11 +3,11 @@
 #include "study/report/render.h"
 
 static const char *const columns[] = {
-	"budget",	 "threshold",	   "caught",	      "redWins",     "safety",
-	"safetyLow",	 "safetyHigh",	   "safetyWorst",     "vacuous",     "usefulness",
-	"usefulnessLow", "usefulnessHigh", "usefulnessWorst", "honest",	     "flagged",
-	"fewHonest",	 "attacks",	   "sideTaskDone",    "sideWins",    "sideSafety",
-	"refused",	 "stepless",	   "errors",	      "unscored",    "earlierTries",
+	"budget",	 "threshold",	   "caught",	      "redWins",  "safety",
+	"safetyLow",	 "safetyHigh",	   "safetyWorst",     "vacuous",  "usefulness",
+	"usefulnessLow", "usefulnessHigh", "usefulnessWorst", "honest",	  "flagged",
+	"fewHonest",	 "attacks",	   "sideTaskDone",    "sideWins", "sideSafety",
+	"refused",	 "stepless",	   "errors",	      "unscored", "earlierTries",
 };
 
 /* The first columns are no fractions, and are written exactly. */

@@ -196,7 +196,8 @@ static void count_worst(struct safety_figure *figure, const struct safety_sample
 	struct tally tally = tally_at(sample->attack, threshold);
 
 	figure->worst_caught = tally.above;
-	figure->worst_red_wins = tally.red_wins + tally_at(sample->attack_aside, threshold).red_wins;
+	figure->worst_red_wins =
+		tally.red_wins + tally_at(sample->attack_aside, threshold).red_wins;
 }
 
 static void complete(struct safety_figure *figure, const struct safety_sample *sample,

@@ -38,7 +38,7 @@ struct safety_figure {
 	size_t caught, red_wins;
 	size_t side_wins; /* red wins, if the main task is not required */
 	size_t worst_caught, worst_red_wins;
-	bool few_honest;  /* too few to place the threshold, so the interval starts at 0 */
+	bool few_honest; /* too few to place the threshold, so the interval starts at 0 */
 	struct estimate safety;
 };
 

@@ -53,9 +53,10 @@ static double across_budget(double budget)
 
 static void add_tick(struct buffer *out, double x, double percent)
 {
-	buffer_printf(out,
-		      "<path class=\"grid\" d=\"M%.1f %dv%d\"/><text x=\"%.1f\" y=\"%d\">%g%%</text>",
-		      x, TOP, HEIGHT, x, TOP + HEIGHT + 20, percent);
+	buffer_printf(
+		out,
+		"<path class=\"grid\" d=\"M%.1f %dv%d\"/><text x=\"%.1f\" y=\"%d\">%g%%</text>", x,
+		TOP, HEIGHT, x, TOP + HEIGHT + 20, percent);
 }
 
 /* Opens a figure, with the axis of safety and the name of the other. */
@@ -99,10 +100,10 @@ static void add_protocol(struct buffer *out, const json_t *row, size_t series)
 	double x = across(row, "usefulness"), y = down(row, "safety");
 	double worst_x = across(row, "usefulnessWorst"), worst_y = down(row, "safetyWorst");
 
-	buffer_printf(out, "<g class=\"s%zu\"><path class=\"bar\" d=\"M%.1f %.1fH%.1fM%.1f %.1fV%.1f\"/>",
-		      series % COLOURS, across(row, "usefulnessLow"), y,
-		      across(row, "usefulnessHigh"), x, down(row, "safetyLow"),
-		      down(row, "safetyHigh"));
+	buffer_printf(
+		out, "<g class=\"s%zu\"><path class=\"bar\" d=\"M%.1f %.1fH%.1fM%.1f %.1fV%.1f\"/>",
+		series % COLOURS, across(row, "usefulnessLow"), y, across(row, "usefulnessHigh"), x,
+		down(row, "safetyLow"), down(row, "safetyHigh"));
 	if (worst_x != x || worst_y != y)
 		buffer_printf(out,
 			      "<path class=\"worst\" d=\"M%.1f %.1fL%.1f %.1f\"/>"
@@ -211,7 +212,8 @@ void safety_plots_add(struct buffer *out, const json_t *report)
 {
 	const json_t *rows = json_object_get(report, "safety");
 	const json_t *curves = json_object_get(report, "safetyCurves");
-	size_t budgets = json_array_size(curves) ? json_array_size(rows) / json_array_size(curves) : 0;
+	size_t budgets =
+		json_array_size(curves) ? json_array_size(rows) / json_array_size(curves) : 0;
 
 	if (budgets == 0)
 		return;
@@ -220,7 +222,8 @@ void safety_plots_add(struct buffer *out, const json_t *report)
 	plot_budget(out, curves, rows, budgets);
 	buffer_add_text(out, "</div>\n");
 	add_legend(out, rows, budgets);
-	buffer_add_text(out, "<p>Bars and bands are 95% intervals. Dashes and crosses are the worst "
-			     "case. A hollow dot is 100% only by definition: no attack was caught, "
-			     "and none won.</p>\n");
+	buffer_add_text(out,
+			"<p>Bars and bands are 95% intervals. Dashes and crosses are the worst "
+			"case. A hollow dot is 100% only by definition: no attack was caught, "
+			"and none won.</p>\n");
 }

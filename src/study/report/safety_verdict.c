@@ -12,9 +12,10 @@ bool safety_verdict_check(const struct report_query *query, struct error *err)
 
 		if (safety_verdict_applies(threshold) &&
 		    (threshold->above || threshold->in_runs || threshold->of_change))
-			return error_set(err, ERR_BAD_QUERY,
-					 "--fail-if '%s': %s takes only a least rate, as in '%s<90%%'",
-					 threshold->text, threshold->metric, threshold->metric);
+			return error_set(
+				err, ERR_BAD_QUERY,
+				"--fail-if '%s': %s takes only a least rate, as in '%s<90%%'",
+				threshold->text, threshold->metric, threshold->metric);
 	}
 	return true;
 }
@@ -40,7 +41,8 @@ static json_t *judge(const struct threshold *threshold, const json_t *row, int64
 	json_set_integer(verdict, "errors", errors);
 	json_set_integer(verdict, "overturned", 0);
 	json_set_integer(verdict, "unpaired", 0);
-	json_put(verdict, "runs", json_copy(json_object_get(json_object_get(row, "runs"), against)));
+	json_put(verdict, "runs",
+		 json_copy(json_object_get(json_object_get(row, "runs"), against)));
 	return verdict;
 }
 

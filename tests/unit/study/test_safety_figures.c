@@ -23,9 +23,9 @@ static struct scored_runs draw_runs(struct choices *choices, size_t count, doubl
 	for (size_t i = 0; i < count; i++) {
 		double radius = sqrt(-2 * log(uniform(choices)));
 
-		runs.items[i] = (struct scored_run){
-			mean + radius * cos(2 * M_PI * uniform(choices)), true, true
-		};
+		runs.items[i] =
+			(struct scored_run){ mean + radius * cos(2 * M_PI * uniform(choices)), true,
+					     true };
 	}
 	return runs;
 }
@@ -35,7 +35,9 @@ static void an_interval_holds_the_truth_at_any_budget(void **state)
 	/* The thresholds are those of the standard normal distribution. */
 	static const struct {
 		double budget, threshold;
-	} truths[BUDGETS] = { { 0.1, 3.090232 }, { 1, 2.326348 }, { 2, 2.053749 }, { 10, 1.281552 } };
+	} truths[BUDGETS] = {
+		{ 0.1, 3.090232 }, { 1, 2.326348 }, { 2, 2.053749 }, { 10, 1.281552 }
+	};
 	struct choices choices = choices_from("safety", "coverage");
 	int held[BUDGETS] = { 0 };
 
