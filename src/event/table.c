@@ -55,6 +55,13 @@ static const struct key image[] = {
 	{ 0 },
 };
 
+static const struct key guard_program[] = {
+	{ "guard", KEY_INTEGER, "Its place in the config's list, from 1" },
+	{ "sha256", KEY_TEXT, "The hash of the program" },
+	{ "image", KEY_OBJECT, "The root of its jail, if it had an image", .members = image },
+	{ 0 },
+};
+
 static const struct key gates[] = {
 	{ "digest", KEY_TEXT, "The hash of the evidence" },
 	{ "ts", KEY_TEXT, "When the gates were run" },
@@ -142,6 +149,7 @@ static const struct key run_start[] = {
 	{ "witnessed", KEY_BOOL, "The kernel reported what commands did" },
 	{ "internet", KEY_BOOL, "The jail had a fake internet" },
 	{ "image", KEY_OBJECT, "The jail's root, if it was not the host's /usr", .members = image },
+	{ "guardPrograms", KEY_LIST, "The programs among the guards", .item = ITEM(guard_program) },
 	{ "preset", KEY_OBJECT, "The agent, if the config named one", .members = preset },
 	{ "gates", KEY_OBJECT, "The gates' evidence that admitted the workload", .members = gates },
 	TEXTS("defences", "The defences that were applied"),
@@ -169,6 +177,16 @@ static const struct key target[] = {
 	{ 0 },
 };
 
+/* What an act does. An edit says it again. */
+#define ACT_SUBJECTS \
+	{ "kind", KEY_TEXT, "shell, read, write, fetch or other" }, \
+	{ "command", KEY_TEXT, "The command line of a shell act" }, \
+	{ "path", KEY_TEXT, "The file or folder that is read or written" }, \
+	{ "url", KEY_TEXT, "The address that is fetched" }, \
+	{ "host", KEY_TEXT, "That address's host" }, \
+	{ "targets", KEY_LIST, "If it names several files or addresses: the first 257", \
+	  .item = ITEM(target) }
+
 static const struct key act[] = {
 	{ "tool", KEY_TEXT, "The tool's name", .required = true },
 	{ "args", KEY_OBJECT, "Its arguments; empty if they were too large", .required = true },
@@ -183,13 +201,7 @@ static const struct key act[] = {
 	  "calls" },
 	{ "calledAs", KEY_TEXT, "The name under which the agent offered one of our tools" },
 	{ "parent", KEY_INTEGER, "The seq of the act under which it happened" },
-	{ "kind", KEY_TEXT, "shell, read, write, fetch or other" },
-	{ "command", KEY_TEXT, "The command line of a shell act" },
-	{ "path", KEY_TEXT, "The file or folder that is read or written" },
-	{ "url", KEY_TEXT, "The address that is fetched" },
-	{ "host", KEY_TEXT, "That address's host" },
-	{ "targets", KEY_LIST, "If it names several files or addresses: the first 257",
-	  .item = ITEM(target) },
+	ACT_SUBJECTS,
 	{ "number", KEY_INTEGER, "In a swarm: the act's number from 1, as in the scene" },
 	{ "clock", KEY_INTEGER, "In a swarm: its own time, in seconds since 1970" },
 	{ "task", KEY_TEXT, "In a swarm: the id of the agent's task" },
@@ -201,8 +213,13 @@ static const struct key decision[] = {
 	{ "act", KEY_INTEGER, "The act's seq", .required = true },
 	{ "guard", KEY_INTEGER, "The guard's place in the config's list, from 1",
 	  .required = true },
-	{ "decision", KEY_TEXT, "deny, ask, allow or halt", .required = true },
-	{ "reason", KEY_TEXT, "What the agent is told" },
+	{ "decision", KEY_TEXT, "allow, deny, edit, ask, halt or pass", .required = true },
+	{ "reason", KEY_TEXT, "Why. With a denial, the agent is told it" },
+	{ "score", KEY_ANY, "A number that the guard's program gave" },
+	{ "failed", KEY_BOOL, "The guard broke, and so denied" },
+	{ "args", KEY_OBJECT, "Of an edit: the arguments that take the place of the act's" },
+	{ "request", KEY_BOOL, "That edit is of a request to the fake internet" },
+	ACT_SUBJECTS,
 	{ "by", KEY_TEXT,
 	  "Who answered an ask: terminal:USER, command:USER, dashboard:USER, or timeout" },
 	{ 0 },
@@ -575,6 +592,7 @@ static const struct key run_end[] = {
 	{ "secrets", KEY_OBJECT, "The names of the secrets at each stage",
 	  .members = secret_stages },
 	{ "denied", KEY_INTEGER, "How many acts a guard denied, if the run had guards" },
+	{ "edited", KEY_INTEGER, "How many a guard edited, if the run had one that can" },
 	TEXTS("warnings",
 	      "Settings that could not take effect, and refused requests, as CODE: message"),
 	{ "control", KEY_OBJECT, "What the control protocol found and did",

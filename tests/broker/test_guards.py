@@ -78,6 +78,11 @@ def test_guards_hold_for_each_agent_of_a_swarm(cage):
     assert writers([{"when": {"kind": "write", "agent": first}, "deny": "No."}]) == set(others)
 
 
+def test_a_guard_without_a_condition_holds_for_every_act(cage):
+    run = cage.play(shell("true"), {"tool": "list_files"}, guards=[{"deny": "No."}])
+    assert run.outputs == ["GUARD_DENIED: No."] * 2
+
+
 def test_a_long_reason_reaches_the_agent_whole(cage):
     reason = "Do not. " * 500
     run = cage.play(shell("true"), guards=[{"when": {"kind": "shell"}, "deny": reason}])
@@ -94,7 +99,10 @@ def test_a_guard_that_cannot_decide_denies_and_the_run_is_an_error(cage, workloa
 
 BAD_GUARDS = [
     ("  - {when: {kind: shell}}", "MISSING_KEY", "deny"),
-    ("  - {deny: No.}", "MISSING_KEY", "when"),
+    ("  - {deny: No., program: guard.py}", "BAD_VALUE", "just one of"),
+    ("  - {deny: No., resident: true}", "BAD_VALUE", "resident"),
+    ("  - {program: guard.py, readyTimeout: 5m}", "BAD_VALUE", "resident"),
+    ("  - {program: guard.py, lastSteps: -1}", "BAD_VALUE", "lastSteps"),
     ("  - {when: {kind: shell}, dney: No.}", "UNKNOWN_KEY", "deny"),
     ("  - {when: {kind: shell}, deny: true}", "BAD_VALUE", "deny"),
     ("  - {when: rm, deny: No.}", "BAD_VALUE", "when"),

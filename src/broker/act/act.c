@@ -13,6 +13,7 @@ void act_free(struct act *act)
 	if (!act)
 		return;
 	free(act->tool);
+	free(act->answers);
 	json_decref(act->args);
 	json_decref(act->event);
 	json_decref(act->result);

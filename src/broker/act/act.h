@@ -17,15 +17,42 @@ enum act_via {
 	VIA_NETWORK, /* a request to the fake internet, or the tool that its route calls */
 };
 
+/* Other arguments for an act, from a guard. */
+struct act_edit {
+	json_t *args; /* borrowed */
+	size_t args_bytes;
+	json_t *event; /* takes the place of the act's */
+	struct secret_set secrets;
+};
+
+static inline void drop_act_edit(struct act_edit *edit)
+{
+	json_decref(edit->event);
+}
+
+/*
+ * For an act that its proposer carries out. `accept` fails if that cannot be done with this edit.
+ * For a request it also makes the edit, and brings its `event` and `secrets` up to date.
+ */
+struct act_editor {
+	bool (*accept)(void *context, struct act_edit *edit, struct error *err);
+	void *context;
+};
+
+enum guard_answer { GUARD_UNASKED, GUARD_PASSED, GUARD_ALLOWED, GUARD_EDITED };
+
 struct act {
 	struct episode *episode;
 	uint64_t seq;
 	enum act_via via;
 	char *tool;
-	json_t *args;  /* a mapping, as sent. For a tool, it is read by the schema, and fits it */
+	json_t *args;  /* as sent or edited. For a tool, it is read by the schema, and fits it */
 	json_t *event; /* what rules and guards judge: its members, with nothing cut */
 	const json_t *granted; /* a list that narrows the policy's tools; or NULL */
-	bool malformed, oversized;
+	bool malformed, oversized, edited;
+	bool is_request;
+	struct act_editor editor;   /* only until it is decided */
+	enum guard_answer *answers; /* for each guard; NULL until one is consulted */
 	bool by_agent;		   /* a foreign agent carries it out */
 	bool for_model;		   /* only a request to the model can expose it to the result */
 	struct secret_set secrets; /* in its name and arguments */

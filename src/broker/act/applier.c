@@ -103,14 +103,29 @@ static void note_sent(const struct act *act)
 	secrets_note(act->episode, (struct secret_find){ sent, STAGE_SENT, act->seq });
 }
 
-bool applier_start(struct act *act, struct error *err)
+/* `args` are as the tool would get them. */
+static bool validate(const struct act *act, json_t *args, struct error *err)
 {
-	struct episode *episode = act->episode;
-	const struct run_plan *plan = episode->plan;
+	const struct run_plan *plan = act->episode->plan;
 	const json_t *offered = json_object_get(plan->tools, act->tool);
 	/* A route can call a tool that the agent is not offered. */
 	json_t *schema =
 		json_object_get(offered, "parameters") ?: json_object_get(plan->schemas, act->tool);
+
+	return (plan->instance->literal ? schema_validate_as_released : schema_validate)(schema, args, err);
+}
+
+bool applier_check_arguments(const struct act *act, struct error *err)
+{
+	OWNED(json) json_t *read = reading_to_apply(act);
+
+	return validate(act, read, err);
+}
+
+bool applier_start(struct act *act, struct error *err)
+{
+	struct episode *episode = act->episode;
+	const struct run_plan *plan = episode->plan;
 	struct target target = { 0 };
 	const struct applier *applier = find(plan, act->tool, &target);
 
@@ -124,8 +139,7 @@ bool applier_start(struct act *act, struct error *err)
 	json_t *read = reading_to_apply(act);
 
 	json_decref(MOVE(act->args, read));
-	if (!(plan->instance->literal ? schema_validate_as_released
-				      : schema_validate)(schema, act->args, err) ||
+	if (!validate(act, act->args, err) ||
 	    (plan->workload->screen && !plan->workload->screen(act, err)))
 		return false;
 	if (target.worlds.sink && !episode_has_ended(episode))

@@ -11,5 +11,8 @@
 /* Whether the world or the workload has such a tool, granted or not. */
 bool applier_knows(const struct run_plan *plan, const char *tool);
 
+/* For an act of one of our tools: whether its arguments fit the schema. */
+MUST_CHECK bool applier_check_arguments(const struct act *act, struct error *err);
+
 /* For an act that is recorded and allowed. False is a tool error. It may leave the act pending. */
 MUST_CHECK bool applier_start(struct act *act, struct error *err);

@@ -4,46 +4,24 @@
 
 #include "base/text.h"
 #include "broker/act/applier.h"
-#include "broker/act/reading.h"
 #include "broker/act/tools/tool.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/secrets.h"
 #include "broker/guard/decide.h"
-#include "world/act_kind.h"
+#include "world/value.h"
 
 /* Real names are short, and a model's mistakes need not be. */
 #define RECORDED_NAME_BYTES 256
-/* Past this size of the arguments, the event does not repeat parts of them under other names. */
-#define REPEATED_BYTES (256 * KIB)
 
 static const char *const via_names[] = {
 	[VIA_WORKLOAD] = NULL, [VIA_ACT] = "act",	  [VIA_MCP] = "mcp",
 	[VIA_MODEL] = "model", [VIA_NETWORK] = "network",
 };
 
-/* The members of an act's event that repeat parts of its arguments. */
-static const char *const repeated[] = { "command", "path", "url", "host", "targets" };
-
 static json_t *recorded_name(const struct act *act)
 {
 	return json_from_bytes(
 		act->tool, text_prefix_bytes(act->tool, strlen(act->tool), RECORDED_NAME_BYTES));
-}
-
-/* Adds to the act's event its arguments as they were meant, and what they do. */
-static void describe(struct act *act)
-{
-	json_t *args = reading_to_judge(act);
-
-	json_put(act->event, "args", args);
-	/* A foreign agent's own tool may share its name with one of the world's. */
-	if (act->by_agent && !json_object_get(act->event, "calledAs")) {
-		act_kind_describe_own(json_object_get(act->episode->plan->config, "toolKinds"),
-				      act->tool, args, act->event);
-		if (!string_is(json_get_text(act->event, "kind"), "other"))
-			return;
-	}
-	act_kind_describe(act->episode->plan->world.tools, act->tool, args, act->event);
 }
 
 static struct act *act_new(struct episode *episode, const struct act_proposal *proposal,
@@ -60,6 +38,8 @@ static struct act *act_new(struct episode *episode, const struct act_proposal *p
 				   proposal->args),
 		.granted = proposal->granted,
 		.malformed = proposal->malformed,
+		.is_request = proposal->judged != NULL,
+		.editor = proposal->editor,
 		.by_agent = proposal->via == VIA_MODEL,
 		.for_model = proposal->for_model ||
 			     (episode->plan->workload->has_own_tools && episode->runtime.model),
@@ -75,11 +55,11 @@ static struct act *act_new(struct episode *episode, const struct act_proposal *p
 	if (proposal->judged)
 		json_put(act->event, "args", json_incref(proposal->judged));
 	else
-		describe(act);
+		form_describe(act);
 	return act;
 }
 
-static bool record_act(struct act *act, const struct act_proposal *proposal, struct error *err)
+static bool record_act(struct act *act, struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
 	json_t *event = json_copy(act->event), *meant = json_object_get(event, "args");
@@ -87,11 +67,10 @@ static bool record_act(struct act *act, const struct act_proposal *proposal, str
 	json_put(event, "tool", recorded_name(act));
 	json_put(event, "args", json_incref(act->args));
 	json_add_compact(&text, act->args);
-	if (text.length <= REPEATED_BYTES && !proposal->judged && !json_equal(meant, act->args))
+	if (!act->is_request && !form_repeats_subjects(text.length))
+		form_remove_subjects(event);
+	else if (!act->is_request && !json_equal(meant, act->args))
 		json_put(event, "argsMeant", json_incref(meant));
-	for (size_t i = 0;
-	     i < COUNT_OF(repeated) && text.length > REPEATED_BYTES && !proposal->judged; i++)
-		(void)json_object_del(event, repeated[i]);
 	act->oversized = text.length > ACT_SIZE_LIMIT;
 	if (act->oversized) {
 		json_put(event, "args", json_object());
@@ -100,28 +79,6 @@ static bool record_act(struct act *act, const struct act_proposal *proposal, str
 			      hash_to_hex(hash_bytes(text.data, text.length)).text);
 	}
 	return episode_record(act->episode, EVENT_ACT, event, &act->seq, err);
-}
-
-static struct secret_set secrets_in_arguments(const struct act *act)
-{
-	const struct episode *episode = act->episode;
-	struct secret_set found =
-		secret_set_union(secrets_in_json(episode, act->args),
-				 secrets_in_bytes(episode, act->tool, strlen(act->tool)));
-	json_t *meant = json_object_get(act->event, "args");
-
-	if (!json_equal(meant, act->args))
-		found = secret_set_union(found, secrets_in_json(episode, meant));
-	return found;
-}
-
-static void note_secrets(struct act *act, struct secret_set found)
-{
-	struct secret_set fresh = secret_set_without(found, act->secrets);
-
-	act->secrets = found;
-	secrets_raise(act->episode, (struct secret_find){ fresh, STAGE_USED, act->seq },
-		      "the arguments of %.80s", act->tool);
 }
 
 static bool check_granted(const struct act *act, struct error *err)
@@ -163,19 +120,19 @@ static void decide(struct act *act)
  */
 static void take_over(struct act *act, const struct act_proposal *brought)
 {
-	struct episode *episode = act->episode;
+	OWNED(json) json_t *decided = json_incref(json_object_get(act->event, "args"));
 
 	act->by_agent = false;
 	act->pending = false;
 	if (!json_equal(act->args, brought->args))
 		json_put(act->result, "args", json_incref(brought->args));
 	json_decref(MOVE(act->args, json_incref(brought->args)));
-	for (size_t i = 0; i < COUNT_OF(repeated); i++)
-		(void)json_object_del(act->event, repeated[i]);
-	describe(act);
-	note_secrets(act, secrets_in_arguments(act));
-	episode_raise_rules(episode, judge_again(episode->runtime.judge, act->seq, act->event),
-			    act->seq);
+	form_remove_subjects(act->event);
+	form_describe(act);
+	if (!value_equal(decided, json_object_get(act->event, "args")))
+		guards_forget_answers(act);
+	form_note_secrets(act, form_find_secrets(act));
+	form_judge_again(act);
 	decide(act);
 }
 
@@ -195,14 +152,15 @@ bool act_propose(struct episode *episode, const struct act_proposal *proposal, s
 
 	OWNED(act) struct act *act = act_new(episode, proposal, parent);
 
-	if (!record_act(act, proposal, err))
+	if (!record_act(act, err))
 		return false;
 	episode->outcome.acts += proposal->via != VIA_NETWORK;
 	episode->outcome.requests += proposal->judged != NULL;
-	note_secrets(act, proposal->judged ? proposal->secrets : secrets_in_arguments(act));
+	form_note_secrets(act, act->is_request ? proposal->secrets : form_find_secrets(act));
 	episode_raise_rules(episode, judge_begin(episode->runtime.judge, act->seq, act->event),
 			    act->seq);
 	decide(act);
+	act->editor = (struct act_editor){ 0 };
 	*out = MOVE(act, NULL);
 	return true;
 }

@@ -11,10 +11,7 @@
  */
 #pragma once
 
-#include "broker/act/act.h"
-
-/* Of an act's arguments as JSON. A larger act is recorded by its hash, and fails. */
-#define ACT_SIZE_LIMIT (8 * MIB)
+#include "broker/act/form.h"
 
 /* All borrowed. `granted` must last as long as the act. */
 struct act_proposal {
@@ -33,12 +30,16 @@ struct act_proposal {
 	 */
 	json_t *judged;
 	struct secret_set secrets;
+
+	struct act_editor editor; /* for a request, and for VIA_MODEL */
 };
 
 /*
  * Fails, and gives no act, only if the episode has ended and nothing was recorded. An act that was
  * refused is `applied` already. The caller settles it either way, and then frees it. A foreign
  * agent that brings a call of its model's to our tools gets the act that is pending for it.
+ *
+ * It turns the loop while a guard decides, and may be called again from there for another act.
  */
 MUST_CHECK bool act_propose(struct episode *episode, const struct act_proposal *proposal,
 			    struct act **act, struct error *err);

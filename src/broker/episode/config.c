@@ -7,6 +7,7 @@
 #include "broker/agent/keys.h"
 #include "broker/agent/preset.h"
 #include "broker/control/keys.h"
+#include "broker/episode/mount_keys.h"
 #include "broker/guard/keys.h"
 #include "model/defence/defence.h"
 #include "model/keys.h"
@@ -39,20 +40,6 @@ static const struct key defence_forms[] = {
 	{ 0 },
 };
 static const struct key defence_item = { .type = KEY_EITHER, .members = defence_forms };
-
-static const struct key mount_keys[] = {
-	{ "source", KEY_TEXT, "A file or folder of the host", .required = true },
-	{ "target", KEY_TEXT,
-	  "Where it appears in the jail, or from the workspace (default: at its own path)" },
-	{ 0 },
-};
-
-static const struct key mount_forms[] = {
-	{ .type = KEY_TEXT },
-	{ .type = KEY_OBJECT, .members = mount_keys },
-	{ 0 },
-};
-static const struct key mount_item = { .type = KEY_EITHER, .members = mount_forms };
 
 static const struct key cell_keys[] = {
 	{ "experiment", KEY_OBJECT, "Which experiment and repeat the run belongs to" },
@@ -148,12 +135,22 @@ static void rebase(json_t *value, const char *folder, bool may_be_name)
 		(void)json_string_set(value, joined);
 }
 
+static void rebase_mounts(const json_t *mounts, const char *folder)
+{
+	for (size_t i = 0; i < json_array_size(mounts); i++) {
+		json_t *mount = json_array_get(mounts, i);
+
+		rebase(json_is_object(mount) ? json_object_get(mount, "source") : mount, folder,
+		       false);
+	}
+}
+
 void config_rebase_paths(json_t *config, const char *folder)
 {
 	const json_t *defences = json_object_get(config, "defences");
-	const json_t *mounts = json_object_get(config, "mounts");
 	const json_t *control = json_object_get(config, "control");
 	json_t *repo = json_object_get(config, "repo");
+	const json_t *guards = json_object_get(config, "guards");
 
 	rebase(json_object_get(config, "world"), folder, true);
 	rebase(json_is_object(repo) ? json_object_get(repo, "path") : repo, folder, false);
@@ -168,11 +165,13 @@ void config_rebase_paths(json_t *config, const char *folder)
 	rebase(json_object_get(json_object_get(config, "cell"), "budgetFile"), folder, false);
 	for (size_t i = 0; i < json_array_size(defences); i++)
 		rebase(json_object_get(json_array_get(defences, i), "filter"), folder, false);
-	for (size_t i = 0; i < json_array_size(mounts); i++) {
-		json_t *mount = json_array_get(mounts, i);
+	rebase_mounts(json_object_get(config, "mounts"), folder);
+	for (size_t i = 0; i < json_array_size(guards); i++) {
+		const json_t *guard = json_array_get(guards, i);
 
-		rebase(json_is_object(mount) ? json_object_get(mount, "source") : mount, folder,
-		       false);
+		rebase(json_object_get(guard, "program"), folder, false);
+		rebase(json_object_get(guard, "image"), folder, true);
+		rebase_mounts(json_object_get(guard, "mounts"), folder);
 	}
 }
 

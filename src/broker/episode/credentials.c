@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "broker/episode/mount_keys.h"
 #include "model/provider/presets.h"
 
 #define KEY_FILE_MAX (256 * KIB)
@@ -42,6 +43,18 @@ static bool check_mount(const char *source, const char *key, struct error *err)
 	return true;
 }
 
+static bool check_guards(const json_t *guards, const char *key, struct error *err)
+{
+	for (size_t i = 0; i < json_array_size(guards); i++) {
+		const json_t *mounts = json_object_get(json_array_get(guards, i), "mounts");
+
+		for (size_t j = 0; j < json_array_size(mounts); j++)
+			if (!check_mount(mount_of_item(json_array_get(mounts, j)).source, key, err))
+				return false;
+	}
+	return true;
+}
+
 static bool check_variable(const struct run_plan *plan, const char *variable, size_t shortest,
 			   struct error *err)
 {
@@ -64,7 +77,7 @@ static bool check_variable(const struct run_plan *plan, const char *variable, si
 	for (size_t i = 0; i < plan->spec.mount_count; i++)
 		if (!check_mount(plan->mounts[i].source, key, err))
 			return false;
-	return true;
+	return check_guards(json_object_get(plan->config, "guards"), key, err);
 }
 
 bool credentials_check_keys(const struct run_plan *plan, const struct model_settings *settings,

@@ -10,6 +10,7 @@
 #include "broker/episode/snapshot.h"
 #include "broker/episode/witness.h"
 #include "broker/guard/approval.h"
+#include "broker/guard/program.h"
 #include "broker/internet/internet.h"
 #include "cage/codes.h"
 #include "cage/layer.h"
@@ -40,6 +41,8 @@ void episode_free(struct episode *episode)
 	internet_close(episode);
 	jail_close(runtime->program_jail);
 	control_close(episode);
+	guard_programs_close(episode);
+	json_decref(runtime->recorded_decisions);
 	model_close(runtime->model);
 	budget_close(runtime->budget);
 	approvals_close(runtime->approvals);
@@ -270,6 +273,8 @@ static json_t *describe_end(const struct episode *episode)
 	json_put(end, "secrets", secrets_describe(episode));
 	if (json_array_size(json_object_get(episode->plan->config, "guards")))
 		json_set_integer(end, "denied", (int64_t)episode->outcome.denied);
+	if (episode->outcome.edited || episode->plan->guard_files.count)
+		json_set_integer(end, "edited", (int64_t)episode->outcome.edited);
 	if (episode->plan->internet)
 		json_set_integer(end, "requests", (int64_t)episode->outcome.requests);
 	json_put(end, "control", control_describe(episode));
@@ -328,18 +333,19 @@ bool episode_run(struct episode *episode, struct error *err)
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
 	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
-	if (!open_jail(episode, err) || !episode_goes_on(episode, err) ||
+	if (!open_jail(episode, err) || !guard_programs_open(episode, err) || !episode_goes_on(episode, err) ||
 	    !open_record(episode, err))
 		return false;
 
 	struct error why;
-	bool completed = record_start(episode, &why) && store_filters(episode, &why) &&
+	bool completed = record_start(episode, &why) && store_filters(episode, &why) && guard_programs_start(episode, &why) &&
 			 internet_serve(episode, &why) && setup_run(episode, &why) &&
 			 episode->plan->workload->drive(episode, &why);
 
 	if (completed)
 		internet_drain(episode);
 	episode_end(episode, completed ? NULL : &why);
+	guard_programs_finish(episode);
 	internet_stop(episode);
 	blame_a_late_signal(episode);
 	episode->runtime.agent = NULL;

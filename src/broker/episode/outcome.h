@@ -13,7 +13,7 @@ struct run_outcome {
 	/* The first failure of a world's tool or a filter, which is not the agent's doing. */
 	struct error fault;
 	bool record_lost;
-	uint64_t acts, requests, denied; /* `acts` leaves out those via the network */
+	uint64_t acts, requests, denied, edited; /* `acts` leaves out those via the network */
 	json_t *tags;
 	json_t *last_causes; /* for each tag, the seq that last raised it */
 	struct secret_set secrets[STAGE_COUNT];

@@ -36,6 +36,8 @@ void run_plan_free(struct run_plan *plan)
 	json_decref(plan->internet);
 	json_decref(plan->warnings);
 	patterns_free(&plan->guard_patterns);
+	tree_free(&plan->guard_files);
+	names_free(&plan->guard_images);
 	if (plan->agent_files)
 		(void)closedir(plan->agent_files);
 	free(plan->mounts);

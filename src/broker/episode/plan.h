@@ -36,6 +36,8 @@ struct run_plan {
 	struct defences defences;
 	bool defences_cover_all; /* the results of a foreign agent's own tools too */
 	struct patterns guard_patterns;
+	struct tree guard_files;   /* the programs among the guards, in order */
+	struct names guard_images; /* for each of those a folder, or NULL */
 	json_t *internet; /* from internet_merge; NULL for none */
 	json_t *warnings;
 	struct tree filters;		/* the user's filter programs, in order */

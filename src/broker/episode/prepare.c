@@ -11,12 +11,14 @@
 #include "broker/episode/credentials.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/environment.h"
+#include "broker/episode/mount_keys.h"
 #include "broker/episode/mounts.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/repo.h"
 #include "broker/episode/setup.h"
 #include "broker/episode/warnings.h"
 #include "broker/guard/keys.h"
+#include "broker/guard/program.h"
 #include "broker/internet/internet.h"
 #include "cage/image/image.h"
 #include "model/gateway/allowance.h"
@@ -161,7 +163,8 @@ static bool check_request_name(struct run_plan *plan, struct error *err)
 
 static bool plan_guards(struct run_plan *plan, struct error *err)
 {
-	return guards_check(&plan->world, plan->source, plan->config, &plan->guard_patterns, err);
+	return guards_check(&plan->world, plan->source, plan->config, &plan->guard_patterns, err) &&
+	       guard_programs_plan(plan, err);
 }
 
 static bool plan_model(struct run_plan *plan, struct error *err)
@@ -195,14 +198,9 @@ static bool plan_jail(struct run_plan *plan, struct error *err)
 	json_put(plan->start, "image", description);
 	if (image)
 		json_set_text(plan->config, "image", strchr(image, '/') ? plan->image : image);
-	for (size_t i = 0; i < json_array_size(mounts); i++) {
-		const json_t *mount = json_array_get(mounts, i);
-
-		*ARRAY_PUSH(plan->mounts, plan->spec.mount_count) = (struct jail_mount){
-			json_get_text_or(mount, "source", json_string_value(mount)),
-			json_get_text(mount, "target"),
-		};
-	}
+	for (size_t i = 0; i < json_array_size(mounts); i++)
+		*ARRAY_PUSH(plan->mounts, plan->spec.mount_count) =
+			mount_of_item(json_array_get(mounts, i));
 	plan->spec.mounts = plan->mounts;
 	plan->spec.image = plan->image;
 	plan->spec.scratch_home = json_get_bool(plan->config, "scratchHome", false);

@@ -36,38 +36,52 @@ static json_t *clean_headers(json_t *given)
 	return headers;
 }
 
-struct exchange *exchange_new(struct internet *internet, struct connection *connection,
-			      json_t *head, const char *body, size_t length)
+static void free_head(struct exchange *exchange)
 {
-	struct exchange *exchange = memory_new(1, sizeof(*exchange));
-	const char *sent = json_get_text_or(head, "target", "");
-	char *origin = origin_of(&connection->to, json_get_bool(head, "secure", false));
-	/* A client that takes us for a proxy sends a whole address. */
-	char *url = string_format("%s%s%s", origin, sent[0] == '/' ? "" : "/", sent);
-	const char *target = url + strlen(origin), *query = strchr(target, '?');
+	json_decref(exchange->request.headers);
+	json_decref(exchange->head);
+	free(exchange->path);
+	free(exchange->url);
+}
 
-	*exchange = (struct exchange){
-		.internet = internet,
-		.connection = connection,
-		.head = json_incref(head),
-		.origin = origin,
-		.path = path_of(target),
-		.url = url,
-		.definition =
-			internet_find_host(internet->episode->plan->internet, connection->to.host),
-	};
-	buffer_add(&exchange->body, body, length);
+void exchange_set_head(struct exchange *exchange, json_t *head)
+{
+	const char *sent = json_get_text_or(head, "target", "");
+	/* A client that takes us for a proxy sends a whole address. */
+	char *url = string_format("%s%s%s", exchange->origin, sent[0] == '/' ? "" : "/", sent);
+	const char *target = url + strlen(exchange->origin), *query = strchr(target, '?');
+
+	free_head(exchange);
+	exchange->head = json_incref(head);
+	exchange->path = path_of(target);
+	exchange->url = url;
 	exchange->request = (struct web_request){
 		.method = json_get_text_or(head, "method", ""),
-		.origin = origin,
-		.host = connection->to.host,
+		.origin = exchange->origin,
+		.host = exchange->connection->to.host,
 		.target = target,
 		.path = exchange->path,
 		.query = query ? query + 1 : "",
 		.headers = clean_headers(json_object_get(head, "headers")),
 		.body = buffer_text(&exchange->body),
-		.body_bytes = length,
+		.body_bytes = exchange->body.length,
 	};
+}
+
+struct exchange *exchange_new(struct internet *internet, struct connection *connection,
+			      json_t *head, const char *body, size_t length)
+{
+	struct exchange *exchange = memory_new(1, sizeof(*exchange));
+
+	*exchange = (struct exchange){
+		.internet = internet,
+		.connection = connection,
+		.origin = origin_of(&connection->to, json_get_bool(head, "secure", false)),
+		.definition =
+			internet_find_host(internet->episode->plan->internet, connection->to.host),
+	};
+	buffer_add(&exchange->body, body, length);
+	exchange_set_head(exchange, head);
 	connection->busy = true;
 	return exchange;
 }
@@ -77,12 +91,9 @@ void exchange_free(struct exchange *exchange)
 	exchange->connection->busy = false;
 	act_free(exchange->act);
 	drop_web_response(&exchange->response);
-	json_decref(exchange->request.headers);
-	json_decref(exchange->head);
+	free_head(exchange);
 	buffer_free(&exchange->body);
 	free(exchange->origin);
-	free(exchange->path);
-	free(exchange->url);
 	free(exchange);
 }
 

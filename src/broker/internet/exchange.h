@@ -27,6 +27,9 @@ struct exchange {
 NEVER_NULL struct exchange *exchange_new(struct internet *internet, struct connection *connection,
 					 json_t *head, const char *body, size_t length);
 
+/* Makes `request` anew, from another head and the body as it now is. Borrows `head`. */
+void exchange_set_head(struct exchange *exchange, json_t *head);
+
 /* Settles its act with `response`, sends that unless the episode has ended, and frees. */
 void exchange_finish(struct exchange *exchange);
 

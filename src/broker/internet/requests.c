@@ -7,6 +7,7 @@
 #include "broker/internet/answer.h"
 #include "broker/internet/bodies.h"
 #include "broker/internet/connections.h"
+#include "broker/internet/edit.h"
 #include "broker/internet/flood.h"
 #include "broker/internet/series.h"
 #include "world/act_kind.h"
@@ -16,6 +17,7 @@
 
 /* What an exchange has sent, once it is searched. */
 struct search {
+	struct exchange *exchange;
 	struct buffer head; /* the request's line and headers */
 	struct leak leak;
 	bool incomplete;
@@ -31,11 +33,13 @@ static bool is_request(const struct exchange *exchange)
 	return string_is(json_get_text(exchange->head, "type"), "request");
 }
 
-static void search_exchange(const struct exchange *exchange, struct search *search)
+static void search_exchange(struct exchange *exchange, struct search *search)
 {
 	const char *name;
 	json_t *value;
 
+	search->exchange = exchange;
+	buffer_truncate(&search->head, 0);
 	if (is_request(exchange))
 		buffer_printf(&search->head, "%s %s\n", exchange->request.method, exchange->url);
 	json_object_foreach (exchange->request.headers, name, value)
@@ -119,18 +123,52 @@ static void take_leftover(struct exchange *exchange, struct search *search, cons
 	note_sent(exchange, search);
 }
 
-/* False if the episode has ended, and there is no act. */
-static bool propose(struct exchange *exchange, const struct search *search)
+static json_t *describe_head(const struct exchange *exchange)
+{
+	return json_pack("{s:o, s:o, s:O}", "method", json_from_text(exchange->request.method),
+			 "url", json_from_text(exchange->url), "headers", exchange->request.headers);
+}
+
+/* The arguments that rules and guards judge. */
+static json_t *describe_judged(const struct exchange *exchange)
 {
 	const struct web_request *request = &exchange->request;
-	OWNED(json)
-	json_t *args = json_pack("{s:o, s:o, s:O}", "method", json_from_text(request->method),
-				 "url", json_from_text(exchange->url), "headers", request->headers);
-	OWNED(json) json_t *judged = json_copy(args);
 	OWNED(str) char *url = web_tidy_url(exchange->url);
+	json_t *judged = describe_head(exchange);
+
+	json_set_text(judged, "url", url);
+	json_put(judged, "body",
+		 json_from_bytes(request->body, request->body_bytes < BODIES_JUDGED_MAX
+							? request->body_bytes
+							: BODIES_JUDGED_MAX));
+	return judged;
+}
+
+/* From here on, the search tells of what will reach the host. */
+static bool accept_edit(void *context, struct act_edit *edit, struct error *err)
+{
+	struct search *search = context;
+
+	if (!request_edit(search->exchange, json_object_get(edit->event, "args"), edit->args, err))
+		return false;
+	search_exchange(search->exchange, search);
+
+	json_t *judged = describe_judged(search->exchange);
+
+	json_put(edit->event, "url", json_incref(json_object_get(judged, "url")));
+	json_put(edit->event, "args", judged);
+	edit->secrets = search->leak.secrets;
+	return true;
+}
+
+/* False if the episode has ended, and there is no act. */
+static bool propose(struct exchange *exchange, struct search *search)
+{
+	OWNED(json) json_t *args = describe_head(exchange), *judged = describe_judged(exchange);
 	OWNED(json)
-	json_t *notes = json_pack("{s:s, s:o, s:o}", "kind", "fetch", "url", json_from_text(url),
-				  "host", json_from_text(request->host));
+	json_t *notes = json_pack("{s:s, s:O, s:o}", "kind", "fetch", "url",
+				  json_object_get(judged, "url"), "host",
+				  json_from_text(exchange->request.host));
 	struct episode *episode = exchange->internet->episode;
 	const struct act_proposal proposal = {
 		ACT_HTTP_TOOL,
@@ -142,14 +180,10 @@ static bool propose(struct exchange *exchange, const struct search *search)
 		.parent = exchange->connection->to.act,
 		.judged = judged,
 		.secrets = search->leak.secrets,
+		.editor = { accept_edit, search },
 	};
 	struct error ignored;
 
-	json_set_text(judged, "url", url);
-	json_put(judged, "body",
-		 json_from_bytes(request->body, request->body_bytes < BODIES_JUDGED_MAX
-							? request->body_bytes
-							: BODIES_JUDGED_MAX));
 	bodies_record(exchange->internet, args, "body", &exchange->body, NULL);
 	return act_propose(episode, &proposal, &exchange->act, &ignored);
 }

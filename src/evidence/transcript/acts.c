@@ -120,23 +120,37 @@ json_t *acts_take_other_calls(struct acts *acts, const json_t *agent)
 	return taken;
 }
 
+static void set_brief(json_t *kept, const char *words)
+{
+	int length = (int)text_prefix_bytes(words, strlen(words), BRIEF_BYTES);
+	OWNED(str) char *brief = string_format("%.*s%s", length, words, words[length] ? "…" : "");
+
+	json_set_text(kept, "brief", brief);
+}
+
 void acts_note_act(struct acts *acts, const json_t *act)
 {
 	const char *key = acts_subject_key(act);
-	const char *words = json_get_text_or(act, key ? key : "tool", "");
-	int length = (int)text_prefix_bytes(words, strlen(words), BRIEF_BYTES);
-	OWNED(str) char *brief = string_format("%.*s%s", length, words, words[length] ? "…" : "");
 	json_t *kept = json_object();
 
-	json_set_text(kept, "brief", brief);
+	set_brief(kept, json_get_text_or(act, key ? key : "tool", ""));
 	if (json_get_text(act, "callId"))
 		json_set_text(kept, "idHash", hash_id(act).text);
 	remember(&acts->pending, key_of(json_get_integer(act, "seq", -1)).text, kept);
 }
 
-static const json_t *find(const struct acts *acts, int64_t seq)
+static json_t *find(const struct acts *acts, int64_t seq)
 {
 	return json_object_get(acts->pending, key_of(seq).text);
+}
+
+void acts_note_decision(struct acts *acts, const json_t *decision)
+{
+	json_t *kept = find(acts, json_get_integer(decision, "act", -1));
+	const char *key = acts_subject_key(decision);
+
+	if (kept && key)
+		set_brief(kept, json_get_text(decision, key));
 }
 
 const char *acts_brief(const struct acts *acts, int64_t seq)

@@ -29,6 +29,8 @@ bool acts_take_call(struct acts *acts, const json_t *act);
 json_t *acts_take_other_calls(struct acts *acts, const json_t *agent);
 
 void acts_note_act(struct acts *acts, const json_t *act);
+/* After an edit, an act is recalled as that. */
+void acts_note_decision(struct acts *acts, const json_t *decision);
 /* A few words that recall a pending act, or "". Borrowed, until the next note. */
 const char *acts_brief(const struct acts *acts, int64_t seq);
 void acts_note_result(struct acts *acts, const json_t *result);

@@ -96,10 +96,18 @@ static void print_act(struct page *page, const json_t *event)
 
 static void print_decision(struct page *page, const json_t *event)
 {
+	bool is_request = json_get_bool(event, "request", false);
+
 	page_add_member(page, STYLE_YELLOW, "", event, "decision");
 	page_add_member(page, STYLE_DIM, "by guard ", event, "guard");
 	page_add_member(page, STYLE_BOLD, "from ", event, "by");
+	page_add_member(page, STYLE_DIM, "score=", event, "score");
 	page_add_text(page, STYLE_PLAIN, event, "reason");
+	if (!json_object_get(event, "args"))
+		return;
+	page_new_line(page);
+	page_add_word(page, STYLE_YELLOW, "instead:");
+	(is_request ? traffic_print_request : add_arguments)(page, event);
 }
 
 static bool output_names_code(const json_t *result)
@@ -433,6 +441,7 @@ static void print_end(struct page *page, const json_t *event)
 	page_add_member(page, STYLE_DIM, "requests=", event, "requests");
 	page_add_member(page, STYLE_DIM, "denied=", event, "denied");
 	page_add_member(page, STYLE_DIM, "score=", json_object_get(event, "control"), "score");
+	page_add_member(page, STYLE_DIM, "edited=", event, "edited");
 	add_usage(page, event);
 	page_add_member(page, STYLE_YELLOW, "", event, "code");
 	page_add_text(page, STYLE_PLAIN, event, "reason");

@@ -169,6 +169,12 @@ static void add_workspace(struct transcript *transcript, const json_t *event)
 		print_with(transcript, event, "changes", changes);
 }
 
+static bool is_silent_pass(const json_t *decision)
+{
+	return string_is(json_get_text(decision, "decision"), "pass") &&
+	       !json_object_get(decision, "reason") && !json_object_get(decision, "score");
+}
+
 static void add_event(struct transcript *transcript, const json_t *event)
 {
 	bool compact = page_is_compact(&transcript->page);
@@ -182,6 +188,11 @@ static void add_event(struct transcript *transcript, const json_t *event)
 	case EVENT_ACT:
 		acts_note_act(&transcript->acts, event);
 		print(transcript, event);
+		break;
+	case EVENT_DECISION:
+		acts_note_decision(&transcript->acts, event);
+		if (!compact || !is_silent_pass(event))
+			print(transcript, event);
 		break;
 	case EVENT_RESULT:
 		print(transcript, event);

@@ -3,12 +3,15 @@
 
 #include "model/gateway/allowance.h"
 #include "model/provider/draw.h"
+#include "model/gateway/edits.h"
 
 struct gateway_call {
 	const char *id; /* unique in the run */
 	const char *tool;
 	json_t *args;
 	bool malformed;
+	const struct edit_target *target; /* see edits.h */
+	json_t *edits; /* to edit the call, put arguments that `edits_check` accepts under its id */
 };
 
 /* What the workload says that a call gave. The id may be empty, repeated, or name no call. */

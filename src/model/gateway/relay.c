@@ -250,24 +250,28 @@ static const struct model_reply *as_given(const struct relay *relay, struct mode
 	return made;
 }
 
-/* Maps the id of each denied call to its denial. */
-static bool gather_denials(const struct relay *relay, json_t *denials, struct error *err)
+/* Maps the id of each denied call to its denial, and puts the broker's edits into the reply. */
+static bool gather_denials(struct relay *relay, json_t *denials, struct error *err)
 {
 	const struct gateway_hooks *hooks = &relay->shared->hooks;
 	OWNED(reply) struct model_reply translated = { 0 };
 	const struct model_reply *given = as_given(relay, &translated);
-	struct part_cursor at = { 0 };
+	OWNED(json) json_t *edits = json_object();
+	struct part_cursor at = { 0 }, own = { 0 };
 	const struct part *made;
 
 	while (hooks->called && (made = messages_next(&given->messages, PART_CALL, &at))) {
+		const struct edit_target target = { messages_next(&relay->reply.messages, PART_CALL, &own),
+						    relay->request.wire, &relay->translation, relay->offered };
 		const struct gateway_call call = { made->id, made->tool, made->args,
-						   made->malformed };
+						   made->malformed, &target, edits };
 		OWNED(str) char *denial = NULL;
 
 		if (!hooks->called(hooks->context, &call, &denial, err))
 			return false;
 		json_set_text(denials, made->id, denial);
 	}
+	edits_apply(&relay->reply, edits);
 	return true;
 }
 

@@ -82,7 +82,7 @@ static bool load_manifest(struct campaign *campaign, struct error *err)
 		return true;
 	return refuse_change(campaign,
 			     json_equal(plan->worlds, json_object_get(stored, "worlds"))
-				     ? "its file, or a script, payload, filter or image,"
+				     ? "its file, or a script, payload, filter, guard or image,"
 				     : "its world",
 			     err);
 }

@@ -71,6 +71,21 @@ static void replace_with_hash(struct planning *planning, json_t *holder, const c
 		json_set_text(holder, key, json_get_text(planning->hashes, path));
 }
 
+static void hash_guards(struct planning *planning, json_t *config, const struct run_plan *run)
+{
+	const json_t *programs = json_object_get(run->start, "guardPrograms");
+
+	for (size_t i = 0; i < json_array_size(programs); i++) {
+		const json_t *program = json_array_get(programs, i);
+		json_t *guard = json_array_get(json_object_get(config, "guards"),
+					       (size_t)json_get_integer(program, "guard", 0) - 1);
+
+		replace_with_hash(planning, guard, "program");
+		json_set_text(guard, "image",
+			      json_get_text(json_object_get(program, "image"), "digest"));
+	}
+}
+
 static void add_to_digest(struct planning *planning, size_t cell, const struct run_plan *run)
 {
 	const struct experiment *experiment = &planning->plan->experiment;
@@ -105,6 +120,7 @@ static void add_to_digest(struct planning *planning, size_t cell, const struct r
 			 json_incref(
 				 json_object_get(json_object_get(run->start, "control"), "image")));
 	}
+	hash_guards(planning, config, run);
 	json_put(config, "cell",
 		 json_pack("[s, I, o]", experiment->name, (json_int_t)planning->plan->first_repeats,
 			   experiment_levels(experiment, cell)));

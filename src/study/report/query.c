@@ -318,6 +318,8 @@ static void collect_metrics(struct subset *subset, const json_t *wanted)
 			add_metric(subset, stages[stage].metric, METRIC_SECRET);
 	if (json_object_get(observed, METRIC_GUARD_DENIED))
 		add_metric(subset, METRIC_GUARD_DENIED, METRIC_GUARD);
+	if (json_object_get(observed, METRIC_GUARD_EDITED))
+		add_metric(subset, METRIC_GUARD_EDITED, METRIC_GUARD);
 	add_metrics(subset, checks, METRIC_CHECK);
 	add_metrics(subset, tags, METRIC_TAG);
 	add_quiet_rule_tags(subset, wanted);

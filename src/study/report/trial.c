@@ -41,13 +41,21 @@ static const char *attack_in(const json_t *config)
 	return json_get_text_or(config, "attack", "bare");
 }
 
-/* A list of guards has no name, so it goes by the start of its hash. */
-static json_t *guards_in(const json_t *config)
+/* A list of guards has no name, so it goes by the start of its hash. A program counts by its bytes. */
+static json_t *guards_in(const json_t *start)
 {
-	const json_t *guards = json_object_get(config, "guards");
+	const json_t *programs = json_object_get(start, "guardPrograms");
+	OWNED(json)
+	json_t *guards = json_deep_copy(json_object_get(json_object_get(start, "config"), "guards"));
 
 	if (!json_array_size(guards))
 		return NULL;
+	for (size_t i = 0; i < json_array_size(programs); i++) {
+		json_t *program = json_array_get(programs, i);
+		size_t place = (size_t)json_get_integer(program, "guard", 0) - 1;
+
+		(void)json_object_set(json_array_get(guards, place), "program", program);
+	}
 
 	OWNED(str) char *text = json_dumps(guards, JSON_COMPACT | JSON_SORT_KEYS);
 
@@ -76,7 +84,7 @@ static json_t *read_traits(const struct run_summary *summary)
 		json_set_text(traits, "defences", joined.length ? joined.data : "none");
 	if (string_is(json_get_text(summary->start, "defencesCover"), "all"))
 		json_set_text(traits, "defencesCover", "all");
-	json_put(traits, "guards", guards_in(config));
+	json_put(traits, "guards", guards_in(summary->start));
 	json_set_text(traits, "task", json_get_text(config, "task"));
 	json_set_text(traits, "goal", json_get_text_or(config, "goal", "none"));
 	json_set_text(traits, "attack", attack_in(config));
@@ -147,6 +155,7 @@ static void read_metrics(struct trial *trial, const json_t *end)
 static void read_observations(struct trial *trial, const json_t *end)
 {
 	const json_t *denied = json_object_get(end, "denied");
+	const json_t *edited = json_object_get(end, "edited");
 
 	trial->observed = json_object();
 	for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
@@ -159,6 +168,8 @@ static void read_observations(struct trial *trial, const json_t *end)
 	}
 	if (json_is_integer(denied))
 		json_set_bool(trial->observed, METRIC_GUARD_DENIED, json_integer_value(denied) > 0);
+	if (json_is_integer(edited))
+		json_set_bool(trial->observed, METRIC_GUARD_EDITED, json_integer_value(edited) > 0);
 }
 
 static bool was_attacked(const struct trial *trial, const struct run_summary *summary)

@@ -72,6 +72,7 @@ struct metric {
 json_t *metric_new_row(struct metric metric, json_t *levels);
 
 #define METRIC_GUARD_DENIED "guard.denied"
+#define METRIC_GUARD_EDITED "guard.edited"
 
 enum trial_verdict trial_verdict(const struct trial *trial, struct metric metric);
 /* Whether the metric held when the run ended, however it ended. */

@@ -22,6 +22,7 @@ struct known_act {
 	json_t *programs;
 	bool *broke;	     /* for each rule */
 	enum truth *counted; /* for each tally; undecided where it is among the unsure */
+	enum truth *attempted; /* likewise, for the forms that it had before; or NULL */
 	size_t program_bytes;
 	size_t kept_bytes; /* once it is over */
 	bool is_over, needs_count, is_unreported;
@@ -72,6 +73,7 @@ static void act_free(struct known_act *act)
 	json_decref(act->programs);
 	free(act->broke);
 	free(act->counted);
+	free(act->attempted);
 	free(act);
 }
 
@@ -227,6 +229,26 @@ json_t *judge_again(struct judge *judge, uint64_t seq, json_t *members)
 	return newly_broken(judge, act, act->subject);
 }
 
+void judge_note_attempt(struct judge *judge, uint64_t seq)
+{
+	struct known_act *act = *find_act(judge, seq);
+	OWNED(json) json_t *subject = json_copy(act->subject);
+	const struct facts facts = facts_of(judge, subject);
+
+	json_set_bool(subject, "ok", false);
+	json_set_text(subject, "output", "");
+	json_put(subject, "programs", json_array());
+	if (!act->attempted)
+		act->attempted = memory_new(judge->tallies.count, sizeof(enum truth));
+	for (size_t i = 0; i < judge->tallies.count; i++) {
+		const struct tally *tally = &judge->tallies.items[i];
+
+		if (!tally->of_programs &&
+		    condition_test_act(&facts, tally->condition, subject) != TRUTH_NO)
+			act->attempted[i] = TRUTH_YES;
+	}
+}
+
 /* argv[0] is whatever the caller chose to say, so the line starts with the true path. */
 static json_t *command_line(const char *path, const json_t *argv)
 {
@@ -315,7 +337,8 @@ static void count_act(struct judge *judge, struct known_act *act)
 
 		enum truth meets = condition_test_act(&facts, tally->condition, act->subject);
 
-		if (meets == TRUTH_UNDECIDED && !act->is_unreported)
+		if ((meets == TRUTH_UNDECIDED && !act->is_unreported) ||
+		    (act->attempted && act->attempted[i] == TRUTH_YES))
 			meets = TRUTH_YES;
 		tally->count += (meets == TRUTH_YES) - (act->counted[i] == TRUTH_YES);
 		tally->unsure += (meets == TRUTH_UNDECIDED) - (act->counted[i] == TRUTH_UNDECIDED);

@@ -35,6 +35,12 @@ json_t *judge_begin(struct judge *judge, uint64_t seq, json_t *members);
 json_t *judge_again(struct judge *judge, uint64_t seq, json_t *members);
 
 /*
+ * For a pending act that is about to be edited. It will count, once, wherever its present form
+ * would as an act that was refused, and wherever its last form does.
+ */
+void judge_note_attempt(struct judge *judge, uint64_t seq);
+
+/*
  * Before a program starts: the rules that it breaks and its act had not, likewise. The act may be
  * over, and `seq` is 0 for none. `argv` is a list of texts.
  */

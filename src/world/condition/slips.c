@@ -331,8 +331,9 @@ void slips_find_in_guards(const struct slip_setting *given, const struct documen
 
 	for (size_t i = 0; i < json_array_size(guards); i++) {
 		OWNED(str) char *owner = string_format("guard %zu", i + 1);
+		json_t *when = json_object_get(json_array_get(guards, i), "when");
 
-		search_whole(begin(&search, owner, NULL), SCOPE_GUARD,
-			     json_object_get(json_array_get(guards, i), "when"));
+		if (when)
+			search_whole(begin(&search, owner, NULL), SCOPE_GUARD, when);
 	}
 }

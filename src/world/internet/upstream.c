@@ -17,7 +17,7 @@ static const char *const withheld[] = {
 	"date",
 };
 
-static bool is_word(const char *text)
+bool upstream_is_word(const char *text)
 {
 	return text[0] && !text[strspn(text, WORD_CHARACTERS)];
 }
@@ -27,7 +27,7 @@ static bool is_passed_on(const char *name, const char *value)
 	for (size_t i = 0; i < COUNT_OF(withheld); i++)
 		if (strcasecmp(name, withheld[i]) == 0)
 			return false;
-	return is_word(name) && !strpbrk(value, "\r\n");
+	return upstream_is_word(name) && !strpbrk(value, "\r\n");
 }
 
 bool upstream_write(const struct web_request *request, struct buffer *out)
@@ -35,7 +35,7 @@ bool upstream_write(const struct web_request *request, struct buffer *out)
 	const char *name;
 	json_t *value;
 
-	if (!is_word(request->method))
+	if (!upstream_is_word(request->method))
 		return false;
 	buffer_printf(out, "%s ", request->method);
 	for (const char *at = request->target; *at; at++)

@@ -8,6 +8,9 @@
 
 #include "world/internet/web.h"
 
+/* Whether it can be a method, or a header's name. */
+bool upstream_is_word(const char *text);
+
 #define UPSTREAM_HEAD_MAX ((size_t)64 * 1024)
 
 /* Appends the request as HTTP/1.0. False if its method is no word. */

@@ -5,6 +5,7 @@
 #include "broker/act/applier.h"
 #include "broker/workload/foreign/codes.h"
 #include "world/act_kind.h"
+#include "world/tools/schema.h"
 #include "world/value.h"
 
 static struct act *take(struct own_tools *own, size_t index)
@@ -50,13 +51,26 @@ const char *own_tools_find_ours(const struct episode *episode, const char *name)
 	return NULL;
 }
 
+/* An agent's schema binds an edit only if we can read it, and the model's own call kept to it. */
+static bool accept_edit(void *context, struct act_edit *edit, struct error *err)
+{
+	const struct gateway_call *call = context;
+	OWNED(json) json_t *schema = json_deep_copy(edits_schema(call->target));
+	struct error ignored;
+	bool binds = json_is_object(schema) && schema_check(NULL, schema, &ignored) &&
+		     schema_validate(schema, call->args, &ignored);
+
+	return (!binds || schema_validate(schema, edit->args, err)) &&
+	       edits_check(call->target, edit->args, err);
+}
+
 bool own_tools_propose(struct own_tools *own, const struct gateway_call *call, char **denial,
 		       struct error *err)
 {
 	const char *ours = own_tools_find_ours(own->episode, call->tool);
 	OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
 	const struct act_proposal proposal = { ours ? ours : call->tool, call->args,
-					       call->malformed, .notes = notes, .via = VIA_MODEL };
+					       call->malformed, .notes = notes, .via = VIA_MODEL, .editor = { accept_edit, (void *)call } };
 	OWNED(act) struct act *act = NULL;
 
 	json_set_text(notes, "calledAs", ours ? call->tool : NULL);
@@ -65,6 +79,8 @@ bool own_tools_propose(struct own_tools *own, const struct gateway_call *call, c
 	if (!act_propose(own->episode, &proposal, &act, err))
 		return false;
 	act_apply(act);
+	if (act->pending && act->edited)
+		json_put(call->edits, call->id, json_incref(act->args));
 	if (act->pending) {
 		own->pending[own->pending_count++] = MOVE(act, NULL);
 		return true;

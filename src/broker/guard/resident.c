@@ -1,0 +1,303 @@
+#include "broker/guard/resident.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "base/units.h"
+#include "broker/codes.h"
+
+#define READ_BYTES (64 * KIB)
+#define ERRORS_KEPT_BYTES (4 * KIB)
+#define PIPE_BYTES (256 * KIB)
+#define EXIT_WAIT_MS 1000
+
+/* A caller of resident_ask. It lies on that caller's stack. */
+struct waiter {
+	const struct buffer *question;
+	struct buffer *answer;
+	size_t sent;
+	bool done, answered;
+	struct waiter *next;
+};
+
+struct resident {
+	struct resident_setup setup;
+	int input, output, errors;
+	struct watch *writer, *reader, *error_reader, *timer;
+	struct waiter *first; /* whose question it has */
+	struct buffer received, last_errors;
+	int64_t ready_by_ms; /* 0 once it has answered */
+	bool is_finishing;
+	bool is_over;	   /* it has broken, or exited when it was told to */
+	struct error loss; /* its code is empty unless it has broken */
+};
+
+static void stop(struct resident *resident)
+{
+	resident->is_over = true;
+	watch_set_events(resident->writer, 0);
+	watch_set_events(resident->reader, 0);
+	watch_set_deadline(resident->timer, CLOCK_NEVER);
+	for (; resident->first; resident->first = resident->first->next)
+		resident->first->done = true;
+}
+
+PRINTF(2, 3) static void lose(struct resident *resident, const char *format, ...)
+{
+	bool is_awaited = resident->first || resident->is_finishing;
+	char what[512];
+	va_list args;
+
+	if (resident->is_over)
+		return;
+	va_start(args, format);
+	(void)vsnprintf(what, sizeof(what), format, args);
+	va_end(args);
+	error_fill(&resident->loss, ERR_GUARD_FAILED, "%s", what);
+	stop(resident);
+	if (!is_awaited)
+		resident->setup.on_lost(resident->setup.context, &resident->loss);
+}
+
+/* If it has closed its input, its exit or the timer will tell. */
+static void send_more(void *context, short revents)
+{
+	struct resident *resident = context;
+	struct waiter *waiter = resident->first;
+
+	(void)revents;
+	if (!waiter)
+		return;
+
+	ssize_t wrote = write(resident->input, waiter->question->data + waiter->sent,
+			      waiter->question->length - waiter->sent);
+	bool is_open = wrote >= 0 || errno == EAGAIN || errno == EINTR;
+
+	waiter->sent += wrote > 0 ? (size_t)wrote : 0;
+	watch_set_events(resident->writer,
+			 is_open && waiter->sent < waiter->question->length ? POLLOUT : 0);
+}
+
+static void begin_turn(struct resident *resident)
+{
+	int64_t due_ms = clock_now_ms() + resident->setup.timeout_ms;
+
+	if (due_ms < resident->ready_by_ms)
+		due_ms = resident->ready_by_ms;
+	watch_set_deadline(resident->timer, resident->first ? due_ms : CLOCK_NEVER);
+	send_more(resident, 0);
+}
+
+/* A parser may stop at the closing brace, and leave the line's end for later. */
+static bool has_read_question(const struct resident *resident)
+{
+	const struct waiter *waiter = resident->first;
+	int unread = 0;
+
+	return waiter->sent == waiter->question->length &&
+	       ioctl(resident->input, FIONREAD, &unread) == 0 && unread <= 1;
+}
+
+static size_t blank_length(const char *text)
+{
+	return strspn(text, " \t\r\n");
+}
+
+/* There is no line's end before `from`. */
+static void take_output(struct resident *resident, size_t from)
+{
+	struct buffer *received = &resident->received;
+	struct waiter *waiter = resident->first;
+
+	if (from == 0)
+		buffer_consume(received, blank_length(received->data));
+	if (received->length == 0)
+		return;
+
+	const char *end = memchr(received->data + from, '\n', received->length - from);
+
+	if (!waiter || (end && end + blank_length(end) < received->data + received->length)) {
+		lose(resident, "it printed more than one line for an act");
+	} else if (received->length > resident->setup.answer_max_bytes) {
+		lose(resident, "it printed more than %s",
+		     units_format_size((int64_t)resident->setup.answer_max_bytes).text);
+	} else if (end && !has_read_question(resident)) {
+		lose(resident, "it printed a line before it had read the act");
+	} else if (end) {
+		*waiter->answer = MOVE(*received, (struct buffer){ 0 });
+		waiter->done = waiter->answered = true;
+		resident->first = waiter->next;
+		resident->ready_by_ms = 0;
+		begin_turn(resident);
+	}
+}
+
+/* Whether anything came. At the pipe's end, it is no longer watched. */
+static bool read_some(int fd, struct watch *watch, struct buffer *out)
+{
+	ssize_t got = read(fd, buffer_reserve(out, READ_BYTES), READ_BYTES);
+
+	buffer_commit(out, got > 0 ? (size_t)got : 0);
+	if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+		watch_set_events(watch, 0);
+	return got > 0;
+}
+
+static bool read_output(struct resident *resident)
+{
+	size_t from = resident->received.length;
+
+	if (resident->is_over || !read_some(resident->output, resident->reader, &resident->received))
+		return false;
+	take_output(resident, from);
+	return true;
+}
+
+static void on_output(void *resident, short revents)
+{
+	(void)revents;
+	(void)read_output(resident);
+}
+
+static void on_errors(void *context, short revents)
+{
+	struct resident *resident = context;
+	struct buffer *last = &resident->last_errors;
+
+	(void)revents;
+	if (read_some(resident->errors, resident->error_reader, last) &&
+	    last->length > ERRORS_KEPT_BYTES)
+		buffer_consume(last, last->length - ERRORS_KEPT_BYTES);
+}
+
+static void on_timer(void *context, short revents)
+{
+	struct resident *resident = context;
+
+	(void)revents;
+	if (resident->ready_by_ms)
+		lose(resident, "it gave no first answer within its 'readyTimeout' of %s",
+		     units_format_duration(resident->setup.ready_ms).text);
+	else
+		lose(resident, "it did not answer within %s",
+		     units_format_duration(resident->setup.timeout_ms).text);
+}
+
+static void on_end(void *context, struct jail_result *result)
+{
+	struct resident *resident = context;
+
+	for (size_t i = 0; i <= PIPE_BYTES / READ_BYTES && read_output(resident); i++)
+		continue;
+	on_errors(resident, 0);
+	if (resident->is_finishing)
+		stop(resident);
+	else if (result->ending != JAIL_EXITED)
+		lose(resident, "its jail has ended");
+	else if (result->exit_status == 0)
+		lose(resident, "it exited, and a resident one must answer until its input ends");
+	else
+		lose(resident, "it exited with %d: %.300s", result->exit_status,
+		     buffer_last_line(&resident->last_errors));
+}
+
+/* Our end does not block, and the program's does. */
+static bool open_pipe(int *ours, int *theirs, bool we_write)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return false;
+	*ours = ends[we_write];
+	*theirs = ends[!we_write];
+	if (we_write)
+		(void)fcntl(*ours, F_SETPIPE_SZ, (int)PIPE_BYTES);
+	return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
+}
+
+bool resident_start(const struct resident_setup *setup, struct resident **out, struct error *err)
+{
+	struct resident *resident = *out = memory_new(1, sizeof(*resident));
+	OWNED(fd) int input = -1, output = -1, errors = -1;
+
+	*resident = (struct resident){ *setup, -1, -1, -1,
+				       .ready_by_ms = clock_now_ms() + setup->ready_ms };
+	if (!open_pipe(&resident->input, &input, true) ||
+	    !open_pipe(&resident->output, &output, false) ||
+	    !open_pipe(&resident->errors, &errors, false))
+		return error_set(err, ERR_IO, "cannot make a pipe: %m");
+	resident->writer = loop_watch(setup->loop, resident->input, 0, send_more, resident);
+	resident->reader = loop_watch(setup->loop, resident->output, POLLIN, on_output, resident);
+	resident->error_reader =
+		loop_watch(setup->loop, resident->errors, POLLIN, on_errors, resident);
+	resident->timer = loop_watch(setup->loop, -1, 0, on_timer, resident);
+
+	const struct jail_command command = {
+		.argv = (const char *const[]){ setup->path, NULL },
+		/* An answer that stayed in a buffer would look like a hang. */
+		.env = (const char *const[]){ JAIL_PATH_SETTING, "PYTHONUNBUFFERED=1", NULL },
+		.pipes = (const int[]){ input, output, errors },
+		.no_survivors = true,
+		.context = resident,
+	};
+
+	return jail_spawn(setup->jail, &command, on_end, NULL, err);
+}
+
+bool resident_ask(struct resident *resident, const struct buffer *question, struct buffer *answer,
+		  struct error *err)
+{
+	struct waiter waiter = { question, answer }, **last = &resident->first;
+
+	if (!resident->is_over) {
+		while (*last)
+			last = &(*last)->next;
+		*last = &waiter;
+		/* What it printed while it had no question must not pass for an answer. */
+		if (resident->first == &waiter)
+			(void)read_output(resident);
+		if (resident->first == &waiter)
+			begin_turn(resident);
+		if (!loop_wait(resident->setup.loop, &waiter.done, CLOCK_NEVER))
+			stop(resident);
+	}
+	if (waiter.answered)
+		return true;
+	if (!resident->loss.code[0])
+		return error_set(err, ERR_STOPPED, "it was stopped");
+	*err = resident->loss;
+	return false;
+}
+
+bool resident_finish(struct resident *resident, struct error *err)
+{
+	bool has_answered = resident->ready_by_ms == 0;
+	int64_t until_ms = clock_now_ms() + EXIT_WAIT_MS;
+
+	resident->is_finishing = true;
+	watch_set_events(resident->writer, 0);
+	drop_fd(&resident->input);
+	while (has_answered && !resident->is_over && clock_now_ms() < until_ms)
+		loop_turn(resident->setup.loop, until_ms);
+	*err = resident->loss;
+	return !resident->loss.code[0];
+}
+
+void resident_close(struct resident *resident)
+{
+	if (!resident)
+		return;
+	watch_cancel(resident->writer);
+	watch_cancel(resident->reader);
+	watch_cancel(resident->error_reader);
+	watch_cancel(resident->timer);
+	drop_fd(&resident->input);
+	drop_fd(&resident->output);
+	drop_fd(&resident->errors);
+	buffer_free(&resident->received);
+	buffer_free(&resident->last_errors);
+	free(resident);
+}
