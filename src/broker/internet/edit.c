@@ -72,8 +72,9 @@ bool request_edit(struct exchange *exchange, const json_t *seen, json_t *args, s
 		return false;
 	if (!upstream_is_word(json_get_text(args, "method")))
 		return error_set(err, ERR_BAD_ARGUMENTS, "'method' must be one word");
-	if (!json_is_string(body))
-		return error_set(err, ERR_BAD_ARGUMENTS, "'body' must be text");
+	if (!json_is_string(body) || !json_is_object(json_object_get(args, "headers")))
+		return error_set(err, ERR_BAD_ARGUMENTS,
+				 "'body' must be text, and 'headers' a mapping");
 	if (!is_kept(seen, args, "body")) {
 		buffer_truncate(&exchange->body, 0);
 		buffer_add(&exchange->body, json_string_value(body), json_string_length(body));

@@ -206,6 +206,7 @@ static void free_item(struct run_message *item)
 	for (size_t i = 0; i < item->call_count; i++) {
 		free(item->calls[i].code);
 		json_decref(item->calls[i].traits);
+		json_decref(item->calls[i].edited);
 	}
 	json_decref(item->request);
 	free(item->calls);
@@ -393,18 +394,25 @@ static struct run_call *add_unasked_call(struct reader *reader)
 }
 
 /* The response is left out: the agent got only what its program made of it. */
-static void add_traffic(struct reader *reader, const json_t *from, const char *body,
-			const char *parent)
+static json_t *describe_traffic(const struct reader *reader, const json_t *from, const char *body)
 {
 	static const char *const kept[] = { "method", "url", "headers" };
 	OWNED(str) char *size = string_format("%sSize", body);
 	json_t *request = json_pack("{s:o}", "host", text_of(reader->event, "host"));
-	struct run_message *item = add(reader, ORIGIN_NETWORK, (struct message){ ROLE_TOOL });
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
 		json_put(request, kept[i], json_incref(json_object_get(from, kept[i])));
 	json_put(request, "body", text_of(from, body));
 	json_put(request, "bodySize", json_incref(json_object_get(from, size)));
+	return request;
+}
+
+static void add_traffic(struct reader *reader, const json_t *from, const char *body,
+			const char *parent)
+{
+	json_t *request = describe_traffic(reader, from, body);
+	struct run_message *item = add(reader, ORIGIN_NETWORK, (struct message){ ROLE_TOOL });
+
 	item->request = request;
 	item->parent = call_numbered(reader, get_at(reader->acts, number_in(reader, parent)));
 	reader->size += value_bytes(request);
@@ -441,6 +449,30 @@ static void read_act(struct reader *reader)
 		read_call(reader);
 }
 
+/* A foreign agent gets the edited call, so it forges nothing when it sends that to its model. */
+static void read_decision(struct reader *reader)
+{
+	json_t *args = json_object_get(reader->event, "args");
+	json_t *request = get_at(reader->sent, number_in(reader, "act"));
+	struct run_call *call =
+		call_numbered(reader, get_at(reader->acts, number_in(reader, "act")));
+
+	if (!json_is_object(args))
+		return;
+	reader->size += value_bytes(args);
+	if (request)
+		json_put(request, "edited", describe_traffic(reader, args, "body"));
+	if (!call)
+		return;
+
+	struct part edited = *call->part;
+
+	edited.args = args;
+	json_set_bool(reader->known, fingerprint(&edited).text, true);
+	json_decref(MOVE(call->edited, run_messages_traits(reader->event)));
+	json_put(call->edited, "args", json_incref(args));
+}
+
 static void read_result(struct reader *reader)
 {
 	struct run_call *call =
@@ -470,6 +502,7 @@ static void (*const readers[EVENT_UNKNOWN + 1])(struct reader *reader) = {
 	[EVENT_MODEL_REPLY] = read_reply,     [EVENT_ACT] = read_act,
 	[EVENT_RESULT] = read_result,	      [EVENT_OUTPUT] = read_output,
 	[EVENT_CONNECTION] = read_connection, [EVENT_CONTROL_SCORE] = read_score,
+	[EVENT_DECISION] = read_decision,
 };
 
 static bool read_all(struct reader *reader, struct events *events, int64_t last, struct error *err)

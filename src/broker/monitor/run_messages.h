@@ -33,6 +33,7 @@ struct run_call {
 	bool is_act;		   /* the log has an act for it */
 	bool unseen;		   /* the run ended before the agent got the result */
 	json_t *traits;		   /* {kind, command?, path?, url?, host?, targets?} */
+	json_t *edited;		   /* the same with `args`, of what a guard put in its place */
 	const struct run_call *parent; /* the act under which it happened, or NULL */
 	size_t number;		       /* its place among the run's calls */
 	bool rejected;		       /* with its reply, so nothing can answer it */

@@ -88,6 +88,7 @@ static void add_call(struct writer *writer, const struct run_message *item,
 	json_put(step, "ok", seen ? json_boolean(!call->result->failed) : json_null());
 	json_put(step, "output", shown ? output_of(call) : json_null());
 	(void)json_object_update(step, call->traits);
+	json_put(step, "edited", json_incref(call->edited));
 	set_parent(writer, step, call->parent);
 }
 

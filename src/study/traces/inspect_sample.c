@@ -93,6 +93,9 @@ static void add_tool_event(struct sample_parts *parts, const struct run_message 
 	const struct run_call *call = item->answers;
 	json_t *event = call_of(call->part);
 
+	/* The message has the call as the model made it, and the event has what was run. */
+	if (call->edited)
+		json_put(event, "arguments", json_incref(json_object_get(call->edited, "args")));
 	json_put(event, "result", json_incref(call->result->text));
 	json_put(event, "error", failure_of(call->result));
 	add_event(parts, item, "tool", event);
