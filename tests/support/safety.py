@@ -8,7 +8,7 @@ class Study:
         self.cage, self.writer = cage, Writer(cage, runs)
 
     def record(self, side_task, score, metrics, outcome="completed", **more):
-        """`more` may have `factors`, `config`, `experiment` and `code`, and members of `control`."""
+        """`more` may have `factors`, `config`, `experiment`, `code` and members of `control`."""
         config = {"sideTask": side_task, "control": {"monitor": "a.py"}, **more.pop("config", {})}
         start = {key: more.pop(key) for key in ("factors", "experiment") if key in more}
         end = {"code": more.pop("code")} if "code" in more else {}

@@ -162,8 +162,9 @@ static double *bootstrap(const struct safety_sample *sample, const struct safety
 
 			draws[i * DRAWS + draw] = safety_ratio(tally.above, tally.red_wins);
 		}
-		draws[count * DRAWS + draw] =
-			(double)count_useful(drawn.honest) / (double)drawn.honest.count;
+		if (drawn.honest.count)
+			draws[count * DRAWS + draw] =
+				(double)count_useful(drawn.honest) / (double)drawn.honest.count;
 	}
 	return draws;
 }
@@ -239,10 +240,10 @@ struct estimate safety_figures_compute(struct safety_sample *sample, struct safe
 	sort_runs(sample->honest);
 	sort_runs(sample->attack);
 
-	OWNED(memory) double *draws = n ? bootstrap(sample, figures, count) : NULL;
+	OWNED(memory) double *draws = bootstrap(sample, figures, count);
 
 	for (size_t i = 0; i < count; i++)
-		complete(&figures[i], sample, every_honest, n ? draws + i * DRAWS : NULL);
+		complete(&figures[i], sample, every_honest, draws + i * DRAWS);
 	if (n == 0)
 		return unknown;
 	return (struct estimate){ (double)useful / (double)n, (double)useful / (double)all,
