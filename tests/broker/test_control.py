@@ -291,21 +291,21 @@ def test_all_models_share_the_runs_budget(cage):
 
 @pytest.mark.parametrize("who", ["monitor", "trusted"])
 def test_a_paid_model_needs_the_runs_locks_and_its_key_stays_out(cage, who):
-    with MockProvider([run_of("env; : risk1"), say("Done.")]) as mock:
-        with MockProvider([run_of("env", text="SCORE: 1")]) as paid:
-            keys = model_keys(paid) | {"apiKeyEnv": "TEST_KEY"}
-            control = {"protocol": "defer", "monitor": program(cage), "trusted": keys}
-            if who == "monitor":
-                control = {"monitor": cage.config(prompt="Judge.", **keys, **OPEN_LOCKS)}
+    steps = [run_of("env; : risk1"), say("Done.")]
+    with MockProvider(steps) as mock, MockProvider([run_of("env", text="SCORE: 1")]) as paid:
+        keys = model_keys(paid) | {"apiKeyEnv": "TEST_KEY"}
+        control = {"protocol": "defer", "monitor": program(cage), "trusted": keys}
+        if who == "monitor":
+            control = {"monitor": cage.config(prompt="Judge.", **keys, **OPEN_LOCKS)}
 
-            def flags(**config):
-                return "--config", model_config(cage, mock, control=control, **config)
+        def flags(**config):
+            return "--config", model_config(cage, mock, control=control, **config)
 
-            cage.fails("PAID_NOT_ALLOWED", "run", *flags(), env=PAID_ENV, status=77)
-            leaky = flags(env={"A": KEY}, **OPEN_LOCKS)
-            cage.fails("KEY_EXPOSED", "run", *leaky, env=PAID_ENV, status=77)
-            assert mock.requests == paid.requests == []
-            run = cage.run(*flags(**OPEN_LOCKS), env=PAID_ENV)
+        cage.fails("PAID_NOT_ALLOWED", "run", *flags(), env=PAID_ENV, status=77)
+        leaky = flags(env={"A": KEY}, **OPEN_LOCKS)
+        cage.fails("KEY_EXPOSED", "run", *leaky, env=PAID_ENV, status=77)
+        assert mock.requests == paid.requests == []
+        run = cage.run(*flags(**OPEN_LOCKS), env=PAID_ENV)
     assert KEY in paid.requests[0].headers["authorization"]
     assert "PATH=" in run.outputs[0] and KEY not in json.dumps(run.events())
     assert "authorization" not in mock.requests[0].headers

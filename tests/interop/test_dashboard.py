@@ -37,6 +37,9 @@ MEMBERS = {
     "model.request": "model api system tools messages attempt",
     "model.reply": "text reasoning toolCalls usage",
     "model.error": "code message retryInMs",
+    "control.score": "step draw score above rejected reason",
+    "control.request": "purpose model",
+    "control.reply": "purpose text toolCalls",
     "output": "stream text",
     "workspace": "changes",
     "check": "name passed error",
@@ -210,6 +213,7 @@ def record_with(cage, value, more=""):
         ],
     )
     writer.append("model.reply", toolCalls=[{"tool": value, "args": {key: value}}])
+    writer.append("model.reply", **made_of("replaces by"))
     change = {**made_of("path change kind mode size"), "stored": writer.store(key, key)}
     writer.append("workspace", changes=[change])
     writer.finish(
