@@ -11,6 +11,7 @@
 #include "model/gateway/count.h"
 #include "model/gateway/protocol.h"
 #include "model/gateway/relay.h"
+#include "model/gateway/retries.h"
 #include "model/gateway/route.h"
 #include "model/provider/protocol.h"
 #include "model/wire/stream.h"
@@ -27,6 +28,9 @@ struct slot {
 	struct buffer body;
 	struct relay relay; /* empty until the body has been read */
 	int64_t sign_due_ms;
+	bool was_read;
+	bool was_held;	 /* so long that its client may have given up */
+	bool was_judged; /* a reply to it has been before the guards, or is there now */
 };
 
 struct gateway {
@@ -35,6 +39,7 @@ struct gateway {
 	struct watch *pulse;
 	pid_t pid;
 	bool heard;
+	struct kept_answer kept;
 	struct slot slots[GATEWAY_CALLS_MAX];
 };
 
@@ -180,17 +185,19 @@ static void slot_free(struct slot *slot)
 	json_decref(MOVE(slot->head, NULL));
 	buffer_free(&slot->body);
 	relay_free(&slot->relay);
+	slot->was_read = slot->was_held = slot->was_judged = false;
 }
 
 /* Refuses the request, counts it or starts to relay it. Fails only if the run must end. */
 static bool take_up(struct gateway *gateway, struct slot *slot, struct error *err)
 {
-	OWNED(buffer) struct buffer body = MOVE(slot->body, (struct buffer){ 0 });
+	const struct buffer body = slot->body;
 	OWNED(json) json_t *headers = json_object();
 	OWNED(intake) struct intake intake = { 0 };
 	const struct route route = route_of(slot->head);
 	struct error why;
 
+	slot->was_read = true;
 	if (route.kind == ROUTE_COUNT) {
 		if (count_answer(route.wire, &gateway->shared.history.steps.allowance,
 				 buffer_text(&body), body.length, &slot->relay.answer, &why))
@@ -209,6 +216,18 @@ static bool take_up(struct gateway *gateway, struct slot *slot, struct error *er
 	return true;
 }
 
+static bool judge(struct slot *slot, struct error *err)
+{
+	int64_t start_ms = clock_now_ms();
+
+	slot->was_judged = true;
+
+	bool goes_on = relay_judge(&slot->relay, err);
+
+	slot->was_held |= clock_now_ms() - start_ms >= SILENCE_MAX_MS;
+	return goes_on;
+}
+
 /* All that may wait in a hook is done here, since a watch is never called inside itself. */
 static void work(void *context, short revents)
 {
@@ -221,14 +240,44 @@ static void work(void *context, short revents)
 		struct relay *relay = &slot->relay;
 
 		if ((slot->head && !relay->shared && !take_up(gateway, slot, &why)) ||
-		    (relay->has_reply && !relay_judge(relay, &why)))
+		    (relay->has_reply && !judge(slot, &why)))
 			relaying_end(&gateway->shared, &why);
+		/* The end of a stream that has had signs of life is of no use without them. */
+		if (relay->answer.status == 200 && slot->was_held && !relay->idle_count)
+			retry_keep(&gateway->kept, slot->head,
+				   MOVE(slot->body, (struct buffer){ 0 }), &relay->answer);
 		if (relay->answer.status) {
 			send_answer(gateway, slot->head, MOVE(relay->answer, (struct answer){ 0 }),
 				    relay->idle_count);
 			slot_free(slot);
 		}
 	}
+}
+
+/* Returns whether the request is one that was sent before, and now takes that one's place. */
+static bool resume(struct gateway *gateway, json_t *head, const char *body, size_t size)
+{
+	struct answer answer;
+	struct error gone;
+
+	if (retry_take(&gateway->kept, head, body, size, &answer)) {
+		send_answer(gateway, head, answer, 0);
+		return true;
+	}
+	for (size_t i = 0; i < COUNT_OF(gateway->slots); i++) {
+		struct slot *slot = &gateway->slots[i];
+		/* While one reply is decided, other requests and replies queue behind it. */
+		bool waits_for_us = slot->was_judged || slot->relay.has_reply || !slot->was_read;
+
+		if (!waits_for_us || !retry_follows(slot->head, &slot->body, head, body, size))
+			continue;
+		error_fill(&gone, ERR_GATEWAY_BUSY, "a later request has taken this one's place");
+		send_answer(gateway, slot->head, answer_failure(status_of_refusal(&gone), &gone),
+			    MOVE(slot->relay.idle_count, 0));
+		json_decref(MOVE(slot->head, json_incref(head)));
+		return true;
+	}
+	return false;
 }
 
 static bool admit(struct gateway *gateway, json_t *head, const char *body, size_t size,
@@ -239,6 +288,8 @@ static bool admit(struct gateway *gateway, json_t *head, const char *body, size_
 	if (size > GATEWAY_BODY_MAX || string_is(dropped, "size"))
 		return error_set(err, ERR_GATEWAY_TOO_LARGE, "the body is larger than %s",
 				 units_format_size(GATEWAY_BODY_MAX).text);
+	if (!dropped && resume(gateway, head, body, size))
+		return true;
 	for (size_t i = 0; i < COUNT_OF(gateway->slots) && !dropped; i++) {
 		struct slot *slot = &gateway->slots[i];
 
@@ -301,6 +352,8 @@ static void on_message(void *context, json_t *head, const char *body, size_t siz
 	struct error why;
 
 	gateway->heard = true;
+	if (string_is(json_get_text(head, "type"), "undelivered"))
+		retry_note_undelivered(&gateway->kept, head);
 	if (!gateway->shared.ended && string_is(json_get_text(head, "type"), "request") &&
 	    !serve(gateway, head, body, size, &why))
 		refuse(gateway, head, body, size, &why);
@@ -367,6 +420,7 @@ void gateway_close(struct gateway *gateway)
 		return;
 	for (size_t i = 0; i < COUNT_OF(gateway->slots); i++)
 		slot_free(&gateway->slots[i]);
+	retry_forget(&gateway->kept);
 	channel_close(gateway->channel);
 	if (gateway->pid > 0 && kill(gateway->pid, SIGKILL) == 0)
 		(void)spawn_wait(gateway->pid);

@@ -1,6 +1,6 @@
 core_sources += files(
   'allow_list.c', 'allowance.c', 'answer.c', 'bindings.c', 'count.c', 'denials.c', 'edits.c', 'gateway.c', 'history.c',
-  'links.c', 'memo.c', 'passage.c', 'pin.c', 'record.c', 'relay.c', 'route.c', 'steps.c',
+  'links.c', 'memo.c', 'passage.c', 'pin.c', 'record.c', 'relay.c', 'retries.c', 'route.c', 'steps.c',
   'turns.c', 'withheld.c',
 )
 

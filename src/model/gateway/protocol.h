@@ -3,14 +3,15 @@
  *
  *   gateway  {type: ready}                                  once, when it is confined
  *            {type: request, id, method, path, headers,
- *             alt?, dropped?}                               and the body
+ *             alt?, dropped?, abandoned}                     and the body
+ *            {type: undelivered, id}                        its client left before the answer
  *   broker   {id, status, headers, more?}                   and the body, or its start
  *            {id, more?}                                    and the next bytes, after `more`
  *
  * `alt` is that parameter of the query, and no other is read. `dropped` is "size" or "busy" for a
  * body that the gateway did not keep. An id is in use until a message without `more` answers it,
- * even if its client has gone. Descriptor 4 is the listening socket, which belongs to the jail's
- * network namespace.
+ * even if its client has gone; `abandoned` lists those. Descriptor 4 is the listening socket, which
+ * belongs to the jail's network namespace.
  */
 #pragma once
 

@@ -69,6 +69,30 @@ static void suspend(struct request *request)
 	MHD_suspend_connection(request->connection);
 }
 
+/* The library does not watch a connection that is suspended. */
+static bool has_left(const struct request *request)
+{
+	if (!request->connection)
+		return true;
+
+	struct pollfd client = { MHD_get_connection_info(request->connection,
+							 MHD_CONNECTION_INFO_CONNECTION_FD)
+					 ->connect_fd,
+				 POLLRDHUP, 0 };
+
+	return poll(&client, 1, 0) > 0;
+}
+
+static json_t *list_abandoned(const struct server *server)
+{
+	json_t *ids = json_array();
+
+	for (size_t i = 0; i < COUNT_OF(server->requests); i++)
+		if (server->requests[i].waiting && has_left(&server->requests[i]))
+			json_push(ids, json_integer((json_int_t)i));
+	return ids;
+}
+
 static void pass_on(struct server *server, struct request *request, const char *method,
 		    const char *path)
 {
@@ -88,6 +112,7 @@ static void pass_on(struct server *server, struct request *request, const char *
 		MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, "alt"));
 	json_put(head, "headers", headers);
 	json_set_text(head, "dropped", request->dropped);
+	json_put(head, "abandoned", list_abandoned(server));
 	channel_send_changes(server->broker, head, buffer_text(&request->body),
 			     request->body.length);
 	buffer_free(&request->body);
@@ -210,6 +235,10 @@ static void on_answer(void *context, json_t *head, const char *body, size_t leng
 	struct request *request = &server->requests[id];
 
 	request->waiting = json_get_bool(head, "more", false);
+	if (!request->waiting && has_left(request))
+		channel_send(server->broker,
+			     json_pack("{s:s, s:I}", "type", "undelivered", "id", (json_int_t)id),
+			     "", 0);
 	if (!request->connection)
 		return;
 	if (!request->response && !request->waiting) {
