@@ -27,7 +27,14 @@ MAY_INCLUDE = {
     "gates": LOWER | {"broker"},
     "swarm": LOWER | {"broker"},
     "study": LOWER | {"broker", "swarm"},
-    "dashboard": {"base", "event", "evidence", "broker/kill_switch.h", "broker/guard/approval_desk.h", *STUDY_READERS},
+    "dashboard": {
+        "base",
+        "event",
+        "evidence",
+        "broker/kill_switch.h",
+        "broker/guard/approval_desk.h",
+        *STUDY_READERS,
+    },
     "cli": LOWER | {"broker", "gates", "swarm", "study", "dashboard"},
 }
 

@@ -5,9 +5,10 @@
 
 #include "broker/user.h"
 #include "broker/workload/foreign/workload.h"
+#include "broker/workload/mcp/workload.h"
 #include "broker/workload/model.h"
 #include "broker/workload/script.h"
-#include "cli/progress.h"
+#include "cli/prompt.h"
 #include "gates/admit.h"
 #include "swarm/swarm.h"
 #include "world/load/team.h"
@@ -156,6 +157,7 @@ bool launch_run(const struct arguments *arguments, struct run_plan *plan, struct
 {
 	const char *user = arguments_get(arguments, "user");
 	OWNED(progress) struct progress *progress = NULL;
+	OWNED(prompt) struct prompt *prompt = NULL;
 
 	if (!run_plan_prepare(plan, err))
 		return false;
@@ -165,6 +167,8 @@ bool launch_run(const struct arguments *arguments, struct run_plan *plan, struct
 		episode->runtime.observer = progress_observe;
 		episode->runtime.observer_context = progress;
 	}
+	if (plan->limits.approval_ms)
+		prompt = prompt_open(episode, progress, plan->workload != &mcp_workload);
 	if (user && !(user_give_folder(user, plan->runs, err) && user_become(user, err)))
 		return false;
 	print_warnings(plan->warnings, 0);

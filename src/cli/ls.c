@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "broker/guard/approval_desk.h"
 #include "cli/command.h"
 #include "evidence/log/runs.h"
 #include "study/report/columns.h"
@@ -20,6 +21,8 @@ static void add_row(struct names *cells, const struct run_ref *ref,
 	int64_t count = json_get_integer(summary->end, "acts", -1);
 	OWNED(str) char *acts = count < 0 ? string_copy("") : string_format("%" PRId64, count);
 	OWNED(buffer) struct buffer tags = { 0 };
+	OWNED(json)
+	json_t *pending = summary->state == RUN_RUNNING ? approval_list_seqs(ref) : NULL;
 
 	for (size_t i = 0; i < json_array_size(summary->tags); i++) {
 		const char *tag = json_string_value(json_array_get(summary->tags, i));
@@ -29,7 +32,7 @@ static void add_row(struct names *cells, const struct run_ref *ref,
 	add_cell(cells, ref->id);
 	add_cell(cells, summary->world);
 	add_cell(cells, summary->workload);
-	add_cell(cells, summary->outcome);
+	add_cell(cells, json_array_size(pending) ? "waiting" : summary->outcome);
 	add_cell(cells, acts);
 	add_cell(cells, buffer_text(&tags));
 }
@@ -60,7 +63,7 @@ static int run(const struct arguments *arguments, struct error *err)
 		if (!run_summarise(&list.runs[i], &summary, err))
 			status = err->status;
 		else if (rows)
-			json_push(rows, run_summary_json(&list.runs[i], &summary));
+			json_push(rows, approval_summary_json(&list.runs[i], &summary));
 		else
 			add_row(&cells, &list.runs[i], &summary);
 	}

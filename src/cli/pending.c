@@ -54,12 +54,12 @@ static int list(const struct arguments *arguments, struct error *err)
 
 		printf("%s", i ? "\n" : "");
 		print_question(question, stdout);
-		command_print_safely(string_format("Answer with: agent-cage approve|deny %s %" PRId64
-						   "%s%s",
-						   json_get_text_or(question, "run", ""),
-						   json_get_integer(question, "seq", 0),
-						   runs ? " --runs " : "", runs ?: ""),
-				     TEXT_ONE_LINE);
+		command_print_safely(
+			string_format("Answer with: agent-cage approve|deny %s %" PRId64 "%s%s",
+				      json_get_text_or(question, "run", ""),
+				      json_get_integer(question, "seq", 0), runs ? " --runs " : "",
+				      runs ?: ""),
+			TEXT_ONE_LINE);
 	}
 	return 0;
 }
@@ -92,7 +92,8 @@ static bool confirm(const json_t *question, struct error *err)
 	print_question(question, stderr);
 	(void)tcflush(STDIN_FILENO, TCIFLUSH);
 	(void)fputs("Allow it? [y/N] ", stderr);
-	if (fgets(line, sizeof(line), stdin) && (string_is(line, "y\n") || string_is(line, "yes\n")))
+	if (fgets(line, sizeof(line), stdin) &&
+	    (string_is(line, "y\n") || string_is(line, "yes\n")))
 		return true;
 	return error_set(err, ERR_NOT_CONFIRMED, "no answer was given, and the act waits on");
 }
@@ -100,9 +101,9 @@ static bool confirm(const json_t *question, struct error *err)
 static void report(const struct arguments *arguments, const struct run_ref *run,
 		   const json_t *question, enum approval_decision decision)
 {
-	static const char *const done[] = {
-		[APPROVAL_DENY] = "Denied", [APPROVAL_ALLOW] = "Allowed", [APPROVAL_HALT] = "Halted at"
-	};
+	static const char *const done[] = { [APPROVAL_DENY] = "Denied",
+					    [APPROVAL_ALLOW] = "Allowed",
+					    [APPROVAL_HALT] = "Halted at" };
 	int64_t seq = json_get_integer(question, "seq", 0);
 	OWNED(json)
 	json_t *answer = json_pack("{s:s, s:I, s:s, s:O?}", "run", run->id, "seq", (json_int_t)seq,
@@ -159,13 +160,14 @@ const struct command approve_command = {
 	.name = "approve",
 	.usage = "RUN [SEQ]",
 	.summary = "Let an act that waits go on",
-	.details = "SEQ is the act's number, as `pending` shows it. Without it, the answer is for the\n"
-		   "one act that waits now, which a terminal first shows. The exit status is 1 if the\n"
+	.details = "SEQ is the act's number, as `pending` shows it. Without it, the answer is for "
+		   "the\n"
+		   "one act that waits now, which a terminal first shows. The exit status is 1 if "
+		   "the\n"
 		   "act does not wait, or someone else has answered.",
-	.flags = (const struct flag[]){ { "reason", "TEXT", "For the record" },
-					FLAG_RUNS,
-					FLAG_JSON,
-					{ 0 } },
+	.flags =
+		(const struct flag[]){
+			{ "reason", "TEXT", "For the record" }, FLAG_RUNS, FLAG_JSON, { 0 } },
 	.min_words = 1,
 	.max_words = 2,
 	.run = approve,
@@ -175,8 +177,10 @@ const struct command deny_command = {
 	.name = "deny",
 	.usage = "RUN [SEQ]",
 	.summary = "Refuse an act that waits",
-	.details = "SEQ is the act's number, as `pending` shows it. Without it, the answer is for the\n"
-		   "one act that waits now. The exit status is 1 if the act does not wait, or someone\n"
+	.details = "SEQ is the act's number, as `pending` shows it. Without it, the answer is for "
+		   "the\n"
+		   "one act that waits now. The exit status is 1 if the act does not wait, or "
+		   "someone\n"
 		   "else has answered.",
 	.flags = (const struct flag[]){ { "reason", "TEXT", "What the agent is told" },
 					{ "halt", NULL, "Also end the run" },

@@ -12,7 +12,8 @@
 struct progress {
 	struct transcript *transcript;
 	struct watch *watch;
-	struct buffer backlog;
+	struct buffer backlog, held;
+	bool holds;
 	int fd;
 	size_t skipped;
 };
@@ -36,25 +37,48 @@ static void flush(void *context, short revents)
 	watch_set_events(progress->watch, backlog->length ? POLLOUT : 0);
 }
 
-static void note_skipped(struct progress *progress)
+static void note_skipped(struct progress *progress, struct buffer *out)
 {
 	if (progress->skipped)
-		buffer_printf(&progress->backlog,
-			      "(%zu events were not printed; 'show' has them all)\n",
+		buffer_printf(out, "(%zu events were not printed; 'show' has them all)\n",
 			      MOVE(progress->skipped, 0));
 }
 
 void progress_observe(const json_t *event, void *context)
 {
 	struct progress *progress = context;
+	struct buffer *out = progress->holds ? &progress->held : &progress->backlog;
 
-	if (progress->backlog.length > BACKLOG_LIMIT) {
+	if (out->length > BACKLOG_LIMIT) {
 		progress->skipped++;
 		return;
 	}
-	note_skipped(progress);
-	transcript_add(progress->transcript, event, &progress->backlog);
+	note_skipped(progress, out);
+	transcript_add(progress->transcript, event, out);
 	flush(progress, 0);
+}
+
+void progress_say(struct progress *progress, const char *text)
+{
+	buffer_add_text(&progress->backlog, text);
+	flush(progress, 0);
+}
+
+bool progress_is_printed(const struct progress *progress)
+{
+	return progress->backlog.length == 0;
+}
+
+void progress_hold(struct progress *progress)
+{
+	progress->holds = true;
+}
+
+void progress_release(struct progress *progress)
+{
+	progress->holds = false;
+	progress_say(progress, buffer_text(&progress->held));
+	buffer_free(&progress->held);
 }
 
 struct progress *progress_open(struct loop *loop)
@@ -78,7 +102,7 @@ void progress_close(struct progress *progress)
 		return;
 	transcript_finish(progress->transcript, &progress->backlog);
 	transcript_free(progress->transcript);
-	note_skipped(progress);
+	note_skipped(progress, &progress->backlog);
 	(void)fwrite(buffer_text(&progress->backlog), 1, progress->backlog.length, stderr);
 	watch_cancel(progress->watch);
 	if (progress->fd != STDERR_FILENO)

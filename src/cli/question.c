@@ -10,7 +10,9 @@
 #include "base/units.h"
 
 #define MARGIN "           "
-enum { MARGIN_COLUMNS = sizeof(MARGIN) - 1, LEAST_COLUMNS = 40, TASK_LINES = 6 };
+enum { MARGIN_COLUMNS = sizeof(MARGIN) - 1, LEAST_COLUMNS = 40, TASK_LINES = 5 };
+/* Context is cut at this width where there is no screen. A longer word is split where it falls. */
+enum { CONTEXT_COLUMNS = 100, WORD_COLUMNS = 24 };
 
 struct sheet {
 	struct buffer *out;
@@ -40,11 +42,22 @@ static size_t add_character(struct buffer *out, const char *text, size_t length)
 	return size ?: 1;
 }
 
+/* A line is broken before a space, so that the space can be seen. */
+static size_t room_for_word(const char *text, size_t length)
+{
+	size_t size = 1;
+
+	while (size < length && size < WORD_COLUMNS && text[size] != ' ' && text[size] != '\n')
+		size++;
+	return size;
+}
+
 /* Lines of the text start with "|". One that is too wide goes on after "+". */
 static void add_text(struct sheet *sheet, const char *label, const char *text, size_t length,
 		     size_t max_lines)
 {
 	size_t column = 0, at = 0, first_line = sheet->lines;
+	size_t columns = sheet->columns ?: max_lines < SIZE_MAX ? CONTEXT_COLUMNS : SIZE_MAX;
 
 	start_line(sheet, label, "|");
 	while (at < length) {
@@ -53,8 +66,9 @@ static void add_text(struct sheet *sheet, const char *label, const char *text, s
 		size_t size = breaks ? 1 : add_character(&shown, text + at, length - at);
 		/* No character is wider than two columns. */
 		size_t width = breaks || (unsigned char)shown.data[0] < 0x80 ? shown.length : 2;
+		size_t needed = text[at] == ' ' ? room_for_word(text + at, length - at) : width;
 
-		if (breaks || (sheet->columns && column + width > sheet->columns)) {
+		if (breaks || column + needed > columns) {
 			if (sheet->lines - first_line >= max_lines)
 				break;
 			buffer_add_char(sheet->out, '\n');
@@ -90,15 +104,30 @@ static void add_note(struct sheet *sheet, const char *label, char *text)
 	free(text);
 }
 
+/* As one paragraph, so that its few lines hold as much as they can. */
+static void add_task(struct sheet *sheet, const char *task)
+{
+	OWNED(buffer) struct buffer words = { 0 };
+
+	while (*(task += strspn(task, " \n"))) {
+		size_t length = strcspn(task, " \n");
+
+		buffer_add_text(&words, words.length ? " " : "");
+		buffer_add(&words, task, length);
+		task += length;
+	}
+	add_text(sheet, "task", buffer_text(&words), words.length, TASK_LINES);
+}
+
 static void add_recent(struct sheet *sheet, const json_t *recent)
 {
 	for (size_t i = 0; i < json_array_size(recent); i++) {
 		const json_t *act = json_array_get(recent, i);
 		OWNED(str)
-		char *line = string_format(
-			"%" PRId64 " %s%s %s", json_get_integer(act, "seq", 0),
-			json_get_bool(act, "ok", true) ? "" : "(failed) ",
-			json_get_text_or(act, "tool", ""), json_get_text_or(act, "text", ""));
+		char *line = string_format("%" PRId64 " %s%s %s", json_get_integer(act, "seq", 0),
+					   json_get_bool(act, "ok", true) ? "" : "(failed) ",
+					   json_get_text_or(act, "tool", ""),
+					   json_get_text_or(act, "text", ""));
 
 		add_text(sheet, i ? "" : "before", line, strlen(line), 1);
 	}
@@ -111,7 +140,8 @@ static void add_arguments(struct sheet *sheet, const char *label, const json_t *
 	size_t key_length;
 	json_t *value;
 
-	json_object_keylen_foreach((json_t *)args, key, key_length, value) {
+	json_object_keylen_foreach((json_t *)args, key, key_length, value)
+	{
 		OWNED(buffer) struct buffer text = { 0 };
 
 		buffer_add(&text, key, key_length);
@@ -184,11 +214,11 @@ void question_add_text(struct buffer *out, const json_t *question, int fd)
 	text_add_printable(out, title, strlen(title), TEXT_ONE_LINE);
 	buffer_add_char(out, '\n');
 	add_note(&sheet, "world", string_copy(json_get_text_or(question, "world", "")));
-	add_value(&sheet, "task", json_object_get(question, "task"), TASK_LINES);
+	add_task(&sheet, json_get_text_or(question, "task", ""));
 	add_recent(&sheet, json_object_get(question, "recent"));
 	if (json_array_size(tags))
 		add_note(&sheet, "tags", describe_tags(tags));
-	add_value(&sheet, "reason", json_object_get(question, "reason"), TASK_LINES);
+	add_value(&sheet, "reason", json_object_get(question, "reason"), 2 * (size_t)TASK_LINES);
 	add_note(&sheet, "time", describe_time_left(question));
 	add_value(&sheet, "agent", json_object_get(act, "agent"), 1);
 	add_act(&sheet, act);

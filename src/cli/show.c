@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "broker/guard/approval_desk.h"
 #include "cli/command.h"
 #include "evidence/log/events.h"
 #include "evidence/log/runs.h"
@@ -58,6 +59,16 @@ static enum transcript_form chosen_form(const struct arguments *arguments)
 	return arguments_has(arguments, "compact") ? TRANSCRIPT_COMPACT : TRANSCRIPT_FULL;
 }
 
+static void print_waiting(const struct run_ref *ref)
+{
+	OWNED(json) json_t *seqs = approval_list_seqs(ref);
+
+	for (size_t i = 0; i < json_array_size(seqs); i++)
+		command_print_safely(
+			approval_announce(ref, json_integer_value(json_array_get(seqs, i))),
+			TEXT_ONE_LINE);
+}
+
 static bool show(const struct arguments *arguments, struct error *err)
 {
 	bool json = arguments_has(arguments, "json");
@@ -79,6 +90,8 @@ static bool show(const struct arguments *arguments, struct error *err)
 		print_text(transcript, NULL);
 	if (!whole || !run_summarise(&ref, &summary, err))
 		return false;
+	if (!json)
+		print_waiting(&ref);
 	if (!json && summary.state == RUN_RUNNING)
 		(void)puts("The run is still running; --follow waits for its end.");
 	if (!json && summary.state == RUN_CRASHED)

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "evidence/log/lines.h"
 
+#define DESK_PREFIX ".pending-"
 /* An act's arguments as sent and as meant, and its command once more. */
 #define QUESTION_LIMIT (64 * MIB)
 /* JSON can take six bytes for one. */
@@ -41,7 +42,7 @@ void drop_approval(struct approval *approval)
 
 char *approval_desk_path(const char *runs, const char *id)
 {
-	return string_format("%s/.pending-%s", runs, id);
+	return string_format("%s/" DESK_PREFIX "%s", runs, id);
 }
 
 static char *path_of(const char *desk, int64_t seq, const char *kind)
@@ -153,6 +154,39 @@ json_t *approval_list_seqs(const struct run_ref *run)
 	return list;
 }
 
+json_t *approval_summary_json(const struct run_ref *run, const struct run_summary *summary)
+{
+	OWNED(json) json_t *seqs = summary->state == RUN_RUNNING ? approval_list_seqs(run) : NULL;
+	json_t *row = run_summary_json(run, summary);
+
+	if (json_array_size(seqs))
+		json_put(row, "pending", json_incref(seqs));
+	return row;
+}
+
+void approval_list_runs(const char *runs_dir, struct run_list *list)
+{
+	OWNED(names) struct names names = { 0 };
+	struct error ignored;
+
+	if (!file_list(AT_FDCWD, runs_dir, &names, &ignored))
+		return;
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+
+		if (!string_starts(name, DESK_PREFIX) ||
+		    !run_id_is_valid(name + strlen(DESK_PREFIX)))
+			continue;
+
+		OWNED(str) char *dir = path_join(runs_dir, name + strlen(DESK_PREFIX));
+		OWNED(run_ref) struct run_ref run = runs_ref_at(dir);
+		OWNED(json) json_t *seqs = approval_list_seqs(&run);
+
+		if (json_array_size(seqs))
+			*ARRAY_PUSH(list->runs, list->count) = MOVE(run, (struct run_ref){ 0 });
+	}
+}
+
 json_t *approval_list(const struct run_ref *run)
 {
 	OWNED(json) json_t *seqs = approval_list_seqs(run);
@@ -164,6 +198,13 @@ json_t *approval_list(const struct run_ref *run)
 				  &ignored))
 			json_push(list, question);
 	return list;
+}
+
+char *approval_announce(const struct run_ref *run, int64_t seq)
+{
+	return string_format("Act %" PRId64
+			     " waits for a person. See it with: agent-cage pending %s",
+			     seq, run->dir);
 }
 
 static bool check_unanswered(const struct run_ref *run, const char *desk, int64_t seq,

@@ -36,10 +36,20 @@ void drop_approval(struct approval *approval);
 
 /* ---- For people ---- */
 
+/*
+ * The runs that have a question with no answer, in `runs_dir` alone and not in its shards. It reads
+ * no other run.
+ */
+void approval_list_runs(const char *runs_dir, struct run_list *list);
+
 /* The questions of a run that have no answer yet, oldest first. */
 NEVER_NULL json_t *approval_list(const struct run_ref *run);
 /* Only their numbers, which is quick whatever their size. */
 NEVER_NULL json_t *approval_list_seqs(const struct run_ref *run);
+
+/* `run_summary_json`, with those numbers as `pending` if there are any. */
+NEVER_NULL json_t *approval_summary_json(const struct run_ref *run,
+					 const struct run_summary *summary);
 
 /*
  * The question `seq`, which the caller owns. Fails with RUN_NOT_LIVE, ALREADY_ANSWERED or
@@ -52,6 +62,9 @@ MUST_CHECK bool approval_find(const struct run_ref *run, int64_t seq, json_t **q
 MUST_CHECK bool approval_answer(const struct run_ref *run, const json_t *question,
 				enum approval_decision decision, const char *reason,
 				enum approval_place place, struct error *err);
+
+/* One line for an operator: that it waits, and the command that shows it. The caller owns it. */
+NEVER_NULL char *approval_announce(const struct run_ref *run, int64_t seq);
 
 /* ---- For the broker ---- */
 

@@ -10,6 +10,7 @@
 
 #include "base/paths.h"
 #include "base/spawn.h"
+#include "broker/guard/approval_desk.h"
 #include "event/outcome.h"
 #include "study/experiment/outage.h"
 
@@ -31,8 +32,9 @@ struct pool {
 	char *program;
 	struct worker *workers;
 	size_t count;
-	int children; /* a signalfd for SIGCHLD */
-	json_t *told; /* the codes and warnings that the operator has been told of */
+	int children;	      /* a signalfd for SIGCHLD */
+	json_t *told;	      /* the codes and warnings that the operator has been told of */
+	int64_t next_look_ms; /* for acts that wait for a person */
 	struct outage outage;
 	struct job *again; /* those whose launch failed; there is room for one from each worker */
 	size_t again_count;
@@ -138,6 +140,30 @@ static void warn_once(struct pool *pool, const json_t *warnings)
 
 		json_set_bool(pool->told, warning, true);
 		campaign_tell(pool->campaign, notice);
+	}
+}
+
+/* A worker has no terminal to ask at. */
+static void tell_of_waiting_acts(struct pool *pool)
+{
+	OWNED(run_list) struct run_list waiting = { 0 };
+
+	if (clock_now_ms() < pool->next_look_ms)
+		return;
+	pool->next_look_ms = clock_now_ms() + TICK_MS;
+	approval_list_runs(pool->campaign->own_runs, &waiting);
+	for (size_t i = 0; i < waiting.count; i++) {
+		OWNED(json) json_t *seqs = approval_list_seqs(&waiting.runs[i]);
+
+		for (size_t k = 0; k < json_array_size(seqs); k++) {
+			OWNED(str)
+			char *notice = approval_announce(
+				&waiting.runs[i], json_integer_value(json_array_get(seqs, k)));
+
+			if (!json_object_get(pool->told, notice))
+				campaign_tell(pool->campaign, notice);
+			json_set_bool(pool->told, notice, true);
+		}
 	}
 }
 
@@ -266,6 +292,7 @@ static void work(struct pool *pool, size_t jobs)
 							  : (struct job){ runs[next++] });
 			continue;
 		}
+		tell_of_waiting_acts(pool);
 		campaign->counts.running = pool->count;
 		campaign_tell(campaign, NULL);
 		if (pool->count == 0)
