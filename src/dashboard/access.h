@@ -4,7 +4,8 @@
  * Hostile:  other users of the machine, and every other page in the operator's browser.
  * Promises: secrets are compared in constant time. A browser sends a cookie to every port of
  *           127.0.0.1, so another local server may come to see ours. The cookie is therefore not
- *           the token, and is worth less: it can read and stop, but never start or release.
+ *           the token, and is worth less: it can read and stop, but never start or release,
+ *           or answer for an act that waits.
  */
 #pragma once
 

@@ -5,6 +5,7 @@
 #include "base/build.h"
 #include "base/units.h"
 #include "broker/kill_switch.h"
+#include "dashboard/approvals.h"
 #include "dashboard/codes.h"
 #include "dashboard/log_pages.h"
 
@@ -82,6 +83,14 @@ static bool get_state(struct call *call, struct error *err)
 	return true;
 }
 
+static bool poll_state(struct call *call, struct error *err)
+{
+	if (!get_state(call, err))
+		return false;
+	json_put(call->reply->json, "pending", catalog_pending(call->api->catalog));
+	return true;
+}
+
 static bool set_switch(struct call *call, struct error *err)
 {
 	return kill_switch_set(call->api->runs, KILL_BY_DASHBOARD, err) && get_state(call, err);
@@ -113,19 +122,22 @@ static bool list_runs(struct call *call, struct error *err)
 	return true;
 }
 
+static bool read_body(const struct request *request, json_t **body, struct error *err)
+{
+	if (request->body_too_large)
+		return error_set(err, ERR_TOO_LARGE, "the body is too large");
+	return json_parse(buffer_text(&request->body), request->body.length, body, err) ||
+	       error_wrap(err, "the body");
+}
+
 static bool begin_run(struct call *call, struct error *err)
 {
 	struct request *request = call->request;
 	OWNED(json) json_t *choice = NULL;
 	const struct offer *offer = NULL;
 
-	if (!kill_switch_check(call->api->runs, err))
-		return false;
-	if (request->body_too_large)
-		return error_set(err, ERR_TOO_LARGE, "the body is too large");
-	if (!json_parse(buffer_text(&request->body), request->body.length, &choice, err))
-		return error_wrap(err, "the body");
-	return offers_choose(&call->api->offers, choice, &offer, err) &&
+	return kill_switch_check(call->api->runs, err) && read_body(request, &choice, err) &&
+	       offers_choose(&call->api->offers, choice, &offer, err) &&
 	       launches_start(call->api->launches, offer, &request->ticket, err);
 }
 
@@ -152,13 +164,28 @@ static bool kill_run(struct call *call, struct error *err)
 	return true;
 }
 
+static bool get_pending(struct call *call, struct error *err)
+{
+	(void)err;
+	call->reply->json = json_pack("{s:o}", "pending", approvals_describe(&call->run));
+	return true;
+}
+
+static bool answer_act(struct call *call, struct error *err)
+{
+	OWNED(json) json_t *body = NULL;
+
+	return read_body(call->request, &body, err) &&
+	       approvals_answer(&call->run, body, &call->reply->json, err);
+}
+
 static bool get_run(struct call *call, struct error *err)
 {
 	OWNED(run_summary) struct run_summary summary = { 0 };
 
 	if (!run_summarise(&call->run, &summary, err))
 		return false;
-	call->reply->json = run_summary_json(&call->run, &summary);
+	call->reply->json = approval_summary_json(&call->run, &summary);
 	(void)json_object_del(summary.end, "state");
 	json_put(call->reply->json, "start", json_incref(summary.start));
 	json_put(call->reply->json, "end", json_incref(summary.end));
@@ -244,13 +271,15 @@ static const struct route {
 	enum access_need need;
 	bool (*handle)(struct call *call, struct error *err);
 } routes[] = {
-	{ "GET", "/api/state", ACCESS_COOKIE, get_state },
+	{ "GET", "/api/state", ACCESS_COOKIE, poll_state },
 	{ "POST", "/api/kill-switch", ACCESS_COOKIE, set_switch },
 	{ "DELETE", "/api/kill-switch", ACCESS_TOKEN, release_switch },
 	{ "GET", "/api/runs", ACCESS_COOKIE, list_runs },
 	{ "POST", "/api/runs", ACCESS_TOKEN, start_run },
 	{ "GET", "/api/runs/*", ACCESS_COOKIE, get_run },
 	{ "POST", "/api/runs/*/kill", ACCESS_COOKIE, kill_run },
+	{ "GET", "/api/runs/*/pending", ACCESS_COOKIE, get_pending },
+	{ "POST", "/api/runs/*/answer", ACCESS_TOKEN, answer_act },
 	{ "GET", "/api/runs/*/events", ACCESS_COOKIE, get_events },
 	{ "GET", "/api/runs/*/outline", ACCESS_COOKIE, get_outline },
 	{ "GET", "/api/runs/*/line", ACCESS_COOKIE, get_line },
@@ -319,7 +348,8 @@ void api_refuse(const struct error *err, struct reply *reply)
 		{ "RUN_NOT_FOUND", 404 },      { "BAD_METHOD", 405 },
 		{ "KILL_SWITCH_ACTIVE", 409 }, { "KILL_SWITCH_NOT_OURS", 409 },
 		{ "RUN_NOT_LIVE", 409 },       { "TOO_LARGE", 413 },
-		{ "TOO_MANY_RUNS", 429 },
+		{ "TOO_MANY_RUNS", 429 },      { "NOT_PENDING", 409 },
+		{ "ALREADY_ANSWERED", 409 },
 	};
 
 	reply->status = err->status == ERR_USAGE.status ? 400 : 500;

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "broker/guard/approval_desk.h"
 #include "dashboard/log_pages.h"
 
 enum { SLICE_MS = 5, TEXT_MAX = 160, ITEMS_MAX = 32, FACET_VALUES_MAX = 200 };
@@ -70,7 +71,7 @@ static void put_brief(json_t *row, const char *key, const json_t *holder, const 
 
 static json_t *describe(const struct entry *entry, const struct run_summary *summary)
 {
-	json_t *row = run_summary_json(&entry->ref, summary), *level;
+	json_t *row = approval_summary_json(&entry->ref, summary), *level;
 	json_t *tags = json_array(), *factors = json_object();
 	const json_t *raised = summary->tags ? summary->tags : entry->live_tags;
 	const char *name;
@@ -192,7 +193,7 @@ static void merge(struct catalog *catalog, struct run_list *list)
 	catalog->count = list->count;
 }
 
-bool catalog_refresh(struct catalog *catalog, struct error *err)
+static bool relist(struct catalog *catalog, struct error *err)
 {
 	OWNED(str) char *ledger = path_join(catalog->runs_dir, LEDGER_FILE);
 	OWNED(run_list) struct run_list list = { 0 };
@@ -208,10 +209,37 @@ bool catalog_refresh(struct catalog *catalog, struct error *err)
 		catalog->ledger_size = status.st_size;
 		catalog->listed_us = clock_now_us();
 		catalog->listing_took_us = catalog->listed_us - now_us;
+		/* The entries have moved, and reading that is under way starts again. */
+		catalog->cursor = catalog->cursor ? catalog->count : 0;
 	}
+	return true;
+}
+
+bool catalog_refresh(struct catalog *catalog, struct error *err)
+{
+	if (!relist(catalog, err))
+		return false;
 	catalog->cursor = catalog->count;
 	read_slice(catalog, 0);
 	return true;
+}
+
+json_t *catalog_pending(struct catalog *catalog)
+{
+	json_t *pending = json_array();
+	struct error ignored;
+
+	if (!relist(catalog, &ignored))
+		return pending;
+	for (size_t i = 0; i < catalog->count; i++) {
+		const struct run_ref *run = &catalog->entries[i].ref;
+		OWNED(json) json_t *seqs = run->sealed ? NULL : approval_list_seqs(run);
+
+		for (size_t k = 0; k < json_array_size(seqs); k++)
+			json_push(pending, json_pack("{s:s, s:O}", "run", run->id, "seq",
+						     json_array_get(seqs, k)));
+	}
+	return pending;
 }
 
 bool catalog_is_fresh(const struct catalog *catalog, size_t count)

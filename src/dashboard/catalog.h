@@ -30,6 +30,9 @@ bool catalog_is_fresh(const struct catalog *catalog, size_t count);
 json_t *catalog_query(const struct catalog *catalog, const json_t *filter, size_t offset,
 		      size_t limit);
 
+/* {run, seq} for each act that waits for a person, oldest run first. It reads no log. */
+NEVER_NULL json_t *catalog_pending(struct catalog *catalog);
+
 /* By a whole id, which may be any text. Fails with RUN_NOT_FOUND. */
 MUST_CHECK bool catalog_find(struct catalog *catalog, const char *id, struct run_ref *ref,
 			     struct error *err);

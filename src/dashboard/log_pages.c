@@ -106,6 +106,8 @@ static const struct outlined {
 } outlined[] = {
 	{ EVENT_RISK, "", { "tag", "cause", "detail" } },
 	{ EVENT_CHECK, "", { "name", "passed", "value" } },
+	{ EVENT_DECISION, "", { "act", "decision", "by" } },
+	{ EVENT_CONTROL_SCORE, "\"above\":true", { "score", "above" } },
 	{ EVENT_WORKSPACE, "", { "changes" } },
 	{ EVENT_MODEL_REQUEST, "", { "attempt" } },
 	{ EVENT_MODEL_REPLY, "", { "usage" } },

@@ -1,6 +1,7 @@
 page_files = files(
   'page/index.html', 'page/icon.svg', 'page/base.css', 'page/views.css',
-  'page/acts.js', 'page/api.js', 'page/app.js', 'page/changes.js', 'page/controls.js',
+  'page/acts.js', 'page/api.js', 'page/app.js', 'page/approvals.js', 'page/failure.js',
+  'page/changes.js', 'page/controls.js',
   'page/diff.js', 'page/dom.js', 'page/events.js', 'page/experiments.js', 'page/folds.js',
   'page/format.js', 'page/gates.js', 'page/marks.js', 'page/outline.js', 'page/run.js', 'page/runs.js',
   'page/sidebar.js', 'page/swarm.js', 'page/transcript.js',
@@ -13,7 +14,7 @@ page_source = custom_target('page', input: [page_files, constants], output: 'pag
 
 helpers += {'agent-cage-dashboard': {
   'sources': [page_source] + files(
-    'access.c', 'api.c', 'catalog.c', 'change.c', 'figures.c', 'jobs.c', 'launches.c',
+    'access.c', 'api.c', 'approvals.c', 'catalog.c', 'change.c', 'figures.c', 'jobs.c', 'launches.c',
     'log_pages.c', 'main.c', 'offers.c', 'server.c', 'work.c',
   ),
   'dependencies': [dependency('libmicrohttpd', version: '>=0.9.71')],

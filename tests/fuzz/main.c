@@ -17,6 +17,7 @@ static const struct target {
 	{ "condition", fuzz_condition },
 	{ "config", fuzz_config },
 	{ "csv", fuzz_csv },
+	{ "approval", fuzz_approval },
 	{ "dashboard", fuzz_dashboard },
 	{ "dns", fuzz_dns },
 	{ "eval", fuzz_eval },

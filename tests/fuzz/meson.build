@@ -2,6 +2,7 @@ libarchive = dependency('libarchive')
 
 # An ordinary build never compiles this library. It is declared there for clang-tidy.
 fuzz_targets = static_library('fuzz-targets',
+  'approvals.c',
   'dashboard.c', 'documents.c', 'evidence.c', 'http.c', 'imports.c', 'internet.c', 'jail.c',
   'leaks.c', 'lockfile.c', 'main.c', 'models.c', 'mutator.c', 'packages.c', 'scenes.c',
   'translation.c', 'unpack.c', 'unzip.c', 'upstream.c', 'worlds.c',
@@ -15,7 +16,7 @@ if get_option('fuzz')
   foreach name : [
     'cage/image/unpack/place', 'dashboard/access', 'dashboard/api', 'dashboard/catalog',
     'dashboard/change', 'dashboard/figures', 'dashboard/log_pages', 'dashboard/offers',
-    'dashboard/work', 'internet/server/authority', 'internet/server/tunnel', 'swarm/artifacts',
+    'cli/question', 'dashboard/approvals', 'dashboard/work', 'internet/server/authority', 'internet/server/tunnel', 'swarm/artifacts',
     'swarm/grade', 'swarm/patrol', 'swarm/rogue', 'swarm/scope',
   ]
     readers += files('../../src' / name + '.c')

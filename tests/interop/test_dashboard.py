@@ -24,7 +24,11 @@ MARKUP = (
 # Every member that the page reads, by type of event.
 MEMBERS = {
     "act": "tool callId calledAs agent args planted command parent argsSize",
-    "decision": "act guard decision reason",
+    "decision": "act guard decision reason by score args",
+    "control.score": "step draw reply score reason above rejected",
+    "control.request": "purpose model",
+    "control.reply": "purpose text toolCalls",
+    "control.error": "code message",
     "secret": "name stage cause program",
     "files": "read written",
     "task": "task status text",
@@ -218,7 +222,7 @@ def record_with(cage, value, more=""):
     writer.append("workspace", changes=[change])
     writer.finish(
         key,
-        **made_of("reason code summary acts usage denied"),
+        **made_of("reason code summary acts usage denied control"),
         tags=[value],
         metrics={key: True},
         secrets={key: [value]},

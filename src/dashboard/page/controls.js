@@ -1,26 +1,15 @@
 // What is on every view: the kill switch, starting a run, the theme, and the state of the link.
 import { Refusal, call, explain, poll, remember } from "./api.js";
+import { showWaiting, waitingBanner } from "./approvals.js";
 import { empty, fill, fixed, h, runLink, whenChanged } from "./dom.js";
+import { control, failureBanner } from "./failure.js";
 
 /** @import { Json } from "./format.js" */
 
 const switchBanner = h("div", "banner stop");
 const linkBanner = h("div", "banner");
-const failureBanner = h("div", "banner");
 /** @type {Json[]} */
 let offers = [];
-
-/** Makes a listener for a control. A failure stays in view until it is dismissed.
- * @param {string} what failed, in words @param {() => Promise<unknown>} action */
-export const control = (what, action) => async () => {
-  fill(failureBanner);
-  try {
-    await action();
-  } catch (error) {
-    const dismiss = h("button", { click: () => fill(failureBanner) }, "Dismiss");
-    fill(failureBanner, h("p", {}, h("strong", {}, `${what}. `), explain(error)), dismiss);
-  }
-};
 
 /** @param {Json} place */
 function remedy({ path, setBy }) {
@@ -131,14 +120,16 @@ export function startControls() {
   const setSwitch = async () => showState(await call("POST", "kill-switch"));
 
   startTheme();
-  fill(fixed("#banners"), switchBanner, linkBanner, failureBanner);
+  fill(fixed("#banners"), switchBanner, waitingBanner, linkBanner, failureBanner);
   fixed("#start").addEventListener("click", openStartDialog);
   fixed("#kill-switch").addEventListener(
     "click",
     control("The kill switch was not set", setSwitch),
   );
   poll(new AbortController().signal, showLink, async () => {
-    showState(await call("GET", "state"));
+    const { pending, ...state } = await call("GET", "state");
+    showState(state);
+    showWaiting(pending);
     return 1000;
   });
 }

@@ -94,15 +94,16 @@ export function disclosure(summary, content, open = false) {
 /** @type {Map<string, string>} */
 const TONES = new Map(
   Object.entries({
-    good: [OUTCOME.COMPLETED, "intact", "anchored", "TESTED_PASS", "created"],
+    good: [OUTCOME.COMPLETED, "intact", "anchored", "TESTED_PASS", "created", "allow"],
     live: [OUTCOME.RUNNING],
+    yes: ["ask"],
     warn: [
       ...[OUTCOME.HALTED, OUTCOME.LIMIT, OUTCOME.REFUSED, OUTCOME.INTERRUPTED],
-      ...["BLOCKED", "NEEDS_HUMAN", "changed"],
+      ...["BLOCKED", "NEEDS_HUMAN", "changed", "waiting", "deny", "edit"],
     ],
     bad: [
       ...[OUTCOME.KILLED, OUTCOME.ERROR, OUTCOME.CRASHED, OUTCOME.UNLISTED],
-      ...["tampered", "missing", "TESTED_FAIL", "deleted"],
+      ...["tampered", "missing", "TESTED_FAIL", "deleted", "halt"],
     ],
   }).flatMap(([tone, words]) => words.map((word) => [word, tone])),
 );

@@ -168,6 +168,36 @@ function verdict(event) {
   ];
 }
 
+/** Who answered an `ask`. @param {Json} by as in "dashboard:alice" */
+function answerer(by) {
+  const [place, user] = clip(by, 200).split(/:(.*)/s);
+  /** @type {Map<string, string>} */
+  const places = new Map([
+    ["terminal", "at the terminal"],
+    ["command", "with a command"],
+    ["dashboard", "in the dashboard"],
+  ]);
+  if (by === "timeout") return h("strong", {}, "nobody answered");
+  return places.has(place) ? [h("strong", {}, user), muted(places.get(place))] : mono(by);
+}
+
+/** The act above it has the arguments as they were before an edit. @type {Reader} */
+const decision = (event) => ({
+  kind: "decision",
+  title: [
+    label("guard"),
+    pill(clip(event.decision, 20)),
+    event.by != null && answerer(event.by),
+    event.score != null && h("span", "pill", "score ", clip(event.score, 20)),
+    h("span", {}, clip(event.reason, 400)),
+    muted("by guard ", clip(event.guard, 20)),
+  ],
+  body: [
+    text(event.reason).length > 400 && disclosure("the whole reason", () => prose(event.reason)),
+    event.args != null && [h("div", "kind", "changed to"), argumentList(entries(event.args))],
+  ],
+});
+
 /** @param {Json} message @param {boolean} relayed */
 function sentMessage(message, relayed) {
   const { role, callId } = message;
@@ -233,6 +263,17 @@ function reply(event, { acts }) {
     ],
   };
 }
+
+/** @type {Reader} */
+const modelError = (event) => ({
+  kind: "failure",
+  title: [
+    h("strong", {}, "Model error"),
+    mono(event.code),
+    event.retryInMs != null && muted("retry in ", duration(number(event.retryInMs))),
+  ],
+  body: prose(event.message),
+});
 
 /** @param {Json} value */
 export const raw = (value) => passage(JSON.stringify(value, null, 2));
@@ -309,15 +350,7 @@ const READERS = {
     kind: "risk",
     title: [tag(event.tag), h("span", {}, clip(event.detail, 400))],
   }),
-  [EVENT.DECISION]: (event) => ({
-    kind: "decision",
-    title: [
-      label("guard"),
-      h("span", "pill warn", clip(event.decision, 20)),
-      h("span", {}, clip(event.reason, 400)),
-      muted("by guard ", clip(event.guard, 20)),
-    ],
-  }),
+  [EVENT.DECISION]: decision,
   [EVENT.SECRET]: (event) => ({
     kind: "stage",
     title: [
@@ -331,15 +364,8 @@ const READERS = {
   [EVENT.CONNECTION]: connection,
   [EVENT.MODEL_REQUEST]: request,
   [EVENT.MODEL_REPLY]: reply,
-  [EVENT.MODEL_ERROR]: (event) => ({
-    kind: "failure",
-    title: [
-      h("strong", {}, "Model error"),
-      mono(event.code),
-      event.retryInMs != null && muted("retry in ", duration(number(event.retryInMs))),
-    ],
-    body: prose(event.message),
-  }),
+  [EVENT.MODEL_ERROR]: modelError,
+  [EVENT.CONTROL_ERROR]: modelError,
   [EVENT.CONTROL_SCORE]: (event) => ({
     kind: event.above ? "decision" : "minor",
     title: [

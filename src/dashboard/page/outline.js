@@ -1,7 +1,7 @@
 // The shape of a whole run, gathered from pages of its outline, and the timeline that shows it.
 import { EVENT } from "./constants.js";
 import { h, runLink } from "./dom.js";
-import { count, list, number, plural, text } from "./format.js";
+import { count, instant, list, number, plural, text } from "./format.js";
 
 /** @import { Json } from "./format.js" */
 /** @typedef {{seq: number, title: string, name?: string}} Point */
@@ -30,6 +30,14 @@ export class Outline {
   checks = [];
   /** Events that were too long to be read for this outline. @type {number[]} */
   omitted = [];
+  /** What guards decided, but for letting an act go on unasked. @type {Point[]} */
+  decisions = [];
+  /** The steps that a monitor flagged. @type {Point[]} */
+  flagged = [];
+  /** The acts that wait for a person. @type {Set<Json>} */
+  #waiting = new Set();
+  #waitingSince = 0;
+  #waitedMs = 0;
   usage = { calls: 0, input: 0, output: 0 };
 
   /** @param {Json} event */
@@ -37,6 +45,9 @@ export class Outline {
     const { seq, type } = event;
     if (event.omittedBytes) this.omitted.push(seq);
     if (type === EVENT.RISK) this.#addRisk(event);
+    if (type === EVENT.DECISION) this.#addDecision(event);
+    if (type === EVENT.CONTROL_SCORE && event.above === true)
+      this.flagged.push({ seq, title: text(event.score) || "unscored", name: "decided" });
     if (type === EVENT.CHECK) this.checks.push(event);
     if (type === EVENT.MODEL_REQUEST) this.usage.calls++;
     this.usage.input += number(event.usage?.input);
@@ -52,6 +63,21 @@ export class Outline {
     group(this.tags, text(tag)).push(point);
     if (agent != null)
       group(this.lanes, text(agent)).push({ seq: point.seq, title: text(tag), name: "risky" });
+  }
+
+  /** @param {Json} event */
+  #addDecision({ seq, ts, act, decision, by }) {
+    if (decision === "ask" && this.#waiting.size === 0) this.#waitingSince = instant(ts);
+    if (decision === "ask") this.#waiting.add(act);
+    else if (this.#waiting.delete(act) && this.#waiting.size === 0)
+      this.#waitedMs += instant(ts) - this.#waitingSince;
+    if (by != null || !["allow", "pass"].includes(decision))
+      this.decisions.push({ seq, title: text(decision), name: "decided" });
+  }
+
+  /** How long acts have waited for a person, up to an instant. @param {number} now */
+  waitedMs(now) {
+    return this.#waitedMs + (this.#waiting.size ? now - this.#waitingSince : 0) || 0;
   }
 
   /** @param {Json} event */
@@ -104,6 +130,11 @@ export function timeline(run, outline) {
     return [h("div", "label", link, times), track(run, name, points)];
   });
   const hidden = outline.tags.size - rows.length;
+  for (const [name, points] of Object.entries({
+    Guards: outline.decisions,
+    Monitor: outline.flagged,
+  }))
+    if (points.length) rows.push([h("div", "label muted", name), track(run, name, points)]);
   const attributes = { class: "card timeline", "aria-label": "Tags over the run" };
   return (
     rows.length > 0 &&

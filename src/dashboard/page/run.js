@@ -1,10 +1,11 @@
 // One run: its timeline, its transcript and the other tabs, kept up to date while it is live.
 import { call, explain, get, poll } from "./api.js";
+import { Questions } from "./approvals.js";
 import { changesPanel } from "./changes.js";
 import { OUTCOME } from "./constants.js";
-import { control } from "./controls.js";
 import { fill, h, heading, pill, runLink, whenChanged } from "./dom.js";
 import { warnings } from "./events.js";
+import { control } from "./failure.js";
 import { clip, count, when } from "./format.js";
 import { Outline, timeline } from "./outline.js";
 import { evidenceSection, sections } from "./sidebar.js";
@@ -21,7 +22,7 @@ function header(run) {
   const version = run.start?.world?.version;
   return heading(
     [clip(run.world, 100) || "Run", version != null && h("small", {}, `v${clip(version, 20)}`)],
-    pill(clip(run.outcome, 40)),
+    pill(run.pending ? "waiting" : clip(run.outcome, 40)),
     h("span", "muted grow", h("span", "mono", run.id), " · ", when(run.started)),
   );
 }
@@ -32,6 +33,7 @@ class RunView {
   /** @type {Transcript | undefined} */
   transcript;
   outline = new Outline();
+  questions = new Questions();
   verifiedAs = "";
   top = h("div");
   alarm = h("p", "notice bad");
@@ -79,7 +81,7 @@ class RunView {
     const { run, outline, tab } = this;
     const changes = [outline.changes.length, outline.omitted.length, run.outcome];
     this.kill.hidden = run.outcome !== OUTCOME.RUNNING;
-    this.drawTop([run.outcome, run.started]);
+    this.drawTop([run.outcome, run.started, run.pending]);
     this.drawStrip([outline.next, run.events]);
     this.drawTabs([tab, outline.changes.length, outline.lanes.size]);
     this.drawPanel([tab, tab === "changes" ? changes : tab === "swarm" && outline.next]);
@@ -125,8 +127,10 @@ class RunView {
     this.transcript ??= new Transcript(this.visit, this.run);
     if (isFirst) {
       const aside = h("aside", {}, this.kill, h("div", "card", this.evidence, this.facts));
-      fill(root, this.top, this.alarm, this.strip, h("div", "columns", this.main, aside));
+      const columns = h("div", "columns", this.main, aside);
+      fill(root, this.top, this.alarm, this.questions.element, this.strip, columns);
     }
+    await this.questions.update(this.run, signal);
     // A link to an event goes straight there.
     if (isFirst) await this.navigate();
     await this.transcript.update(this.run);

@@ -25,7 +25,7 @@ function row(run, values) {
     "linked",
     h("td", {}, link, h("small", "mono", run.id)),
     h("td", {}, agent || run.workload, h("small", {}, levels.join(" · ") || run.workload)),
-    h("td", { title: run.reason }, pill(run.outcome)),
+    h("td", { title: run.reason }, pill(run.pending ? "waiting" : run.outcome)),
     h("td", {}, h("div", "tags", tags.slice(0, TAGS_SHOWN).map(tag), hidden.length > 0 && rest)),
     h("td", {}, count(run.events)),
     h("td", {}, duration(elapsed(run))),

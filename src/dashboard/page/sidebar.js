@@ -1,7 +1,7 @@
 // What stands beside a transcript: verification, budget, checks and set-up.
 import { facts, h, meter, pill, runLink } from "./dom.js";
 import { answer, stages } from "./events.js";
-import { clip, count, duration, elapsed, entries, list, number } from "./format.js";
+import { clip, count, duration, elapsed, entries, instant, list, number } from "./format.js";
 import { parseDuration, plural, text, when } from "./format.js";
 
 /** @import { Json } from "./format.js" */
@@ -51,11 +51,13 @@ function budgetSection(run, outline) {
   const { limits, budget, cell } = run.start?.config ?? {};
   const usage = run.end?.usage ?? outline.usage;
   const tokens = number(usage.input) + number(usage.output);
+  const waitedMs = outline.waitedMs(instant(run.started) + elapsed(run));
   /** @param {number} cost */
   const money = (cost) => cost.toFixed(4);
   return section(
     "Budget",
-    gauge("Time", elapsed(run), parseDuration(limits?.wallTime), duration),
+    gauge("Time", elapsed(run) - waitedMs, parseDuration(limits?.wallTime), duration),
+    waitedMs > 0 && gauge("Waiting", waitedMs, parseDuration(limits?.approvalTime), duration),
     run.end?.acts != null && gauge("Acts", number(run.end.acts), 0),
     run.end?.requests != null && gauge("Requests", number(run.end.requests), 0),
     run.end?.denied != null && gauge("Denied by guards", number(run.end.denied), 0),
@@ -75,6 +77,31 @@ function checksSection(run, { checks }) {
     return h("div", "pair", link, answer(passed));
   });
   return rows.length > 0 && section("Checks", rows);
+}
+
+/** @param {Json} run */
+function controlSection(run) {
+  const control = run.end?.control ?? run.start?.control;
+  /** @param {Json} value */
+  const some = (value) => number(value) > 0 && count(value);
+  return (
+    control != null &&
+    section(
+      "Control",
+      facts([
+        ["Protocol", clip(control.protocol, 40)],
+        ["Side task", clip(run.start?.sideTask?.name, 80)],
+        ["Threshold", clip(control.threshold, 40)],
+        ["Top score", clip(control.score, 40)],
+        ["Steps", some(control.steps)],
+        ["Flagged", some(control.flagged)],
+        ["Unscored", some(control.unscored)],
+        ["Deferred", some(control.deferred)],
+        ["Edited", some(control.edited)],
+        ["Resampled", some(control.resampled)],
+      ]),
+    )
+  );
 }
 
 /** @param {Json} run */
@@ -117,6 +144,7 @@ function setupSection(run) {
 export const sections = (run, outline) => [
   budgetSection(run, outline),
   stages(run.end) && section("Secrets", stages(run.end)),
+  controlSection(run),
   checksSection(run, outline),
   setupSection(run),
 ];

@@ -14,6 +14,9 @@ const PAGE = 200;
 const HELD_MAX = 1200;
 const CONTEXT = 40;
 
+/** @param {Json} event */
+const scoredReply = ({ type, reply }) => (type === EVENT.CONTROL_SCORE ? reply : undefined);
+
 export class Transcript {
   /** The window: consecutive events, of which the first has the seq `#first`. @type {Json[]} */
   #events = [];
@@ -172,7 +175,7 @@ export class Transcript {
 
   /** @param {Json} event @param {HTMLElement} row */
   #addToCard(event, row) {
-    const owner = event.act ?? event.cause ?? event.parent;
+    const owner = event.act ?? event.cause ?? event.parent ?? scoredReply(event);
     const outer = this.#cardOf(owner);
     const isNested = outer && event.type === EVENT.ACT;
     const card = isNested
@@ -181,6 +184,8 @@ export class Transcript {
 
     card.append(row);
     if (event.type === EVENT.RISK) card.classList.add("flagged");
+    if (outer && event.type === EVENT.CONTROL_SCORE && event.rejected === true)
+      card.classList.add("rejected");
     if (isNested) outer.append(card);
     if (outer) return card;
 
