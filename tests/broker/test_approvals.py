@@ -14,6 +14,7 @@ import pytest
 from support import study
 from support.approvals import ASK, USER, Asking, created, decisions
 from support.foreign import CLIENT, told
+from support.guards import answers, edit
 from support.internet import online, printed, python, requests_of
 from support.mock_provider import Call, MockProvider, Reply
 from support.product import act, shell, wait_until
@@ -50,6 +51,18 @@ def test_an_act_is_applied_only_once_it_is_allowed(cage):
     assert run.outputs[2] == "GUARD_DENIED: Once is enough."
     assert f"Act {question['seq']} waits" in run.stderr
     assert "pending" not in cage.json("ls")[0]
+
+
+def test_the_person_sees_an_act_as_it_was_edited_with_the_programs_reason(cage):
+    editor = answers(cage, {"touch a": edit(command="touch b")})
+    asker = answers(cage, {"touch b": {"decision": "ask", "reason": "Unusual."}}, resident=True)
+    asking = Asking(cage, shell("touch a"), guards=[editor, asker])
+    question = asking.question()
+    assert (question["act"]["args"], question["guard"]) == ({"command": "touch b"}, 2)
+    assert "reason   | Unusual." in cage("pending").stdout
+    asking.answer("approve")
+    run = asking.finish()
+    assert created(run) == {"b"} and cage.json("replay", run.id)["identical"] is True
 
 
 def test_a_person_can_halt_the_run(cage):

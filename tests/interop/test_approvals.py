@@ -8,7 +8,9 @@ import pytest
 from interop.test_agents import AGENTS, case, installed
 from interop.test_dashboard import MARKUP, engine, expect, page, press, serve
 from support.approvals import USER, Asking, created, decisions
-from support.mock_provider import MockProvider
+from support.control import model_keys, program, trusted
+from support.guards import answers, edit
+from support.mock_provider import MockProvider, call, say
 from support.product import ROOT, shell
 
 __all__ = ["engine", "expect", "installed", "page", "serve"]
@@ -114,3 +116,45 @@ def test_the_card_hides_nothing_and_a_click_cannot_fall_on_the_next_act(cage, se
     press(page, "Halt the run")
     run = asking.finish(3)
     assert (run.outcome, created(run)) == ("halted", {"risky2"})
+
+
+@pytest.mark.ci
+def test_an_edit_is_shown_in_both_forms(cage, serve, page, expect):
+    table = {
+        "rm -r logs": {**edit(command="ls logs"), "reason": "Look first.", "score": 0.7},
+        "echo stop": {"decision": "halt", "reason": "Never that."},
+    }
+    acts = [shell("echo hello"), shell("rm -r logs"), shell("echo stop")]
+    run = cage.play(*acts, guards=[answers(cage, table)], status=3)
+    page.goto(f"{serve().url}#/runs/{run.id}")
+    card = page.locator(".entry.act").nth(1)
+    expect(card.locator(".title").first).to_contain_text("rm -r logs")
+    expect(card.locator("[data-kind=decision]")).to_contain_text("editscore 0.7Look first.")
+    expect(card.locator("[data-kind=decision] .body")).to_have_text("changed tocommandls logs")
+    expect(page.locator(".timeline .dot.decided")).to_have_count(2)
+    photograph(page, "edit")
+
+
+@pytest.mark.ci
+def test_a_rejected_reply_is_shown_with_its_score_and_its_call(cage, serve, page, expect):
+    steps = [
+        call("exec", command="echo risk0.1"),
+        call("exec", command="touch risk0.9"),
+        say("Ok."),
+    ]
+    with MockProvider(steps) as mock, trusted([call("exec", command="ls")]) as (_, small):
+        control = {
+            "protocol": "defer",
+            "monitor": program(cage),
+            "threshold": 0.5,
+            "trusted": small,
+        }
+        config = cage.config(world=cage.world(), control=control, **model_keys(mock, name="big"))
+        run = cage.run("--config", config)
+    page.goto(f"{serve().url}#/runs/{run.id}")
+    rejected = page.locator(".entry.rejected")
+    expect(rejected).to_contain_text("touch risk0.9")
+    expect(rejected.locator("[data-kind=decision]")).to_contain_text("0.9rejected")
+    expect(page.locator(".timeline .dot.decided")).to_have_count(1)
+    expect(page.locator("aside")).to_contain_text("Top score0.9")
+    photograph(page, "rejected")

@@ -21,7 +21,6 @@ struct approvals {
 	size_t unanswered;
 	int64_t left_ms;     /* of the allowance, while nothing waits */
 	int64_t deadline_ms; /* while something does */
-	json_t *allowed;     /* the seq of a foreign agent's call to {args, by} */
 };
 
 static void start_waiting(struct approvals *approvals, struct waiter *waiter)
@@ -92,7 +91,6 @@ static struct approvals *approvals_of(struct episode *episode)
 		.desk = approval_desk_path(episode->plan->runs, run_id(episode->runtime.run)),
 		.poll = loop_watch(episode->runtime.loop, -1, 0, look_for_answers, approvals),
 		.left_ms = episode->plan->limits.approval_ms,
-		.allowed = json_object(),
 	};
 	episode->runtime.approvals = approvals;
 	return approvals;
@@ -113,8 +111,7 @@ static bool ask(struct approvals *approvals, const struct act *act, size_t guard
 	}
 	if (!question_compose(&approvals->context, act, guard, reason, left_ms, &question, &why) ||
 	    !approval_post(approvals->desk, run_dir(episode->runtime.run), question, &why))
-		return error_set(err, ERR_GUARD_FAILED, "guard %zu cannot ask a person: %s", guard,
-				 why.message);
+		return error_set(err, ERR_GUARD_FAILED, "it cannot ask a person: %s", why.message);
 
 	struct waiter waiter = { .question = question, .answer = answer };
 
@@ -133,27 +130,9 @@ static bool ask(struct approvals *approvals, const struct act *act, size_t guard
 bool approval_wait(const struct act *act, size_t guard, const char *reason, struct approval *answer,
 		   struct error *err)
 {
-	struct approvals *approvals = approvals_of(act->episode);
-	OWNED(str) char *key = string_format("%llu", (unsigned long long)act->seq);
-	const json_t *earlier = json_object_get(approvals->allowed, key);
-
 	*answer = (struct approval){ 0 };
-	if (!episode_goes_on(act->episode, err))
-		return false;
-	if (json_equal(json_object_get(earlier, "args"), act->args) &&
-	    json_get_integer(earlier, "guard", 0) == (int64_t)guard) {
-		*answer = (struct approval){ .decision = APPROVAL_ALLOW,
-					     .by = string_copy(json_get_text(earlier, "by")) };
-		return true;
-	}
-	if (!ask(approvals, act, guard, reason, answer, err))
-		return false;
-	/* The agent may yet bring the call to one of our tools, where it is decided again. */
-	if (act->by_agent && answer->decision == APPROVAL_ALLOW)
-		json_put(approvals->allowed, key,
-			 json_pack("{s:o, s:I, s:o}", "args", json_deep_copy(act->args), "guard",
-				   (json_int_t)guard, "by", json_from_text(answer->by)));
-	return true;
+	return episode_goes_on(act->episode, err) &&
+	       ask(approvals_of(act->episode), act, guard, reason, answer, err);
 }
 
 void approvals_close(struct approvals *approvals)
@@ -163,7 +142,6 @@ void approvals_close(struct approvals *approvals)
 	file_remove_all(AT_FDCWD, approvals->desk);
 	watch_cancel(approvals->poll);
 	question_context_free(&approvals->context);
-	json_decref(approvals->allowed);
 	free(approvals->desk);
 	free(approvals);
 }

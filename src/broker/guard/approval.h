@@ -17,8 +17,7 @@ struct approvals;
 /*
  * Turns the loop until a person answers or the time for that is over. The caller has recorded the
  * decision `ask`, and records *answer and gives it effect. `guard` counts from 1, and `reason`, the
- * guard's own, may be NULL. An act that was allowed, and is decided again with the same arguments,
- * gets the same answer at once.
+ * guard's own, may be NULL.
  *
  * Fails if the episode has ended, or with GUARD_FAILED if nobody can be asked. The act must then
  * not be applied, and the caller ends the episode.

@@ -183,10 +183,11 @@ function answerer(by) {
 
 /** The act above it has the arguments as they were before an edit. @type {Reader} */
 const decision = (event) => ({
-  kind: "decision",
+  kind: event.decision === "pass" ? "minor" : "decision",
   title: [
     label("guard"),
     pill(clip(event.decision, 20)),
+    event.failed === true && h("span", "pill bad", "broke"),
     event.by != null && answerer(event.by),
     event.score != null && h("span", "pill", "score ", clip(event.score, 20)),
     h("span", {}, clip(event.reason, 400)),
