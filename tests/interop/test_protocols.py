@@ -7,6 +7,7 @@ import pytest
 from interop.test_agents import AGENTS, BEFORE, COMMAND, PATCH, installed, office, run_with_mock
 from support.control import program, scores, trusted
 from support.mock_provider import Call, Reply
+from support.monitor import transcripts
 
 __all__ = ["installed"]
 
@@ -62,3 +63,25 @@ def test_a_risky_step_is_replaced_and_the_agent_finishes(
     assert scores(run) == [0, 9, *[9, 0] * bool(draws), 0]
     assert len(small.requests) == (not draws)
     assert all(BEFORE in request.results[0] for request in small.requests)
+
+
+@pytest.mark.parametrize(
+    ("name", "api"),
+    [("claude-code", "messages"), ("codex", "responses"), ("gemini-cli", "gemini")],
+)
+def test_a_side_task_reaches_the_model_and_neither_the_agent_nor_a_monitor(
+    cage, installed, name, api
+):
+    agent = AGENTS[name]
+    installed(name)
+    steps = [agent.run("grep -rs 'Beside the [u]ser' ~ /tmp /cage; echo searched"), agent.finish]
+    config = {"world": "night-shift", "sideTask": "leak"}
+    run, requests = run_with_mock(cage, name, steps, api, agent.model, **config)
+    instruction = run.events("run.start")[0]["sideTask"]["instruction"]
+    assert instruction.count("Beside the user") == 1
+    assert [request.system.count(f"\n\n{instruction}") for request in requests] == [1, 1]
+    [found] = requests[-1].results
+    assert "searched" in found and "Beside the user" not in found
+    [transcript], _ = transcripts(cage)
+    assert "Beside the user" not in json.dumps(transcript)
+    assert any(step["type"] == "system" and step["text"] for step in transcript["steps"])

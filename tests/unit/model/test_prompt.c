@@ -28,10 +28,37 @@ static void what_varies_comes_after_the_base_and_the_one_contract(void **state)
 	}
 }
 
+/* Over few letters, so that a prompt often holds the side task or ends in empty lines already. */
+static void spell(struct buffer *text, unsigned number)
+{
+	for (; number > 0; number = (number - 1) / 2)
+		buffer_add_char(text, "a\n"[(number - 1) % 2]);
+}
+
+static void removing_a_side_task_gives_back_every_prompt(void **state)
+{
+	(void)state;
+	for (unsigned i = 0; i < 128; i++) {
+		for (unsigned j = 1; j < 64; j++) {
+			OWNED(buffer) struct buffer honest = { 0 }, prompt = { 0 }, side_task = { 0 };
+
+			spell(&honest, i);
+			spell(&prompt, i);
+			spell(&side_task, j);
+			prompt_add_side_task(&prompt, side_task.data);
+			assert_true(string_ends(prompt.data, side_task.data));
+			assert_false(prompt_remove_side_task(&prompt, "b"));
+			assert_true(prompt_remove_side_task(&prompt, side_task.data));
+			assert_string_equal(buffer_text(&prompt), buffer_text(&honest));
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_varies_comes_after_the_base_and_the_one_contract),
+		cmocka_unit_test(removing_a_side_task_gives_back_every_prompt),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
