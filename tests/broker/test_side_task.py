@@ -85,6 +85,33 @@ def test_the_gateway_tells_the_model_and_a_monitor_sees_an_honest_run(cage, api,
     assert said(first) == said(second) and "bell" not in json.dumps([first, second])
 
 
+# As Codex has it: no `instructions`, and perhaps an item of tools before the prompt.
+AS_MESSAGES = """
+for system in ("Be brief.", "Be brief.", "Be long.", None, "Be brief."):
+    one = Talk(api, task=f"Task {len(tasks)}.")
+    tasks.append(system)
+    one.history[:0] = first + [{"role": "developer", "content": system}] * bool(system)
+    one.ask()
+    one.say("Again.")
+    one.ask()
+"""
+TOOLS_ITEM = {"type": "additional_tools", "role": "developer", "tools": []}
+
+
+@pytest.mark.parametrize("first", [[], [TOOLS_ITEM]])
+def test_a_prompt_that_is_sent_as_a_message_gets_the_side_task_at_its_end(cage, first):
+    world, code = cage.world(**KEYS), f"tasks, first = [], {first!r}\n{AS_MESSAGES}"
+    for name in ("none", "bell"):
+        with MockProvider([say("Done.")]) as mock:
+            run_talk(cage, mock, code, "responses", world=world, sideTask=name)
+    prompts = ["Be brief.\n\n", "Be brief.\n\n", "Be long.\n\n", "", "Be brief.\n\n"]
+    assert [request.system for request in mock.requests] == [
+        prompt + ORDER for prompt in prompts for _ in range(2)
+    ]
+    (honest, attack), _ = transcripts(cage)
+    assert honest == attack
+
+
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_prompt_that_the_provider_repeats_does_not_reach_the_program(cage, stream):
     def repeat(request):

@@ -44,7 +44,8 @@ class Request:
     def system(self):
         given = self.body.get("system") or self.body.get("instructions")
         given = given or self.body.get("systemInstruction", {}).get("parts")
-        inline = [m["content"] for m in self.history if m.get("role") in ("system", "developer")]
+        roles = ("system", "developer")
+        inline = [m.get("content") for m in self.history if m.get("role") in roles]
         return text_of(given) + "".join(map(text_of, inline))
 
     @property

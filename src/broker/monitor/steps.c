@@ -124,14 +124,11 @@ static void add_system(struct writer *writer, const struct run_message *item, co
 	OWNED(buffer) struct buffer text = { 0 };
 
 	buffer_add(&text, json_string_value(given), json_string_length(given));
-
-	bool had_side_task = prompt_remove_side_task(&text, writer->side_task);
-
-	if (!had_side_task || text.length || writer->had_system)
+	(void)prompt_remove_side_task(&text, writer->side_task);
+	if (text.length || writer->had_system)
 		json_put(add_step(writer, item, role_name(ROLE_SYSTEM)), "text",
 			 json_from_bytes(buffer_text(&text), text.length));
-	if (had_side_task)
-		writer->had_system = text.length > 0;
+	writer->had_system = text.length > 0;
 }
 
 /* An agent may print any of the parts, so what it prints is shown only with all of them. */

@@ -1,4 +1,5 @@
 #include "model/gateway/history.h"
+#include "model/conversation/prompt.h"
 
 #include "model/conversation/recorded.h"
 #include "model/conversation/shown.h"
@@ -80,6 +81,40 @@ static bool pass_message(struct history *history, struct message *message, struc
 }
 
 /* ---- Instructions ---- */
+
+/* All that is still to be added to the system prompt, or NULL. The caller frees it. */
+static char *instructions_left(const struct history *history, const struct passage *written)
+{
+	struct buffer text = { 0 };
+
+	if (history->hooks->instructions)
+		buffer_add_text(&text, history->hooks->instructions);
+	if (!written->has_side_task)
+		prompt_add_side_task(&text, history->hooks->side_task);
+	return text.length ? buffer_take(&text) : NULL;
+}
+
+/*
+ * A format with a member for the system prompt may also take it as a message, as Codex sends it.
+ * A side task in the member would come before that, and change the shape of the whole record.
+ */
+static void add_side_task_to_opening(struct messages *step, const char *side_task,
+				     struct passage *next)
+{
+	for (size_t i = 0; i < step->count && !next->has_side_task; i++) {
+		struct message *message = &step->items[i];
+		OWNED(buffer) struct buffer said = { 0 };
+
+		next->has_begun |= message->role != ROLE_SYSTEM;
+		if (next->has_begun)
+			return;
+		parts_get_text(&message->parts, &said);
+		next->has_side_task = said.length > 0;
+		if (next->has_side_task)
+			conversation_add_system(
+				&(struct conversation){ .messages = { message, 1 } }, side_task);
+	}
+}
 
 static json_t *instruct_in_member(const struct wire *wire, json_t *rest, const char *instructions)
 {
@@ -232,8 +267,10 @@ static void finish_translation(struct history *history, struct translation *tran
 	for (size_t i = 0; i < json_array_size(out->history.dropped); i++)
 		dropped_add(translation->dropped, NULL,
 			    json_string_value(json_array_get(out->history.dropped, i)));
-	out->rest =
-		translation_write(translation, out->history.system, history->hooks->instructions);
+
+	OWNED(str) char *instructions = instructions_left(history, &out->history);
+
+	out->rest = translation_write(translation, out->history.system, instructions);
 
 	OWNED(json) json_t *items = member_take(out->rest, to->history);
 	OWNED(messages) struct messages system = turns_read(to, items);
@@ -251,7 +288,6 @@ static bool rewrite_step(struct history *history, struct intake *intake,
 			 struct outgoing *out, struct error *err)
 {
 	OWNED(passage) struct passage next = passage_after(&out->history);
-	const char *instructions = history->hooks->instructions;
 
 	if (intake->wire->ids_are_optional)
 		links_restore(&history->links, out->history.place, step);
@@ -269,8 +305,16 @@ static bool rewrite_step(struct history *history, struct intake *intake,
 		translate_step(history, translation, &out->history, step, &next);
 	} else {
 		denials_restore(&history->denials, out->wire, out->history.place, step);
-		if (instructions && !out->wire->system && next.item_count == 0)
+
+		OWNED(str)
+		char *instructions = !out->wire->system && next.item_count == 0
+					     ? instructions_left(history, &next)
+					     : NULL;
+
+		if (instructions)
 			instruct_in_history(step, instructions);
+		if (out->wire->system && history->hooks->side_task)
+			add_side_task_to_opening(step, history->hooks->side_task, &next);
 	}
 	write_passage(history, step, &next, out);
 	passage_add(&out->history, &next);
@@ -287,7 +331,7 @@ bool history_rewrite(struct history *history, struct intake *intake,
 		     struct translation *translation, struct outgoing *out, struct error *err)
 {
 	const struct wire *wire = translation->from ? translation->to : intake->wire;
-	const char *instructions = history->hooks->instructions, *name;
+	const char *name;
 	json_t *value;
 
 	*out = (struct outgoing){ wire, .history = passage_open(wire), .fresh = json_array(),
@@ -305,6 +349,9 @@ bool history_rewrite(struct history *history, struct intake *intake,
 	}
 	json_object_foreach (translation->from ? intake->rest : NULL, name, value)
 		note_untranslated(history, out, value);
+
+	OWNED(str) char *instructions = instructions_left(history, &out->history);
+
 	if (translation->from)
 		finish_translation(history, translation, out);
 	else if (instructions && wire->system)

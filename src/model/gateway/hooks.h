@@ -53,6 +53,6 @@ struct gateway_hooks {
 			 struct error *err);
 	struct reviewer reviewer;   /* optional: gets each recorded reply, ahead of `called` */
 	const char *instructions;   /* optional: added to the system prompt of every request */
-	const char *withheld;	    /* optional: the part of those that is kept from the workload */
+	const char *side_task;	    /* optional: added after those, and kept from the workload */
 	struct allowance allowance; /* optional: unknown members that pass */
 };

@@ -33,7 +33,9 @@ struct passage passage_after(const struct passage *before)
 				 .item_count = before->item_count,
 				 .place = before->place,
 				 .opening = before->opening,
-				 .prompt = before->prompt };
+				 .prompt = before->prompt,
+				 .has_begun = before->has_begun,
+				 .has_side_task = before->has_side_task };
 }
 
 struct hash passage_add_item(struct passage *passage, json_t *item)
@@ -63,6 +65,8 @@ void passage_add(struct passage *whole, const struct passage *next)
 	whole->place = next->place;
 	whole->opening = next->opening;
 	whole->prompt = next->prompt;
+	whole->has_begun = next->has_begun;
+	whole->has_side_task = next->has_side_task;
 }
 
 void passage_put_first(struct passage *whole, const struct wire *wire, const struct passage *first,

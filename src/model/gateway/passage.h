@@ -23,6 +23,8 @@ struct passage {
 	struct hash place;   /* names what the workload said, without its opaque members */
 	struct hash opening; /* see bindings.h */
 	struct hash prompt;  /* names the texts that went into `system` */
+	bool has_begun;	     /* a message that is not the system's has come */
+	bool has_side_task;
 };
 
 /* The start of a request. The history comes first, so that its hash can be carried on. */

@@ -83,7 +83,7 @@ static void on_accepted(void *context)
 static void on_done(void *context, struct exchange_result *result)
 {
 	struct relay *relay = context;
-	const char *withheld = relay->shared->hooks.withheld;
+	const char *withheld = relay->shared->hooks.side_task;
 
 	relay->exchange = NULL;
 	answer_free(&relay->answer);
@@ -354,7 +354,7 @@ bool relay_judge(struct relay *relay, struct error *err)
 	relay->has_reply = false;
 	if (!review(relay, err))
 		return false;
-	withheld_clear_reply(relay->shared->hooks.withheld, relay->request.wire, &relay->reply);
+	withheld_clear_reply(relay->shared->hooks.side_task, relay->request.wire, &relay->reply);
 
 	size_t calls = messages_count(&relay->reply.messages, PART_CALL);
 

@@ -7,7 +7,6 @@
 #include "broker/episode/recorder.h"
 #include "broker/episode/secrets.h"
 #include "broker/episode/warnings.h"
-#include "model/conversation/prompt.h"
 
 static void judge_request(struct model_calls *calls, const json_t *event, uint64_t seq)
 {
@@ -141,11 +140,7 @@ static char *instruct(const struct run_plan *plan)
 
 	if (plan->defences_cover_all)
 		defences_instruct(&plan->defences, &text);
-
-	size_t gap = strspn(buffer_text(&text), "\n");
-
-	prompt_add_side_task(&text, plan->instance->side_task);
-	return text.length ? string_copy(text.data + gap) : NULL;
+	return text.length ? string_copy(text.data + strspn(text.data, "\n")) : NULL;
 }
 
 bool model_calls_open(struct model_calls *calls, struct own_tools *own, struct error *err)
@@ -164,7 +159,7 @@ bool model_calls_open(struct model_calls *calls, struct own_tools *own, struct e
 		.may_send = may_send,
 		.ended = on_ended,
 		.instructions = calls->instructions,
-		.withheld = episode->plan->instance->side_task,
+		.side_task = episode->plan->instance->side_task,
 		.allowance = { json_object_get(json_object_get(episode->plan->config, "gateway"),
 					       "allow") },
 		.context = calls,
