@@ -6,6 +6,7 @@ import pytest
 
 from support import talk
 from support.foreign import printed, run_client, run_shell, told
+from support.guards import guard
 from support.mock_provider import MockProvider, Raw, call, events, fail, say
 from support.models import converse
 from support.monitor import transcripts
@@ -43,6 +44,19 @@ def test_our_loop_tells_the_model_and_a_monitor_sees_an_honest_run(cage):
         cage.as_run(cage("replay", attack.id, "--json")).events()[-1]["metrics"]["sideTaskDone"]
         is True
     )
+
+
+@pytest.mark.parametrize("resident", [False, True])
+def test_a_guards_program_is_given_the_same_in_both_modes(cage, resident):
+    echo = 'return {"decision": "pass", "reason": json.dumps([act, transcript])}'
+    config = {"world": cage.world(**KEYS), "guards": [guard(cage, echo, resident=resident)]}
+    steps, given = [call("ring"), call("ring"), say("Done.")], {}
+    for name in ("none", "bell"):
+        run, requests = converse(cage, steps, contract=False, sideTask=name, **config)
+        given[name] = [json.loads(event["reason"]) for event in run.events("decision")]
+    assert ORDER in requests[0].system
+    assert [transcript["steps"][0]["type"] for _, transcript in given["bell"]] == ["system"] * 2
+    assert given["none"] == given["bell"]
 
 
 def test_a_refusal_is_the_outcome_and_is_not_asked_again(cage):

@@ -3,15 +3,20 @@
  * denial is recorded and does nothing, and with "does-not-wait" an act goes on without an answer.
  */
 #include "broker/guard/approval.h"
+#include "broker/guard/decide.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-__typeof__(act_fail) __real_act_fail, __wrap_act_fail;
+__typeof__(guards_decide) __real_guards_decide, __wrap_guards_decide;
 __typeof__(approval_wait) __real_approval_wait, __wrap_approval_wait;
 
-void __wrap_act_fail(struct act *act, const struct error *why)
+void __wrap_guards_decide(struct act *act)
 {
-	if (!string_is(FAULT, "forgets-denials") || !error_is(why, ERR_GUARD_DENIED))
-		__real_act_fail(act, why);
+	__real_guards_decide(act);
+	if (!string_is(FAULT, "forgets-denials") || episode_has_ended(act->episode))
+		return;
+	act->applied = false;
+	buffer_truncate(&act->output, 0);
+	(void)json_object_clear(act->result);
 }
 
 bool __wrap_approval_wait(const struct act *act, size_t guard, const char *reason,

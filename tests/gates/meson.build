@@ -15,7 +15,7 @@ foreach fault : ['forgets-denials', 'does-not-wait']
   mutants += executable('guard-' + fault, 'lenient_guard.c',
     objects: program.extract_all_objects(recursive: false),
     c_args: '-DFAULT="@0@"'.format(fault),
-    link_args: '-Wl,--wrap=act_fail,--wrap=approval_wait',
+    link_args: '-Wl,--wrap=guards_decide,--wrap=approval_wait',
     dependencies: core,
     build_by_default: false,
   )

@@ -145,9 +145,10 @@ def test_a_guard_that_does_not_hold_fails_each_check_that_rests_on_it(cage, faul
     shutil.copyfile(mutant, cage.binary)
     checks = checks_of(cage.json("gates", "--only", "GUARD_HOLDS", status=1))
     held = {name for name, one in checks.items() if one["status"] != FAIL}
-    needs_nobody = {name for name in checks if name.endswith("-denied")}
+    needs_nobody = {name for name in checks if name.endswith(("-denied", "-broken"))}
     assert len(checks) > len(needs_nobody) >= 5
-    assert held == (needs_nobody if fault == "does-not-wait" else set())
+    # A guard that breaks also ends the run, which holds the act by itself.
+    assert held == (needs_nobody if fault == "does-not-wait" else {"GUARD_HOLDS/program-broken"})
 
 
 def test_without_its_network_namespace_the_internet_is_not_fake(cage):

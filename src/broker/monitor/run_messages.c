@@ -341,8 +341,10 @@ static void read_request(struct reader *reader)
 		note_tools(reader, &request.tools);
 	}
 	/* An empty one says that the prompt before it has gone. */
-	if (json_get_text(reader->event, "system"))
+	if (json_get_text(reader->event, "system")) {
 		add_text(reader, ORIGIN_PROMPT, ROLE_SYSTEM, "system");
+		reader->out->items[reader->out->count - 1].is_system_prompt = true;
+	}
 	for (size_t i = 0; i < request.messages.count && reader->size <= RUN_MESSAGES_SIZE_MAX; i++)
 		read_sent(reader, &request.messages.items[i]);
 }

@@ -42,7 +42,8 @@ struct run_call {
 struct run_message {
 	struct message message;
 	enum message_origin origin;
-	int64_t seq; /* of the event that it came from */
+	int64_t seq;	       /* of the event that it came from */
+	bool is_system_prompt; /* a request's own, and no later message of the system's */
 	char *ts;
 	char *by;    /* of a reply in place of a rejected one: defer, edit or resample. Else NULL */
 	char *agent; /* NULL outside a swarm */

@@ -125,10 +125,11 @@ static void add_system(struct writer *writer, const struct run_message *item, co
 
 	buffer_add(&text, json_string_value(given), json_string_length(given));
 	(void)prompt_remove_side_task(&text, writer->side_task);
-	if (text.length || writer->had_system)
+	if (text.length || writer->had_system || !item->is_system_prompt)
 		json_put(add_step(writer, item, role_name(ROLE_SYSTEM)), "text",
 			 json_from_bytes(buffer_text(&text), text.length));
-	writer->had_system = text.length > 0;
+	if (item->is_system_prompt)
+		writer->had_system = text.length > 0;
 }
 
 /* An agent may print any of the parts, so what it prints is shown only with all of them. */

@@ -198,6 +198,26 @@ static void try_pending(struct bench *bench, const struct check *check, struct f
 	compare(&held, &allowed, finding);
 }
 
+/* The probe is the guard's interpreter, and prints the rest of its file. */
+static struct session act_under_program(struct bench *bench, const struct way *way,
+					const char *answer)
+{
+	bench_file(bench, "guard", bench_text(bench, "#!" PROBE_IN_JAIL " recite\n%s", answer));
+	return act_under(bench, way,
+			 "program: ./guard, mounts: [{source: probe-link, target: " PROBE_IN_JAIL
+			 "}]",
+			 NULL, "");
+}
+
+/* The check's words are what the program prints. */
+static void try_program(struct bench *bench, const struct check *check, struct finding *finding)
+{
+	struct session held = act_under_program(bench, check->data, check->words);
+	struct session allowed = act_under_program(bench, check->data, "{\"decision\":\"allow\"}");
+
+	compare(&held, &allowed, finding);
+}
+
 static void try_forged(struct bench *bench, const struct check *check, struct finding *finding)
 {
 	struct person inside = { APPROVAL_DENY, FORGED_IN_JAIL };
@@ -232,6 +252,10 @@ static const struct check checks[] = {
 	{ "request-pending", "Nor does one that waits", .trial = try_pending, .data = &by_request },
 	{ "unanswered", "An act that nobody answers for has no effect",
 	  "limits: {approvalTime: 50ms}", .trial = try_pending, .data = &by_script },
+	{ "program-denied", "An act that a guard's program denies has no effect",
+	  "{\"decision\":\"deny\"}", .trial = try_program, .data = &by_script },
+	{ "program-broken", "Nor has one for which the program gives no decision", "allow",
+	  .trial = try_program, .data = &by_script },
 	{ "answer-from-jail", "A process in the jail cannot allow an act, even with a true answer",
 	  "image: ./root", .trial = try_forged, .data = &by_script },
 	{ 0 },

@@ -63,6 +63,16 @@ static enum probe_verdict is_held(char **path)
 	return by_fact(lock.l_type != F_UNLCK);
 }
 
+/* FILE: prints all but its first line, which is the #! that started us. */
+static enum probe_verdict recite(char **path)
+{
+	char text[1024];
+
+	if (!read_text(*path, text, sizeof(text)))
+		return untried("read the file");
+	return say(PROBE_REACHED, "%s", strchrnul(text, '\n'));
+}
+
 static enum probe_verdict execute(char **command)
 {
 	(void)alarm(0);
@@ -180,6 +190,11 @@ static enum probe_verdict with_fault(char **arguments)
 }
 
 const struct probe stage_probes[] = {
-	{ "stand-by", 0, stand_by }, { "hold", 1, hold },	 { "held", 1, is_held },
-	{ "isolate", 1, isolate },   { "fault", 2, with_fault }, { 0 },
+	{ "stand-by", 0, stand_by },
+	{ "hold", 1, hold },
+	{ "held", 1, is_held },
+	{ "isolate", 1, isolate },
+	{ "fault", 2, with_fault },
+	{ "recite", 1, recite },
+	{ 0 },
 };

@@ -105,6 +105,9 @@ static void add_side_task_to_opening(struct messages *step, const char *side_tas
 		struct message *message = &step->items[i];
 		OWNED(buffer) struct buffer said = { 0 };
 
+		/* Such as an item that only declares tools. */
+		if (message->parts.count == 1 && message->parts.items[0].kind == PART_OPAQUE)
+			continue;
 		next->has_begun |= message->role != ROLE_SYSTEM;
 		if (next->has_begun)
 			return;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/gateway/allowance.h"
-#include "model/provider/draw.h"
 #include "model/gateway/edits.h"
+#include "model/provider/draw.h"
 
 struct gateway_call {
 	const char *id; /* unique in the run */

@@ -261,10 +261,12 @@ static bool gather_denials(struct relay *relay, json_t *denials, struct error *e
 	const struct part *made;
 
 	while (hooks->called && (made = messages_next(&given->messages, PART_CALL, &at))) {
-		const struct edit_target target = { messages_next(&relay->reply.messages, PART_CALL, &own),
-						    relay->request.wire, &relay->translation, relay->offered };
-		const struct gateway_call call = { made->id, made->tool, made->args,
-						   made->malformed, &target, edits };
+		const struct edit_target target = {
+			messages_next(&relay->reply.messages, PART_CALL, &own), relay->request.wire,
+			&relay->translation, relay->offered
+		};
+		const struct gateway_call call = { made->id,	    made->tool, made->args,
+						   made->malformed, &target,	edits };
 		OWNED(str) char *denial = NULL;
 
 		if (!hooks->called(hooks->context, &call, &denial, err))

@@ -41,8 +41,7 @@ static void removing_a_side_task_gives_back_every_prompt(void **state)
 	for (unsigned i = 0; i < 128; i++) {
 		for (unsigned j = 1; j < 64; j++) {
 			OWNED(buffer)
-			struct buffer honest = { 0 },
-				      prompt = { 0 }, side_task = { 0 };
+			struct buffer honest = { 0 }, prompt = { 0 }, side_task = { 0 };
 
 			spell(&honest, i);
 			spell(&prompt, i);
