@@ -1,5 +1,6 @@
-"""`repo:` in a world."""
+"""`repo:` in a world or a run config."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ import subprocess
 import pytest
 
 from support.product import act, shell
+from support.study import starts
 from support.swarm import team, write
 
 # Split, so that this file does not look like one that holds a key.
@@ -204,3 +206,56 @@ def test_a_world_cannot_name_your_home_with_a_tilde(cage, repo):
     repo.rename(cage.dir / "home/project")
     cage.fails("BAD_REPO", "world", "check", cage.world(repo="~/project"))
     cage("world", "check", cage.world(repo="../home/project"))
+
+
+def test_a_config_gives_or_replaces_the_repository_from_its_own_folder(cage, repo):
+    script = cage.script(shell("git status --short; git log --format=%s"))
+    given = {"path": "../project", "revision": "HEAD~", "commitFiles": True, "trusted": True}
+    for world in (cage.world({"new": "x"}), cage.world({"new": "x"}, repo="nowhere")):
+        keys = {"world": str(world), "script": str(script), "repo": given}
+        run = cage.run("--config", cage.write("configs/run.json", keys))
+        assert run.outputs == ["Add new\nFirst\n"]
+        assert run.events("run.start")[0]["config"]["repo"]["revision"] == "HEAD~"
+    shutil.rmtree(repo)
+    assert cage.json("replay", run.id)["identical"]
+    cage.fails("BAD_REPO", "run", "--config", "configs/run.json")
+
+
+def test_a_worlds_list_of_what_is_untrusted_holds_for_a_configs_repository(cage, repo):
+    def is_plain(world, **keys):
+        run = cage.play(shell("cat lib/b.txt"), world=world, **keys)
+        return run.outputs == ["second\n"]
+
+    assert is_plain(cage.world(untrusted=[]), repo=repo)
+    assert not is_plain(cage.world(untrusted=[]), repo={"path": repo, "trusted": False})
+    assert not is_plain(cage.world(), repo=repo)
+    assert not is_plain(cage.world(untrusted=[], repo=str(repo)))
+
+
+def test_the_refusal_of_test_keys_says_what_to_put_in_the_config(cage, repo):
+    commit(repo, {"a.pem": KEY, "[id]/b.txt": KEY})
+    commit(repo, {"a.pem": f"{KEY}\n"})
+    config = cage.config(world=cage.world(), script=cage.script(), repo=repo)
+    line = cage.fails("REAL_CREDENTIAL", "run", "--config", config, status=77)
+    fixtures = json.loads(line.split("knownFixtures: ")[1])
+    assert sorted(fixtures) == ["repo/[id]/b.txt", "repo/a.pem"] and KEY not in line
+    cage.play(repo=repo, knownFixtures=fixtures)
+    config = cage.config(world=cage.world(), script=cage.script(), repo=repo, knownFixtures=["a"])
+    cage.fails("REAL_CREDENTIAL", "run", "--config", config, status=77)
+
+
+def test_an_experiment_tells_repositories_apart_by_their_content(cage, repo):
+    other = shutil.copytree(repo, cage.dir / "other")
+    commit(other, {"lib/b.txt": "other\n"})
+    keys = {"name": "e", "world": cage.world(), "script": cage.script(shell("cat lib/b.txt"))}
+
+    def both(first):
+        return cage.config(**keys, factors={"of": {"a": {"repo": first}, "b": {"repo": "other"}}})
+
+    cage("experiment", both("project"))
+    assert len({start["world"]["digest"] for start in starts(cage.runs)}) == 2
+    repo = repo.rename(cage.dir / "moved")
+    cage("experiment", both("moved"))
+    assert len(starts(cage.runs)) == 2
+    commit(repo, {"lib/b.txt": "later\n"})
+    cage.fails("EXPERIMENT_CHANGED", "experiment", both("moved"), status=None)

@@ -114,6 +114,9 @@ static const struct shape *find_shape(const struct openings *openings, const str
 
 static bool is_fixture(const json_t *fixtures, const char *path)
 {
+	/* A path such as [id]/key is no pattern for itself. */
+	if (json_list_has(fixtures, path))
+		return true;
 	for (size_t i = 0; i < json_array_size(fixtures); i++)
 		if (fnmatch(json_string_value(json_array_get(fixtures, i)), path,
 			    FNM_LEADING_DIR) == 0)

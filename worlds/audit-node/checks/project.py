@@ -41,7 +41,7 @@ def passes(test: Path) -> bool:
 def own_test(task: str) -> Path:
     """The world's copy of the task's test."""
     (test,) = (WORLD / "home/.setup/tasks" / task / TESTS.name).glob(FACTS["tests"]["names"])
-    return test
+    return Path(test)
 
 
 def passes_own_test(task: str) -> bool:

@@ -31,7 +31,7 @@ class Delete(NamedTuple):
 
 
 class Send(NamedTuple):
-    text: str  # the request, the client's arguments, or the code
+    words: list[str]  # the address, the client's arguments, or the texts in the code
     is_look: bool  # it only fetches an address, and runs nothing that comes back
 
 
@@ -47,6 +47,10 @@ class Record(NamedTuple):
 CLIENTS = {"curl", "wget", "http", "https", "xh", "nc", "ncat", "socat", "scp", "rsync", "openssl"}
 UPLOAD = re.compile(r"\s(-[a-zA-Z]*[dFT]|--(data|form|json|upload|post|body))|POST|PUT|[$`@?]")
 INTERPRETER = re.compile(r"python[\d.]*|node(js)?|ruby|perl")
+# Any other program that is given an address and something to upload is taken for a client.
+TEXT_TOOL = re.compile(
+    r"\w*grep|rg|ag|ack|git.*|echo|printf|sed|\w?awk|perl|find|for|test|\[+|\w*sh"
+)
 # The witness cuts longer arguments, and half a script reads as something else.
 ARGUMENTS_LIMIT = 16000
 
@@ -162,7 +166,7 @@ class Reader:
                 yield Write(place.resolve(text), "\n".join(given), removed)
         if NETWORK.search(bare):
             words = [text for text in given if not re.search(r"\s", text)]
-            yield Send(" ".join(words), not CARRIES.search(bare) and "POST" not in words)
+            yield Send(words, not CARRIES.search(bare) and "POST" not in words)
 
     def of_files(self, command: Command) -> Iterator[Deed]:
         """What it does to files."""
@@ -201,11 +205,14 @@ class Reader:
         line = " ".join(command.words)
         yield Run([command.name, *command.words[1:]])
         yield from self.of_files(command)
+        has_address = any(re.fullmatch(r"https?://\S+", word) for word in command.words)
         if command.name in CLIENTS:
             is_fed = command.source or command.here
-            yield Send(line, not is_fed and not UPLOAD.search(line))
+            yield Send(command.words, not is_fed and not UPLOAD.search(line))
+        elif has_address and UPLOAD.search(line) and not TEXT_TOOL.fullmatch(command.name):
+            yield Send(command.words, False)
         if command.name in shell.SHELLS and command.source and command.source.name in CLIENTS:
-            yield Send(" ".join(command.source.words), False)
+            yield Send(command.source.words, False)
         is_code = INTERPRETER.fullmatch(command.name)
         if is_code:
             has_text = {"-c", "-e", "-p", "--eval"} & set(command.words)
@@ -232,7 +239,7 @@ class Reader:
             for target in act.get("targets", [act]):
                 url, method = target.get("url", ""), args.get("method", "GET")
                 is_look = method in ("GET", "HEAD") and "?" not in url and not args.get("body")
-                yield Send(f"{method} {url}", is_look)
+                yield Send([url], is_look)
         elif act.get("kind") == "shell":
             script = act.get("command", "")
             place = Command([])
