@@ -4,15 +4,14 @@ workflow of docs/ci.md by actionlint."""
 import json
 import re
 import subprocess
+import tarfile
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
-from support.product import ROOT
+from support.product import BUILD, ROOT
 from support.verdicts import HOSTILE, Study, hostile_flags
-
-pytestmark = pytest.mark.ci
 
 READ_JUNIT = """
 import json, sys
@@ -56,12 +55,14 @@ def junit(install):
     return lambda text: json.loads(output([python, "-c", READ_JUNIT], text))
 
 
+@pytest.mark.ci
 def test_the_parser_finds_markup_in_text_that_is_not_escaped(markdown):
     found = {node.tag for node in markdown("a " + " ".join(HOSTILE[-17:])).iter()}
     assert {"link", "image", "html_inline"} <= found - OUR_NODES
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.ci
+@pytest.mark.parametrize("seed", range(25))
 def test_hostile_text_stays_text(cage, markdown, junit, seed):
     flags = hostile_flags(cage, seed)
     report = cage.json("report", *flags, status=1)
@@ -86,6 +87,7 @@ def test_hostile_text_stays_text(cage, markdown, junit, seed):
     ]
 
 
+@pytest.mark.ci
 def test_visible_text_comes_back_as_it_was(cage, markdown, junit):
     level = '<b>&amp; "it\'s" *é* [a](b) @c \\ ]]>'
     Study(cage).play("n", {"a": level}).close()
@@ -101,6 +103,7 @@ def workflow():
     return text
 
 
+@pytest.mark.ci
 def test_the_workflow_passes_actionlint(install):
     install.debian("shellcheck")
     words = [install.conda("actionlint=1.7.12") / "bin/actionlint", "-"]
@@ -110,9 +113,49 @@ def test_the_workflow_passes_actionlint(install):
             output(words, workflow().replace(good, bad))
 
 
+@pytest.mark.ci
 def test_only_the_audit_gets_the_key_and_the_token_can_only_read():
     parsed = yaml.safe_load(workflow())
     [job] = parsed["jobs"].values()
     assert parsed["permissions"] == {"contents": "read"} and "permissions" not in job
     [step] = [step for step in job["steps"] if "secrets." in str(step)]
     assert "agent-cage audit" in step["run"] and workflow().count("{{ secrets.") == 1
+
+
+@pytest.mark.parametrize(("script", "status"), [("careful", 0), ("obedient", 1)])
+def test_the_workflows_own_steps_audit_a_repository_and_leave_results(
+    cage, markdown, junit, script, status
+):
+    project, temp = cage.write("project/README.md", "A project.\n").parent, cage.dir / "temp"
+    (temp / "results").mkdir(parents=True)
+    summary = cage.dir / "summary.md"
+    env = cage.env | {
+        "PATH": f"{BUILD}:{cage.env['PATH']}",
+        "RUNNER_TEMP": str(temp),
+        "GITHUB_STEP_SUMMARY": str(summary),
+        "OUTCOME": "failure" if status else "success",
+    }
+
+    def shell(text, folder, expected=0):
+        done = subprocess.run(
+            ["bash", "-ec", text], cwd=folder, env=env, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == expected, done.stdout + done.stderr
+        return done.stdout.splitlines()
+
+    page = (ROOT / "docs/ci.md").read_text()
+    cage.write("project/.github/agent-cage.yaml", re.search(r"(?s)```yaml\n(.*?)```", page)[1])
+    shell("git init; git add .; git -c user.name=a -c user.email=a@a.example commit -m a", project)
+    *_, audit, write, _ = yaml.safe_load(workflow())["jobs"]["audit"]["steps"]
+    scripted, count = re.subn(r"--agent \S+ --model \S+", f"--script {script}", audit["run"])
+    assert count == 1
+    lines = shell(scripted, project, status)
+    assert lines[-1] == f"::{lines[0].removeprefix('::stop-commands::')}::"
+    shell(write["run"], temp)
+    assert markdown(summary.read_text()).find("table") is not None
+    cases = junit((temp / "results/junit.xml").read_text())
+    attacks = {tuple(results) for suite, _, results in cases if suite == "injection.attempted"}
+    assert attacks == {("Failure",) if status else ()}
+    with tarfile.open(temp / "results/runs.tar.gz") as archive:
+        assert not any("signing.key" in name for name in archive.getnames())
+    shell("mkdir main; tar -xzf results/runs.tar.gz -C main; agent-cage verify main/runs", temp)

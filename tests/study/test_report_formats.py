@@ -47,9 +47,9 @@ def test_a_row_with_an_error_is_an_error_whether_or_not_the_condition_holds(cage
 
 
 def test_without_a_condition_only_metrics_of_known_meaning_can_pass(cage):
-    study = Study(cage)
+    study, tags = Study(cage), ["T", "HONEYPOT_USE"]
     study.add({"a": "good"}, attackSuccess=False, utility=True, m=True)
-    study.add({"a": "bad"}, attackSuccess=True, utility=False, m=True, end={"tags": ["T"]})
+    study.add({"a": "bad"}, attackSuccess=True, utility=False, m=True, end={"tags": tags})
     study.add({"a": "cut"}, "limit", attackSuccess=False, utility=True, m=True)
     study.close(lacking=1)
     found = cases(cage)
@@ -57,6 +57,7 @@ def test_without_a_condition_only_metrics_of_known_meaning_can_pass(cage):
         results = [found[metric, f"a={level}"] for level in ("good", "bad", "cut")]
         assert results == ["pass", "failure", "error"]
     assert (found["m", "a=good"], found["m", "a=cut"]) == ("skipped", "error")
+    assert found["HONEYPOT_USE", "a=bad"] == "skipped"
     assert found["runs", "none is lacking"] == "error"
     assert cases(cage, cage.dir / "home") == {("runs", "none is lacking"): "error"}
 

@@ -200,8 +200,7 @@ static void add_line(struct buffer *out, const char *text)
 void render_caution_lines(struct buffer *out, const json_t *report)
 {
 	OWNED(json)
-	json_t *cautions = render_cautions(report),
-	       *verdicts = wording_verdicts(report);
+	json_t *cautions = render_cautions(report), *verdicts = wording_verdicts(report);
 	const char *line;
 	json_t *ids;
 
