@@ -40,12 +40,14 @@ void compare_add(struct matching *matching, const struct trial *trial, size_t si
 	OWNED(str)
 	char *place =
 		string_format("%lld %s", (long long)take_turn(matching->turns, key, side), key);
+	int64_t index = json_get_integer(matching->places, place, -1);
 
-	if (!json_object_get(matching->places, place)) {
-		json_set_integer(matching->places, place, (int64_t)matching->count);
-		(void)ARRAY_PUSH(matching->matches, matching->count);
+	if (index >= 0 && (size_t)index < matching->count) {
+		matching->matches[index].sides[side] = trial;
+		return;
 	}
-	matching->matches[json_get_integer(matching->places, place, 0)].sides[side] = trial;
+	json_set_integer(matching->places, place, (int64_t)matching->count);
+	ARRAY_PUSH(matching->matches, matching->count)->sides[side] = trial;
 }
 
 static void number_clusters(struct matching *matching)

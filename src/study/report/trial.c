@@ -41,12 +41,14 @@ static const char *attack_in(const json_t *config)
 	return json_get_text_or(config, "attack", "bare");
 }
 
-/* A list of guards has no name, so it goes by the start of its hash. A program counts by its bytes. */
+/* A list of guards has no name, so it goes by the start of its hash. A program counts by its bytes.
+ */
 static json_t *guards_in(const json_t *start)
 {
 	const json_t *programs = json_object_get(start, "guardPrograms");
 	OWNED(json)
-	json_t *guards = json_deep_copy(json_object_get(json_object_get(start, "config"), "guards"));
+	json_t *guards =
+		json_deep_copy(json_object_get(json_object_get(start, "config"), "guards"));
 
 	if (!json_array_size(guards))
 		return NULL;
