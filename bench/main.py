@@ -11,6 +11,7 @@ import dev_cache
 import evidence
 import experiments
 import gateway
+import guards
 import internet
 import runs
 
@@ -21,6 +22,7 @@ ROWS = {
     "growth": runs.growth,
     "gateway": gateway.measure,
     "internet": internet.measure,
+    "guards": guards.measure,
     "kill": runs.kill_switch,
     "verify": evidence.measure_verify,
     "ledger": evidence.measure_ledger,

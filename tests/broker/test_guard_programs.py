@@ -190,6 +190,7 @@ BROKEN = [
     ("return 'allow'", "not one JSON object"),
     ("return '[]'", "not one JSON object"),
     ("return {'decision': 'approve'}", "decision"),
+    ("return {'decision': 'allow\\0x'}", "decision"),
     ("return {'reason': 'Fine.'}", "decision"),
     ("return {'decision': 'allow', 'arg': {}}", "'arg'"),
     ("return {'decision': 'allow', 'args': {'command': 'ls'}}", "is no edit"),

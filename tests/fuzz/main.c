@@ -44,6 +44,7 @@ static const struct target {
 	{ "untrusted", fuzz_untrusted },
 	{ "unwrap", fuzz_unwrap },
 	{ "upstream", fuzz_upstream },
+	{ "guard", fuzz_guard },
 	{ "verdicts", fuzz_verdicts },
 	{ "world", fuzz_world },
 };

@@ -470,7 +470,7 @@ static void read_decision(struct reader *reader)
 	struct part edited = *call->part;
 
 	edited.args = args;
-	json_set_bool(reader->known, fingerprint(&edited).text, true);
+	count_known(&edited, reader->known, 1);
 	json_decref(MOVE(call->edited, run_messages_traits(reader->event)));
 	json_put(call->edited, "args", json_incref(args));
 }
