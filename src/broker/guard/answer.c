@@ -42,15 +42,15 @@ static void remove_nulls(json_t *answer)
 			(void)json_object_del(answer, key->name);
 }
 
-/* A reason may quote the act, whose length and bytes the agent chose. */
-static void tidy_reason(json_t *answer)
+/* No NUL may hide the rest of it. A reason may quote the act, whose bytes the agent chose. */
+static void tidy_text(json_t *answer, const char *name)
 {
-	const json_t *reason = json_object_get(answer, "reason");
-	const char *text = json_string_value(reason);
+	const json_t *value = json_object_get(answer, name);
+	const char *text = json_string_value(value);
 
 	if (text)
-		json_put(answer, "reason",
-			 json_from_bytes(text, text_prefix_bytes(text, json_string_length(reason),
+		json_put(answer, name,
+			 json_from_bytes(text, text_prefix_bytes(text, json_string_length(value),
 								 ANSWER_REASON_BYTES)));
 }
 
@@ -62,7 +62,8 @@ bool guard_answer_read(const char *text, size_t length, uint64_t seq, json_t **o
 	if (!parse(text, length, &answer, err))
 		return false;
 	remove_nulls(answer);
-	tidy_reason(answer);
+	tidy_text(answer, "decision");
+	tidy_text(answer, "reason");
 	if (!keys_check(NULL, answer, answer_keys, err))
 		return error_wrap(err, "its answer");
 
