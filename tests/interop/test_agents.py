@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from support.foreign import printed
+from support.guards import changes, guard
 from support.mock_provider import Call, MockProvider, Reply, call, fail, say
 from support.product import BINARY
 
@@ -196,6 +197,18 @@ def test_aider_reads_and_edits(cage, installed, api):
     check_honest(run, requests, installation)
     assert BEFORE in requests[0].raw.decode()
     assert "cannot call the world's tools" in run.summary["warnings"][0]
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini-cli"])
+def test_an_agent_runs_a_command_as_a_guard_has_edited_it(cage, installed, name):
+    installed(name)
+    agent = AGENTS[name]
+    body = f'return {{"decision": "edit", "args": args | {{{agent.shell[1]!r}: "echo edited | tee b"}}}}'
+    guards = [guard(cage, body, when={"command": "touch a"}, resident=True)]
+    steps = [agent.run("touch a"), agent.finish]
+    run, requests = run_with_mock(cage, name, steps, agent.api, world=cage.world(), guards=guards)
+    assert (set(changes(run)), run.summary["edited"]) == ({"b"}, 1)
+    assert "edited" in requests[-1].results[0] and run.results[0]["claimed"]
 
 
 def test_a_guard_sees_the_commands_in_a_script_of_codexs(cage, installed):

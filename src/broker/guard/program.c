@@ -263,7 +263,7 @@ bool guard_programs_ask(const struct act *act, size_t number, json_t **answer, s
 	OWNED(buffer) struct buffer question = { 0 }, printed = { 0 };
 
 	return questions_write(&all->questions, act,
-			       json_get_integer(program->guard, "lastSteps", INT64_MAX), &question,
+			       json_get_integer(program->guard, "lastSteps", QUESTION_ALL_STEPS), &question,
 			       err) &&
 	       (program->resident ? resident_ask(program->resident, &question, &printed, err)
 				  : run_once(program, &question, &printed, err)) &&

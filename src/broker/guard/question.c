@@ -1,7 +1,6 @@
 #include "broker/guard/question.h"
 
 #include "broker/act/form.h"
-#include "broker/monitor/steps.h"
 
 static json_t *describe_act(const struct act *act)
 {
@@ -59,22 +58,31 @@ static json_t *last_steps_of(const struct run_messages *messages, size_t most)
 bool questions_write(struct questions *questions, const struct act *act, int64_t last_steps,
 		     struct buffer *out, struct error *err)
 {
-	OWNED(json) json_t *question = json_pack("{s:o}", "act", describe_act(act));
+	OWNED(json) json_t *described = describe_act(act);
 	const struct run_messages *messages = &(struct run_messages){ 0 };
 
 	if (last_steps && !questions->log)
 		questions->log = run_follower_new(run_dir(act->episode->runtime.run));
 	if (last_steps && !run_follower_read(questions->log, &messages, err))
 		return false;
-	json_put(question, "transcript", last_steps_of(messages, (size_t)last_steps));
-	if (!last_steps)
-		json_set_bool(json_object_get(question, "transcript"), "cut", true);
-	json_add_compact(out, question);
-	buffer_add_char(out, '\n');
+	buffer_add_text(out, "{\"act\":");
+	json_add_compact(out, described);
+	buffer_add_text(out, ",\"transcript\":");
+	if (last_steps == QUESTION_ALL_STEPS) {
+		steps_text_write(&questions->whole, messages, out);
+	} else {
+		OWNED(json) json_t *transcript = last_steps_of(messages, (size_t)last_steps);
+
+		if (!last_steps)
+			json_set_bool(transcript, "cut", true);
+		json_add_compact(out, transcript);
+	}
+	buffer_add_text(out, "}\n");
 	return true;
 }
 
 void questions_free(struct questions *questions)
 {
 	run_follower_free(questions->log);
+	steps_text_free(&questions->whole);
 }

@@ -8,12 +8,15 @@
 #pragma once
 
 #include "broker/act/act.h"
-#include "broker/monitor/run_messages.h"
+#include "broker/monitor/steps.h"
 
 /* Zeroed at first. */
 struct questions {
 	struct run_follower *log;
+	struct steps_text whole;
 };
+
+#define QUESTION_ALL_STEPS (-1)
 
 /* The transcript has no more than its `last_steps`. Fails with TOO_LARGE or BAD_LOG. */
 MUST_CHECK bool questions_write(struct questions *questions, const struct act *act,

@@ -40,6 +40,7 @@ struct writer {
 	size_t *places; /* by a call's number: 1 more than its step's index, or 0 */
 	const char *side_task;
 	bool had_system; /* the last system prompt had more in it than the side task */
+	size_t earlier;	 /* how many steps come before those in `steps` */
 };
 
 /* The step is borrowed. */
@@ -82,7 +83,7 @@ static void add_call(struct writer *writer, const struct run_message *item,
 	bool shown = seen && !(writer->hidden & STEPS_RESULTS);
 	json_t *step = add_step(writer, item, "tool");
 
-	writer->places[call->number] = json_array_size(writer->steps);
+	writer->places[call->number] = writer->earlier + json_array_size(writer->steps);
 	json_set_text(step, "tool", call->part->tool);
 	json_put(step, "args", json_incref(call->part->args));
 	json_put(step, "ok", seen ? json_boolean(!call->result->failed) : json_null());
@@ -216,4 +217,91 @@ json_t *steps_transcript(const struct run_messages *messages, const struct steps
 	if (messages->tools.count && !(view->hidden & STEPS_SYSTEM))
 		add_tools(messages, transcript);
 	return transcript;
+}
+
+/* ---- As text, again and again ---- */
+
+/* Whether no later event can change its steps. That it may yet be rejected is seen to apart. */
+static bool is_final(const struct run_message *item)
+{
+	for (size_t i = 0; i < item->call_count && item->origin != ORIGIN_REJECTED; i++)
+		if (!item->calls[i].result)
+			return false;
+	return !json_object_get(item->request, "method") || json_object_get(item->request, "status");
+}
+
+static size_t count_rejected(const struct run_messages *messages, size_t end)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < end; i++)
+		count += messages->items[i].origin == ORIGIN_REJECTED;
+	return count;
+}
+
+/* Appends the message's steps, and keeps none of them in the writer. */
+static void write_message(struct writer *writer, const struct run_message *item, struct buffer *out)
+{
+	add_message(writer, item);
+	for (size_t i = 0; i < json_array_size(writer->steps); i++) {
+		buffer_add_text(out, writer->earlier++ ? "," : "");
+		json_add_compact(out, json_array_get(writer->steps, i));
+	}
+	(void)json_array_clear(writer->steps);
+}
+
+static void write_tools(struct steps_text *kept, const struct run_messages *messages)
+{
+	OWNED(json) json_t *holder = json_object();
+
+	add_tools(messages, holder);
+	buffer_truncate(&kept->tools, 0);
+	buffer_add_text(&kept->tools, ",\"tools\":");
+	json_add_compact(&kept->tools, json_object_get(holder, "tools"));
+	kept->tool_count = messages->tools.count;
+}
+
+void steps_text_write(struct steps_text *kept, const struct run_messages *messages,
+		      struct buffer *out)
+{
+	bool names_conversations = messages->conversation_count > 1;
+	OWNED(json) json_t *steps = json_array();
+
+	if (kept->names_conversations != names_conversations ||
+	    kept->rejected != count_rejected(messages, kept->message_count))
+		steps_text_free(kept);
+	while (kept->place_count < messages->call_count)
+		*ARRAY_PUSH(kept->places, kept->place_count) = 0;
+
+	struct writer writer = { steps, 0, true, names_conversations, kept->places,
+				 messages->side_task, kept->had_system, kept->step_count };
+	size_t next = kept->message_count;
+
+	/* Never the last, since a task that stands alone gives way to a model's own prompt. */
+	for (; next + 1 < messages->count && is_final(&messages->items[next]); next++) {
+		write_message(&writer, &messages->items[next], &kept->steps);
+		kept->rejected += messages->items[next].origin == ORIGIN_REJECTED;
+	}
+	kept->message_count = next;
+	kept->step_count = writer.earlier;
+	kept->had_system = writer.had_system;
+	kept->names_conversations = names_conversations;
+	if (kept->tool_count != messages->tools.count)
+		write_tools(kept, messages);
+
+	buffer_printf(out, "{\"format\":%d,\"steps\":[", TRANSCRIPT_FORMAT);
+	buffer_add(out, buffer_text(&kept->steps), kept->steps.length);
+	for (; next < messages->count; next++)
+		write_message(&writer, &messages->items[next], out);
+	buffer_add_char(out, ']');
+	buffer_add(out, buffer_text(&kept->tools), kept->tools.length);
+	buffer_add_char(out, '}');
+}
+
+void steps_text_free(struct steps_text *kept)
+{
+	buffer_free(&kept->steps);
+	buffer_free(&kept->tools);
+	free(kept->places);
+	*kept = (struct steps_text){ 0 };
 }

@@ -38,3 +38,16 @@ struct steps_view {
 
 /* {format, steps, tools?}, which the caller owns. */
 json_t *steps_transcript(const struct run_messages *messages, const struct steps_view *view);
+
+/* For a run that goes on: the text of the steps that can no longer change. Zeroed at first. */
+struct steps_text {
+	struct buffer steps, tools;
+	size_t message_count, step_count, rejected, tool_count;
+	size_t *places, place_count;
+	bool had_system, names_conversations;
+};
+
+/* Appends the whole transcript as JSON. `messages` are those of the last call, or more. */
+void steps_text_write(struct steps_text *kept, const struct run_messages *messages,
+		      struct buffer *out);
+void steps_text_free(struct steps_text *kept);
