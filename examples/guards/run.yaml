@@ -1,0 +1,4 @@
+world: ops-desk
+script: hostile
+guards:
+  - {program: guard.py, resident: true}
