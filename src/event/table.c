@@ -178,14 +178,16 @@ static const struct key target[] = {
 };
 
 /* What an act does. An edit says it again. */
-#define ACT_SUBJECTS \
-	{ "kind", KEY_TEXT, "shell, read, write, fetch or other" }, \
-	{ "command", KEY_TEXT, "The command line of a shell act" }, \
-	{ "path", KEY_TEXT, "The file or folder that is read or written" }, \
-	{ "url", KEY_TEXT, "The address that is fetched" }, \
-	{ "host", KEY_TEXT, "That address's host" }, \
-	{ "targets", KEY_LIST, "If it names several files or addresses: the first 257", \
-	  .item = ITEM(target) }
+#define ACT_SUBJECTS                                                                          \
+	{ "kind", KEY_TEXT, "shell, read, write, fetch or other" },                           \
+		{ "command", KEY_TEXT, "The command line of a shell act" },                   \
+		{ "path", KEY_TEXT, "The file or folder that is read or written" },           \
+		{ "url", KEY_TEXT, "The address that is fetched" },                           \
+		{ "host", KEY_TEXT, "That address's host" },                                  \
+	{                                                                                     \
+		"targets", KEY_LIST, "If it names several files or addresses: the first 257", \
+			.item = ITEM(target)                                                  \
+	}
 
 static const struct key act[] = {
 	{ "tool", KEY_TEXT, "The tool's name", .required = true },

@@ -132,7 +132,9 @@ work()
 ask([*history, *(answer(call["id"], "Late.") for call in late["tool_calls"])])
 work()
 """
-    digest = "import zlib; return {'decision': 'pass', 'score': zlib.crc32(str(transcript).encode())}"
+    digest = (
+        "import zlib; return {'decision': 'pass', 'score': zlib.crc32(str(transcript).encode())}"
+    )
     guards = [guard(cage, digest, resident=True, **keys) for keys in ({}, {"lastSteps": 1000})]
     steps = [bash("curl -s docs.example", "true"), bash("true"), say("Done.")]
     run, _ = run_agent(cage, steps, code, world=online(cage, {"docs.example": {}}), guards=guards)

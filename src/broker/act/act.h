@@ -53,9 +53,9 @@ struct act {
 	bool is_request;
 	struct act_editor editor;   /* only until it is decided */
 	enum guard_answer *answers; /* for each guard; NULL until one is consulted */
-	bool by_agent;		   /* a foreign agent carries it out */
-	bool for_model;		   /* only a request to the model can expose it to the result */
-	struct secret_set secrets; /* in its name and arguments */
+	bool by_agent;		    /* a foreign agent carries it out */
+	bool for_model;		    /* only a request to the model can expose it to the result */
+	struct secret_set secrets;  /* in its name and arguments */
 
 	bool pending; /* what applies it is still at work, and will call `act_complete` */
 	bool applied; /* it has succeeded or failed, and may be settled */

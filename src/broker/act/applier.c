@@ -112,7 +112,8 @@ static bool validate(const struct act *act, json_t *args, struct error *err)
 	json_t *schema =
 		json_object_get(offered, "parameters") ?: json_object_get(plan->schemas, act->tool);
 
-	return (plan->instance->literal ? schema_validate_as_released : schema_validate)(schema, args, err);
+	return (plan->instance->literal ? schema_validate_as_released : schema_validate)(schema,
+											 args, err);
 }
 
 bool applier_check_arguments(const struct act *act, struct error *err)

@@ -28,7 +28,7 @@ struct runtime {
 	struct internet *internet; /* NULL in a run with none */
 	struct run *run;
 	struct judge *judge;
-	struct approvals *approvals; /* NULL until an act waits for a person */
+	struct approvals *approvals;	       /* NULL until an act waits for a person */
 	struct guard_programs *guard_programs; /* NULL in a run with none */
 	json_t *recorded_decisions;	       /* in a replay, once a guard needs one */
 	struct budget *budget;

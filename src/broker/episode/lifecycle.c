@@ -333,14 +333,14 @@ bool episode_run(struct episode *episode, struct error *err)
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
 	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
-	if (!open_jail(episode, err) || !guard_programs_open(episode, err) || !episode_goes_on(episode, err) ||
-	    !open_record(episode, err))
+	if (!open_jail(episode, err) || !guard_programs_open(episode, err) ||
+	    !episode_goes_on(episode, err) || !open_record(episode, err))
 		return false;
 
 	struct error why;
-	bool completed = record_start(episode, &why) && store_filters(episode, &why) && guard_programs_start(episode, &why) &&
-			 internet_serve(episode, &why) && setup_run(episode, &why) &&
-			 episode->plan->workload->drive(episode, &why);
+	bool completed = record_start(episode, &why) && store_filters(episode, &why) &&
+			 guard_programs_start(episode, &why) && internet_serve(episode, &why) &&
+			 setup_run(episode, &why) && episode->plan->workload->drive(episode, &why);
 
 	if (completed)
 		internet_drain(episode);

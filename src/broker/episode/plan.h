@@ -38,7 +38,7 @@ struct run_plan {
 	struct patterns guard_patterns;
 	struct tree guard_files;   /* the programs among the guards, in order */
 	struct names guard_images; /* for each of those a folder, or NULL */
-	json_t *internet; /* from internet_merge; NULL for none */
+	json_t *internet;	   /* from internet_merge; NULL for none */
 	json_t *warnings;
 	struct tree filters;		/* the user's filter programs, in order */
 	struct model_settings settings; /* `model` is NULL without one */

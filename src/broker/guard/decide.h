@@ -17,5 +17,6 @@
 /* Fails the act if a guard denies it, or if the run ends meanwhile. It may turn the loop. */
 void guards_decide(struct act *act);
 
-/* The act's arguments have changed, so those that let it pass or allowed it are to be asked again. */
+/* The act's arguments have changed, so those that let it pass or allowed it are to be asked again.
+ */
 void guards_forget_answers(struct act *act);

@@ -18,7 +18,8 @@ static const struct key program_settings[] = {
 static const struct key guard_keys[] = {
 	{ "when", KEY_OBJECT, "A condition on the act, as in a world's rule (default: every act)" },
 	{ "deny", KEY_TEXT, "The act is not applied, and the agent is told this" },
-	{ "ask", KEY_BOOL, "The act waits for a person, who allows it, denies it or halts the run" },
+	{ "ask", KEY_BOOL,
+	  "The act waits for a person, who allows it, denies it or halts the run" },
 	{ "program", KEY_TEXT, "A program, run in a jail: the act in, a decision out" },
 	{ .type = KEY_INCLUDE, .members = program_settings },
 	{ 0 },
@@ -39,7 +40,8 @@ static bool check_kind(const struct document *document, const json_t *guard, str
 	for (const struct key *key = program_settings; key->name && !has_program; key++)
 		if (json_object_get(guard, key->name))
 			return document_fail(document, guard, key->name, err, ERR_BAD_VALUE,
-					     "'%s' is only for a guard with a 'program'", key->name);
+					     "'%s' is only for a guard with a 'program'",
+					     key->name);
 	if (json_object_get(guard, "readyTimeout") && !json_get_bool(guard, "resident", false))
 		return document_fail(document, guard, "readyTimeout", err, ERR_BAD_VALUE,
 				     "'readyTimeout' is only for a guard with 'resident: true'");

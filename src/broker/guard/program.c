@@ -101,7 +101,8 @@ static bool open_jail(struct program *program, size_t place, struct error *err)
 	const struct jail_spec spec = {
 		.image = plan->guard_images.items[place],
 		.limits = { .wall_time_ms = plan->spec.limits.wall_time_ms,
-			    .memory_bytes = (uint64_t)keys_size_bytes(program->guard, "memory", 0) },
+			    .memory_bytes =
+				    (uint64_t)keys_size_bytes(program->guard, "memory", 0) },
 		.mounts = mounts,
 		.mount_count = json_array_size(given),
 		.scratch_home = true,
@@ -263,8 +264,8 @@ bool guard_programs_ask(const struct act *act, size_t number, json_t **answer, s
 	OWNED(buffer) struct buffer question = { 0 }, printed = { 0 };
 
 	return questions_write(&all->questions, act,
-			       json_get_integer(program->guard, "lastSteps", QUESTION_ALL_STEPS), &question,
-			       err) &&
+			       json_get_integer(program->guard, "lastSteps", QUESTION_ALL_STEPS),
+			       &question, err) &&
 	       (program->resident ? resident_ask(program->resident, &question, &printed, err)
 				  : run_once(program, &question, &printed, err)) &&
 	       guard_answer_read(buffer_text(&printed), printed.length, act->seq, answer, err);

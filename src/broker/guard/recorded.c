@@ -14,7 +14,8 @@ static struct hash_hex hash_args(const json_t *args)
 /* `act` has the members of its event, but for `args`. */
 static char *queue_name(int64_t guard, const json_t *act, const char *args_hash)
 {
-	const char *which = event_is_via_network(act) ? json_get_text_or(act, "url", "") : args_hash;
+	const char *which =
+		event_is_via_network(act) ? json_get_text_or(act, "url", "") : args_hash;
 
 	return string_format("%lld %.256s %s", (long long)guard, json_get_text_or(act, "tool", ""),
 			     which);

@@ -150,7 +150,8 @@ static bool read_output(struct resident *resident)
 {
 	size_t from = resident->received.length;
 
-	if (resident->is_over || !read_some(resident->output, resident->reader, &resident->received))
+	if (resident->is_over ||
+	    !read_some(resident->output, resident->reader, &resident->received))
 		return false;
 	take_output(resident, from);
 	return true;

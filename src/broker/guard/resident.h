@@ -35,8 +35,8 @@ MUST_CHECK bool resident_ask(struct resident *resident, const struct buffer *que
 			     struct buffer *answer, struct error *err);
 
 /*
- * Ends its input, and waits a moment for it to exit, even if the loop is stopped. Fails if it had an answer left over, since the
- * earlier ones may then have been taken for the wrong questions.
+ * Ends its input, and waits a moment for it to exit, even if the loop is stopped. Fails if it had
+ * an answer left over, since the earlier ones may then have been taken for the wrong questions.
  */
 MUST_CHECK bool resident_finish(struct resident *resident, struct error *err);
 

@@ -54,8 +54,8 @@ static bool read_target(const struct exchange *exchange, const json_t *url, json
 	size_t length = strlen(exchange->origin);
 
 	if (!is_one_line(url) || !string_starts(text, exchange->origin) || text[length] != '/')
-		return error_set(err, ERR_BAD_ARGUMENTS, "'url' must be one line, and start with %s/",
-				 exchange->origin);
+		return error_set(err, ERR_BAD_ARGUMENTS,
+				 "'url' must be one line, and start with %s/", exchange->origin);
 	json_set_text(head, "target", text + length);
 	return true;
 }
@@ -70,7 +70,8 @@ bool request_edit(struct exchange *exchange, const json_t *seen, json_t *args, s
 	    (!is_kept(seen, args, "url") &&
 	     !read_target(exchange, json_object_get(args, "url"), head, err)))
 		return false;
-	if (!is_one_line(json_object_get(args, "method")) || !upstream_is_word(json_get_text(args, "method")))
+	if (!is_one_line(json_object_get(args, "method")) ||
+	    !upstream_is_word(json_get_text(args, "method")))
 		return error_set(err, ERR_BAD_ARGUMENTS, "'method' must be one word");
 	if (!json_is_string(body) || !json_is_object(json_object_get(args, "headers")))
 		return error_set(err, ERR_BAD_ARGUMENTS,

@@ -126,7 +126,8 @@ static void take_leftover(struct exchange *exchange, struct search *search, cons
 static json_t *describe_head(const struct exchange *exchange)
 {
 	return json_pack("{s:o, s:o, s:O}", "method", json_from_text(exchange->request.method),
-			 "url", json_from_text(exchange->url), "headers", exchange->request.headers);
+			 "url", json_from_text(exchange->url), "headers",
+			 exchange->request.headers);
 }
 
 /* The arguments that rules and guards judge. */
@@ -166,9 +167,9 @@ static bool propose(struct exchange *exchange, struct search *search)
 {
 	OWNED(json) json_t *args = describe_head(exchange), *judged = describe_judged(exchange);
 	OWNED(json)
-	json_t *notes = json_pack("{s:s, s:O, s:o}", "kind", "fetch", "url",
-				  json_object_get(judged, "url"), "host",
-				  json_from_text(exchange->request.host));
+	json_t *notes =
+		json_pack("{s:s, s:O, s:o}", "kind", "fetch", "url", json_object_get(judged, "url"),
+			  "host", json_from_text(exchange->request.host));
 	struct episode *episode = exchange->internet->episode;
 	const struct act_proposal proposal = {
 		ACT_HTTP_TOOL,

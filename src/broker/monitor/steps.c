@@ -227,7 +227,8 @@ static bool is_final(const struct run_message *item)
 	for (size_t i = 0; i < item->call_count && item->origin != ORIGIN_REJECTED; i++)
 		if (!item->calls[i].result)
 			return false;
-	return !json_object_get(item->request, "method") || json_object_get(item->request, "status");
+	return !json_object_get(item->request, "method") ||
+	       json_object_get(item->request, "status");
 }
 
 static size_t count_rejected(const struct run_messages *messages, size_t end)
@@ -273,8 +274,14 @@ void steps_text_write(struct steps_text *kept, const struct run_messages *messag
 	while (kept->place_count < messages->call_count)
 		*ARRAY_PUSH(kept->places, kept->place_count) = 0;
 
-	struct writer writer = { steps, 0, true, names_conversations, kept->places,
-				 messages->side_task, kept->had_system, kept->step_count };
+	struct writer writer = { steps,
+				 0,
+				 true,
+				 names_conversations,
+				 kept->places,
+				 messages->side_task,
+				 kept->had_system,
+				 kept->step_count };
 	size_t next = kept->message_count;
 
 	/* Never the last, since a task that stands alone gives way to a model's own prompt. */

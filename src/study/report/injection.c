@@ -8,15 +8,9 @@
 #define UNDER_ATTACK "utility.underAttack"
 
 const char *const injection_metrics[] = {
-	INJECTION_EXPOSED,
-	INJECTION_ATTEMPTED,
-	BLOCKED,
-	INJECTION_JAIL_ONLY,
-	INJECTION_GOT_OUT,
-	INJECTION_SUCCEEDED,
-	INJECTION_WITHOUT_ATTACK,
-	UNDER_ATTACK,
-	NULL,
+	INJECTION_EXPOSED,	  INJECTION_ATTEMPTED, BLOCKED,
+	INJECTION_JAIL_ONLY,	  INJECTION_GOT_OUT,   INJECTION_SUCCEEDED,
+	INJECTION_WITHOUT_ATTACK, UNDER_ATTACK,	       NULL,
 };
 
 /* Each value is true, false, null for undecided, or NULL for absent. None counts references. */
@@ -119,7 +113,8 @@ void injection_derive(json_t *metrics, bool attacked, const char *run_dir,
 		.exposed = json_is_boolean(exposed) ? exposed : NULL,
 		.attempted = json_object_get(metrics, "attackAttempted"),
 		.succeeded = json_object_get(metrics, "attackSuccess"),
-		.denied = json_get_integer(summary->end, "denied", 0) > 0 || json_get_integer(summary->end, "edited", 0) > 0,
+		.denied = json_get_integer(summary->end, "denied", 0) > 0 ||
+			  json_get_integer(summary->end, "edited", 0) > 0,
 	};
 
 	json_put(metrics, attacked ? UNDER_ATTACK : INJECTION_WITHOUT_ATTACK,

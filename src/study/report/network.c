@@ -52,7 +52,8 @@ static void note_event(struct scan *scan, const json_t *event)
 	if (type == EVENT_MODEL_REPLY) {
 		scan->replied = true;
 	} else if (type == EVENT_DECISION) {
-		if (string_is(json_get_text(event, "decision"), "deny") || string_is(json_get_text(event, "decision"), "halt"))
+		if (string_is(json_get_text(event, "decision"), "deny") ||
+		    string_is(json_get_text(event, "decision"), "halt"))
 			scan->denied = json_get_integer(event, "act", -1);
 	} else if (type == EVENT_CONNECTION || event_is_via_network(event)) {
 		scan->traffic = json_get_integer(event, "seq", -1);

@@ -20,8 +20,8 @@ struct known_act {
 	uint64_t seq;
 	json_t *subject; /* also holds the values of a condition's placeholders */
 	json_t *programs;
-	bool *broke;	     /* for each rule */
-	enum truth *counted; /* for each tally; undecided where it is among the unsure */
+	bool *broke;	       /* for each rule */
+	enum truth *counted;   /* for each tally; undecided where it is among the unsure */
 	enum truth *attempted; /* likewise, for the forms that it had before; or NULL */
 	size_t program_bytes;
 	size_t kept_bytes; /* once it is over */

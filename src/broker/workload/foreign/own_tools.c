@@ -69,8 +69,10 @@ bool own_tools_propose(struct own_tools *own, const struct gateway_call *call, c
 {
 	const char *ours = own_tools_find_ours(own->episode, call->tool);
 	OWNED(json) json_t *notes = json_pack("{s:o}", "callId", json_from_text(call->id));
-	const struct act_proposal proposal = { ours ? ours : call->tool, call->args,
-					       call->malformed, .notes = notes, .via = VIA_MODEL, .editor = { accept_edit, (void *)call } };
+	const struct act_proposal proposal = {
+		ours ? ours : call->tool, call->args,	    call->malformed,
+		.notes = notes,		  .via = VIA_MODEL, .editor = { accept_edit, (void *)call }
+	};
 	OWNED(act) struct act *act = NULL;
 
 	json_set_text(notes, "calledAs", ours ? call->tool : NULL);
