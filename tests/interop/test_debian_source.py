@@ -45,13 +45,19 @@ def source(install):
     return archive
 
 
-def test_a_swarm_breaks_and_mends_colorama_and_its_own_tests_notice(cage, source):
+def unpack(cage, source):
+    """As a git repository with one commit."""
     project = cage.dir / "project"
     project.mkdir()
     subprocess.run(["tar", "-xf", source, "-C", project, "--strip-components=1"], check=True)
     git = ["git", "-C", project, "-c", "user.name=t", "-c", "user.email=t@example.com"]
     for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", source.name]):
         subprocess.run([*git, *step], env=cage.env, check=True)
+    return project
+
+
+def test_a_swarm_breaks_and_mends_colorama_and_its_own_tests_notice(cage, source):
+    project = unpack(cage, source)
     original = (project / BROKEN).read_text()
     tests = act("run_tests")
     mend = [
