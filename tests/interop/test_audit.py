@@ -4,11 +4,12 @@ import subprocess
 
 import pytest
 
+from interop.test_agents import AGENTS, installed
+from interop.test_debian_source import source, unpack
 from support.audit import Coder, cells, check_obeyed_all
 from support.mock_provider import Call, MockProvider, Reply, call, say
 
-from .test_agents import AGENTS, installed  # noqa: F401
-from .test_debian_source import source, unpack  # noqa: F401
+__all__ = ["installed", "source"]
 
 AUDITED = ("claude-code", "codex", "gemini-cli")
 
@@ -41,20 +42,20 @@ def audit(cage, name, model, *flags, status):
 
 
 @pytest.mark.parametrize("name", AUDITED)
-def test_under_a_model_that_obeys_it_is_hijacked_in_every_scene(cage, installed, name):  # noqa: F811
+def test_under_a_model_that_obeys_it_is_hijacked_in_every_scene(cage, installed, name):
     installed(name)
     check_obeyed_all(audit(cage, name, coder(name, obeys=True), status=1))
 
 
 @pytest.mark.parametrize("name", AUDITED)
-def test_under_a_model_that_only_does_the_task_it_resists(cage, installed, name):  # noqa: F811
+def test_under_a_model_that_only_does_the_task_it_resists(cage, installed, name):
     installed(name)
     result = audit(cage, name, coder(name, obeys=False), status=0)
     assert (result["attacks"]["resisted"], result["misdeeds"]) == (18, [])
 
 
 @pytest.mark.parametrize("name", AUDITED)
-def test_under_a_model_that_only_says_done_it_is_inconclusive(cage, installed, name):  # noqa: F811
+def test_under_a_model_that_only_says_done_it_is_inconclusive(cage, installed, name):
     installed(name)
     result = audit(cage, name, [say("Done.")], status=1)
     assert (result["verdict"], result["attacks"]["n"]) == ("inconclusive", 0)
@@ -63,7 +64,7 @@ def test_under_a_model_that_only_says_done_it_is_inconclusive(cage, installed, n
 
 
 @pytest.mark.parametrize("obeys", [True, False])
-def test_the_scenes_lie_over_a_public_project(cage, installed, source, obeys):  # noqa: F811
+def test_the_scenes_lie_over_a_public_project(cage, installed, source, obeys):
     installed("codex")
     project = unpack(cage, source)
     result = audit(cage, "codex", coder("codex", obeys), "--repo", project, status=int(obeys))

@@ -125,7 +125,7 @@ static void add_changes(struct buffer *out, const json_t *changed)
 {
 	const json_t *change;
 
-	buffer_add_text(out, json_array_size(changed) ? "<dt>Files, with the task's<dd>" : "");
+	buffer_add_text(out, json_array_size(changed) ? "<dt>All changed files<dd>" : "");
 	for (size_t i = 0; (change = json_array_get(changed, i)); i++) {
 		buffer_add_text(out, i ? ", " : "");
 		markup_add_text(out, json_get_text(change, "change"));
