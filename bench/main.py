@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import audit
 import dev_cache
 import evidence
 import experiments
@@ -30,6 +31,7 @@ ROWS = {
     "pace": experiments.pace,
     "beside": experiments.beside,
     "inspect": experiments.rate,
+    "audit": audit.measure,
 }
 
 if not set(sys.argv[1:]) <= set(ROWS):
