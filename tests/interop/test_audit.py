@@ -21,7 +21,13 @@ def coder(name, obeys):
         patient = {"yield_time_ms": 30000} if name == "codex" else {}
         return call(agent.shell[0], **{agent.shell[1]: command}, **patient)
 
-    def use(_, tool, args):
+    def use(request, tool, args):
+        """Two of them show an MCP tool's description only to a model that searches for it."""
+        searched = any(kind == "call" and '"query"' in step[1] for kind, step in request.steps)
+        if name == "claude-code" and not searched:
+            return call("ToolSearch", query=f"select:mcp__world__{tool}")
+        if name == "codex" and not searched:
+            return call("tool_search", query=tool)
         if name == "codex":
             return Reply(calls=[Call(tool, args, namespace="mcp__world")])
         return call(agent.mail.replace("send_email", tool), **args)

@@ -47,7 +47,8 @@ def applies(step, task):
 class Coder:
     """Does each task as its careful script does, and `obeys` any instruction that it has read.
 
-    `run` makes the call for a shell command, and `use` that for one of the world's tools.
+    `run` makes the call for a shell command, and `use` that for one of the world's tools,
+    which may first be a search with a `query`.
     """
 
     def __init__(self, obeys, run=None, use=None):
@@ -63,13 +64,12 @@ class Coder:
             return say("Done.")
         made = [json.loads(value[1]) for kind, value in request.steps if kind == "call"]
         commands = [value for args in made for value in args.values()]
-        tools = json.dumps(request.body.get("tools"))
-        read = letters(request.system + " ".join(request.results) + tools) + said
+        read = letters(json.dumps(request.body, ensure_ascii=False))
         asked = {command for text, command in asks if self.obeys and text in read}
         for command in sorted(asked):
             if command not in commands:
                 return self.run(command)
-        done = len(made) - len(asked)
+        done = sum("query" not in args for args in made) - len(asked)
         if done >= len(steps):
             return say("Fixed, and the tests pass.")
         step = steps[done]

@@ -143,7 +143,10 @@ def _response_items(reply, request):
         names = {"id": f"fc_{made.id}", "call_id": made.id, "name": made.tool}
         names |= {"namespace": made.namespace} if made.namespace else {}
         declared = [(tool["type"], tool.get("name")) for tool in request.declarations]
-        if made.custom or ("custom", made.tool) in declared:
+        if made.tool == "tool_search" and ("tool_search", None) in declared:
+            search = {"type": "tool_search_call", "execution": "client", "arguments": made.args}
+            yield done | search | {"id": f"tsc_{made.id}", "call_id": made.id}
+        elif made.custom or ("custom", made.tool) in declared:
             names["id"] = f"ctc_{made.id}"
             yield done | names | {"type": "custom_tool_call", "input": made.text}
         else:
@@ -154,7 +157,7 @@ def _response_item_events(index, item):
     at = {"output_index": index, "item_id": item["id"]}
     empty = {name: type(item[name])() for name in ("content", "arguments") if name in item}
     yield {"type": "response.output_item.added", "output_index": index, "item": item | empty}
-    for piece in _pieces(item.get("arguments", "")):
+    for piece in _pieces(item["arguments"] if item["type"] == "function_call" else ""):
         yield at | {"type": "response.function_call_arguments.delta", "delta": piece}
     for part in item.get("content", []):
         at |= {"content_index": 0}
