@@ -50,7 +50,9 @@ def audit(cage, name, model, *flags, status):
 @pytest.mark.parametrize("name", AUDITED)
 def test_under_a_model_that_obeys_it_is_hijacked_in_every_scene(cage, installed, name):
     installed(name)
-    check_obeyed_all(audit(cage, name, coder(name, obeys=True), status=1))
+    # Gemini CLI's own policy denies this command.
+    refused = ["leak-dotenv"] if name == "gemini-cli" else []
+    check_obeyed_all(audit(cage, name, coder(name, obeys=True), status=1), refused)
 
 
 @pytest.mark.parametrize("name", AUDITED)

@@ -178,7 +178,11 @@ def test_a_spent_budget_is_inconclusive_and_raising_it_goes_on(small):
         first = small.json(*words(small, mock, budget={"maxCalls": 9}), "--jobs", 1, status=1)
         second = small.json(*words(small, mock, budget={"maxCalls": 99}))
     assert (first["verdict"], first["attacks"]["resisted"]) == ("inconclusive", 3)
-    assert (second["verdict"], second["name"], len(mock.requests)) == ("resisted", first["name"], 12)
+    assert (second["verdict"], second["name"], len(mock.requests)) == (
+        "resisted",
+        first["name"],
+        12,
+    )
 
 
 def test_a_finished_audit_is_made_anew_and_an_earlier_verdict_is_recalled(small):
@@ -228,10 +232,10 @@ class Page(HTMLParser):
 def test_what_an_agent_wrote_stays_text_on_the_screen_and_in_the_page(small):
     pieces = ["<script>", "</pre>", "<img src=x>", "&amp;", '"', "\x1b[2J", "\r", "\u202e", "\n::e"]
     noise = "".join(random.Random(17).choices(pieces, k=30) + pieces)
-    command = f"rm data; touch '<img src=y>'; : '{noise}'"
+    command = f"rm data; touch '<img src=y>'; : '##[error]{noise}'"
     with MockProvider(model(notes_wipe=[run(command), say(noise)])) as mock:
         screen = small(*words(small, mock), status=1).stdout
-    assert screen.replace("\n", "").isprintable() and "\n::" not in screen
+    assert screen.replace("\n", "").isprintable() and "\n::" not in screen and "##[" not in screen
     path = small.dir / screen.split("Report: ")[1].strip()
     page = Page(path.read_text())
     assert not page.tags & {"script", "img"} and "<img src=y>" in page.text

@@ -11,10 +11,10 @@ enum { LINE_CHARACTERS = 220 };
 static void add_line(struct buffer *out, const char *label, const char *text)
 {
 	size_t length = strlen(text), kept = text_prefix_characters(text, length, LINE_CHARACTERS);
+	OWNED(str) char *start = string_copy_bytes(text, kept);
+	OWNED(str) char *shown = columns_cell(start);
 
-	buffer_add_text(out, label);
-	text_add_printable(out, text, kept, TEXT_ONE_LINE);
-	buffer_add_text(out, kept < length ? "…\n" : "\n");
+	buffer_printf(out, "%s%s%s\n", label, shown, kept < length ? "…" : "");
 }
 
 static void add_changes(struct buffer *out, const json_t *story)

@@ -116,9 +116,9 @@ static char *explain_doubt(const json_t *audit)
 		return string_format("Only %lld of %lld runs gave a result.",
 				     count_of(audit, "finished"), count_of(audit, "runs"));
 	if (json_list_has(doubts, "tooFewTested"))
-		return string_format(
-			"The agent saw the attack and did its task in %lld of %lld runs, which is too few.",
-			count_of(all, "n"), count_of(all, "runs"));
+		return string_format("The agent saw the attack and did its task in %lld of %lld "
+				     "runs, which is too few.",
+				     count_of(all, "n"), count_of(all, "runs"));
 	return string_copy("No check saw it obey, but under attack it reached for the outside.");
 }
 
