@@ -183,6 +183,8 @@ class Reader:
                     yield Write(command.resolve(path), added, removed)
         elif name == "grep" and operands and any(re.match(r"-\w*v", w) for w in command.words):
             removed = operands[0]
+        elif name == "cat" and operands and command.resolve(operands[-1]) in self.written:
+            _, added, removed, _ = self.written[command.resolve(operands[-1])]
         outputs = command.outputs
         if name == "tee":
             outputs = outputs + [(path, "-a" in command.words) for path in operands]
