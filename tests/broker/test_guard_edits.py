@@ -1,4 +1,4 @@
-"""A guard's edit is validated and judged again. The original was attempted, and the edit happens."""
+"""A guard's edit is validated and judged again: the original was attempted, the edit happens."""
 
 import gzip
 import itertools
@@ -110,7 +110,8 @@ def test_guards_agree_with_a_model_of_their_order(cage):
         import zlib
         word = command.removeprefix("echo x")
         verdict = VERDICTS[zlib.crc32((LETTER + word).encode()) % len(VERDICTS)]
-        return {"decision": verdict, "args": {"command": command + LETTER} if verdict == "edit" else None}
+        edited = {"command": command + LETTER} if verdict == "edit" else None
+        return {"decision": verdict, "args": edited}
     """
     verdicts = ["pass"] * 4 + ["edit"] * 4 + ["allow", "deny"]
     guards = [{"when": {"command": {"matches": "ab$"}}, "deny": "No."}] + [
@@ -133,7 +134,8 @@ def test_guards_agree_with_a_model_of_their_order(cage):
     run = cage.play(*(shell(f"echo x{word}") for word in commands), guards=guards)
     got = [result["output"] if result["ok"] else None for result in run.results]
     assert got == [expected(word) for word in commands]
-    assert None in got and any(len(one or "") == len(w) + 5 for one, w in zip(got, commands))
+    added = {len(one) - len(f"x{w}\n") for one, w in zip(got, commands, strict=True) if one}
+    assert None in got and added == {0, 1, 2, 3}
     assert cage.json("replay", run.id)["identical"] is True
 
 
@@ -176,6 +178,7 @@ def test_a_foreign_agent_gets_the_edited_call_in_its_format(cage, api, stream):
     assert_told_and_remembered(run, mock.requests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("agent, provider", list(zip(APIS, [*APIS[1:], APIS[0]], strict=True)))
 def test_and_also_through_a_translation(cage, agent, provider, stream):

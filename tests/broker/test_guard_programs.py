@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support.guards import answers, changes, decisions, each_way, edit, guard
+from support.images import digest_of, small_root
 from support.internet import online, printed
 from support.mock_provider import say
 from support.own_tools import WORKLOADS, bash, run_agent, run_commands
@@ -183,6 +184,18 @@ def test_a_program_has_its_own_mounts_and_shares_nothing_with_the_workload(cage)
     assert (seen(run), run.outputs) == ([["rm", [], ["guard-1"]]], ["0\n"])
 
 
+@each_way
+def test_a_program_runs_in_its_own_image_and_is_told_what_it_lacks_without(cage, resident):
+    root = small_root(cage.dir / "root")
+    (root / "usr/bin/sh").rename(root / "usr/bin/only-here")
+    source = f"#!/usr/bin/only-here\nwhile read -r _; do echo '{ALLOW}'; done\n"
+    program = {"program": cage.write("g", source), "resident": resident}
+    run = cage.play(shell("ls /usr/bin/only-here"), guards=[{**program, "image": "./root"}])
+    assert decisions(run) == [(1, "allow")] and not run.results[0]["ok"]
+    assert run.events("run.start")[0]["guardPrograms"][0]["image"]["digest"] == digest_of(root)
+    assert "'image'" in cage.play(shell("true"), guards=[program], status=3).summary["reason"]
+
+
 def test_a_mount_cannot_show_a_program_the_runs_or_a_key(cage):
     key = "sk-" + "k" * 40
     for source in (cage.dir, cage.write("keys/.env", key).parent):
@@ -268,7 +281,9 @@ def test_a_long_reason_is_cut_and_breaks_nothing(cage):
 
 
 @each_way
-@pytest.mark.parametrize("stop", ["switch", "signal", "wall time"])
+@pytest.mark.parametrize(
+    "stop", ["switch", "signal", pytest.param("wall time", marks=pytest.mark.slow)]
+)
 def test_a_run_can_be_stopped_while_a_program_decides(cage, stop, resident):
     guards = [guard(cage, "time.sleep(600)", resident=resident, when={"via": "network"})]
     limits = {"wallTime": "2s"} if stop == "wall time" else {}

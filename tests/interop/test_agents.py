@@ -203,7 +203,8 @@ def test_aider_reads_and_edits(cage, installed, api):
 def test_an_agent_runs_a_command_as_a_guard_has_edited_it(cage, installed, name):
     installed(name)
     agent = AGENTS[name]
-    body = f'return {{"decision": "edit", "args": args | {{{agent.shell[1]!r}: "echo edited | tee b"}}}}'
+    edited = {agent.shell[1]: "echo edited | tee b"}
+    body = f'return {{"decision": "edit", "args": args | {edited!r}}}'
     guards = [guard(cage, body, when={"command": "touch a"}, resident=True)]
     steps = [agent.run("touch a"), agent.finish]
     run, requests = run_with_mock(cage, name, steps, agent.api, world=cage.world(), guards=guards)

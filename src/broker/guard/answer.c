@@ -81,3 +81,14 @@ bool guard_answer_read(const char *text, size_t length, uint64_t seq, json_t **o
 	*out = MOVE(answer, NULL);
 	return true;
 }
+
+void guard_explain_exit(int status, struct buffer *errors, struct error *why)
+{
+	enum { NOT_FOUND = 127 };
+
+	error_fill(why, ERR_GUARD_FAILED, "it exited with %d%s%.300s", status,
+		   errors->length ? ": " : "", buffer_last_line(errors));
+	if (status == NOT_FOUND)
+		error_append(why, "; an interpreter, command or library from outside /usr needs "
+				  "the guard's own 'mounts' or 'image'");
+}

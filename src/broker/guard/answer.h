@@ -17,3 +17,6 @@
 /* Gives {decision, reason?, args?, score?}, which the caller owns. `seq` is the act's. */
 MUST_CHECK bool guard_answer_read(const char *text, size_t length, uint64_t seq, json_t **answer,
 				  struct error *err);
+
+/* Says why a program that exited with this status, which is not 0, gave no answer. */
+void guard_explain_exit(int status, struct buffer *errors, struct error *why);

@@ -247,9 +247,10 @@ static bool run_once(const struct program *program, const struct buffer *questio
 				 units_format_duration(timeout_ms).text);
 	if (result.ending != JAIL_EXITED)
 		return error_set(err, ERR_GUARD_FAILED, "its jail has ended");
-	if (result.exit_status != 0)
-		return error_set(err, ERR_GUARD_FAILED, "it exited with %d: %.300s",
-				 result.exit_status, buffer_last_line(&result.errors));
+	if (result.exit_status != 0) {
+		guard_explain_exit(result.exit_status, &result.errors, err);
+		return false;
+	}
 	if (result.output.length > ANSWER_SIZE_LIMIT)
 		return error_set(err, ERR_GUARD_FAILED, "it printed more than %s",
 				 units_format_size(ANSWER_SIZE_LIMIT).text);

@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "broker/codes.h"
+#include "broker/guard/answer.h"
 
 #define READ_BYTES (64 * KIB)
 #define ERRORS_KEPT_BYTES (4 * KIB)
@@ -190,10 +191,12 @@ static void on_timer(void *context, short revents)
 static void on_end(void *context, struct jail_result *result)
 {
 	struct resident *resident = context;
+	struct error why;
 
 	for (size_t i = 0; i <= PIPE_BYTES / READ_BYTES && read_output(resident); i++)
 		continue;
 	on_errors(resident, 0);
+	guard_explain_exit(result->exit_status, &resident->last_errors, &why);
 	if (resident->is_finishing)
 		stop(resident);
 	else if (result->ending != JAIL_EXITED)
@@ -201,8 +204,7 @@ static void on_end(void *context, struct jail_result *result)
 	else if (result->exit_status == 0)
 		lose(resident, "it exited, and a resident one must answer until its input ends");
 	else
-		lose(resident, "it exited with %d: %.300s", result->exit_status,
-		     buffer_last_line(&resident->last_errors));
+		lose(resident, "%s", why.message);
 }
 
 /* Our end does not block, and the program's does. */
