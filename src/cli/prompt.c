@@ -101,7 +101,8 @@ static bool read_answer(const char *line, enum approval_decision *decision, cons
 
 	*reason = start + length + strspn(start + length, " ,:");
 	for (size_t i = 0; i < COUNT_OF(words); i++) {
-		if (strlen(words[i].word) != length || strncasecmp(words[i].word, start, length))
+		if (strlen(words[i].word) != length ||
+		    strncasecmp(words[i].word, start, length) != 0)
 			continue;
 		*decision = words[i].decision;
 		return *decision != APPROVAL_ALLOW || !**reason;
@@ -136,7 +137,7 @@ static void read_keys(struct prompt *prompt, const struct run_ref *run)
 			return;
 		}
 		if (prompt->line.length < 2 * APPROVAL_REASON_LIMIT)
-			buffer_add_char(&prompt->line, key ?: ' ');
+			buffer_add(&prompt->line, key ? &key : " ", 1);
 	}
 }
 

@@ -206,9 +206,12 @@ def test_a_secret_in_a_request_that_waits_is_not_sent_unless_it_is_allowed(cage)
 
 
 def test_two_acts_can_wait_and_each_gets_its_own_answer(cage):
-    late = f"(until [ -e go ]; do sleep 0.05; done; sleep 1; {FETCH}\n) > fetched 2>&1 &"
-    acts = [shell(late), shell("touch go"), RISKY, shell("true")]
-    asking = Asking(cage, *acts, world=online(cage), guards=[ASK, ASK_REQUESTS])
+    gate = cage.write("gate/readme", "").parent
+    late = shell(f"(until [ -e {gate}/go ]; do sleep 0.05; done; {FETCH}\n) > /dev/null 2>&1 &")
+    guards = [ASK, ASK_REQUESTS]
+    asking = Asking(cage, late, RISKY, world=online(cage), guards=guards, mounts=[gate])
+    asking.question()
+    (gate / "go").touch()
     both = asking.questions(2)
     [command] = [one for one in both if one["act"]["tool"] == "exec"]
     [request] = [one for one in both if one["act"]["tool"] == "http"]

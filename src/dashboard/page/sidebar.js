@@ -61,6 +61,7 @@ function budgetSection(run, outline) {
     run.end?.acts != null && gauge("Acts", number(run.end.acts), 0),
     run.end?.requests != null && gauge("Requests", number(run.end.requests), 0),
     run.end?.denied != null && gauge("Denied by guards", number(run.end.denied), 0),
+    number(run.end?.edited) > 0 && gauge("Edited by guards", run.end.edited, 0),
     number(usage.calls) > 0 && [
       gauge("Model calls", usage.calls, number(budget?.maxCalls)),
       gauge("Tokens", tokens, number(budget?.maxTokens)),
