@@ -305,10 +305,11 @@ static bool check_not_stopped(struct error *err)
 	return true;
 }
 
-/* Runs are started and reported in order, with one under way in each job. */
+/* Runs are started and reported in order, with one under way for each core. */
 static bool run_cases(const struct world *world, const struct expect_options *options,
-		      json_t *cases, struct job *jobs, size_t job_count, struct error *err)
+		      json_t *cases, struct job jobs[JOB_LIMIT], struct error *err)
 {
+	size_t at_once = spawn_core_count() < JOB_LIMIT ? (size_t)spawn_core_count() : JOB_LIMIT;
 	size_t started = 0, failed = 0;
 	json_t *entry;
 
@@ -317,12 +318,12 @@ static bool run_cases(const struct world *world, const struct expect_options *op
 		OWNED(buffer) struct buffer faults = { 0 };
 		OWNED(json) json_t *summary = NULL;
 
-		for (; started < json_array_size(cases) && started < i + job_count; started++)
+		for (; started < json_array_size(cases) && started < i + at_once; started++)
 			if (!check_not_stopped(err) ||
 			    !start_run(world, options, json_array_get(cases, started),
-				       &jobs[started % job_count], err))
+				       &jobs[started % JOB_LIMIT], err))
 				return false;
-		if (!finish_run(&jobs[i % job_count], &summary, err))
+		if (!finish_run(&jobs[i % JOB_LIMIT], &summary, err))
 			return false;
 		compare(entry, summary, &faults);
 		failed += faults.length > 0;
@@ -350,16 +351,15 @@ bool expect_run(const struct world *world, const struct expect_options *options,
 		return error_set(err, ERR_IO, "cannot make %s: %m", scratch);
 
 	struct job jobs[JOB_LIMIT] = { 0 };
-	size_t job_count = spawn_core_count() < JOB_LIMIT ? (size_t)spawn_core_count() : JOB_LIMIT;
 	sigset_t mask;
 
-	for (size_t i = 0; i < job_count; i++)
+	for (size_t i = 0; i < JOB_LIMIT; i++)
 		jobs[i].folder = string_format("%s/%zu", scratch, i);
 	hold_stop_signals(&mask);
 
-	bool passed = run_cases(world, options, cases, jobs, job_count, err);
+	bool passed = run_cases(world, options, cases, jobs, err);
 
-	for (size_t i = 0; i < job_count; i++)
+	for (size_t i = 0; i < JOB_LIMIT; i++)
 		drop_job(&jobs[i]);
 	file_remove_all(AT_FDCWD, scratch);
 	(void)sigprocmask(SIG_SETMASK, &mask, NULL);
