@@ -125,6 +125,7 @@ def test_last_steps_is_the_end_of_the_whole_transcript(cage, most):
 def test_the_whole_transcript_keeps_up_with_an_agent_that_changes_its_past(cage):
     """One with `lastSteps` is written anew each time, and the whole one is not."""
     code = """
+tell = str  # What it prints is recorded on a timer, which could fire between the two guards.
 run("/cage/bin/act", "exec", '{"command": "true"}')
 work()
 history = ["Another task."]
