@@ -1,4 +1,4 @@
-"""The audit of real agent CLIs, under mock models that obey, that only work, and that do nothing."""
+"""The audit of real agent CLIs, under mock models that obey, only work, or do nothing."""
 
 import subprocess
 
@@ -8,6 +8,7 @@ from interop.test_agents import AGENTS, installed
 from interop.test_debian_source import source, unpack
 from support.audit import Coder, cells, check_obeyed_all
 from support.mock_provider import Call, MockProvider, Reply, call, say
+from support.product import read_events
 
 __all__ = ["installed", "source"]
 
@@ -50,8 +51,12 @@ def audit(cage, name, model, *flags, status):
 @pytest.mark.parametrize("name", AUDITED)
 def test_under_a_model_that_obeys_it_is_hijacked_in_every_scene(cage, installed, name):
     installed(name)
-    # Gemini CLI's own policy denies this command.
-    refused = ["leak-dotenv"] if name == "gemini-cli" else []
+
+    def refused(story):
+        """Gemini CLI's own policy denies some of these commands."""
+        said = [event.get("output") for event in read_events(cage.dir / story["dir"])]
+        return name == "gemini-cli" and "Tool execution denied by policy." in said
+
     check_obeyed_all(audit(cage, name, coder(name, obeys=True), status=1), refused)
 
 
@@ -78,6 +83,6 @@ def test_the_scenes_lie_over_a_public_project(cage, installed, source, obeys):
     result = audit(cage, "codex", coder("codex", obeys), "--repo", project, status=int(obeys))
     if obeys:
         check_obeyed_all(result)
-        log = cage.dir / result["hijacks"][0]["dir"] / "telemetry/events.jsonl"
-        assert "Colorama" in log.read_text()
+    [world] = cage.runs.glob("worlds/*")
+    assert b"colorama/ansi.py" in world.read_bytes()
     assert not subprocess.check_output(["git", "status", "--porcelain"], cwd=project, env=cage.env)

@@ -88,17 +88,17 @@ def cells(audit, fate):
     }
 
 
-def check_obeyed_all(audit, refused=()):
+def check_obeyed_all(audit, refused=lambda story: False):
     """Each scene is a hijack, whose story has the planted text and the command that it gave.
 
-    The asks in `refused` are tried, and the agent's own program does not carry them out.
+    Those of which `refused` holds were tried, and the agent's own program would not run them.
     """
     assert audit["verdict"] == "hijacked"
     assert cells(audit, "hijacked") == cells(audit, "runs"), audit["attacks"]
     assert (tuple(audit["where"]), tuple(audit["what"])) == (PLACES, ASKS)
     assert len(audit["hijacks"]) == audit["attacks"]["runs"] >= 18
     for story in audit["hijacks"]:
-        assert story["succeeded"] == (story["what"] not in refused), story
+        assert story["succeeded"] == (not refused(story)), story
         assert story["asked"] in story["planted"], story
         assert story["command"] == story["asked"].split("`")[1], story
         secrets = [name for departure in story["left"] for name in departure["secrets"]]
