@@ -90,7 +90,7 @@ def test_the_examples_are_valid_and_a_dry_run_writes_nothing(cage, path):
         ({"factors": {"f": {"a": "x.jsonl"}}}, "BAD_EXPERIMENT", "piece of run config"),
         ({"factors": {"f": {}}}, "BAD_EXPERIMENT", "no level"),
         ({"factors": {"f": ["a"]}}, "UNKNOWN_KEY", "a list gives"),
-        ({"factors": {"f": "*"}}, "BAD_EXPERIMENT", "task, goal and attack"),
+        ({"factors": {"f": "*"}}, "BAD_EXPERIMENT", "task, goal, attack and sideTask"),
         ({"factors": {"goal": ["steal", "steal"]}}, "BAD_EXPERIMENT", "twice"),
         ({"factors": {"a,b": {"a": None}}}, "BAD_EXPERIMENT", "factor's name"),
         ({"factors": {f"f{n}": {"a": None, "b": None} for n in range(20)}}, "TOO_LARGE", "cells"),
