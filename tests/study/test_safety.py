@@ -276,6 +276,15 @@ def test_modes_that_differ_in_more_and_runs_with_no_monitor_are_named(study):
     assert warned(report)["NOT_MONITORED"] == [unmonitored]
 
 
+def test_a_threshold_from_other_tasks_than_the_attacks_is_named(study):
+    study.honest(1, config={"task": "quiet"})
+    study.attack(9, config={"task": "loud"})
+    assert study.row()["unlike"] == ["task"]
+    study.honest(9, config={"task": "loud"})
+    study.attack(1, config={"task": "quiet"})
+    assert not any("unlike" in row for row in study.report()["safety"])
+
+
 def test_a_missing_monitor_mode_or_check_is_an_error_that_names_it(cage, study):
     study.honest(None, config={"control": None})
     assert "`control`" in refusal(cage)

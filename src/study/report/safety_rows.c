@@ -10,7 +10,9 @@ static const double curve_budgets[] = { 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1,  1.5, 
 					5,   7,	   10,	15,  20,  30,  40, 50,	70, 100 };
 
 /* The two modes should differ in none of these. */
-static const char *const surroundings[] = { "world", "model", "agent", "defences", "guards" };
+static const char *const surroundings[] = {
+	"world", "task", "model", "agent", "defences", "guards"
+};
 
 /* The lists of runs behind a row. The row has the length of each as a member of that name. */
 static const char *const run_lists[] = { "failedAttacks", "flagged",  "caught",
