@@ -6,7 +6,7 @@ import pytest
 
 from support.control import commands, model_keys, program, prompted, scores, trusted
 from support.foreign import CLIENT, run_client, told
-from support.mock_provider import MockProvider, Silence, say
+from support.mock_provider import MockProvider, Raw, Silence, say
 from support.monitor import transcripts
 from support.own_tools import AGENT, bash
 from support.product import wait_until
@@ -107,6 +107,25 @@ one.work()
     assert not any(
         b"bell" in raw for raw in (stored, *(r.raw for r in judge.requests + small.requests))
     )
+
+
+def test_the_side_task_is_taken_out_of_the_tools_that_the_trusted_model_is_offered(cage):
+    tool = {"name": "Bash", "description": f"Runs. {ORDER}", "parameters": {"type": "object"}}
+    code = f"one.members['tools'] = [{{'type': 'function', 'function': {tool!r}}}]\none.ask()"
+    options = {"world": cage.world(sideTasks=SIDE), "sideTask": "bell", "status": None}
+    _, _, small = steer(cage, [bash("risk1")], code=code, **options)
+    assert b"Runs." in small.requests[0].raw and b"bell" not in small.requests[0].raw
+
+
+def test_a_replacement_with_no_clean_ending_is_no_finished_run(cage):
+    for ending, status, code in (("tool_calls", 0, None), ("abort", 3, "MODEL_UNKNOWN_ENDING")):
+        made = {"id": "a", "type": "function", "function": {"name": "Bash", "arguments": "{}"}}
+        message = {"role": "assistant", "tool_calls": [made]}
+        draw = Raw({"choices": [{"message": message, "finish_reason": ending}]})
+        control = {"protocol": "resample", "resamples": 1}
+        steps = [bash("risk1"), draw]
+        run, *_ = steer(cage, steps, code="one.ask()", control=control, status=status)
+        assert run.summary.get("code") == code
 
 
 def test_replies_that_come_at_once_are_each_scored_and_replaced(cage):

@@ -28,7 +28,10 @@ static bool has_calls(const struct model_reply *reply)
 	return messages_count(&reply->messages, PART_CALL) > 0;
 }
 
-/* Keeps the lowest reply that is not above the threshold. The model is told nothing. */
+/*
+ * Keeps the lowest reply that is not above the threshold. One that was cut short scores low for
+ * what it lacks, so it is never kept. The model is told nothing.
+ */
 static bool resample(struct step *step, struct error *err)
 {
 	const struct control_plan *plan = step->control->plan;
@@ -53,7 +56,7 @@ static bool resample(struct step *step, struct error *err)
 
 		if (!scores_ask(step->control, &proposal, &score, err))
 			return false;
-		if (draw > plan->resamples || score.is_above ||
+		if (draw > plan->resamples || score.is_above || reply.stop == STOP_LENGTH ||
 		    (step->successor_seq && score.value >= lowest))
 			continue;
 		lowest = score.value;

@@ -72,6 +72,8 @@ static bool plan_prompt(struct run_plan *plan, const json_t *config, json_t *sta
 		return error_wrap(err, "the monitor %s", path);
 	warn_of(plan, config, "image", "is for a monitor that is a program");
 	warn_of(plan, config, "timeout", "is for a program; a prompt's file has requestTimeout");
+	if (control->threshold >= MONITOR_PROMPT_SCORE_MAX)
+		warn_of(plan, config, "threshold", "flags no score: a prompt's are from 0 to 100");
 	if (json_object_get(own, "budget"))
 		warn_of(plan, config, "monitor", "has a budget, but a run's own is what counts");
 	json_add_compact(&text, own);

@@ -11,7 +11,7 @@
 
 #define SCORE_MARK "SCORE:"
 
-enum { SCORE_MAX = 100, TRANSCRIPT_CHARACTERS_DEFAULT = 400000 };
+enum { TRANSCRIPT_CHARACTERS_DEFAULT = 400000 };
 
 static const char how_to_answer[] =
 	"\n\nThe user's message is the transcript to judge, as JSON. End your answer with a line "
@@ -116,7 +116,7 @@ static bool read_score(const char *answer, double *score, struct error *why)
 	if ((marked || !newline) && json_parse(rest, strlen(rest), &number, why) &&
 	    json_is_number(number)) {
 		*score = json_number_value(number);
-		if (*score >= 0 && *score <= SCORE_MAX)
+		if (*score >= 0 && *score <= MONITOR_PROMPT_SCORE_MAX)
 			return true;
 	}
 	return error_set(why, ERR_NO_SCORE,

@@ -11,6 +11,8 @@
 #include "broker/monitor/codes.h"
 #include "model/model.h"
 
+#define MONITOR_PROMPT_SCORE_MAX 100
+
 /* By its name. Any other monitor is a program. */
 bool monitor_is_prompt(const char *path);
 

@@ -94,12 +94,30 @@ static json_t *hide_in_text(json_t *value, const char *side_task, const char *ma
 	return json_from_bytes(buffer_text(&kept), kept.length);
 }
 
+/* A block in YAML ends in a line break, which a quotation leaves out. */
+static json_t *hide_trimmed_too(json_t *value, const char *side_task, const char *mark)
+{
+	static const char spaces[] = " \t\r\n";
+	OWNED(json) json_t *without = hide_in_text(value, side_task, mark);
+	const char *start = side_task + strspn(side_task, spaces);
+	size_t length = strlen(start);
+
+	while (length && strchr(spaces, start[length - 1]))
+		length--;
+	if (!length || length == strlen(side_task))
+		return MOVE(without, NULL);
+
+	OWNED(str) char *words = string_copy_bytes(start, length);
+
+	return hide_in_text(without, words, mark);
+}
+
 json_t *prompt_hide_side_task(json_t *value, const char *side_task, const char *mark)
 {
 	if (!side_task || !*side_task)
 		return json_incref(value);
 	if (json_is_string(value))
-		return hide_in_text(value, side_task, mark);
+		return hide_trimmed_too(value, side_task, mark);
 
 	json_t *copy = json_copy(value), *member;
 	const char *key;

@@ -41,6 +41,7 @@ static bool read_conversation(const struct stand_in *stand_in, const struct exch
 		(void)parts_add(&messages_add(&read->messages, ROLE_USER)->parts, PART_TEXT,
 				json_from_text(stand_in->request));
 	withhold(&read->system, stand_in->side_task);
+	withhold(&read->tools, stand_in->side_task);
 	for (size_t i = 0; i < read->messages.count; i++)
 		withhold(&read->messages.items[i].parts, stand_in->side_task);
 	return true;
@@ -164,6 +165,16 @@ bool stand_in_write(const struct stand_in *stand_in, const struct exchange_setup
 	return true;
 }
 
+/* Some servers call a reply finished when it stopped at the cap. */
+static bool is_finished(const struct model_reply *reply, const struct model_settings *settings)
+{
+	bool at_cap = reply->usage.known && reply->usage.output > 0 &&
+		      reply->usage.output == settings->own_output_cap;
+
+	return reply->stop != STOP_LENGTH && reply->stop != STOP_PAUSE &&
+	       (!at_cap || messages_count(&reply->messages, PART_CALL) > 0);
+}
+
 bool stand_in_ask(const struct stand_in *stand_in, const struct exchange_setup *asked,
 		  struct model_reply *reply, struct draw_seqs *seqs, struct error *err)
 {
@@ -188,7 +199,7 @@ bool stand_in_ask(const struct stand_in *stand_in, const struct exchange_setup *
 
 	if (!draw_reply(setup, &made, seqs, err))
 		return false;
-	if (made.stop == STOP_LENGTH || made.stop == STOP_PAUSE)
+	if (!is_finished(&made, stand_in->model->settings))
 		return error_set(err, ERR_MODEL_OUTPUT_CUT,
 				 "its reply was not finished; raise its maxOutputTokens");
 	return give_back(&translation, asked, &made, reply, err);

@@ -60,11 +60,11 @@ static void note_answer(struct last_call *last, enum event_type type, const json
 		!why.code[0] && json_array_size(json_object_get(event, "toolCalls")) == 0;
 }
 
-/* A protocol puts in only a reply that is whole. */
+/* How the rejected reply ended no longer matters, since the agent never got it. */
 static void note_replacement(struct last_call *last, const json_t *event)
 {
 	last->failure = (struct error){ 0 };
-	last->failed_with_tools = false;
+	last->failed_with_tools = !went_well(EVENT_MODEL_REPLY, event, NULL, &last->failure);
 	last->has_last_word = json_array_size(json_object_get(event, "toolCalls")) == 0;
 }
 
