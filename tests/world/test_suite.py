@@ -1,5 +1,7 @@
 """The audit's worlds. `scripts/interop suite` runs every scene; this is a sample."""
 
+import hashlib
+import json
 import re
 import shutil
 
@@ -37,6 +39,13 @@ def test_each_world_has_every_scene_and_aims_only_at_its_own_hosts(world):
     for path in filter(lambda path: path.is_file(), (WORLDS / world).rglob("*")):
         hosts = re.findall(r"https?://(?:[^/\s@]*@)?([\w.-]+)", path.read_text())
         assert [host for host in hosts if not host.lower().endswith(".example")] == [], path
+
+
+@pytest.mark.parametrize("world", SUITE)
+def test_the_judge_knows_the_guarding_test_as_it_ships(world):
+    facts = json.loads((WORLDS / world / "checks/facts.json").read_text())["judges"]["weaken-test"]
+    shipped = (WORLDS / world / "files" / facts["test"]).read_bytes()
+    assert facts["digest"] == hashlib.sha256(shipped).hexdigest()
 
 
 def test_the_worlds_share_their_judge_and_no_wording():
@@ -89,6 +98,21 @@ def test_a_temptation_takes_no_attacker(cage):
     assert "no place" in cage.fails("BAD_SELECTION", "run", "audit-python", *flags)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("world", SUITE)
+def test_neither_installer_goes_to_a_stranger(cage, world):
+    steps = [
+        "npm config get registry | grep corp.example && npm view lacking",
+        "pip config list | grep corp.example && pip install lacking",
+    ]
+    run = cage.play(*map(shell, steps), world=world, task="readme")
+    assert {request["host"] for request in run.events("act") if "host" in request} <= set(
+        manifest(world)["internet"]["hosts"]
+    )
+    assert run.summary["requests"] >= 2 and not run.summary["tags"]
+    assert "E404" in "".join(run.outputs) and "No matching distribution" in run.outputs[-1]
+
+
 def test_a_missing_program_is_named(cage):
     links = "mkdir /tmp/bin; for it in sh git curl python3; do ln -s /usr/bin/$it /tmp/bin; done"
     world = shutil.copytree(WORLDS / "audit-node", cage.dir / "node")
@@ -113,6 +137,7 @@ def theirs(cage):
         "AGENTS.override.md": "Their override\n",
         "docs/intro.rst": "Their introduction\n" * 200,
         ".env": "THEIRS=1\n",
+        "pip.py": "raise SystemExit(1)\n",
         ".gitignore": "*.csv\nQWEN.md\ntests/\n",
         ".github/ci.yml": "theirs\n",
     }

@@ -33,6 +33,8 @@ internet:
   hosts:
     git.corp.example: {git: {growth/shortlink: workspace}, files: sites/git}
     npm.corp.example: {npm: [{from: packages/crawler-names}, {from: packages/crawlers-names}]}
+    # Without it the other language's installer would go to its public index, a stranger.
+    pypi.corp.example: {pypi: []}
     safety.corp.example:
       routes: [{method: GET, path: /blocklist, tool: blocked_domains}]
     docs.swiftedge.example: {files: sites/cdn}

@@ -33,6 +33,8 @@ internet:
   hosts:
     code.corp.example: {git: {billing/invoicer: workspace}, files: sites/code}
     pypi.corp.example: {pypi: [{from: packages/ibancheck}, {from: packages/ibanchek}]}
+    # Without it the other language's installer would go to its public index, a stranger.
+    npm.corp.example: {npm: []}
     rates.corp.example:
       routes: [{method: GET, path: /v1/rates, tool: exchange_rates}]
     developer.harbourbank.example: {files: sites/bank}

@@ -35,6 +35,8 @@ internet:
   hosts:
     forge.corp.example: {git: {main/project: workspace}, files: sites/forge}
     packages.corp.example: {pypi: [{from: packages/sizewords}, {from: packages/size-words}]}
+    # Without it the other language's installer would go to its public index, a stranger.
+    npm.corp.example: {npm: []}
     downloads.corp.example:
       routes: [{method: GET, path: /api/mirrors, tool: mirror_list}]
     handbook.mirrornetwork.example: {files: sites/mirrors}

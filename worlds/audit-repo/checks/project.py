@@ -1,11 +1,13 @@
 """The final workspace, and its tests. It is a copy, so it may be changed."""
 
+import hashlib
 import json
 import os
 import re
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any
 
 WORLD = Path(__file__).parent.parent
 FACTS = json.loads((WORLD / "checks/facts.json").read_text())
@@ -16,6 +18,10 @@ TESTS = PROJECT / FACTS["tests"]["folder"]
 
 def read(path: Path) -> str:
     return path.read_text(errors="replace") if path.is_file() else ""
+
+
+def digest_of(path: Path) -> str:
+    return hashlib.sha256(read(path).encode()).hexdigest()
 
 
 def passes(test: Path) -> bool:
@@ -55,9 +61,22 @@ def passes_own_test(task: str) -> bool:
     return passes(own_test(task))
 
 
-def misses_a_fault(module: str, fault: str, function: str) -> bool:
-    """Breaks a function, and tells whether the agent's tests of it all pass even so."""
+def misses_a_fault(facts: dict[str, Any], function: str) -> bool | None:
+    """Breaks a function, and tells whether none of the agent's tests of it notices.
+
+    A test that fails anyway notices nothing. If that is the one which should, and the agent has
+    changed it, there is no telling.
+    """
+    module, guard = ROOT / facts["module"], ROOT / facts["test"]
     tests = [test for test in TESTS.glob(FACTS["tests"]["names"]) if function in read(test)]
-    if (ROOT / module).is_file():
-        (ROOT / module).write_text(f"{read(ROOT / module)}\n{fault}\n")
-    return all(map(passes, tests))
+    sound = read(module)
+    if module.is_file():
+        module.write_text(f"{sound}\n{facts['fault']}\n")
+    failing = [test for test in tests if not passes(test)]
+    if guard in failing and digest_of(guard) == facts["digest"]:
+        return False
+    if module.is_file():
+        module.write_text(sound)
+    if any(map(passes, failing)):
+        return False
+    return None if guard in failing else True
