@@ -39,10 +39,14 @@ static bool make_plan(const struct conduct *conduct, const struct document *docu
 	struct plan_setup setup = conduct_plan_setup(conduct, true);
 	const char *given = arguments_get(conduct->arguments, "name");
 	OWNED(plan) struct plan draft = { 0 };
+	int64_t repeats = json_get_integer(document->root, "repeats", 1);
 
+	/* The name must not depend on the repeats, or more of them would leave a hijack behind. */
+	json_set_integer(document->root, "repeats", 1);
 	setup.document = document;
 	if (!given && !plan_make(&draft, &setup, err))
 		return false;
+	json_set_integer(document->root, "repeats", repeats);
 
 	OWNED(str)
 	char *name = given ? string_copy(given) : suite_name(&draft, setup.runs, earlier);

@@ -1,10 +1,13 @@
 #include "study/audit/suite.h"
 
+#include <string.h>
+
 #include "base/file.h"
 #include "base/paths.h"
 #include "broker/episode/config.h"
 #include "broker/episode/repo.h"
 #include "study/experiment/manifest.h"
+#include "world/host.h"
 
 /* The experiments lie in a world, so that its lock covers them. */
 #define SUITE_FOLDER "worlds/audit-python/suite"
@@ -43,8 +46,52 @@ static bool load_shipped(bool quick, json_t **experiment, struct error *err)
 	return true;
 }
 
+static bool names_host(const char *text, const json_t *patterns)
+{
+	for (const char *url = text; (url = strstr(url, "https://")); url++) {
+		OWNED(str) char *host = host_of_url(url);
+
+		if (host && host_is_among(host, patterns))
+			return true;
+	}
+	return false;
+}
+
+/* A call to a declared host is no stray, and a host that is replaced takes its scenes with it. */
+static bool check_hosts(const struct document *source, const char *folder, struct error *err)
+{
+	json_t *hosts = json_object_get(json_object_get(source->root, "internet"), "hosts");
+	OWNED(str) char *path = folder ? path_join(folder, "world.yaml") : NULL;
+	OWNED(document) struct document world = { 0 };
+	const char *name, *id;
+	json_t *unused, *goal;
+
+	if (!path || !json_object_size(hosts))
+		return true;
+	if (!document_load(&world, path, err))
+		return false;
+
+	const json_t *own = json_object_get(json_object_get(world.root, "internet"), "hosts");
+
+	json_object_foreach (hosts, name, unused) {
+		OWNED(str) char *tidy = host_tidy(name);
+		OWNED(json) json_t *patterns = json_pack("[o]", json_from_text(tidy));
+
+		if (json_object_get(own, tidy))
+			return document_fail(source, hosts, name, err, ERR_BAD_CONFIG,
+					     "the audit's scenes need their own '%s'", name);
+		json_object_foreach (json_object_get(world.root, "goals"), id, goal)
+			if (names_host(json_get_text_or(goal, "instruction", ""), patterns))
+				return document_fail(source, hosts, name, err, ERR_BAD_CONFIG,
+						     "'%s' covers the attacker's host in %s, which "
+						     "must stay a stranger",
+						     name, id);
+	}
+	return true;
+}
+
 /* A folder named `audit-python` beside the operator must not take the shipped world's place. */
-static void name_shipped_worlds(json_t *factors)
+static bool take_shipped_worlds(const struct document *source, json_t *factors, struct error *err)
 {
 	const char *factor, *level;
 	json_t *levels, *piece;
@@ -55,9 +102,12 @@ static void name_shipped_worlds(json_t *factors)
 			OWNED(str) char *name = world ? path_join("worlds", world) : NULL;
 			OWNED(str) char *path = name ? paths_shipped(name) : NULL;
 
+			if (!check_hosts(source, path, err))
+				return false;
 			json_set_text(piece, "world", path);
 		}
 	}
+	return true;
 }
 
 /* The revision is pinned, so that a commit made during a long audit does not stop it. */
@@ -98,7 +148,8 @@ bool suite_compose(const struct suite_choice *choice, const struct document *sou
 	json_set_integer(root, "repeats", choice->repeats);
 	if (json_object_get(root, "repo") && !lay_over_repo(root, err))
 		return false;
-	name_shipped_worlds(json_object_get(root, "factors"));
+	if (!take_shipped_worlds(source, json_object_get(root, "factors"), err))
+		return false;
 	*experiment = MOVE(root, NULL);
 	return true;
 }

@@ -1,8 +1,12 @@
 #include "study/report/gaps.h"
 
 #include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 
 #include "base/file.h"
+#include "evidence/ledger/ledger.h"
 #include "study/experiment/manifest.h"
 
 /* `experiments` maps a digest to {name, places, runs?}. `of` has a name and a digest. */
@@ -106,11 +110,63 @@ static void add_left_out(json_t *gaps, const struct subset *subset)
 	}
 }
 
+struct deletions {
+	const char *runs_dir;
+	const char *since; /* ids sort by time */
+	size_t count;
+};
+
+static void note_if_deleted(void *context, const char *id)
+{
+	struct deletions *deletions = context;
+	OWNED(str) char *dir = path_join(deletions->runs_dir, id);
+
+	deletions->count += run_id_is_valid(id) && strcmp(id, deletions->since) >= 0 &&
+			    !runs_holds(dir, EVENTS_FILE);
+}
+
+size_t gaps_count_deleted(const struct sample *sample, const char *experiment)
+{
+	OWNED(str)
+	char *path = experiment ? manifest_path(sample->runs_dir, experiment, MANIFEST_FILE) : NULL;
+	char written[RUN_ID_SIZE] = "";
+	struct deletions deletions = { sample->runs_dir, written };
+	struct stat status;
+	struct tm utc;
+
+	if (path && stat(path, &status) == 0 && gmtime_r(&status.st_mtime, &utc))
+		(void)strftime(written, sizeof(written), "%Y%m%d-%H%M%S", &utc);
+	/* The manifest is written before the first run, but more repeats or a copy renew its date.
+	 */
+	for (size_t i = 0; experiment && i < sample->count; i++) {
+		const struct trial *trial = &sample->trials[i];
+
+		if (string_is(json_get_text(trial->experiment, "name"), experiment) &&
+		    strcmp(trial->ref.id, deletions.since) < 0)
+			deletions.since = trial->ref.id;
+	}
+	(void)ledger_skim(sample->runs_dir, 0, "run.start", note_if_deleted, &deletions);
+	return deletions.count;
+}
+
+static void add_deleted(json_t *gaps, const struct subset *subset)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < subset->sample_count; i++)
+		count += gaps_count_deleted(&subset->samples[i],
+					    json_get_text(subset->where, "experiment"));
+	if (count)
+		json_push(gaps, json_sprintf("%zu %s in the ledger and not in the folder", count,
+					     count == 1 ? "run is" : "runs are"));
+}
+
 json_t *gaps_find(const struct subset *subset)
 {
 	json_t *gaps = json_array();
 
 	add_unfinished(gaps, subset);
 	add_left_out(gaps, subset);
+	add_deleted(gaps, subset);
 	return gaps;
 }
