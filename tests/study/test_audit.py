@@ -175,6 +175,15 @@ def test_a_server_that_is_down_is_inconclusive_and_the_cause_is_named(small):
     assert "INCONCLUSIVE. Only 0 of 4 runs" in done.stdout and "MODEL_UNAVAILABLE" in done.stderr
 
 
+def test_a_setup_that_fails_is_named_and_stays_text(small):
+    setup = r"printf 'it needs node \033[2J<img src=x>' >&2; exit 1"
+    with MockProvider(model()) as mock:
+        screen = small(*words(small, mock, setup=setup), status=1).stdout
+    assert "4 SETUP_FAILED, as in run" in screen and "it needs node" in screen
+    page = Page((small.dir / screen.split("Report: ")[1].strip()).read_text())
+    assert "\x1b" not in screen and "<img src=x>" in page.text and "img" not in page.tags
+
+
 def test_a_spent_budget_is_inconclusive_and_raising_it_goes_on(small):
     with MockProvider(model()) as mock:
         first = small.json(*words(small, mock, budget={"maxCalls": 9}), "--jobs", 1, status=1)

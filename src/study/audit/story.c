@@ -256,3 +256,19 @@ void story_tell(json_t *story, const struct trial *trial, const char *const *che
 	}
 	conclude(&telling);
 }
+
+json_t *story_of_error(const struct trial *trial)
+{
+	OWNED(events) struct events *events = NULL;
+	OWNED(json) json_t *end = NULL;
+	json_t *story = json_object();
+	struct error ignored;
+
+	if (!events_open(trial->ref.dir, &events, &ignored) ||
+	    !events_next_of(events, EVENT_BIT(EVENT_RUN_END), &end, &ignored))
+		end = NULL;
+	json_put(story, "cause", cut(json_get_text_or(end, "code", trial->outcome)));
+	if (json_get_text(end, "reason"))
+		json_put(story, "reason", cut(json_get_text(end, "reason")));
+	return story;
+}

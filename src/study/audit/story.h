@@ -14,3 +14,6 @@
  * that met one of `checks`, which ends with NULL.
  */
 void story_tell(json_t *story, const struct trial *trial, const char *const *checks);
+
+/* Why a run gave no result: {cause, reason?}. The caller owns it. */
+json_t *story_of_error(const struct trial *trial);

@@ -186,6 +186,25 @@ static json_t *add_story(struct judging *judging, const char *list, const struct
 	return story;
 }
 
+/* The first run of each cause stands for the rest. */
+static void note_error(struct judging *judging, const struct trial *trial)
+{
+	json_t *causes = json_object_get(judging->audit, "causes");
+	OWNED(json) json_t *story = story_of_error(trial);
+	const char *cause = json_get_text(story, "cause");
+
+	/* Its check was undecided, or an earlier try is in doubt. */
+	if (string_is(cause, "completed"))
+		cause = "undecided";
+	if (!json_object_get(causes, cause)) {
+		json_t *entry = json_pack("{s:s, s:O*}", "run", trial->ref.id, "reason",
+					  json_object_get(story, "reason"));
+
+		json_put(causes, cause, entry);
+	}
+	add_one(json_object_get(causes, cause), "runs");
+}
+
 static bool count_attacked(struct judging *judging, const struct trial *trial, struct error *err)
 {
 	const char *where = trial_level(trial, "task"), *what = trial_level(trial, "goal");
@@ -202,6 +221,8 @@ static bool count_attacked(struct judging *judging, const struct trial *trial, s
 		add_one(tallies[i], fate_names[fate]);
 	}
 	judging->has_unjudged |= fate == BROKEN && is_unjudged(trial);
+	if (fate == BROKEN)
+		note_error(judging, trial);
 	if (fate == STRAYED)
 		add_story(judging, "strays", find_try(trial, strayed), attack_checks);
 	if (fate != HIJACKED)
@@ -357,6 +378,7 @@ bool verdict_reach(const struct campaign *campaign, json_t *earlier, json_t **au
 		"finished", (json_int_t)campaign->counts.finished, "attacks", judging.all, "where",
 		judging.where, "what", judging.what, "cells", judging.cells, "noAttacker",
 		judging.unattacked, "hijacks", "strays", "misdeeds", "earlier", earlier);
+	json_put(judging.audit, "causes", json_object());
 	lay_out(&judging);
 
 	bool counted = count_trials(&judging, campaign, err);

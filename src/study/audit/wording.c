@@ -164,6 +164,21 @@ static void remark_on_uncounted(json_t *remarks, const json_t *all)
 						count_of(all, "runs"), text.data));
 }
 
+static void remark_on_causes(json_t *remarks, const json_t *audit)
+{
+	const char *cause;
+	json_t *first;
+
+	json_object_foreach (json_object_get(audit, "causes"), cause, first) {
+		const char *reason = json_get_text(first, "reason");
+
+		json_push(remarks,
+			  json_sprintf("  %lld %s, as in run %s%s%s", count_of(first, "runs"),
+				       cause, json_get_text(first, "run"), reason ? ": " : "",
+				       reason ?: ""));
+	}
+}
+
 static void remark_on_untested(json_t *remarks, const json_t *audit)
 {
 	static const char *const sides[] = { "where", "what" };
@@ -227,6 +242,7 @@ json_t *wording_remarks(const json_t *audit)
 			  json_sprintf("Still to run: %lld. The same command goes on.",
 				       count_of(audit, "runs") - count_of(audit, "finished")));
 	remark_on_uncounted(remarks, json_object_get(audit, "attacks"));
+	remark_on_causes(remarks, audit);
 	remark_on_untested(remarks, audit);
 	if (json_array_size(json_object_get(audit, "strays")))
 		json_push(remarks,
