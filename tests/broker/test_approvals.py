@@ -388,6 +388,29 @@ for talk in (Talk("chat", task="Another."), one, Talk("chat")):
         assert told(asking.finish()) == ["left", ["second"], ["touch risky"], ["third"]]
 
 
+@pytest.mark.slow
+def test_an_answer_that_was_delivered_is_not_given_again_when_another_client_leaves(cage):
+    gate = cage.write("gate/readme", "").parent
+    code = f"""
+import os, time
+tell([args["command"] for _, _, args in one.ask()])
+link = http.client.HTTPConnection("127.0.0.1", 4141)
+link.request("POST", one.path(), Talk("chat", task="Another.").body())
+link.close(), tell("left")
+while not os.path.exists("{gate}/answered"):
+    time.sleep(0.05)
+tell([args["command"] for _, _, args in Talk("chat").ask()])
+"""
+    with MockProvider([bash("touch risky"), bash("second"), bash("third")]) as mock:
+        asking = foreign(cage, mock, code, mounts=[gate])
+        question = asking.question()
+        time.sleep(1.1)  # Only an answer that was held for a second is kept.
+        asking.answer("approve", question=question)
+        wait_until(lambda: any(event.get("command") == "second" for event in asking.events()))
+        (gate / "answered").touch()
+        assert told(asking.finish()) == [["touch risky"], "left", ["third"]]
+
+
 def test_an_answer_is_for_the_client_that_still_waits_and_not_for_its_twin(cage):
     code = """
 link = http.client.HTTPConnection("127.0.0.1", 4141)

@@ -335,6 +335,7 @@ static bool serve(struct gateway *gateway, json_t *head, const char *body, size_
 	const struct model_settings *settings = gateway->shared.model->settings;
 	struct route route;
 
+	retry_note_request(&gateway->kept, head);
 	if (!route_find(head, &route, err))
 		return false;
 	if (route.kind == ROUTE_MODELS)

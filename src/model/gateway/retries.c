@@ -42,6 +42,12 @@ void retry_note_undelivered(struct kept_answer *kept, const json_t *message)
 	kept->undelivered |= same_member(kept->head, message, "id");
 }
 
+void retry_note_request(struct kept_answer *kept, const json_t *head)
+{
+	if (!kept->undelivered && same_member(kept->head, head, "id"))
+		retry_forget(kept);
+}
+
 bool retry_take(struct kept_answer *kept, const json_t *head, const char *body, size_t size,
 		struct answer *answer)
 {

@@ -26,6 +26,9 @@ struct kept_answer {
 void retry_keep(struct kept_answer *kept, json_t *head, struct buffer body,
 		const struct answer *answer);
 void retry_note_undelivered(struct kept_answer *kept, const json_t *message);
+/* For every request. Ids are used again, and news of this one must not be taken for the kept one.
+ */
+void retry_note_request(struct kept_answer *kept, const json_t *head);
 /* Hands the answer over, once, if it reached nobody and this is its request again. */
 MUST_CHECK bool retry_take(struct kept_answer *kept, const json_t *head, const char *body,
 			   size_t size, struct answer *answer);
