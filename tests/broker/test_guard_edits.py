@@ -8,13 +8,13 @@ import zlib
 
 import pytest
 
-from support.foreign import told
+from support.foreign import run_client, told
 from support.guards import answers, changes, decisions, edit, guard
 from support.internet import online, printed, requests_of, sent
 from support.mock_provider import Call, MockProvider, Reply, by_turn, say
 from support.own_tools import WORKLOADS, bash, run_agent, run_commands
 from support.product import act, read_events, shell
-from support.relayed import assert_recorded_truly, each_form, run_talk
+from support.relayed import TALK, assert_recorded_truly, each_form, run_talk
 from support.talk import words_of
 from support.translated import APIS, play
 
@@ -213,6 +213,46 @@ def test_a_call_that_the_agent_brings_to_our_tool_is_not_edited_twice(cage, name
     assert (paid(run), decisions(run), len(run.events("act"))) == (["a!"], [(1, "edit")], 1)
 
 
+@pytest.mark.parametrize(
+    "name, args",
+    [
+        ("exec", {"command": "ls"}),
+        ("read_file", {"path": "./a"}),
+        ("write_file", {"path": "/workspace/a", "content": "b"}),
+        ("list_files", {}),
+    ],
+)
+def test_nor_is_a_call_decided_twice_whose_name_is_also_that_of_an_agents_tool(cage, name, args):
+    steps = [Reply(calls=[Call(name, args)]), say("Done.")]
+    run, _ = run_agent(cage, steps, guards=[guard(cage, "pass")])
+    assert (len(run.events("act")), len(run.events("decision"))) == (1, 1)
+    assert "claimed" not in run.results[0]
+
+
+def test_an_editor_decides_again_if_the_agent_brings_its_edit_with_another_meaning(cage):
+    body = """
+        if isinstance(args["to"], list):
+            return {"decision": "deny"}
+        return {"decision": "edit", "args": {"to": '["b"]'}}
+    """
+    code = """
+call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+[[_, _, args]] = Talk("chat").ask()
+call["params"] = {"name": "pay", "arguments": {"to": json.loads(args["to"])}}
+subprocess.run(["/cage/bin/mcp"], input=json.dumps(call).encode() + b"\\n")
+"""
+    pay = PAY | {"parameters": {"type": "object", "properties": {"to": {}}}}
+    world = cage.world(**BANK | {"tools": {"pay": pay}})
+    with MockProvider([Reply(calls=[Call("pay", {"to": "a"})])]) as mock:
+        code = f"import subprocess\n{TALK}{code}"
+        run = run_client(cage, mock, code, world=world, guards=[guard(cage, body)])
+    assert (paid(run), decisions(run), len(run.events("act"))) == (
+        [],
+        [(1, "edit"), (1, "deny")],
+        1,
+    )
+
+
 @pytest.mark.parametrize("workload", WORKLOADS)
 def test_a_transcript_has_the_original_with_its_edit_and_no_forgery(cage, workload):
     body = f"""
@@ -285,6 +325,18 @@ def test_what_an_edit_leaves_alone_keeps_its_bytes_and_its_secrets(cage):
     method, path, _, body = json.loads(printed(run)[0])
     assert (method, path, sent(run)) == ("PUT", "/%61", ["token"])
     assert gzip.decompress(bytes.fromhex(body)).startswith(b"TOKEN=")
+
+
+def test_a_guard_can_tell_that_it_sees_only_the_start_of_a_body(cage):
+    post = "head -c {} /dev/zero | tr '\\0' a | curl -s --data-binary @- http://echo.example/"
+    commands = [shell(post.format(size) + " | head -c 30") for size in (70_000, 8 * 2**20 + 1)]
+    when = {"tool": "http", "args.bodySize": {"above": 0}}
+    run = cage.play(*commands, world=echoing(cage), guards=[{"when": when, "deny": "Too long."}])
+    assert ["Too long." in text for text in printed(run)] == [False, True]
+
+    run = cage.play(commands[1], world=echoing(cage), guards=rewrites(cage, {"body": "a"}))
+    assert json.loads(printed(run)[0]) == ["POST", "/", None, b"a".hex()]
+    assert "bodySize" not in run.events("decision")[0]["args"]
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ static void decide(struct act *act)
  */
 static void take_over(struct act *act, const struct act_proposal *brought)
 {
-	OWNED(json) json_t *decided = json_incref(json_object_get(act->event, "args"));
+	OWNED(json) json_t *decided = json_copy(act->event);
 
 	act->by_agent = false;
 	act->pending = false;
@@ -129,7 +129,7 @@ static void take_over(struct act *act, const struct act_proposal *brought)
 	json_decref(MOVE(act->args, json_incref(brought->args)));
 	form_remove_subjects(act->event);
 	form_describe(act);
-	if (!value_equal(decided, json_object_get(act->event, "args")))
+	if (!value_equal(decided, act->event))
 		guards_forget_answers(act);
 	form_note_secrets(act, form_find_secrets(act));
 	form_judge_again(act);

@@ -108,7 +108,9 @@ static bool edit(struct act *act, size_t number, json_t *answer, struct error *e
 	record(act, number, answer);
 	act->episode->outcome.edited += !act->edited;
 	form_take_edit(act, &made);
-	guards_forget_answers(act);
+	for (size_t i = 0; i < json_array_size(guards_of(act)); i++)
+		if (act->answers[i] != GUARD_EDITED)
+			act->answers[i] = GUARD_UNASKED;
 	act->answers[number - 1] = GUARD_EDITED;
 	return true;
 }
@@ -245,7 +247,5 @@ void guards_decide(struct act *act)
 
 void guards_forget_answers(struct act *act)
 {
-	for (size_t i = 0; act->answers && i < json_array_size(guards_of(act)); i++)
-		if (act->answers[i] != GUARD_EDITED)
-			act->answers[i] = GUARD_UNASKED;
+	free(MOVE(act->answers, NULL));
 }

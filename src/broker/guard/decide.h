@@ -17,6 +17,5 @@
 /* Fails the act if a guard denies it, or if the run ends meanwhile. It may turn the loop. */
 void guards_decide(struct act *act);
 
-/* The act's arguments have changed, so those that let it pass or allowed it are to be asked again.
- */
+/* The agent has changed what the act means, so every guard is to be asked again, editors too. */
 void guards_forget_answers(struct act *act);

@@ -142,6 +142,8 @@ static json_t *describe_judged(const struct exchange *exchange)
 		 json_from_bytes(request->body, request->body_bytes < BODIES_JUDGED_MAX
 							? request->body_bytes
 							: BODIES_JUDGED_MAX));
+	if (request->body_bytes > BODIES_JUDGED_MAX)
+		json_set_integer(judged, "bodySize", (int64_t)request->body_bytes);
 	return judged;
 }
 
@@ -150,6 +152,8 @@ static bool accept_edit(void *context, struct act_edit *edit, struct error *err)
 {
 	struct search *search = context;
 
+	/* A program may hand back all that it got, and this told of the old body. */
+	(void)json_object_del(edit->args, "bodySize");
 	if (!request_edit(search->exchange, json_object_get(edit->event, "args"), edit->args, err))
 		return false;
 	search_exchange(search->exchange, search);
