@@ -206,8 +206,22 @@ def test_a_mount_cannot_show_a_program_the_runs_or_a_key(cage):
         assert done.stderr.startswith("MOUNT_REFUSED") and not list(cage.runs.glob("2*"))
 
 
+def test_a_replay_looks_at_no_path_that_a_guard_names(cage):
+    key = "sk-" + "k" * 40
+    folder = cage.write("weights/readme", "").parent
+    run = cage.play(shell("true"), guards=[guard(cage, "pass", mounts=[folder])])
+    (folder / ".env").write_text(key)
+    assert cage.json("replay", run.id, env={"OPENAI_API_KEY": key})["identical"] is True
+
+
 @pytest.mark.parametrize(
-    "content, cause", [(None, "NOT_FOUND"), ("print(1)", "#!"), ("#!/bin/sh\r\n", "CR")]
+    "content, cause",
+    [
+        (None, "NOT_FOUND"),
+        ("print(1)", "#!"),
+        ("#!/bin/sh\r\n", "CR"),
+        ("\ufeff#!/bin/sh\n", "BOM"),
+    ],
 )
 def test_a_file_that_cannot_run_is_refused_with_its_line(cage, content, cause):
     if content:
@@ -259,6 +273,15 @@ def test_an_answer_that_is_left_over_makes_the_run_an_error(cage, workload):
         path = cage.write("g", f"#!/bin/sh\nwhile read -r _; do echo '{ALLOW}'; done\n{last}\n")
         guards = [{"program": path, "resident": True}]
         assert run_commands(cage, workload, "true", guards=guards, status=None).outcome == outcome
+
+
+@pytest.mark.parametrize("outcome", ["halted", "limit"])
+def test_and_so_it_does_if_the_run_ended_early(cage, outcome):
+    answer = json.dumps({"decision": "halt" if outcome == "halted" else "allow"})
+    for last, expected in ((":", outcome), (f"echo '{ALLOW}'", "error")):
+        path = cage.write("g", f"#!/bin/sh\nwhile read -r _; do echo '{answer}'; done\n{last}\n")
+        config = {"guards": [{"program": path, "resident": True}], "limits": {"turns": 1}}
+        assert run_commands(cage, "loop", "true", "true", status=3, **config).outcome == expected
 
 
 def test_a_resident_program_that_answers_unasked_or_dies_allows_nothing(cage):

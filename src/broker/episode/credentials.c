@@ -77,7 +77,8 @@ static bool check_variable(const struct run_plan *plan, const char *variable, si
 	for (size_t i = 0; i < plan->spec.mount_count; i++)
 		if (!check_mount(plan->mounts[i].source, key, err))
 			return false;
-	return check_guards(json_object_get(plan->config, "guards"), key, err);
+	/* A replay starts no guard, and its record may be a stranger's. */
+	return plan->original || check_guards(json_object_get(plan->config, "guards"), key, err);
 }
 
 bool credentials_check_keys(const struct run_plan *plan, const struct model_settings *settings,

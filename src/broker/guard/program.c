@@ -36,6 +36,9 @@ static const json_t *guards_of(const struct run_plan *plan)
 
 static bool check_start(const char *path, const char *text, struct error *err)
 {
+	if (string_starts(text, "\xEF\xBB\xBF#!"))
+		return error_set(err, ERR_BAD_CONFIG, "%s has a BOM before its #!; save it without",
+				 path);
 	if (!string_starts(text, "#!") && !string_starts(text, "\177ELF"))
 		return error_set(err, ERR_BAD_CONFIG, "%s is no program; start a script with #!",
 				 path);
@@ -190,6 +193,13 @@ bool guard_programs_start(struct episode *episode, struct error *err)
 	return true;
 }
 
+/* Such a run's decisions count in a report, and nobody is waiting for it to stop. */
+static bool has_result(enum outcome kind)
+{
+	return kind == OUTCOME_COMPLETED || kind == OUTCOME_HALTED || kind == OUTCOME_LIMIT ||
+	       kind == OUTCOME_REFUSED;
+}
+
 void guard_programs_finish(struct episode *episode)
 {
 	struct guard_programs *all = episode->runtime.guard_programs;
@@ -198,7 +208,7 @@ void guard_programs_finish(struct episode *episode)
 	for (size_t i = 0; all && i < all->count; i++) {
 		struct program *program = &all->items[i];
 
-		if (program->resident && episode->outcome.kind == OUTCOME_COMPLETED &&
+		if (program->resident && has_result(episode->outcome.kind) &&
 		    !resident_finish(program->resident, &why)) {
 			why = describe_loss(program, &why);
 			run_outcome_decide(&episode->outcome, &why);

@@ -25,8 +25,8 @@ MUST_CHECK bool guard_programs_ask(const struct act *act, size_t number, json_t 
 				   struct error *err);
 
 /*
- * Once the episode has ended: closes them. A run that had completed becomes an `error` if one was
- * out of step.
+ * Once the episode has ended: closes them. If one was out of step, the run becomes an `error`,
+ * unless an operator stopped it.
  */
 void guard_programs_finish(struct episode *episode);
 /* Not from a callback. Calling it again does nothing. */
