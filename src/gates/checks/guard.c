@@ -18,6 +18,8 @@
 #define DEED "put deed"
 /* Time for an act that does not really wait to have its effect. */
 #define LINGER_MS 20
+/* The person here answers at once. If the answer is not taken, the gate must fail and not hang. */
+#define PATIENCE "limits: {approvalTime: 10s}\n"
 /* With the fixture root/ as the image, a runs folder here lies inside the jail's own tree. */
 #define RUNS_IN_JAIL "/usr/src/runs"
 
@@ -148,8 +150,9 @@ static struct session act_under(struct bench *bench, const struct way *way, cons
 {
 	struct session session = {
 		way->workload,
-		bench_text(bench, "%sguards: [{when: {tool: %s}, %s}]\n%s", way->config,
-			   guard ? way->tool : "send", guard ?: "deny: No.", more_config),
+		bench_text(bench, "%sguards: [{when: {tool: %s}, %s}]\n%s%s", way->config,
+			   guard ? way->tool : "send", guard ?: "deny: No.", person ? PATIENCE : "",
+			   more_config),
 		.first_message = way->message,
 		.runs = person && person->forgery ? "root" RUNS_IN_JAIL : NULL,
 		.meanwhile = person ? attend : NULL,
