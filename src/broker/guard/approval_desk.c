@@ -211,6 +211,8 @@ static bool check_unanswered(const struct run_ref *run, const char *desk, int64_
 			     struct error *err)
 {
 	OWNED(approval) struct approval first = { 0 };
+	/* Before it is read, or an answer that came in between would pass for a foreclosure. */
+	bool is_taken = has(desk, seq, "answer");
 
 	if (read_answer(desk, seq, NULL, &first))
 		return error_set(err, ERR_ALREADY_ANSWERED,
@@ -218,7 +220,7 @@ static bool check_unanswered(const struct run_ref *run, const char *desk, int64_
 				 approval_decision_names[first.decision], first.by);
 	if (!run_is_live(run->dir))
 		return error_set(err, ERR_RUN_NOT_LIVE, "%s is not running", run->id);
-	if (has(desk, seq, "answer"))
+	if (is_taken)
 		return error_set(err, ERR_NOT_PENDING,
 				 "act %" PRId64 " of %s waits no longer, and was not applied", seq,
 				 run->id);
