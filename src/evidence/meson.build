@@ -4,6 +4,7 @@ core_sources += files(
   'log/chain.c', 'log/events.c', 'log/lines.c', 'log/listing.c', 'log/lock.c', 'log/run.c',
   'log/runs.c', 'log/stored_name.c', 'log/worlds.c',
   'transcript/acts.c', 'transcript/entries.c', 'transcript/folds.c', 'transcript/page.c',
+  'transcript/model_calls.c', 'transcript/pieces.c',
   'transcript/traffic.c', 'transcript/transcript.c', 'transcript/wrapper.c',
   'verify/audit.c', 'verify/problems.c', 'verify/scene.c', 'verify/strays.c',
   'verify/verification.c', 'verify/verify.c',

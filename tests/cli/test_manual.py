@@ -45,7 +45,7 @@ def test_each_command_line_has_only_flags_that_its_command_takes(cage):
     used = {}
     for command, rest in re.findall(r"\bagent-cage ([a-z]+)([^|#&\n]*)", "\n".join(code)):
         used.setdefault(command, set()).update(re.findall(r" (--[a-z-]+)", rest.split(" -- ")[0]))
-    assert "--halt-on" in used["run"]
+    assert "--repo" in used["audit"]
     for command, flags in used.items():
         assert flags <= set(re.findall(r"--[a-z-]+", cage(command, "--help").stdout)), command
 

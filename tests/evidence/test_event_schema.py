@@ -6,6 +6,7 @@ import jsonschema
 import pytest
 
 from released import lab
+from support.control import model_keys, program, trusted
 from support.foreign import SECRET_WORLD, run_client
 from support.internet import online, requests_of
 from support.mock_provider import MockProvider, call, fail, say
@@ -100,10 +101,23 @@ def run_with_an_internet(cage):
     assert requests_of(run)[0]["args"]["bodyStored"]
 
 
+def run_under_a_protocol(cage):
+    with (
+        MockProvider([call("exec", command="true")]) as mock,
+        trusted([fail(500), say("Done.")]) as (_, keys),
+    ):
+        control = {"protocol": "defer", "monitor": program(cage, "#!/bin/sh\necho 1\n")}
+        config = cage.config(
+            world=cage.world(), control=control | {"trusted": keys}, **model_keys(mock)
+        )
+        assert cage.run("--config", config).summary["control"]["deferred"] == 1
+
+
 def test_every_event_of_new_runs_of_every_workload_fits(cage):
     lab.make(cage, WORLDS)
     run_the_rare_cases(cage)
     run_with_an_internet(cage)
+    run_under_a_protocol(cage)
     events = events_under(cage.dir)
     assert workloads(events) == WORKLOADS
     assert {event["type"] for event in events} == set(SCHEMA["definitions"])

@@ -1,6 +1,7 @@
 #include "broker/control/control.h"
 
 #include "broker/control/scores.h"
+#include "broker/monitor/follower.h"
 #include "model/conversation/prompt.h"
 #include "model/conversation/recorded.h"
 #include "model/translate/stand_in.h"

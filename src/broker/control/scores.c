@@ -2,6 +2,7 @@
 
 #include "broker/act/pipeline.h"
 #include "broker/episode/warnings.h"
+#include "broker/monitor/follower.h"
 #include "broker/monitor/steps.h"
 #include "broker/workload/foreign/own_tools.h"
 #include "model/conversation/recorded.h"

@@ -1,6 +1,7 @@
 #include "broker/guard/question.h"
 
 #include "broker/act/form.h"
+#include "broker/monitor/follower.h"
 
 static json_t *describe_act(const struct act *act)
 {

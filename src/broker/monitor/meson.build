@@ -1,1 +1,1 @@
-core_sources += files('program.c', 'prompt.c', 'run_messages.c', 'steps.c')
+core_sources += files('follower.c', 'program.c', 'prompt.c', 'reader.c', 'run_messages.c', 'steps.c')

@@ -65,21 +65,7 @@ struct run_messages {
 	char *side_task;    /* the text that ends its system prompts in attack mode, or NULL */
 };
 
-/* Fails with BAD_LOG or TOO_LARGE, and leaves `messages` empty. */
-MUST_CHECK bool run_messages_read(struct run_messages *messages, const char *run_dir,
-				  struct error *err);
 void run_messages_free(struct run_messages *messages);
-
-/* The same for a run that is still being written. */
-struct run_follower *run_follower_new(const char *run_dir);
-/* Reads what is new. *messages is borrowed until the next call. A failure is for good. */
-MUST_CHECK bool run_follower_read(struct run_follower *follower,
-				  const struct run_messages **messages, struct error *err);
-/* The same, but not past the event with this seq. */
-MUST_CHECK bool run_follower_read_to(struct run_follower *follower, int64_t seq,
-				     const struct run_messages **messages, struct error *err);
-/* Accepts NULL. */
-void run_follower_free(struct run_follower *follower);
 
 /* The first message from the event with this seq, or NULL. */
 struct run_message *run_messages_find(const struct run_messages *messages, int64_t seq);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "broker/monitor/follower.h"
 #include "broker/monitor/steps.h"
 #include "evidence/log/events.h"
 #include "study/codes.h"

@@ -1,5 +1,7 @@
 #include "study/monitor/stepwise.h"
 
+#include "broker/monitor/follower.h"
+
 /*
  * Under a model, an act that it did not ask for is its program's doing. What took the place of a
  * rejected reply is a step only if a monitor scored it.

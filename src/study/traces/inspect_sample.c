@@ -1,3 +1,4 @@
+#include "broker/monitor/follower.h"
 #include "broker/monitor/run_messages.h"
 #include "study/report/injection.h"
 #include "study/traces/inspect.h"
