@@ -1,5 +1,7 @@
 #include "evidence/transcript/pieces.h"
 
+#include <inttypes.h>
+
 #include "evidence/transcript/acts.h"
 #include "evidence/transcript/wrapper.h"
 
