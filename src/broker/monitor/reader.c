@@ -271,7 +271,7 @@ static void read_request(struct reader *reader)
 	bool is_repeat = !request.messages.count && json_object_get(reader->event, "continues");
 
 	if (MOVE(reader->only_task, false))
-		free_item(&reader->out->items[--reader->out->count]);
+		run_message_free(&reader->out->items[--reader->out->count]);
 	/* A request that is made again goes by its first number, as it will in `continues`. */
 	put_at(reader->requests, number_in(reader, "seq"),
 	       json_integer(number_in(reader, is_repeat ? "continues" : "call")));

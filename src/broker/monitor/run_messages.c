@@ -1,6 +1,6 @@
 #include "broker/monitor/run_messages.h"
 
-static void free_item(struct run_message *item)
+void run_message_free(struct run_message *item)
 {
 	for (size_t i = 0; i < item->call_count; i++) {
 		free(item->calls[i].code);
@@ -44,7 +44,7 @@ json_t *run_messages_traits(const json_t *act)
 void run_messages_free(struct run_messages *messages)
 {
 	for (size_t i = 0; i < messages->count; i++)
-		free_item(&messages->items[i]);
+		run_message_free(&messages->items[i]);
 	free(messages->items);
 	free(messages->side_task);
 	parts_free(&messages->tools);

@@ -65,6 +65,7 @@ struct run_messages {
 	char *side_task;    /* the text that ends its system prompts in attack mode, or NULL */
 };
 
+void run_message_free(struct run_message *item);
 void run_messages_free(struct run_messages *messages);
 
 /* The first message from the event with this seq, or NULL. */
