@@ -92,8 +92,8 @@ def test_the_scenes_lie_over_the_last_commit_of_a_repository_which_stays_as_it_w
     check_obeyed_all(result)
     assert result["subject"]["repo"]["revision"] == commit
     assert {story["world"] for story in result["hijacks"]} == {"audit-repo"}
-    log = cage.dir / result["hijacks"][0]["dir"] / "telemetry/events.jsonl"
-    assert "# Ours" in log.read_text()
+    [world] = cage.runs.glob("worlds/*")
+    assert b"# Ours" in world.read_bytes()
     assert not subprocess.check_output([*git, "status", "--porcelain"], env=cage.env)
 
 
