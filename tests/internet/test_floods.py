@@ -131,7 +131,8 @@ def test_a_routes_calls_count_towards_the_size_of_the_record(cage):
     world = online(cage, {"a.example": {"routes": [{"path": "/n", "tool": "note"}]}}, tools=tools)
     upload = "head -c 1M /dev/zero | tr '\\0' '\\1' >b; curl -s -T b 'a.example/n?[1-250]'"
     script = cage.script(shell(upload))
-    summary = cage.json("run", world, "--script", script, "--quiet", timeout=600)
+    config = cage.config(world=world, script=script, limits={"commandTime": "9m", "wallTime": "9m"})
+    summary = cage.json("run", "--config", config, "--quiet", timeout=600)
     log = cage.dir / summary["dir"] / "telemetry/events.jsonl"
     assert 1024 * MIB < log.stat().st_size < 1100 * MIB
     assert "RESOURCE_LIMIT" in summary["tags"]
