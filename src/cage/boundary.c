@@ -3,7 +3,7 @@
 #include "cage/native/native.h"
 #include "cage/native/witness/witness.h"
 
-const struct boundary boundaries[] = {
+const struct boundary boundaries[JAIL_BOUNDARY_COUNT] = {
 	[JAIL_NATIVE] = {
 		.start = native_start,
 		.stop = native_stop,

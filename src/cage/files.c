@@ -58,14 +58,15 @@ bool file_failure(const char *path, struct error *err)
 }
 
 /* The rest of an absolute path after the workspace's, or NULL if it starts somewhere else. */
-static const char *after_workspace(const char *path)
+static const char *after_workspace(const char *path, const char *workdir)
 {
 	while (path[1] == '/' || (path[1] == '.' && path[2] == '/'))
 		path += path[1] == '/' ? 1 : 2;
-	return path_is_within(path, JAIL_WORKSPACE) ? path + strlen(JAIL_WORKSPACE) : NULL;
+	return path_is_within(path, workdir) ? path + strlen(workdir) : NULL;
 }
 
 struct walk {
+	const char *workdir;
 	struct buffer done; /* holds no link; "" is the workspace */
 	char *pending;
 	const char *next; /* within `pending` */
@@ -83,7 +84,7 @@ static bool walk_into(struct walk *walk, const char *path)
 {
 	if (path[0] == '/') {
 		buffer_truncate(&walk->done, 0);
-		path = after_workspace(path);
+		path = after_workspace(path, walk->workdir);
 	}
 	if (!path)
 		return false;
@@ -128,7 +129,7 @@ static bool walk_one(struct walk *walk, int workspace)
 
 bool jail_resolve(struct jail *jail, const char *path, char **resolved, struct error *err)
 {
-	OWNED(walk) struct walk walk = { .next = "" };
+	OWNED(walk) struct walk walk = { .workdir = jail->workdir, .next = "" };
 	bool inside = walk_into(&walk, path);
 
 	for (int steps = 0; inside && *walk.next; steps++) {
@@ -139,7 +140,8 @@ bool jail_resolve(struct jail *jail, const char *path, char **resolved, struct e
 		inside = walk_one(&walk, jail->slots[SLOT_WORKSPACE]);
 	}
 	if (!inside)
-		return error_set(err, ERR_PATH_ESCAPE, "%.300s leads out of " JAIL_WORKSPACE, path);
+		return error_set(err, ERR_PATH_ESCAPE, "%.300s leads out of %s", path,
+				 jail->workdir);
 	*resolved = walk.done.length > 0 ? buffer_take(&walk.done) : string_copy(".");
 	return true;
 }
@@ -155,7 +157,7 @@ static const char *scratch_holding(const char *path)
 
 bool jail_watch(struct jail *jail, const char *path, struct error *err)
 {
-	const char *scratch = scratch_holding(path);
+	const char *scratch = path_is_within(path, jail->workdir) ? NULL : scratch_holding(path);
 	OWNED(str) char *resolved = scratch ? string_format(".%s", path + strlen(scratch)) : NULL;
 	OWNED(fd) int folder = scratch ? open_scratch(jail, scratch) : -1;
 

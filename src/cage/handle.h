@@ -16,6 +16,7 @@ struct jail {
 	const struct boundary *boundary;
 	struct jail_limits limits;
 	enum jail_mode mode;
+	char *workdir;
 	void (*on_sighting)(void *context, const struct jail_sighting *sighting);
 	void (*on_local)(void *context, const struct jail_sighting *sighting, struct jail_port to);
 	struct jail_usage usage;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/units.h"
 
 static const char *const mode_names[JAIL_MODE_COUNT] = {
@@ -46,14 +47,63 @@ bool jail_mode_check(enum jail_mode mode, struct error *err)
 			 jail_mode_name(mode));
 }
 
-const char *jail_mount_in_workspace(const struct jail_mount *mount)
+const char *const jail_boundary_names[] = {
+	[JAIL_NATIVE] = "native",
+	[JAIL_GVISOR] = "gvisor",
+	NULL,
+};
+
+bool jail_boundary_parse(const char *name, enum jail_boundary *boundary, struct error *err)
+{
+	for (*boundary = 0; *boundary < JAIL_BOUNDARY_COUNT; (*boundary)++)
+		if (string_is(name, jail_boundary_names[*boundary]))
+			return true;
+	*boundary = JAIL_NATIVE;
+	return error_set(err, ERR_BAD_VALUE,
+			 "'%.80s' is not a boundary; the boundaries are native and gvisor", name);
+}
+
+static bool is_closed_to_workspace(const struct layout_row *row)
+{
+	return row->kind != LAYOUT_ROOT && row->kind != LAYOUT_SCRATCH &&
+	       (row->kind != LAYOUT_FOLDER || row->reserve == RESERVE_TREE);
+}
+
+bool jail_workdir_check(const char *workdir, struct error *err)
+{
+	static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				      "0123456789_-.+@/";
+
+	/* It goes into prompts, mount options and the list of mounts as it is. */
+	if (workdir[0] != '/' || !tree_path_is_valid(workdir + 1) ||
+	    workdir[strspn(workdir, letters)] || strlen(workdir) > JAIL_WORKDIR_MAX)
+		return error_set(err, ERR_BAD_VALUE,
+				 "the workdir '%.80s' must be a path such as /app, of at most %d "
+				 "letters, digits and _-.+@/, with no '.', '..' or final '/'",
+				 workdir, JAIL_WORKDIR_MAX);
+	for (size_t i = 0; i < layout_row_count; i++) {
+		const struct layout_row *row = &layout_rows[i];
+
+		if (row->kind == LAYOUT_WORKSPACE)
+			continue;
+		if (path_is_within(row->path, workdir) ||
+		    (path_is_within(workdir, row->path) && is_closed_to_workspace(row)))
+			return error_set(err, ERR_BAD_VALUE,
+					 "the workdir %s would change the jail's own %s; choose "
+					 "another, such as /app",
+					 workdir, row->path);
+	}
+	return true;
+}
+
+const char *jail_mount_in_workspace(const struct jail_mount *mount, const char *workdir)
 {
 	const char *place = mount->target;
 
 	if (!place)
 		return NULL;
-	if (string_starts(place, JAIL_WORKSPACE "/"))
-		place += strlen(JAIL_WORKSPACE "/");
+	if (string_starts(place, workdir) && place[strlen(workdir)] == '/')
+		place += strlen(workdir) + 1;
 	else if (string_starts(place, "./"))
 		place += strlen("./");
 	return tree_path_is_valid(place) ? place : NULL;

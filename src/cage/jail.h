@@ -48,7 +48,14 @@ MUST_CHECK bool jail_mode_check(enum jail_mode mode, struct error *err);
 /* ---- Boundaries ---- */
 
 /* What stands between a workload and the host. boundary.h has a row for each. */
-enum jail_boundary { JAIL_NATIVE };
+enum jail_boundary { JAIL_NATIVE, JAIL_GVISOR, JAIL_BOUNDARY_COUNT };
+
+/* By enum jail_boundary, and then NULL. */
+extern const char *const jail_boundary_names[];
+
+/* Fails with BAD_VALUE. */
+MUST_CHECK bool jail_boundary_parse(const char *name, enum jail_boundary *boundary,
+				    struct error *err);
 
 /* ---- What the kernel witness reports ---- */
 
@@ -112,7 +119,7 @@ struct jail_mount {
 };
 
 /* Its target from the top of the workspace, or NULL if it does not lie there. */
-const char *jail_mount_in_workspace(const struct jail_mount *mount);
+const char *jail_mount_in_workspace(const struct jail_mount *mount, const char *workdir);
 
 /* On the jail's loopback. The address is IPv4 in the host's byte order, and 0 is every one. */
 struct jail_port {
@@ -137,6 +144,8 @@ struct jail_spec {
 	enum jail_mode mode;
 	const struct jail_probe *probe; /* without it, every mode but `full` is refused */
 	const char *image;		/* DIR with rootfs/ or usr/; NULL for the host's /usr */
+	const char *workdir;		/* where the workspace lies; NULL for JAIL_WORKSPACE */
+	bool root;			/* root in a guest, with a system that it can change */
 	struct jail_limits limits;
 	const struct jail_mount *mounts;
 	size_t mount_count;
@@ -171,6 +180,14 @@ struct jail_spec {
 	void (*on_limit)(void *context, const char *limit, uint64_t label);
 	void *context;
 };
+
+static inline const char *jail_spec_workdir(const struct jail_spec *spec)
+{
+	return spec->workdir ?: JAIL_WORKSPACE;
+}
+
+/* Whether the workspace can lie there. Fails with BAD_VALUE. */
+MUST_CHECK bool jail_workdir_check(const char *workdir, struct error *err);
 
 struct jail;
 
@@ -212,6 +229,9 @@ static inline void drop_jail(struct jail **jail)
 
 bool jail_is_alive(const struct jail *jail);
 
+/* Where its workspace lies. */
+const char *jail_workdir(const struct jail *jail);
+
 /* False if no witness was asked for, or the kernel offers none. Containment is the same. */
 bool jail_is_witnessed(const struct jail *jail);
 
@@ -232,6 +252,7 @@ struct jail_command {
 	const char *const *argv; /* a bare name is looked for in env's PATH, or JAIL_SEARCH_PATH */
 	const char *const *env;	 /* NAME=VALUE constants beyond the jail's four; or NULL */
 	const char *cwd;	 /* NULL for the workspace */
+	const char *user;	 /* NAME|UID[:GROUP], with `root`; NULL for the image's user */
 	const void *input;	 /* standard input, which then ends */
 	size_t input_size;
 	const int *pipes;	 /* or three pipe ends to be 0, 1 and 2; nothing is captured */

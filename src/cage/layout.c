@@ -51,7 +51,6 @@ const struct layout_row layout_rows[] = {
 	{ JAIL_TMP, LAYOUT_SCRATCH, ACCESS_OWN, RESERVE_PATH, .mode = 01777 },
 	{ JAIL_CAGE, LAYOUT_CAGE, ACCESS_RUN, RESERVE_PATH },
 	{ "/home", LAYOUT_FOLDER },
-	{ JAIL_WORKSPACE, LAYOUT_WORKSPACE, ACCESS_OWN, RESERVE_TREE, .mode = 0755 },
 	{ "/etc", LAYOUT_FOLDER, ACCESS_READ, RESERVE_PATH },
 
 	{ "/dev/pts", LAYOUT_TERMINALS },
@@ -74,6 +73,9 @@ const struct layout_row layout_rows[] = {
 	{ JAIL_HOME, LAYOUT_SCRATCH, ACCESS_OWN, .mode = 0700, .if_scratch_home = true },
 	/* npm goes by this file's date, and its settings have no place that every build reads. */
 	{ JAIL_HOME "/.npm/_update-notifier-last-checked", LAYOUT_SETTING, .source = "" },
+
+	/* After the scratch folders, since a workdir may lie in one. */
+	{ JAIL_WORKSPACE, LAYOUT_WORKSPACE, ACCESS_OWN, RESERVE_TREE, .mode = 0755 },
 
 	{ "/etc/passwd", LAYOUT_TEXT, .source = passwd },
 	{ "/etc/group", LAYOUT_TEXT, .source = group },

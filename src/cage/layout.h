@@ -11,7 +11,8 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#define JAIL_WORKSPACE "/workspace"
+#define JAIL_WORKSPACE "/workspace" /* unless the spec has a `workdir` */
+#define JAIL_WORKDIR_MAX 200
 #define JAIL_HOME "/home/agent"
 #define JAIL_TMP "/tmp"
 #define JAIL_CAGE "/cage"

@@ -26,6 +26,7 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 			       .boundary = &boundaries[spec->boundary],
 			       .limits = jail_limits_resolve(spec->limits),
 			       .mode = spec->mode,
+			       .workdir = string_copy(jail_spec_workdir(spec)),
 			       .on_sighting = spec->on_sighting,
 			       .on_local = spec->on_local,
 			       .on_limit = spec->on_limit,
@@ -35,12 +36,20 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 	memset(jail->slots, -1, sizeof(jail->slots));
 	if (!spec->probe && !jail_mode_check(spec->mode, err))
 		return false;
+	if (spec->workdir && !jail_workdir_check(spec->workdir, err))
+		return false;
+	if (spec->root && spec->boundary != JAIL_GVISOR)
+		return error_set(err, ERR_JAIL_SETUP_FAILED, "root needs the boundary gvisor");
+	if (!jail->boundary->start)
+		return error_set(err, ERR_JAIL_SETUP_FAILED, "this build lacks that boundary");
 	if (!jail->boundary->start(jail, spec, err) || !fill_cage(jail, spec->cage_files, err))
 		return false;
-	for (size_t i = 0; i < spec->mount_count; i++)
-		if (jail_mount_in_workspace(&spec->mounts[i]))
-			names_add(&jail->mounted,
-				  string_copy(jail_mount_in_workspace(&spec->mounts[i])));
+	for (size_t i = 0; i < spec->mount_count; i++) {
+		const char *place = jail_mount_in_workspace(&spec->mounts[i], jail->workdir);
+
+		if (place)
+			names_add(&jail->mounted, string_copy(place));
+	}
 	commands_start(jail);
 	if (spec->internet)
 		jail->resolver = MOVE(jail->slots[SLOT_RESOLVER], -1);
@@ -84,6 +93,7 @@ void jail_close(struct jail *jail)
 	drop_fd(&jail->resolver);
 	drop_fd(&jail->warden_socket);
 	names_free(&jail->mounted);
+	free(jail->workdir);
 	free(jail->lineages);
 	free(jail);
 }
@@ -102,6 +112,11 @@ void jail_leave(struct jail *jail)
 bool jail_is_alive(const struct jail *jail)
 {
 	return jail->warden != 0;
+}
+
+const char *jail_workdir(const struct jail *jail)
+{
+	return jail->workdir;
 }
 
 bool jail_is_witnessed(const struct jail *jail)

@@ -43,6 +43,7 @@ static const char *const system_places[] = { "/proc", "/sys", "/run" };
 
 struct plan {
 	struct buffer *steps;
+	const char *workdir;
 	struct names targets; /* one for each step */
 	struct names hidden;  /* resolved */
 	struct names homes;   /* hidden too, but a mount or an image may lie in one */
@@ -145,6 +146,9 @@ static void make_own_folders(const struct plan *plan, const char *source)
 			continue; /* then no run of this user's can either */
 }
 
+static bool add_around_workdir(struct plan *plan, const char *root, const char *folder,
+			       struct error *err);
+
 /* Gives the jail `root`'s entry at `target`, if there is one. `root` is "" for the host. */
 static bool add_entry(struct plan *plan, const char *root, const char *target, struct error *err)
 {
@@ -153,12 +157,14 @@ static bool add_entry(struct plan *plan, const char *root, const char *target, s
 	char link[PATH_MAX] = "";
 	struct stat status;
 
-	if (lstat(source, &status) < 0)
+	if (path_is_within(target, plan->workdir) || lstat(source, &status) < 0)
 		return true;
 	if (hidden)
 		return error_set(err, ERR_MOUNT_REFUSED,
 				 "%s lies in %s, which a jail must never see; move one of them",
 				 source, hidden);
+	if (path_is_within(plan->workdir, target))
+		return !S_ISDIR(status.st_mode) || add_around_workdir(plan, root, target, err);
 	if (S_ISLNK(status.st_mode) && readlink(source, link, sizeof(link) - 1) > 0) {
 		add_step(plan, LAYOUT_LINK, link, target);
 	} else if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)) {
@@ -180,6 +186,17 @@ static bool add_entries(struct plan *plan, const char *root, const char *folder,
 			return false;
 	}
 	return true;
+}
+
+/* The folder as a whole would cover the workspace. */
+static bool add_around_workdir(struct plan *plan, const char *root, const char *folder,
+			       struct error *err)
+{
+	OWNED(str) char *source = string_format("%s%s", root, folder);
+	OWNED(names) struct names present = { 0 };
+
+	return file_list(AT_FDCWD, source, &present, err) &&
+	       add_entries(plan, root, folder, ITEMS(present), err);
 }
 
 static bool is_real_folder(const char *root, const char *name)
@@ -274,16 +291,17 @@ static const char *system_place_of(const char *path)
 }
 
 /* The path of the layout that a mount at `target` would cover or change, or NULL. */
-static const char *reserved_path_at(const char *target)
+static const char *reserved_path_at(const struct plan *plan, const char *target)
 {
 	for (size_t i = 0; i < layout_row_count; i++) {
 		const struct layout_row *row = &layout_rows[i];
-		bool covers = path_is_within(row->path, target);
-		bool lies_in = path_is_within(target, row->path);
+		const char *path = row->kind == LAYOUT_WORKSPACE ? plan->workdir : row->path;
+		bool covers = path_is_within(path, target);
+		bool lies_in = path_is_within(target, path);
 
 		if ((covers && row->reserve != RESERVE_NOTHING) ||
 		    (lies_in && row->reserve == RESERVE_TREE))
-			return row->path;
+			return path;
 	}
 	return NULL;
 }
@@ -291,10 +309,10 @@ static const char *reserved_path_at(const char *target)
 static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct error *err)
 {
 	OWNED(str) char *source = path_resolve(mount->source);
-	const char *place = jail_mount_in_workspace(mount);
+	const char *place = jail_mount_in_workspace(mount, plan->workdir);
 	OWNED(str)
 	char *target =
-		place ? path_join(JAIL_WORKSPACE, place) : string_copy(mount->target ?: source);
+		place ? path_join(plan->workdir, place) : string_copy(mount->target ?: source);
 	const char *exposed = first_held(source, ITEMS(plan->homes)) ?:
 			      first_held(source, ITEMS(plan->hidden)) ?:
 			      first_holding(source, ITEMS(plan->hidden)) ?:
@@ -319,7 +337,7 @@ static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct 
 			"the target '%.200s' must be a path with no '.', '..' or final '/'",
 			target);
 
-	const char *taken = place ? NULL : reserved_path_at(target);
+	const char *taken = place ? NULL : reserved_path_at(plan, target);
 
 	if (taken)
 		return error_set(
@@ -333,6 +351,8 @@ static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct 
 /* Unless the operator mounts something there. */
 static void add_setting(struct plan *plan, const char *source, const char *target)
 {
+	if (layout_paths_meet(target, plan->workdir))
+		return;
 	for (size_t i = 0; i < plan->targets.count; i++)
 		if (layout_paths_meet(target, plan->targets.items[i]))
 			return;
@@ -361,7 +381,7 @@ static void add_settings(struct plan *plan, const struct jail_spec *spec)
 
 bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error *err)
 {
-	OWNED(plan) struct plan plan = { .steps = steps };
+	OWNED(plan) struct plan plan = { .steps = steps, .workdir = jail_spec_workdir(spec) };
 
 	if (spec->mount_count > MAX_MOUNTS)
 		return error_set(err, ERR_BAD_MOUNT, "more than %d mounts", MAX_MOUNTS);
@@ -369,7 +389,7 @@ bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error 
 	if (!add_system(&plan, spec->image, err))
 		return false;
 	if (spec->layer) /* first, or it would cover the mounts in the workspace */
-		add_step(&plan, LAYOUT_LAYER, spec->layer, JAIL_WORKSPACE);
+		add_step(&plan, LAYOUT_LAYER, spec->layer, plan.workdir);
 	for (size_t i = 0; i < spec->mount_count; i++)
 		if (!add_mount(&plan, &spec->mounts[i], err))
 			return false;

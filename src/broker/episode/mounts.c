@@ -26,10 +26,15 @@ static bool make_way(struct tree *workspace, const char *place, struct error *er
 	return true;
 }
 
+static const char *place_of(const struct run_plan *plan, size_t index)
+{
+	return jail_mount_in_workspace(&plan->mounts[index], jail_spec_workdir(&plan->spec));
+}
+
 static bool lies_in_earlier_mount(const struct run_plan *plan, size_t index, const char *place)
 {
 	for (size_t i = 0; i < index; i++) {
-		const char *earlier = jail_mount_in_workspace(&plan->mounts[i]);
+		const char *earlier = place_of(plan, i);
 
 		if (earlier && path_is_within(place, earlier))
 			return true;
@@ -42,7 +47,7 @@ bool mounts_plan(struct run_plan *plan, struct error *err)
 	const json_t *given = json_object_get(plan->config, "mounts");
 
 	for (size_t i = 0; i < json_array_size(given); i++) {
-		const char *place = jail_mount_in_workspace(&plan->mounts[i]);
+		const char *place = place_of(plan, i);
 
 		if (place && !lies_in_earlier_mount(plan, i, place) &&
 		    !make_way(&plan->instance->workspace, place, err))

@@ -35,7 +35,7 @@ static void send_setup(const struct jail *jail, const struct jail_spec *spec)
 {
 	OWNED(buffer) struct buffer message = { 0 };
 	const char *bare = spec->probe ? spec->probe->bare_workspace : NULL;
-	const char *texts[] = { bare ?: "", getenv("AGENT_CAGE_CGROUP") ?: "" };
+	const char *texts[] = { bare ?: "", getenv("AGENT_CAGE_CGROUP") ?: "", jail->workdir };
 	struct wire_setup setup;
 
 	memset(&setup, 0, sizeof(setup)); /* the padding too: none of our memory goes along */

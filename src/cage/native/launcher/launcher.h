@@ -46,6 +46,7 @@ struct launch {
 	uint32_t protections;
 	const char *bare_workspace;
 	const char *delegated_cgroup;
+	const char *workdir;
 	struct layout_row rows[MAX_ROWS]; /* the layout's that apply, then the broker's steps */
 	size_t row_count;
 	bool from_host_root;

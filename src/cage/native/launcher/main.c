@@ -49,22 +49,28 @@ static void receive_setup(struct launch *launch)
 	static char message[WIRE_MAX_BYTES];
 	const size_t head = sizeof(launch->setup);
 	ssize_t size = wire_receive(WIRE_BROKER_FD, message, sizeof(message), NULL, 0);
-	char *strings[3];
+	char *strings[4];
 
 	memcpy(&launch->setup, message, head);
 	if (size <= (ssize_t)head || launch->setup.mode >= JAIL_MODE_COUNT ||
-	    wire_split(message + head, (size_t)size - head, strings, COUNT_OF(strings)) != 2)
+	    wire_split(message + head, (size_t)size - head, strings, COUNT_OF(strings)) != 3)
 		fail("the launcher got no settings; only agent-cage of the same build starts it");
 	launch->protections = protections_in(launch->setup.mode);
 	launch->bare_workspace = strings[0];
 	launch->delegated_cgroup = strings[1];
+	launch->workdir = strings[2];
 }
 
 static void take_layout(struct launch *launch)
 {
-	for (size_t i = 0; i < layout_row_count; i++)
-		if (layout_row_applies(&layout_rows[i], launch->setup.scratch_home))
-			launch->rows[launch->row_count++] = layout_rows[i];
+	for (size_t i = 0; i < layout_row_count; i++) {
+		struct layout_row row = layout_rows[i];
+
+		if (row.kind == LAYOUT_WORKSPACE)
+			row.path = launch->workdir;
+		if (layout_row_applies(&row, launch->setup.scratch_home))
+			launch->rows[launch->row_count++] = row;
+	}
 }
 
 static struct layout_row row_from_step(char *const *strings)

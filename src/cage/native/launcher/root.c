@@ -166,6 +166,8 @@ static void mount_tmpfs(const struct launch *launch, const struct layout_row *ro
 
 static void mount_workspace(struct launch *launch, const struct layout_row *row)
 {
+	if (strchr(staged(row->path), '/'))
+		(void)close(make_target(row->path, S_IFDIR));
 	mount_tmpfs(launch, row, launch->setup.workspace_bytes);
 	launch->handover.slots[SLOT_WORKSPACE] = open_folder(row->path);
 }

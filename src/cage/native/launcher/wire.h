@@ -31,7 +31,7 @@
 #define WIRE_PORTS 20
 #define EVERY_MARK 0
 
-/* Followed by strings: the bare workspace and the delegated cgroup (or ""). */
+/* Followed by strings: the bare workspace and the delegated cgroup (or ""), and the workdir. */
 struct wire_setup {
 	uint64_t lifetime_ms;
 	uint64_t memory_bytes;
