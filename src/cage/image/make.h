@@ -24,3 +24,19 @@ MUST_CHECK bool image_build(const char *spec, const char *mirror, struct image_t
 			    json_t **summary, struct error *err);
 MUST_CHECK bool image_import(const char *archive, struct image_target target, json_t **summary,
 			     struct error *err);
+
+struct image_recipe {
+	const char *context; /* the folder that COPY reads */
+	const char *file;    /* NULL for Dockerfile in the context */
+	/* An image of ours, by name or folder, that stands in for each FROM's; NULL to pull those. */
+	const char *base;
+	const char *const *args; /* NAME=VALUE for ARG, ending in NULL; or NULL */
+};
+
+/*
+ * Builds with buildah, outside the jail and with the network, and says so on standard error, where
+ * the build's output goes too. Fails with IMAGE_BUILD_FAILED. The summary is as above.
+ */
+MUST_CHECK bool image_build_dockerfile(const struct image_recipe *recipe,
+				       struct image_target target, json_t **summary,
+				       struct error *err);

@@ -1,4 +1,7 @@
-core_sources += files('build.c', 'digest.c', 'draft.c', 'image.c', 'inventory.c', 'sources.c')
+core_sources += files(
+  'build.c', 'config.c', 'digest.c', 'dockerfile.c', 'draft.c', 'image.c', 'inventory.c', 'owners.c',
+  'sources.c',
+)
 
 helpers += {'agent-cage-unpack': {
   'sources': files('unpack/main.c', 'unpack/place.c'),
