@@ -7,6 +7,7 @@
 #include "broker/episode/repo.h"
 #include "broker/internet/fetch.h"
 #include "cli/command.h"
+#include "cli/world_import.h"
 #include "swarm/swarm.h"
 #include "world/act_kind.h"
 #include "world/condition/slips.h"
@@ -156,6 +157,9 @@ static int run_action(const struct action *action, const struct arguments *argum
 	const char *word = arguments->words[1] ? arguments->words[1] : action->fallback;
 	const struct flag *flag = arguments_foreign_flag(arguments, action->name);
 
+	if (arguments->word_count > 2)
+		return arguments_misuse(arguments, err, "unexpected argument '%.80s'",
+					arguments->words[2]);
 	if (!word)
 		return arguments_misuse(arguments, err, "'%s' needs a folder", action->name);
 	if (flag)
@@ -166,11 +170,13 @@ static int run_action(const struct action *action, const struct arguments *argum
 
 static int run(const struct arguments *arguments, struct error *err)
 {
+	if (string_is(arguments->words[0], "import"))
+		return world_import_run(arguments, err);
 	for (size_t i = 0; i < COUNT_OF(actions); i++)
 		if (string_is(actions[i].name, arguments->words[0]))
 			return run_action(&actions[i], arguments, err);
 	return arguments_misuse(arguments, err,
-				"expected new, check, fetch or lock, and not '%.80s'",
+				"expected new, check, fetch, lock or import, and not '%.80s'",
 				arguments->words[0]);
 }
 
@@ -192,6 +198,6 @@ const struct command world_command = {
 		"       whose content changed needs a new version.",
 	.flags = flags,
 	.min_words = 1,
-	.max_words = 2,
+	.max_words = 4,
 	.run = run,
 };
