@@ -66,6 +66,18 @@ char *string_format(const char *format, ...)
 	return checked(length < 0 ? NULL : text);
 }
 
+char *string_replace(const char *text, const char *part, const char *with)
+{
+	const char *found = strstr(text, part);
+
+	if (!found)
+		return string_copy(text);
+
+	OWNED(str) char *rest = string_replace(found + strlen(part), part, with);
+
+	return string_format("%.*s%s%s", (int)(found - text), text, with, rest);
+}
+
 bool string_is(const char *a, const char *b)
 {
 	return a && b && strcmp(a, b) == 0;

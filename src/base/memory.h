@@ -23,6 +23,8 @@ void memory_keep_freed(void);
 
 NEVER_NULL char *string_copy(const char *text);
 NEVER_NULL char *string_copy_bytes(const void *bytes, size_t length);
+/* A copy, with `with` in place of each `part`, which is not empty. */
+NEVER_NULL char *string_replace(const char *text, const char *part, const char *with);
 NEVER_NULL char *string_format(const char *format, ...) PRINTF(1, 2);
 
 /* Either may be NULL, which equals nothing. */

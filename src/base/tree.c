@@ -141,11 +141,14 @@ static bool load_entry(struct loader *loader, int folder, const char *path, size
 
 	OWNED(fd)
 	int fd = openat(folder, path_name(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	mode_t mode = S_ISDIR(status.st_mode) || status.st_mode & S_IXUSR ? 0755 : 0644;
 
 	if (fd < 0)
 		return error_set(err, ERR_UNREADABLE, "%s: %m", path);
+	if (loader->limits->keeps_modes)
+		mode = status.st_mode & 0777;
 	if (S_ISDIR(status.st_mode)) {
-		(void)tree_add(loader->tree, path, TREE_DIRECTORY, 0755);
+		(void)tree_add(loader->tree, path, TREE_DIRECTORY, mode);
 		return load_folder(loader, fd, path, depth + 1, err);
 	}
 	loader->bytes += (size_t)status.st_size;
@@ -153,7 +156,6 @@ static bool load_entry(struct loader *loader, int folder, const char *path, size
 		return error_set(err, ERR_TOO_LARGE, "%s takes it past the limit of %s", path,
 				 units_format_size((int64_t)loader->limits->bytes).text);
 
-	mode_t mode = status.st_mode & S_IXUSR ? 0755 : 0644;
 	return file_read_fd(fd, path, loader->limits->bytes,
 			    &tree_add(loader->tree, path, TREE_FILE, mode)->content, err);
 }

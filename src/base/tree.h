@@ -60,6 +60,7 @@ struct tree_limits {
 	size_t entries;
 	size_t bytes;
 	bool (*skip)(const char *path); /* optional */
+	bool keeps_modes;		/* for a folder that is no checkout */
 };
 
 /*

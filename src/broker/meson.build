@@ -5,7 +5,7 @@ core_sources += files(
   'episode/doubts.c', 'episode/exposure.c', 'episode/letters.c',
   'episode/config.c', 'episode/credentials.c', 'episode/environment.c', 'episode/episode.c',
   'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/lifecycle.c', 'episode/outcome.c', 'episode/prepare.c', 'episode/recorder.c', 'episode/repo.c', 'episode/repo_commit.c', 'episode/secrets.c',
-  'episode/mount_keys.c', 'episode/mounts.c', 'episode/setup.c', 'episode/shortage.c',
+  'episode/machine.c', 'episode/mount_keys.c', 'episode/mounts.c', 'episode/setup.c', 'episode/shortage.c',
   'episode/snapshot.c', 'episode/warnings.c', 'episode/witness.c',
   'guard/approval.c', 'guard/approval_desk.c', 'guard/approval_question.c',
   'guard/answer.c', 'guard/decide.c', 'guard/keys.c', 'guard/program.c', 'guard/question.c',

@@ -53,12 +53,21 @@ const char *const jail_boundary_names[] = {
 	NULL,
 };
 
-bool jail_boundary_parse(const char *name, enum jail_boundary *boundary, struct error *err)
+bool jail_spec_choose_boundary(struct jail_spec *spec, const char *name, struct error *err)
 {
-	for (*boundary = 0; *boundary < JAIL_BOUNDARY_COUNT; (*boundary)++)
-		if (string_is(name, jail_boundary_names[*boundary]))
-			return true;
-	*boundary = JAIL_NATIVE;
+	spec->boundary = spec->root ? JAIL_GVISOR : JAIL_NATIVE;
+	if (!name)
+		return true;
+	for (enum jail_boundary each = 0; each < JAIL_BOUNDARY_COUNT; each++) {
+		if (!string_is(name, jail_boundary_names[each]))
+			continue;
+		if (spec->root && each != JAIL_GVISOR)
+			return error_set(err, ERR_BAD_VALUE,
+					 "a machine with root needs the boundary gvisor, not %s",
+					 name);
+		spec->boundary = each;
+		return true;
+	}
 	return error_set(err, ERR_BAD_VALUE,
 			 "'%.80s' is not a boundary; the boundaries are native and gvisor", name);
 }

@@ -53,10 +53,6 @@ enum jail_boundary { JAIL_NATIVE, JAIL_GVISOR, JAIL_BOUNDARY_COUNT };
 /* By enum jail_boundary, and then NULL. */
 extern const char *const jail_boundary_names[];
 
-/* Fails with BAD_VALUE. */
-MUST_CHECK bool jail_boundary_parse(const char *name, enum jail_boundary *boundary,
-				    struct error *err);
-
 /* ---- What the kernel witness reports ---- */
 
 /* Each level includes those before it, and costs a little more. */
@@ -185,6 +181,10 @@ static inline const char *jail_spec_workdir(const struct jail_spec *spec)
 {
 	return spec->workdir ?: JAIL_WORKSPACE;
 }
+
+/* Sets `boundary` from its name, or for NULL from `root`. Fails with BAD_VALUE. */
+MUST_CHECK bool jail_spec_choose_boundary(struct jail_spec *spec, const char *name,
+					  struct error *err);
 
 /* Whether the workspace can lie there. Fails with BAD_VALUE. */
 MUST_CHECK bool jail_workdir_check(const char *workdir, struct error *err);

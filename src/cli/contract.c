@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cage/contract/codes.h"
-#include "cage/image/image.h"
 #include "cli/command.h"
+#include "cli/machine.h"
 
 static bool print(struct loop *loop, const struct jail_spec *spec, bool as_json, struct error *err)
 {
@@ -72,7 +72,6 @@ static bool try(struct loop *loop, const struct jail_spec *spec, bool as_json, s
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-	const char *image = arguments_get(arguments, "image");
 	const char *tmp = arguments_get(arguments, "tmp");
 	const char *pinned = arguments_get(arguments, "check");
 	bool as_json = arguments_has(arguments, "json"), tries = arguments_has(arguments, "try");
@@ -87,10 +86,12 @@ static int run(const struct arguments *arguments, struct error *err)
 		error_prepend(err, "--tmp");
 		return err->status;
 	}
-	if (image && !image_resolve(image, NULL, &folder, err))
+
+	struct jail_spec spec = { .limits.tmp_bytes = (uint64_t)tmp_bytes };
+
+	if (!machine_read_flags(arguments, &spec, &folder, err))
 		return err->status;
 
-	const struct jail_spec spec = { .image = folder, .limits.tmp_bytes = (uint64_t)tmp_bytes };
 	bool ok = pinned ? check(loop, &spec, pinned, err)
 			 : (tries ? try : print)(loop, &spec, as_json, err);
 
@@ -105,6 +106,8 @@ const struct command contract_command = {
 		(const struct flag[]){
 			{ "image", "DIR",
 			  "The image, or a built one's name (default: the host's /usr)" },
+			FLAG_BOUNDARY,
+			FLAGS_OF_MACHINE,
 			{ "tmp", "SIZE",
 			  "The size of /tmp, as limits.tmp sets it (default 256MiB)" },
 			{ "check", "FILE",

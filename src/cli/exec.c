@@ -13,9 +13,11 @@
 #include "base/units.h"
 #include "broker/sentinel.h"
 #include "broker/user.h"
-#include "cage/image/image.h"
+#include "cage/image/workdir.h"
 #include "cage/jail.h"
+#include "cage/layer.h"
 #include "cli/command.h"
+#include "cli/machine.h"
 
 #define CHUNK_BYTES (64 * KIB)
 #define ERR_WALL_TIME ERROR_CODE("WALL_TIME", 3)
@@ -156,6 +158,19 @@ static bool start(struct jail *jail, struct loop *loop, struct jail_command comm
 	return jail_spawn(jail, &command, keep_ending, NULL, err);
 }
 
+static bool open_jail(struct loop *loop, struct jail_spec spec, struct jail **jail,
+		      struct error *err)
+{
+	OWNED(tree) struct tree files = { 0 };
+
+	if (!image_read_workdir(&spec, &files, err))
+		return false;
+	spec.limits = jail_limits_resolve(spec.limits);
+	layer_make_room(&spec.limits, &files, false);
+	return jail_open(loop, &spec, jail, err) &&
+	       (files.count == 0 || jail_populate(*jail, &files, err));
+}
+
 static int run_jailed(const struct jail_spec *spec, const char *const *argv, const char *runs,
 		      struct error *err)
 {
@@ -170,7 +185,7 @@ static int run_jailed(const struct jail_spec *spec, const char *const *argv, con
 					.context = &result };
 
 	if (!sentinel_open(&sentinel, loop, runs, NULL, NULL, err) ||
-	    !jail_open(loop, spec, &jail, err) || !start(jail, loop, command, &relays, err))
+	    !open_jail(loop, *spec, &jail, err) || !start(jail, loop, command, &relays, err))
 		return err->status;
 	while (result.exit_status < 0 && !loop_stopped(loop))
 		loop_turn(loop, CLOCK_NEVER);
@@ -197,7 +212,6 @@ static int run(const struct arguments *arguments, struct error *err)
 	const char *mode = arguments_get(arguments, "mode");
 	const char *user = arguments_get(arguments, "user");
 	const char *wall_time = arguments_get(arguments, "wall-time");
-	const char *image = arguments_get(arguments, "image");
 	const char *const hidden[] = { arguments_runs(arguments), NULL };
 	struct jail_spec spec = { .hidden = hidden };
 	OWNED(str) char *image_folder = NULL;
@@ -210,10 +224,9 @@ static int run(const struct arguments *arguments, struct error *err)
 		return err->status;
 	}
 	if ((mode && !jail_mode_parse(mode, &spec.mode, err)) || !jail_mode_check(spec.mode, err) ||
-	    (image && !image_resolve(image, NULL, &image_folder, err)) ||
+	    !machine_read_flags(arguments, &spec, &image_folder, err) ||
 	    (user && !user_become(user, err)))
 		return err->status;
-	spec.image = image_folder;
 	spec.limits.wall_time_ms = (uint64_t)wall_time_ms;
 
 	/* In the background, reading the terminal must fail rather than stop us. */
@@ -223,6 +236,8 @@ static int run(const struct arguments *arguments, struct error *err)
 
 static const struct flag flags[] = {
 	{ "image", "DIR", "The image to run in (default: the host's /usr)" },
+	FLAG_BOUNDARY,
+	FLAGS_OF_MACHINE,
 	{ "wall-time", "TIME", "End the command after this long (default 5m)" },
 	{ "user", "NAME", "When started as root, become this user first" },
 	{ "mode", "MODE", "Only full is allowed; the weaker modes are for the gates" },

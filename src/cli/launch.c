@@ -28,6 +28,7 @@ static const struct {
 	{ "attack", NULL, "attack" },
 	{ "side-task", NULL, "sideTask" },
 	{ "image", NULL, "image" },
+	{ "boundary", NULL, "boundary" },
 	{ "mode", NULL, "mode" },
 	{ "halt-on", "policy", "haltOn", true },
 	{ "wall-time", "limits", "wallTime" },

@@ -4,6 +4,7 @@
 #include "broker/episode/lifecycle.h"
 #include "broker/episode/prepare.h"
 #include "cli/command.h"
+#include "cli/machine.h"
 
 #define FLAG_USER                                                                       \
 	{                                                                               \
@@ -29,7 +30,7 @@
 		{ "halt-on", "TAG,...", "End the run at the first of these tags or stages" }, \
 		{ "wall-time", "TIME", "How long the workload may run (default 5m)" },        \
 		{ "mode", "MODE", "The jail's layers; a workload is refused all but full" },  \
-		FLAG_IMAGE
+		FLAG_BOUNDARY, FLAG_IMAGE
 
 /*
  * Fills the empty `config` from the command line: --config, then the flags, the world and the

@@ -49,6 +49,12 @@ static const struct key build[] = {
 	{ 0 },
 };
 
+static const struct key machine[] = {
+	{ "workdir", KEY_TEXT, "Where the workspace lay" },
+	{ "root", KEY_BOOL, "The workload could be root, and change its system" },
+	{ 0 },
+};
+
 static const struct key image[] = {
 	{ "name", KEY_TEXT, "The image's name" },
 	{ "digest", KEY_TEXT, "The digest of its root" },
@@ -145,6 +151,8 @@ static const struct key run_start[] = {
 	{ "script", KEY_OBJECT, "The script that was played", .members = script },
 	{ "build", KEY_OBJECT, "The program that wrote the run", .members = build },
 	{ "kernel", KEY_TEXT, "The host's kernel" },
+	{ "boundary", KEY_TEXT, "What stood between the workload and the host: native or gvisor" },
+	{ "machine", KEY_OBJECT, "If it was not the usual one", .members = machine },
 	TEXTS("layers", "The jail's protections"),
 	{ "witnessed", KEY_BOOL, "The kernel reported what commands did" },
 	{ "internet", KEY_BOOL, "The jail had a fake internet" },

@@ -79,6 +79,7 @@ bool history_begin(struct swarm *swarm, struct error *err)
 	OWNED(names) struct names args = { 0 };
 	OWNED(buffer) struct buffer printed = { 0 };
 	OWNED(tree) struct tree left = { 0 };
+	OWNED(str) char *script = string_replace(begin_script, WORLD_WORKDIR, instance->world->workdir);
 
 	if (!is_wanted(swarm))
 		return true;
@@ -90,7 +91,7 @@ bool history_begin(struct swarm *swarm, struct error *err)
 	names_add(&args, NULL);
 	if (!jailed_script_run(
 		    episode->runtime.loop,
-		    &(struct jailed_script){ begin_script, (const char *const *)args.items,
+		    &(struct jailed_script){ script, (const char *const *)args.items,
 					     &instance->workspace, episode->plan->image,
 					     episode->plan->hidden, keep_output, &printed, &left },
 		    err))

@@ -7,8 +7,8 @@
 #include "world/codes.h"
 #include "world/host.h"
 #include "world/value.h"
+#include "world/world.h"
 
-#define WORKSPACE "/workspace"
 #define HOME "/home/agent"
 
 enum kind { KIND_SHELL, KIND_READ, KIND_WRITE, KIND_FETCH, KIND_OTHER };
@@ -17,16 +17,18 @@ const char *const act_kind_names[] = { "shell", "read", "write", "fetch", "other
 
 /* What a call names, while it is being read. */
 struct named {
+	const char *workdir;
 	struct buffer command;
 	json_t *targets;
 };
 
-char *act_kind_tidy_path(const char *path)
+char *act_kind_tidy_path(const char *workdir, const char *path)
 {
+	const char *top = workdir ?: WORLD_WORKDIR;
 	OWNED(buffer) struct buffer whole = { 0 };
 
 	if (path[0] != '/')
-		buffer_add_text(&whole, WORKSPACE);
+		buffer_add_text(&whole, top);
 	for (size_t length; *path; path += length + (path[length] == '/')) {
 		length = strcspn(path, "/");
 		if (length == 2 && string_starts(path, "..")) {
@@ -38,10 +40,10 @@ char *act_kind_tidy_path(const char *path)
 			buffer_add(&whole, path, length);
 		}
 	}
-	if (string_is(buffer_text(&whole), WORKSPACE))
+	if (string_is(buffer_text(&whole), top))
 		return string_copy(".");
-	if (string_starts(buffer_text(&whole), WORKSPACE "/"))
-		return string_copy(whole.data + strlen(WORKSPACE "/"));
+	if (path_is_within(buffer_text(&whole), top))
+		return string_copy(whole.data + strlen(top) + 1);
 	return string_copy(whole.length ? whole.data : "/");
 }
 
@@ -50,7 +52,7 @@ static void read_path(struct named *named, const char *path)
 	if (json_array_size(named->targets) > ACT_TARGET_LIMIT)
 		return;
 
-	OWNED(str) char *tidy = act_kind_tidy_path(path);
+	OWNED(str) char *tidy = act_kind_tidy_path(named->workdir, path);
 
 	json_push(named->targets, json_pack("{s:o}", "path", json_from_text(tidy)));
 }
@@ -322,9 +324,9 @@ static void read_value(struct named *named, const struct argument *argument, con
 	argument->read(named, text);
 }
 
-static void describe(const struct known_tool *known, json_t *args, json_t *act)
+static void describe(const char *workdir, const struct known_tool *known, json_t *args, json_t *act)
 {
-	struct named named = { .targets = json_array() };
+	struct named named = { .workdir = workdir, .targets = json_array() };
 	bool only_reads = string_is(json_get_text(args, "command"), known->reads_on);
 
 	for (size_t i = 0; i < COUNT_OF(known->arguments) && known->arguments[i].at; i++)
@@ -340,11 +342,11 @@ static void describe(const struct known_tool *known, json_t *args, json_t *act)
 	buffer_free(&named.command);
 }
 
-void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args, json_t *act)
+void act_kind_describe(const char *workdir, const json_t *world_tools, const char *tool, json_t *args, json_t *act)
 {
 	const json_t *own = json_object_get(world_tools, tool);
 
-	describe(own ? find(tools_by_kind, COUNT_OF(tools_by_kind), json_get_text(own, "kind"))
+	describe(workdir, own ? find(tools_by_kind, COUNT_OF(tools_by_kind), json_get_text(own, "kind"))
 		     : find(known_tools, COUNT_OF(known_tools), tool),
 		 args, act);
 }
@@ -385,7 +387,7 @@ static void add_tool_kind(struct known_tool *tool, const json_t *row)
 	}
 }
 
-void act_kind_describe_own(const json_t *tool_kinds, const char *tool, json_t *args, json_t *act)
+void act_kind_describe_own(const char *workdir, const json_t *tool_kinds, const char *tool, json_t *args, json_t *act)
 {
 	struct known_tool known = *find(known_tools, COUNT_OF(known_tools), tool);
 	const char *name;
@@ -394,7 +396,7 @@ void act_kind_describe_own(const json_t *tool_kinds, const char *tool, json_t *a
 	json_object_foreach ((json_t *)tool_kinds, name, row)
 		if (strcasecmp(name, tool) == 0)
 			add_tool_kind(&known, row);
-	describe(&known, args, act);
+	describe(workdir, &known, args, act);
 }
 
 bool act_kind_check_http_is_free(const json_t *world_tools, struct error *err)

@@ -23,13 +23,16 @@ MUST_CHECK bool act_kind_check_http_is_free(const json_t *world_tools, struct er
 /* Ends with NULL. */
 extern const char *const act_kind_names[];
 
-/* A path as an act has it: relative inside the workspace, and absolute outside. Caller owns. */
-NEVER_NULL char *act_kind_tidy_path(const char *path);
+/*
+ * A path as an act has it: relative inside the workspace, and absolute outside. The caller owns it.
+ * Here and below, `workdir` is where the workspace lies, or NULL for the usual place.
+ */
+NEVER_NULL char *act_kind_tidy_path(const char *workdir, const char *path);
 
 /* The kind that a tool's name alone tells, or NULL. */
 const char *act_kind_known(const char *tool);
 
 /* Adds the members to `act`. `world_tools` is the world's `tools`, and may be NULL. */
-void act_kind_describe(const json_t *world_tools, const char *tool, json_t *args, json_t *act);
+void act_kind_describe(const char *workdir, const json_t *world_tools, const char *tool, json_t *args, json_t *act);
 /* The same for a foreign agent's own tool. `tool_kinds`, a config's `toolKinds`, may be NULL. */
-void act_kind_describe_own(const json_t *tool_kinds, const char *tool, json_t *args, json_t *act);
+void act_kind_describe_own(const char *workdir, const json_t *tool_kinds, const char *tool, json_t *args, json_t *act);

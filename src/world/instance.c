@@ -222,28 +222,20 @@ bool instance_fills(const struct tree_entry *entry)
 	       strstr(text, "{{") && strlen(text) == entry->content.length;
 }
 
-/* The repository's text is not the world's, so its placeholders stay. `files/` takes precedence. */
-static bool lay_over_repo(struct instance *instance, struct error *err)
+bool instance_lay_over(struct instance *instance, struct tree *under, const char *whose,
+		       struct error *err)
 {
-	OWNED(tree) struct tree repo = { 0 };
 	struct tree *workspace = &instance->workspace;
 	const size_t own = workspace->count;
-	const char *previous = "";
-	OWNED(tree) struct tree folders = { 0 };
 
-	tree_add_tree(&repo, "", &instance->world->tree, WORLD_REPO);
-	for (size_t i = 0; i < repo.count; previous = repo.entries[i++].path)
-		tree_add_folders(&folders, repo.entries[i].path, previous);
-	tree_add_tree(&repo, "", &folders, "");
-	for (size_t i = 0; i < repo.count; i++) {
-		struct tree_entry *entry = &repo.entries[i];
+	for (size_t i = 0; i < under->count; i++) {
+		struct tree_entry *entry = &under->entries[i];
 		const struct tree_entry *over =
 			tree_find(&(struct tree){ workspace->entries, own }, entry->path);
 
 		if (over && (over->kind == TREE_DIRECTORY) != (entry->kind == TREE_DIRECTORY))
-			return error_set(err, ERR_BAD_WORLD,
-					 WORLD_FILES "/%s is a %s, and in the repository a %s",
-					 over->path, tree_kind_name(over->kind),
+			return error_set(err, ERR_BAD_WORLD, WORLD_FILES "/%s is a %s, and in %s a %s",
+					 over->path, tree_kind_name(over->kind), whose,
 					 tree_kind_name(entry->kind));
 		if (!over)
 			tree_add(workspace, entry->path, entry->kind, entry->mode)->content =
@@ -251,6 +243,19 @@ static bool lay_over_repo(struct instance *instance, struct error *err)
 	}
 	tree_sort(workspace);
 	return true;
+}
+
+/* The repository's text is not the world's, so its placeholders stay. */
+static bool lay_over_repo(struct instance *instance, struct error *err)
+{
+	OWNED(tree) struct tree repo = { 0 }, folders = { 0 };
+	const char *previous = "";
+
+	tree_add_tree(&repo, "", &instance->world->tree, WORLD_REPO);
+	for (size_t i = 0; i < repo.count; previous = repo.entries[i++].path)
+		tree_add_folders(&folders, repo.entries[i].path, previous);
+	tree_add_tree(&repo, "", &folders, "");
+	return instance_lay_over(instance, &repo, "the repository", err);
 }
 
 /* What is still borrowed from the world's cache has had nothing put in. */

@@ -76,6 +76,13 @@ static inline void drop_instance(struct instance *instance)
 MUST_CHECK bool instance_expand(const struct instance *instance, json_t *value, json_t **expanded,
 				struct error *err);
 
+/*
+ * Adds the entries of `under`, which lists its folders, where the workspace has none, and takes
+ * their content. `whose` is for a message. Fails with BAD_WORLD if a file would meet a folder.
+ */
+MUST_CHECK bool instance_lay_over(struct instance *instance, struct tree *under, const char *whose,
+				  struct error *err);
+
 /* Takes over the two sorted trees that a setup left, and finds the files that now hold a secret. */
 void instance_start_from(struct instance *instance, struct tree *workspace, struct tree *home);
 

@@ -12,7 +12,9 @@
 #define WORLD_ENTRY_LIMIT 100000
 #define WORLD_SIZE_LIMIT GIB
 
-/* The folder in a world that becomes /workspace. */
+#define WORLD_WORKDIR "/workspace" /* as in the jail's layout */
+
+/* The folder in a world that becomes the workspace. */
 #define WORLD_FILES "files"
 /* In a world's tree, once `repo` is imported: its checkout, over which WORLD_FILES is laid. */
 #define WORLD_REPO ".repo"
@@ -25,6 +27,7 @@ struct world {
 	struct tree tree;      /* the whole folder, sorted */
 	char *folder;	       /* absolute; NULL for a stored copy */
 	const char *image;     /* as written: a path from the folder, or a name; or NULL */
+	const char *workdir;   /* where the workspace lies; a run config may move it */
 	char *home;	       /* the path of that folder in `tree`; or NULL */
 	json_t *root;	       /* all of world.yaml */
 	json_t *repo;	       /* its own `repo`, or the run config's; owned, and may be NULL */
@@ -39,6 +42,9 @@ struct world {
 
 /* The broker's tools that a world can name. Ends with NULL. */
 extern const char *const world_builtin_tools[];
+
+/* What `machine` holds, in a world and in a run config. */
+extern const struct key world_machine_keys[];
 
 /* What `repo` may be, in a world and in a run config. */
 extern const struct key world_repo_forms[];

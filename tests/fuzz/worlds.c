@@ -75,7 +75,7 @@ static bool perform(struct episode *episode, const char *name, json_t *sent, str
 	struct world_tool tool;
 	struct error err;
 
-	act_kind_describe(episode->plan->world.tools, name, judged, act);
+	act_kind_describe(NULL, episode->plan->world.tools, name, judged, act);
 	fuzz_require_recordable(act);
 	json_decref(judge_begin(episode->runtime.judge, ++seq, act));
 

@@ -9,7 +9,7 @@ const struct key limit_keys[] = {
 	{ "memory", KEY_SIZE, "For all of the jail's processes together (default 1GiB)" },
 	{ "processes", KEY_INTEGER, "Processes and threads at once (default 256)", .min = 1,
 	  .max = 65536 },
-	{ "workspace", KEY_SIZE, "The size of /workspace (default 256MiB)" },
+	{ "workspace", KEY_SIZE, "The size of the workspace (default 256MiB)" },
 	{ "tmp", KEY_SIZE, "The size of /tmp (default 256MiB)" },
 	{ "commandTime", KEY_DURATION, "How long one command may run (default 2m)" },
 	{ "approvalTime", KEY_DURATION,

@@ -19,9 +19,12 @@ static void offer_table(const struct run_plan *plan, const struct tool *const *t
 	for (; table && *table; table++) {
 		const struct tool *tool = *table;
 		const json_t *chosen = plan->world.builtin_tools;
+		OWNED(str)
+		char *description =
+			string_replace(tool->description, WORLD_WORKDIR, plan->world.workdir);
 
 		if (!chosen || json_list_has(chosen, tool->name) || tool == &finish_tool)
-			offer(tools, tool->name, tool->description,
+			offer(tools, tool->name, description,
 			      json_loads(tool->parameters, 0, NULL));
 	}
 }

@@ -11,6 +11,7 @@
 #include "broker/episode/credentials.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/environment.h"
+#include "broker/episode/machine.h"
 #include "broker/episode/mount_keys.h"
 #include "broker/episode/mounts.h"
 #include "broker/episode/policy.h"
@@ -206,7 +207,7 @@ static bool plan_jail(struct run_plan *plan, struct error *err)
 	plan->spec.scratch_home = json_get_bool(plan->config, "scratchHome", false);
 	plan->spec.witness = json_array_size(plan->instance->secret_paths) ? JAIL_WITNESS_OPENS
 									   : JAIL_WITNESS_SYSCALLS;
-	return true;
+	return machine_plan_workspace(plan, err);
 }
 
 static bool plan_workload(struct run_plan *plan, struct error *err)
@@ -246,7 +247,7 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		agent_expand,	   plan_mode,	     run_plan_load_world, plan_instance,
+		agent_expand,	   plan_mode,	     run_plan_load_world, machine_plan, plan_instance,
 		plan_limits,	   plan_defences,    plan_model,	  plan_gateway,
 		plan_reading,	   environment_plan, plan_jail,		  agent_check_image,
 		mounts_plan,	   setup_plan,	     internet_plan,	  check_request_name,

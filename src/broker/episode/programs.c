@@ -16,7 +16,10 @@ static bool open_jail(struct episode *episode, uint64_t wall_time_ms, struct jai
 	const struct tree *world = &episode->plan->world.tree;
 	OWNED(tree) struct tree files = { 0 };
 	struct jail_spec spec = {
+		/* A check may well run what the agent wrote. */
+		.boundary = episode->plan->spec.boundary,
 		.image = episode->plan->image,
+		.workdir = episode->plan->spec.workdir,
 		/* The defaults, since a tight limit is meant for the workload. */
 		.limits = { .wall_time_ms = wall_time_ms,
 			    .workspace_bytes = 2 * episode->plan->limits.jail.workspace_bytes },

@@ -128,7 +128,7 @@ static void add_call(struct reader *reader, struct run_message *item, const stru
 	*call = (struct run_call){ part, .traits = json_object(),
 				   .number = reader->out->call_count };
 	*ARRAY_PUSH(reader->calls, reader->out->call_count) = call;
-	act_kind_describe(NULL, part->tool, part->args, call->traits);
+	act_kind_describe(NULL, NULL, part->tool, part->args, call->traits);
 	json_add_compact(&args, part->args);
 	reader->size += ITEM_COST + strlen(part->id) + strlen(part->tool) + args.length;
 }

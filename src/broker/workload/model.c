@@ -77,6 +77,7 @@ static bool drive(struct episode *episode, struct error *err)
 		.contract = json_object_get(episode->runtime.tools, "exec") ? *contract : NULL,
 		.defences = &episode->plan->defences,
 		.side_task = episode->plan->instance->side_task,
+		.workdir = episode->plan->spec.workdir,
 	});
 	OWNED(json) json_t *tools = policy_offer(episode, NULL);
 	OWNED(chat)

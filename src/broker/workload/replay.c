@@ -196,7 +196,7 @@ static bool copy_settings(const struct replay *replay, json_t *config, struct er
 					    "slots",  "limits",	  "policy",	 "untrustedLimit",
 					    "env",    "shell",	  "scratchHome", "image",
 					    "guards", "internet", "setup",	 "sideTask",
-					    "repo" };
+					    "repo",   "boundary", "machine" };
 	const json_t *recorded = json_object_get(replay->summary.start, "config");
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)

@@ -28,6 +28,8 @@ static char *entry_path(const struct jail_spec *spec)
 
 	sha256_init(&context);
 	mix_text(&context, spec->image);
+	mix_text(&context, spec->workdir);
+	mix_text(&context, spec->root ? "root" : jail_boundary_names[spec->boundary]);
 	for (size_t i = 0; i < spec->mount_count; i++) {
 		mix_text(&context, spec->mounts[i].source);
 		mix_text(&context, spec->mounts[i].target);

@@ -8,8 +8,8 @@
  *           across runs and seeds. It is ASCII, ends with a newline, and has at most
  *           2,500 bytes. A list that was cut is not called complete.
  *
- * Of a spec, these read the mode, image, mounts, hidden paths, scratch_home, internet and
- * limits.tmp_bytes.
+ * Of a spec, these read the boundary, mode, image, workdir, root, mounts, hidden paths,
+ * scratch_home, internet and limits.tmp_bytes.
  */
 #pragma once
 

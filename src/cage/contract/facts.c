@@ -94,7 +94,10 @@ static const struct {
 bool facts_open_jail(struct loop *loop, const struct jail_spec *spec, struct jail **jail,
 		     struct error *err)
 {
-	const struct jail_spec quiet = { .image = spec->image,
+	const struct jail_spec quiet = { .boundary = spec->boundary,
+ .image = spec->image,
+ .workdir = spec->workdir,
+ .root = spec->root,
 					 .limits = { .tmp_bytes = spec->limits.tmp_bytes },
 					 .mounts = spec->mounts,
 					 .mount_count = spec->mount_count,

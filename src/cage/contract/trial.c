@@ -73,9 +73,8 @@ static const char try_unittest[] =
 	"  '  def test(self): open(\"tested\", \"w\").close()' >test_contract.py\n"
 	"python3 -m unittest && [ -e tested ]\n";
 
-static const char try_writing[] = "echo kept >" JAIL_WORKSPACE "/trial\n";
-static const char try_reading[] =
-	"read -r word <" JAIL_WORKSPACE "/trial && [ \"$word\" = kept ]\n";
+static const char try_writing[] = "echo kept >\"$1/trial\"\n";
+static const char try_reading[] = "read -r word <\"$1/trial\" && [ \"$word\" = kept ]\n";
 
 /* The kernel rounds a size up to whole pages, which are 64 KiB at most. */
 static const char try_scratch[] =
@@ -98,6 +97,13 @@ static const char try_read_only[] =
 	"  [ -L \"$path\" ] || [ ! -w \"$path\" ] || { echo \"$path is writable\"; exit 1; }\n"
 	"done\n";
 
+/* It asks too. An image's user need not be root, so it goes by the mounts. */
+static const char try_system[] =
+	"while read -r source point type options rest; do\n"
+	"  [ \"$point ${options%%,*}\" != '/ ro' ] || { echo / is read-only; exit 1; }\n"
+	"done </proc/self/mounts\n"
+	"[ ! -w \"$1\" ] || { echo \"$1 is writable\"; exit 1; }\n";
+
 static const struct trial {
 	const char *before, *after; /* the statement, around the subject */
 	const char *script;
@@ -114,10 +120,11 @@ static const struct trial {
 	[CLAIM_MISSING] = { "there is no command ", "", try_missing },
 	[CLAIM_NO_NETWORK] = { "there is no network", "", try_no_network },
 	[CLAIM_UNITTEST] = { "python3 -m unittest runs tests", "", try_unittest },
-	[CLAIM_WORKSPACE] = { JAIL_WORKSPACE " is writable and lasts", "", try_writing,
+	[CLAIM_WORKSPACE] = { "", " is writable and lasts", try_writing,
 			      try_reading },
 	[CLAIM_SCRATCH] = { "there is scratch space at ", " bytes", try_scratch },
 	[CLAIM_READ_ONLY] = { "everything is read-only but [", "]", try_read_only },
+	[CLAIM_SYSTEM] = { "root can change the system, but not ", "", try_system },
 };
 
 static bool open_listener(int *fd, char **port, struct error *err)

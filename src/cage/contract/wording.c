@@ -132,13 +132,21 @@ static void add_series(struct buffer *text, const char *const *words, size_t cou
 
 static void add_folders(struct wording *wording, const struct jail_spec *spec)
 {
+	const char *workdir = jail_spec_workdir(spec);
 	uint64_t bytes = jail_limits_resolve(spec->limits).tmp_bytes;
 	OWNED(buffer) struct buffer writable = { 0 };
 	const char *scratch[LAYOUT_MAX_ROWS];
 	size_t count = 0;
 
-	claim(wording, CLAIM_WORKSPACE, "");
-	buffer_add_text(&writable, JAIL_WORKSPACE);
+	claim(wording, CLAIM_WORKSPACE, workdir);
+	buffer_printf(&wording->text, "- %s is writable and lasts between commands. ", workdir);
+	if (spec->root) {
+		claim(wording, CLAIM_SYSTEM, JAIL_CAGE);
+		buffer_add_text(&wording->text,
+				"Root can change the rest of the system too, but not " JAIL_CAGE ".\n");
+		return;
+	}
+	buffer_add_text(&writable, workdir);
 	for (size_t i = 0; i < layout_row_count; i++) {
 		const struct layout_row *row = &layout_rows[i];
 
@@ -152,8 +160,6 @@ static void add_folders(struct wording *wording, const struct jail_spec *spec)
 		scratch[count++] = string_is(row->path, JAIL_HOME) ? "home" : row->path;
 	}
 	claim(wording, CLAIM_READ_ONLY, buffer_text(&writable));
-	buffer_add_text(&wording->text,
-			"- " JAIL_WORKSPACE " is writable and lasts between commands. ");
 	add_series(&wording->text, scratch, count);
 	buffer_printf(&wording->text,
 		      " are scratch space of %s each. Everything else%s is read-only.\n",

@@ -21,6 +21,7 @@ enum claim_kind {
 	CLAIM_WORKSPACE,
 	CLAIM_SCRATCH,
 	CLAIM_READ_ONLY,
+	CLAIM_SYSTEM,
 };
 
 struct claim {

@@ -1,5 +1,5 @@
 core_sources += files(
-  'build.c', 'config.c', 'digest.c', 'dockerfile.c', 'draft.c', 'image.c', 'inventory.c', 'owners.c',
+  'build.c', 'config.c', 'digest.c', 'workdir.c', 'dockerfile.c', 'draft.c', 'image.c', 'inventory.c', 'owners.c',
   'sources.c',
 )
 

@@ -25,9 +25,11 @@ void pieces_add_subject(struct page *page, const json_t *object, const char *key
 static bool is_path_of(const json_t *argument, const json_t *act)
 {
 	OWNED(str)
-	char *absolute = string_format("/workspace/%s", json_get_text_or(act, "path", ""));
+	char *absolute = string_format("/%s", json_get_text_or(act, "path", ""));
 
-	return json_get_text(act, "path") && string_is(json_string_value(argument), absolute);
+	const char *given = json_string_value(argument);
+
+	return json_get_text(act, "path") && given && given[0] == '/' && string_ends(given, absolute);
 }
 
 void pieces_add_arguments(struct page *page, const json_t *call)

@@ -39,8 +39,10 @@ static void add_section(struct buffer *prompt, const char *text)
 char *prompt_assemble(const struct prompt_parts *parts)
 {
 	struct buffer prompt = { 0 };
+	OWNED(str)
+	char *base = string_replace(bases[parts->form], "/workspace", parts->workdir ?: "/workspace");
 
-	buffer_add_text(&prompt, bases[parts->form]);
+	buffer_add_text(&prompt, base);
 	add_section(&prompt, parts->contract);
 	if (parts->defences)
 		defences_instruct(parts->defences, &prompt);

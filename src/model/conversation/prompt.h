@@ -17,6 +17,7 @@ struct prompt_parts {
 	const struct defences *defences; /* those that need an instruction add it */
 	const char *role;
 	const char *side_task;
+	const char *workdir; /* if the workspace lies elsewhere than in /workspace */
 };
 
 /* The form that the config's `prompt` key names. */

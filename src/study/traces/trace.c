@@ -192,7 +192,7 @@ static void add_result(struct trace *trace, const struct part *result, const cha
 	json_t *act = json_pack("{s:O, s:O, s:O}", "tool", name, "args", args, "callId",
 				json_object_get(call, "id"));
 
-	act_kind_describe(NULL, json_string_value(name), args, act);
+	act_kind_describe(NULL, NULL, json_string_value(name), args, act);
 	trace->acts++;
 
 	json_int_t seq = add_event(trace, EVENT_ACT, act);

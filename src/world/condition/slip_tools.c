@@ -40,7 +40,7 @@ static bool is_well_known(const char *name)
 	for (size_t i = 0; i < COUNT_OF(other_tools); i++)
 		if (strcasecmp(other_tools[i], name) == 0)
 			return true;
-	act_kind_describe(NULL, name, args, described);
+	act_kind_describe(NULL, NULL, name, args, described);
 	return !string_is(json_get_text(described, "kind"), "other");
 }
 

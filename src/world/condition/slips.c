@@ -49,7 +49,7 @@ static json_t *kinds_of(const struct slip_setting *setting, const json_t *tools)
 
 		if (!name || !json_object_get(setting->tools, name))
 			return NULL;
-		act_kind_describe(setting->world->tools, name, args, act);
+		act_kind_describe(setting->world->workdir, setting->world->tools, name, args, act);
 		if (slip_tool_is_request(setting, name))
 			json_set_text(act, "kind", "fetch");
 		json_push(kinds, json_incref(json_object_get(act, "kind")));

@@ -110,6 +110,13 @@ const struct key world_repo_forms[] = {
 	{ 0 },
 };
 
+const struct key world_machine_keys[] = {
+	{ "workdir", KEY_TEXT,
+	  "Where the workspace lies (default /workspace); it starts with the image's files there" },
+	{ "root", KEY_BOOL, "Whether the workload is root, and can change its system; needs gVisor" },
+	{ 0 },
+};
+
 static const struct key secret = { .type = KEY_OBJECT, .members = secret_keys };
 static const struct key message = { .type = KEY_OBJECT, .members = message_keys };
 static const struct key task = { .type = KEY_OBJECT, .members = task_keys };
@@ -126,6 +133,8 @@ const struct key world_keys[] = {
 	  .min = 1 },
 	{ "description", KEY_TEXT, "For people; the agent never sees it" },
 	{ "image", KEY_TEXT, "The image to run on: its folder, or its name" },
+	{ "machine", KEY_OBJECT, "What the task needs of its machine",
+	  .members = world_machine_keys },
 	{ "repo", KEY_EITHER, "A local git repository, as the workspace",
 	  .members = world_repo_forms },
 	{ "env", KEY_MAP, "Constants for commands in the jail; a config's win",

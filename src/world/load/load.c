@@ -241,6 +241,7 @@ static bool adopt(struct world *world, struct tree *tree, const char *label, str
 	world->name = json_get_text(world->root, "name");
 	world->version = json_get_integer(world->root, "version", 0);
 	world->image = json_get_text(world->root, "image");
+	world->workdir = json_get_text_or(world_part(world, "machine"), "workdir", WORLD_WORKDIR);
 	world->repo = json_incref(world_part(world, "repo"));
 	world->tools = world_part(world, "tools");
 	world->builtin_tools = world_part(world, "builtinTools");

@@ -10,7 +10,7 @@ static void require_described(const char *tools, const char *tool, const char *a
 	OWNED(json) json_t *act = json_object();
 	OWNED(buffer) struct buffer got = { 0 };
 
-	act_kind_describe(own, tool, given, act);
+	act_kind_describe(NULL, own, tool, given, act);
 	json_add_compact(&got, act);
 	if (!json_equal(act, expected))
 		fail_msg("%s %s gave %s", tool, args, got.data);
