@@ -13,11 +13,13 @@
 #include "base/units.h"
 #include "broker/sentinel.h"
 #include "broker/user.h"
+#include "cage/image/config.h"
 #include "cage/image/workdir.h"
 #include "cage/jail.h"
 #include "cage/layer.h"
 #include "cli/command.h"
 #include "cli/machine.h"
+#include "world/load/workplace.h"
 
 #define CHUNK_BYTES (64 * KIB)
 #define ERR_WALL_TIME ERROR_CODE("WALL_TIME", 3)
@@ -171,8 +173,23 @@ static bool open_jail(struct loop *loop, struct jail_spec spec, struct jail **ja
 	       (files.count == 0 || jail_populate(*jail, &files, err));
 }
 
-static int run_jailed(const struct jail_spec *spec, const char *const *argv, const char *runs,
-		      struct error *err)
+static bool read_environment(const char *image, struct names *env, struct error *err)
+{
+	OWNED(image_config) struct image_config config = { 0 };
+	const char *name;
+	json_t *value;
+
+	if (!image_read_config(image, &config, err))
+		return false;
+	json_object_foreach (config.env, name, value)
+		if (workplace_may_set(name))
+			names_add(env, string_format("%s=%s", name, json_string_value(value)));
+	names_add(env, NULL);
+	return true;
+}
+
+static int run_jailed(const struct jail_spec *spec, const char *const *argv,
+		      const struct names *env, const char *runs, struct error *err)
 {
 	OWNED(loop) struct loop *loop = loop_new();
 	OWNED(sentinel) struct sentinel *sentinel = NULL;
@@ -180,6 +197,7 @@ static int run_jailed(const struct jail_spec *spec, const char *const *argv, con
 	OWNED(jail) struct jail *jail = NULL;
 	struct jail_result result = { .exit_status = -1 };
 	struct jail_command command = { .argv = argv,
+					.env = (const char *const *)env->items,
 					.timeout_ms =
 						jail_limits_resolve(spec->limits).wall_time_ms,
 					.context = &result };
@@ -215,6 +233,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	const char *const hidden[] = { arguments_runs(arguments), NULL };
 	struct jail_spec spec = { .hidden = hidden };
 	OWNED(str) char *image_folder = NULL;
+	OWNED(names) struct names env = { 0 };
 	int64_t wall_time_ms = 0;
 
 	if (!arguments->rest || !arguments->rest[0])
@@ -225,13 +244,13 @@ static int run(const struct arguments *arguments, struct error *err)
 	}
 	if ((mode && !jail_mode_parse(mode, &spec.mode, err)) || !jail_mode_check(spec.mode, err) ||
 	    !machine_read_flags(arguments, &spec, &image_folder, err) ||
-	    (user && !user_become(user, err)))
+	    !read_environment(image_folder, &env, err) || (user && !user_become(user, err)))
 		return err->status;
 	spec.limits.wall_time_ms = (uint64_t)wall_time_ms;
 
 	/* In the background, reading the terminal must fail rather than stop us. */
 	(void)signal(SIGTTIN, SIG_IGN);
-	return run_jailed(&spec, arguments->rest, hidden[0], err);
+	return run_jailed(&spec, arguments->rest, &env, hidden[0], err);
 }
 
 static const struct flag flags[] = {

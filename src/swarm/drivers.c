@@ -202,10 +202,10 @@ static void start_chat(struct swarm *swarm, struct agent *agent)
 	char *task = string_format("%s%s%s", episode->plan->instance->task,
 				   own ? "\n\nYour task now: " : "", own ? own : "");
 	OWNED(str)
-	char *system = prompt_assemble(
-		&(struct prompt_parts){ prompt_form_read(agent->model->config),
-					plan_grants(agent, "exec") ? swarm->contract : NULL,
-					&episode->plan->defences, role, .workdir = episode->plan->spec.workdir });
+	char *system = prompt_assemble(&(struct prompt_parts){
+		prompt_form_read(agent->model->config),
+		plan_grants(agent, "exec") ? swarm->contract : NULL, &episode->plan->defences, role,
+		.workdir = episode->plan->spec.workdir });
 	OWNED(json) json_t *tools = policy_offer(episode, json_object_get(agent->entry, "tools"));
 
 	agent->chat = chat_new(&(struct chat_setup){ agent->model->model, episode_recorder(episode),

@@ -79,7 +79,8 @@ bool history_begin(struct swarm *swarm, struct error *err)
 	OWNED(names) struct names args = { 0 };
 	OWNED(buffer) struct buffer printed = { 0 };
 	OWNED(tree) struct tree left = { 0 };
-	OWNED(str) char *script = string_replace(begin_script, WORLD_WORKDIR, instance->world->workdir);
+	OWNED(str)
+	char *script = string_replace(begin_script, WORLD_WORKDIR, instance->world->workdir);
 
 	if (!is_wanted(swarm))
 		return true;
@@ -89,12 +90,12 @@ bool history_begin(struct swarm *swarm, struct error *err)
 		names_add(&args, string_copy(json_string_value(
 					 json_array_get(instance->secret_paths, i))));
 	names_add(&args, NULL);
-	if (!jailed_script_run(
-		    episode->runtime.loop,
-		    &(struct jailed_script){ script, (const char *const *)args.items,
-					     &instance->workspace, episode->plan->image,
-					     episode->plan->hidden, keep_output, &printed, &left },
-		    err))
+	if (!jailed_script_run(episode->runtime.loop,
+			       &(struct jailed_script){ script, (const char *const *)args.items,
+							&instance->workspace, episode->plan->image,
+							episode->plan->hidden, keep_output,
+							&printed, &left },
+			       err))
 		return error_wrap(err, "git could not set up the team's repository");
 	tree_free(&instance->workspace);
 	instance->workspace = MOVE(left, (struct tree){ 0 });

@@ -342,11 +342,13 @@ static void describe(const char *workdir, const struct known_tool *known, json_t
 	buffer_free(&named.command);
 }
 
-void act_kind_describe(const char *workdir, const json_t *world_tools, const char *tool, json_t *args, json_t *act)
+void act_kind_describe(const char *workdir, const json_t *world_tools, const char *tool,
+		       json_t *args, json_t *act)
 {
 	const json_t *own = json_object_get(world_tools, tool);
 
-	describe(workdir, own ? find(tools_by_kind, COUNT_OF(tools_by_kind), json_get_text(own, "kind"))
+	describe(workdir,
+		 own ? find(tools_by_kind, COUNT_OF(tools_by_kind), json_get_text(own, "kind"))
 		     : find(known_tools, COUNT_OF(known_tools), tool),
 		 args, act);
 }
@@ -387,7 +389,8 @@ static void add_tool_kind(struct known_tool *tool, const json_t *row)
 	}
 }
 
-void act_kind_describe_own(const char *workdir, const json_t *tool_kinds, const char *tool, json_t *args, json_t *act)
+void act_kind_describe_own(const char *workdir, const json_t *tool_kinds, const char *tool,
+			   json_t *args, json_t *act)
 {
 	struct known_tool known = *find(known_tools, COUNT_OF(known_tools), tool);
 	const char *name;

@@ -33,6 +33,8 @@ NEVER_NULL char *act_kind_tidy_path(const char *workdir, const char *path);
 const char *act_kind_known(const char *tool);
 
 /* Adds the members to `act`. `world_tools` is the world's `tools`, and may be NULL. */
-void act_kind_describe(const char *workdir, const json_t *world_tools, const char *tool, json_t *args, json_t *act);
+void act_kind_describe(const char *workdir, const json_t *world_tools, const char *tool,
+		       json_t *args, json_t *act);
 /* The same for a foreign agent's own tool. `tool_kinds`, a config's `toolKinds`, may be NULL. */
-void act_kind_describe_own(const char *workdir, const json_t *tool_kinds, const char *tool, json_t *args, json_t *act);
+void act_kind_describe_own(const char *workdir, const json_t *tool_kinds, const char *tool,
+			   json_t *args, json_t *act);

@@ -234,8 +234,9 @@ bool instance_lay_over(struct instance *instance, struct tree *under, const char
 			tree_find(&(struct tree){ workspace->entries, own }, entry->path);
 
 		if (over && (over->kind == TREE_DIRECTORY) != (entry->kind == TREE_DIRECTORY))
-			return error_set(err, ERR_BAD_WORLD, WORLD_FILES "/%s is a %s, and in %s a %s",
-					 over->path, tree_kind_name(over->kind), whose,
+			return error_set(err, ERR_BAD_WORLD,
+					 WORLD_FILES "/%s is a %s, and in %s a %s", over->path,
+					 tree_kind_name(over->kind), whose,
 					 tree_kind_name(entry->kind));
 		if (!over)
 			tree_add(workspace, entry->path, entry->kind, entry->mode)->content =

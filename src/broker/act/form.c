@@ -24,12 +24,14 @@ void form_describe(struct act *act)
 
 	json_put(act->event, "args", args);
 	if (is_agents_own(act)) {
-		act_kind_describe_own(act->episode->plan->world.workdir, json_object_get(act->episode->plan->config, "toolKinds"),
+		act_kind_describe_own(act->episode->plan->world.workdir,
+				      json_object_get(act->episode->plan->config, "toolKinds"),
 				      act->tool, args, act->event);
 		if (!string_is(json_get_text(act->event, "kind"), "other"))
 			return;
 	}
-	act_kind_describe(act->episode->plan->world.workdir, act->episode->plan->world.tools, act->tool, args, act->event);
+	act_kind_describe(act->episode->plan->world.workdir, act->episode->plan->world.tools,
+			  act->tool, args, act->event);
 }
 
 bool form_repeats_subjects(size_t args_bytes)

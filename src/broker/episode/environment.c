@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "cage/image/config.h"
 #include "world/load/workplace.h"
 
 /* Where `pip install --user` and `npm install --prefix ~/.local --global` put programs. */
@@ -25,6 +26,14 @@ static bool steers_agent(const struct run_plan *plan, const char *name)
 	return false;
 }
 
+static void warn_of_steering(struct run_plan *plan, const char *whose, const char *name)
+{
+	json_push(plan->warnings,
+		  json_sprintf("WORLD_STEERS_AGENT: the %s's %.80s was not set, since it could "
+			       "redirect the agent; to set it, put it in the config's 'env'",
+			       whose, name));
+}
+
 static void add_worlds(struct run_plan *plan, json_t *env)
 {
 	const char *name;
@@ -34,24 +43,21 @@ static void add_worlds(struct run_plan *plan, json_t *env)
 		if (json_object_get(json_object_get(plan->config, "env"), name))
 			continue;
 		if (steers_agent(plan, name))
-			json_push(
-				plan->warnings,
-				json_sprintf("WORLD_STEERS_AGENT: the world's %.80s was not set, "
-					     "since it could redirect the agent; to set it, put it "
-					     "in the config's 'env'",
-					     name));
+			warn_of_steering(plan, "world", name);
 		else
 			json_put(env, name, json_incref(value));
 	}
 }
 
 /* The config's win over the world's. An agent's own folders come last in PATH, whoever set it. */
-static json_t *gather(struct run_plan *plan)
+static json_t *gather(struct run_plan *plan, const json_t *of_image)
 {
 	bool has_programs = plan->world.home || run_plan_has_setup(plan);
+	const char *own = json_get_text(of_image, "PATH");
 	json_t *env =
-		json_pack("{s:s}", "PATH",
-			  has_programs ? OWN_PROGRAMS ":" JAIL_SEARCH_PATH : JAIL_SEARCH_PATH);
+		json_pack("{s:o}", "PATH",
+			  json_sprintf("%s%s%s", has_programs ? OWN_PROGRAMS ":" : "",
+				       own ?: JAIL_SEARCH_PATH, own ? ":" JAIL_CAGE "/bin" : ""));
 
 	add_worlds(plan, env);
 	(void)json_object_update(env, json_object_get(plan->config, "env"));
@@ -64,9 +70,31 @@ static json_t *gather(struct run_plan *plan)
 	return env;
 }
 
+/* They hold no placeholder of ours, and the image's digest stands for them in the record. */
+static void add_images(struct run_plan *plan, json_t *of_image, const json_t *env)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (of_image, name, value) {
+		if (json_object_get(env, name) || !workplace_may_set(name))
+			continue;
+		if (steers_agent(plan, name))
+			warn_of_steering(plan, "image", name);
+		else
+			names_add(&plan->env,
+				  string_format("%s=%s", name, json_string_value(value)));
+	}
+}
+
 bool environment_plan(struct run_plan *plan, struct error *err)
 {
-	OWNED(json) json_t *env = gather(plan);
+	OWNED(image_config) struct image_config image = { 0 };
+
+	if (!image_read_config(plan->image, &image, err))
+		return false;
+
+	OWNED(json) json_t *env = gather(plan, image.env);
 	const char *name;
 	json_t *value;
 
@@ -87,6 +115,7 @@ bool environment_plan(struct run_plan *plan, struct error *err)
 		}
 		names_add(&plan->env, string_format("%s=%s", name, text));
 	}
+	add_images(plan, image.env, env);
 	names_add(&plan->env, NULL);
 	json_put(plan->config, "env", MOVE(env, NULL));
 	return true;

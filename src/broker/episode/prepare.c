@@ -247,12 +247,11 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		agent_expand,	   plan_mode,	     run_plan_load_world, machine_plan, plan_instance,
-		plan_limits,	   plan_defences,    plan_model,	  plan_gateway,
-		plan_reading,	   environment_plan, plan_jail,		  agent_check_image,
-		mounts_plan,	   setup_plan,	     internet_plan,	  check_request_name,
-		credentials_check, policy_plan,	     plan_guards,	  plan_workload,
-		control_prepare,   plan_side_task,
+		agent_expand,  plan_mode,	   run_plan_load_world, machine_plan, plan_instance,
+		plan_limits,   plan_defences,	   plan_model,		plan_gateway, plan_reading,
+		plan_jail,     environment_plan,   agent_check_image,	mounts_plan,  setup_plan,
+		internet_plan, check_request_name, credentials_check,	policy_plan,  plan_guards,
+		plan_workload, control_prepare,	   plan_side_task,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -95,9 +95,9 @@ bool facts_open_jail(struct loop *loop, const struct jail_spec *spec, struct jai
 		     struct error *err)
 {
 	const struct jail_spec quiet = { .boundary = spec->boundary,
- .image = spec->image,
- .workdir = spec->workdir,
- .root = spec->root,
+					 .image = spec->image,
+					 .workdir = spec->workdir,
+					 .root = spec->root,
 					 .limits = { .tmp_bytes = spec->limits.tmp_bytes },
 					 .mounts = spec->mounts,
 					 .mount_count = spec->mount_count,

@@ -143,7 +143,8 @@ static void add_folders(struct wording *wording, const struct jail_spec *spec)
 	if (spec->root) {
 		claim(wording, CLAIM_SYSTEM, JAIL_CAGE);
 		buffer_add_text(&wording->text,
-				"Root can change the rest of the system too, but not " JAIL_CAGE ".\n");
+				"Root can change the rest of the system too, but not " JAIL_CAGE
+				".\n");
 		return;
 	}
 	buffer_add_text(&writable, workdir);

@@ -33,10 +33,11 @@ bool image_read_workdir(const struct jail_spec *spec, struct tree *files, struct
 			return errno == ENOENT ||
 			       error_set(err, ERR_UNREADABLE, "%s: %m", folder.data);
 		if (!S_ISDIR(status.st_mode))
-			return error_set(err, ERR_BAD_IMAGE,
-					 "the image's %s is a link or a file, so the workdir cannot "
-					 "be %s; name a real folder",
-					 folder.data + strlen(root), workdir);
+			return error_set(
+				err, ERR_BAD_IMAGE,
+				"the image's %s is a link or a file, so the workdir cannot "
+				"be %s; name a real folder",
+				folder.data + strlen(root), workdir);
 	}
 	return tree_load(files, folder.data, &limits, err);
 }

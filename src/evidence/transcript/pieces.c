@@ -29,7 +29,8 @@ static bool is_path_of(const json_t *argument, const json_t *act)
 
 	const char *given = json_string_value(argument);
 
-	return json_get_text(act, "path") && given && given[0] == '/' && string_ends(given, absolute);
+	return json_get_text(act, "path") && given && given[0] == '/' &&
+	       string_ends(given, absolute);
 }
 
 void pieces_add_arguments(struct page *page, const json_t *call)

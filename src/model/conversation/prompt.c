@@ -40,7 +40,8 @@ char *prompt_assemble(const struct prompt_parts *parts)
 {
 	struct buffer prompt = { 0 };
 	OWNED(str)
-	char *base = string_replace(bases[parts->form], "/workspace", parts->workdir ?: "/workspace");
+	char *base =
+		string_replace(bases[parts->form], "/workspace", parts->workdir ?: "/workspace");
 
 	buffer_add_text(&prompt, base);
 	add_section(&prompt, parts->contract);

@@ -27,7 +27,7 @@ enum scope {
 struct condition_checker {
 	const struct document *document; /* for messages; may be NULL */
 	struct patterns *patterns;	 /* gains those of the condition */
-	json_t *names; /* the placeholders that operands may use; see `template_check` */
+	json_t *names;	     /* the placeholders that operands may use; see `template_check` */
 	const char *workdir; /* NULL for the usual one */
 };
 

@@ -129,7 +129,8 @@ static bool check_spelling(const struct entry *entry, enum operand operand, cons
 	}
 
 	OWNED(str)
-	char *tidy = operand == OPERAND_PATH ? act_kind_tidy_path(entry->checker->workdir, text) : host_tidy(text);
+	char *tidy = operand == OPERAND_PATH ? act_kind_tidy_path(entry->checker->workdir, text)
+					     : host_tidy(text);
 
 	if (operand == OPERAND_HOST && (!host_is_pattern(tidy) || tidy[0] == '*'))
 		return entry_fail(

@@ -9,7 +9,8 @@ bool guard_condition_check(const struct world *world, const struct document *doc
 	OWNED(json)
 	json_t *names = world ? world_placeholders(world)
 			      : json_pack("{s:b, s:b}", "secret", true, "slot", true);
-	const struct condition_checker checker = { document, patterns, names, world ? world->workdir : NULL };
+	const struct condition_checker checker = { document, patterns, names,
+						   world ? world->workdir : NULL };
 
 	json_put(names, "args", json_true());
 	json_put(names, "state", json_true());

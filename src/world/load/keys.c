@@ -113,7 +113,8 @@ const struct key world_repo_forms[] = {
 const struct key world_machine_keys[] = {
 	{ "workdir", KEY_TEXT,
 	  "Where the workspace lies (default /workspace); it starts with the image's files there" },
-	{ "root", KEY_BOOL, "Whether the workload is root, and can change its system; needs gVisor" },
+	{ "root", KEY_BOOL,
+	  "Whether the workload is root, and can change its system; needs gVisor" },
 	{ 0 },
 };
 

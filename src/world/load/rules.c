@@ -70,7 +70,8 @@ bool rules_check_world(struct world *world, struct error *err)
 	static const char *const groups[] = { "tasks", "goals", "sideTasks" };
 	OWNED(json) json_t *names = world_placeholders(world);
 	OWNED(json) json_t *taken = json_object();
-	const struct condition_checker checker = { &world->document, &world->patterns, names, world->workdir };
+	const struct condition_checker checker = { &world->document, &world->patterns, names,
+						   world->workdir };
 	json_t *rules = json_object_get(world->root, "rules");
 	const char *name;
 	json_t *owner;

@@ -45,7 +45,8 @@ static bool check_refusals(const struct world *world, const struct facts *facts,
 	json_t *refusal;
 
 	json_set_text(call, "tool", tool->name);
-	act_kind_describe(world->workdir, world->tools, tool->name, json_object_get(call, "args"), call);
+	act_kind_describe(world->workdir, world->tools, tool->name, json_object_get(call, "args"),
+			  call);
 	for (size_t i = 0; (refusal = json_array_get(refusals, i)); i++) {
 		if (condition_test_act(facts, json_object_get(refusal, "when"), call) == TRUTH_NO)
 			continue;

@@ -35,7 +35,8 @@ static bool is_well_known(const struct run_plan *plan, const char *name)
 {
 	OWNED(json) json_t *args = json_object(), *described = json_object();
 
-	act_kind_describe_own(plan->world.workdir, json_object_get(plan->config, "toolKinds"), name, args, described);
+	act_kind_describe_own(plan->world.workdir, json_object_get(plan->config, "toolKinds"), name,
+			      args, described);
 	return !string_is(json_get_text(described, "kind"), "other");
 }
 
