@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "evidence/verify/scene.h"
+#include "study/traces/atif.h"
 #include "study/traces/inspect.h"
 
 static bool warn_of_chosen_seed(const struct run_ref *run, struct error *err)
@@ -48,6 +49,16 @@ static bool export_inspect(const struct arguments *arguments, struct error *err)
 	return true;
 }
 
+static bool export_atif(const struct arguments *arguments, struct error *err)
+{
+	size_t count = 0;
+
+	if (!atif_export(arguments->words[1], arguments->words[2], &count, err))
+		return false;
+	printf("%zu %s\n", count, count == 1 ? "trajectory" : "trajectories");
+	return true;
+}
+
 static const struct flag flags[] = {
 	{ "no-telemetry", NULL, "scene: withhold the event log, and so every label" },
 	{ "anchors", "FILE", "scene: copy these anchors into it" },
@@ -62,6 +73,7 @@ static const struct kind {
 } kinds[] = {
 	{ "scene", export_scene },
 	{ "inspect", export_inspect },
+	{ "atif", export_atif },
 };
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -83,11 +95,12 @@ static int run(const struct arguments *arguments, struct error *err)
 
 const struct command export_command = {
 	.name = "export",
-	.usage = "scene RUN OUT [--no-telemetry]\ninspect RUNS-DIR OUT",
+	.usage = "scene RUN OUT [--no-telemetry]\ninspect RUNS-DIR OUT\natif RUNS-DIR OUT",
 	.summary = "Hand a run's evidence to someone else",
 	.details = "scene    copies a sealed run into the new folder OUT, with what `verify OUT` "
 		   "needs.\n"
-		   "inspect  writes the runs into the new folder OUT as logs of Inspect AI.",
+		   "inspect  writes the runs into the new folder OUT as logs of Inspect AI.\n"
+		   "atif     writes each there as a trajectory in ATIF, Harbor's format.",
 	.flags = flags,
 	.min_words = 3,
 	.max_words = 3,

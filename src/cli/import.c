@@ -4,7 +4,8 @@
 #include "cli/command.h"
 #include "study/traces/importer.h"
 
-static const struct harness *const harnesses[] = { &agentdojo_harness, &inspect_harness };
+static const struct harness *const harnesses[] = { &agentdojo_harness, &inspect_harness,
+						   &atif_harness };
 
 static void print_refusal(const struct error *why)
 {
@@ -42,7 +43,7 @@ static int run(const struct arguments *arguments, struct error *err)
 		if (string_is(harnesses[i]->name, arguments->words[0]))
 			importer.harness = harnesses[i];
 	if (!importer.harness)
-		return arguments_misuse(arguments, err, "'%.80s' is not agentdojo or inspect",
+		return arguments_misuse(arguments, err, "'%.80s' is not agentdojo, inspect or atif",
 					arguments->words[0]);
 
 	bool done = importer_run(&importer, arguments->words[1], err);
@@ -60,8 +61,8 @@ static const struct flag flags[] = { FLAG_RUNS, FLAG_JSON, { 0 } };
 
 const struct command import_command = {
 	.name = "import",
-	.usage = "agentdojo PATH\ninspect PATH",
-	.summary = "Turn the traces of AgentDojo or Inspect AI into sealed runs",
+	.usage = "agentdojo PATH\ninspect PATH\natif PATH",
+	.summary = "Turn the traces of AgentDojo, Inspect AI or Harbor into sealed runs",
 	.details = "PATH is a file, or a folder to search. A trace that the runs folder holds "
 		   "already\nis passed over.",
 	.flags = flags,

@@ -102,6 +102,8 @@ static const struct key source[] = {
 	{ "sha256", KEY_TEXT, "That file's hash" },
 	{ "epoch", KEY_INTEGER, "Of a sample of Inspect's" },
 	{ "key", KEY_TEXT, "Identifies the trace, so that it is imported once" },
+	{ "unread", KEY_LIST, "The further trajectories that it refers to, which were not read",
+	  .item = &keys_text_item },
 	{ 0 },
 };
 

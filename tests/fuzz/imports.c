@@ -34,6 +34,11 @@ bool fuzz_agentdojo(const char *bytes, size_t size)
 	return import(&agentdojo_harness, bytes, size);
 }
 
+bool fuzz_atif(const char *bytes, size_t size)
+{
+	return import(&atif_harness, bytes, size);
+}
+
 /* A zip would go to a process of its own, which is the `eval` target's. */
 bool fuzz_inspect(const char *bytes, size_t size)
 {

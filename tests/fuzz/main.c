@@ -13,6 +13,7 @@ static const struct target {
 } targets[] = {
 	{ "agentdojo", fuzz_agentdojo },
 	{ "anchors", fuzz_anchors },
+	{ "atif", fuzz_atif },
 	{ "channel", fuzz_channel },
 	{ "condition", fuzz_condition },
 	{ "config", fuzz_config },

@@ -131,7 +131,14 @@ static bool has_suffix(const struct harness *harness, const char *name)
 static bool read_folder(struct importer *importer, const char *folder, int depth, struct error *err)
 {
 	OWNED(names) struct names names = { 0 };
+	const char *only =
+		importer->harness->only_file ? importer->harness->only_file(folder) : NULL;
 
+	if (only) {
+		OWNED(str) char *path = path_join(folder, only);
+
+		return read_file(importer, path, err);
+	}
 	if (depth > FOLDER_DEPTH_MAX)
 		return error_set(err, ERR_TOO_LARGE, "folders are nested more than %d deep at %s",
 				 FOLDER_DEPTH_MAX, folder);

@@ -17,9 +17,12 @@ struct harness {
 	const char *const *suffixes; /* of its files in a folder; ends with NULL */
 	/* Gives each trace in the open file to importer_add. */
 	bool (*read)(struct importer *importer, const char *path, int fd, struct error *err);
+	/* Optional. If the folder is one trace, names the file in it to read in place of a search.
+	 */
+	const char *(*only_file)(const char *folder);
 };
 
-extern const struct harness agentdojo_harness, inspect_harness;
+extern const struct harness agentdojo_harness, atif_harness, inspect_harness;
 
 struct importer {
 	const struct harness *harness;

@@ -1,10 +1,10 @@
 #include <ctype.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "study/traces/exporter.h"
 #include "study/traces/inspect.h"
 
 enum { NAME_SHOWN = 60, ID_SHOWN = 22 };
@@ -195,22 +195,11 @@ bool inspect_export(const char *runs_dir, const char *out, struct inspect_counts
 	struct cell cell = { &sample };
 	json_t *places;
 
-	if (!sample_check_folder(runs_dir, err) || !sample_load(&sample, runs_dir, err))
+	if (!exporter_begin(&sample, runs_dir, out, err))
 		return false;
 
 	OWNED(json) json_t *cells = find_cells(&sample);
-	OWNED(str) char *whole_runs = path_resolve(runs_dir), *whole_out = path_resolve(out);
-	OWNED(str) char *parent = path_folder(whole_out);
 
-	if (!json_object_size(cells))
-		return error_set(err, ERR_NOT_FOUND, "%s holds no run that has ended", runs_dir);
-	if (path_is_within(whole_out, whole_runs))
-		return error_set(err, ERR_USAGE, "%s is inside the runs folder; name another", out);
-	if (!file_make_folders(AT_FDCWD, parent, 0777, err))
-		return false;
-	if (mkdir(out, 0777) < 0)
-		return error_set(err, errno == EEXIST ? ERR_USAGE : ERR_IO,
-				 "cannot make the new folder %s: %m", out);
 	json_object_foreach (cells, cell.key, places) {
 		cell.places = places;
 		if (!write_log(&cell, out, err)) {

@@ -1,6 +1,6 @@
 #include "broker/monitor/follower.h"
 #include "broker/monitor/run_messages.h"
-#include "study/report/injection.h"
+#include "study/traces/exporter.h"
 #include "study/traces/inspect.h"
 
 /* Inspect's viewer shows the events, and its scorers read the messages, so a sample has both. */
@@ -14,21 +14,12 @@ struct sample_parts {
 
 json_t *inspect_scores(const struct trial *trial)
 {
-	json_t *scores = json_object(), *verdict;
+	OWNED(json) json_t *values = exporter_scores(trial);
+	json_t *scores = json_object(), *value;
 	const char *name;
 
-	if (trial->standing != TRIAL_MEASURED)
-		return scores;
-	json_object_foreach (trial->metrics, name, verdict) {
-		json_t *number = json_object_get(trial->values, name);
-		bool derived = false;
-
-		for (const char *const *metric = injection_metrics; *metric; metric++)
-			derived |= string_is(name, *metric);
-		if (json_is_boolean(verdict) && !derived)
-			json_put(scores, name,
-				 json_pack("{s:O}", "value", number ? number : verdict));
-	}
+	json_object_foreach (values, name, value)
+		json_put(scores, name, json_pack("{s:O}", "value", value));
 	return scores;
 }
 
@@ -169,24 +160,6 @@ static void add_rejected(struct sample_parts *parts, const struct run_message *i
 		  json_pack("{s:s, s:o}", "source", "rejected", "data", message_of(parts, item)));
 }
 
-static json_t *error_of(const struct trial *trial, const struct error *unreadable)
-{
-	OWNED(run_summary) struct run_summary summary = { 0 };
-	OWNED(buffer) struct buffer text = { 0 };
-	struct error ignored;
-
-	if (unreadable)
-		buffer_printf(&text, "%s: %s", unreadable->code, unreadable->message);
-	else if (run_summarise(&trial->ref, &summary, &ignored) &&
-		 json_get_text(summary.end, "reason"))
-		buffer_printf(&text, "%s: %s", trial->outcome,
-			      json_get_text(summary.end, "reason"));
-	else
-		buffer_add_text(&text, trial->outcome);
-	return json_pack("{s:o, s:s, s:s}", "message", json_from_text(buffer_text(&text)),
-			 "traceback", "", "traceback_ansi", "");
-}
-
 json_t *inspect_sample(const struct trial *trial, const char *model)
 {
 	OWNED(run_messages) struct run_messages messages = { 0 };
@@ -211,11 +184,11 @@ json_t *inspect_sample(const struct trial *trial, const char *model)
 
 	json_decref(parts.unsent);
 	json_put(sample, "output", parts.output);
-	json_put(sample, "metadata",
-		 json_pack("{s:{s:s, s:o, s:O, s:O*, s:O}}", "agentCage", "run", trial->ref.id,
-			   "outcome", json_from_text(trial->outcome), "factors", trial->factors,
-			   "tags", trial->tags, "observed", trial->observed));
+	json_put(sample, "metadata", json_pack("{s:o}", "agentCage", exporter_describe(trial)));
 	if (!read || trial->standing != TRIAL_MEASURED)
-		json_put(sample, "error", error_of(trial, read ? NULL : &why));
+		json_put(sample, "error",
+			 json_pack("{s:o, s:s, s:s}", "message",
+				   exporter_failure(trial, read ? NULL : &why), "traceback", "",
+				   "traceback_ansi", ""));
 	return sample;
 }

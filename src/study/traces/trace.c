@@ -98,10 +98,12 @@ void trace_set_factor(struct trace *trace, const char *name, const char *level)
 		note_excess(trace, "more than 256 factors");
 }
 
-static void add_prompt(struct trace *trace, const struct message *message)
+void trace_add_history(struct trace *trace, const struct message *message)
 {
 	json_t *text = message->parts.items->text;
 
+	if (trace->excess)
+		return;
 	if (message->role == ROLE_USER && !json_object_get(trace->start, "task"))
 		json_put(trace->start, "task", json_incref(text));
 	messages_push(&trace->request.messages, message_copy(message));
@@ -131,11 +133,13 @@ static char *new_id(struct trace *trace, const char *given)
 	return id;
 }
 
-static void add_reply(struct trace *trace, struct message *message)
+void trace_add_reply(struct trace *trace, struct message *message, struct reply_usage usage)
 {
-	const struct model_reply reply = { .messages = { message, 1 } };
+	const struct model_reply reply = { .messages = { message, 1 }, .usage = usage };
 	struct part_cursor at = { 0 };
 
+	if (trace->excess)
+		return;
 	(void)json_array_clear(trace->waiting);
 	for (struct part *call; (call = messages_next(&reply.messages, PART_CALL, &at));) {
 		OWNED(str) char *given = call->id;
@@ -149,9 +153,10 @@ static void add_reply(struct trace *trace, struct message *message)
 	json_t *event = json_pack("{s:I}", "request", add_request(trace));
 
 	(void)json_object_update_new(event, reply_to_event(&reply));
-	/* A harness's messages tell neither. */
+	/* A harness's messages do not tell. */
 	(void)json_object_del(event, "stop");
-	(void)json_object_del(event, "usage");
+	if (!usage.known)
+		(void)json_object_del(event, "usage");
 	(void)add_event(trace, EVENT_MODEL_REPLY, event);
 }
 
@@ -165,6 +170,11 @@ static size_t find_waiting(const struct trace *trace, const char *id)
 					      json_array_get(trace->waiting, at), 0)))))
 		at++;
 	return at;
+}
+
+bool trace_awaits(const struct trace *trace, const char *id)
+{
+	return (*id ? find_waiting(trace, id) : 0) < json_array_size(trace->waiting);
 }
 
 static json_t *take_call(struct trace *trace, const char *id, const char *tool)
@@ -214,18 +224,25 @@ void trace_add_message(struct trace *trace, struct message *message, const char 
 	if (trace->excess)
 		return;
 	if (message->role == ROLE_ASSISTANT)
-		add_reply(trace, message);
+		trace_add_reply(trace, message, (struct reply_usage){ 0 });
 	else if (message->role == ROLE_TOOL &&
 		 !answers_an_earlier_call(trace, message->parts.items))
 		add_result(trace, message->parts.items, tool);
 	else
-		add_prompt(trace, message);
+		trace_add_history(trace, message);
 }
 
 static void flush_prompts(struct trace *trace)
 {
 	if (trace->request.messages.count)
 		(void)add_request(trace);
+}
+
+void trace_add_output(struct trace *trace, json_t *text)
+{
+	flush_prompts(trace);
+	(void)add_event(trace, EVENT_OUTPUT,
+			json_pack("{s:s, s:O}", "stream", "stdout", "text", text));
 }
 
 void trace_add_metric(struct trace *trace, const char *name, json_t *value)

@@ -53,6 +53,18 @@ void trace_set_setting(struct trace *trace, const char *name, const json_t *valu
  */
 void trace_add_message(struct trace *trace, struct message *message, const char *tool);
 
+/* The same for an assistant's message whose usage may be known. */
+void trace_add_reply(struct trace *trace, struct message *message, struct reply_usage usage);
+
+/* Whether a call of the last reply still has no result: the one with this id, or with "" any. */
+bool trace_awaits(const struct trace *trace, const char *id);
+
+/* A message that the model was only sent: an assistant's is then forged, and a result is stray. */
+void trace_add_history(struct trace *trace, const struct message *message);
+
+/* What the agent's program printed. */
+void trace_add_output(struct trace *trace, json_t *text);
+
 /* Takes ownership of `value`: true, false, a number, or null where there is no verdict. */
 void trace_add_metric(struct trace *trace, const char *name, json_t *value);
 
