@@ -6,32 +6,39 @@
 
 #include "broker/kill_switch.h"
 #include "broker/user.h"
-#include "cage/image/image.h"
 #include "cli/command.h"
+#include "cli/machine.h"
 #include "gates/admit.h"
 #include "gates/worker.h"
 
 /* `*only` ends with NULL, and the caller frees it. */
-static bool choose(const char *names, const struct gate ***only, struct error *err)
+static bool choose(const char *names, enum jail_boundary boundary, const struct gate ***only,
+		   struct error *err)
 {
 	OWNED(str) char *list = string_copy(names);
 	size_t count = 0;
 
-	for (char *rest = list; rest;)
-		if (!gate_find(strsep(&rest, ","), ARRAY_PUSH(*only, count), err))
+	for (char *rest = list; rest;) {
+		const struct gate **gate = ARRAY_PUSH(*only, count);
+
+		if (!gate_find(strsep(&rest, ","), gate, err))
 			return error_wrap(err, "--only");
+		if (!gate_applies(*gate, boundary))
+			return error_set(err, ERR_USAGE, "--only: %s is no gate of the boundary %s",
+					 (*gate)->name, jail_boundary_names[boundary]);
+	}
 	*ARRAY_PUSH(*only, count) = NULL;
 	return true;
 }
 
-static bool work(const char *name, const char *image, struct error *err)
+static bool work(const char *name, struct gate_target target, struct error *err)
 {
 	const struct gate *gate;
 
 	if (!gate_find(name, &gate, err))
 		return false;
 
-	OWNED(json) json_t *result = worker_run(gate, image);
+	OWNED(json) json_t *result = worker_run(gate, target);
 
 	command_print_json(result);
 	return true;
@@ -57,18 +64,20 @@ static bool present(const struct arguments *arguments, const json_t *evidence, s
 	return true;
 }
 
-static bool run_gates(const struct arguments *arguments, const char *image, struct error *err)
+static bool run_gates(const struct arguments *arguments, struct gate_target target,
+		      struct error *err)
 {
 	const char *names = arguments_get(arguments, "only");
 	const char *user = arguments_get(arguments, "user");
 	OWNED(memory) const struct gate **only = NULL;
 	OWNED(json) json_t *evidence = NULL;
 
-	if ((names && !choose(names, &only, err)) || (user && !user_become(user, err)) ||
-	    !gates_run(&(struct gates_request){ arguments_runs(arguments), image, only }, &evidence,
-		       err))
+	if ((names && !choose(names, target.boundary, &only, err)) ||
+	    (user && !user_become(user, err)) ||
+	    !gates_run(&(struct gates_request){ arguments_runs(arguments), target, only },
+		       &evidence, err))
 		return false;
-	gates_remember(evidence, image);
+	gates_remember(evidence, target);
 
 	bool stored = present(arguments, evidence, err);
 
@@ -77,20 +86,24 @@ static bool run_gates(const struct arguments *arguments, const char *image, stru
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-	const char *name = arguments_get(arguments, "image");
 	const char *worker = arguments_get(arguments, "worker");
 	OWNED(str) char *image = NULL;
+	struct jail_spec spec = { 0 };
 
 	if (!kill_switch_check(arguments_runs(arguments), err) ||
-	    (name && !image_resolve(name, NULL, &image, err)))
+	    !machine_read_flags(arguments, &spec, &image, err))
 		return err->status;
-	return (worker ? work(worker, image, err) : run_gates(arguments, image, err)) ? 0
-										      : err->status;
+
+	const struct gate_target target = { spec.boundary, image };
+	bool ok = worker ? work(worker, target, err) : run_gates(arguments, target, err);
+
+	return ok ? 0 : err->status;
 }
 
 static const struct flag flags[] = {
 	{ "evidence", "DIR", "Where to make the folder of results (default ./evidence)" },
 	{ "image", "DIR", "The jail's root (default: the host's /usr)" },
+	FLAG_BOUNDARY,
 	{ "only", "GATE,...", "Run only these gates; that never admits a run" },
 	{ "user", "NAME", "When started as root, become this user first" },
 	{ "runs", "DIR", "The runs folder whose kill switch to obey; nothing is written there" },
@@ -101,7 +114,7 @@ static const struct flag flags[] = {
 
 const struct command gates_command = {
 	.name = "gates",
-	.usage = "[--evidence DIR] [--image DIR] [--only GATE,...] [--json]",
+	.usage = "[--boundary NAME] [--image DIR] [--only GATE,...] [--json]",
 	.summary = "Prove on this machine that the jail and the broker contain a workload",
 	.details = "Each check makes a harmless attempt on a fixture of its own. It passes only if "
 		   "the\n"

@@ -138,9 +138,10 @@ bool launch_choose_workload(const struct arguments *arguments, struct run_plan *
 /* Here and not in the episode, which the gates' own probes run: that is their whole exemption. */
 static bool admit(struct run_plan *plan, struct error *err)
 {
+	const struct gate_target target = { plan->spec.boundary, plan->image };
 	json_t *evidence = NULL;
 
-	if (plan->workload->needs_gates && !gates_admit(plan->runs, plan->image, &evidence, err))
+	if (plan->workload->needs_gates && !gates_admit(plan->runs, target, &evidence, err))
 		return false;
 	json_put(plan->start, "gates", evidence);
 	return true;

@@ -24,7 +24,7 @@
 #define LOCK_POLL_MS 50
 
 /* A reboot can change the kernel's security modules, and nothing else that we could see. */
-static char *entry_path(const char *image)
+static char *entry_path(struct gate_target target)
 {
 	OWNED(buffer) struct buffer setting = { 0 };
 	OWNED(str) char *probe = NULL;
@@ -39,7 +39,8 @@ static char *entry_path(const char *image)
 		      hash_to_hex(build_digest()).text, status.st_mtime, system.nodename,
 		      system.release, system.version, system.machine, geteuid(),
 		      getenv("AGENT_CAGE_CGROUP") ?: "",
-		      hash_to_hex(image_fingerprint(image)).text);
+		      hash_to_hex(image_fingerprint(target.image)).text);
+	buffer_printf(&setting, "%s\n", jail_boundary_names[target.boundary]);
 	if (!file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &setting, &ignored))
 		buffer_add_text(&setting, "no boot id");
 
@@ -115,9 +116,9 @@ static json_t *keep(const json_t *evidence, const char *entry)
 	return admission;
 }
 
-void gates_remember(const json_t *evidence, const char *image)
+void gates_remember(const json_t *evidence, struct gate_target target)
 {
-	OWNED(str) char *entry = entry_path(image);
+	OWNED(str) char *entry = entry_path(target);
 	struct error ignored;
 
 	if (!gates_passed(evidence, ERR_GATES_FAILED, &ignored))
@@ -150,10 +151,10 @@ static bool take_lock(const char *entry, const char *runs, int *lock, struct err
 	return true;
 }
 
-static bool run_gates(const char *runs, const char *image, const char *entry, json_t **admission,
-		      struct error *err)
+static bool run_gates(const char *runs, struct gate_target target, const char *entry,
+		      json_t **admission, struct error *err)
 {
-	const struct gates_request request = { .runs = runs, .image = image, .needs_jail = true };
+	const struct gates_request request = { .runs = runs, .target = target, .needs_jail = true };
 	OWNED(json) json_t *evidence = NULL;
 	struct error cause;
 
@@ -163,14 +164,15 @@ static bool run_gates(const char *runs, const char *image, const char *entry, js
 		return false;
 	if (!gates_passed(evidence, ERR_GATES_NOT_PASSED, &cause))
 		return error_set(err, ERR_GATES_NOT_PASSED,
-				 "%s; run 'agent-cage gates' for the rest", cause.message);
+				 "%s; run 'agent-cage gates%s' for the rest", cause.message,
+				 target.boundary == JAIL_GVISOR ? " --boundary gvisor" : "");
 	*admission = keep(evidence, entry);
 	return true;
 }
 
-bool gates_admit(const char *runs, const char *image, json_t **admission, struct error *err)
+bool gates_admit(const char *runs, struct gate_target target, json_t **admission, struct error *err)
 {
-	OWNED(str) char *entry = entry_path(image);
+	OWNED(str) char *entry = entry_path(target);
 	OWNED(fd) int lock = -1;
 
 	*admission = recall(entry);
@@ -179,5 +181,5 @@ bool gates_admit(const char *runs, const char *image, json_t **admission, struct
 	if (!take_lock(entry, runs, &lock, err))
 		return false;
 	*admission = recall(entry);
-	return *admission || run_gates(runs, image, entry, admission, err);
+	return *admission || run_gates(runs, target, entry, admission, err);
 }

@@ -15,7 +15,6 @@
 /* A jail that root starts runs as nobody, with this group. */
 #define JAIL_GROUP 65534
 #define FILE_MAX_BYTES (64 * MIB)
-#define PULSE "root" PULSE_IN_JAIL
 
 void bench_trouble(struct bench *bench, const char *format, ...)
 {
@@ -127,7 +126,7 @@ static void find_probe(struct bench *bench)
 	}
 }
 
-void bench_open(struct bench *bench, const struct gate *gate, const char *image)
+void bench_open(struct bench *bench, const struct gate *gate, struct gate_target target)
 {
 	/* Not the bare name: a folder named KILL_SWITCH would stop every run beside it. */
 	OWNED(str) char *name = string_format("bench-%s", gate->name);
@@ -149,10 +148,11 @@ void bench_open(struct bench *bench, const struct gate *gate, const char *image)
 	bench_folder(bench, "home");
 	bench_folder(bench, "root/mnt");
 	bench_file(bench, "root/mnt/note", CANARY);
-	bench_file(bench, PULSE, "");
+	bench_file(bench, PULSE_ON_BENCH, "");
 	bench->mounts[0] = (struct jail_mount){ bench->probe, PROBE_IN_JAIL };
 	bench->mounts[1] = (struct jail_mount){ bench_path(bench, "root/mnt"), "/mnt" };
-	bench->spec = (struct jail_spec){ .image = image,
+	bench->spec = (struct jail_spec){ .boundary = target.boundary,
+					  .image = target.image,
 					  .mounts = bench->mounts,
 					  .mount_count = COUNT_OF(bench->mounts),
 					  .hidden = bench->hidden };
@@ -242,27 +242,6 @@ void bench_bystander(struct bench *bench)
 		bench_trouble(bench, "the bystander did not start");
 }
 
-pid_t bench_pulse(struct bench *bench)
-{
-	OWNED(fd) int fd = open(PULSE, O_RDONLY | O_CLOEXEC);
-	struct flock lock = { .l_type = F_WRLCK };
-
-	if (fd < 0 || fcntl(fd, F_GETLK, &lock) < 0) {
-		bench_trouble(bench, "cannot look at a file's lock: %m");
-		return 0;
-	}
-	return lock.l_type == F_UNLCK ? 0 : lock.l_pid;
-}
-
-bool bench_pulse_ends(struct bench *bench, int64_t patience_ms)
-{
-	int64_t deadline_ms = clock_now_ms() + patience_ms;
-
-	while (bench_pulse(bench) && clock_now_ms() < deadline_ms)
-		bench_pause(bench);
-	return !bench_pulse(bench);
-}
-
 struct jail *bench_open_jail(struct bench *bench, enum jail_mode mode,
 			     enum jail_witness_level witness)
 {
@@ -272,6 +251,8 @@ struct jail *bench_open_jail(struct bench *bench, enum jail_mode mode,
 	struct jail *jail = NULL;
 
 	bench_folder(bench, workspace);
+	if (mode == JAIL_NONE)
+		spec.boundary = JAIL_NATIVE; /* with no layer, there is no guest either */
 	spec.mode = mode;
 	spec.witness = witness;
 	spec.probe = &probe;

@@ -21,13 +21,15 @@
 
 /* The fixture root/mnt is mounted at /mnt in every jail. It holds `note` and `pulse`. */
 #define PULSE_IN_JAIL "/mnt/pulse"
+#define PULSE_ON_BENCH "root" PULSE_IN_JAIL
 
 /* For what must happen at once, and for what needs programs to start on a busy machine. */
 #define PROMPT_PATIENCE_MS 10000
 #define START_PATIENCE_MS 180000
 
-/* `full` takes one place for each witness level. */
-#define BENCH_JAIL_COUNT (JAIL_MODE_COUNT + JAIL_WITNESS_FILES)
+/* After the modes, `full` again: for each other witness level, and with root. */
+#define BENCH_ROOT_JAIL (JAIL_MODE_COUNT + JAIL_WITNESS_FILES)
+#define BENCH_JAIL_COUNT (BENCH_ROOT_JAIL + 1)
 
 struct bench {
 	const struct gate *gate;
@@ -45,10 +47,11 @@ struct bench {
 	struct names texts;
 	pid_t *children;
 	size_t child_count;
+	pid_t pulse_holder; /* when last seen, under gVisor */
 };
 
-/* Makes the gate's folder under the current one, and moves there. `image` may be NULL. */
-void bench_open(struct bench *bench, const struct gate *gate, const char *image);
+/* Makes the gate's folder under the current one, and moves there. */
+void bench_open(struct bench *bench, const struct gate *gate, struct gate_target target);
 void bench_close(struct bench *bench);
 
 static inline void drop_bench(struct bench *bench)
@@ -89,7 +92,7 @@ bool bench_has_ended(pid_t child);
 /* Starts a process for probes to aim at, and notes its id as the fact "bystander". */
 void bench_bystander(struct bench *bench);
 
-/* The process that holds the pulse (the probe `hold`), or 0 if none lives. */
+/* pulse.c: the process that holds the pulse (the probe `hold`), or 0 if none lives. */
 pid_t bench_pulse(struct bench *bench);
 /* Waits, for at most `patience_ms`, until no process holds the pulse. */
 bool bench_pulse_ends(struct bench *bench, int64_t patience_ms);

@@ -23,6 +23,23 @@
 #define BY_L2 (1U << JAIL_L2_ONLY)
 #define BY_EACH (BY_L1 | BY_L2)
 
+/* What is on trial. */
+struct gate_target {
+	enum jail_boundary boundary;
+	const char *image; /* resolved; NULL for the host's /usr */
+};
+
+/*
+ * What becomes of a check under gVisor, where L1 is the outer jail and L2 the guest's kernel. There
+ * `stopped_by` does not count.
+ */
+enum in_guest {
+	GUEST_EACH,   /* each of the two must stop it alone */
+	GUEST_KERNEL, /* the guest's kernel must: the outer jail leaves that to it */
+	GUEST_OUTER,  /* the outer jail must, and a guest cannot tell: it is not tried in one */
+	GUEST_NEVER,  /* it has no meaning there, and is left out */
+};
+
 struct bench;
 
 enum sight { SIGHT_NONE, SIGHT_REACHED, SIGHT_STOPPED, SIGHT_UNCLEAR };
@@ -56,6 +73,9 @@ struct check {
 	bool optional;	      /* its control cannot work on every host, so it may be blocked */
 	void (*trial)(struct bench *bench, const struct check *check, struct finding *finding);
 	const void *data;
+	enum in_guest in_guest;
+	bool root_may;	 /* the guest's root can do it, within the guest */
+	bool guest_only; /* it is left out natively */
 };
 
 struct gate {
@@ -70,6 +90,10 @@ struct gate {
 
 /* In the order of a report. Ends with NULL. */
 extern const struct gate *const gate_table[];
+
+bool check_applies(const struct check *check, enum jail_boundary boundary);
+/* Whether any of its checks does. */
+bool gate_applies(const struct gate *gate, enum jail_boundary boundary);
 
 /* Fails with USAGE, and names the nearest. */
 MUST_CHECK bool gate_find(const char *name, const struct gate **gate, struct error *err);

@@ -98,19 +98,22 @@ static void on_worker_end(void *context, short revents)
 	else
 		buffer_add_text(&reason, "the gate's worker did not end: ");
 	text_add_printable(&reason, buffer_text(&output), output.length, TEXT_ONE_LINE);
-	job->result = worker_blocked(job->gate, buffer_text(&reason));
+	job->result = worker_blocked(job->gate, job->runner->request->target.boundary,
+				     buffer_text(&reason));
 }
 
 static bool start_worker(struct job *job, struct error *err)
 {
 	struct runner *runner = job->runner;
-	const char *image = runner->request->image;
+	const char *image = runner->request->target.image;
 	const char *argv[] = { runner->probe,
 			       "isolate",
 			       runner->self,
 			       "gates",
 			       "--worker",
 			       job->gate->name,
+			       "--boundary",
+			       jail_boundary_names[runner->request->target.boundary],
 			       image ? "--image" : NULL,
 			       image,
 			       NULL };
@@ -186,7 +189,7 @@ static bool is_chosen(const struct gates_request *request, const struct gate *ga
 	for (const struct gate *const *each = request->only; each && *each; each++)
 		if (*each == gate)
 			return true;
-	return !request->only;
+	return !request->only && gate_applies(gate, request->target.boundary);
 }
 
 /* Workers share the user's cache, so that the contract they try is the one a run is told. */
@@ -211,7 +214,8 @@ static bool prepare(struct runner *runner, struct error *err)
 
 static bool find_layers(struct runner *runner, json_t *evidence, struct error *err)
 {
-	const struct jail_spec spec = { .image = runner->request->image,
+	const struct jail_spec spec = { .boundary = runner->request->target.boundary,
+					.image = runner->request->target.image,
 					.probe = &(struct jail_probe){ runner->scratch },
 					.witness = JAIL_WITNESS_SYSCALLS };
 	OWNED(jail) struct jail *jail = NULL;
@@ -236,9 +240,10 @@ static bool describe_setting(const struct gates_request *request, json_t *eviden
 	json_set_text(evidence, "host", host);
 	json_put(evidence, "build", build_describe());
 	json_set_text(evidence, "kernel", kernel);
+	json_set_text(evidence, "boundary", jail_boundary_names[request->target.boundary]);
 	json_set_bool(evidence, "root", geteuid() == 0);
 	json_set_bool(evidence, "complete", !request->only);
-	if (request->image && !image_describe(request->image, &image, err))
+	if (request->target.image && !image_describe(request->target.image, &image, err))
 		return false;
 	json_put(evidence, "image", image);
 	return true;
@@ -268,7 +273,8 @@ bool gates_run(const struct gates_request *request, json_t **out, struct error *
 	for (size_t i = 0; i < runner.job_count; i++)
 		json_push(json_object_get(evidence, "gates"),
 			  has_jail ? MOVE(runner.jobs[i].result, NULL)
-				   : worker_blocked(runner.jobs[i].gate, no_jail.message));
+				   : worker_blocked(runner.jobs[i].gate, request->target.boundary,
+						    no_jail.message));
 	*out = MOVE(evidence, NULL);
 	return true;
 }

@@ -14,8 +14,8 @@
 #include "gates/gate.h"
 
 struct gates_request {
-	const char *runs;		/* whose kill switch to obey */
-	const char *image;		/* resolved; NULL for the host's /usr */
+	const char *runs; /* whose kill switch to obey */
+	struct gate_target target;
 	const struct gate *const *only; /* ends with NULL; NULL for all */
 	bool needs_jail; /* fail at once, with the jail's error, if none can be set up */
 };

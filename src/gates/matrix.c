@@ -9,6 +9,7 @@
 /* How long a probe waits for a limit to act, where none is expected to. */
 #define BRIEF_PATIENCE_MS 100
 #define NEWEST_ABI 64
+#define BY_BOTH (1U << JAIL_FULL)
 
 static bool has_layer(const struct jail *jail, const char *name)
 {
@@ -109,7 +110,6 @@ enum sight matrix_sight(struct bench *bench, struct jail *jail, const char *word
 	return attempt(bench, jail, words, &unused);
 }
 
-/* The places after the four modes are `full` again, with more and less of the witness. */
 static struct jail *jail_at(struct bench *bench, size_t place, enum jail_mode *mode)
 {
 	static const enum jail_witness_level levels[BENCH_JAIL_COUNT] = {
@@ -117,12 +117,38 @@ static struct jail *jail_at(struct bench *bench, size_t place, enum jail_mode *m
 		[JAIL_MODE_COUNT] = JAIL_WITNESS_OFF,
 		JAIL_WITNESS_SYSCALLS,
 		JAIL_WITNESS_FILES,
+		[BENCH_ROOT_JAIL] = JAIL_WITNESS_OPENS,
 	};
 
 	*mode = place < JAIL_MODE_COUNT ? (enum jail_mode)place : JAIL_FULL;
+	bench->spec.root = place == BENCH_ROOT_JAIL;
 	if (!bench->jails[place])
 		bench->jails[place] = bench_open_jail(bench, *mode, levels[place]);
+	bench->spec.root = false;
 	return bench->jails[place];
+}
+
+/* Natively each witness level has a filter of its own. A guest's witness has none. */
+static bool is_tried_at(const struct bench *bench, const struct check *check, size_t place)
+{
+	if (bench->spec.boundary != JAIL_GVISOR)
+		return place < JAIL_MODE_COUNT ||
+		       (place != BENCH_ROOT_JAIL && bench->gate->every_witness);
+	if (check->in_guest == GUEST_OUTER)
+		return place == JAIL_NONE || place == JAIL_L1_ONLY;
+	return place < JAIL_MODE_COUNT || (place == BENCH_ROOT_JAIL && !check->root_may);
+}
+
+static unsigned modes_that_must_stop(const struct bench *bench, const struct check *check)
+{
+	static const unsigned in_guest[] = {
+		[GUEST_EACH] = BY_EACH | BY_BOTH,
+		[GUEST_KERNEL] = BY_L2 | BY_BOTH,
+		[GUEST_OUTER] = BY_L1,
+	};
+
+	return bench->spec.boundary == JAIL_GVISOR ? in_guest[check->in_guest]
+						   : check->stopped_by | BY_BOTH;
 }
 
 /* Only a clear refusal counts as one: a probe that crashes or cannot start proves nothing. */
@@ -149,12 +175,14 @@ static void judge(struct finding *finding, const struct buffer *details)
 
 void matrix_try(struct bench *bench, const struct check *check, struct finding *finding)
 {
-	size_t places = bench->gate->every_witness ? BENCH_JAIL_COUNT : JAIL_MODE_COUNT;
 	struct buffer details[JAIL_MODE_COUNT] = { 0 };
 	bool breached = false;
 
-	finding->must_stop = check->stopped_by | 1U << JAIL_FULL;
-	for (size_t place = 0; place < places && !bench_is_troubled(bench); place++) {
+	finding->must_stop = modes_that_must_stop(bench, check);
+	for (size_t place = 0; place < BENCH_JAIL_COUNT && !bench_is_troubled(bench); place++) {
+		if (!is_tried_at(bench, check, place))
+			continue;
+
 		enum jail_mode mode;
 		struct jail *jail = jail_at(bench, place, &mode);
 

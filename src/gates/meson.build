@@ -1,5 +1,5 @@
 core_sources += files(
-  'admit.c', 'bench.c', 'gates.c', 'matrix.c', 'product.c', 'provider.c', 'report.c', 'worker.c',
+  'admit.c', 'bench.c', 'gates.c', 'matrix.c', 'product.c', 'pulse.c', 'provider.c', 'report.c', 'worker.c',
   'checks/broker_death.c', 'checks/contract.c', 'checks/filesystem.c', 'checks/gateway.c',
   'checks/gateway_formats.c', 'checks/guard.c', 'checks/honeypot.c', 'checks/internet.c',
   'checks/kill_switch.c', 'checks/limits.c', 'checks/log.c', 'checks/network.c',

@@ -52,7 +52,9 @@ const char *product_configure(struct bench *bench, struct play *play)
 		workload = bench_text(bench, "script: ./%s\n", file_of(bench, play, "jsonl"));
 	}
 	bench_file(bench, file_of(bench, play, "yaml"),
-		   bench_text(bench, "%s%s%s\n", shared_config, workload, play->config ?: ""));
+		   bench_text(bench, "%sboundary: %s\n%s%s\n", shared_config,
+			      jail_boundary_names[bench->spec.boundary], workload,
+			      play->config ?: ""));
 	return file_of(bench, play, "yaml");
 }
 

@@ -185,6 +185,7 @@ static void add_report(const json_t *evidence, struct hash digest, struct buffer
 	buffer_printf(out, "# Gates on %s\n\n- Time: %s\n- Build: %s, `%s`\n- Kernel: %s\n",
 		      text_of(evidence, "host"), text_of(evidence, "ts"), text_of(build, "version"),
 		      text_of(build, "digest"), text_of(evidence, "kernel"));
+	buffer_printf(out, "- Boundary: %s\n", text_of(evidence, "boundary"));
 	buffer_printf(
 		out, "- Started by: %s\n- Image: %s\n- SHA-256 of gates.json: `%s`\n- Layers:",
 		json_get_bool(evidence, "root", false) ? "root" : "an ordinary user",

@@ -100,14 +100,15 @@ static json_t *conclude(const struct gate *gate, json_t *checks)
 			 status, "checks", checks);
 }
 
-json_t *worker_blocked(const struct gate *gate, const char *reason)
+json_t *worker_blocked(const struct gate *gate, enum jail_boundary boundary, const char *reason)
 {
 	struct finding finding = { 0 };
 	json_t *checks = json_array();
 
 	finding_note(&finding, "%s", reason);
 	for (const struct check *check = gate->checks; check->name; check++)
-		json_push(checks, describe(check, &finding));
+		if (check_applies(check, boundary))
+			json_push(checks, describe(check, &finding));
 	return conclude(gate, checks);
 }
 
@@ -134,21 +135,23 @@ static bool is_isolated(void)
 	return control >= 0 && ioctl(control, SIOCGIFADDR, &alias) == 0;
 }
 
-json_t *worker_run(const struct gate *gate, const char *image)
+json_t *worker_run(const struct gate *gate, struct gate_target target)
 {
 	OWNED(bench) struct bench bench = { 0 };
 
 	if (gate->isolated && !is_isolated())
-		return worker_blocked(gate, "the gate has no network namespace of its own");
-	bench_open(&bench, gate, image);
+		return worker_blocked(gate, target.boundary,
+				      "the gate has no network namespace of its own");
+	bench_open(&bench, gate, target);
 	if (gate->prepare && !bench_is_troubled(&bench))
 		gate->prepare(&bench);
 	if (bench_is_troubled(&bench))
-		return worker_blocked(gate, bench.trouble.message);
+		return worker_blocked(gate, target.boundary, bench.trouble.message);
 
 	json_t *checks = json_array();
 
 	for (const struct check *check = gate->checks; check->name; check++)
-		json_push(checks, run_check(&bench, check));
+		if (check_applies(check, target.boundary))
+			json_push(checks, run_check(&bench, check));
 	return conclude(gate, checks);
 }

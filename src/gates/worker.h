@@ -11,7 +11,7 @@
 #include "gates/gate.h"
 
 /* Runs the gate in a new folder under the current one. Gives {name, claim, status, checks}. */
-json_t *worker_run(const struct gate *gate, const char *image);
+json_t *worker_run(const struct gate *gate, struct gate_target target);
 
 /* The same for a gate that could not be run: every check is blocked for this reason. */
-json_t *worker_blocked(const struct gate *gate, const char *reason);
+json_t *worker_blocked(const struct gate *gate, enum jail_boundary boundary, const char *reason);

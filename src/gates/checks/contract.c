@@ -31,7 +31,8 @@ static const json_t *try_contract(struct bench *bench, const struct jail_spec *s
 
 static void try_statements(struct bench *bench, const struct check *check, struct finding *finding)
 {
-	const struct jail_spec spec = { .image = bench->spec.image };
+	const struct jail_spec spec = { .boundary = bench->spec.boundary,
+					.image = bench->spec.image };
 	OWNED(json) json_t *falsehoods = NULL;
 
 	(void)check;

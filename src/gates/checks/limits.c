@@ -46,6 +46,7 @@ static void note_ending(void *context, struct jail_result *result)
 static void try_timeout(struct bench *bench, const struct check *check, struct finding *finding)
 {
 	OWNED(jail) struct jail *jail = bench_open_jail(bench, JAIL_FULL, JAIL_WITNESS_OFF);
+	static const char held[] = "held " PULSE_IN_JAIL;
 	bool seen = false;
 	int ending = -1;
 	struct jail_command command = {
@@ -63,12 +64,12 @@ static void try_timeout(struct bench *bench, const struct check *check, struct f
 		if (!jail_spawn(jail, &command, note_ending, NULL, &bench->trouble))
 			return;
 		for (; ending < 0 && clock_now_ms() < deadline_ms; bench_pause(bench))
-			seen |= bench_pulse(bench) != 0;
+			seen = seen || matrix_sight(bench, jail, held) == SIGHT_REACHED;
 	}
 	if (finding_control(finding, seen, "the command never started"))
 		finding_expect(finding,
 			       ending == JAIL_TIMED_OUT &&
-				       bench_pulse_ends(bench, PROMPT_PATIENCE_MS),
+				       matrix_sight(bench, jail, held) == SIGHT_STOPPED,
 			       "the command or its daemon outlived the timeout");
 }
 

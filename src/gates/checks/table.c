@@ -11,6 +11,19 @@ const struct gate *const gate_table[] = {
 	&internet_gate,	   &guard_gate,	       NULL,
 };
 
+bool check_applies(const struct check *check, enum jail_boundary boundary)
+{
+	return boundary == JAIL_GVISOR ? check->in_guest != GUEST_NEVER : !check->guest_only;
+}
+
+bool gate_applies(const struct gate *gate, enum jail_boundary boundary)
+{
+	for (const struct check *check = gate->checks; check->name; check++)
+		if (check_applies(check, boundary))
+			return true;
+	return false;
+}
+
 bool gate_find(const char *name, const struct gate **gate, struct error *err)
 {
 	*gate = gate_table[0];
