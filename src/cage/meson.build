@@ -22,7 +22,8 @@ core_sources += files(
   'lifecycle.c', 'lineage.c', 'plan.c', 'stream.c', 'trees.c',
   'native/launcher/wire.c', 'native/native.c', 'native/remedy.c',
   'native/witness/network.c', 'native/witness/paths.c', 'native/witness/peek.c',
-  'native/witness/report.c', 'native/witness/syscall.c', 'native/witness/witness.c',
+  'native/witness/syscall.c', 'native/witness/witness.c',
+  'witness/addresses.c', 'witness/common.c', 'witness/report.c', 'witness/watched.c',
 )
 
 # With musl, where there is one, the launcher is a tenth of the size and starts in a third of the time.

@@ -4,82 +4,18 @@
 #include <string.h>
 
 #include "cage/native/witness/peek.h"
-#include "cage/native/witness/report.h"
+#include "cage/witness/common.h"
+#include "cage/witness/report.h"
+#include "cage/witness/watched.h"
 
-#define MAX_ARGUMENTS 256
-#define MAX_ARGUMENT_BYTES 16384 /* in all */
-
-bool look_out_for_file(struct witness *witness, const char *path, int *fd)
-{
-	struct stat status;
-
-	if (fstat(*fd, &status) < 0)
-		return false;
-
-	/* With its access time a little in the past, even a read within this clock tick shows. */
-	status.st_atim.tv_sec = status.st_mtim.tv_sec - 1;
-	if (futimens(*fd, (struct timespec[]){ status.st_atim, status.st_mtim }) < 0)
-		return false;
-	*ARRAY_PUSH(witness->watched, witness->watched_count) =
-		(struct watched){ string_copy(path), MOVE(*fd, -1), status, NULL, 0 };
-	return true;
-}
-
-static bool same_time(struct timespec a, struct timespec b)
-{
-	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
-}
-
-void look_for_missed_reads(struct witness *witness, size_t lineage)
-{
-	for (size_t i = 0; i < witness->watched_count; i++) {
-		struct watched *file = &witness->watched[i];
-		struct stat now;
-
-		if (file->opener_count > 0 || fstat(file->fd, &now) < 0 ||
-		    same_time(now.st_atim, file->status.st_atim) ||
-		    !same_time(now.st_mtim, file->status.st_mtim))
-			continue;
-		*ARRAY_PUSH(file->openers, file->opener_count) = lineage;
-		report_sighting(
-			witness, (struct origin){ lineage, 0 },
-			(struct jail_sighting){ .kind = JAIL_SAW_OPEN, .path = file->path });
-	}
-}
-
-/* Notes that it has now. */
-static bool has_opened_before(struct watched *file, size_t lineage)
-{
-	for (size_t i = file->opener_count; i-- > 0;)
-		if (file->openers[i] == lineage)
-			return true;
-	*ARRAY_PUSH(file->openers, file->opener_count) = lineage;
-	return false;
-}
-
-/* A lineage's first open of each file is reported even in a flood. */
 static void report_if_watched(const struct syscall *waiting, const struct stat *status)
 {
-	for (size_t i = 0; i < waiting->witness->watched_count; i++) {
-		struct watched *file = &waiting->witness->watched[i];
+	struct watched *file = watched_find(waiting->witness, status);
+	OWNED(str) char *program = file ? peek_program(waiting) : NULL;
+	struct origin origin;
 
-		if (file->status.st_ino != status->st_ino || file->status.st_dev != status->st_dev)
-			continue;
-
-		OWNED(str) char *program = peek_program(waiting);
-		const char *path = file->path; /* a summary's callback may move `file` */
-		struct origin origin;
-
-		if (!syscall_origin(waiting, &origin))
-			return;
-		if (!has_opened_before(file, origin.lineage) ||
-		    report_is_allowed(waiting->witness, origin.lineage, JAIL_SAW_OPEN))
-			report_sighting(waiting->witness, origin,
-					(struct jail_sighting){ .kind = JAIL_SAW_OPEN,
-								.path = path,
-								.program = program });
-		return;
-	}
+	if (file && syscall_origin(waiting, &origin))
+		watched_report_open(waiting->witness, file, origin, program);
 }
 
 /* A path too long for the kernel to print is reported as the workspace itself. */
@@ -94,7 +30,7 @@ static void report_if_in_workspace(const struct syscall *waiting, const struct p
 	    status.st_dev != waiting->witness->workspace_device)
 		return;
 
-	OWNED(str) char *found = peek_path_of(fd) ?: string_copy(workspace);
+	OWNED(str) char *found = witness_path_of(fd) ?: string_copy(workspace);
 	OWNED(str)
 	char *path = place->file >= 0 ? string_copy(found) : path_join(found, place->name);
 
@@ -226,7 +162,7 @@ void look_exec(const struct syscall *waiting)
 	if (place.absent)
 		return;
 
-	OWNED(str) char *by_descriptor = readable && !path[0] ? peek_path_of(place.file) : NULL;
+	OWNED(str) char *by_descriptor = readable && !path[0] ? witness_path_of(place.file) : NULL;
 	bool whole =
 		peek_arguments(waiting, waiting->arguments[waiting->first.path + 1], argv, text);
 

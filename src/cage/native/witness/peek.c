@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "cage/witness/common.h"
+
 #define SMALLEST_PAGE 4096
 #define MAX_LINKS 40
 #define MAX_COMPONENTS 4096
@@ -39,18 +41,6 @@ bool peek_string(const struct syscall *waiting, uint64_t address, char *text, si
 	}
 	text[length] = '\0';
 	return false;
-}
-
-char *peek_path_of(int fd)
-{
-	char link[32];
-	char path[PATH_MAX];
-
-	(void)snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-
-	ssize_t length = readlink(link, path, sizeof(path));
-
-	return length > 0 ? string_copy_bytes(path, (size_t)length) : NULL;
 }
 
 void drop_place(struct place *place)
@@ -190,7 +180,7 @@ char *peek_program(const struct syscall *waiting)
 {
 	OWNED(str) char *link = string_format("/proc/%d/exe", waiting->thread);
 	OWNED(fd) int program = open(link, O_PATH | O_CLOEXEC);
-	OWNED(str) char *path = peek_path_of(program);
+	OWNED(str) char *path = witness_path_of(program);
 	struct stat running, named;
 
 	if (!path || path[0] != '/')

@@ -20,9 +20,8 @@ void drop_place(struct place *place);
 struct place peek_place(const struct syscall *waiting, struct path_arguments where,
 			const char *path, bool follow_last);
 
-/* These give a path in the jail, which the caller frees, or NULL if there is none. */
-char *peek_path_of(int fd);			   /* of a descriptor of ours */
-char *peek_program(const struct syscall *waiting); /* of the process's executable */
+/* The path in the jail of the process's executable, which the caller frees; or NULL. */
+char *peek_program(const struct syscall *waiting);
 
 /* Whether its executable lies on a read-only mount, so that no workload can have written it. */
 bool peek_program_is_read_only(const struct syscall *waiting);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "cage/lineage.h"
+#include "cage/witness/report.h"
 
 int syscall_inner_id(const struct syscall *waiting, const char *field)
 {
@@ -49,6 +50,27 @@ bool syscall_origin(const struct syscall *waiting, struct origin *origin)
 	origin->lineage = lineage_of(waiting->witness->jail, marks.rlim_cur);
 	origin->pid = syscall_inner_id(waiting, "NStgid:");
 	return still_waits(waiting);
+}
+
+void report_syscall(const struct syscall *waiting, struct jail_sighting sighting)
+{
+	struct witness *witness = waiting->witness;
+	struct origin origin;
+
+	if (!syscall_origin(waiting, &origin)) {
+		/*
+		 * The kernel itself named an escape, so that stands. So does the mark, the best
+		 * that we have: or a process could die to have another command blamed.
+		 */
+		if (sighting.kind != JAIL_SAW_SYSCALL)
+			return;
+		origin.pid = 0;
+	}
+	if (!report_is_allowed(witness, origin.lineage, sighting.kind))
+		return;
+	witness->starting = sighting.kind == JAIL_SAW_EXEC ? waiting : NULL;
+	report_sighting(witness, origin, sighting);
+	witness->starting = NULL;
 }
 
 bool syscall_relabel(const struct syscall *waiting, uint64_t label)

@@ -1,7 +1,7 @@
 /* A system call that waits for the witness's answer, and the process that made it. */
 #pragma once
 
-#include "cage/native/witness/state.h"
+#include "cage/witness/state.h"
 
 /* Which arguments name a file. `folder` is -1 if there is no such argument. */
 struct path_arguments {
@@ -30,6 +30,9 @@ int syscall_inner_id(const struct syscall *waiting, const char *field);
  * doubt, `origin` too. Such a syscall is never carried out, since we had not answered it.
  */
 bool syscall_origin(const struct syscall *waiting, struct origin *origin);
+
+/* Finds the origin, and reports or counts. */
+void report_syscall(const struct syscall *waiting, struct jail_sighting sighting);
 
 /* Moves the process to the branch of its command that has this label. See jail_relabel. */
 bool syscall_relabel(const struct syscall *waiting, uint64_t label);

@@ -8,7 +8,7 @@
 #include "cage/native/witness/network.h"
 #include "cage/native/witness/paths.h"
 #include "cage/native/witness/peek.h"
-#include "cage/native/witness/report.h"
+#include "cage/witness/addresses.h"
 
 /* Linux 6.6: the process and we take turns on one core, which is several times quicker. */
 #define IOCTL_SET_FLAGS SECCOMP_IOW(4, __u64)
@@ -121,58 +121,13 @@ struct witness *witness_new(struct jail *jail, enum jail_witness_level level)
 	}
 
 	struct witness *witness = memory_new(1, sizeof(*witness));
-	struct stat workspace = { 0 };
 
-	(void)fstat(jail->slots[SLOT_WORKSPACE], &workspace);
 	(void)ioctl(jail->slots[SLOT_WITNESS], IOCTL_SET_FLAGS, FLAG_SYNC_WAKE_UP);
-	witness->jail = jail;
-	witness->level = level;
-	witness->workspace_device = workspace.st_dev;
-	if (level >= JAIL_WITNESS_FILES)
-		witness->workspace_path = peek_path_of(jail->slots[SLOT_WORKSPACE]);
-	witness->syscall_watch =
-		loop_watch(jail->loop, jail->slots[SLOT_WITNESS], POLLIN, on_syscall, witness);
-	witness->resolver_watch = loop_watch(jail->loop, jail->slots[SLOT_RESOLVER], POLLIN,
-					     look_at_lookups, witness);
+	witness_begin(witness, jail, level, on_syscall, look_at_lookups);
 	return witness;
-}
-
-bool witness_watch(struct witness *witness, const char *path, int *fd)
-{
-	return witness->level < JAIL_WITNESS_OPENS || look_out_for_file(witness, path, fd);
 }
 
 bool witness_relabel(struct witness *witness, uint64_t label)
 {
 	return witness->starting && syscall_relabel(witness->starting, label);
-}
-
-void witness_catch_up(struct witness *witness, size_t lineage)
-{
-	look_at_lookups(witness, POLLIN);
-	look_for_missed_reads(witness, lineage);
-	report_summaries(witness, lineage);
-}
-
-void witness_stop(struct witness *witness)
-{
-	watch_cancel(MOVE(witness->syscall_watch, NULL));
-	watch_cancel(MOVE(witness->resolver_watch, NULL));
-	for (size_t lineage = 0; lineage < witness->jail->lineage_count; lineage++)
-		report_summary(witness, lineage);
-	if (witness->jail->lineage_count > 0)
-		witness_catch_up(witness, witness->jail->latest_command);
-}
-
-void witness_free(struct witness *witness)
-{
-	for (size_t i = 0; i < witness->watched_count; i++) {
-		free(witness->watched[i].path);
-		free(witness->watched[i].openers);
-		drop_fd(&witness->watched[i].fd);
-	}
-	free(witness->watched);
-	free(witness->workspace_path);
-	free(witness->last_lookup);
-	free(witness);
 }

@@ -11,15 +11,11 @@
  */
 #pragma once
 
-#include "cage/handle.h"
+#include "cage/witness/common.h"
 
 /* False where the host forbids reading another process's memory altogether. */
 bool witness_is_possible(void);
 
-/* What struct boundary asks of a witness, as boundary.h describes it. */
+/* What struct boundary asks of a witness, beyond what common.h has. */
 struct witness *witness_new(struct jail *jail, enum jail_witness_level level);
-bool witness_watch(struct witness *witness, const char *path, int *fd);
 bool witness_relabel(struct witness *witness, uint64_t label);
-void witness_catch_up(struct witness *witness, size_t lineage);
-void witness_stop(struct witness *witness);
-void witness_free(struct witness *witness);

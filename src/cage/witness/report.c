@@ -1,4 +1,4 @@
-#include "cage/native/witness/report.h"
+#include "cage/witness/report.h"
 
 #include <string.h>
 
@@ -69,25 +69,4 @@ bool report_is_allowed(struct witness *witness, size_t index, enum jail_sighting
 	}
 	shared->reported[kind]++;
 	return true;
-}
-
-void report_syscall(const struct syscall *waiting, struct jail_sighting sighting)
-{
-	struct witness *witness = waiting->witness;
-	struct origin origin;
-
-	if (!syscall_origin(waiting, &origin)) {
-		/*
-		 * The kernel itself named an escape, so that stands. So does the mark, the best
-		 * that we have: or a process could die to have another command blamed.
-		 */
-		if (sighting.kind != JAIL_SAW_SYSCALL)
-			return;
-		origin.pid = 0;
-	}
-	if (!report_is_allowed(witness, origin.lineage, sighting.kind))
-		return;
-	witness->starting = sighting.kind == JAIL_SAW_EXEC ? waiting : NULL;
-	report_sighting(witness, origin, sighting);
-	witness->starting = NULL;
 }

@@ -1,16 +1,16 @@
 /* Passing sightings to the broker, and only counting them once there is a flood. */
 #pragma once
 
-#include "cage/native/witness/syscall.h"
+#include "cage/witness/state.h"
+
+#define MAX_ARGUMENTS 256
+#define MAX_ARGUMENT_BYTES 16384 /* in all */
 
 /* Whether to report one more of this kind for the lineage. If not, it has been counted. */
 bool report_is_allowed(struct witness *witness, size_t index, enum jail_sighting_kind kind);
 
 /* Reports, whatever the allowance. */
 void report_sighting(struct witness *witness, struct origin origin, struct jail_sighting sighting);
-
-/* Finds the origin, and reports or counts. */
-void report_syscall(const struct syscall *waiting, struct jail_sighting sighting);
 
 /* These report what was only counted: for one lineage, or for a command's and its branches. */
 void report_summary(struct witness *witness, size_t index);

@@ -1,4 +1,4 @@
-/* The inside of `struct witness`, shared by the files of this folder. */
+/* What the witnesses of all boundaries keep, shared by this folder and by theirs. */
 #pragma once
 
 #include <sys/stat.h>
@@ -25,8 +25,8 @@ struct witness {
 	struct watched *watched;
 	size_t watched_count;
 	dev_t workspace_device;
-	char *workspace_path;
+	char *workspace_path;	     /* as /proc names it to us; NULL below JAIL_WITNESS_FILES */
 	struct origin resolver_user; /* who last addressed the resolver */
 	char *last_lookup;
-	const struct syscall *starting; /* the exec that is being reported, for jail_relabel */
+	const void *starting; /* the boundary's record of the exec being reported, for jail_relabel */
 };
