@@ -197,11 +197,11 @@ static json_t *agent_of(const struct trial *trial, const struct parts *tools)
 	json_set_text(agent, "model_name", json_get_text(trial->traits, "model"));
 	if (tools->count)
 		json_put(agent, "tool_definitions", json_array());
-	for (const struct part *tool = tools->items; tool < tools->items + tools->count; tool++)
+	for (size_t i = 0; i < tools->count; i++)
 		json_push(json_object_get(agent, "tool_definitions"),
 			  json_pack("{s:s, s:{s:s, s:O*, s:O*}}", "type", "function", "function",
-				    "name", tool->tool, "description", tool->text, "parameters",
-				    tool->args));
+				    "name", tools->items[i].tool, "description",
+				    tools->items[i].text, "parameters", tools->items[i].args));
 	return agent;
 }
 
