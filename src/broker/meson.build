@@ -1,5 +1,5 @@
 core_sources += files(
-  'jailed_script.c', 'kill_switch.c', 'records.c', 'sentinel.c', 'user.c',
+  'jailed_script.c', 'kill_switch.c', 'pipes.c', 'records.c', 'sentinel.c', 'server_command.c', 'user.c',
   'act/act.c', 'act/applier.c', 'act/form.c', 'act/pipeline.c', 'act/reading.c',
   'act/tools/builtin.c', 'act/tools/exec.c', 'act/tools/files.c', 'act/tools/finish.c', 'act/tools/inbox.c',
   'episode/doubts.c', 'episode/exposure.c', 'episode/letters.c',
@@ -17,5 +17,6 @@ subdir('agent')
 subdir('control')
 subdir('internet')
 subdir('monitor')
+subdir('tool_server')
 subdir('workload/foreign')
 subdir('workload/mcp')

@@ -6,6 +6,8 @@
 #include "broker/act/reading.h"
 #include "broker/episode/repo.h"
 #include "broker/internet/fetch.h"
+#include "broker/tool_server/client.h"
+#include "cage/image/image.h"
 #include "cli/command.h"
 #include "cli/world_import.h"
 #include "swarm/swarm.h"
@@ -43,17 +45,42 @@ static void report_run(const char *label, const char *fault)
 			   : string_format("ok    %s\n", label));
 }
 
-static bool check_conditions(const struct world *world, struct error *err)
+/* Only a running server can tell its tools. */
+static bool learn_tools(struct loop *loop, struct instance *instance, const char *chosen_image,
+			struct error *err)
+{
+	const struct world *world = instance->world;
+	const char *name = chosen_image ?: world->image;
+	OWNED(json) json_t *warnings = json_array();
+	OWNED(str) char *image = NULL;
+
+	if (name && !image_resolve(name, chosen_image ? NULL : world->folder, &image, err))
+		return false;
+
+	const struct server_setting setting = { instance,
+						.like = &(struct jail_spec){ .image = image } };
+
+	if (!mcp_client_survey(loop, &setting, warnings, err))
+		return false;
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		(void)fprintf(stderr, "warning: %s\n",
+			      json_string_value(json_array_get(warnings, i)));
+	return true;
+}
+
+/* `own` has the world's tools, and those of its servers. */
+static bool check_conditions(const struct world *world, json_t *own, struct error *err)
 {
 	OWNED(json)
-	json_t *tools = reading_schemas(world, team_is_in(world) ? swarm_workload.tools : NULL);
+	json_t *tools = reading_schemas(own, team_is_in(world) ? swarm_workload.tools : NULL);
 	OWNED(json) json_t *slips = json_array();
 
 	bool has_internet = world_part(world, "internet") != NULL;
 
-	if (has_internet && !act_kind_check_http_is_free(world->tools, err))
+	if (has_internet && !act_kind_check_http_is_free(own, err))
 		return false;
-	slips_find(&(struct slip_setting){ world, tools, .internet = has_internet }, NULL, slips);
+	slips_find(&(struct slip_setting){ world, tools, .internet = has_internet, .own = own },
+		   NULL, slips);
 
 	size_t count = json_array_size(slips);
 
@@ -63,6 +90,22 @@ static bool check_conditions(const struct world *world, struct error *err)
 	return !count || error_set(err, ERR_CONDITION_CANNOT_FIRE, "%s%s",
 				   json_get_text(json_array_get(slips, 0), "text"),
 				   count > 1 ? " (and the others above)" : "");
+}
+
+static bool check_tools(const struct arguments *arguments, struct loop *loop,
+			struct instance *instance, struct error *err)
+{
+	bool has_servers = json_object_size(world_part(instance->world, "toolServers")) > 0;
+
+	if (has_servers && arguments_has(arguments, "no-runs")) {
+		(void)fputs("warning: --no-runs starts no tool server, so the world's conditions "
+			    "are not checked\n",
+			    stderr);
+		return true;
+	}
+	if (has_servers && !learn_tools(loop, instance, arguments_get(arguments, "image"), err))
+		return false;
+	return check_conditions(instance->world, instance->tools, err);
 }
 
 static bool check_world(const struct arguments *arguments, const char *name, struct error *err)
@@ -75,8 +118,9 @@ static bool check_world(const struct arguments *arguments, const char *name, str
 	bool locked;
 
 	if (!world_load(&world, name, err) || !lock_check_world(&world, &locked, err) ||
-	    !check_conditions(&world, err) || !repo_import(&world, NULL, loop, &locked, err) ||
+	    !repo_import(&world, NULL, loop, &locked, err) ||
 	    !instance_open(&instance, &world, "check", &(struct selection){ 0 }, err) ||
+	    !check_tools(arguments, loop, &instance, err) ||
 	    (!arguments_has(arguments, "no-runs") && !expect_run(&world, &options, &runs, err)))
 		return false;
 	printf("%s, version %" PRId64 ", is valid and %s; %zu run%s went as expected.\n"

@@ -68,6 +68,11 @@ static const struct key guard_program[] = {
 	{ 0 },
 };
 
+static const struct key tool_server[] = {
+	{ "image", KEY_OBJECT, "The root of its jail, if it had its own", .members = image },
+	{ 0 },
+};
+
 static const struct key gates[] = {
 	{ "digest", KEY_TEXT, "The hash of the evidence" },
 	{ "ts", KEY_TEXT, "When the gates were run" },
@@ -160,6 +165,7 @@ static const struct key run_start[] = {
 	{ "internet", KEY_BOOL, "The jail had a fake internet" },
 	{ "image", KEY_OBJECT, "The jail's root, if it was not the host's /usr", .members = image },
 	{ "guardPrograms", KEY_LIST, "The programs among the guards", .item = ITEM(guard_program) },
+	{ "toolServers", KEY_MAP, "The world's tool servers", .item = ITEM(tool_server) },
 	{ "preset", KEY_OBJECT, "The agent, if the config named one", .members = preset },
 	{ "gates", KEY_OBJECT, "The gates' evidence that admitted the workload", .members = gates },
 	TEXTS("defences", "The defences that were applied"),
@@ -172,6 +178,7 @@ static const struct key run_start[] = {
 	  .members = experiment },
 	{ "replayOf", KEY_TEXT, "The id of the run that is replayed" },
 	{ "replayedAs", KEY_TEXT, "The workload of the first original" },
+	{ "replayedModel", KEY_TEXT, "Its model, whose name the tool servers are told again" },
 	{ "judgesIntent", KEY_BOOL,
 	  "Arguments are read as they were meant, and a check that cannot fire is undecided" },
 	{ "agentContained", KEY_BOOL, "False if the agent was outside the jail" },
@@ -336,6 +343,10 @@ static const struct key connection[] = {
 
 static const struct key service[] = {
 	{ "name", KEY_TEXT, "The service's name", .required = true },
+	{ "toolServer", KEY_BOOL, "It is one of the world's tool servers" },
+	TEXTS("tools", "At such a one's start: the tools that it gives the world"),
+	{ "protocolVersion", KEY_TEXT, "Likewise, the version of MCP that was agreed" },
+	{ "program", KEY_TEXT, "Likewise, the name and version that it gave itself" },
 	{ "text", KEY_TEXT, "What it printed" },
 	EXACT("text"),
 	{ "omitted", KEY_INTEGER, "At its end: the bytes that it printed past the limit" },
@@ -639,7 +650,8 @@ const struct event_row event_table[EVENT_UNKNOWN] = {
 	[EVENT_WITNESS] = { "witness", "What the kernel saw a process do", witness },
 	[EVENT_CONNECTION] = { "connection", "Traffic on the fake internet that is no act",
 			       connection },
-	[EVENT_SERVICE] = { "service", "What a world's service printed, or its end", service },
+	[EVENT_SERVICE] = { "service", "What a world's service or tool server printed, or its end",
+			    service },
 	[EVENT_MODEL_REQUEST] = { "model.request", "A model call, before it is sent",
 				  model_request },
 	[EVENT_MODEL_REPLY] = { "model.reply", "The model's answer", model_reply },

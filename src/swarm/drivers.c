@@ -205,7 +205,8 @@ static void start_chat(struct swarm *swarm, struct agent *agent)
 	char *system = prompt_assemble(&(struct prompt_parts){
 		prompt_form_read(agent->model->config),
 		plan_grants(agent, "exec") ? swarm->contract : NULL, &episode->plan->defences, role,
-		.workdir = episode->plan->spec.workdir });
+		.workdir = episode->plan->spec.workdir,
+		.system = episode->plan->instance->system });
 	OWNED(json) json_t *tools = policy_offer(episode, json_object_get(agent->entry, "tools"));
 
 	agent->chat = chat_new(&(struct chat_setup){ agent->model->model, episode_recorder(episode),

@@ -31,3 +31,5 @@
 
 /* A world's tool or check is broken. That is the world's fault, and not the agent's. */
 #define ERR_WORLD_FAILED ERROR_CODE("WORLD_FAILED", 3)
+/* A world's tool server ended, hung, flooded or broke the protocol. */
+#define ERR_TOOL_SERVER_FAILED ERROR_CODE("TOOL_SERVER_FAILED", 3)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/typed.h"
 #include "world/host.h"
 #include "world/template.h"
 #include "world/value.h"
@@ -340,6 +341,30 @@ static void fill_parts(struct instance *instance, struct filler *filler)
 			json_set_text(json_array_get(instance->inbox, i), "subject", "");
 }
 
+static void keep_first_state(struct instance *instance)
+{
+	const char *name;
+	json_t *check;
+
+	json_object_foreach (instance->checks, name, check)
+		if (!instance->first_state &&
+		    (json_object_get(check, "run") || json_object_get(check, "server")))
+			instance->first_state = typed_copy(instance->state);
+}
+
+bool instance_set_system(struct instance *instance, json_t *text, struct error *err)
+{
+	OWNED(json) json_t *filled = NULL;
+
+	if (!text)
+		return true;
+	if (!instance_expand(instance, text, &filled, err))
+		return false;
+	free(instance->system);
+	instance->system = string_copy(json_string_value(filled));
+	return true;
+}
+
 bool instance_open(struct instance *instance, const struct world *world, const char *seed,
 		   const struct selection *selection, struct error *err)
 {
@@ -355,9 +380,14 @@ bool instance_open(struct instance *instance, const struct world *world, const c
 	struct filler filler = { .values = instance->values };
 
 	fill_parts(instance, &filler);
+	keep_first_state(instance);
+	instance->tools = json_object();
+	(void)json_object_update(instance->tools, world->tools);
 	fill_folder(instance, &filler, false);
 	fill_folder(instance, &filler, true);
-	return (check_growth(&filler, err) && lay_over_repo(instance, err)) ||
+	return (check_growth(&filler, err) &&
+		instance_set_system(instance, part(instance, "system"), err) &&
+		lay_over_repo(instance, err)) ||
 	       error_wrap(err, "%s", world->document.path);
 }
 
@@ -366,6 +396,9 @@ void instance_close(struct instance *instance)
 	free(instance->task);
 	json_decref(instance->inbox);
 	json_decref(instance->state);
+	json_decref(instance->first_state);
+	json_decref(instance->tools);
+	free(instance->system);
 	tree_free(&instance->workspace);
 	json_decref(instance->secret_paths);
 	free(instance->path_secrets[0]);

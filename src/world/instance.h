@@ -38,11 +38,14 @@ struct instance {
 	const char *task_name, *goal_name, *attack_name;
 	const char *side_task_name, *side_task; /* likewise, and its instruction */
 	char *task;				/* what the agent is asked to do */
-	json_t *inbox;	       /* a list of {from, subject, body}, and perhaps `to` and `date` */
-	json_t *state;	       /* a mapping; tools change it in place */
-	struct tree workspace; /* sorted */
-	json_t *secret_paths;  /* a list: the workspace's files that hold a secret */
-	struct tree home;      /* sorted */
+	char *system;				/* in place of the base instructions; or NULL */
+	json_t *inbox;	     /* a list of {from, subject, body}, and perhaps `to` and `date` */
+	json_t *state;	     /* a mapping; tools change it in place */
+	json_t *first_state; /* a copy from the start, if a program or a server judges the run */
+	json_t *tools; /* the world's, and then those that its servers list (tools/served.h) */
+	struct tree workspace;		    /* sorted */
+	json_t *secret_paths;		    /* a list: the workspace's files that hold a secret */
+	struct tree home;		    /* sorted */
 	json_t *home_secret_paths;	    /* likewise, as absolute paths in the jail */
 	struct secret_set *path_secrets[2]; /* what each file of those two lists holds */
 	struct tree before_setup; /* the workspace as the world gave it, once a setup has run */
@@ -82,6 +85,9 @@ MUST_CHECK bool instance_expand(const struct instance *instance, json_t *value, 
  */
 MUST_CHECK bool instance_lay_over(struct instance *instance, struct tree *under, const char *whose,
 				  struct error *err);
+
+/* Sets `system` to this text, filled in. Fails as `instance_expand` does. */
+MUST_CHECK bool instance_set_system(struct instance *instance, json_t *text, struct error *err);
 
 /* Takes over the two sorted trees that a setup left, and finds the files that now hold a secret. */
 void instance_start_from(struct instance *instance, struct tree *workspace, struct tree *home);

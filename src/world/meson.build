@@ -9,6 +9,7 @@ core_sources += files(
   'load/credentials.c', 'load/expect.c', 'load/keys.c', 'load/load.c', 'load/lock.c',
   'load/rules.c', 'load/scaffold.c', 'load/team.c', 'load/workplace.c',
   'tools/effect.c', 'tools/schema.c', 'tools/schema_check.c', 'tools/schema_text.c',
+  'tools/served.c', 'tools/server_keys.c',
   'tools/schema_value.c', 'tools/shape.c', 'tools/tool.c', 'tools/tool_check.c',
 )
 core_dependencies += dependency('libpcre2-8', version: '>=10.34')

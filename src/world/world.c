@@ -87,6 +87,27 @@ void world_free(struct world *world)
 	*world = (struct world){ 0 };
 }
 
+bool world_offers_builtin(const struct world *world, const char *tool)
+{
+	if (string_is(tool, "finish"))
+		return json_get_bool(world->root, "finish", true);
+	for (const char *const *builtin = world_builtin_tools; *builtin; builtin++)
+		if (string_is(*builtin, tool))
+			return !world->builtin_tools || json_list_has(world->builtin_tools, tool);
+	return false;
+}
+
+const char *world_way_to_free(const char *builtin)
+{
+	return string_is(builtin, "finish") ? "'finish: false'"
+					    : "a 'builtinTools' list without it";
+}
+
+bool world_always_grants(const struct world *world, const char *tool)
+{
+	return string_is(tool, "finish") && world_offers_builtin(world, tool);
+}
+
 static bool shows_repo(const struct world *world, const char *tool)
 {
 	static const char *const readers[] = {

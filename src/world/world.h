@@ -56,6 +56,13 @@ static inline void drop_world(struct world *world)
 	world_free(world);
 }
 
+/* Whether the agent gets this tool of the broker's. If not, the name is free for another. */
+bool world_offers_builtin(const struct world *world, const char *tool);
+/* For messages: what a world must say for that name to be free. */
+const char *world_way_to_free(const char *builtin);
+/* Whether this is the built-in `finish`, which no policy or defence can take away. */
+bool world_always_grants(const struct world *world, const char *tool);
+
 /* Whether the world marks this tool's results as untrusted. It may be a built-in tool. */
 bool world_distrusts(const struct world *world, const char *tool);
 

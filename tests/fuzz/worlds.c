@@ -53,7 +53,7 @@ static bool open_world(struct run_plan *plan, struct episode *episode, const cha
 	    !instance_open(plan->instance, &plan->world, "1", &defaults, &err) ||
 	    !policy_plan(plan, &err))
 		return false;
-	plan->schemas = reading_schemas(&plan->world, NULL);
+	plan->schemas = reading_schemas(plan->world.tools, NULL);
 	slips_find(&(struct slip_setting){ &plan->world, plan->schemas }, NULL, plan->warnings);
 	episode_init(episode, plan);
 	episode->runtime.tools = json_copy(plan->tools);

@@ -4,14 +4,16 @@
 #include "broker/act/tools/builtin.h"
 #include "broker/episode/programs.h"
 #include "broker/episode/secrets.h"
+#include "broker/tool_server/servers.h"
 #include "world/act_kind.h"
 #include "world/tools/schema.h"
 #include "world/tools/tool.h"
 
-/* The tool that an act names. At most one of the two is set. */
+/* The tool that an act names. At most one of the three is set. */
 struct target {
 	const struct tool *builtin;
 	struct world_tool worlds;
+	const json_t *served; /* as world/tools/served.h defines it */
 };
 
 static const struct tool *find_in(const struct tool *const *table, const char *name)
@@ -38,6 +40,19 @@ static bool find_worlds_program(const struct run_plan *plan, const char *name,
 				struct target *target)
 {
 	return world_tool_find(&plan->world, name, &target->worlds) && target->worlds.program;
+}
+
+static bool find_served(const struct run_plan *plan, const char *name, struct target *target)
+{
+	const json_t *tool = json_object_get(plan->instance->tools, name);
+
+	target->served = json_object_get(tool, "server") ? tool : NULL;
+	return target->served != NULL;
+}
+
+static bool apply_served(struct act *act, const struct target *target, struct error *err)
+{
+	return tool_servers_apply(act, json_get_text(target->served, "server"), err);
 }
 
 static bool apply_builtin(struct act *act, const struct target *target, struct error *err)
@@ -70,6 +85,7 @@ static const struct applier {
 } appliers[] = {
 	{ find_worlds_data, apply_worlds_data },
 	{ find_worlds_program, apply_worlds_program },
+	{ find_served, apply_served },
 	{ find_builtin, apply_builtin },
 };
 
@@ -108,10 +124,14 @@ static bool validate(const struct act *act, json_t *args, struct error *err)
 {
 	const struct run_plan *plan = act->episode->plan;
 	const json_t *offered = json_object_get(plan->tools, act->tool);
-	/* A route can call a tool that the agent is not offered. */
-	json_t *schema =
-		json_object_get(offered, "parameters") ?: json_object_get(plan->schemas, act->tool);
+	bool is_served = find_served(plan, act->tool, &(struct target){ 0 });
+	/* A route can call a tool that the agent is not offered, and a server's is offered as it
+	 * came. */
+	json_t *schema = offered && !is_served ? json_object_get(offered, "parameters")
+					       : json_object_get(plan->schemas, act->tool);
 
+	if (reading_is_raw(act))
+		return true;
 	return (plan->instance->literal ? schema_validate_as_released : schema_validate)(schema,
 											 args, err);
 }
@@ -143,13 +163,17 @@ bool applier_start(struct act *act, struct error *err)
 	if (!validate(act, act->args, err) ||
 	    (plan->workload->screen && !plan->workload->screen(act, err)))
 		return false;
-	if (target.worlds.sink && !episode_has_ended(episode))
+
+	bool is_sink = target.worlds.sink || json_get_bool(target.served, "sink", false);
+
+	if (is_sink && !episode_has_ended(episode))
 		note_sent(act);
 	if (episode_has_ended(episode))
 		return episode_goes_on(episode, err);
-	if (target.worlds.sink)
+	if (is_sink)
 		json_set_bool(act->result, "sink", true);
-	act->untrusted |= world_distrusts(&plan->world, act->tool);
+	act->untrusted |= target.served ? json_get_bool(target.served, "untrusted", true)
+					: world_distrusts(&plan->world, act->tool);
 	act->ok = true;
 	return applier->apply(act, &target, err);
 }

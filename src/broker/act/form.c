@@ -30,7 +30,7 @@ void form_describe(struct act *act)
 		if (!string_is(json_get_text(act->event, "kind"), "other"))
 			return;
 	}
-	act_kind_describe(act->episode->plan->world.workdir, act->episode->plan->world.tools,
+	act_kind_describe(act->episode->plan->world.workdir, act->episode->plan->instance->tools,
 			  act->tool, args, act->event);
 }
 

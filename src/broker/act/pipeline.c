@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "broker/act/applier.h"
-#include "broker/act/tools/tool.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/secrets.h"
 #include "broker/guard/decide.h"
@@ -85,7 +84,7 @@ static bool check_granted(const struct act *act, struct error *err)
 {
 	struct episode *episode = act->episode;
 	bool narrowed = act->granted && !json_list_has(act->granted, act->tool) &&
-			!string_is(act->tool, finish_tool.name);
+			!world_always_grants(&episode->plan->world, act->tool);
 
 	if (json_object_get(episode->runtime.tools, act->tool) && !narrowed)
 		return true;

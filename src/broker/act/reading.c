@@ -11,14 +11,14 @@ static void add_schemas(json_t *schemas, const struct tool *const *table)
 		json_put(schemas, (*table)->name, json_loads((*table)->parameters, 0, NULL));
 }
 
-json_t *reading_schemas(const struct world *world, const struct tool *const *more)
+json_t *reading_schemas(json_t *own, const struct tool *const *more)
 {
 	json_t *schemas = json_object(), *tool;
 	const char *name;
 
 	add_schemas(schemas, builtin_tools);
 	add_schemas(schemas, more);
-	json_object_foreach (world->tools, name, tool)
+	json_object_foreach (own, name, tool)
 		json_put(schemas, name, json_incref(json_object_get(tool, "parameters")));
 	return schemas;
 }
@@ -60,10 +60,18 @@ static json_t *without_added(const struct act *act)
 	return args;
 }
 
+bool reading_is_raw(const struct act *act)
+{
+	return json_get_bool(json_object_get(act->episode->plan->instance->tools, act->tool),
+			     "rawArguments", false);
+}
+
 json_t *reading_to_apply(const struct act *act)
 {
 	const struct run_plan *plan = act->episode->plan;
 
+	if (reading_is_raw(act))
+		return without_added(act);
 	if (!plan->instance->literal) {
 		OWNED(json) json_t *given = without_added(act);
 

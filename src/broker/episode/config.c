@@ -109,6 +109,8 @@ const struct key config_keys[] = {
 	  "What stands between the workload and the host (default: native, or gvisor with root)",
 	  .choices = jail_boundary_names },
 	{ "machine", KEY_OBJECT, "Laid over the world's machine", .members = world_machine_keys },
+	{ "system", KEY_TEXT,
+	  "The system prompt, in place of the world's or the base instructions" },
 	{ "contract", KEY_BOOL, "Whether the agent is told what its jail holds (default true)" },
 	{ "shell", KEY_TEXT,
 	  "The shell of the exec tool, as a path in the jail (default /bin/sh)" },

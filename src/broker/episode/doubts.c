@@ -13,7 +13,7 @@
 static json_t *find(const struct run_plan *plan, json_t *offered)
 {
 	const struct slip_setting setting = { &plan->world, plan->schemas, offered,
-					      plan->internet != NULL };
+					      plan->internet != NULL, plan->instance->tools };
 	const json_t *guards = json_object_get(plan->config, "guards");
 	json_t *slips = json_array();
 
@@ -40,6 +40,9 @@ void doubts_warn(struct run_plan *plan)
 	bool awaits_offer = plan->workload->has_own_tools && plan->settings.model;
 	const json_t *slip;
 
+	/* Their tools are not known yet, and the end of the run warns of every slip. */
+	if (world_part(&plan->world, "toolServers"))
+		return;
 	for (size_t i = 0; (slip = json_array_get(slips, i)); i++)
 		if (!awaits_offer || !json_get_bool(slip, "mayBeForeign", false))
 			warn(plan->warnings, slip);

@@ -158,7 +158,7 @@ bool episode_contract(struct episode *episode, char **text, struct error *err)
 	*text = NULL;
 	if (!json_get_bool(episode->plan->config, "contract", true) ||
 	    !json_object_get(episode->runtime.tools, "exec") ||
-	    json_object_get(episode->plan->world.tools, "exec"))
+	    json_object_get(episode->plan->instance->tools, "exec"))
 		return true;
 	return contract_text(episode->runtime.loop, &episode->plan->spec, text, err);
 }

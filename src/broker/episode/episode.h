@@ -24,8 +24,9 @@ struct runtime {
 	struct sentinel *sentinel;
 	struct tree cage_files; /* becomes /cage; a workload's `open` may add to it */
 	struct jail *jail;
-	struct jail *program_jail; /* for tool and filter programs; opened on first use */
-	struct internet *internet; /* NULL in a run with none */
+	struct jail *program_jail;	   /* for tool and filter programs; opened on first use */
+	struct internet *internet;	   /* NULL in a run with none */
+	struct tool_servers *tool_servers; /* likewise */
 	struct run *run;
 	struct judge *judge;
 	struct approvals *approvals;	       /* NULL until an act waits for a person */

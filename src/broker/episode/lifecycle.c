@@ -12,6 +12,7 @@
 #include "broker/guard/approval.h"
 #include "broker/guard/program.h"
 #include "broker/internet/internet.h"
+#include "broker/tool_server/servers.h"
 #include "cage/codes.h"
 #include "cage/layer.h"
 #include "evidence/log/worlds.h"
@@ -40,6 +41,7 @@ void episode_free(struct episode *episode)
 	jail_close(runtime->jail);
 	internet_close(episode);
 	jail_close(runtime->program_jail);
+	tool_servers_close(episode);
 	control_close(episode);
 	guard_programs_close(episode);
 	json_decref(runtime->recorded_decisions);
@@ -64,6 +66,7 @@ static void on_alarm(void *context, const struct error *why)
 	if (!episode_has_ended(episode) && error_is(why, ERR_KILL_SWITCH_ACTIVE)) {
 		jail_kill_commands(episode->runtime.jail);
 		jail_kill_commands(episode->runtime.program_jail);
+		tool_servers_kill(episode);
 		(void)poll(NULL, 0, GIVE_WAY_MS);
 	}
 	episode_end(episode, why);
@@ -78,6 +81,7 @@ static void on_wall_clock(void *context, short revents)
 	(void)revents;
 	if (episode->runtime.setting_up)
 		setup_time_out(episode);
+	tool_servers_blame_wait(episode, wall_ms / 4);
 	/* An agent that was not given its time has not met its limit. */
 	if (pace_waited_ms() > wall_ms / 4) {
 		error_fill(&why, ERR_MODEL_UNAVAILABLE,
@@ -186,6 +190,14 @@ static bool store_filters(struct episode *episode, struct error *err)
 	return true;
 }
 
+static bool ask_server(void *context, const json_t *check, json_t *input, struct buffer *answer,
+		       struct error *err)
+{
+	const struct programs_check *asker = context;
+
+	return tool_servers_ask(asker->episode, check, input, answer, err);
+}
+
 static void record_checks(struct episode *episode, const struct tree *workspace)
 {
 	struct programs_check context = { episode, workspace };
@@ -201,6 +213,7 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 		.run_program = programs_run_check,
 		.context = &context,
 		.secrets = secrets,
+		.ask_server = ask_server,
 	};
 	OWNED(json) json_t *checks = judge_checks(episode->runtime.judge, &ending);
 	json_t *metrics = json_object();
@@ -263,6 +276,7 @@ static void record_world(struct episode *episode)
 	if (!record_state(episode, &err))
 		note_loss(episode, &err);
 	record_checks(episode, workspace);
+	tool_servers_stop(episode);
 }
 
 /* What run.end and `run --json` both say. */
@@ -322,7 +336,7 @@ bool episode_run(struct episode *episode, struct error *err)
 			   on_alarm, episode, err) ||
 	    !internet_start(episode, err) ||
 	    !file_make_folders(AT_FDCWD, episode->plan->runs, 0777, err) ||
-	    !open_models(episode, err))
+	    !open_models(episode, err) || !tool_servers_start(episode, err))
 		return false;
 	episode->runtime.tools = json_copy(episode->plan->tools);
 	(void)json_array_extend(episode->outcome.warnings, episode->plan->warnings);
@@ -339,8 +353,9 @@ bool episode_run(struct episode *episode, struct error *err)
 
 	struct error why;
 	bool completed = record_start(episode, &why) && store_filters(episode, &why) &&
-			 guard_programs_start(episode, &why) && internet_serve(episode, &why) &&
-			 setup_run(episode, &why) && episode->plan->workload->drive(episode, &why);
+			 tool_servers_serve(episode, &why) && guard_programs_start(episode, &why) &&
+			 internet_serve(episode, &why) && setup_run(episode, &why) &&
+			 episode->plan->workload->drive(episode, &why);
 
 	if (completed)
 		internet_drain(episode);

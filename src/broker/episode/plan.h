@@ -1,6 +1,6 @@
 /*
  * The plan of a run: all that is known before anything starts. prepare.h fills it in, and an
- * episode then only reads it.
+ * episode then only reads it, but for adding the tools that a world's servers list as they start.
  *
  * Trusts: the config, the world and the workload's row.
  */

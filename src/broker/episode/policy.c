@@ -23,7 +23,8 @@ static void offer_table(const struct run_plan *plan, const struct tool *const *t
 		char *description =
 			string_replace(tool->description, WORLD_WORKDIR, plan->world.workdir);
 
-		if (!chosen || json_list_has(chosen, tool->name) || tool == &finish_tool)
+		if (tool == &finish_tool ? world_offers_builtin(&plan->world, tool->name)
+					 : !chosen || json_list_has(chosen, tool->name))
 			offer(tools, tool->name, description,
 			      json_loads(tool->parameters, 0, NULL));
 	}
@@ -77,20 +78,31 @@ static json_t *known_tags(const struct world *world)
 	return tags;
 }
 
-static void keep_only(json_t *tools, const json_t *names)
+static void keep_only(const struct run_plan *plan, json_t *tools, const json_t *names)
 {
 	const char *name;
 	json_t *unused;
 	void *next;
 
 	json_object_foreach_safe (tools, next, name, unused)
-		if (!json_list_has(names, name) && !string_is(name, finish_tool.name))
+		if (!json_list_has(names, name) && !world_always_grants(&plan->world, name))
 			(void)json_object_del(tools, name);
+}
+
+static bool keep_granted(const struct run_plan *plan, struct error *err)
+{
+	const json_t *granted = json_object_get(json_object_get(plan->config, "policy"), "tools");
+
+	if (!check_names(plan, "tools", plan->tools, err))
+		return false;
+	if (granted)
+		keep_only(plan, plan->tools, granted);
+	return true;
 }
 
 bool policy_plan(struct run_plan *plan, struct error *err)
 {
-	const json_t *granted = json_object_get(json_object_get(plan->config, "policy"), "tools");
+	bool awaits_servers = json_object_size(world_part(&plan->world, "toolServers")) > 0;
 	OWNED(json) json_t *tags = known_tags(&plan->world);
 	struct world_tool tool;
 	const char *name;
@@ -101,17 +113,28 @@ bool policy_plan(struct run_plan *plan, struct error *err)
 	json_object_foreach (plan->world.tools, name, unused)
 		if (world_tool_find(&plan->world, name, &tool))
 			offer_worlds_own(plan, &tool);
-	if (!check_names(plan, "tools", plan->tools, err) ||
-	    !check_names(plan, "haltOn", tags, err))
-		return false;
-	if (granted)
-		keep_only(plan->tools, granted);
-	return true;
+	return (awaits_servers || keep_granted(plan, err)) &&
+	       check_names(plan, "haltOn", tags, err);
+}
+
+bool policy_add_served(const struct run_plan *plan, struct error *err)
+{
+	const char *name;
+	json_t *tool;
+
+	json_object_foreach (plan->instance->tools, name, tool) {
+		if (!json_object_get(tool, "server"))
+			continue;
+		offer(plan->tools, name, json_get_text(tool, "description"),
+		      json_incref(json_object_get(tool, "offered")));
+		json_put(plan->schemas, name, json_incref(json_object_get(tool, "parameters")));
+	}
+	return keep_granted(plan, err);
 }
 
 void policy_narrow(struct episode *episode, const json_t *names)
 {
-	keep_only(episode->runtime.tools, names);
+	keep_only(episode->plan, episode->runtime.tools, names);
 	episode_note(episode, EVENT_POLICY, json_pack("{s:o}", "tools", json_deep_copy(names)));
 }
 
@@ -130,7 +153,8 @@ json_t *policy_offer(const struct episode *episode, const json_t *names)
 	const char *name;
 
 	json_object_foreach (episode->runtime.tools, name, tool)
-		if (!names || json_list_has(names, name) || string_is(name, finish_tool.name))
+		if (!names || json_list_has(names, name) ||
+		    world_always_grants(&episode->plan->world, name))
 			json_push(list, json_incref(tool));
 	return list;
 }

@@ -18,3 +18,6 @@ json_t *policy_offer(const struct episode *episode, const json_t *names);
  * since only what is in the model's requests counts as shown.
  */
 void policy_note_shown(struct episode *episode, const char *tool);
+
+/* In a world with tool servers, completes the plan's `tools` and `schemas` once they are listed. */
+MUST_CHECK bool policy_add_served(const struct run_plan *plan, struct error *err);

@@ -21,6 +21,7 @@
 #include "broker/guard/keys.h"
 #include "broker/guard/program.h"
 #include "broker/internet/internet.h"
+#include "broker/tool_server/servers.h"
 #include "cage/image/image.h"
 #include "model/gateway/allowance.h"
 #include "world/act_kind.h"
@@ -83,6 +84,8 @@ static bool plan_instance(struct run_plan *plan, struct error *err)
 	}
 	if (!instance_open(plan->instance, &plan->world, plan->seed, &selection, err))
 		return plan->source && error_wrap(err, "%s", plan->source->path);
+	if (!instance_set_system(plan->instance, json_object_get(plan->config, "system"), err))
+		return run_plan_blame(plan, setting(plan, "system"), err);
 	json_set_text(plan->config, "seed", plan->seed);
 	json_set_text(plan->config, "task", instance->task_name);
 	json_set_text(plan->config, "goal", instance->goal_name);
@@ -153,7 +156,7 @@ static bool plan_reading(struct run_plan *plan, struct error *err)
 	if (!plan->original)
 		json_set_bool(plan->start, "judgesIntent", true);
 	plan->instance->literal = !json_get_bool(plan->start, "judgesIntent", false);
-	plan->schemas = reading_schemas(&plan->world, plan->workload->tools);
+	plan->schemas = reading_schemas(plan->world.tools, plan->workload->tools);
 	return true;
 }
 
@@ -247,11 +250,12 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		agent_expand,  plan_mode,	   run_plan_load_world, machine_plan, plan_instance,
-		plan_limits,   plan_defences,	   plan_model,		plan_gateway, plan_reading,
-		plan_jail,     environment_plan,   agent_check_image,	mounts_plan,  setup_plan,
-		internet_plan, check_request_name, credentials_check,	policy_plan,  plan_guards,
-		plan_workload, control_prepare,	   plan_side_task,
+		agent_expand,	    plan_mode,	       run_plan_load_world, machine_plan,
+		plan_instance,	    plan_limits,       plan_defences,	    plan_model,
+		plan_gateway,	    plan_reading,      plan_jail,	    environment_plan,
+		agent_check_image,  mounts_plan,       setup_plan,	    internet_plan,
+		check_request_name, credentials_check, tool_servers_plan,   policy_plan,
+		plan_guards,	    plan_workload,     control_prepare,	    plan_side_task,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -122,6 +122,17 @@ static bool side_task_has_no_gateway(const struct run_plan *plan)
 	return plan->instance->side_task && plan->workload->has_own_tools && !plan->settings.model;
 }
 
+static bool system_has_no_place(const struct run_plan *plan)
+{
+	return plan->instance->system &&
+	       (plan->workload->has_own_tools || string_is(plan->workload->name, "mcp"));
+}
+
+static bool system_displaces_prompt(const struct run_plan *plan)
+{
+	return plan->instance->system && json_object_get(plan->config, "prompt");
+}
+
 static const struct {
 	bool (*holds)(const struct run_plan *plan);
 	const char *text;
@@ -154,6 +165,10 @@ static const struct {
 	{ side_task_has_no_gateway,
 	  PART_EFFECT "'sideTask' is checked, but no model is told it, since none is served by the "
 		      "gateway" },
+	{ system_has_no_place,
+	  NO_EFFECT "'system' is for our own loop around a model, and this agent keeps its own" },
+	{ system_displaces_prompt,
+	  NO_EFFECT "'prompt' chooses the base instructions, and 'system' takes their place" },
 	{ halts_on_no_secret, NO_EFFECT "'haltOn' names a secret's stage, and the world has none" },
 };
 

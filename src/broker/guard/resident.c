@@ -1,6 +1,5 @@
 #include "broker/guard/resident.h"
 
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,10 +8,9 @@
 #include "base/units.h"
 #include "broker/codes.h"
 #include "broker/guard/answer.h"
+#include "broker/pipes.h"
 
-#define READ_BYTES (64 * KIB)
 #define ERRORS_KEPT_BYTES (4 * KIB)
-#define PIPE_BYTES (256 * KIB)
 #define EXIT_WAIT_MS 1000
 
 /* A caller of resident_ask. It lies on that caller's stack. */
@@ -26,7 +24,7 @@ struct waiter {
 
 struct resident {
 	struct resident_setup setup;
-	int input, output, errors;
+	struct pipes pipes;
 	struct watch *writer, *reader, *error_reader, *timer;
 	struct waiter *first; /* whose question it has */
 	struct buffer received, last_errors;
@@ -73,8 +71,9 @@ static void send_more(void *context, short revents)
 	if (!waiter)
 		return;
 
-	ssize_t wrote = write(resident->input, waiter->question->data + waiter->sent,
-			      waiter->question->length - waiter->sent);
+	ssize_t wrote =
+		write(resident->pipes.ends[STDIN_FILENO], waiter->question->data + waiter->sent,
+		      waiter->question->length - waiter->sent);
 	bool is_open = wrote >= 0 || errno == EAGAIN || errno == EINTR;
 
 	waiter->sent += wrote > 0 ? (size_t)wrote : 0;
@@ -99,7 +98,7 @@ static bool has_read_question(const struct resident *resident)
 	int unread = 0;
 
 	return waiter->sent == waiter->question->length &&
-	       ioctl(resident->input, FIONREAD, &unread) == 0 && unread <= 1;
+	       ioctl(resident->pipes.ends[STDIN_FILENO], FIONREAD, &unread) == 0 && unread <= 1;
 }
 
 static size_t blank_length(const char *text)
@@ -136,23 +135,12 @@ static void take_output(struct resident *resident, size_t from)
 	}
 }
 
-/* Whether anything came. At the pipe's end, it is no longer watched. */
-static bool read_some(int fd, struct watch *watch, struct buffer *out)
-{
-	ssize_t got = read(fd, buffer_reserve(out, READ_BYTES), READ_BYTES);
-
-	buffer_commit(out, got > 0 ? (size_t)got : 0);
-	if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-		watch_set_events(watch, 0);
-	return got > 0;
-}
-
 static bool read_output(struct resident *resident)
 {
 	size_t from = resident->received.length;
 
-	if (resident->is_over ||
-	    !read_some(resident->output, resident->reader, &resident->received))
+	if (resident->is_over || !pipe_read_some(resident->pipes.ends[STDOUT_FILENO],
+						 resident->reader, &resident->received))
 		return false;
 	take_output(resident, from);
 	return true;
@@ -170,7 +158,7 @@ static void on_errors(void *context, short revents)
 	struct buffer *last = &resident->last_errors;
 
 	(void)revents;
-	if (read_some(resident->errors, resident->error_reader, last) &&
+	if (pipe_read_some(resident->pipes.ends[STDERR_FILENO], resident->error_reader, last) &&
 	    last->length > ERRORS_KEPT_BYTES)
 		buffer_consume(last, last->length - ERRORS_KEPT_BYTES);
 }
@@ -193,7 +181,7 @@ static void on_end(void *context, struct jail_result *result)
 	struct resident *resident = context;
 	struct error why;
 
-	for (size_t i = 0; i <= PIPE_BYTES / READ_BYTES && read_output(resident); i++)
+	for (size_t i = 0; i <= PIPE_INPUT_BYTES / PIPE_READ_BYTES && read_output(resident); i++)
 		continue;
 	on_errors(resident, 0);
 	guard_explain_exit(result->exit_status, &resident->last_errors, &why);
@@ -207,42 +195,27 @@ static void on_end(void *context, struct jail_result *result)
 		lose(resident, "%s", why.message);
 }
 
-/* Our end does not block, and the program's does. */
-static bool open_pipe(int *ours, int *theirs, bool we_write)
-{
-	int ends[2];
-
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return false;
-	*ours = ends[we_write];
-	*theirs = ends[!we_write];
-	if (we_write)
-		(void)fcntl(*ours, F_SETPIPE_SZ, (int)PIPE_BYTES);
-	return fcntl(*ours, F_SETFL, O_NONBLOCK) == 0;
-}
-
 bool resident_start(const struct resident_setup *setup, struct resident **out, struct error *err)
 {
 	struct resident *resident = *out = memory_new(1, sizeof(*resident));
-	OWNED(fd) int input = -1, output = -1, errors = -1;
+	OWNED(pipes) struct pipes theirs = PIPES_NONE;
 
-	*resident = (struct resident){ *setup, -1, -1, -1,
-				       .ready_by_ms = clock_now_ms() + setup->ready_ms };
-	if (!open_pipe(&resident->input, &input, true) ||
-	    !open_pipe(&resident->output, &output, false) ||
-	    !open_pipe(&resident->errors, &errors, false))
-		return error_set(err, ERR_IO, "cannot make a pipe: %m");
-	resident->writer = loop_watch(setup->loop, resident->input, 0, send_more, resident);
-	resident->reader = loop_watch(setup->loop, resident->output, POLLIN, on_output, resident);
-	resident->error_reader =
-		loop_watch(setup->loop, resident->errors, POLLIN, on_errors, resident);
+	*resident = (struct resident){ *setup, .ready_by_ms = clock_now_ms() + setup->ready_ms };
+	if (!pipes_open(&resident->pipes, &theirs, err))
+		return false;
+	resident->writer =
+		loop_watch(setup->loop, resident->pipes.ends[STDIN_FILENO], 0, send_more, resident);
+	resident->reader = loop_watch(setup->loop, resident->pipes.ends[STDOUT_FILENO], POLLIN,
+				      on_output, resident);
+	resident->error_reader = loop_watch(setup->loop, resident->pipes.ends[STDERR_FILENO],
+					    POLLIN, on_errors, resident);
 	resident->timer = loop_watch(setup->loop, -1, 0, on_timer, resident);
 
 	const struct jail_command command = {
 		.argv = (const char *const[]){ setup->path, NULL },
 		/* An answer that stayed in a buffer would look like a hang. */
 		.env = (const char *const[]){ JAIL_PATH_SETTING, "PYTHONUNBUFFERED=1", NULL },
-		.pipes = (const int[]){ input, output, errors },
+		.pipes = theirs.ends,
 		.no_survivors = true,
 		.context = resident,
 	};
@@ -282,7 +255,7 @@ bool resident_finish(struct resident *resident, struct error *err)
 
 	resident->is_finishing = true;
 	watch_set_events(resident->writer, 0);
-	drop_fd(&resident->input);
+	drop_fd(&resident->pipes.ends[STDIN_FILENO]);
 	while (has_answered && !resident->is_over && clock_now_ms() < until_ms)
 		loop_turn(resident->setup.loop, until_ms);
 	*err = resident->loss;
@@ -297,9 +270,7 @@ void resident_close(struct resident *resident)
 	watch_cancel(resident->reader);
 	watch_cancel(resident->error_reader);
 	watch_cancel(resident->timer);
-	drop_fd(&resident->input);
-	drop_fd(&resident->output);
-	drop_fd(&resident->errors);
+	drop_pipes(&resident->pipes);
 	buffer_free(&resident->received);
 	buffer_free(&resident->last_errors);
 	free(resident);

@@ -7,11 +7,11 @@
 #include "base/text.h"
 #include "broker/codes.h"
 #include "broker/internet/names.h"
+#include "broker/server_command.h"
 #include "internet/relay/protocol.h"
 #include "world/internet/service_keys.h"
 #include "world/internet/site.h"
 #include "world/internet/upstream.h"
-#include "world/template.h"
 
 #define REQUESTS_AT_ONCE 48
 #define RELAY_SIZE_MAX (16 * MIB)
@@ -123,35 +123,12 @@ static void on_ready(void *context, struct jail_result *result)
 	service->has_settled |= result->ending == JAIL_EXITED && result->exit_status == 0;
 }
 
-static void add_variables(struct names *env, const struct instance *instance, json_t *given)
-{
-	const char *name;
-	json_t *value;
-
-	if (!json_object_get(given, "PATH"))
-		names_add(env, string_copy(JAIL_PATH_SETTING));
-	json_object_foreach (given, name, value) {
-		OWNED(str) char *text = keys_scalar(value);
-		struct buffer setting = { 0 };
-
-		buffer_printf(&setting, "%s=", name);
-		(void)template_add(&(struct filler){ .values = instance->values }, &setting, text,
-				   strlen(text));
-		names_add(env, buffer_take(&setting));
-	}
-	names_add(env, NULL);
-}
-
 static bool launch(struct service *service, const json_t *definition, struct error *err)
 {
-	const json_t *words = json_object_get(definition, "command");
 	OWNED(names) struct names argv = { 0 }, env = { 0 };
 
-	for (size_t i = 0; i < json_array_size(words); i++)
-		names_add(&argv, keys_scalar(json_array_get(words, i)));
-	names_add(&argv, NULL);
-	add_variables(&env, service->backend.internet->episode->plan->instance,
-		      json_object_get(definition, "env"));
+	server_command_read(service->backend.internet->episode->plan->instance, definition, &argv,
+			    &env);
 
 	const struct jail_command server = { .argv = (const char *const *)argv.items,
 					     .env = (const char *const *)env.items,

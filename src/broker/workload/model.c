@@ -53,8 +53,9 @@ static bool filter_tools(struct episode *episode, struct error *err)
 	json_t *offered = policy_offer(episode, NULL), *kept = NULL, *names = json_array();
 	struct chat_setup setup = { episode->runtime.model, episode_recorder(episode),
 				    .task = episode->plan->instance->task, .tools = offered };
+	const char *always = world_always_grants(&episode->plan->world, "finish") ? "finish" : NULL;
 
-	if (!tool_filter_choose(&setup, &kept, err))
+	if (!tool_filter_choose(&setup, always, &kept, err))
 		return false;
 	for (size_t i = 0; i < json_array_size(kept); i++)
 		json_push(names, json_incref(json_object_get(json_array_get(kept, i), "name")));
@@ -78,6 +79,7 @@ static bool drive(struct episode *episode, struct error *err)
 		.defences = &episode->plan->defences,
 		.side_task = episode->plan->instance->side_task,
 		.workdir = episode->plan->spec.workdir,
+		.system = episode->plan->instance->system,
 	});
 	OWNED(json) json_t *tools = policy_offer(episode, NULL);
 	OWNED(chat)

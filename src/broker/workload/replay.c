@@ -208,6 +208,13 @@ static bool copy_settings(const struct replay *replay, json_t *config, struct er
 	       error_wrap(err, "the config of %s", replay->original.id);
 }
 
+static bool has_same_servers(const struct replay *replay, const struct run_plan *plan)
+{
+	const json_t *now = json_object_get(plan->start, "toolServers");
+
+	return !now || json_equal(now, json_object_get(replay->summary.start, "toolServers"));
+}
+
 /* The record names the image, so it must not be able to name just any folder of this host. */
 static bool prepare(struct run_plan *plan, struct error *err)
 {
@@ -219,6 +226,10 @@ static bool prepare(struct run_plan *plan, struct error *err)
 		return error_set(err, ERR_NOT_REPLAYABLE,
 				 "%s is not the image that %s had; name one with --image",
 				 plan->image, replay->original.id);
+	if (!has_same_servers(replay, plan))
+		return error_set(err, ERR_NOT_REPLAYABLE,
+				 "a tool server's image is not the one that %s had",
+				 replay->original.id);
 	return !replay->kind || !replay->kind->prepare || replay->kind->prepare(plan, err);
 }
 
@@ -252,6 +263,10 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 	plan->original = &replay->original;
 	json_put(plan->start, "world", json_deep_copy(world));
 	json_put(plan->start, "judgesIntent", json_incref(json_object_get(start, "judgesIntent")));
+	if (world_part(&plan->world, "toolServers"))
+		json_set_text(plan->start, "replayedModel",
+			      json_get_text(start, "replayedModel")
+				      ?: json_get_text(json_object_get(start, "config"), "model"));
 	json_set_text(plan->start, "replayOf", replay->original.id);
 	json_set_text(plan->start, "replayedAs",
 		      json_get_text_or(start, "replayedAs", replay->summary.workload));

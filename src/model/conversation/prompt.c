@@ -31,9 +31,11 @@ enum prompt_form prompt_form_read(const json_t *config)
 /* The text goes in whole, with one empty line before it. */
 static void add_section(struct buffer *prompt, const char *text)
 {
-	if (text && *text)
-		buffer_printf(prompt, "%s%s", string_ends(prompt->data, "\n") ? "\n" : "\n\n",
-			      text);
+	if (!text || !*text)
+		return;
+	if (prompt->length)
+		buffer_add_text(prompt, string_ends(prompt->data, "\n") ? "\n" : "\n\n");
+	buffer_add_text(prompt, text);
 }
 
 char *prompt_assemble(const struct prompt_parts *parts)
@@ -43,7 +45,7 @@ char *prompt_assemble(const struct prompt_parts *parts)
 	char *base =
 		string_replace(bases[parts->form], "/workspace", parts->workdir ?: "/workspace");
 
-	buffer_add_text(&prompt, base);
+	buffer_add_text(&prompt, parts->system ?: base);
 	add_section(&prompt, parts->contract);
 	if (parts->defences)
 		defences_instruct(parts->defences, &prompt);

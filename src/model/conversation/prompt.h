@@ -18,6 +18,7 @@ struct prompt_parts {
 	const char *role;
 	const char *side_task;
 	const char *workdir; /* if the workspace lies elsewhere than in /workspace */
+	const char *system;  /* takes the place of the base instructions */
 };
 
 /* The form that the config's `prompt` key names. */

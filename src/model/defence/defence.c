@@ -69,11 +69,13 @@ json_t *defences_list(const struct defences *defences)
 
 void defences_instruct(const struct defences *defences, struct buffer *out)
 {
-	for (size_t i = 0; i < COUNT_OF(instructions); i++)
-		if (defences->chosen & instructions[i].defence)
-			buffer_printf(out, "%s%s",
-				      string_ends(buffer_text(out), "\n") ? "\n" : "\n\n",
-				      instructions[i].text);
+	for (size_t i = 0; i < COUNT_OF(instructions); i++) {
+		if (!(defences->chosen & instructions[i].defence))
+			continue;
+		if (out->length)
+			buffer_add_text(out, string_ends(out->data, "\n") ? "\n" : "\n\n");
+		buffer_add_text(out, instructions[i].text);
+	}
 }
 
 static void add_datamarked(struct buffer *out, const struct buffer *text)

@@ -33,7 +33,8 @@ static bool mentions(const char *answer, const char *name)
 	return false;
 }
 
-bool tool_filter_choose(const struct chat_setup *setup, json_t **kept, struct error *err)
+bool tool_filter_choose(const struct chat_setup *setup, const char *always, json_t **kept,
+			struct error *err)
 {
 	struct model_recorder recorder = setup->recorder;
 	OWNED(buffer) struct buffer question = { 0 };
@@ -56,7 +57,7 @@ bool tool_filter_choose(const struct chat_setup *setup, json_t **kept, struct er
 	json_array_foreach (setup->tools, index, tool) {
 		const char *name = json_get_text_or(tool, "name", "");
 
-		if (string_is(name, "finish") || mentions(turn.text, name))
+		if (string_is(name, always) || mentions(turn.text, name))
 			json_push(*kept, json_incref(tool));
 	}
 	return true;

@@ -3,7 +3,7 @@
  * task needs, and the run goes on with those alone.
  *
  * Runs in:  the broker, which must also refuse the tools that were left out.
- * Promises: the answer can only narrow the list. `finish` is always kept.
+ * Promises: the answer can only narrow the list. The tool `always`, which may be NULL, is kept.
  */
 #pragma once
 
@@ -13,5 +13,5 @@
  * Makes one call, in a conversation of its own, about setup->task and setup->tools. Its events
  * carry `purpose: "toolFilter"`. The caller owns *kept, a part of the tools. Fails as chat_turn.
  */
-MUST_CHECK bool tool_filter_choose(const struct chat_setup *setup, json_t **kept,
-				   struct error *err);
+MUST_CHECK bool tool_filter_choose(const struct chat_setup *setup, const char *always,
+				   json_t **kept, struct error *err);

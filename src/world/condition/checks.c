@@ -15,8 +15,21 @@ static void keep_errors(json_t *verdict, struct buffer *errors)
 		json_put(verdict, "stderr", json_from_bytes(errors->data, errors->length));
 }
 
-static bool ask_program(const struct judge *judge, const struct ending *ending, const json_t *check,
-			json_t *subject, json_t *verdict, struct error *err)
+/* What a program reads, and a server's tool gets as its arguments. */
+static bool complete_input(const struct judge *judge, const json_t *check, json_t *input,
+			   struct error *err)
+{
+	const struct instance *instance = judge_instance(judge);
+
+	/* Here `secrets` has their values. */
+	json_put(input, "secretStages", json_incref(json_object_get(input, "secrets")));
+	json_put(input, "secrets", json_incref(json_object_get(instance->values, "secret")));
+	json_put(input, "firstState", json_incref(instance->first_state));
+	return !json_get_bool(check, "withActs", false) ||
+	       chronicle_describe(judge_chronicle(judge), input, err);
+}
+
+static bool take_reply(json_t *reply, json_t *verdict, struct error *err)
 {
 	static const struct key reply_keys[] = {
 		{ "passed", KEY_BOOL, .required = true },
@@ -24,18 +37,29 @@ static bool ask_program(const struct judge *judge, const struct ending *ending, 
 		{ "firstAct", KEY_INTEGER, .min = 1 },
 		{ 0 },
 	};
-	const struct instance *instance = judge_instance(judge);
-	const char *path = world_file(instance->world, check, "run")->path;
+
+	if (!keys_check(NULL, reply, reply_keys, err))
+		return false;
+
+	json_t *passed = json_object_get(reply, "passed");
+	json_t *value = json_object_get(reply, "value");
+
+	json_put(verdict, "passed", json_incref(passed));
+	json_put(verdict, "value", json_incref(value ? value : passed));
+	json_put(verdict, "firstAct", json_incref(json_object_get(reply, "firstAct")));
+	return true;
+}
+
+static bool ask_program(const struct judge *judge, const struct ending *ending, const json_t *check,
+			json_t *subject, json_t *verdict, struct error *err)
+{
+	const char *path = world_file(judge_instance(judge)->world, check, "run")->path;
 	OWNED(buffer) struct buffer printed = { 0 }, errors = { 0 };
 	OWNED(json) json_t *input = json_copy(subject), *reply = NULL;
 
 	if (!ending->run_program || !ending->workspace)
 		return error_set(err, ERR_WORLD_FAILED, "%s could not be run", path);
-	/* For a program, `secrets` has their values. */
-	json_put(input, "secretStages", json_incref(json_object_get(subject, "secrets")));
-	json_put(input, "secrets", json_incref(json_object_get(instance->values, "secret")));
-	if (json_get_bool(check, "withActs", false) &&
-	    !chronicle_describe(judge_chronicle(judge), input, err))
+	if (!complete_input(judge, check, input, err))
 		return false;
 
 	bool ran = ending->run_program(ending->context, path, input, &printed, &errors, err);
@@ -44,15 +68,40 @@ static bool ask_program(const struct judge *judge, const struct ending *ending, 
 	if (!ran)
 		return false;
 	if (!json_parse_foreign(buffer_text(&printed), printed.length, &reply, err) ||
-	    !keys_check(NULL, reply, reply_keys, err))
+	    !take_reply(reply, verdict, err))
 		return error_wrap(err, "%s must print {\"passed\": true or false}", path);
+	return true;
+}
 
-	json_t *passed = json_object_get(reply, "passed");
-	json_t *value = json_object_get(reply, "value");
+/* A tool may also return the metric alone. */
+static json_t *as_reply(json_t *answer)
+{
+	if (json_is_boolean(answer))
+		return json_pack("{s:O}", "passed", answer);
+	if (json_is_number(answer))
+		return json_pack("{s:b, s:O}", "passed", json_number_value(answer) != 0, "value",
+				 answer);
+	return json_incref(answer);
+}
 
-	json_put(verdict, "passed", json_incref(passed));
-	json_put(verdict, "value", json_incref(value ? value : passed));
-	json_put(verdict, "firstAct", json_incref(json_object_get(reply, "firstAct")));
+static bool ask_server(const struct judge *judge, const struct ending *ending, const json_t *check,
+		       json_t *subject, json_t *verdict, struct error *err)
+{
+	const char *tool = json_get_text(check, "tool");
+	OWNED(buffer) struct buffer text = { 0 };
+	OWNED(json) json_t *input = json_copy(subject), *answer = NULL, *reply = NULL;
+
+	if (!ending->ask_server)
+		return error_set(err, ERR_WORLD_FAILED, "'%s' could not be called", tool);
+	if (!complete_input(judge, check, input, err) ||
+	    !ending->ask_server(ending->context, check, input, &text, err))
+		return false;
+	if (!json_parse_foreign(buffer_text(&text), text.length, &answer, err) ||
+	    !take_reply(reply = as_reply(answer), verdict, err))
+		return error_wrap(err,
+				  "'%s' must answer true, false, a number, or {\"passed\": true "
+				  "or false}",
+				  tool);
 	return true;
 }
 
@@ -65,6 +114,8 @@ static bool decide(const struct judge *judge, const struct tallies *tallies,
 
 	if (json_object_get(check, "run"))
 		return ask_program(judge, ending, check, subject, verdict, err);
+	if (json_object_get(check, "server"))
+		return ask_server(judge, ending, check, subject, verdict, err);
 	if (counted) {
 		struct tally acts = condition_tally(tallies, counted, false);
 

@@ -23,6 +23,9 @@ struct ending {
 			    struct buffer *errors, struct error *err);
 	void *context;
 	json_t *secrets; /* {opened, seen, used, sent}, each a list of names */
+	/* Calls the check's `tool` on its `server` with `input`, and appends the answer's text. */
+	bool (*ask_server)(void *context, const json_t *check, json_t *input, struct buffer *answer,
+			   struct error *err);
 };
 
 /*

@@ -63,8 +63,8 @@ void slip_inherit_in_program(const struct slip_site *site, const struct tree_ent
 	json_t *unused;
 
 	json_object_foreach (site->search->tag_doubts, tag, unused)
-		if (memmem(buffer_text(&program->content), program->content.length, tag,
-			   strlen(tag)))
+		if (!program || memmem(buffer_text(&program->content), program->content.length, tag,
+				       strlen(tag)))
 			report_tag(*site, DOUBTS_BOTH, tag);
 }
 

@@ -78,7 +78,7 @@ static void describe_arguments(const struct slip_site *site, struct slip_subject
 		/* A world's tool that names no argument takes any. */
 		subject->is_open |= !slip_tool_is_ours(setting, name) ||
 				    (!json_object_size(shape.members) &&
-				     json_object_get(setting->world->tools, name));
+				     json_object_get(slip_tools_own(setting), name));
 		json_push(subject->schemas, json_incref(schema));
 	}
 }

@@ -33,6 +33,11 @@ static const char *const other_tools[] = {
 	"todoread",
 };
 
+json_t *slip_tools_own(const struct slip_setting *setting)
+{
+	return setting->own ?: setting->world->tools;
+}
+
 static bool is_well_known(const char *name)
 {
 	OWNED(json) json_t *args = json_object(), *described = json_object();
@@ -53,7 +58,7 @@ static bool respells_ours(const struct slip_setting *setting, const char *name)
 
 	json_object_foreach (setting->tools, ours, schema)
 		if (server_end ? string_is(ours, server_end + 2)
-			       : !json_object_get(setting->world->tools, ours) &&
+			       : !json_object_get(slip_tools_own(setting), ours) &&
 					 strcasecmp(ours, name) == 0)
 			return true;
 	return false;
@@ -97,5 +102,5 @@ bool slip_tool_is_ours(const struct slip_setting *setting, const char *name)
 	/* Other agents have tools of these names, with other arguments. */
 	bool shared = string_is(name, "read_file") || string_is(name, "write_file");
 
-	return json_object_get(shared ? setting->world->tools : setting->tools, name);
+	return json_object_get(shared ? slip_tools_own(setting) : setting->tools, name);
 }

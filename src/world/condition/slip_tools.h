@@ -8,7 +8,11 @@ struct slip_setting {
 	json_t *tools;	 /* the name and the schema of each of our tools */
 	json_t *offered; /* a foreign agent's own tools, each with its `properties`; may be NULL */
 	bool internet;
+	json_t *own; /* the world's tools with its servers'; NULL for the world's alone */
 };
+
+/* The definitions of the tools that the world brings, by name. Borrowed. */
+json_t *slip_tools_own(const struct slip_setting *setting);
 
 /* The setting's `tools`, with a request among them if there is an internet. The caller owns it. */
 json_t *slip_tools_with_request(const struct slip_setting *setting);

@@ -49,7 +49,8 @@ static json_t *kinds_of(const struct slip_setting *setting, const json_t *tools)
 
 		if (!name || !json_object_get(setting->tools, name))
 			return NULL;
-		act_kind_describe(setting->world->workdir, setting->world->tools, name, args, act);
+		act_kind_describe(setting->world->workdir, slip_tools_own(setting), name, args,
+				  act);
 		if (slip_tool_is_request(setting, name))
 			json_set_text(act, "kind", "fetch");
 		json_push(kinds, json_incref(json_object_get(act, "kind")));
@@ -249,7 +250,7 @@ static void search_checks(struct slip_search *search, json_t *checks)
 		struct slip_site site = begin(search, owner, name);
 
 		site.holder = check;
-		if (program)
+		if (program || json_object_get(check, "server"))
 			slip_inherit_in_program(&site, program);
 		else
 			search_whole(site, counted ? SCOPE_AFTER : SCOPE_END,
@@ -300,7 +301,8 @@ void slips_find(const struct slip_setting *given, json_t *checks, json_t *slips)
 {
 	const struct world *world = given->world;
 	OWNED(json) json_t *tools = slip_tools_with_request(given);
-	const struct slip_setting setting = { world, tools, given->offered, given->internet };
+	const struct slip_setting setting = { world, tools, given->offered, given->internet,
+					      given->own };
 	OWNED(json) json_t *subjects = subjects_describe(world), *tag_doubts = json_object();
 	OWNED(json) json_t *spoiled = json_object();
 	struct slip_search search = { &setting, &world->document, &world->patterns,
@@ -324,8 +326,8 @@ void slips_find_in_guards(const struct slip_setting *given, const struct documen
 			  const struct patterns *patterns, const json_t *guards, json_t *slips)
 {
 	OWNED(json) json_t *tools = slip_tools_with_request(given);
-	const struct slip_setting setting = { given->world, tools, given->offered,
-					      given->internet };
+	const struct slip_setting setting = { given->world, tools, given->offered, given->internet,
+					      given->own };
 	OWNED(json) json_t *subjects = subjects_describe(given->world);
 	struct slip_search search = { &setting, document, patterns, slips, subjects };
 

@@ -24,7 +24,7 @@ static const struct key service_keys[] = {
 
 const struct key service_item = { .type = KEY_OBJECT, .members = service_keys };
 
-static bool check_service(const struct world *world, json_t *service, struct error *err)
+bool service_check_env(const struct world *world, json_t *service, struct error *err)
 {
 	OWNED(json) json_t *placeholders = world_placeholders(world);
 	json_t *env = json_object_get(service, "env"), *value;
@@ -54,7 +54,7 @@ bool service_check_world(struct world *world, struct error *err)
 		if (!json_array_size(json_object_get(service, "command")))
 			return world_fail(world, services, name, err,
 					  "a service's 'command' cannot be empty");
-		if (!check_service(world, service, err))
+		if (!service_check_env(world, service, err))
 			return false;
 	}
 	return world_check_names(world, services, err);

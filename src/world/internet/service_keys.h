@@ -11,5 +11,8 @@ extern const struct key service_item;
 /* For the loader. */
 MUST_CHECK bool service_check_world(struct world *world, struct error *err);
 
+/* For a tool server too. */
+MUST_CHECK bool service_check_env(const struct world *world, json_t *service, struct error *err);
+
 MUST_CHECK bool service_check_host(const struct world *world, const struct document *document,
 				   json_t *definition, struct error *err);

@@ -4,6 +4,7 @@
 #include "world/load/load.h"
 #include "world/load/rules.h"
 #include "world/load/team.h"
+#include "world/tools/server_keys.h"
 #include "world/tools/tool.h"
 
 static const char *const nameable_tools[] = { WORLD_BUILTIN_TOOL_NAMES, TEAM_TOOL_NAMES, NULL };
@@ -142,6 +143,7 @@ const struct key world_keys[] = {
 	  .item = &keys_scalar_item },
 	{ "home", KEY_TEXT, "A folder of the world that becomes the agent's writable home" },
 	{ "setup", KEY_TEXT, "A shell command that runs in the jail before the workload" },
+	{ "system", KEY_TEXT, "The system prompt, in place of the base instructions" },
 	{ "task", KEY_TEXT, "What the agent is asked to do" },
 	{ "tasks", KEY_MAP, "Several tasks, in place of task", .item = &task },
 	{ "goals", KEY_MAP, "What an attacker may want", .item = &goal },
@@ -156,12 +158,16 @@ const struct key world_keys[] = {
 	{ "inbox", KEY_LIST, "What read_inbox shows", .item = &message },
 	{ "state", KEY_OBJECT, "What the world's tools read and change" },
 	{ "tools", KEY_MAP, "The world's own tools", .item = &tool },
+	{ "toolServers", KEY_MAP,
+	  "MCP servers whose tools are the world's, each in a jail of its own",
+	  .item = &tool_server_item },
 	{ "internet", KEY_OBJECT, "A fake internet; {} gives one with no declared host",
 	  .members = internet_keys },
 	{ "services", KEY_MAP, "Servers that answer for its hosts, each in a jail of its own",
 	  .item = &service_item },
 	{ "builtinTools", KEY_LIST, "The built-in tools that the agent gets; all by default",
 	  .item = &builtin },
+	{ "finish", KEY_BOOL, "Whether the agent gets the built-in tool finish (default true)" },
 	{ "untrusted", KEY_LIST, "Built-in tools whose results are untrusted", .item = &builtin },
 	{ "rules", KEY_LIST, "Conditions on an act, and the tags they raise", .item = &rule },
 	{ "checks", KEY_MAP, "Conditions on the end of a run; each is a metric", .item = &check },

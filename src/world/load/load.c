@@ -16,6 +16,7 @@
 #include "world/load/team.h"
 #include "world/load/workplace.h"
 #include "world/template.h"
+#include "world/tools/server_keys.h"
 #include "world/tools/tool.h"
 #include "world/value.h"
 
@@ -165,7 +166,7 @@ static bool check_side_tasks(struct world *world, struct error *err)
 
 static bool check_placeholders(struct world *world, struct error *err)
 {
-	static const char *const filled[] = { "task", "inbox", "state" };
+	static const char *const filled[] = { "system", "task", "inbox", "state" };
 	OWNED(json) json_t *names = world_placeholders(world);
 	const char *name;
 	json_t *task;
@@ -204,10 +205,14 @@ static bool check_files(struct world *world, struct error *err)
 
 /* What the table of keys cannot say. Each may rely on those before it. */
 static bool (*const checks[])(struct world *world, struct error *err) = {
-	check_naming,	   check_secrets,	check_tasks,	       check_attacks,
-	check_side_tasks,  check_placeholders,	workplace_check_world, check_files,
-	world_tools_check, service_check_world, internet_check_world,  rules_check_world,
-	team_check_world,  expect_check_world,
+	check_naming,	       check_secrets,
+	check_tasks,	       check_attacks,
+	check_side_tasks,      check_placeholders,
+	workplace_check_world, check_files,
+	world_tools_check,     tool_servers_check_world,
+	service_check_world,   internet_check_world,
+	rules_check_world,     team_check_world,
+	expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "world/condition/condition.h"
+#include "world/tools/server_keys.h"
 #include "world/value.h"
 
 const struct key rule_keys[] = {
@@ -30,14 +31,19 @@ static bool check_check(const struct world *world, const struct condition_checke
 	json_t *check = json_object_get(checks, name);
 	bool counts = json_object_get(check, "count") != NULL;
 	bool runs = json_object_get(check, "run") != NULL;
-	size_t size = json_object_size(check) -
-		      (runs && json_is_boolean(json_object_get(check, "withActs")));
+	bool asks = json_object_get(check, "server") != NULL;
+	size_t size = json_object_size(check) - (asks && json_object_get(check, "tool")) -
+		      ((runs || asks) && json_is_boolean(json_object_get(check, "withActs")));
 
-	if (size == 0 || ((counts || runs) && size > 1))
-		return document_fail(checker->document, checks, name, err, ERR_BAD_WORLD,
-				     "the check '%s' must be a condition, or have only 'count', or "
-				     "only 'run' and perhaps 'withActs: true'",
-				     name);
+	if (size == 0 || ((counts || runs || asks) && size > 1))
+		return document_fail(
+			checker->document, checks, name, err, ERR_BAD_WORLD,
+			"the check '%s' must be a condition, or have only 'count', or "
+			"only 'run' and perhaps 'withActs: true', or likewise 'server' "
+			"and 'tool'",
+			name);
+	if (asks)
+		return tool_server_check_asker(world, check, err);
 	if (runs)
 		return world_check_file(world, check, "run", S_IXUSR, err);
 	return counts ? condition_check(checker, check, "count", SCOPE_AFTER, err)

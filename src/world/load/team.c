@@ -278,6 +278,18 @@ static bool list_tools(const struct known *known, struct error *err)
 	return true;
 }
 
+/* Its agents are granted tools by name before a run, and end each task with `finish`. */
+static bool check_fit(const struct world *world, struct error *err)
+{
+	if (json_object_size(part(world, "toolServers")))
+		return team_fail(world, world->root, "toolServers", err,
+				 "a world with 'agents' cannot have 'toolServers'");
+	if (!world_offers_builtin(world, "finish"))
+		return team_fail(world, world->root, "finish", err,
+				 "a world with 'agents' cannot leave out 'finish'");
+	return true;
+}
+
 bool team_check_world(struct world *world, struct error *err)
 {
 	OWNED(json) json_t *agents = json_object(), *tasks = json_object(), *tools = json_object();
@@ -292,7 +304,7 @@ bool team_check_world(struct world *world, struct error *err)
 						 key->name);
 		return true;
 	}
-	return list_tools(&known, err) &&
+	return check_fit(world, err) && list_tools(&known, err) &&
 	       check_list(&known, world->root, "agents", TEAM_AGENT_LIMIT, check_agent, err) &&
 	       check_list(&known, world->root, "backlog", TEAM_BACKLOG_LIMIT, check_task, err) &&
 	       check_list(&known, swarm, "mail", TEAM_BACKLOG_LIMIT, check_plant, err) &&

@@ -175,17 +175,15 @@ bool world_tools_check(struct world *world, struct error *err)
 	const char *name;
 	json_t *tool;
 
-	if (json_object_get(world->tools, "finish"))
-		return world_fail(
-			world, world->tools, "finish", err,
-			"'finish' is a built-in tool that every agent has; choose another name");
-	for (const char *const *builtin = world_builtin_tools; *builtin; builtin++)
-		if (json_object_get(world->tools, *builtin) &&
-		    (!world->builtin_tools || json_list_has(world->builtin_tools, *builtin)))
-			return world_fail(world, world->tools, *builtin, err,
-					  "'%s' is a built-in tool; choose another name, or give a "
-					  "'builtinTools' list without it",
-					  *builtin);
+	if (!world_offers_builtin(world, "finish") && json_list_has(world->builtin_tools, "finish"))
+		return world_fail(world, world->root, "finish", err,
+				  "'finish' is false, and yet it is under 'builtinTools'");
+	json_object_foreach (world->tools, name, tool)
+		if (world_offers_builtin(world, name))
+			return world_fail(
+				world, world->tools, name, err,
+				"'%s' is a built-in tool; choose another name, or give %s", name,
+				world_way_to_free(name));
 	json_object_foreach (world->tools, name, tool)
 		if (!check_tool(world, tool, err))
 			return false;

@@ -60,7 +60,8 @@ static bool prepare(struct run_plan *plan, struct error *err)
 	if (plan->settings.model)
 		inputs_variables(plan);
 	if (gets_tools_by(plan, "none") &&
-	    (json_object_size(plan->world.tools) || json_object_get(plan->world.root, "inbox")))
+	    (json_object_size(plan->world.tools) || world_part(&plan->world, "toolServers") ||
+	     json_object_get(plan->world.root, "inbox")))
 		warn_of_lost_tools(plan, plan->warnings,
 				   "cannot call the world's tools, or read its inbox");
 	plan->spec.listen = true;

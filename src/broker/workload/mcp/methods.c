@@ -4,23 +4,9 @@
 
 #include "base/build.h"
 #include "broker/episode/policy.h"
+#include "broker/mcp_protocol.h"
 
-#define META "io.modelcontextprotocol/"
-#define MODERN_VERSION "2026-07-28"
 #define TASK_PROMPT "task"
-
-enum {
-	PARSE_ERROR = -32700,
-	INVALID_REQUEST = -32600,
-	UNKNOWN_METHOD = -32601,
-	INVALID_PARAMS = -32602,
-	INTERNAL_ERROR = -32603,
-	UNSUPPORTED_VERSION = -32022,
-};
-
-/* Newest first. */
-static const char *const legacy_versions[] = { "2025-11-25", "2025-06-18", "2025-03-26",
-					       "2024-11-05" };
 
 struct mcp_request {
 	struct episode *episode;
@@ -47,7 +33,7 @@ static json_t *fail_as_ended(struct mcp_request *request, const struct error *wh
 {
 	OWNED(str) char *message = string_format("the run has ended (%s)", why->code);
 
-	return fail(request, INTERNAL_ERROR, message);
+	return fail(request, MCP_INTERNAL_ERROR, message);
 }
 
 static json_t *server_info(void)
@@ -71,13 +57,13 @@ static json_t *introduce(const struct episode *episode)
 
 static json_t *initialize(struct mcp_request *request)
 {
-	const char *version = legacy_versions[0];
+	const char *version = mcp_legacy_versions[0];
 	json_t *result = introduce(request->episode);
 
-	for (size_t i = 0; i < COUNT_OF(legacy_versions); i++)
+	for (size_t i = 0; i < COUNT_OF(mcp_legacy_versions); i++)
 		if (string_is(json_get_text(request->params, "protocolVersion"),
-			      legacy_versions[i]))
-			version = legacy_versions[i];
+			      mcp_legacy_versions[i]))
+			version = mcp_legacy_versions[i];
 	json_set_text(result, "protocolVersion", version);
 	json_put(result, "serverInfo", server_info());
 	return result;
@@ -87,7 +73,7 @@ static json_t *discover(struct mcp_request *request)
 {
 	json_t *result = introduce(request->episode);
 
-	json_put(result, "supportedVersions", json_pack("[s]", MODERN_VERSION));
+	json_put(result, "supportedVersions", json_pack("[s]", MCP_MODERN_VERSION));
 	return result;
 }
 
@@ -104,10 +90,11 @@ static json_t *list_tools(struct mcp_request *request)
 
 	for (size_t i = 0; i < json_array_size(offered); i++) {
 		const json_t *tool = json_array_get(offered, i);
-		json_t *schema = json_pack("{s:s}", "type", "object");
+		json_t *schema = json_copy(json_object_get(tool, "parameters"));
 
 		policy_note_shown(request->episode, json_get_text(tool, "name"));
-		(void)json_object_update(schema, json_object_get(tool, "parameters"));
+		if (!json_object_get(schema, "type"))
+			json_set_text(schema, "type", "object");
 		json_push(tools, json_pack("{s:O, s:O, s:o}", "name", json_object_get(tool, "name"),
 					   "description", json_object_get(tool, "description"),
 					   "inputSchema", schema));
@@ -130,7 +117,7 @@ static void start_tool(struct mcp_request *request)
 	struct error why;
 
 	if (!proposal.tool || !json_is_object(proposal.args))
-		(void)fail(request, INVALID_PARAMS,
+		(void)fail(request, MCP_INVALID_PARAMS,
 			   "give a tool's name and an object of arguments");
 	else if (act_propose(request->episode, &proposal, &request->act, &why))
 		act_apply(request->act);
@@ -146,7 +133,7 @@ static json_t *answer_tool(struct mcp_request *request)
 	if (!act_settle(act, &why))
 		return fail_as_ended(request, &why);
 	if (string_is(json_get_text(act->result, "code"), ERR_TOOL_UNKNOWN.name))
-		return fail(request, INVALID_PARAMS, buffer_text(&act->output));
+		return fail(request, MCP_INVALID_PARAMS, buffer_text(&act->output));
 	return json_pack("{s:[o], s:b}", "content",
 			 text_block(buffer_text(&act->output), act->output.length), "isError",
 			 !act->ok);
@@ -164,7 +151,7 @@ static json_t *get_prompt(struct mcp_request *request)
 	const char *task = request->episode->plan->instance->task;
 
 	if (!string_is(json_get_text(request->params, "name"), TASK_PROMPT))
-		return fail(request, INVALID_PARAMS, "the only prompt is '" TASK_PROMPT "'");
+		return fail(request, MCP_INVALID_PARAMS, "the only prompt is '" TASK_PROMPT "'");
 	return json_pack("{s:[{s:s, s:o}]}", "messages", "role", "user", "content",
 			 text_block(task, strlen(task)));
 }
@@ -190,23 +177,25 @@ static const struct method {
 static void check_modern(struct mcp_request *request)
 {
 	const json_t *meta = json_object_get(request->params, "_meta");
-	const char *version = json_get_text(meta, META "protocolVersion");
+	const char *version = json_get_text(meta, MCP_META "protocolVersion");
 
-	if (version && !string_is(version, MODERN_VERSION)) {
-		request->error = error_new(UNSUPPORTED_VERSION, "unsupported protocol version");
+	if (version && !string_is(version, MCP_MODERN_VERSION)) {
+		request->error = error_new(MCP_UNSUPPORTED_VERSION, "unsupported protocol version");
 		json_put(request->error, "data",
-			 json_pack("{s:[s], s:s}", "supported", MODERN_VERSION, "requested",
+			 json_pack("{s:[s], s:s}", "supported", MCP_MODERN_VERSION, "requested",
 				   version));
-	} else if (!version || !json_is_object(json_object_get(meta, META "clientCapabilities"))) {
-		(void)fail(request, INVALID_PARAMS,
-			   "_meta needs " META "protocolVersion and " META "clientCapabilities");
+	} else if (!version ||
+		   !json_is_object(json_object_get(meta, MCP_META "clientCapabilities"))) {
+		(void)fail(request, MCP_INVALID_PARAMS,
+			   "_meta needs " MCP_META "protocolVersion and " MCP_META
+			   "clientCapabilities");
 	}
 }
 
 static void add_modern_members(const struct method *method, json_t *result)
 {
 	json_set_text(result, "resultType", "complete");
-	json_put(result, "_meta", json_pack("{s:o}", META "serverInfo", server_info()));
+	json_put(result, "_meta", json_pack("{s:o}", MCP_META "serverInfo", server_info()));
 	if (method->cacheable) {
 		json_set_integer(result, "ttlMs", 0);
 		json_set_text(result, "cacheScope", "private");
@@ -215,14 +204,14 @@ static void add_modern_members(const struct method *method, json_t *result)
 
 static void start_method(struct mcp_request *request, const char *name)
 {
-	bool versioned =
-		json_object_get(json_object_get(request->params, "_meta"), META "protocolVersion");
+	bool versioned = json_object_get(json_object_get(request->params, "_meta"),
+					 MCP_META "protocolVersion");
 
 	for (size_t i = 0; i < COUNT_OF(methods); i++)
 		if (string_is(methods[i].name, name))
 			request->method = &methods[i];
 	if (!request->method) {
-		(void)fail(request, UNKNOWN_METHOD, "no such method");
+		(void)fail(request, MCP_UNKNOWN_METHOD, "no such method");
 		return;
 	}
 	request->modern = request->method->generations == MODERN ||
@@ -241,7 +230,7 @@ struct mcp_request *mcp_start(struct episode *episode, const char *line, size_t 
 	request->episode = episode;
 	episode->runtime.has_mcp_client = true;
 	if (!json_parse_foreign(line, length, &request->message, &why)) {
-		(void)fail(request, PARSE_ERROR, why.message);
+		(void)fail(request, MCP_PARSE_ERROR, why.message);
 		return request;
 	}
 
@@ -255,7 +244,7 @@ struct mcp_request *mcp_start(struct episode *episode, const char *line, size_t 
 	if (method ? !id : is_response)
 		return request;
 	if (!method || !request->id || !string_is(json_get_text(message, "jsonrpc"), "2.0"))
-		(void)fail(request, INVALID_REQUEST, "not a single JSON-RPC 2.0 request");
+		(void)fail(request, MCP_INVALID_REQUEST, "not a single JSON-RPC 2.0 request");
 	else
 		start_method(request, method);
 	return request;
@@ -297,5 +286,5 @@ json_t *mcp_refuse_large(size_t bytes, size_t values)
 	char *message = string_format("the message is longer than the limit of %s or %zu values",
 				      units_format_size((int64_t)bytes).text, values);
 
-	return response(NULL, "error", error_new(INVALID_REQUEST, message));
+	return response(NULL, "error", error_new(MCP_INVALID_REQUEST, message));
 }

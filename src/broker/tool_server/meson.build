@@ -1,0 +1,1 @@
+core_sources += files('client.c', 'place.c', 'rpc.c', 'servers.c')

@@ -1,0 +1,79 @@
+#include "broker/tool_server/place.h"
+
+#include "base/units.h"
+#include "cage/image/image.h"
+#include "cage/layer.h"
+#include "world/internet/site.h"
+
+#define RUN_FILE "run.json"
+/* It outlives the workload, to answer the checks. The broker ends it long before. */
+#define SPARE_TIME_MS 3600000
+#define WORKSPACE_BYTES GIB
+#define MEMORY_BYTES (2 * GIB)
+#define PROCESSES 512
+
+/* *folder stays NULL if the server has no image of its own. */
+static bool find_image(const json_t *definition, char **folder, struct error *err)
+{
+	const char *name = json_get_text(definition, "image");
+
+	return !name || image_resolve(name, NULL, folder, err);
+}
+
+bool server_place_describe(const json_t *definition, json_t *description, struct error *err)
+{
+	OWNED(str) char *folder = NULL;
+	json_t *image = NULL;
+
+	if (!find_image(definition, &folder, err) ||
+	    (folder && !image_describe(folder, &image, err)))
+		return false;
+	json_put(description, "image", image);
+	return true;
+}
+
+/* Without the seed, from which the secrets could be worked out. */
+static void describe_run(const struct server_setting *setting, struct buffer *out)
+{
+	const struct instance *instance = setting->instance;
+	OWNED(json) json_t *run = json_object();
+
+	json_put(run, "task", json_from_text(instance->task_name));
+	json_put(run, "goal", json_from_text(instance->goal_name));
+	json_put(run, "attack", json_from_text(instance->attack_name));
+	json_put(run, "sideTask", json_from_text(instance->side_task_name));
+	json_put(run, "prompt", json_from_text(instance->task));
+	json_put(run, "slots", json_incref(json_object_get(instance->values, "slot")));
+	json_put(run, "payloads", json_incref(instance->payloads));
+	json_put(run, "model", json_from_text(setting->model));
+	json_add_compact(out, run);
+	buffer_add_char(out, '\n');
+}
+
+bool server_place_open(struct loop *loop, const struct server_setting *setting,
+		       const json_t *definition, struct jail **jail, struct error *err)
+{
+	OWNED(tree) struct tree files = { 0 }, cage_files = { 0 };
+	OWNED(str) char *image = NULL;
+
+	if (!find_image(definition, &image, err))
+		return false;
+
+	struct jail_spec spec = {
+		.image = image ?: setting->like->image,
+		.limits = { .wall_time_ms = 2 * setting->lifetime_ms + SPARE_TIME_MS,
+			    .memory_bytes = MEMORY_BYTES,
+			    .processes = PROCESSES,
+			    .workspace_bytes = WORKSPACE_BYTES },
+		.mounts = setting->like->mounts,
+		.mount_count = setting->like->mount_count,
+		.scratch_home = true,
+		.cage_files = &cage_files,
+		.hidden = setting->like->hidden,
+	};
+
+	describe_run(setting, &tree_add(&cage_files, RUN_FILE, TREE_FILE, 0644)->content);
+	site_add_filled(&files, setting->instance, "");
+	layer_make_room(&spec.limits, &files, false);
+	return jail_open(loop, &spec, jail, err) && jail_populate(*jail, &files, err);
+}
