@@ -2,9 +2,9 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "cage/image/codes.h"
-#include "cage/image/image.h"
 #include "cage/image/layout.h"
 
 #define USER_MAX_BYTES 256
@@ -52,33 +52,19 @@ bool image_check_config(const json_t *config, struct error *err)
 	return check_env(json_object_get(config, "env"), err);
 }
 
-static char *copy_member(const json_t *object, const char *key)
-{
-	const char *text = json_get_text(object, key);
-
-	return text ? string_copy(text) : NULL;
-}
-
-bool image_read_config(const char *folder, struct image_config *config, struct error *err)
-{
-	OWNED(json) json_t *manifest = NULL;
-
-	if (!image_read_manifest(folder, &manifest, err))
-		return false;
-
-	const json_t *stored = json_object_get(manifest, "config");
-
-	if (!image_check_config(stored, err))
-		return error_wrap(err, "%s", folder);
-	config->env = stored ? json_incref(json_object_get(stored, "env")) : json_object();
-	config->user = copy_member(stored, "user");
-	config->workdir = copy_member(stored, "workdir");
-	return true;
-}
-
 void drop_image_config(struct image_config *config)
 {
 	json_decref(config->env);
 	free(config->user);
 	free(config->workdir);
+}
+
+const char *image_host_architecture(void)
+{
+	static struct utsname host;
+
+	(void)uname(&host);
+	if (string_is(host.machine, "x86_64"))
+		return "amd64";
+	return string_is(host.machine, "aarch64") ? "arm64" : host.machine;
 }

@@ -22,3 +22,6 @@ MUST_CHECK bool image_read_config(const char *folder, struct image_config *confi
 MUST_CHECK bool image_check_config(const json_t *config, struct error *err);
 
 void drop_image_config(struct image_config *config);
+
+/* This machine's processor, as the config of an OCI image names it. */
+NEVER_NULL const char *image_host_architecture(void);

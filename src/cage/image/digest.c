@@ -2,6 +2,9 @@
  * A root's digest: the SHA-256 of one record for each entry, parents first and names in byte order.
  * A record is "KIND MODE PATH", a NUL, the content and a NUL. Owners and times are left out, so the
  * same files give the same digest on any machine.
+ *
+ * That is also the digest of an image that has no config. With one, it is the SHA-256 of records
+ * "KEY VALUE" and a NUL: root, owners, user, workdir, and an env for each NAME=VALUE, sorted.
  */
 #include <limits.h>
 #include <string.h>
@@ -11,6 +14,7 @@
 #include "base/units.h"
 #include "cage/image/image.h"
 #include "cage/image/layout.h"
+#include "cage/image/owners.h"
 
 struct walk {
 	struct sha256_ctx records;
@@ -130,4 +134,50 @@ bool image_digest(const char *folder, struct hash *digest, struct error *err)
 	*digest = hash_finish(&walk.records);
 	buffer_free(&walk.path);
 	return ok;
+}
+
+static void add_setting(struct buffer *records, const char *key, const char *value)
+{
+	buffer_printf(records, "%s %s", key, value ?: "");
+	buffer_add_char(records, '\0');
+}
+
+static void add_config(struct buffer *records, json_t *config)
+{
+	json_t *env = json_object_get(config, "env"), *value;
+	OWNED(names) struct names settings = { 0 };
+	const char *name;
+
+	add_setting(records, "user", json_get_text(config, "user"));
+	add_setting(records, "workdir", json_get_text(config, "workdir"));
+	json_object_foreach(env, name, value)
+		names_add(&settings, string_format("%s=%s", name, json_string_value(value)));
+	names_sort(&settings);
+	for (size_t i = 0; i < settings.count; i++)
+		add_setting(records, "env", settings.items[i]);
+}
+
+bool image_put_digests(const char *folder, const char *root_digest, json_t *config, json_t *digests,
+		       struct error *err)
+{
+	OWNED(image_owners) struct image_owners owners = { 0 };
+	OWNED(buffer) struct buffer records = { 0 };
+
+	if (!image_read_owners(folder, &owners, err))
+		return false;
+
+	struct hash_hex of_owners =
+		hash_to_hex(hash_bytes(buffer_text(&owners.text), owners.text.length));
+
+	json_set_text(digests, "digest", root_digest);
+	if (owners.count)
+		json_set_text(digests, "ownersDigest", of_owners.text);
+	if (!config)
+		return true;
+	add_setting(&records, "root", root_digest);
+	add_setting(&records, "owners", of_owners.text);
+	add_config(&records, config);
+	json_set_text(digests, "digest", hash_to_hex(hash_bytes(records.data, records.length)).text);
+	json_set_text(digests, "rootDigest", root_digest);
+	return true;
 }

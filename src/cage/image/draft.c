@@ -10,6 +10,7 @@
 #include "base/spawn.h"
 #include "base/units.h"
 #include "cage/image/codes.h"
+#include "cage/image/config.h"
 #include "cage/image/image.h"
 #include "cage/image/inventory.h"
 #include "cage/image/layout.h"
@@ -69,7 +70,8 @@ static bool check_vacant(const struct draft *draft, bool replace, struct error *
 
 		if (string_is(name, STAGING))
 			continue;
-		if (!is_ours || !(string_is(name, IMAGE_ROOT) || string_is(name, IMAGE_MANIFEST)))
+		if (!is_ours || !(string_is(name, IMAGE_ROOT) || string_is(name, IMAGE_MANIFEST) ||
+				  string_is(name, IMAGE_OWNERS)))
 			return error_set(err, ERR_IMAGE_EXISTS,
 					 "%s already holds %s; name a new or empty folder",
 					 draft->folder, name);
@@ -79,6 +81,12 @@ static bool check_vacant(const struct draft *draft, bool replace, struct error *
 				 "%s already holds an image; add --replace to make it again",
 				 draft->folder);
 	return true;
+}
+
+static bool make_root(const struct draft *draft)
+{
+	return mkdirat(draft->lock, STAGING "/" IMAGE_ROOT, 0700) == 0 &&
+	       fchmodat(draft->lock, STAGING "/" IMAGE_ROOT, 0755, 0) == 0;
 }
 
 bool draft_open(struct draft *draft, const char *folder, bool replace, struct error *err)
@@ -100,16 +108,15 @@ bool draft_open(struct draft *draft, const char *folder, bool replace, struct er
 		return false;
 	file_remove_all(draft->lock, STAGING);
 	draft->staging = path_join(draft->folder, STAGING);
-	if (mkdir(draft->staging, 0700) < 0 ||
-	    mkdirat(draft->lock, STAGING "/" IMAGE_ROOT, 0700) < 0 ||
-	    fchmodat(draft->lock, STAGING "/" IMAGE_ROOT, 0755, 0) < 0)
+	if (mkdir(draft->staging, 0700) < 0 || !make_root(draft))
 		return error_set(err, ERR_IO, "cannot write in %s: %m", folder);
 	return true;
 }
 
 static bool pass_on_failure(const json_t *answer, int status, const char *name, struct error *err)
 {
-	const struct error_code codes[] = { ERR_BAD_ARCHIVE, ERR_TOO_LARGE, ERR_IO };
+	const struct error_code codes[] = { ERR_BAD_ARCHIVE, ERR_BAD_IMAGE, ERR_TOO_LARGE,
+					    ERR_UNREADABLE, ERR_IO };
 
 	for (size_t i = 0; i < COUNT_OF(codes); i++)
 		if (string_is(json_get_text(answer, "code"), codes[i].name))
@@ -119,7 +126,14 @@ static bool pass_on_failure(const json_t *answer, int status, const char *name, 
 			 status);
 }
 
-bool draft_unpack(struct draft *draft, int fd, const char *name, struct error *err)
+/* One of the unpacker's jobs, which its main.c lists. It can write only in the new root. */
+struct job {
+	const char *words[3];
+	int input, output;
+	const char *name;
+};
+
+static bool run_job(struct draft *draft, const struct job *job, struct error *err)
 {
 	OWNED(str) char *root = path_join(draft->staging, IMAGE_ROOT);
 	OWNED(buffer) struct buffer output = { 0 };
@@ -128,15 +142,18 @@ bool draft_unpack(struct draft *draft, int fd, const char *name, struct error *e
 	int ends[2];
 	pid_t pid;
 
+	json_decref(MOVE(draft->unpacked, NULL));
 	if (!paths_helper("agent-cage-unpack", &helper, err))
 		return false;
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_set(err, ERR_IO, "cannot start the unpacker: %m");
 
 	OWNED(fd) int answers = ends[0];
-	const struct spawn spawn = { .argv = (const char *const[]){ helper, NULL },
-				     .fds = (const int[]){ fd, ends[1], STDERR_FILENO },
-				     .fd_count = 3,
+	const char *const argv[] = { helper, job->words[0], job->words[1], job->words[2], NULL };
+	const int fds[] = { job->input, ends[1], STDERR_FILENO, job->output };
+	const struct spawn spawn = { .argv = argv,
+				     .fds = fds,
+				     .fd_count = COUNT_OF(fds),
 				     .folder = root,
 				     .death_signal = SIGKILL };
 	bool started = spawn_start(&spawn, &pid, err);
@@ -148,7 +165,7 @@ bool draft_unpack(struct draft *draft, int fd, const char *name, struct error *e
 	if (!has_producer)
 		draft_pass_signals_to(pid);
 
-	bool answered = file_read_fd(answers, helper, 64 * KIB, &output, err) &&
+	bool answered = file_read_fd(answers, helper, MIB, &output, err) &&
 			json_parse(buffer_text(&output), output.length, &draft->unpacked, err);
 
 	if (!has_producer)
@@ -158,7 +175,55 @@ bool draft_unpack(struct draft *draft, int fd, const char *name, struct error *e
 	int status = spawn_wait(pid);
 
 	return draft_check_signals(err) &&
-	       ((answered && status == 0) || pass_on_failure(draft->unpacked, status, name, err));
+	       ((answered && status == 0) ||
+		pass_on_failure(draft->unpacked, status, job->name, err));
+}
+
+static bool run_unpacking(struct draft *draft, struct job job, struct error *err)
+{
+	OWNED(fd)
+	int owners = openat(draft->lock, STAGING "/" IMAGE_OWNERS,
+			    O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+
+	if (owners < 0 || fchmod(owners, 0644) < 0)
+		return error_set(err, ERR_IO, "cannot write in %s: %m", draft->folder);
+	job.output = owners;
+	return run_job(draft, &job, err);
+}
+
+bool draft_unpack(struct draft *draft, int fd, const char *name, struct error *err)
+{
+	return run_unpacking(draft, (struct job){ { "root" }, .input = fd, .name = name }, err);
+}
+
+bool draft_unpack_layers(struct draft *draft, int folder, struct image_choice choice,
+			 const char *name, struct error *err)
+{
+	const struct job job = { { "layers", choice.platform ?: "", choice.tag ?: "" },
+				 .input = folder,
+				 .name = name };
+
+	return run_unpacking(draft, job, err);
+}
+
+bool draft_pack(struct draft *draft, const char *image, int fd, struct error *err)
+{
+	return run_job(draft, &(struct job){ { "pack", image }, -1, fd, image }, err);
+}
+
+bool draft_root_has(const struct draft *draft, const char *name)
+{
+	OWNED(str) char *path = path_join(STAGING "/" IMAGE_ROOT, name);
+
+	return file_exists(draft->lock, path);
+}
+
+bool draft_set_aside(struct draft *draft, int *folder, struct error *err)
+{
+	if (renameat(draft->lock, STAGING "/" IMAGE_ROOT, draft->lock, STAGING "/aside") == 0 &&
+	    make_root(draft))
+		*folder = openat(draft->lock, STAGING "/aside", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return *folder >= 0 || error_set(err, ERR_IO, "cannot write in %s: %m", draft->folder);
 }
 
 static bool write_manifest(const struct draft *draft, json_t *manifest, struct error *err)
@@ -173,12 +238,14 @@ static bool write_manifest(const struct draft *draft, json_t *manifest, struct e
 }
 
 /* An old root is moved into the staging folder, and goes when that does. */
-static bool move_into_place(const struct draft *draft, struct error *err)
+static bool move_into_place(const struct draft *draft, bool has_owners, struct error *err)
 {
 	int dir = draft->lock;
 
 	if ((renameat(dir, IMAGE_ROOT, dir, STAGING "/old") < 0 && errno != ENOENT) ||
 	    renameat(dir, STAGING "/" IMAGE_MANIFEST, dir, IMAGE_MANIFEST) < 0 ||
+	    (unlinkat(dir, IMAGE_OWNERS, 0) < 0 && errno != ENOENT) ||
+	    (has_owners && renameat(dir, STAGING "/" IMAGE_OWNERS, dir, IMAGE_OWNERS) < 0) ||
 	    renameat(dir, STAGING "/" IMAGE_ROOT, dir, IMAGE_ROOT) < 0)
 		return error_set(err, ERR_IO, "cannot put the image in %s: %m", draft->folder);
 	return true;
@@ -203,16 +270,20 @@ bool draft_publish(struct draft *draft, const char *name, json_t *spec, json_t *
 {
 	OWNED(str) char *root = path_join(draft->staging, IMAGE_ROOT);
 	OWNED(json) json_t *manifest = json_object();
+	json_t *config = json_object_get(draft->unpacked, "config");
 	struct hash digest;
 
-	if (!image_digest(draft->staging, &digest, err))
+	if (!image_check_config(config, err) || !image_digest(draft->staging, &digest, err))
 		return false;
 	json_set_integer(manifest, "format", IMAGE_FORMAT);
 	json_set_text(manifest, "name", name);
-	json_set_text(manifest, "digest", hash_to_hex(digest).text);
+	if (!image_put_digests(draft->staging, hash_to_hex(digest).text, config, manifest, err))
+		return false;
+	json_put(manifest, "config", json_incref(config));
 	json_put(manifest, "spec", json_incref(spec));
 	if (!inventory_take(root, manifest, err) || !write_manifest(draft, manifest, err) ||
-	    !draft_check_signals(err) || !move_into_place(draft, err))
+	    !draft_check_signals(err) || 
+	    !move_into_place(draft, json_object_get(manifest, "ownersDigest"), err))
 		return false;
 	*summary = summarise(draft, manifest);
 	return true;
@@ -228,32 +299,4 @@ void drop_draft(struct draft *draft)
 	json_decref(draft->unpacked);
 	free(draft->staging);
 	free(draft->folder);
-}
-
-bool image_import(const char *archive, struct image_target target, json_t **summary,
-		  struct error *err)
-{
-	bool piped = string_is(archive, "-");
-	const char *name = piped ? "standard input" : archive;
-	OWNED(fd)
-	int fd = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-		       : open(archive, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	OWNED(draft) struct draft draft = DRAFT_NONE;
-
-	if (fd < 0)
-		return error_set(err, errno == ENOENT ? ERR_NOT_FOUND : ERR_UNREADABLE, "%s: %m",
-				 name);
-	if (file_is_folder(fd, "."))
-		return error_set(err, ERR_BAD_ARCHIVE,
-				 "%s is a folder; give it to --image as it is, or pack it with tar",
-				 name);
-	if (!draft_open(&draft, target.folder, target.replace, err) ||
-	    !draft_unpack(&draft, fd, name, err))
-		return false;
-	if (!file_is_folder(draft.lock, STAGING "/" IMAGE_ROOT "/usr"))
-		return error_set(err, ERR_BAD_ARCHIVE,
-				 "%s has no usr/ at its top, so it is not a root file system; "
-				 "`docker export` writes one, and `docker save` does not",
-				 name);
-	return draft_publish(&draft, path_name(draft.folder), NULL, summary, err);
 }

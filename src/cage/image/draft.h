@@ -11,7 +11,7 @@ struct draft {
 	char *staging; /* set once the folder is ours; it holds the new rootfs/ */
 	int lock;
 	bool made_folder;
-	json_t *unpacked; /* the unpacker's counts */
+	json_t *unpacked; /* the unpacker's counts, and the config that it found */
 };
 
 #define DRAFT_NONE ((struct draft){ .lock = -1 })
@@ -28,6 +28,18 @@ MUST_CHECK bool draft_check_signals(struct error *err);
 
 /* Unpacks the archive that `fd` reads, which messages call `name`. */
 MUST_CHECK bool draft_unpack(struct draft *draft, int fd, const char *name, struct error *err);
+
+/* The same for an OCI layout or an unpacked `docker save` archive, which is an open `folder`. */
+MUST_CHECK bool draft_unpack_layers(struct draft *draft, int folder, struct image_choice choice,
+				    const char *name, struct error *err);
+
+/* Writes another image to `fd`, as a tar archive. */
+MUST_CHECK bool draft_pack(struct draft *draft, const char *image, int fd, struct error *err);
+
+bool draft_root_has(const struct draft *draft, const char *name);
+
+/* Opens what has been unpacked as `folder`, which must start as -1, and begins an empty root. */
+MUST_CHECK bool draft_set_aside(struct draft *draft, int *folder, struct error *err);
 
 /* Writes the manifest and puts the root in place. `spec` is NULL for an import. */
 MUST_CHECK bool draft_publish(struct draft *draft, const char *name, json_t *spec, json_t **summary,

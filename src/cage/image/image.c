@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cage/image/codes.h"
+#include "cage/image/config.h"
 #include "cage/image/layout.h"
 
 #define MANIFEST_MAX_BYTES (16 * MIB)
@@ -165,7 +166,31 @@ bool image_read_manifest(const char *folder, json_t **manifest, struct error *er
 			err, ERR_BAD_IMAGE,
 			"%s is not a manifest of format %d; build or import the image again", path,
 			IMAGE_FORMAT);
+	if (!image_check_config(json_object_get(value, "config"), err))
+		return error_wrap(err, "%s", path);
 	*manifest = MOVE(value, NULL);
+	return true;
+}
+
+static char *copy_member(const json_t *object, const char *key)
+{
+	const char *text = json_get_text(object, key);
+
+	return text ? string_copy(text) : NULL;
+}
+
+bool image_read_config(const char *folder, struct image_config *config, struct error *err)
+{
+	OWNED(json) json_t *manifest = NULL;
+
+	if (!image_read_manifest(folder, &manifest, err))
+		return false;
+
+	const json_t *stored = json_object_get(manifest, "config");
+
+	config->env = stored ? json_incref(json_object_get(stored, "env")) : json_object();
+	config->user = copy_member(stored, "user");
+	config->workdir = copy_member(stored, "workdir");
 	return true;
 }
 
@@ -209,9 +234,15 @@ bool image_describe(const char *folder, json_t **description, struct error *err)
 
 	if (!as_built && !find_current_digest(folder, fingerprint.text, &current, err))
 		return false;
+
+	const char *built = json_get_text_or(manifest, "rootDigest", json_get_text(manifest, "digest"));
+	OWNED(json) json_t *digests = json_object();
+
+	if (!image_put_digests(folder, as_built ? built : current.text,
+			       json_object_get(manifest, "config"), digests, err))
+		return false;
 	*description = json_object();
 	json_set_text(*description, "name", json_get_text_or(manifest, "name", path_name(folder)));
-	json_set_text(*description, "digest",
-		      as_built ? json_get_text(manifest, "digest") : current.text);
+	json_set_text(*description, "digest", json_get_text(digests, "digest"));
 	return true;
 }

@@ -37,6 +37,13 @@ void image_stamp(const char *folder, const char *path, struct sha256_ctx *stamp)
 /* Hashes every name, mode, link and byte of the root. */
 MUST_CHECK bool image_digest(const char *folder, struct hash *digest, struct error *err);
 
+/*
+ * Sets "digest" in `digests`, from the root's digest as text. With a `config`, it covers that and
+ * the owners too, and "rootDigest" is set. "ownersDigest" is set if the folder has owners.
+ */
+MUST_CHECK bool image_put_digests(const char *folder, const char *root_digest, json_t *config,
+				  json_t *digests, struct error *err);
+
 /* image.json, or an empty object for the host and for a bare root. Fails with BAD_IMAGE. */
 MUST_CHECK bool image_read_manifest(const char *folder, json_t **manifest, struct error *err);
 

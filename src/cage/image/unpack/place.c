@@ -7,9 +7,6 @@
 #include "cage/image/codes.h"
 #include "cage/image/layout.h"
 
-/* No setuid, setgid or sticky bit, and no writing by others. */
-#define MODE_KEPT 0755
-
 static bool failed(const char *action, struct error *err)
 {
 	bool is_archives_fault = errno == ENAMETOOLONG || errno == ENOTEMPTY || errno == EMLINK;
@@ -47,7 +44,7 @@ static bool descend(struct place *place, const char *name, struct error *err)
 	const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
 	int inner = openat(place->folder, name, flags);
 
-	if (inner < 0 && errno == ENOENT && mkdirat(place->folder, name, MODE_KEPT) == 0)
+	if (inner < 0 && errno == ENOENT && mkdirat(place->folder, name, PLACE_MODE_KEPT) == 0)
 		inner = openat(place->folder, name, flags);
 	if (inner < 0 && (errno == ENOTDIR || errno == ELOOP))
 		return error_set(err, ERR_BAD_ARCHIVE,
@@ -59,7 +56,7 @@ static bool descend(struct place *place, const char *name, struct error *err)
 	return true;
 }
 
-bool place_open(struct place *place, const char *path, struct error *err)
+bool place_parse(struct place *place, const char *path, struct error *err)
 {
 	if (!check_length(path, err))
 		return false;
@@ -68,14 +65,24 @@ bool place_open(struct place *place, const char *path, struct error *err)
 	if (place->parts.count > IMAGE_MAX_DEPTH)
 		return error_set(err, ERR_TOO_LARGE, "folders nest more than %d deep",
 				 IMAGE_MAX_DEPTH);
+	place->name = place->parts.count ? place->parts.items[place->parts.count - 1] : NULL;
+	return true;
+}
+
+bool place_descend(struct place *place, struct error *err)
+{
 	place->folder = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (place->folder < 0)
 		return failed("open the root", err);
 	for (size_t i = 0; i + 1 < place->parts.count; i++)
 		if (!descend(place, place->parts.items[i], err))
 			return false;
-	place->name = place->parts.count ? place->parts.items[place->parts.count - 1] : NULL;
 	return true;
+}
+
+bool place_open(struct place *place, const char *path, struct error *err)
+{
+	return place_parse(place, path, err) && place_descend(place, err);
 }
 
 void drop_entry_place(struct place *place)
@@ -105,7 +112,7 @@ static mode_t kind_at(const struct place *place)
 
 bool place_folder(const struct place *place, mode_t mode, struct error *err)
 {
-	mode_t kept = (mode & MODE_KEPT) | S_IRWXU;
+	mode_t kept = (mode & PLACE_MODE_KEPT) | S_IRWXU;
 
 	if (!place->name)
 		return true;
@@ -121,7 +128,7 @@ bool place_file(const struct place *place, mode_t mode, int *fd, struct error *e
 	if (!clear(place, err))
 		return false;
 	*fd = openat(place->folder, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-		     (mode & MODE_KEPT) | S_IRUSR);
+		     (mode & PLACE_MODE_KEPT) | S_IRUSR);
 	return *fd >= 0 || failed("create the file", err);
 }
 
@@ -181,24 +188,18 @@ static bool is_same_path(const struct place *a, const struct place *b)
 	return a->parts.count == b->parts.count;
 }
 
-bool place_hard_link(const struct place *place, const char *target, struct error *err)
+bool place_hard_link(const struct place *place, const struct place *original, struct error *err)
 {
-	OWNED(entry_place) struct place original = PLACE_NONE;
-
-	if (!place_open(&original, target, err))
-		return error_wrap(err, "its hard link to '%.200s'", target);
-
-	mode_t kind = kind_at(&original);
+	mode_t kind = kind_at(original);
 
 	if (kind == S_IFLNK)
-		return copy_symlink(place, &original, err);
+		return copy_symlink(place, original, err);
 	if (kind != S_IFREG)
-		return error_set(err, ERR_BAD_ARCHIVE,
-				 "it is a hard link to '%.200s', which is no earlier file", target);
+		return error_set(err, ERR_BAD_ARCHIVE, "it is a hard link to a folder");
 	/* tar writes this for a file that it was given twice. */
-	if (is_same_path(place, &original))
+	if (is_same_path(place, original))
 		return true;
 	return clear(place, err) &&
-	       (linkat(original.folder, original.name, place->folder, place->name, 0) == 0 ||
+	       (linkat(original->folder, original->name, place->folder, place->name, 0) == 0 ||
 		failed("make the hard link", err));
 }
