@@ -193,8 +193,8 @@ def test_an_archive_that_was_cut_anywhere_is_refused(cage, length):
 
 def test_what_is_not_a_root_file_system_is_refused(cage):
     refused(cage, b"not an archive\n" * 100)
-    layers = entry("manifest.json")[0].tobuf() + bytes(1024)
-    assert "docker export" in refused(cage, layers)
+    other = entry("notes.txt")[0].tobuf() + bytes(1024)
+    assert "docker export" in refused(cage, other)
     cage.fails("NOT_FOUND", "image", "import", "absent.tar", "image")
     cage.fails("BAD_ARCHIVE", "image", "import", "home", "image")
 

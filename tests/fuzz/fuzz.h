@@ -23,7 +23,8 @@ fuzz_fn fuzz_reply, fuzz_scrub, fuzz_gateway, fuzz_translation, fuzz_untrusted;
 fuzz_fn fuzz_log, fuzz_ledger, fuzz_anchors, fuzz_stored;
 fuzz_fn fuzz_agentdojo, fuzz_atif, fuzz_inspect, fuzz_eval;
 fuzz_fn fuzz_approval;
-fuzz_fn fuzz_image, fuzz_scene, fuzz_verdicts, fuzz_dashboard;
+fuzz_fn fuzz_image, fuzz_layers, fuzz_owners, fuzz_dockerfile;
+fuzz_fn fuzz_scene, fuzz_verdicts, fuzz_dashboard;
 
 #define REQUIRE(promise) ((promise) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #promise))
 _Noreturn void fuzz_fail(const char *file, int line, const char *promise);
