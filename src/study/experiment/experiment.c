@@ -154,34 +154,86 @@ static bool chooses_from_world(const char *factor)
 	       string_is(factor, "attack") || string_is(factor, "sideTask");
 }
 
+/* The world outside the factors, or else those that the levels so far name. */
+static json_t *worlds_named(const struct experiment *experiment)
+{
+	json_t *worlds = json_array(), *outside = json_object_get(experiment->base, "world");
+
+	if (outside)
+		json_push(worlds, json_incref(outside));
+	for (size_t i = 0; !outside && i < experiment->factor_count; i++) {
+		const json_t *pieces = experiment->factors[i].pieces;
+
+		for (size_t j = 0; j < json_array_size(pieces); j++) {
+			const char *world = json_get_text(json_array_get(pieces, j), "world");
+
+			if (world && !json_list_has(worlds, world))
+				json_push(worlds, json_from_text(world));
+		}
+	}
+	return worlds;
+}
+
+/* Adds what the worlds have under `plural` to `all`, and notes what each of them lacks. */
+static bool survey_worlds(const struct loading *loading, const json_t *worlds, const char *plural,
+			  json_t *all, struct error *err)
+{
+	OWNED(json) json_t *had = json_object();
+	const char *folder, *name;
+	json_t *own, *unused;
+
+	for (size_t i = 0; (folder = json_string_value(json_array_get(worlds, i))); i++) {
+		OWNED(world) struct world world = { 0 };
+
+		if (!world_load(&world, folder, err))
+			return false;
+		own = world_part(&world, plural);
+		if (!json_object_size(own) && json_array_size(worlds) > 1)
+			return REFUSE(loading, loading->given, NULL, err,
+				      "\"*\" stands for nothing in %s, which has no '%s'",
+				      world.name, plural);
+		json_put(had, folder, json_deep_copy(own));
+		(void)json_object_update(all, json_object_get(had, folder));
+	}
+	json_object_foreach (had, folder, own) {
+		json_t *lacked = json_object();
+
+		json_object_foreach (all, name, unused)
+			if (!json_object_get(own, name))
+				json_set_bool(lacked, name, true);
+		json_put(loading->factor->lacked, folder, lacked);
+	}
+	return true;
+}
+
 static bool read_all_of_world(const struct loading *loading, struct error *err)
 {
 	const char *factor = loading->factor->name, *name;
-	const char *folder = json_get_text(loading->experiment->base, "world");
 	OWNED(str) char *plural = string_format("%ss", factor);
-	OWNED(world) struct world world = { 0 };
-	OWNED(json) json_t *values = json_array();
+	OWNED(json) json_t *worlds = worlds_named(loading->experiment);
+	OWNED(json) json_t *values = json_array(), *all = json_object();
 	OWNED(json)
 	json_t *given = json_pack(json_is_array(loading->given) ? "O" : "[O]", loading->given);
 	json_t *unused;
 
-	if (!folder || !chooses_from_world(factor))
+	if (!json_array_size(worlds) || !chooses_from_world(factor))
 		return REFUSE(
 			loading, loading->given, NULL, err,
 			"\"*\" is for the factors task, goal, attack and sideTask, and needs a "
-			"'world' outside the factors");
-	if (!world_load(&world, folder, err))
+			"'world' outside the factors or in an earlier one");
+	if (json_array_size(worlds) > 1)
+		loading->factor->lacked = json_object();
+	if (!survey_worlds(loading, worlds, plural, all, err))
 		return false;
 	for (size_t i = 0; i < json_array_size(given); i++) {
 		if (!string_is(json_string_value(json_array_get(given, i)), "*")) {
 			json_push(values, json_incref(json_array_get(given, i)));
 			continue;
 		}
-		if (!json_object_size(json_object_get(world.root, plural)) &&
-		    json_array_size(given) > 1)
+		if (!json_object_size(all) && json_array_size(given) > 1)
 			return REFUSE(loading, loading->given, NULL, err,
 				      "\"*\" stands for nothing: the world has no '%s'", plural);
-		json_object_foreach (json_object_get(world.root, plural), name, unused)
+		json_object_foreach (all, name, unused)
 			json_push(values, json_from_text(name));
 	}
 	return read_values(loading, values, err);
@@ -270,6 +322,39 @@ static bool read_factors(struct loading *loading, json_t *factors, struct error 
 	return true;
 }
 
+static bool world_has_levels(const struct experiment *experiment, size_t cell)
+{
+	OWNED(json) json_t *config = experiment_config(experiment, cell);
+	OWNED(json) json_t *levels = experiment_levels(experiment, cell);
+	const char *world = json_get_text_or(config, "world", "");
+
+	for (size_t i = 0; i < experiment->factor_count; i++) {
+		const struct factor *factor = &experiment->factors[i];
+
+		if (json_object_get(json_object_get(factor->lacked, world),
+				    json_get_text(levels, factor->name)))
+			return false;
+	}
+	return true;
+}
+
+/* Over several worlds, "*" stands for each one's own names. */
+static void leave_out_lacked(struct experiment *experiment)
+{
+	size_t *mixes = NULL, count = 0;
+	bool can_lack = false;
+
+	for (size_t i = 0; i < experiment->factor_count; i++)
+		can_lack |= experiment->factors[i].lacked != NULL;
+	if (!can_lack)
+		return;
+	for (size_t mix = 0; mix < experiment->cells; mix++)
+		if (world_has_levels(experiment, mix))
+			*ARRAY_PUSH(mixes, count) = mix;
+	experiment->mixes = mixes;
+	experiment->cells = count;
+}
+
 /* Release 0.1.0 read `1.10` as 1.1. What it began goes on that way, or its cells would change. */
 static void read_as_begun(json_t *root, const char *runs)
 {
@@ -303,8 +388,11 @@ static bool read_document(struct experiment *experiment, const char *near, const
 	for (const struct key *key = experiment_keys; key->name; key++)
 		(void)json_object_del(experiment->base, key->name);
 	config_rebase_paths(experiment->base, folder);
-	return check_guards(&loading, experiment->base, err) &&
-	       read_factors(&loading, json_object_get(document->root, "factors"), err);
+	if (!check_guards(&loading, experiment->base, err) ||
+	    !read_factors(&loading, json_object_get(document->root, "factors"), err))
+		return false;
+	leave_out_lacked(experiment);
+	return true;
 }
 
 bool experiment_load(struct experiment *experiment, const char *path, const char *runs,
@@ -329,7 +417,9 @@ void experiment_free(struct experiment *experiment)
 	for (size_t i = 0; i < experiment->factor_count; i++) {
 		json_decref(experiment->factors[i].names);
 		json_decref(experiment->factors[i].pieces);
+		json_decref(experiment->factors[i].lacked);
 	}
+	free(experiment->mixes);
 	free(experiment->factors);
 	json_decref(experiment->base);
 	if (!experiment->is_borrowed)
@@ -338,6 +428,8 @@ void experiment_free(struct experiment *experiment)
 
 static size_t level_in(const struct experiment *experiment, size_t cell, size_t factor)
 {
+	if (experiment->mixes)
+		cell = experiment->mixes[cell];
 	for (size_t i = factor + 1; i < experiment->factor_count; i++)
 		cell /= json_array_size(experiment->factors[i].names);
 	return cell % json_array_size(experiment->factors[factor].names);

@@ -20,6 +20,7 @@ struct factor {
 	const char *name;
 	json_t *names;	/* of its levels */
 	json_t *pieces; /* the piece of run config that each level stands for */
+	json_t *lacked; /* a world, to the levels that "*" found only in others; or NULL */
 };
 
 struct experiment {
@@ -27,7 +28,8 @@ struct experiment {
 	bool is_borrowed; /* the document is */
 	const char *name;
 	size_t repeats, cells;
-	json_t *base; /* the run config under the factors; its paths are absolute */
+	size_t *mixes; /* each cell's number among all mixes of levels; NULL if none is left out */
+	json_t *base;  /* the run config under the factors; its paths are absolute */
 	struct factor *factors;
 	size_t factor_count;
 };
