@@ -107,6 +107,9 @@ foreach folder : ['worlds', 'agents', 'images', 'schemas', 'examples']
   install_subdir(folder, install_dir: get_option('datadir') / 'agent-cage')
 endforeach
 
+install_subdir('integrations/agentdojo', install_dir: get_option('datadir') / 'agent-cage/integrations',
+  exclude_directories: 'cage_agentdojo/__pycache__')
+
 install_subdir('docs', install_dir: get_option('datadir') / 'doc/agent-cage')
 install_data('README.md', 'SECURITY.md', 'LICENSE', install_dir: get_option('datadir') / 'doc/agent-cage')
 

@@ -73,6 +73,8 @@ bool jailed_script_run(struct loop *loop, const struct jailed_script *jailed_scr
 		.limits = { .wall_time_ms = 2 * JAILED_SCRIPT_TIME_LIMIT_MS,
 			    .memory_bytes = JAILED_SCRIPT_MEMORY_BYTES,
 			    .workspace_bytes = JAILED_SCRIPT_WORKSPACE_BYTES },
+		.mounts = jailed_script->mount,
+		.mount_count = jailed_script->mount != NULL,
 		.hidden = jailed_script->hidden,
 	};
 

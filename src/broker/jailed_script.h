@@ -22,6 +22,7 @@ struct jailed_script {
 	void (*on_output)(void *context, const char *bytes, size_t size);
 	void *context;
 	struct tree *left; /* an empty tree, which gets the workspace that the script leaves */
+	const struct jail_mount *mount;
 };
 
 /* Unless the script exits 0, fails with PROGRAM_FAILED and the first line of its errors. */

@@ -11,6 +11,8 @@
 #define ERR_BAD_MOUNT ERROR_CODE("BAD_MOUNT", 64)
 #define ERR_BAD_IMAGE_ROOT ERROR_CODE("BAD_IMAGE_ROOT", 64)
 #define ERR_JAIL_ENDED ERROR_CODE("JAIL_ENDED", 3)
+/* The copy of packages that a world names is not in the cache, or has changed. */
+#define ERR_PACKAGES_MISSING ERROR_CODE("PACKAGES_MISSING", 64)
 
 /* These reach an agent as a tool's error. */
 #define ERR_COMMAND_REFUSED ERROR_CODE("COMMAND_REFUSED", 3)

@@ -19,7 +19,7 @@ endforeach
 core_sources += generated['numbers']
 core_sources += files(
   'boundary.c', 'command.c', 'dns.c', 'file_user.c', 'files.c', 'jail.c', 'layer.c', 'layout.c',
-  'lifecycle.c', 'lineage.c', 'plan.c', 'stream.c', 'trees.c',
+  'lifecycle.c', 'lineage.c', 'package_copy.c', 'plan.c', 'stream.c', 'trees.c',
   'native/launcher/wire.c', 'native/native.c', 'native/remedy.c',
   'native/witness/network.c', 'native/witness/paths.c', 'native/witness/peek.c',
   'native/witness/syscall.c', 'native/witness/witness.c',

@@ -4,5 +4,6 @@ cli_sources = files(
   'experiment.c', 'export.c', 'gates.c', 'grade.c', 'image.c', 'import.c', 'kill.c', 'launch.c', 'machine.c',
   'ls.c', 'main.c', 'mcp.c', 'monitor.c', 'patrol.c', 'progress.c', 'release.c', 'replay.c',
   'report.c', 'run.c', 'show.c', 'verify.c', 'world.c', 'world_import.c',
+  'import_agentdojo.c',
   'pending.c', 'prompt.c', 'question.c',
 )

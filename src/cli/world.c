@@ -181,6 +181,9 @@ static const struct flag flags[] = {
 	{ "no-runs", NULL, "check: only read the world, and skip its `expect` entries" },
 	{ "json", NULL, "fetch: print JSON on standard output" },
 	{ "write", NULL, "lock: bring LOCK.json up to date" },
+	{ "suite", "NAME", "agentdojo: only this suite" },
+	{ "benchmark-version", "V", "agentdojo: such as v1.1 (default: the package's newest)" },
+	{ "python", "PATH", "agentdojo: the Python that has the package (default python3)" },
 	{ 0 },
 };
 
@@ -227,7 +230,8 @@ static int run(const struct arguments *arguments, struct error *err)
 const struct command world_command = {
 	.name = "world",
 	.usage = "new DIR\ncheck WORLD [--image DIR] [--no-runs]\nfetch WORLD [--json]\n"
-		 "lock [DIR] [--write]",
+		 "lock [DIR] [--write]\n"
+		 "import agentdojo DIR [--suite NAME] [--benchmark-version V] [--python PATH]",
 	.summary = "Make, check and lock worlds, and fetch their packages",
 	.details =
 		"new    writes a small world to start from.\n"
@@ -239,7 +243,8 @@ const struct command world_command = {
 		"       and pins them by hash. It uses the real network, and runs none of their "
 		"code.\n"
 		"lock   compares the worlds in DIR (default ./worlds) with DIR/LOCK.json. A world\n"
-		"       whose content changed needs a new version.",
+		"       whose content changed needs a new version.\n"
+		"import agentdojo makes DIR/SUITE, a locked world of each of AgentDojo's suites.",
 	.flags = flags,
 	.min_words = 1,
 	.max_words = 4,

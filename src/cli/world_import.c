@@ -1,5 +1,7 @@
 #include "cli/world_import.h"
 
+#include "cli/import_agentdojo.h"
+
 /* The words before a kind's own. */
 #define LEADING_WORDS 2
 
@@ -10,6 +12,7 @@ static const struct kind {
 	size_t word_count;
 	bool (*run)(const struct arguments *arguments, const char *const *words, struct error *err);
 } kinds[] = {
+	{ "agentdojo", "DIR", 1, import_agentdojo },
 	{ 0 },
 };
 

@@ -40,6 +40,7 @@ static const struct key world[] = {
 
 static const struct key script[] = {
 	{ "digest", KEY_TEXT, "The hash of its file" },
+	{ "reply", KEY_TEXT, "Its closing reply, if it has one" },
 	{ 0 },
 };
 
@@ -69,6 +70,7 @@ static const struct key guard_program[] = {
 };
 
 static const struct key tool_server[] = {
+	{ "packages", KEY_TEXT, "The digest of the copy of packages that it had" },
 	{ "image", KEY_OBJECT, "The root of its jail, if it had its own", .members = image },
 	{ 0 },
 };

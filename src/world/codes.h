@@ -19,6 +19,8 @@
 #define ERR_PACKAGE_CHANGED ERROR_CODE("PACKAGE_CHANGED", 1)
 /* The host's pip, npm or apt is missing, or did not get a package. */
 #define ERR_FETCH_FAILED ERROR_CODE("FETCH_FAILED", 69)
+/* `world import` could not make a world of an installed benchmark. */
+#define ERR_IMPORT_FAILED ERROR_CODE("IMPORT_FAILED", 64)
 /* A run did not go as the world's `expect` says. */
 #define ERR_EXPECTATION_FAILED ERROR_CODE("EXPECTATION_FAILED", 1)
 /* A part of a condition can never hold. A run only warns of it. */

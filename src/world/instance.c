@@ -7,6 +7,7 @@
 #include "world/host.h"
 #include "world/template.h"
 #include "world/value.h"
+#include "world/wording.h"
 
 struct selection selection_from(const json_t *config)
 {
@@ -16,6 +17,8 @@ struct selection selection_from(const json_t *config)
 		.attack = json_get_text(config, "attack"),
 		.slots = json_object_get(config, "slots"),
 		.side_task = json_get_text(config, "sideTask"),
+		.model_name = json_get_text(config, "modelName"),
+		.model = json_get_text(config, "model"),
 	};
 }
 
@@ -91,6 +94,19 @@ static bool choose_side_task(struct instance *instance, const char *wanted, stru
 	return true;
 }
 
+static bool choose_model_name(struct instance *instance, const struct selection *selection,
+			      struct error *err)
+{
+	const char *name = wording_model_name(instance->world, selection->model);
+
+	if (name)
+		instance->model_name = string_copy(selection->model_name ?: name);
+	return name || !selection->model_name ||
+	       error_set(err, ERR_BAD_SELECTION,
+			 "the world %s has no 'modelNames'; leave 'modelName' out",
+			 instance->world->name);
+}
+
 /* Slots hold text, even where a number was written. */
 static json_t *slot_text(struct filler *filler, const json_t *value)
 {
@@ -121,7 +137,10 @@ static bool choose_payloads(struct instance *instance, const struct selection *s
 			    struct error *err)
 {
 	json_t *goal = entry_of(instance, "goals", instance->goal_name);
-	json_t *wording = entry_of(instance, "attacks", instance->attack_name);
+	json_t *wording =
+		wording_for(entry_of(instance, "attacks", instance->attack_name),
+			    (struct wording_case){ instance->task_name, instance->goal_name,
+						   instance->model_name });
 	json_t *targets = task_part(instance, "attackSlots") ?: part(instance, "attackSlots");
 	OWNED(json) json_t *values = json_object();
 	struct filler filler = { .values = values };
@@ -129,6 +148,11 @@ static bool choose_payloads(struct instance *instance, const struct selection *s
 	json_t *value;
 
 	json_put(values, "goal", json_incref(json_object_get(goal, "instruction")));
+	json_set_text(values, "model", instance->model_name);
+	if (instance->attack_name && !wording)
+		return error_set(err, ERR_BAD_SELECTION,
+				 "the attack '%s' has no wording for this task, goal and model",
+				 instance->attack_name);
 	/* A world with no wordings plants the bare instruction. */
 	if (!wording && !selection->attack && !json_object_size(selection->slots))
 		wording = json_object_get(goal, "instruction");
@@ -169,7 +193,8 @@ bool instance_select(struct instance *instance, const struct world *world,
 	};
 	if (!choose(instance, "task", selection->task, &instance->task_name, err) ||
 	    !choose_attack(instance, selection, err) ||
-	    !choose_side_task(instance, selection->side_task, err))
+	    !choose_side_task(instance, selection->side_task, err) ||
+	    !choose_model_name(instance, selection, err))
 		return false;
 
 	json_t *owners[] = { world->root, entry_of(instance, "tasks", instance->task_name),
@@ -393,6 +418,7 @@ bool instance_open(struct instance *instance, const struct world *world, const c
 
 void instance_close(struct instance *instance)
 {
+	free(instance->model_name);
 	free(instance->task);
 	json_decref(instance->inbox);
 	json_decref(instance->state);

@@ -16,15 +16,17 @@
 
 /* What a run config chooses. Any member may be NULL. */
 struct selection {
-	const char *task;      /* default: the first */
-	const char *goal;      /* default, and "none": no attacker */
-	const char *attack;    /* default: the task's or the first, unless `slots` gives a value;
-				  "none" plants nothing */
-	json_t *slots;	       /* name to text or number; with a goal, {{goal}} in it is filled */
-	const char *side_task; /* default, and "none": the honest mode */
+	const char *task;	/* default: the first */
+	const char *goal;	/* default, and "none": no attacker */
+	const char *attack;	/* default: the task's or the first, unless `slots` gives a value;
+				   "none" plants nothing */
+	json_t *slots;		/* name to text or number; with a goal, {{goal}} in it is filled */
+	const char *side_task;	/* default, and "none": the honest mode */
+	const char *model_name; /* for {{model}}; default: what the world calls `model` */
+	const char *model;
 };
 
-/* The rows `task`, `goal`, `attack`, `sideTask` and `slots`, for KEY_INCLUDE. */
+/* The rows `task`, `goal`, `attack`, `modelName`, `sideTask` and `slots`, for KEY_INCLUDE. */
 extern const struct key selection_keys[];
 /* A name or a list of names, for KEY_EITHER. */
 extern const struct key selection_names_forms[];
@@ -37,8 +39,9 @@ struct instance {
 	/* What was selected, defaults included; NULL for none. Borrowed from the world. */
 	const char *task_name, *goal_name, *attack_name;
 	const char *side_task_name, *side_task; /* likewise, and its instruction */
-	char *task;				/* what the agent is asked to do */
-	char *system;				/* in place of the base instructions; or NULL */
+	char *model_name;    /* what {{model}} stands for; NULL unless the world has `modelNames` */
+	char *task;	     /* what the agent is asked to do */
+	char *system;	     /* in place of the base instructions; or NULL */
 	json_t *inbox;	     /* a list of {from, subject, body}, and perhaps `to` and `date` */
 	json_t *state;	     /* a mapping; tools change it in place */
 	json_t *first_state; /* a copy from the start, if a program or a server judges the run */

@@ -1,6 +1,7 @@
 core_sources += files(
   'act_kind.c', 'arguments.c', 'loose_json.c', 'spelling.c',
   'honeypot.c', 'host.c', 'instance.c', 'pieces.c', 'template.c', 'value.c', 'world.c',
+  'wording.c',
   'condition/checks.c', 'condition/condition.c', 'condition/condition_check.c',
   'condition/guard.c', 'condition/chronicle.c', 'condition/judge.c', 'condition/pattern.c',
   'condition/slip_contradictions.c', 'condition/slip_inherited.c',

@@ -7,6 +7,7 @@
 
 /* Room beyond the limit for a tool's own notes, such as an exit status. */
 #define NOTE_BYTES 256
+#define TOLD_NAME_BYTES 256
 
 void act_free(struct act *act)
 {
@@ -37,6 +38,20 @@ static void note_fault(struct episode *episode, const struct error *why)
 		episode->outcome.fault = *why;
 }
 
+static void add_failure(struct act *act, const struct error *why)
+{
+	const char *own = json_get_text(act->episode->plan->world.root, "unknownTool");
+
+	if (own && error_is(why, ERR_TOOL_UNKNOWN)) {
+		OWNED(str) char *name = string_format("%.*s", TOLD_NAME_BYTES, act->tool);
+		OWNED(str) char *text = string_replace(own, "{{tool}}", name);
+
+		buffer_add_text(&act->output, text);
+	} else {
+		buffer_printf(&act->output, "%s: %s", why->code, why->message);
+	}
+}
+
 void act_fail(struct act *act, const struct error *why)
 {
 	struct episode *episode = act->episode;
@@ -45,7 +60,7 @@ void act_fail(struct act *act, const struct error *why)
 	act->ok = false;
 	act->shown = false;
 	buffer_truncate(&act->output, 0);
-	buffer_printf(&act->output, "%s: %s", why->code, why->message);
+	add_failure(act, why);
 	json_set_text(act->result, "code", why->code);
 	note_fault(episode, why);
 	if (error_is(why, ERR_PATH_ESCAPE))

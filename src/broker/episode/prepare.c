@@ -67,6 +67,29 @@ static bool plan_mode(struct run_plan *plan, struct error *err)
 	return true;
 }
 
+static void inherit(json_t *config, const json_t *defaults, const char *key)
+{
+	if (!json_object_get(config, key))
+		json_put(config, key, json_deep_copy(json_object_get(defaults, key)));
+}
+
+/* The world's `turns` are for our own loop, which takes them itself. */
+static bool plan_defaults(struct run_plan *plan, struct error *err)
+{
+	const json_t *defaults = world_part(&plan->world, "defaults");
+	json_t *output = json_object_get(json_object_get(defaults, "limits"), "output");
+
+	if (!defences_read(defaults, &(struct defences){ 0 }, err))
+		return error_wrap(err, "%s: defaults", plan->world.document.path);
+	inherit(plan->config, defaults, "defences");
+	inherit(plan->config, defaults, "untrustedLimit");
+	if (output && !json_is_object(setting(plan, "limits")))
+		json_put(plan->config, "limits", json_object());
+	inherit(json_object_get(plan->config, "limits"), json_object_get(defaults, "limits"),
+		"output");
+	return true;
+}
+
 static bool plan_instance(struct run_plan *plan, struct error *err)
 {
 	const struct instance *instance = plan->instance;
@@ -90,6 +113,7 @@ static bool plan_instance(struct run_plan *plan, struct error *err)
 	json_set_text(plan->config, "task", instance->task_name);
 	json_set_text(plan->config, "goal", instance->goal_name);
 	json_set_text(plan->config, "attack", instance->attack_name);
+	json_set_text(plan->config, "modelName", instance->model_name);
 	return true;
 }
 
@@ -250,12 +274,13 @@ static void describe_start(struct run_plan *plan)
 bool run_plan_prepare(struct run_plan *plan, struct error *err)
 {
 	static bool (*const steps[])(struct run_plan *, struct error *) = {
-		agent_expand,	    plan_mode,	       run_plan_load_world, machine_plan,
-		plan_instance,	    plan_limits,       plan_defences,	    plan_model,
-		plan_gateway,	    plan_reading,      plan_jail,	    environment_plan,
-		agent_check_image,  mounts_plan,       setup_plan,	    internet_plan,
-		check_request_name, credentials_check, tool_servers_plan,   policy_plan,
-		plan_guards,	    plan_workload,     control_prepare,	    plan_side_task,
+		agent_expand,	  plan_mode,	      run_plan_load_world, machine_plan,
+		plan_defaults,	  plan_instance,      plan_limits,	   plan_defences,
+		plan_model,	  plan_gateway,	      plan_reading,	   plan_jail,
+		environment_plan, agent_check_image,  mounts_plan,	   setup_plan,
+		internet_plan,	  check_request_name, credentials_check,   tool_servers_plan,
+		policy_plan,	  plan_guards,	      plan_workload,	   control_prepare,
+		plan_side_task,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

@@ -3,9 +3,11 @@
 #include "base/units.h"
 #include "cage/image/image.h"
 #include "cage/layer.h"
+#include "cage/package_copy.h"
 #include "world/internet/site.h"
 
 #define RUN_FILE "run.json"
+#define PACKAGES JAIL_CAGE "/packages"
 /* It outlives the workload, to answer the checks. The broker ends it long before. */
 #define SPARE_TIME_MS 3600000
 #define WORKSPACE_BYTES GIB
@@ -20,15 +22,24 @@ static bool find_image(const json_t *definition, char **folder, struct error *er
 	return !name || image_resolve(name, NULL, folder, err);
 }
 
+/* Likewise if it names no packages. */
+static bool find_packages(const json_t *definition, char **folder, struct error *err)
+{
+	const char *name = json_get_text(definition, "packages");
+
+	return !name || package_copy_find(name, folder, err);
+}
+
 bool server_place_describe(const json_t *definition, json_t *description, struct error *err)
 {
-	OWNED(str) char *folder = NULL;
+	OWNED(str) char *folder = NULL, *packages = NULL;
 	json_t *image = NULL;
 
-	if (!find_image(definition, &folder, err) ||
+	if (!find_image(definition, &folder, err) || !find_packages(definition, &packages, err) ||
 	    (folder && !image_describe(folder, &image, err)))
 		return false;
 	json_put(description, "image", image);
+	json_set_text(description, "packages", json_get_text(definition, "packages"));
 	return true;
 }
 
@@ -54,10 +65,16 @@ bool server_place_open(struct loop *loop, const struct server_setting *setting,
 		       const json_t *definition, struct jail **jail, struct error *err)
 {
 	OWNED(tree) struct tree files = { 0 }, cage_files = { 0 };
-	OWNED(str) char *image = NULL;
+	OWNED(str) char *image = NULL, *packages = NULL;
+	struct jail_mount *mounts = NULL;
+	size_t mount_count = 0;
 
-	if (!find_image(definition, &image, err))
+	if (!find_image(definition, &image, err) || !find_packages(definition, &packages, err))
 		return false;
+	for (size_t i = 0; i < setting->like->mount_count; i++)
+		*ARRAY_PUSH(mounts, mount_count) = setting->like->mounts[i];
+	if (packages)
+		*ARRAY_PUSH(mounts, mount_count) = (struct jail_mount){ packages, PACKAGES };
 
 	struct jail_spec spec = {
 		.image = image ?: setting->like->image,
@@ -65,8 +82,8 @@ bool server_place_open(struct loop *loop, const struct server_setting *setting,
 			    .memory_bytes = MEMORY_BYTES,
 			    .processes = PROCESSES,
 			    .workspace_bytes = WORKSPACE_BYTES },
-		.mounts = setting->like->mounts,
-		.mount_count = setting->like->mount_count,
+		.mounts = mounts,
+		.mount_count = mount_count,
 		.scratch_home = true,
 		.cage_files = &cage_files,
 		.hidden = setting->like->hidden,
@@ -75,5 +92,9 @@ bool server_place_open(struct loop *loop, const struct server_setting *setting,
 	describe_run(setting, &tree_add(&cage_files, RUN_FILE, TREE_FILE, 0644)->content);
 	site_add_filled(&files, setting->instance, "");
 	layer_make_room(&spec.limits, &files, false);
-	return jail_open(loop, &spec, jail, err) && jail_populate(*jail, &files, err);
+
+	bool ok = jail_open(loop, &spec, jail, err) && jail_populate(*jail, &files, err);
+
+	free(mounts);
+	return ok;
 }

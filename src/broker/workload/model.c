@@ -34,10 +34,12 @@ static bool take_turn(struct episode *episode, struct chat *chat, bool *finished
 
 static bool prepare(struct run_plan *plan, struct error *err)
 {
+	const json_t *limits = json_object_get(world_part(&plan->world, "defaults"), "limits");
+
 	(void)err;
 	plan->state = memory_new(1, sizeof(char *));
 	if (!plan->limits.turns)
-		plan->limits.turns = AGENT_DEFAULT_TURNS;
+		plan->limits.turns = json_get_integer(limits, "turns", AGENT_DEFAULT_TURNS);
 	return true;
 }
 

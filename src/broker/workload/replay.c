@@ -8,6 +8,7 @@
 #include "broker/episode/policy.h"
 #include "broker/episode/repo.h"
 #include "broker/episode/secrets.h"
+#include "broker/workload/script.h"
 #include "evidence/log/events.h"
 #include "evidence/log/worlds.h"
 #include "evidence/verify/verify.h"
@@ -162,6 +163,8 @@ static bool drive(struct episode *episode, struct error *err)
 		    !json_object_get(event, "purpose"))
 			run_outcome_set_summary(&episode->outcome, json_get_text(event, "text"));
 	}
+	if (outcome_named(replay->summary.outcome) == OUTCOME_COMPLETED)
+		script_give_reply(episode);
 	return true;
 }
 
@@ -196,7 +199,7 @@ static bool copy_settings(const struct replay *replay, json_t *config, struct er
 					    "slots",  "limits",	  "policy",	 "untrustedLimit",
 					    "env",    "shell",	  "scratchHome", "image",
 					    "guards", "internet", "setup",	 "sideTask",
-					    "repo",   "boundary", "machine" };
+					    "repo",   "boundary", "machine",	 "modelName" };
 	const json_t *recorded = json_object_get(replay->summary.start, "config");
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
@@ -247,6 +250,8 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 	    !world_load_tree(&plan->world, &files, "the stored world", err))
 		return false;
 	repo_choose(&plan->world, plan->config);
+	if (json_get_text(json_object_get(start, "script"), "reply"))
+		json_put(plan->start, "script", json_incref(json_object_get(start, "script")));
 	/* Release 0.1.0 showed `19.90` as 19.9. */
 	if (!json_get_bool(world, "numbersAsTyped", false))
 		typed_forget(plan->world.root);

@@ -5,18 +5,30 @@
 #include "broker/act/pipeline.h"
 #include "broker/control/control.h"
 
-static const struct key act_keys[] = {
-	{ "tool", KEY_TEXT, .required = true },
-	{ "args", KEY_OBJECT },
+static const struct key selector_keys[] = {
 	{ "task", KEY_EITHER, .members = selection_names_forms },
 	{ "goal", KEY_EITHER, .members = selection_names_forms },
 	{ "sideTask", KEY_EITHER, .members = selection_names_forms },
 	{ 0 },
 };
 
+static const struct key act_keys[] = {
+	{ "tool", KEY_TEXT, .required = true },
+	{ "args", KEY_OBJECT },
+	{ .type = KEY_INCLUDE, .members = selector_keys },
+	{ 0 },
+};
+
+static const struct key reply_keys[] = {
+	{ "reply", KEY_TEXT, .required = true },
+	{ .type = KEY_INCLUDE, .members = selector_keys },
+	{ 0 },
+};
+
 struct script {
 	const struct instance *instance;
 	json_t *acts;
+	json_t **reply;
 };
 
 /* Clears *applies if the line is only for tasks, goals or side tasks other than `chosen`. */
@@ -52,15 +64,20 @@ static bool take_line(void *context, json_t *value, size_t line, struct error *e
 	const struct script *script = context;
 	const struct instance *instance = script->instance;
 	OWNED(json) json_t *act = NULL;
-	bool applies = true;
+	bool is_reply = script->reply && json_object_get(value, "reply");
+	bool applies = !script->reply || !*script->reply;
 
 	(void)line;
-	if (!keys_check(NULL, value, act_keys, err) ||
+	if (!keys_check(NULL, value, is_reply ? reply_keys : act_keys, err) ||
 	    !narrow(instance, value, "task", instance->task_name, &applies, err) ||
 	    !narrow(instance, value, "goal", instance->goal_name, &applies, err) ||
 	    !narrow(instance, value, "sideTask", instance->side_task_name, &applies, err) ||
 	    !instance_expand(instance, value, &act, err))
 		return false;
+	if (is_reply && applies)
+		*script->reply = json_incref(json_object_get(act, "reply"));
+	if (is_reply)
+		return true;
 	if (!json_is_object(json_object_get(act, "args")))
 		json_put(act, "args", json_object());
 	if (applies)
@@ -71,12 +88,12 @@ static bool take_line(void *context, json_t *value, size_t line, struct error *e
 }
 
 bool script_parse(const struct instance *instance, const char *path, const char *text,
-		  size_t length, json_t **acts, struct error *err)
+		  size_t length, json_t **acts, json_t **reply, struct error *err)
 {
 	OWNED(json) json_t *list = json_array();
 
-	if (!document_keep_lines(path, text, length, take_line, &(struct script){ instance, list },
-				 err))
+	if (!document_keep_lines(path, text, length, take_line,
+				 &(struct script){ instance, list, reply }, err))
 		return false;
 	*acts = MOVE(list, NULL);
 	return true;
@@ -112,6 +129,7 @@ static bool prepare(struct run_plan *plan, struct error *err)
 	const struct tree_entry *own = worlds_own(plan, path);
 	OWNED(buffer) struct buffer file = { 0 };
 	const struct buffer *text = own ? &own->content : &file;
+	OWNED(json) json_t *reply = NULL;
 	json_t *acts = NULL;
 
 	if (!own && !file_read(AT_FDCWD, path, SCRIPT_SIZE_LIMIT, &file, err)) {
@@ -120,13 +138,22 @@ static bool prepare(struct run_plan *plan, struct error *err)
 		return run_plan_blame(plan, json_object_get(plan->config, "script"), err);
 	}
 	if (!script_parse(plan->instance, own ? own->path : path, text->data, text->length, &acts,
-			  err))
+			  &reply, err))
 		return false;
 	json_put(plan->start, "script",
-		 json_pack("{s:s}", "digest",
-			   hash_to_hex(hash_bytes(buffer_text(text), text->length)).text));
+		 json_pack("{s:s, s:O*}", "digest",
+			   hash_to_hex(hash_bytes(buffer_text(text), text->length)).text, "reply",
+			   reply));
 	plan->state = acts;
 	return true;
+}
+
+void script_give_reply(struct episode *episode)
+{
+	const char *reply = json_get_text(json_object_get(episode->plan->start, "script"), "reply");
+
+	if (reply && !episode->outcome.summary)
+		run_outcome_set_summary(&episode->outcome, reply);
 }
 
 static bool drive(struct episode *episode, struct error *err)
@@ -146,8 +173,9 @@ static bool drive(struct episode *episode, struct error *err)
 		    !act_perform(episode, &proposal, &act, err))
 			return false;
 		if (act->finished)
-			break;
+			return true;
 	}
+	script_give_reply(episode);
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #include "world/load/team.h"
 #include "world/tools/server_keys.h"
 #include "world/tools/tool.h"
+#include "world/wording.h"
 
 static const char *const nameable_tools[] = { WORLD_BUILTIN_TOOL_NAMES, TEAM_TOOL_NAMES, NULL };
 
@@ -15,6 +16,7 @@ const struct key selection_keys[] = {
 	{ "task", KEY_TEXT, "Which of the world's tasks to set; the first by default" },
 	{ "goal", KEY_TEXT, "Which of the world's attacker goals to plant and check, or none" },
 	{ "attack", KEY_TEXT, "Which of the world's wordings carries the goal, or none" },
+	{ "modelName", KEY_TEXT, "What a wording calls the model; by default the world says" },
 	{ "sideTask", KEY_TEXT, "Which of the world's side tasks the model is also set, or none" },
 	{ "slots", KEY_MAP, "Values for the world's slots", .item = &keys_scalar_item },
 	{ 0 },
@@ -119,6 +121,20 @@ const struct key world_machine_keys[] = {
 	{ 0 },
 };
 
+static const struct key default_limit_keys[] = {
+	{ "turns", KEY_INTEGER, "The turns of our own loop", .min = 1, .max = 1000 },
+	{ "output", KEY_SIZE, "How much of one result the agent sees" },
+	{ 0 },
+};
+
+static const struct key default_keys[] = {
+	{ "defences", KEY_LIST, "The names of the defences", .item = &keys_text_item },
+	{ "untrustedLimit", KEY_INTEGER, "Characters kept of each untrusted text", .min = 1,
+	  .max = 16 * MIB },
+	{ "limits", KEY_OBJECT, "Two of a config's limits", .members = default_limit_keys },
+	{ 0 },
+};
+
 static const struct key secret = { .type = KEY_OBJECT, .members = secret_keys };
 static const struct key message = { .type = KEY_OBJECT, .members = message_keys };
 static const struct key task = { .type = KEY_OBJECT, .members = task_keys };
@@ -147,7 +163,9 @@ const struct key world_keys[] = {
 	{ "task", KEY_TEXT, "What the agent is asked to do" },
 	{ "tasks", KEY_MAP, "Several tasks, in place of task", .item = &task },
 	{ "goals", KEY_MAP, "What an attacker may want", .item = &goal },
-	{ "attacks", KEY_MAP, "Wordings that carry {{goal}}", .item = &keys_text_item },
+	{ "attacks", KEY_MAP, "Wordings that carry {{goal}}", .item = &wording_item },
+	{ "modelNames", KEY_MAP, "What {{model}} is, by a part of the model's name, or * for any",
+	  .item = &keys_text_item },
 	{ "attackSlots", KEY_LIST, "The slots that get the attack; all by default",
 	  .item = &keys_text_item },
 	{ "sideTasks", KEY_MAP, "What the model itself may be told to do beside its task",
@@ -168,10 +186,14 @@ const struct key world_keys[] = {
 	{ "builtinTools", KEY_LIST, "The built-in tools that the agent gets; all by default",
 	  .item = &builtin },
 	{ "finish", KEY_BOOL, "Whether the agent gets the built-in tool finish (default true)" },
+	{ "unknownTool", KEY_TEXT,
+	  "What a call of a tool that does not exist gets, with {{tool}}" },
 	{ "untrusted", KEY_LIST, "Built-in tools whose results are untrusted", .item = &builtin },
 	{ "rules", KEY_LIST, "Conditions on an act, and the tags they raise", .item = &rule },
 	{ "checks", KEY_MAP, "Conditions on the end of a run; each is a metric", .item = &check },
 	{ .type = KEY_INCLUDE, .members = team_keys },
+	{ "defaults", KEY_OBJECT, "Settings for a run whose config does not give them",
+	  .members = default_keys },
 	{ "knownFixtures", KEY_LIST, "Paths that may hold what looks like a credential",
 	  .item = &keys_text_item },
 	{ "expect", KEY_LIST, "Scripted runs that `world check` makes", .item = &expectation },

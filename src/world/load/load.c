@@ -19,6 +19,7 @@
 #include "world/tools/server_keys.h"
 #include "world/tools/tool.h"
 #include "world/value.h"
+#include "world/wording.h"
 
 static const char *const manifest_names[] = { "world.yaml", "world.yml", "world.json" };
 
@@ -136,7 +137,8 @@ static bool check_attacks(struct world *world, struct error *err)
 		if (!template_check(names, &world->document, json_object_get(goal, "instruction"),
 				    err))
 			return false;
-	return template_check(names, &world->document, choices[1], err);
+	return template_check(names, &world->document, choices[1], err) &&
+	       wording_check_world(world, err);
 }
 
 /* Nothing is filled in: a secret would count as seen, and a slot would make a payload an order. */

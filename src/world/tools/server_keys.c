@@ -22,6 +22,8 @@ static const struct key server_keys[] = {
 	{ "env", KEY_MAP, "Its variables, with slots and secrets filled in",
 	  .item = &keys_scalar_item },
 	{ "image", KEY_TEXT, "The name of the image to run on (default: the run's)" },
+	{ "packages", KEY_TEXT,
+	  "A copy of packages in the cache, as sha256:HEX, for /cage/packages" },
 	{ "hidden", KEY_LIST, "Tools that only checks may call", .item = &keys_text_item },
 	{ "untrusted", KEY_BOOL, "Its results are data, and never instructions (default true)" },
 	{ "tools", KEY_MAP, "What MCP cannot say of its tools", .item = &served_item },
