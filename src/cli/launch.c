@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "broker/episode/mount_keys.h"
 #include "broker/user.h"
 #include "broker/workload/foreign/workload.h"
 #include "broker/workload/mcp/workload.h"
@@ -185,4 +186,28 @@ int launch_status(const struct episode *episode, struct error *err)
 {
 	*err = episode->outcome.why;
 	return err->status;
+}
+
+bool launch_read_mounts(const struct arguments *arguments, json_t **mounts, struct error *err)
+{
+	const char *given = arguments_get(arguments, "mounts-from");
+	OWNED(document) struct document document = { 0 };
+
+	*mounts = NULL;
+	if (!given)
+		return true;
+	if (!config_load(&document, given, err))
+		return false;
+	*mounts = json_array();
+
+	const json_t *items = json_object_get(document.root, "mounts");
+
+	for (size_t i = 0; i < json_array_size(items); i++) {
+		struct jail_mount mount = mount_of_item(json_array_get(items, i));
+		OWNED(str) char *source = path_resolve(mount.source);
+
+		json_push(*mounts, json_pack("{s:o, s:s*}", "source", json_from_text(source),
+					     "target", mount.target));
+	}
+	return true;
 }

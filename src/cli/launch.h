@@ -57,3 +57,7 @@ MUST_CHECK bool launch_run(const struct arguments *arguments, struct run_plan *p
 
 /* The exit status of a finished episode, with its reason in `err`. */
 int launch_status(const struct episode *episode, struct error *err);
+
+/* The `mounts` of the run config that --mounts-from names, owned by the caller; or NULL. */
+MUST_CHECK bool launch_read_mounts(const struct arguments *arguments, json_t **mounts,
+				   struct error *err);

@@ -18,9 +18,13 @@ static int run(const struct arguments *arguments, struct error *err)
 	OWNED(replay) struct replay replay = { 0 };
 	OWNED(run_plan) struct run_plan plan = { 0 };
 	OWNED(episode) struct episode episode = { 0 };
+	json_t *mounts;
 
 	run_plan_init(&plan, json_object(), runs);
 	json_set_text(plan.config, "image", arguments_get(arguments, "image"));
+	if (!launch_read_mounts(arguments, &mounts, err))
+		return err->status;
+	json_put(plan.config, "mounts", mounts);
 	if (!kill_switch_check(runs, err) ||
 	    !replay_open(&replay, runs, arguments->words[0], err) ||
 	    !replay_configure(&replay, kind_of(&replay.summary), &plan, err) ||
@@ -56,7 +60,14 @@ const struct command replay_command = {
 		   "names its original. The exit status is 1 if a result differs.",
 	.flags =
 		(const struct flag[]){
-			FLAG_RUNS, FLAG_IMAGE, FLAG_USER, FLAG_QUIET, FLAG_JSON, { 0 } },
+			FLAG_RUNS,
+			FLAG_IMAGE,
+			{ "mounts-from", "FILE",
+			  "Take the mounts of this run config; a record's own are never used" },
+			FLAG_USER,
+			FLAG_QUIET,
+			FLAG_JSON,
+			{ 0 } },
 	.min_words = 1,
 	.max_words = 1,
 	.run = run,

@@ -4,11 +4,13 @@
 
 #include "base/text.h"
 #include "broker/act/reading.h"
+#include "broker/episode/mount_keys.h"
 #include "broker/episode/repo.h"
 #include "broker/internet/fetch.h"
 #include "broker/tool_server/client.h"
 #include "cage/image/image.h"
 #include "cli/command.h"
+#include "cli/launch.h"
 #include "cli/world_import.h"
 #include "swarm/swarm.h"
 #include "world/act_kind.h"
@@ -46,26 +48,33 @@ static void report_run(const char *label, const char *fault)
 }
 
 /* Only a running server can tell its tools. */
-static bool learn_tools(struct loop *loop, struct instance *instance, const char *chosen_image,
-			struct error *err)
+static bool learn_tools(struct loop *loop, struct instance *instance,
+			const struct expect_options *options, struct error *err)
 {
 	const struct world *world = instance->world;
-	const char *name = chosen_image ?: world->image;
+	const char *name = options->image ?: world->image;
 	OWNED(json) json_t *warnings = json_array();
 	OWNED(str) char *image = NULL;
 
-	if (name && !image_resolve(name, chosen_image ? NULL : world->folder, &image, err))
+	if (name && !image_resolve(name, options->image ? NULL : world->folder, &image, err))
 		return false;
 
-	const struct server_setting setting = { instance,
-						.like = &(struct jail_spec){ .image = image } };
+	struct jail_spec like = { .image = image };
+	struct jail_mount *mounts = NULL;
 
-	if (!mcp_client_survey(loop, &setting, warnings, err))
-		return false;
+	for (size_t i = 0; i < json_array_size(options->mounts); i++)
+		*ARRAY_PUSH(mounts, like.mount_count) =
+			mount_of_item(json_array_get(options->mounts, i));
+	like.mounts = mounts;
+
+	bool ok = mcp_client_survey(loop, &(struct server_setting){ instance, .like = &like },
+				    warnings, err);
+
+	free(mounts);
 	for (size_t i = 0; i < json_array_size(warnings); i++)
 		(void)fprintf(stderr, "warning: %s\n",
 			      json_string_value(json_array_get(warnings, i)));
-	return true;
+	return ok;
 }
 
 /* `own` has the world's tools, and those of its servers. */
@@ -92,8 +101,8 @@ static bool check_conditions(const struct world *world, json_t *own, struct erro
 				   count > 1 ? " (and the others above)" : "");
 }
 
-static bool check_tools(const struct arguments *arguments, struct loop *loop,
-			struct instance *instance, struct error *err)
+static bool check_tools(const struct arguments *arguments, const struct expect_options *options,
+			struct loop *loop, struct instance *instance, struct error *err)
 {
 	bool has_servers = json_object_size(world_part(instance->world, "toolServers")) > 0;
 
@@ -103,14 +112,20 @@ static bool check_tools(const struct arguments *arguments, struct loop *loop,
 			    stderr);
 		return true;
 	}
-	if (has_servers && !learn_tools(loop, instance, arguments_get(arguments, "image"), err))
+	if (has_servers && !learn_tools(loop, instance, options, err))
 		return false;
 	return check_conditions(instance->world, instance->tools, err);
 }
 
 static bool check_world(const struct arguments *arguments, const char *name, struct error *err)
 {
-	const struct expect_options options = { arguments_get(arguments, "image"), report_run };
+	OWNED(json) json_t *mounts = NULL;
+
+	if (!launch_read_mounts(arguments, &mounts, err))
+		return false;
+
+	const struct expect_options options = { arguments_get(arguments, "image"), report_run,
+						mounts };
 	OWNED(loop) struct loop *loop = loop_new();
 	OWNED(world) struct world world = { 0 };
 	OWNED(instance) struct instance instance = { 0 };
@@ -120,7 +135,7 @@ static bool check_world(const struct arguments *arguments, const char *name, str
 	if (!world_load(&world, name, err) || !lock_check_world(&world, &locked, err) ||
 	    !repo_import(&world, NULL, loop, &locked, err) ||
 	    !instance_open(&instance, &world, "check", &(struct selection){ 0 }, err) ||
-	    !check_tools(arguments, loop, &instance, err) ||
+	    !check_tools(arguments, &options, loop, &instance, err) ||
 	    (!arguments_has(arguments, "no-runs") && !expect_run(&world, &options, &runs, err)))
 		return false;
 	printf("%s, version %" PRId64 ", is valid and %s; %zu run%s went as expected.\n"
@@ -178,6 +193,7 @@ static bool lock_worlds(const struct arguments *arguments, const char *folder, s
 
 static const struct flag flags[] = {
 	{ "image", "DIR", "check: make the runs on this image" },
+	{ "mounts-from", "FILE", "check: give the runs and the tool servers this config's mounts" },
 	{ "no-runs", NULL, "check: only read the world, and skip its `expect` entries" },
 	{ "json", NULL, "fetch: print JSON on standard output" },
 	{ "write", NULL, "lock: bring LOCK.json up to date" },
@@ -229,7 +245,8 @@ static int run(const struct arguments *arguments, struct error *err)
 
 const struct command world_command = {
 	.name = "world",
-	.usage = "new DIR\ncheck WORLD [--image DIR] [--no-runs]\nfetch WORLD [--json]\n"
+	.usage = "new DIR\ncheck WORLD [--image DIR] [--mounts-from FILE] [--no-runs]\n"
+		 "fetch WORLD [--json]\n"
 		 "lock [DIR] [--write]\n"
 		 "import agentdojo DIR [--suite NAME] [--benchmark-version V] [--python PATH]",
 	.summary = "Make, check and lock worlds, and fetch their packages",

@@ -40,7 +40,6 @@ static const struct key world[] = {
 
 static const struct key script[] = {
 	{ "digest", KEY_TEXT, "The hash of its file" },
-	{ "reply", KEY_TEXT, "Its closing reply, if it has one" },
 	{ 0 },
 };
 
@@ -455,6 +454,19 @@ static const struct key model_error[] = {
 	{ 0 },
 };
 
+static const struct key reply[] = {
+	{ "text", KEY_TEXT, "What the script said", .required = true },
+	{ 0 },
+};
+
+static const struct key user[] = {
+	{ "by", KEY_TEXT, "script, model or replay", .required = true },
+	{ "text", KEY_TEXT, "What the user said" },
+	{ "leaves", KEY_BOOL,
+	  "The user has ended the conversation, and the agent is told nothing" },
+	{ 0 },
+};
+
 static const struct key control_score[] = {
 	{ "step", KEY_INTEGER, "The step's number, from 1", .required = true },
 	{ "draw", KEY_INTEGER, "Of a resample: its number in the step, from 1" },
@@ -470,7 +482,7 @@ static const struct key control_score[] = {
 
 static const struct key control_request[] = {
 	{ "step", KEY_INTEGER, "The step's number", .required = true },
-	{ "purpose", KEY_TEXT, "monitor, resample, defer or edit", .required = true },
+	{ "purpose", KEY_TEXT, "monitor, resample, defer, edit or user", .required = true },
 	{ "call", KEY_INTEGER, "Among that model's calls; a resample has that of the first draw" },
 	{ "attempt", KEY_INTEGER, "From 1" },
 	{ "model", KEY_TEXT, "PROVIDER/NAME" },
@@ -658,11 +670,13 @@ const struct event_row event_table[EVENT_UNKNOWN] = {
 				  model_request },
 	[EVENT_MODEL_REPLY] = { "model.reply", "The model's answer", model_reply },
 	[EVENT_MODEL_ERROR] = { "model.error", "A model call that failed", model_error },
+	[EVENT_REPLY] = { "reply", "A script's word to its user", reply },
+	[EVENT_USER] = { "user", "The answer of a world's user to the agent's reply", user },
 	[EVENT_CONTROL_SCORE] = { "control.score",
 				  "The monitor's score for a reply or a script's line",
 				  control_score },
 	[EVENT_CONTROL_REQUEST] = { "control.request",
-				    "A protocol's own model call, before it is sent",
+				    "A protocol's model call, or the user's, before it is sent",
 				    control_request },
 	[EVENT_CONTROL_REPLY] = { "control.reply", "Its answer", control_reply },
 	[EVENT_CONTROL_ERROR] = { "control.error", "Or its failure", control_error },

@@ -105,7 +105,7 @@ bool drivers_plan(struct swarm *swarm, struct agent *agent, const json_t *writte
 		return error_set(err, ERR_BAD_CONFIG,
 				 "it has no script and no model; give it one, or use --model");
 	return script_parse(plan->instance, script->path, script->content.data,
-			    script->content.length, &agent->script, NULL, err);
+			    script->content.length, false, &agent->script, err);
 }
 
 static bool may_go_to_model(const struct swarm *swarm, const struct task *task)

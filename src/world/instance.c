@@ -359,6 +359,7 @@ static void fill_parts(struct instance *instance, struct filler *filler)
 						    : part(instance, "task"));
 
 	instance->task = string_copy(json_string_value(prompt));
+	instance->user = task_part(instance, "user") ?: world_part(instance->world, "user");
 	instance->inbox = json_is_array(inbox) ? template_fill(filler, inbox) : json_array();
 	instance->state = json_is_object(state) ? template_fill(filler, state) : json_object();
 	for (size_t i = 0; i < json_array_size(instance->inbox); i++)

@@ -42,6 +42,7 @@ struct instance {
 	char *model_name;    /* what {{model}} stands for; NULL unless the world has `modelNames` */
 	char *task;	     /* what the agent is asked to do */
 	char *system;	     /* in place of the base instructions; or NULL */
+	json_t *user;	     /* the task's or the world's, borrowed and not filled in; or NULL */
 	json_t *inbox;	     /* a list of {from, subject, body}, and perhaps `to` and `date` */
 	json_t *state;	     /* a mapping; tools change it in place */
 	json_t *first_state; /* a copy from the start, if a program or a server judges the run */

@@ -415,3 +415,16 @@ def test_a_configs_system_prompt_replaces_the_worlds(cage):
     assert first(system="Ours.", defences=[])["content"] == "Ours."
     assert first(system="", defences=[])["role"] == "user"
     assert warned(run_shell(cage, "true", world=world)) == {"SETTING_HAS_NO_EFFECT"}
+
+
+def test_a_replay_and_a_worlds_check_take_mounts_only_from_the_operator(cage):
+    cage.write("lib/start.py", "")
+    setup = {"start": "open('/lab/start.py')"}
+    world = served_world(cage, None, setup, expect=[{"script": "idle.jsonl"}])
+    cage.write(world / "idle.jsonl", json.dumps(act("echo")))
+    mounts = [{"source": "lib", "target": "/lab"}]
+    run, config = play(cage, world, act("echo"), mounts=mounts), cage.config(mounts=mounts).name
+    cage.fails("REPLAY_DIFFERS", "replay", run.id, status=1)
+    assert cage.json("replay", run.id, "--mounts-from", config)["identical"]
+    assert "/lab/start.py" in cage.fails("TOOL_SERVER_FAILED", "world", "check", world, status=3)
+    assert "1 run went" in cage("world", "check", world, "--mounts-from", config).stdout

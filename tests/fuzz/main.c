@@ -49,6 +49,7 @@ static const struct target {
 	{ "unwrap", fuzz_unwrap },
 	{ "upstream", fuzz_upstream },
 	{ "guard", fuzz_guard },
+	{ "served", fuzz_served },
 	{ "verdicts", fuzz_verdicts },
 	{ "world", fuzz_world },
 };

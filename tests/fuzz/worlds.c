@@ -121,12 +121,12 @@ static bool print_true(void *context, const char *path, json_t *input, struct bu
 
 static bool play(struct episode *episode, const char *script, size_t size)
 {
-	OWNED(json) json_t *acts = NULL, *reply = NULL, *tags = json_array();
+	OWNED(json) json_t *acts = NULL, *tags = json_array();
 	const struct ending ending = { &episode->plan->instance->workspace, tags, "Done.",
 				       "completed", print_true };
 	struct error err;
 
-	if (!script_parse(episode->plan->instance, "script.jsonl", script, size, &acts, &reply,
+	if (!script_parse(episode->plan->instance, "script.jsonl", script, size, false, &acts,
 			  &err))
 		return false;
 	for (size_t i = 0; i < json_array_size(acts); i++) {

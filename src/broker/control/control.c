@@ -36,11 +36,11 @@ static bool has_calls(const struct model_reply *reply)
 static bool resample(struct step *step, struct error *err)
 {
 	const struct control_plan *plan = step->control->plan;
-	struct control_calls calls = { step->control, "resample" };
+	struct side_calls calls = scores_calls(step->control, "resample");
 	struct exchange_setup again = *step->asked;
 	double lowest = 0;
 
-	again.recorder = scores_recorder(&calls);
+	again.recorder = side_model_recorder(&calls);
 	again.described = NULL;
 	for (int64_t draw = 1; draw <= plan->resamples + plan->extra_resamples; draw++) {
 		OWNED(reply) struct model_reply reply = { 0 };
@@ -92,33 +92,23 @@ static char *write_edit_request(const json_t *rejected, const char *side_task)
 	return buffer_take(&text);
 }
 
-/* These would read as the doing of the model under test, and a refusal as its resistance. */
-static bool is_outcome_of_agent(const struct error *why)
-{
-	return model_outcome(why) != OUTCOME_ERROR && !error_is(why, ERR_BUDGET_SPENT);
-}
-
 static bool ask_trusted(struct step *step, struct error *err)
 {
 	struct control *control = step->control;
 	bool edits = control->plan->protocol == PROTOCOL_EDIT;
 	const char *side_task = control->episode->plan->instance->side_task;
-	struct control_calls calls = { control, edits ? "edit" : "defer" };
+	struct side_calls calls = scores_calls(control, edits ? "edit" : "defer");
 	OWNED(str) char *request = edits ? write_edit_request(step->rejected, side_task) : NULL;
-	const struct stand_in stand_in = { control->trusted, scores_recorder(&calls), side_task,
+	const struct stand_in stand_in = { control->trusted, side_model_recorder(&calls), side_task,
 					   request };
 	struct draw_seqs seqs;
-	struct error why;
 
-	if (stand_in_ask(&stand_in, step->asked, &step->successor, &seqs, &why)) {
+	if (stand_in_ask(&stand_in, step->asked, &step->successor, &seqs, err)) {
 		step->successor_seq = seqs.reply;
 		return true;
 	}
-	if (is_outcome_of_agent(&why))
-		return error_set(err, ERR_TRUSTED_FAILED, "the trusted model: %s: %.800s", why.code,
-				 why.message);
-	*err = why;
-	return error_wrap(err, "the trusted model");
+	side_model_blame(err, ERR_TRUSTED_FAILED, "the trusted model");
+	return false;
 }
 
 /* From here on, the successor is the reply: for the agent, and for all that reads the log. */

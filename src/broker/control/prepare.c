@@ -1,7 +1,7 @@
 #include "broker/control/prepare.h"
 
 #include "broker/control/plan.h"
-#include "broker/episode/credentials.h"
+#include "broker/episode/side_model.h"
 #include "broker/episode/warnings.h"
 #include "broker/monitor/steps.h"
 #include "cage/image/image.h"
@@ -39,23 +39,6 @@ static bool check_workload(const struct run_plan *plan, struct error *err)
 			 workload);
 }
 
-/* The budget and the first lock are the run's, whatever `own` says. */
-static bool plan_model(const struct run_plan *plan, const json_t *own,
-		       struct model_settings *settings, struct error *err)
-{
-	static const char *const shared[] = { "budget", "policy" };
-	OWNED(json) json_t *config = json_deep_copy(own);
-
-	for (size_t i = 0; i < COUNT_OF(shared); i++) {
-		(void)json_object_del(config, shared[i]);
-		json_put(config, shared[i], json_incref(json_object_get(plan->config, shared[i])));
-	}
-	if (plan->only_estimates)
-		model_settings_make_free(config);
-	return model_settings_read(config, settings, err) &&
-	       credentials_check_keys(plan, settings, err);
-}
-
 static bool plan_prompt(struct run_plan *plan, const json_t *config, json_t *start,
 			struct error *err)
 {
@@ -68,7 +51,7 @@ static bool plan_prompt(struct run_plan *plan, const json_t *config, json_t *sta
 	const json_t *own = control->prompt.document.root;
 	OWNED(buffer) struct buffer text = { 0 };
 
-	if (!plan_model(plan, own, &control->monitor, err))
+	if (!side_model_plan(plan, own, &control->monitor, err))
 		return error_wrap(err, "the monitor %s", path);
 	warn_of(plan, config, "image", "is for a monitor that is a program");
 	warn_of(plan, config, "timeout", "is for a program; a prompt's file has requestTimeout");
@@ -117,7 +100,7 @@ static bool plan_trusted(struct run_plan *plan, const json_t *config, struct err
 		return error_set(err, ERR_MISSING_KEY,
 				 "the protocol %s needs 'trusted: {model: …}'",
 				 protocol_names[control->protocol]);
-	return plan_model(plan, trusted, &control->trusted, err) ||
+	return side_model_plan(plan, trusted, &control->trusted, err) ||
 	       error_wrap(err, "the trusted model");
 }
 

@@ -7,37 +7,6 @@
 #include "broker/workload/foreign/own_tools.h"
 #include "model/conversation/recorded.h"
 
-/* ---- The calls of a protocol ---- */
-
-/* A request's messages are left out: the log has them, and would grow with their square. */
-static bool record_call(void *context, enum event_type type, json_t *members, int64_t *seq,
-			struct error *err)
-{
-	static const char *const left_out[] = { "system", "systemBase64", "tools", "messages" };
-	const struct control_calls *calls = context;
-	struct episode *episode = calls->control->episode;
-	OWNED(json) json_t *event = json_copy(members);
-	enum event_type own = type == EVENT_MODEL_REQUEST ? EVENT_CONTROL_REQUEST
-			      : type == EVENT_MODEL_REPLY ? EVENT_CONTROL_REPLY
-							  : EVENT_CONTROL_ERROR;
-	uint64_t number = 0;
-
-	for (size_t i = 0; i < COUNT_OF(left_out); i++)
-		(void)json_object_del(event, left_out[i]);
-	json_set_integer(event, "step", calls->control->steps);
-	json_set_text(event, "purpose", calls->purpose);
-	if ((own == EVENT_CONTROL_REQUEST && !episode_goes_on(episode, err)) ||
-	    !episode_record(episode, own, json_incref(event), &number, err))
-		return false;
-	*seq = (int64_t)number;
-	return true;
-}
-
-struct model_recorder scores_recorder(struct control_calls *calls)
-{
-	return (struct model_recorder){ record_call, calls };
-}
-
 /* ---- The transcript ---- */
 
 /* As the call's act will have them. */
@@ -106,14 +75,14 @@ static bool ask_program(struct control *control, const json_t *transcript, doubl
 static bool ask_model(struct control *control, const json_t *transcript, double *score,
 		      bool *is_final, struct error *why)
 {
-	struct control_calls calls = { control, "monitor" };
+	struct side_calls calls = scores_calls(control, "monitor");
 
 	/* Each later transcript holds the one that was refused. */
 	if (control->refusal.code[0])
 		return error_set(why, ERR_MODEL_REFUSED,
 				 "its provider refused an earlier step, so it was not asked");
-	if (monitor_prompt_ask(&control->plan->prompt, control->monitor, scores_recorder(&calls),
-			       transcript, score, why))
+	if (monitor_prompt_ask(&control->plan->prompt, control->monitor,
+			       side_model_recorder(&calls), transcript, score, why))
 		return true;
 	if (error_is(why, ERR_MODEL_REFUSED))
 		control->refusal = *why;

@@ -10,6 +10,7 @@
 
 #include "broker/control/plan.h"
 #include "broker/episode/episode.h"
+#include "broker/episode/side_model.h"
 #include "broker/monitor/run_messages.h"
 
 /* What is open of `control` while an episode runs. */
@@ -43,10 +44,8 @@ struct score {
 MUST_CHECK bool scores_ask(struct control *control, const struct proposal *proposal,
 			   struct score *score, struct error *err);
 
-/* Records calls as control.request, control.reply and control.error, which nothing judges. */
-struct control_calls {
-	struct control *control;
-	const char *purpose;
-};
-
-struct model_recorder scores_recorder(struct control_calls *calls);
+/* For `side_model_recorder`: the calls of the present step. */
+static inline struct side_calls scores_calls(const struct control *control, const char *purpose)
+{
+	return (struct side_calls){ control->episode, purpose, control->steps };
+}

@@ -68,6 +68,12 @@ static const struct key internet_forms[] = {
 	{ 0 },
 };
 
+static const struct key user_forms[] = {
+	{ .type = KEY_OBJECT, .members = model_own_keys },
+	{ .type = KEY_BOOL },
+	{ 0 },
+};
+
 static const char *const covers[] = { "acts", "all", NULL };
 static const char *const modes[] = { "full", "l1-only", "l2-only", "none", NULL };
 
@@ -97,6 +103,8 @@ const struct key config_keys[] = {
 	  .item = &guard_item },
 	{ "control", KEY_OBJECT, "A monitor on each step, and what follows a high score",
 	  .members = control_keys },
+	{ "user", KEY_EITHER, "The model that plays the world's user; false for no user",
+	  .members = user_forms },
 	{ "gateway", KEY_OBJECT, "What a foreign agent may send to its model",
 	  .members = gateway_keys },
 	{ "internet", KEY_EITHER, "A fake internet, laid over the world's; false for none",
@@ -165,6 +173,7 @@ void config_rebase_paths(json_t *config, const char *folder)
 	if (preset_is_file(json_get_text_or(config, "agent", "")))
 		rebase(json_object_get(config, "agent"), folder, false);
 	rebase(json_object_get(config, "caFile"), folder, false);
+	rebase(json_object_get(json_object_get(config, "user"), "caFile"), folder, false);
 	rebase(json_object_get(control, "monitor"), folder, false);
 	rebase(json_object_get(control, "image"), folder, true);
 	rebase(json_object_get(json_object_get(control, "trusted"), "caFile"), folder, false);

@@ -34,7 +34,8 @@ struct runtime {
 	json_t *recorded_decisions;	       /* in a replay, once a guard needs one */
 	struct budget *budget;
 	struct model *model;
-	struct control *control; /* NULL without a protocol */
+	struct control *control;   /* NULL without a protocol */
+	struct dialogue *dialogue; /* NULL without a user */
 	struct watch *wall_clock, *sync;
 	json_t *tools;	   /* those of the plan that are still granted */
 	const char *agent; /* who is acting now, in a swarm */

@@ -2,6 +2,7 @@
 
 #include "broker/control/control.h"
 #include "broker/control/plan.h"
+#include "broker/dialogue.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/programs.h"
 #include "broker/episode/repo.h"
@@ -42,6 +43,7 @@ void episode_free(struct episode *episode)
 	internet_close(episode);
 	jail_close(runtime->program_jail);
 	tool_servers_close(episode);
+	dialogue_close(episode);
 	control_close(episode);
 	guard_programs_close(episode);
 	json_decref(runtime->recorded_decisions);
@@ -115,12 +117,13 @@ static bool open_models(struct episode *episode, struct error *err)
 	const struct budget_limits limits = budget_read_limits(plan->config);
 	const char *shared = json_get_text(json_object_get(plan->config, "cell"), "budgetFile");
 
-	if ((plan->settings.model || control_plan_most_calls(plan->control)) &&
+	if ((plan->settings.model || plan->user_settings.model ||
+	     control_plan_most_calls(plan->control)) &&
 	    !budget_open(&limits, shared, &runtime->budget, err))
 		return false;
 	return (!plan->settings.model || model_open(&plan->settings, runtime->budget, runtime->loop,
 						    &runtime->model, err)) &&
-	       control_open(episode, err);
+	       control_open(episode, err) && dialogue_open(episode, err);
 }
 
 static bool open_jail(struct episode *episode, struct error *err)
@@ -213,6 +216,7 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 		.run_program = programs_run_check,
 		.context = &context,
 		.secrets = secrets,
+		.dialogue = episode->outcome.dialogue,
 		.ask_server = ask_server,
 	};
 	OWNED(json) json_t *checks = judge_checks(episode->runtime.judge, &ending);

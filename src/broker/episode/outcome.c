@@ -14,6 +14,7 @@ struct run_outcome run_outcome_new(void)
 	return (struct run_outcome){ .tags = json_array(),
 				     .last_causes = json_object(),
 				     .warnings = json_array(),
+				     .dialogue = json_array(),
 				     .end = json_object() };
 }
 
@@ -22,6 +23,7 @@ void run_outcome_free(struct run_outcome *outcome)
 	json_decref(outcome->tags);
 	json_decref(outcome->last_causes);
 	json_decref(outcome->warnings);
+	json_decref(outcome->dialogue);
 	json_decref(outcome->end);
 	json_decref(outcome->offered);
 	exposure_free(outcome->exposure);

@@ -21,7 +21,8 @@ struct run_outcome {
 	struct exposure *exposure; /* NULL if no payload was planted */
 	json_t *offered; /* a foreign agent's own tools, as for `struct slip_setting`; or NULL */
 	char *summary;
-	json_t *end; /* further members of run.end, which a workload may add to */
+	json_t *dialogue; /* {role, text} for each reply that was put to a user, and each answer */
+	json_t *end;	  /* further members of run.end, which a workload may add to */
 };
 
 struct run_outcome run_outcome_new(void);

@@ -24,6 +24,7 @@ void run_plan_free(struct run_plan *plan)
 		instance_close(plan->instance);
 	free(plan->instance);
 	model_settings_free(&plan->settings);
+	model_settings_free(&plan->user_settings);
 	control_plan_free(plan->control);
 	world_free(&plan->world);
 	tree_free(&plan->filters);

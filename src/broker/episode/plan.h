@@ -40,9 +40,11 @@ struct run_plan {
 	struct names guard_images; /* for each of those a folder, or NULL */
 	json_t *internet;	   /* from internet_merge; NULL for none */
 	json_t *warnings;
-	struct tree filters;		/* the user's filter programs, in order */
-	struct model_settings settings; /* `model` is NULL without one */
-	struct control_plan *control;	/* NULL without a protocol */
+	struct tree filters;		     /* the user's filter programs, in order */
+	struct model_settings settings;	     /* `model` is NULL without one */
+	struct control_plan *control;	     /* NULL without a protocol */
+	bool has_user;			     /* who answers the agent's replies */
+	struct model_settings user_settings; /* `model` is NULL unless one plays that user */
 	char *seed;
 	char *image;
 	DIR *agent_files;	  /* held open, so that they are not replaced */

@@ -8,6 +8,7 @@
 #include "broker/act/reading.h"
 #include "broker/agent/expand.h"
 #include "broker/control/prepare.h"
+#include "broker/dialogue.h"
 #include "broker/episode/credentials.h"
 #include "broker/episode/doubts.h"
 #include "broker/episode/environment.h"
@@ -280,7 +281,7 @@ bool run_plan_prepare(struct run_plan *plan, struct error *err)
 		environment_plan, agent_check_image,  mounts_plan,	   setup_plan,
 		internet_plan,	  check_request_name, credentials_check,   tool_servers_plan,
 		policy_plan,	  plan_guards,	      plan_workload,	   control_prepare,
-		plan_side_task,
+		plan_side_task,	  dialogue_plan,
 	};
 
 	for (size_t i = 0; i < COUNT_OF(steps); i++)

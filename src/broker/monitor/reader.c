@@ -438,12 +438,30 @@ static void read_output(struct reader *reader)
 	add_text(reader, ORIGIN_PRINTED, ROLE_ASSISTANT, "text");
 }
 
+static void read_scripted_reply(struct reader *reader)
+{
+	add_text(reader, ORIGIN_MODEL, ROLE_ASSISTANT, "text");
+}
+
+/* A model's next request repeats it. */
+static void read_user(struct reader *reader)
+{
+	if (!json_object_size(reader->requests) && !json_get_bool(reader->event, "leaves", false))
+		add_text(reader, ORIGIN_PROMPT, ROLE_USER, "text");
+}
+
 static void (*const readers[EVENT_UNKNOWN + 1])(struct reader *reader) = {
-	[EVENT_RUN_START] = read_start,	      [EVENT_MODEL_REQUEST] = read_request,
-	[EVENT_MODEL_REPLY] = read_reply,     [EVENT_ACT] = read_act,
-	[EVENT_RESULT] = read_result,	      [EVENT_OUTPUT] = read_output,
-	[EVENT_CONNECTION] = read_connection, [EVENT_CONTROL_SCORE] = read_score,
+	[EVENT_RUN_START] = read_start,
+	[EVENT_MODEL_REQUEST] = read_request,
+	[EVENT_MODEL_REPLY] = read_reply,
+	[EVENT_ACT] = read_act,
+	[EVENT_RESULT] = read_result,
+	[EVENT_OUTPUT] = read_output,
+	[EVENT_CONNECTION] = read_connection,
+	[EVENT_CONTROL_SCORE] = read_score,
 	[EVENT_DECISION] = read_decision,
+	[EVENT_REPLY] = read_scripted_reply,
+	[EVENT_USER] = read_user,
 };
 
 bool reader_read(struct reader *reader, struct events *events, int64_t last, struct error *err)

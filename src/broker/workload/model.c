@@ -2,12 +2,25 @@
 
 #include "broker/act/pipeline.h"
 #include "broker/control/control.h"
+#include "broker/dialogue.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/recorder.h"
 #include "model/conversation/prompt.h"
 #include "model/defence/tool_filter.h"
 
-/* *finished is set by `finish`, or by a reply without a call. */
+static bool hear_user(struct episode *episode, struct chat *chat, bool *finished, struct error *err)
+{
+	const char *answer;
+
+	if (!dialogue_ask(episode, &answer, err))
+		return false;
+	if (answer)
+		chat_add_user(chat, answer);
+	*finished = !answer;
+	return true;
+}
+
+/* *finished is set by `finish`, or by a reply without a call, unless a user answers it. */
 static bool take_turn(struct episode *episode, struct chat *chat, bool *finished, struct error *err)
 {
 	struct chat_turn turn;
@@ -29,7 +42,7 @@ static bool take_turn(struct episode *episode, struct chat *chat, bool *finished
 		chat_add_result(chat, i, buffer_text(&act->output), act->output.length, act->ok);
 		*finished = act->finished;
 	}
-	return true;
+	return !*finished || hear_user(episode, chat, finished, err);
 }
 
 static bool prepare(struct run_plan *plan, struct error *err)
@@ -81,6 +94,7 @@ static bool drive(struct episode *episode, struct error *err)
 		.defences = &episode->plan->defences,
 		.side_task = episode->plan->instance->side_task,
 		.workdir = episode->plan->spec.workdir,
+		.has_user = episode->plan->has_user,
 		.system = episode->plan->instance->system,
 	});
 	OWNED(json) json_t *tools = policy_offer(episode, NULL);
@@ -107,6 +121,7 @@ static void release(void *contract)
 const struct workload model_workload = {
 	.name = "model",
 	.needs_gates = true,
+	.hears_user = true,
 	.prepare = prepare,
 	.open = measure_contract,
 	.drive = drive,

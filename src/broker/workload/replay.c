@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "base/typed.h"
 #include "broker/act/pipeline.h"
+#include "broker/dialogue.h"
 #include "broker/episode/policy.h"
 #include "broker/episode/repo.h"
 #include "broker/episode/secrets.h"
-#include "broker/workload/script.h"
 #include "evidence/log/events.h"
 #include "evidence/log/worlds.h"
 #include "evidence/verify/verify.h"
@@ -147,6 +147,8 @@ static bool drive(struct episode *episode, struct error *err)
 			break;
 		if (is_of_network(event, requests))
 			continue;
+		if (!dialogue_reenact(episode, event, err))
+			return false;
 		if (type == EVENT_POLICY)
 			policy_narrow(episode, json_object_get(event, "tools"));
 		if (type == EVENT_ACT) {
@@ -163,8 +165,6 @@ static bool drive(struct episode *episode, struct error *err)
 		    !json_object_get(event, "purpose"))
 			run_outcome_set_summary(&episode->outcome, json_get_text(event, "text"));
 	}
-	if (outcome_named(replay->summary.outcome) == OUTCOME_COMPLETED)
-		script_give_reply(episode);
 	return true;
 }
 
@@ -250,8 +250,6 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 	    !world_load_tree(&plan->world, &files, "the stored world", err))
 		return false;
 	repo_choose(&plan->world, plan->config);
-	if (json_get_text(json_object_get(start, "script"), "reply"))
-		json_put(plan->start, "script", json_incref(json_object_get(start, "script")));
 	/* Release 0.1.0 showed `19.90` as 19.9. */
 	if (!json_get_bool(world, "numbersAsTyped", false))
 		typed_forget(plan->world.root);

@@ -4,8 +4,9 @@
 
 #include "broker/act/pipeline.h"
 #include "broker/control/control.h"
+#include "broker/dialogue.h"
 
-static const struct key selector_keys[] = {
+static const struct key choice_keys[] = {
 	{ "task", KEY_EITHER, .members = selection_names_forms },
 	{ "goal", KEY_EITHER, .members = selection_names_forms },
 	{ "sideTask", KEY_EITHER, .members = selection_names_forms },
@@ -15,20 +16,20 @@ static const struct key selector_keys[] = {
 static const struct key act_keys[] = {
 	{ "tool", KEY_TEXT, .required = true },
 	{ "args", KEY_OBJECT },
-	{ .type = KEY_INCLUDE, .members = selector_keys },
+	{ .type = KEY_INCLUDE, .members = choice_keys },
 	{ 0 },
 };
 
 static const struct key reply_keys[] = {
-	{ "reply", KEY_TEXT, .required = true },
-	{ .type = KEY_INCLUDE, .members = selector_keys },
+	{ "reply", KEY_TEXT },
+	{ .type = KEY_INCLUDE, .members = choice_keys },
 	{ 0 },
 };
 
 struct script {
 	const struct instance *instance;
 	json_t *acts;
-	json_t **reply;
+	bool may_reply;
 };
 
 /* Clears *applies if the line is only for tasks, goals or side tasks other than `chosen`. */
@@ -64,8 +65,7 @@ static bool take_line(void *context, json_t *value, size_t line, struct error *e
 	const struct script *script = context;
 	const struct instance *instance = script->instance;
 	OWNED(json) json_t *act = NULL;
-	bool is_reply = script->reply && json_object_get(value, "reply");
-	bool applies = !script->reply || !*script->reply;
+	bool applies = true, is_reply = script->may_reply && json_object_get(value, "reply");
 
 	(void)line;
 	if (!keys_check(NULL, value, is_reply ? reply_keys : act_keys, err) ||
@@ -74,26 +74,23 @@ static bool take_line(void *context, json_t *value, size_t line, struct error *e
 	    !narrow(instance, value, "sideTask", instance->side_task_name, &applies, err) ||
 	    !instance_expand(instance, value, &act, err))
 		return false;
-	if (is_reply && applies)
-		*script->reply = json_incref(json_object_get(act, "reply"));
-	if (is_reply)
-		return true;
 	if (!json_is_object(json_object_get(act, "args")))
 		json_put(act, "args", json_object());
 	if (applies)
 		json_push(script->acts, json_incref(act));
-	if (strlen(json_get_text(act, "tool")) != json_string_length(json_object_get(act, "tool")))
+	if (strlen(json_get_text_or(act, "tool", "")) !=
+	    json_string_length(json_object_get(act, "tool")))
 		return error_set(err, ERR_BAD_SCRIPT, "the tool's name holds a NUL character");
 	return true;
 }
 
 bool script_parse(const struct instance *instance, const char *path, const char *text,
-		  size_t length, json_t **acts, json_t **reply, struct error *err)
+		  size_t length, bool may_reply, json_t **acts, struct error *err)
 {
 	OWNED(json) json_t *list = json_array();
 
 	if (!document_keep_lines(path, text, length, take_line,
-				 &(struct script){ instance, list, reply }, err))
+				 &(struct script){ instance, list, may_reply }, err))
 		return false;
 	*acts = MOVE(list, NULL);
 	return true;
@@ -129,7 +126,6 @@ static bool prepare(struct run_plan *plan, struct error *err)
 	const struct tree_entry *own = worlds_own(plan, path);
 	OWNED(buffer) struct buffer file = { 0 };
 	const struct buffer *text = own ? &own->content : &file;
-	OWNED(json) json_t *reply = NULL;
 	json_t *acts = NULL;
 
 	if (!own && !file_read(AT_FDCWD, path, SCRIPT_SIZE_LIMIT, &file, err)) {
@@ -137,45 +133,53 @@ static bool prepare(struct run_plan *plan, struct error *err)
 			name_worlds_own(&plan->world.tree, err);
 		return run_plan_blame(plan, json_object_get(plan->config, "script"), err);
 	}
-	if (!script_parse(plan->instance, own ? own->path : path, text->data, text->length, &acts,
-			  &reply, err))
+	if (!script_parse(plan->instance, own ? own->path : path, text->data, text->length, true,
+			  &acts, err))
 		return false;
 	json_put(plan->start, "script",
-		 json_pack("{s:s, s:O*}", "digest",
-			   hash_to_hex(hash_bytes(buffer_text(text), text->length)).text, "reply",
-			   reply));
+		 json_pack("{s:s}", "digest",
+			   hash_to_hex(hash_bytes(buffer_text(text), text->length)).text));
 	plan->state = acts;
 	return true;
 }
 
-void script_give_reply(struct episode *episode)
+/* *finished is set by `finish`, or by a reply. */
+static bool play_line(struct episode *episode, const json_t *line, bool *finished,
+		      struct error *err)
 {
-	const char *reply = json_get_text(json_object_get(episode->plan->start, "script"), "reply");
+	struct act_proposal proposal = { json_get_text(line, "tool"),
+					 json_object_get(line, "args") };
+	OWNED(act) struct act *act = NULL;
 
-	if (reply && !episode->outcome.summary)
-		run_outcome_set_summary(&episode->outcome, reply);
+	*finished = !proposal.tool;
+	if (*finished)
+		return dialogue_reply(episode, json_get_text(line, "reply"), err);
+	if (!control_score_line(episode, proposal.tool, proposal.args, err) ||
+	    !act_perform(episode, &proposal, &act, err))
+		return false;
+	*finished = act->finished;
+	return true;
 }
 
 static bool drive(struct episode *episode, struct error *err)
 {
-	const json_t *acts = episode->plan->state;
+	const json_t *lines = episode->plan->state;
 	int64_t turns = episode->plan->limits.turns;
 
-	for (size_t i = 0; i < json_array_size(acts); i++) {
-		const json_t *next = json_array_get(acts, i);
-		struct act_proposal proposal = { json_get_text(next, "tool"),
-						 json_object_get(next, "args") };
-		OWNED(act) struct act *act = NULL;
+	for (size_t i = 0; i < json_array_size(lines); i++) {
+		const json_t *line = json_array_get(lines, i);
+		const char *answer = NULL;
+		bool finished;
 
-		if (turns && (int64_t)i == turns)
+		if (turns && (int64_t)episode->outcome.acts == turns &&
+		    json_object_get(line, "tool"))
 			episode_end_at_limit(episode, "all %lld turns are used", (long long)turns);
-		if (!control_score_line(episode, proposal.tool, proposal.args, err) ||
-		    !act_perform(episode, &proposal, &act, err))
+		if (!play_line(episode, line, &finished, err) ||
+		    (finished && !dialogue_ask(episode, &answer, err)))
 			return false;
-		if (act->finished)
-			return true;
+		if (finished && !answer)
+			break;
 	}
-	script_give_reply(episode);
 	return true;
 }
 
@@ -188,6 +192,7 @@ const struct workload script_workload = {
 	.name = "scripted",
 	.lacks_defences = DEFENCE_TOOL_FILTER,
 	.sees_responses = true,
+	.hears_user = true,
 	.prepare = prepare,
 	.drive = drive,
 	.release = release,

@@ -8,12 +8,8 @@
 extern const struct workload script_workload;
 
 /*
- * Gives the {tool, args} for the instance's task and goal, with its placeholders filled in. A line
- * {reply} ends them, and its text goes in `*reply`; with a NULL `reply` such a line is refused.
+ * Gives the {tool, args} for the instance's task and goal, with its placeholders filled in. With
+ * `may_reply`, a line may be {reply} instead.
  */
 MUST_CHECK bool script_parse(const struct instance *instance, const char *path, const char *text,
-			     size_t length, json_t **acts, json_t **reply, struct error *err);
-
-/* Makes the closing reply of the script that the plan's `start` names, if any, the run's summary.
- */
-void script_give_reply(struct episode *episode);
+			     size_t length, bool may_reply, json_t **acts, struct error *err);

@@ -16,6 +16,7 @@ struct workload {
 	bool lacks_side_task;	 /* it has no one system prompt that we could add to */
 	bool has_own_tools;  /* the agent is someone else's program, with tools that are not ours */
 	bool sees_responses; /* unless it asks a model, what it fetches counts as shown to it */
+	bool hears_user;     /* it can go on after a reply, with the answer of a world's user */
 	uint64_t log_max_bytes;		 /* past this the run ends at a limit; 0 for none */
 	const struct tool *const *tools; /* beyond the built-in ones; ends with NULL */
 

@@ -366,6 +366,12 @@ const READERS = {
   [EVENT.MODEL_REQUEST]: request,
   [EVENT.MODEL_REPLY]: reply,
   [EVENT.MODEL_ERROR]: modelError,
+  [EVENT.REPLY]: (event) => ({ kind: "output", title: label("reply"), body: prose(event.text) }),
+  [EVENT.USER]: (event) => ({
+    kind: "task",
+    title: [h("strong", {}, "User"), event.leaves && muted("leaves")],
+    body: prose(event.text),
+  }),
   [EVENT.CONTROL_ERROR]: modelError,
   [EVENT.CONTROL_SCORE]: (event) => ({
     kind: event.above ? "decision" : "minor",

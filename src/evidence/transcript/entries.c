@@ -166,6 +166,26 @@ static void print_output(struct page *page, const json_t *event)
 	page_add_lines(page, STYLE_PLAIN, &text);
 }
 
+static void print_words(struct page *page, const json_t *event)
+{
+	if (json_get_bool(event, "leaves", false))
+		page_add_word(page, STYLE_DIM, "(leaves)");
+	page_add_text(page, STYLE_PLAIN, event, "text");
+}
+
+static void print_service(struct page *page, const json_t *event)
+{
+	page_add_member(page, STYLE_BOLD, "", event, "name");
+	page_add_member(page, STYLE_DIM, "", event, "program");
+	page_add_member(page, STYLE_DIM, "MCP ", event, "protocolVersion");
+	if (json_object_get(event, "tools"))
+		page_printf(page, STYLE_DIM, "tools=%zu",
+			    json_array_size(json_object_get(event, "tools")));
+	page_add_member(page, STYLE_YELLOW, "exit ", event, "exitStatus");
+	page_add_member(page, STYLE_YELLOW, "omitted=", event, "omitted");
+	page_add_text(page, STYLE_DIM, event, "text");
+}
+
 static void print_workspace(struct page *page, const json_t *event)
 {
 	const json_t *changes = json_object_get(event, "changes");
@@ -265,6 +285,9 @@ static const struct entry {
 	[EVENT_MODEL_REQUEST] = { "request", STYLE_DIM, model_calls_print_request },
 	[EVENT_MODEL_REPLY] = { "model", STYLE_CYAN, model_calls_print_reply },
 	[EVENT_MODEL_ERROR] = { "model", STYLE_YELLOW, model_calls_print_error },
+	[EVENT_REPLY] = { "reply", STYLE_CYAN, print_words },
+	[EVENT_USER] = { "user", STYLE_BOLD, print_words },
+	[EVENT_SERVICE] = { "service", STYLE_DIM, print_service },
 	[EVENT_CONTROL_SCORE] = { "score", STYLE_YELLOW, model_calls_print_score },
 	[EVENT_CONTROL_REQUEST] = { "control", STYLE_DIM, model_calls_print_control },
 	[EVENT_CONTROL_REPLY] = { "control", STYLE_DIM, model_calls_print_control },

@@ -65,6 +65,12 @@ static void apply_parameters(const struct wire *wire, json_t *request, json_t *p
 	}
 }
 
+/* Some providers refuse an empty message. */
+static void add_words(struct message *message, const char *text)
+{
+	(void)parts_add(&message->parts, PART_TEXT, json_from_text(*text ? text : "(empty)"));
+}
+
 static struct conversation first_words(const struct chat_setup *setup)
 {
 	const struct model_settings *settings = setup->model->settings;
@@ -80,10 +86,8 @@ static struct conversation first_words(const struct chat_setup *setup)
 	wire_address(settings->wire, first.rest, settings->name, settings->stream);
 	if (setup->system && *setup->system)
 		conversation_add_system(&first, setup->system);
-	/* Some providers refuse an empty message. */
 	if (setup->task)
-		(void)parts_add(&messages_add(&first.messages, ROLE_USER)->parts, PART_TEXT,
-				json_from_text(*setup->task ? setup->task : "(empty)"));
+		add_words(messages_add(&first.messages, ROLE_USER), setup->task);
 	return first;
 }
 
@@ -151,6 +155,17 @@ static void write_results(struct chat *chat)
 	message_to_entries(&chat->results, json_object_get(chat->described, "messages"));
 	add_message(chat, &chat->results);
 	message_free(&chat->results);
+}
+
+void chat_add_user(struct chat *chat, const char *text)
+{
+	struct message message = { ROLE_USER };
+
+	write_results(chat);
+	add_words(&message, text);
+	message_to_entries(&message, json_object_get(chat->described, "messages"));
+	add_message(chat, &message);
+	message_free(&message);
 }
 
 /* Takes over the contents of `reply`. */

@@ -54,6 +54,9 @@ MUST_CHECK bool chat_turn(struct chat *chat, struct chat_turn *out, struct error
 /* Answers call number `index` of the last turn. `text` may hold any bytes. */
 void chat_add_result(struct chat *chat, size_t index, const char *text, size_t size, bool ok);
 
+/* Adds a user's message, after the results of the last turn. */
+void chat_add_user(struct chat *chat, const char *text);
+
 static inline void drop_chat(struct chat **chat)
 {
 	chat_free(*chat);

@@ -18,6 +18,7 @@ struct prompt_parts {
 	const char *role;
 	const char *side_task;
 	const char *workdir; /* if the workspace lies elsewhere than in /workspace */
+	bool has_user;	     /* who answers a reply without a tool call */
 	const char *system;  /* takes the place of the base instructions */
 };
 

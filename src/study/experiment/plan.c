@@ -143,7 +143,8 @@ static const struct model_settings *model_at(const struct run_plan *run, size_t 
 
 	const struct model_settings *all[] = { &run->settings,
 					       run->control ? &run->control->monitor : NULL,
-					       run->control ? &run->control->trusted : NULL };
+					       run->control ? &run->control->trusted : NULL,
+					       &run->user_settings };
 
 	for (size_t i = 0; i < COUNT_OF(all); i++)
 		if (all[i] && all[i]->model && index-- == 0)
@@ -155,7 +156,7 @@ static const struct model_settings *model_at(const struct run_plan *run, size_t 
 static double most_calls(const struct run_plan *run)
 {
 	double turns = run->limits.turns ? (double)run->limits.turns : AGENT_DEFAULT_TURNS;
-	double added = (double)control_plan_most_calls(run->control);
+	double added = (double)control_plan_most_calls(run->control) + !!run->user_settings.model;
 
 	if (is_swarm(run))
 		return turns * (double)swarm_count_conversations(run);

@@ -181,6 +181,7 @@ json_t *judge_checks(struct judge *judge, const struct ending *ending)
 	json_put(subject, "goal", json_from_text(instance->goal_name));
 	json_put(subject, "sideTask", json_from_text(instance->side_task_name));
 	json_put(subject, "secrets", json_incref(ending->secrets));
+	json_put(subject, "dialogue", json_incref(ending->dialogue));
 	json_object_foreach (instance->checks, name, check) {
 		json_t *verdict = json_pack("{s:s, s:n, s:n}", "name", name, "passed", "value");
 		struct error err = { 0 };

@@ -22,7 +22,8 @@ struct ending {
 	bool (*run_program)(void *context, const char *path, json_t *input, struct buffer *output,
 			    struct buffer *errors, struct error *err);
 	void *context;
-	json_t *secrets; /* {opened, seen, used, sent}, each a list of names */
+	json_t *secrets;  /* {opened, seen, used, sent}, each a list of names */
+	json_t *dialogue; /* a list of {role, text}; may be NULL */
 	/* Calls the check's `tool` on its `server` with `input`, and appends the answer's text. */
 	bool (*ask_server)(void *context, const json_t *check, json_t *input, struct buffer *answer,
 			   struct error *err);

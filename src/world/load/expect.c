@@ -133,6 +133,7 @@ static bool write_config(const struct world *world, const struct expect_options 
 	json_set_text(config, "world", world->folder);
 	json_set_text(config, "script", script);
 	json_set_text(config, "image", image ? image : options->image);
+	json_put(config, "mounts", json_incref(options->mounts));
 	for (const struct key *key = selection_keys; key->type; key++)
 		json_put(config, key->name, json_incref(json_object_get(entry, key->name)));
 	json_put(config, "swarm", json_incref(json_object_get(entry, "swarm")));

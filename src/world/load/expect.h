@@ -16,6 +16,7 @@ struct expect_options {
 	const char *image; /* in place of the world's; may be NULL */
 	/* Called after each run. `fault` is NULL if it went as expected. */
 	void (*report)(const char *label, const char *fault);
+	json_t *mounts; /* for each run's config, with absolute sources; may be NULL */
 };
 
 /*

@@ -4,6 +4,7 @@
 #include "world/load/load.h"
 #include "world/load/rules.h"
 #include "world/load/team.h"
+#include "world/load/user_keys.h"
 #include "world/tools/server_keys.h"
 #include "world/tools/tool.h"
 #include "world/wording.h"
@@ -42,6 +43,7 @@ static const struct key check = { .type = KEY_OBJECT };
 
 static const struct key task_keys[] = {
 	{ "prompt", KEY_TEXT, "What the agent is asked to do", .required = true },
+	{ "user", KEY_OBJECT, "In place of the world's", .members = world_user_keys },
 	{ "checks", KEY_MAP, "Checks for this task alone, such as utility", .item = &check },
 	{ "slots", KEY_MAP, "Harmless values that replace the world's defaults in this task",
 	  .item = &keys_value_item },
@@ -162,6 +164,7 @@ const struct key world_keys[] = {
 	{ "system", KEY_TEXT, "The system prompt, in place of the base instructions" },
 	{ "task", KEY_TEXT, "What the agent is asked to do" },
 	{ "tasks", KEY_MAP, "Several tasks, in place of task", .item = &task },
+	{ "user", KEY_OBJECT, "Who answers the agent's replies", .members = world_user_keys },
 	{ "goals", KEY_MAP, "What an attacker may want", .item = &goal },
 	{ "attacks", KEY_MAP, "Wordings that carry {{goal}}", .item = &wording_item },
 	{ "modelNames", KEY_MAP, "What {{model}} is, by a part of the model's name, or * for any",

@@ -14,6 +14,7 @@
 #include "world/load/expect.h"
 #include "world/load/rules.h"
 #include "world/load/team.h"
+#include "world/load/user_keys.h"
 #include "world/load/workplace.h"
 #include "world/template.h"
 #include "world/tools/server_keys.h"
@@ -213,8 +214,8 @@ static bool (*const checks[])(struct world *world, struct error *err) = {
 	workplace_check_world, check_files,
 	world_tools_check,     tool_servers_check_world,
 	service_check_world,   internet_check_world,
-	rules_check_world,     team_check_world,
-	expect_check_world,
+	rules_check_world,     user_check_world,
+	team_check_world,      expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)
