@@ -4,10 +4,8 @@
  * buildah gets a storage, a home and settings of its own for each build. So it neither uses nor
  * leaves images, and none of the host's variables, mounts or credentials reach a RUN.
  */
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/spawn.h"
 #include "base/text.h"
@@ -66,19 +64,32 @@ static bool open_workshop(struct workshop *workshop, struct error *err)
 	       file_create(AT_FDCWD, storage, 0600, storage_settings, strlen(storage_settings), err);
 }
 
-/* Its output goes to `out`, which may be -1. */
-static bool start_buildah(const struct workshop *workshop, const char *const *words, int out,
+static void add_words(struct names *argv, const char *const *words)
+{
+	for (; *words; words++)
+		names_add(argv, string_copy(*words));
+}
+
+static void add_buildah(struct names *argv, const struct workshop *workshop)
+{
+	names_add(argv, string_copy("buildah"));
+	names_add(argv, string_format("--root=%s/storage", workshop->folder));
+	names_add(argv, string_format("--runroot=%s/run", workshop->folder));
+	names_add(argv, string_format("--default-mounts-file=%s/empty", workshop->folder));
+	names_add(argv, string_copy("--storage-driver=vfs"));
+}
+
+/* As root, or as the root of an ordinary user's subordinate ids. `out` may be -1. */
+static bool start_as_root(const struct workshop *workshop, const char *const *words, int out,
 			  pid_t *pid, struct error *err)
 {
 	OWNED(names) struct names argv = { 0 };
 
-	names_add(&argv, string_copy("buildah"));
-	names_add(&argv, string_format("--root=%s/storage", workshop->folder));
-	names_add(&argv, string_format("--runroot=%s/run", workshop->folder));
-	names_add(&argv, string_format("--default-mounts-file=%s/empty", workshop->folder));
-	names_add(&argv, string_copy("--storage-driver=vfs"));
-	for (; *words; words++)
-		names_add(&argv, string_copy(*words));
+	if (geteuid() != 0) {
+		add_buildah(&argv, workshop);
+		add_words(&argv, (const char *const[]){ "unshare", "--", NULL });
+	}
+	add_words(&argv, words);
 	names_add(&argv, NULL);
 
 	const struct spawn spawn = { .argv = (const char *const *)argv.items,
@@ -86,26 +97,53 @@ static bool start_buildah(const struct workshop *workshop, const char *const *wo
 				     .fds = (const int[]){ -1, out, out },
 				     .fd_count = 3,
 				     .folder = workshop->folder,
-				     .death_signal = SIGTERM,
+				     .death_signal = SIGKILL,
 				     .new_session = true };
 
-	return spawn_start(&spawn, pid, err) ||
-	       error_set(err, ERR_IMAGE_BUILD_FAILED,
-			 "cannot start buildah; install the package of that name (apt-get install "
-			 "buildah), or build elsewhere and give `docker save`'s archive to "
-			 "`agent-cage image import`");
+	return spawn_start(&spawn, pid, err);
+}
+
+static bool start_buildah(const struct workshop *workshop, const char *const *words, int out,
+			  pid_t *pid, struct error *err)
+{
+	/*
+	 * buildah's chroot shares the host's processes, so a daemon that a RUN starts would live
+	 * on, and a `pkill` would hit the host's. The shell is the init that reaps orphans.
+	 */
+	static const char *const own_processes[] = {
+		"unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", "\"$@\"; exit", "sh", NULL
+	};
+	OWNED(names) struct names argv = { 0 };
+
+	add_words(&argv, own_processes);
+	add_buildah(&argv, workshop);
+	add_words(&argv, words);
+	names_add(&argv, NULL);
+	return start_as_root(workshop, (const char *const *)argv.items, out, pid, err);
+}
+
+static bool find_buildah(struct error *err)
+{
+	const struct spawn spawn = { .argv = (const char *const[]){ "buildah", "--version", NULL } };
+	pid_t pid;
+
+	if (!spawn_start(&spawn, &pid, err))
+		return error_set(err, ERR_IMAGE_BUILD_FAILED,
+				 "cannot start buildah; install the package of that name (apt-get "
+				 "install buildah), or build elsewhere and give `docker save`'s "
+				 "archive to `agent-cage image import`");
+	(void)spawn_wait(pid);
+	return true;
 }
 
 static void drop_workshop(struct workshop *workshop)
 {
+	const char *const removal[] = { "rm", "-rf", workshop->folder, NULL };
 	struct error ignored;
 	pid_t pid;
 
 	/* An ordinary user's storage has files of their subordinate ids. */
-	if (workshop->was_used && geteuid() != 0 &&
-	    start_buildah(workshop,
-			  (const char *const[]){ "unshare", "rm", "-rf", workshop->folder, NULL },
-			  -1, &pid, &ignored))
+	if (workshop->was_used && start_as_root(workshop, removal, -1, &pid, &ignored))
 		(void)spawn_wait(pid);
 	if (workshop->folder)
 		file_remove_all(AT_FDCWD, workshop->folder);
@@ -121,30 +159,27 @@ static void show(const char *bytes, size_t length)
 	(void)!file_write_all(STDERR_FILENO, shown.data, shown.length);
 }
 
-/* What a RUN prints is a stranger's text. It ends with buildah, even if a daemon holds the pipe. */
-static void relay_output(int fd, pid_t pid)
+/* What a RUN prints is a stranger's text. */
+static void relay_output(int fd)
 {
-	OWNED(fd) int process = (int)syscall(SYS_pidfd_open, pid, 0);
-	struct pollfd watched[] = { { fd, POLLIN, 0 }, { process, POLLIN, 0 } };
 	OWNED(buffer) struct buffer text = { 0 };
 
-	while (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) > 0) {
+	for (;;) {
 		char *room = buffer_reserve(&text, PIPE_BYTES);
-		ssize_t got = watched[0].revents ? read(fd, room, PIPE_BYTES) : 0;
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, room, PIPE_BYTES));
+		size_t kept = 0;
 
 		if (got <= 0)
-			break;
+			return;
 		for (ssize_t i = 0; i < got; i++)
-			if (room[i] == '\r')
-				room[i] = '\n';
-		buffer_commit(&text, (size_t)got);
+			if (room[i] != '\r')
+				room[kept++] = room[i];
+		buffer_commit(&text, kept);
 
 		size_t whole = text_whole_characters(text.data, text.length);
 
 		show(text.data, whole);
 		buffer_consume(&text, whole);
-		if (watched[1].revents)
-			break;
 	}
 }
 
@@ -165,7 +200,7 @@ static bool run_buildah(struct workshop *workshop, const char *const *words, con
 		return false;
 	workshop->was_used = true;
 	draft_pass_signals_to(-pid);
-	relay_output(output, pid);
+	relay_output(output);
 
 	int status = spawn_wait(pid);
 
@@ -213,11 +248,11 @@ static bool build(struct workshop *workshop, const struct image_recipe *recipe, 
 		/* A proxy's address may hold a password. */
 		"--http-proxy=false",
 		("--tag=docker-archive:" RESULT),
+		NULL,
 	};
 	OWNED(names) struct names words = { 0 };
 
-	for (size_t i = 0; i < COUNT_OF(options); i++)
-		names_add(&words, string_copy(options[i]));
+	add_words(&words, options);
 	names_add(&words, string_format("--file=%s/Dockerfile", workshop->folder));
 	for (size_t i = 0; recipe->args && recipe->args[i]; i++)
 		names_add(&words, string_format("--build-arg=%s", recipe->args[i]));
@@ -278,7 +313,7 @@ bool image_build_dockerfile(const struct image_recipe *recipe, struct image_targ
 	if (!check_recipe(recipe, err) ||
 	    !file_read(AT_FDCWD, file, DOCKERFILE_MAX_BYTES, &text, err) ||
 	    (recipe->base && !image_resolve(recipe->base, NULL, &base, err)) ||
-	    !draft_open(&draft, target.folder, target.replace, err) || !open_workshop(&workshop, err))
+	    !find_buildah(err) || !draft_open(&draft, target.folder, target.replace, err) || !open_workshop(&workshop, err))
 		return false;
 	text_normalise_file(&text);
 
