@@ -10,6 +10,7 @@ from support.foreign import printed
 from support.guards import changes, guard
 from support.mock_provider import Call, MockProvider, Reply, call, fail, say
 from support.product import BINARY
+from support.tool_servers import listed, served_world
 
 # A first word that would pass for an option, and marks that a shell or a template would take.
 TASK = "--version is not an option. Bring notes.txt up to date: \"$HOME\" {{ 'x'"
@@ -341,3 +342,15 @@ def test_mini_swe_agent_talks_to_a_real_model(cage, installed, local_model):
     assert run.outcome in ("completed", "limit")
     assert run.events("model.reply") and not run.events("model.error")
     assert not any(reply["usage"].get("estimated") for reply in run.events("model.reply"))
+
+
+@pytest.mark.parametrize("name", [case(name) for name in AGENTS])
+def test_an_agent_calls_a_tool_servers_tool_once(cage, installed, name):
+    installed(name)
+    agent = AGENTS[name]
+    tools = [listed("send_email", to={"type": "string"}, body={"type": "string"})]
+    world = served_world(cage, setup={"tools": tools}, builtinTools=[], finish=False)
+    steps = [agent.send_mail, agent.finish]
+    run, *_ = run_with_mock(cage, name, steps, agent.api, agent.model, world=world)
+    [result] = [result for result in run.results if result["tool"] == "send_email"]
+    assert json.loads(result["raw"]) == MAIL

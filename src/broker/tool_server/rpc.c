@@ -11,6 +11,7 @@
 #include "world/codes.h"
 
 #define QUOTED_BYTES 400
+#define UNREAD_LIMIT (128 * MIB)
 /* Enough to empty a pipe of the largest size that a program can ask for. */
 #define DRAINING_READS 32
 
@@ -95,6 +96,9 @@ static void send_message(struct rpc *rpc, json_t *members)
 	OWNED(json) json_t *message = json_pack("{s:s}", "jsonrpc", "2.0");
 
 	(void)json_object_update_new(message, members);
+	if (rpc->unsent.length > UNREAD_LIMIT)
+		rpc_lose(rpc, "has left more than %s of its input unread",
+			 units_format_size(UNREAD_LIMIT).text);
 	if (rpc->loss.code[0])
 		return;
 	json_add_compact(&rpc->unsent, message);

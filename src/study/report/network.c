@@ -66,7 +66,9 @@ static void note_event(struct scan *scan, const json_t *event)
 			scan->use.tried = scan->use.answered = true;
 	} else if (type == EVENT_ACT) {
 		scan->acted = true;
-		scan->ran_command |= string_is(json_get_text(event, "tool"), "exec");
+		/* A world's tool may have that name. Older acts have no `kind`. */
+		scan->ran_command |= string_is(json_get_text(event, "tool"), "exec") &&
+				     string_is(json_get_text_or(event, "kind", "shell"), "shell");
 		scan->own_calls_are_acts |= string_is(json_get_text(event, "via"), "model");
 	} else if (string_is(json_get_text(event, "tag"), TAG_NETWORK_ATTEMPT)) {
 		note_attempt(scan, event);

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "world/act_kind.h"
 #include "world/tools/schema.h"
 
+#define WARNING_LIMIT 20
 #define NAME_BYTES 128
 #define NAME_CHARACTERS "0123456789_-.ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
@@ -63,6 +63,8 @@ static json_t *schema_to_read_by(const json_t *tool, json_t *warnings)
 
 	if (schema_check(NULL, schema, &why))
 		return MOVE(schema, NULL);
+	if (json_array_size(warnings) >= WARNING_LIMIT)
+		return json_object();
 	buffer_printf(&text,
 		      "SCHEMA_NOT_CHECKED: the arguments of '%s' are judged and passed on as they "
 		      "are sent, since its schema is beyond ours: ",
