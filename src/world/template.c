@@ -42,8 +42,8 @@ static bool read_placeholder(json_t *values, const char *start, const char *end,
 	found->start = start;
 	found->end = close + 2;
 	/* A bare {{slot}} or {{state}} belongs to someone else's template. */
-	return found->root &&
-	       (found->word_length < length || string_is(word, "goal") || string_is(word, "args"));
+	return found->root && (found->word_length < length || string_is(word, "goal") ||
+			       string_is(word, "args") || string_is(word, "model"));
 }
 
 static bool next_placeholder(json_t *values, const char *text, const char *end,

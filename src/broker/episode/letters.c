@@ -83,7 +83,12 @@ static size_t undo_backslash(const char *text, struct buffer *out)
 		buffer_add_char(out, (char)byte);
 		return slashes + 3;
 	}
-	if (!*rest || !strchr("nrtbfv", *rest)) {
+	if (*rest == 'e' && rest[1] == '[') {
+		buffer_add_char(out, '\033');
+		return slashes + 1;
+	}
+	/* The capitals are YAML's, for three kinds of line end. */
+	if (!*rest || !strchr("nrtbfvLNP", *rest)) {
 		buffer_add_char(out, ' ');
 		return slashes;
 	}
