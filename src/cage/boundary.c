@@ -1,5 +1,6 @@
 #include "cage/boundary.h"
 
+#include "cage/gvisor/gvisor.h"
 #include "cage/native/native.h"
 #include "cage/native/witness/witness.h"
 
@@ -14,5 +15,10 @@ const struct boundary boundaries[JAIL_BOUNDARY_COUNT] = {
 		.witness_catch_up = witness_catch_up,
 		.witness_stop = witness_stop,
 		.witness_free = witness_free,
+	},
+	[JAIL_GVISOR] = {
+		.start = gvisor_start,
+		.stop = native_stop,
+		.layers = gvisor_layers,
 	},
 };

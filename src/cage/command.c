@@ -9,15 +9,21 @@
 
 #include "base/units.h"
 #include "cage/boundary.h"
+#include "cage/gvisor/guest.h"
 #include "cage/lineage.h"
 #include "cage/stream.h"
 
 #define KILLED_STATUS 137
+#define MAX_NOTES_AT_ONCE 4096 /* more than a socket holds, yet no guest can keep us for ever */
 
 static const char *const constant_env[] = { "AGENT_CAGE_SANDBOX=1", ("HOME=" JAIL_HOME),
 					    "LANG=C.UTF-8", ("TMPDIR=" JAIL_TMP), NULL };
+/* The guest adds the home of the command's user. */
+static const char *const homeless_env[] = { "AGENT_CAGE_SANDBOX=1", "LANG=C.UTF-8",
+					    ("TMPDIR=" JAIL_TMP), NULL };
 
-static const char *const limit_names[LIMIT_COUNT] = { "memory", "processes", "workspace", "tmp" };
+static const char *const limit_names[LIMIT_COUNT] = { "memory", "processes", "workspace", "tmp",
+						      "system" };
 
 struct running {
 	struct running *next;
@@ -47,13 +53,20 @@ static struct running *find(const struct jail *jail, uint64_t mark)
 	return command;
 }
 
-/* If the other end has gone, its socket's watch ends the jail. */
+/* Who counts and kills a command's processes. */
+static int sweeper_of(const struct jail *jail)
+{
+	return jail->guest ? jail->guest->keeper : jail->warden_socket;
+}
+
+/* If the other end has gone, or takes nothing for long, its socket's watch ends the jail. */
 static void ask(const struct jail *jail, int socket, enum wire_kind kind, uint32_t mark)
 {
 	struct wire_note note = { .kind = kind, .mark = mark };
 
-	if (jail_is_alive(jail))
-		(void)wire_send(socket, &note, sizeof(note), NULL, 0);
+	if (jail_is_alive(jail) && !wire_send(socket, &note, sizeof(note), NULL, 0) &&
+	    errno == EAGAIN)
+		(void)shutdown(socket, SHUT_RDWR);
 }
 
 static void notice_limit(struct jail *jail, uint32_t limit, uint32_t mark)
@@ -135,11 +148,12 @@ static void settle(struct running *command)
 	watch_set_deadline(command->timer, 0);
 }
 
-static void take_note(struct jail *jail, const struct wire_note *note)
+/* A guest's notes are hostile: they may be false, but can only be about its own commands. */
+static void take_note(struct jail *jail, int socket, const struct wire_note *note)
 {
 	struct running *command = find(jail, note->mark);
 
-	if (note->kind == NOTE_EXPIRED) {
+	if (note->kind == NOTE_EXPIRED && socket == jail->warden_socket) {
 		jail->expired = true;
 	} else if (note->kind == NOTE_LIMIT) {
 		notice_limit(jail, note->value, note->mark);
@@ -147,14 +161,14 @@ static void take_note(struct jail *jail, const struct wire_note *note)
 		jail->usage.reserved_bytes = (uint64_t)note->value << 20;
 	} else if (note->kind == NOTE_SWEPT && command) {
 		settle(command);
-	} else if (note->kind == NOTE_EXITED && command) {
+	} else if (note->kind == NOTE_EXITED && command && !command->exited) {
 		command->exited = true;
 		command->result.exit_status = (int)(note->value & 0xff);
 		jail->only_init = note->flags & EXITED_ALONE && jail->running_count == 1;
 		if (note->flags & EXITED_ALONE)
 			settle(command);
 		else
-			ask(jail, jail->warden_socket,
+			ask(jail, sweeper_of(jail),
 			    command->no_survivors ? NOTE_SWEEP : NOTE_CENSUS, note->mark);
 		if (note->flags & EXITED_FULL)
 			notice_limit(jail, LIMIT_MEMORY, note->mark);
@@ -165,20 +179,33 @@ static void take_note(struct jail *jail, const struct wire_note *note)
 static bool take_notes(struct jail *jail, int socket)
 {
 	struct wire_note note;
-	ssize_t size;
 
-	while ((size = recv(socket, &note, sizeof(note), MSG_DONTWAIT)) == sizeof(note))
-		take_note(jail, &note);
-	return size < 0 && errno == EAGAIN;
+	for (int count = 0; count < MAX_NOTES_AT_ONCE; count++) {
+		ssize_t size = recv(socket, &note, sizeof(note), MSG_DONTWAIT);
+
+		if (size != sizeof(note))
+			return size < 0 && errno == EAGAIN;
+		take_note(jail, socket, &note);
+	}
+	return true;
 }
 
-/* The warden is heard first, so that a kill for memory is known before the exit that it caused. */
+/* Init is heard last, so that a kill for memory is known before the exit that it caused. */
+static bool take_all_notes(struct jail *jail)
+{
+	bool open = take_notes(jail, jail->warden_socket);
+
+	if (jail->guest)
+		open &= take_notes(jail, jail->guest->keeper);
+	return take_notes(jail, jail->slots[SLOT_INIT]) && open;
+}
+
 static void on_note(void *context, short revents)
 {
 	struct jail *jail = context;
 
 	(void)revents;
-	if (!take_notes(jail, jail->warden_socket) || !take_notes(jail, jail->slots[SLOT_INIT]))
+	if (!take_all_notes(jail))
 		jail_kill(jail);
 }
 
@@ -189,6 +216,9 @@ void commands_start(struct jail *jail)
 	(void)getrlimit(RLIMIT_LOCKS, &locks);
 	jail->first_mark = locks.rlim_max < INT32_MAX ? (uint32_t)locks.rlim_max : INT32_MAX;
 	jail->warden_watch = loop_watch(jail->loop, jail->warden_socket, POLLIN, on_note, jail);
+	if (jail->guest)
+		jail->keeper_watch =
+			loop_watch(jail->loop, jail->guest->keeper, POLLIN, on_note, jail);
 	jail->init_watch = loop_watch(jail->loop, jail->slots[SLOT_INIT], POLLIN, on_note, jail);
 }
 
@@ -196,8 +226,8 @@ void commands_end(struct jail *jail, bool quietly)
 {
 	watch_cancel(MOVE(jail->warden_watch, NULL));
 	watch_cancel(MOVE(jail->init_watch, NULL));
-	(void)take_notes(jail, jail->warden_socket);
-	(void)take_notes(jail, jail->slots[SLOT_INIT]);
+	watch_cancel(MOVE(jail->keeper_watch, NULL));
+	(void)take_all_notes(jail);
 	while (jail->running) {
 		struct running *command = jail->running;
 
@@ -237,19 +267,25 @@ static bool compose_request(const struct jail *jail, const struct jail_command *
 			    uint32_t mark, struct buffer *message, struct error *err)
 {
 	struct wire_spawn request = { .note = { .kind = NOTE_SPAWN, .mark = mark } };
-	const char *const folder[] = { command->cwd ?: "", NULL };
+	const char *const head[] = { command->cwd ?: "", command->user ?: "", NULL };
+	bool has_root = jail->guest && jail->guest->has_root;
 
 	while (command->argv[request.argument_count])
 		request.argument_count++;
 	buffer_add(message, &request, sizeof(request));
 
-	size_t count = add_strings(message, folder, NULL);
+	size_t count = add_strings(message, head, NULL);
 
 	count += add_strings(message, command->argv, NULL);
-	count += add_strings(message, constant_env, command->env);
+	count += add_strings(message,
+			     has_root && !jail->home_is_filled ? homeless_env : constant_env,
+			     command->env);
 	count += add_strings(message, command->env, NULL);
 	if (jail->mode == JAIL_NONE)
 		count += add_strings(message, (const char *const *)environ, constant_env);
+	if (command->user && !has_root)
+		return error_set(err, ERR_COMMAND_REFUSED,
+				 "only a machine with root has other users");
 	if (request.argument_count == 0)
 		return error_set(err, ERR_COMMAND_REFUSED, "the command is empty");
 	if (message->length > WIRE_MAX_BYTES || count >= WIRE_MAX_STRINGS)
@@ -295,6 +331,9 @@ static bool send_request(struct running *running, const struct jail_command *com
 	/* /dev/stdout opens the pipe anew, which only its owner may. */
 	for (size_t i = 0; jail->ready.host_uid != geteuid() && i < COUNT_OF(own); i++)
 		if (fchown(stdio[i], jail->ready.host_uid, jail->ready.host_gid) < 0)
+			return false;
+	for (size_t i = 0; jail->guest && jail->guest->has_root && i < COUNT_OF(own); i++)
+		if (fchmod(stdio[i], 0666) < 0) /* a guest has many users */
 			return false;
 	return wire_send(jail->slots[SLOT_INIT], request->data, request->length, stdio,
 			 COUNT_OF(own));
@@ -357,9 +396,7 @@ void jail_kill_commands(struct jail *jail)
 {
 	if (!jail || !jail_is_alive(jail))
 		return;
-	(void)take_notes(jail, jail->warden_socket);
-	(void)take_notes(jail,
-			 jail->slots[SLOT_INIT]); /* what has ended by itself was not killed */
+	(void)take_all_notes(jail); /* what has ended by itself was not killed */
 	ask(jail, jail->slots[SLOT_INIT], NOTE_KILL, EVERY_MARK);
 	for (struct running *command = jail->running; command; command = command->next)
 		if (!command->exited && command->result.ending == JAIL_EXITED)
@@ -423,7 +460,7 @@ bool commands_clear(struct jail *jail, struct error *err)
 		     (fd = accept4(jail->slots[SLOT_PORT + i], NULL, NULL, SOCK_CLOEXEC)) >= 0;)
 			drop_fd(&fd);
 	if (jail_is_alive(jail)) {
-		(void)take_notes(jail, jail->warden_socket);
+		(void)take_all_notes(jail);
 		jail->usage = (struct jail_usage){ 0 };
 	}
 	return true;

@@ -26,12 +26,14 @@ struct jail {
 	pid_t warden; /* 0 once the jail has ended */
 	int warden_socket;
 	int slots[SLOT_COUNT];
-	int resolver; /* kept from the witness, for jail_take_resolver; or -1 */
+	struct guest *guest; /* NULL without a guest kernel */
+	int resolver;	     /* kept from the witness, for jail_take_resolver; or -1 */
 	struct wire_ready ready;
-	struct watch *warden_watch, *init_watch;
+	struct watch *warden_watch, *keeper_watch, *init_watch;
 	const struct tree *populated; /* what the workspace started as, if it is an overlay */
 	struct names mounted;	      /* the mounts in the workspace, from its top */
 	bool expired;
+	bool home_is_filled;
 	bool only_init; /* no command has started since init last found itself alone */
 	bool was_full[LIMIT_COUNT];
 

@@ -126,6 +126,7 @@ struct jail_limits jail_limits_resolve(struct jail_limits limits)
 		.processes = limits.processes ?: 256,
 		.layer_bytes = limits.layer_bytes,
 		.workspace_bytes = limits.workspace_bytes ?: 256 * MIB,
+		.system_bytes = limits.system_bytes ?: GIB,
 		.tmp_bytes = limits.tmp_bytes ?: 256 * MIB,
 	};
 }

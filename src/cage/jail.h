@@ -102,6 +102,7 @@ struct jail_limits {
 	uint64_t processes;	  /* 256, threads included */
 	uint64_t workspace_bytes; /* 256 MiB */
 	uint64_t tmp_bytes;	  /* 256 MiB, each for /tmp, /dev/shm and a scratch home */
+	uint64_t system_bytes;	  /* 1 GiB, for what a guest's root adds to the system */
 	uint64_t layer_bytes;	  /* 0; more for the workspace, if its layer has to be copied */
 };
 
@@ -172,7 +173,8 @@ struct jail_spec {
 	/* Likewise, for a call that names an IPv4 address of the jail's own. It is no risk. */
 	void (*on_local)(void *context, const struct jail_sighting *sighting, struct jail_port to);
 
-	/* `limit` is "memory", "processes", "workspace" or "tmp". At most once each per command. */
+	/* `limit` is "memory", "processes", "workspace", "tmp" or "system". At most once each
+	 * per command. */
 	void (*on_limit)(void *context, const char *limit, uint64_t label);
 	void *context;
 };
@@ -371,3 +373,36 @@ MUST_CHECK bool jail_list(struct jail *jail, const char *path, size_t max_bytes,
  * size.
  */
 MUST_CHECK bool jail_collect(struct jail *jail, struct tree *files, struct error *err);
+
+/* ---- The whole of a guest ---- */
+
+/*
+ * These need the boundary `gvisor`. They act as the guest's root, through no program of the
+ * guest's, and turn the loop. `path` is absolute. Links above it are followed as a command would;
+ * none at or beneath it is. A process that is still running can race them, so end those first
+ * (jail_take_stock). They fail with FILE_ERROR or JAIL_ENDED.
+ */
+
+/* Makes `path` a folder that holds `files` and nothing else, whatever was there. They are root's.
+ */
+MUST_CHECK bool jail_put(struct jail *jail, const char *path, const struct tree *files,
+			 struct error *err);
+
+/* The same, but what a folder at `path` already holds under other names stays. */
+MUST_CHECK bool jail_put_over(struct jail *jail, const char *path, const struct tree *files,
+			      struct error *err);
+
+/*
+ * Reads into the empty tree `files`, sorted: what a folder holds, anything else as one entry under
+ * its own name, and nothing if `path` does not exist. It fails past `max_bytes`, towards which each
+ * entry counts its content, its path and 40 bytes.
+ */
+MUST_CHECK bool jail_get(struct jail *jail, const char *path, size_t max_bytes, struct tree *files,
+			 struct error *err);
+
+/*
+ * Kills the jail, and tells what has changed outside the workspace and the scratch folders, as a
+ * new {complete, changes: [{path, change, kind, mode, uid, gid, size}]}. `complete` is false if the
+ * list was cut, or the guest had ended before it could be asked. NULL for a jail without `root`.
+ */
+json_t *jail_system_changes(struct jail *jail);

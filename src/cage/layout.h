@@ -20,6 +20,17 @@
 #define JAIL_SEARCH_PATH \
 	"/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:" JAIL_CAGE "/bin"
 
+/* What runsc needs lies under /dev, of which the guest has its own. */
+#define RUNSC_PROGRAM "/dev/gvisor/runsc"
+#define RUNSC_GIFTS "/dev/gvisor/gifts" /* to the guest kernel: its first program, and an image */
+#define RUNSC_GUEST_PROGRAM RUNSC_GIFTS "/init"
+#define RUNSC_IMAGE RUNSC_GIFTS "/image"
+#define RUNSC_STATE "/dev/gvisor/state" /* a small tmpfs of its own, which is the bundle too */
+#define RUNSC_ROOT RUNSC_STATE "/root"	/* all that the guest kernel can reach; it holds: */
+#define GUEST_SYSTEM "/system"		/* the jail's root, without /dev and /proc */
+#define GUEST_GIFTS "/gifts"
+#define RUNSC_HOST "/dev/gvisor/host" /* the host's root, in the mode `l2-only` alone */
+
 #define JAIL_HOSTNAME "cage"
 #define JAIL_RESOLVER "127.0.0.53"
 #define JAIL_USER_ID 1000

@@ -3,6 +3,7 @@
 
 #include "cage/boundary.h"
 #include "cage/command.h"
+#include "cage/gvisor/guest.h"
 #include "cage/trees.h"
 
 /* Once this descriptor is closed, no writable view of /cage is left anywhere. */
@@ -40,8 +41,6 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 		return false;
 	if (spec->root && spec->boundary != JAIL_GVISOR)
 		return error_set(err, ERR_JAIL_SETUP_FAILED, "root needs the boundary gvisor");
-	if (!jail->boundary->start)
-		return error_set(err, ERR_JAIL_SETUP_FAILED, "this build lacks that boundary");
 	if (!jail->boundary->start(jail, spec, err) || !fill_cage(jail, spec->cage_files, err))
 		return false;
 	for (size_t i = 0; i < spec->mount_count; i++) {
@@ -53,7 +52,8 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 	commands_start(jail);
 	if (spec->internet)
 		jail->resolver = MOVE(jail->slots[SLOT_RESOLVER], -1);
-	jail->witness = jail->boundary->witness_new(jail, spec->witness);
+	if (jail->boundary->witness_new)
+		jail->witness = jail->boundary->witness_new(jail, spec->witness);
 	*out = MOVE(jail, NULL);
 	return true;
 }
@@ -74,6 +74,8 @@ static void end(struct jail *jail, bool quietly)
 
 void jail_kill(struct jail *jail)
 {
+	if (jail->guest)
+		guest_save_changes(jail);
 	end(jail, false);
 }
 
@@ -92,6 +94,7 @@ void jail_close(struct jail *jail)
 		drop_fd(&jail->slots[slot]);
 	drop_fd(&jail->resolver);
 	drop_fd(&jail->warden_socket);
+	guest_free(jail->guest);
 	names_free(&jail->mounted);
 	free(jail->workdir);
 	free(jail->lineages);

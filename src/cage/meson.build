@@ -42,7 +42,8 @@ unsanitised = ['b_sanitize=none', 'b_coverage=false']
 launcher_core = static_library('launcher', generated['filters'], 'layout.c',
   'native/launcher/cgroup.c', 'native/launcher/check.c', 'native/launcher/confine.c',
   'native/launcher/init.c', 'native/launcher/landlock.c', 'native/launcher/main.c',
-  'native/launcher/network.c', 'native/launcher/root.c', 'native/launcher/support.c',
+  'native/launcher/network.c', 'native/launcher/owners.c', 'native/launcher/root.c',
+  'native/launcher/runsc.c', 'native/launcher/serve.c', 'native/launcher/support.c',
   'native/launcher/warden.c', 'native/launcher/wire.c',
   c_args: libc_args,
   include_directories: includes,
@@ -81,5 +82,6 @@ foreach name, ids : left_out
   })
 endforeach
 
+subdir('gvisor')
 subdir('image')
 subdir('contract')

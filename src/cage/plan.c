@@ -247,7 +247,7 @@ static bool add_host_languages(struct plan *plan, struct error *err)
 }
 
 /* An image whose root is the host's would bring the host's /opt and settings along. */
-static bool find_root(const char *image, char **root, struct error *err)
+bool plan_find_root(const char *image, char **root, struct error *err)
 {
 	OWNED(str) char *folder = path_resolve(image);
 
@@ -268,7 +268,7 @@ static bool add_system(struct plan *plan, const char *image, struct error *err)
 {
 	OWNED(str) char *found = NULL;
 
-	if (image && !find_root(image, &found, err))
+	if (image && !plan_find_root(image, &found, err))
 		return false;
 
 	const char *root = found ?: "";
@@ -306,13 +306,20 @@ static const char *reserved_path_at(const struct plan *plan, const char *target)
 	return NULL;
 }
 
+char *plan_target_of(const struct jail_mount *mount, const char *workdir)
+{
+	const char *place = jail_mount_in_workspace(mount, workdir);
+
+	if (place)
+		return path_join(workdir, place);
+	return mount->target ? string_copy(mount->target) : path_resolve(mount->source);
+}
+
 static bool add_mount(struct plan *plan, const struct jail_mount *mount, struct error *err)
 {
 	OWNED(str) char *source = path_resolve(mount->source);
 	const char *place = jail_mount_in_workspace(mount, plan->workdir);
-	OWNED(str)
-	char *target =
-		place ? path_join(plan->workdir, place) : string_copy(mount->target ?: source);
+	OWNED(str) char *target = plan_target_of(mount, plan->workdir);
 	const char *exposed = first_held(source, ITEMS(plan->homes)) ?:
 			      first_held(source, ITEMS(plan->hidden)) ?:
 			      first_holding(source, ITEMS(plan->hidden)) ?:
@@ -379,7 +386,28 @@ static void add_settings(struct plan *plan, const struct jail_spec *spec)
 		add_setting(plan, PUBLIC_AUTHORITY, AUTHORITIES);
 }
 
-bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error *err)
+static bool add_for_guest(struct plan *plan, const struct outer_jail *outer, struct error *err)
+{
+	add_step(plan, LAYOUT_BIND, outer->runsc, RUNSC_PROGRAM);
+	add_step(plan, LAYOUT_BIND, outer->guest_program, RUNSC_GUEST_PROGRAM);
+	if (!outer->image)
+		return true;
+
+	const char *exposed = first_held(outer->image, TABLE(host_places))
+				      ?: first_held(outer->image, ITEMS(plan->homes));
+
+	if (exposed)
+		return error_set(err, ERR_MOUNT_REFUSED,
+				 "the image %s holds %s, and root would get all of it",
+				 outer->image, exposed);
+	add_step(plan, LAYOUT_BIND, outer->image, RUNSC_IMAGE);
+	make_own_folders(plan, outer->image);
+	add_masks(plan, &plan->hidden, outer->image, RUNSC_IMAGE);
+	return true;
+}
+
+bool plan_root(const struct jail_spec *spec, const struct outer_jail *outer, struct buffer *steps,
+	       struct error *err)
 {
 	OWNED(plan) struct plan plan = { .steps = steps, .workdir = jail_spec_workdir(spec) };
 
@@ -394,6 +422,8 @@ bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error 
 		if (!add_mount(&plan, &spec->mounts[i], err))
 			return false;
 	add_settings(&plan, spec);
+	if (outer->runsc && !add_for_guest(&plan, outer, err))
+		return false;
 	if (plan.targets.count > WIRE_MAX_STEPS)
 		return error_set(err, ERR_BAD_MOUNT, "the root would have more than %d parts",
 				 WIRE_MAX_STEPS);

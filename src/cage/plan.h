@@ -9,5 +9,21 @@
 
 #include "cage/jail.h"
 
+/* How the jail around a guest kernel differs. All zeros for any other. Paths hold no link. */
+struct outer_jail {
+	const char *runsc;
+	const char *guest_program;
+	const char *image; /* the root of one that is given whole; or NULL */
+	uint64_t memory_bytes;
+	uint64_t processes;
+};
+
+/* Where a mount lies in the jail. */
+NEVER_NULL char *plan_target_of(const struct jail_mount *mount, const char *workdir);
+
+/* The folder that holds an image's usr/. Fails with BAD_IMAGE_ROOT or MOUNT_REFUSED. */
+MUST_CHECK bool plan_find_root(const char *image, char **root, struct error *err);
+
 /* Appends the steps, in the form of launcher/wire.h. */
-MUST_CHECK bool plan_root(const struct jail_spec *spec, struct buffer *steps, struct error *err);
+MUST_CHECK bool plan_root(const struct jail_spec *spec, const struct outer_jail *outer,
+			  struct buffer *steps, struct error *err);

@@ -8,6 +8,7 @@
 #include "cage/command.h"
 #include "cage/file_user.h"
 #include "cage/files.h"
+#include "cage/gvisor/guest.h"
 
 #define MAX_FOLDER_PATH 1024
 #define MAX_HOLE_BYTES (16 * MIB)
@@ -101,7 +102,8 @@ bool jail_populate(struct jail *jail, const struct tree *files, struct error *er
 	OWNED(tree) struct tree rest = { 0 };
 
 	if (jail->slots[SLOT_CHANGES] < 0)
-		return tree_write(jail, jail->slots[SLOT_WORKSPACE], files, err);
+		return tree_write(jail, jail->slots[SLOT_WORKSPACE], files, err) &&
+		       (!jail->guest || guest_settle_workspace(jail, err));
 	for (size_t i = 0; i < files->count; i++)
 		if (tree_needs(files, i, false))
 			tree_add_tree(&rest, "", &(struct tree){ &files->entries[i], 1 }, "");
@@ -115,6 +117,7 @@ bool jail_populate_home(struct jail *jail, const struct tree *files, struct erro
 
 	if (home < 0)
 		return file_failure(JAIL_HOME, err);
+	jail->home_is_filled |= files->count > 0;
 	return tree_write(jail, home, files, err) ||
 	       (error_is(err, ERR_WORKSPACE_FULL) &&
 		error_set(err, ERR_WORKSPACE_FULL, "it does not fit; raise limits.tmp"));

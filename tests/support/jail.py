@@ -67,7 +67,8 @@ class Driver:
             pytest.skip("the tests already run as an ordinary user")
         self.binary = cage.dir / "jail-driver"
         shutil.copy(BUILD / "tests/unit/cage/jail-driver", self.binary)
-        shutil.copy(BUILD / "agent-cage-launcher", cage.dir)
+        for helper in ("agent-cage-launcher", "agent-cage-guest"):
+            shutil.copy(BUILD / helper, cage.dir)
 
     def start(self, *steps, prefix=(), own_network=False, env=None, **spec):
         labelled = [{**one, "label": index} for index, one in enumerate(steps)]

@@ -31,17 +31,19 @@ static void add_ports(struct wire_setup *setup, const struct jail_spec *spec)
 	}
 }
 
-static void send_setup(const struct jail *jail, const struct jail_spec *spec)
+static void send_setup(const struct jail *jail, const struct jail_spec *spec,
+		       const struct outer_jail *outer)
 {
 	OWNED(buffer) struct buffer message = { 0 };
 	const char *bare = spec->probe ? spec->probe->bare_workspace : NULL;
-	const char *texts[] = { bare ?: "", getenv("AGENT_CAGE_CGROUP") ?: "", jail->workdir };
+	const char *texts[] = { bare ?: "", getenv("AGENT_CAGE_CGROUP") ?: "", jail->workdir,
+				outer->image ?: "" };
 	struct wire_setup setup;
 
 	memset(&setup, 0, sizeof(setup)); /* the padding too: none of our memory goes along */
 	setup.lifetime_ms = jail->limits.wall_time_ms + JAIL_CLOCK_GRACE_MS;
-	setup.memory_bytes = jail->limits.memory_bytes;
-	setup.processes = jail->limits.processes;
+	setup.memory_bytes = outer->memory_bytes ?: jail->limits.memory_bytes;
+	setup.processes = outer->processes ?: jail->limits.processes;
 	setup.workspace_bytes = jail->limits.workspace_bytes;
 	setup.layer_bytes = jail->limits.layer_bytes;
 	setup.tmp_bytes = jail->limits.tmp_bytes;
@@ -50,6 +52,8 @@ static void send_setup(const struct jail *jail, const struct jail_spec *spec)
 	setup.scratch_home = spec->scratch_home;
 	setup.wants_cage = spec->cage_files && spec->cage_files->count > 0;
 	setup.wants_resolver = setup.witness_level > 0 || spec->internet;
+	setup.for_gvisor = spec->boundary == JAIL_GVISOR;
+	setup.guest_has_root = spec->root;
 	add_ports(&setup, spec);
 	buffer_add(&message, &setup, sizeof(setup));
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -57,11 +61,12 @@ static void send_setup(const struct jail *jail, const struct jail_spec *spec)
 	(void)wire_send(jail->warden_socket, message.data, message.length, NULL, 0);
 }
 
-static bool send_plan(const struct jail *jail, const struct jail_spec *spec, struct error *err)
+static bool send_plan(const struct jail *jail, const struct jail_spec *spec,
+		      const struct outer_jail *outer, struct error *err)
 {
 	OWNED(buffer) struct buffer steps = { 0 };
 
-	if (!plan_root(spec, &steps, err))
+	if (!plan_root(spec, outer, &steps, err))
 		return false;
 	if (steps.length > WIRE_MAX_BYTES)
 		return error_set(err, ERR_BAD_MOUNT, "the mounts' paths are too long in all");
@@ -73,7 +78,8 @@ static bool send_plan(const struct jail *jail, const struct jail_spec *spec, str
  * Not spawn_start: the launcher sheds descriptors, signals and the session itself, so that the
  * gates can show each of those steps at work, and posix_spawn need not copy our page tables.
  */
-static bool start_launcher(struct jail *jail, const struct jail_spec *spec, struct error *err)
+static bool start_launcher(struct jail *jail, const struct jail_spec *spec,
+			   const struct outer_jail *outer, struct error *err)
 {
 	char *const argv[] = { LAUNCHER, NULL };
 	OWNED(str) char *path = NULL;
@@ -91,7 +97,7 @@ static bool start_launcher(struct jail *jail, const struct jail_spec *spec, stru
 	OWNED(fd) int theirs = pair[1];
 
 	jail->warden_socket = pair[0];
-	send_setup(jail, spec);
+	send_setup(jail, spec, outer);
 	if (posix_spawn_file_actions_init(&actions) ||
 	    posix_spawn_file_actions_adddup2(&actions, theirs, WIRE_BROKER_FD) ||
 	    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0) ||
@@ -109,7 +115,7 @@ static bool start_launcher(struct jail *jail, const struct jail_spec *spec, stru
 			 strerror(failure));
 }
 
-static bool await_ready(struct jail *jail, struct error *err)
+bool native_await(struct jail *jail, struct error *err)
 {
 	struct pollfd answer = { .fd = jail->warden_socket, .events = POLLIN };
 	struct wire_ready *ready = &jail->ready;
@@ -142,10 +148,15 @@ static bool await_ready(struct jail *jail, struct error *err)
 }
 
 /* The launcher makes namespaces while we work out the plan. */
+bool native_begin(struct jail *jail, const struct jail_spec *spec, const struct outer_jail *outer,
+		  struct error *err)
+{
+	return start_launcher(jail, spec, outer, err) && send_plan(jail, spec, outer, err);
+}
+
 bool native_start(struct jail *jail, const struct jail_spec *spec, struct error *err)
 {
-	return start_launcher(jail, spec, err) && send_plan(jail, spec, err) &&
-	       await_ready(jail, err);
+	return native_begin(jail, spec, &(struct outer_jail){ 0 }, err) && native_await(jail, err);
 }
 
 /* The warden exits only after the last process of the jail has. */
@@ -161,7 +172,7 @@ void native_stop(struct jail *jail)
 
 json_t *native_layers(const struct jail *jail)
 {
-#define X(id, name, modes) name,
+#define X(id, name, modes, gvisor_modes) name,
 	static const char *const names[] = { PROTECTIONS(X) };
 #undef X
 	json_t *layers = json_array();

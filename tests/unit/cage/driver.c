@@ -109,6 +109,7 @@ static bool do_run(const json_t *step, json_t **line, struct error *err)
 		.argv = words(step, "argv", argv),
 		.env = words(step, "env", env),
 		.cwd = json_get_text(step, "cwd"),
+		.user = json_get_text(step, "user"),
 		.input = input,
 		.input_size = strlen(input),
 		.separate_errors = json_get_bool(step, "separate", false),
@@ -183,14 +184,54 @@ static bool do_accept(const json_t *step, json_t **line, struct error *err)
 	return true;
 }
 
+static void add_files(struct tree *tree, const json_t *object, const char *key)
+{
+	const char *path;
+	json_t *content;
+
+	json_object_foreach (json_object_get(object, key), path, content)
+		tree_add_file(tree, path, 0755, json_string_value(content),
+			      json_string_length(content));
+}
+
+static bool do_put(const json_t *step, json_t **line, struct error *err)
+{
+	OWNED(tree) struct tree files = { 0 };
+
+	(void)line;
+	add_files(&files, step, "files");
+	return (json_get_bool(step, "over", false) ? jail_put_over : jail_put)(
+		jail, json_get_text(step, "path"), &files, err);
+}
+
+static bool do_changes(const json_t *step, json_t **line, struct error *err)
+{
+	(void)step, (void)err;
+	json_put(*line, "system", jail_system_changes(jail) ?: json_null());
+	return true;
+}
+
+/* The workspace; a guest's `path`; or for "stock", the scratch folders. */
+static bool read_tree(const json_t *step, struct tree *tree, struct error *err)
+{
+	OWNED(tree) struct tree workspace = { 0 };
+	OWNED(tree) struct tree home = { 0 };
+
+	if (string_is(json_get_text(step, "do"), "stock"))
+		return jail_take_stock(jail, &workspace, &home, tree, err);
+	if (string_is(json_get_text(step, "do"), "get"))
+		return jail_get(jail, json_get_text(step, "path"), number(step, "max") ?: MIB, tree,
+				err);
+	return jail_collect(jail, tree, err);
+}
+
 static bool do_collect(const json_t *step, json_t **line, struct error *err)
 {
 	OWNED(tree) struct tree tree = { 0 };
 	json_t *files = json_object();
 
-	(void)step;
 	json_put(*line, "files", files);
-	if (!jail_collect(jail, &tree, err))
+	if (!read_tree(step, &tree, err))
 		return false;
 	for (size_t i = 0; i < tree.count; i++) {
 		const struct tree_entry *entry = &tree.entries[i];
@@ -217,7 +258,8 @@ static void take_step(const json_t *step)
 	} steps[] = {
 		{ "run", do_run },	 { "wait", do_wait },	    { "read", do_read },
 		{ "list", do_read },	 { "write", do_write },	    { "watch", do_watch },
-		{ "accept", do_accept }, { "collect", do_collect },
+		{ "accept", do_accept }, { "collect", do_collect }, { "stock", do_collect },
+		{ "get", do_collect },	 { "put", do_put },	    { "changes", do_changes },
 	};
 	json_t *line = json_pack("{sI}", "step", (json_int_t)number(step, "label"));
 	struct error err;
@@ -230,16 +272,6 @@ static void take_step(const json_t *step)
 		print(line);
 }
 
-static void add_files(struct tree *tree, const char *key)
-{
-	const char *path;
-	json_t *content;
-
-	json_object_foreach (json_object_get(request, key), path, content)
-		tree_add_file(tree, path, 0755, json_string_value(content),
-			      json_string_length(content));
-}
-
 static bool open_jail(struct error *err)
 {
 	const json_t *mounted = json_object_get(request, "mount");
@@ -250,11 +282,14 @@ static bool open_jail(struct error *err)
 	OWNED(tree) struct tree cage = { 0 };
 	OWNED(tree) struct tree workspace = { 0 };
 	struct jail_spec spec = {
+		.boundary = json_get_bool(request, "gvisor", false) ? JAIL_GVISOR : JAIL_NATIVE,
 		.probe = probe.bare_workspace ? &probe : NULL,
 		.image = json_get_text(request, "image"),
+		.workdir = json_get_text(request, "workdir"),
+		.root = json_get_bool(request, "root", false),
 		.limits = { number(request, "wallTime"), number(request, "memory"),
 			    number(request, "processes"), number(request, "workspace"),
-			    number(request, "tmp") },
+			    number(request, "tmp"), number(request, "system") },
 		.mounts = &mount,
 		.mount_count = mounted != NULL,
 		.scratch_home = json_get_bool(request, "scratchHome", false),
@@ -266,8 +301,8 @@ static bool open_jail(struct error *err)
 		.on_limit = on_limit,
 	};
 
-	add_files(&cage, "cage");
-	add_files(&workspace, "files");
+	add_files(&cage, request, "cage");
+	add_files(&workspace, request, "files");
 	return jail_mode_parse(json_get_text_or(request, "mode", "full"), &spec.mode, err) &&
 	       jail_open(loop, &spec, &jail, err) && jail_populate(jail, &workspace, err);
 }

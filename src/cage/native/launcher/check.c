@@ -36,8 +36,11 @@ static bool is_system_path(const char *path)
 }
 
 /* What is writable must also be of a type that holds nothing of the host's. */
-static bool lets_write(const struct layout_row *row, const struct mount *mount)
+static bool lets_write(const struct launch *launch, const struct layout_row *row,
+		       const struct mount *mount)
 {
+	if (row->kind == LAYOUT_PROC)
+		return launch->setup.for_gvisor && equal(mount->type, "proc");
 	if (row->kind == LAYOUT_TERMINALS)
 		return equal(mount->type, "devpts");
 	return row->access == ACCESS_OWN &&
@@ -69,7 +72,7 @@ static void check_mount(const struct launch *launch, const struct mount *mount, 
 		if (!equal(row->path, mount->path))
 			continue;
 		mounted[i] = true;
-		may_write |= lets_write(row, mount);
+		may_write |= lets_write(launch, row, mount);
 		may_have_devices |= has_devices(row);
 	}
 	if (writable && (!may_write || is_system_path(mount->path)))

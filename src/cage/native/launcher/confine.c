@@ -12,9 +12,6 @@
 #include "cage/native/launcher/filters.h"
 #include "cage/native/launcher/launcher.h"
 
-/* Linux 5.19: once the broker has taken a report, a signal no longer interrupts the call. */
-#define FILTER_WAIT_KILLABLE (1UL << 5)
-
 /*
  * The kernel lets no process trace, renice or pin one that holds a capability it lacks. So init
  * keeps one that means nothing in a user namespace, and commands lose it when they exec.

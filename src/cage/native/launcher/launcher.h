@@ -15,12 +15,15 @@
  * Until init is confined, all share one table of descriptors. That is how the witness's listener
  * gets out: init could not send it, because sending is itself a witnessed call.
  *
+ * For the boundary `gvisor`, init starts runsc in place of commands (runsc.c).
+ *
  * Trusts:   the broker's messages.
  * Hostile:  everything under the jail's /proc. Neither process reads anything else of a workload's.
  * Promises: any step of set-up that fails ends the launch with status 97, before a command exists.
  */
 #pragma once
 
+#include <dirent.h>
 #include <stdio.h>
 #include <stdnoreturn.h>
 
@@ -30,6 +33,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define EXIT_SETUP_FAILED 97
+
+/* Linux 5.19: once a listener has taken a report, a signal no longer interrupts the call. */
+#define FILTER_WAIT_KILLABLE (1UL << 5)
 
 #define MAX_ROWS (LAYOUT_MAX_ROWS + WIRE_MAX_STEPS)
 
@@ -47,6 +53,8 @@ struct launch {
 	const char *bare_workspace;
 	const char *delegated_cgroup;
 	const char *workdir;
+	const char *image; /* for a guest's root; or "" */
+	int image_tree;	   /* a detached copy of it in which root's files are the jail's; or -1 */
 	struct layout_row rows[MAX_ROWS]; /* the layout's that apply, then the broker's steps */
 	size_t row_count;
 	bool from_host_root;
@@ -63,6 +71,11 @@ struct launch {
 };
 
 #define protects(launch, id) (((launch)->protections & PROTECTION_BIT(id)) != 0)
+
+#define has_guest(launch) wire_has_guest((launch)->setup.for_gvisor, (launch)->setup.mode)
+
+/* Without a private root, a guest's is still put together from mounts. */
+#define has_own_mounts(launch) (protects(launch, PRIVATE_ROOT) || has_guest(launch))
 
 /* support.c */
 
@@ -83,6 +96,7 @@ uint64_t number_after(const char *text, const char *label);
 
 void close_all_but(int kept);
 uint64_t now_ms(void);
+void protect_relocations(void);
 
 /* The builder's life, in order. */
 void root_open_sources(const struct launch *launch);
@@ -98,6 +112,19 @@ void network_set_up(struct launch *launch);
 void confine_begin(struct launch *launch);
 void confine_finish(const struct launch *launch);
 noreturn void init_serve(const struct launch *launch);
+
+/* runsc.c: for the boundary `gvisor`. */
+void runsc_open_image(struct launch *launch);
+void runsc_receive(void);
+/* Takes a process to where runsc stands. Sets errno on failure. */
+bool runsc_take_place(void);
+noreturn void runsc_serve(const struct launch *launch);
+/* The memory that the guest kernel holds, its guest's included. `proc` is the jail's. */
+uint64_t runsc_memory(DIR *proc);
+
+/* owners.c: the filter returns its listener, or -1. Serving ends with runsc. */
+int owners_load_filter(void);
+void owners_serve(int listener, int runsc_pidfd, const char *workdir);
 
 /* The warden's life. */
 void cgroup_enter(struct launch *launch);

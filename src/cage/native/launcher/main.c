@@ -1,5 +1,4 @@
 /* From the broker's first message to a jail that is ready. launcher.h has the whole picture. */
-#include <elf.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
@@ -7,7 +6,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -31,12 +29,11 @@ static int namespaces_of(const struct launch *launch)
 		{ PROTECTION_BIT(USER_NAMESPACE), CLONE_NEWUSER },
 		{ PROTECTION_BIT(PID_NAMESPACE), CLONE_NEWPID },
 		{ PROTECTION_BIT(CGROUP_NAMESPACE), CLONE_NEWCGROUP },
-		{ PROTECTION_BIT(PRIVATE_ROOT), CLONE_NEWNS },
 		{ PROTECTION_BIT(NETWORK_NAMESPACE), CLONE_NEWNET },
 		{ PROTECTION_BIT(IPC_NAMESPACE), CLONE_NEWIPC },
 		{ PROTECTION_BIT(UTS_NAMESPACE), CLONE_NEWUTS },
 	};
-	int flags = 0;
+	int flags = has_own_mounts(launch) ? CLONE_NEWNS : 0;
 
 	for (size_t i = 0; i < COUNT_OF(namespaces); i++)
 		if (launch->protections & namespaces[i].protection)
@@ -49,16 +46,17 @@ static void receive_setup(struct launch *launch)
 	static char message[WIRE_MAX_BYTES];
 	const size_t head = sizeof(launch->setup);
 	ssize_t size = wire_receive(WIRE_BROKER_FD, message, sizeof(message), NULL, 0);
-	char *strings[4];
+	char *strings[5];
 
 	memcpy(&launch->setup, message, head);
 	if (size <= (ssize_t)head || launch->setup.mode >= JAIL_MODE_COUNT ||
-	    wire_split(message + head, (size_t)size - head, strings, COUNT_OF(strings)) != 3)
+	    wire_split(message + head, (size_t)size - head, strings, COUNT_OF(strings)) != 4)
 		fail("the launcher got no settings; only agent-cage of the same build starts it");
-	launch->protections = protections_in(launch->setup.mode);
+	launch->protections = protections_in(launch->setup.mode, launch->setup.for_gvisor);
 	launch->bare_workspace = strings[0];
 	launch->delegated_cgroup = strings[1];
 	launch->workdir = strings[2];
+	launch->image = strings[3];
 }
 
 static void take_layout(struct launch *launch)
@@ -68,6 +66,10 @@ static void take_layout(struct launch *launch)
 
 		if (row.kind == LAYOUT_WORKSPACE)
 			row.path = launch->workdir;
+		/* The kernel lets runsc mount a /proc only where one is wholly in view. */
+		if (row.kind == LAYOUT_MASK && launch->setup.for_gvisor &&
+		    layout_paths_meet(row.path, "/proc"))
+			continue;
 		if (layout_row_applies(&row, launch->setup.scratch_home))
 			launch->rows[launch->row_count++] = row;
 	}
@@ -199,6 +201,8 @@ static noreturn void run_init(struct launch *launch)
 	become_jail_user(launch);
 	confine_begin(launch);
 	await_builder(launch, builder);
+	if (has_guest(launch))
+		runsc_receive();
 	confine_finish(launch);
 	init_serve(launch);
 }
@@ -298,23 +302,6 @@ static int detach(const struct launch *launch)
 	return must(signalfd(-1, &handled, SFD_CLOEXEC), "watch", "signals");
 }
 
-/* musl leaves RELRO to a dynamic linker, and there is none. Our ELF header is at our base. */
-static void protect_relocations(void)
-{
-	extern char base[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-	const Elf64_Ehdr *header = (void *)base;
-	const Elf64_Phdr *parts = (void *)(base + header->e_phoff);
-	const uint64_t page_mask = ~((uint64_t)getpagesize() - 1);
-
-	for (size_t i = 0; i < header->e_phnum; i++) {
-		uint64_t start = parts[i].p_vaddr & page_mask;
-		uint64_t end = (parts[i].p_vaddr + parts[i].p_memsz) & page_mask;
-
-		if (parts[i].p_type == PT_GNU_RELRO)
-			(void)mprotect(base + start, end - start, PROT_READ);
-	}
-}
-
 int main(void)
 {
 	static struct launch launch;
@@ -332,6 +319,7 @@ int main(void)
 	launch.host_uid = launch.from_host_root ? JAIL_ID_FOR_ROOT : geteuid();
 	launch.host_gid = launch.from_host_root ? JAIL_ID_FOR_ROOT : getegid();
 	make_channels(&launch);
+	runsc_open_image(&launch);
 	start_init(&launch);
 	await_handover(&launch);
 	report_ready(&launch);

@@ -63,7 +63,7 @@ static int copy_tree(const struct launch *launch, const char *path, uint64_t mor
 
 void root_open_sources(const struct launch *launch)
 {
-	if (!protects(launch, PRIVATE_ROOT))
+	if (!has_own_mounts(launch))
 		return;
 	must(syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "make private", "/");
 	for (size_t i = 0; i < launch->row_count; i++) {
@@ -71,6 +71,8 @@ void root_open_sources(const struct launch *launch)
 
 		if (row->kind == LAYOUT_DEVICE)
 			source_trees[i] = copy_tree(launch, row->path, MOUNT_ATTR_NOEXEC);
+		else if (launch->image_tree >= 0 && strcmp(row->path, RUNSC_IMAGE) == 0)
+			source_trees[i] = launch->image_tree;
 		else if (row->kind == LAYOUT_BIND || row->kind == LAYOUT_LAYER)
 			source_trees[i] = copy_tree(launch, row->source, MOUNT_ATTR_NODEV);
 	}
@@ -187,8 +189,10 @@ static void mount_proc(struct launch *launch, const char *path)
 		return;
 	}
 	make_folder(path);
+	/* runsc writes the id maps of its children there. */
 	if (syscall(SYS_mount, "proc", staged(path), "proc",
-		    MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
+		    (launch->setup.for_gvisor ? 0 : MS_RDONLY) | MS_NOSUID | MS_NODEV | MS_NOEXEC,
+		    NULL) < 0)
 		fail_at(FAILED_PROC, "cannot mount a fresh proc at %s: %m", path);
 	launch->handover.proc = open_folder(path);
 }
@@ -268,8 +272,10 @@ static void overlay_workspace(struct launch *launch, int layer)
 	int changes = open_folder(upper);
 	bool has_attributes = setxattr(staged(work), "user.probe", "", 0, 0) == 0;
 
-	if (has_attributes && syscall(SYS_mount, "overlay", staged(workspace->path), "overlay",
-				      MS_NOSUID | MS_NODEV, options) == 0) {
+	/* owners.c knows a file by its inode, which an overlay changes. */
+	if (has_attributes && !launch->setup.guest_has_root &&
+	    syscall(SYS_mount, "overlay", staged(workspace->path), "overlay", MS_NOSUID | MS_NODEV,
+		    options) == 0) {
 		slots[SLOT_CHANGES] = changes;
 		slots[SLOT_WORKSPACE] = open_folder(workspace->path);
 	} else {
@@ -343,8 +349,15 @@ static void enter_private_root(struct launch *launch)
 {
 	for (size_t i = 0; i < launch->row_count; i++)
 		make_row(launch, &launch->rows[i], source_trees[i]);
-	must(syscall(SYS_pivot_root, ".", "."), "pivot to", "the new root");
-	must(syscall(SYS_umount2, ".", DETACH), "detach", "the old root");
+	if (launch->setup.for_gvisor)
+		make_folder(RUNSC_STATE);
+	if (protects(launch, PRIVATE_ROOT)) {
+		must(syscall(SYS_pivot_root, ".", "."), "pivot to", "the new root");
+		must(syscall(SYS_umount2, ".", DETACH), "detach", "the old root");
+	} else {
+		make_folder(RUNSC_HOST);
+		must(syscall(SYS_pivot_root, ".", staged(RUNSC_HOST)), "pivot to", "the new root");
+	}
 	must(fchdir(launch->handover.slots[SLOT_WORKSPACE]), "enter", "the workspace");
 }
 
@@ -352,7 +365,7 @@ void root_build(struct launch *launch)
 {
 	int *slots = launch->handover.slots;
 
-	if (protects(launch, PRIVATE_ROOT)) {
+	if (has_own_mounts(launch)) {
 		enter_private_root(launch);
 	} else {
 		must(chdir(launch->bare_workspace), "enter", "the probe's workspace");
@@ -360,6 +373,6 @@ void root_build(struct launch *launch)
 			must(open(".", O_RDONLY | O_CLOEXEC), "open", "the workspace");
 	}
 	slots[SLOT_ROOT] = must(open("/", O_PATH | O_CLOEXEC), "open", "the root");
-	if (protects(launch, PRIVATE_ROOT))
+	if (has_own_mounts(launch))
 		restrict_mount(launch, slots[SLOT_ROOT], 0, MOUNT_ATTR_NODEV);
 }

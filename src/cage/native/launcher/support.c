@@ -1,9 +1,11 @@
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -78,4 +80,21 @@ uint64_t now_ms(void)
 
 	(void)clock_gettime(CLOCK_BOOTTIME, &now);
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* musl leaves RELRO to a dynamic linker, and there is none. Our ELF header is at our base. */
+void protect_relocations(void)
+{
+	extern char base[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+	const Elf64_Ehdr *header = (void *)base;
+	const Elf64_Phdr *parts = (void *)(base + header->e_phoff);
+	const uint64_t page_mask = ~((uint64_t)getpagesize() - 1);
+
+	for (size_t i = 0; i < header->e_phnum; i++) {
+		uint64_t start = parts[i].p_vaddr & page_mask;
+		uint64_t end = (parts[i].p_vaddr + parts[i].p_memsz) & page_mask;
+
+		if (parts[i].p_type == PT_GNU_RELRO)
+			(void)mprotect(base + start, end - start, PROT_READ);
+	}
 }

@@ -299,22 +299,50 @@ static void tell_reserved(struct warden *warden, uint64_t bytes)
 	tell(NOTE_RESERVED, 0, (uint32_t)(bytes / KIB / KIB));
 }
 
-/* Comes back before the fastest process could use up the room that is left. */
-static void patrol(struct warden *warden)
+/*
+ * The guest keeps the workload's limits itself. Ours are a ceiling for the guest kernel with all
+ * that it holds, and there is no process that it could spare. Returns the room that is left.
+ */
+static uint64_t enforce_ceiling(struct warden *warden)
+{
+	uint64_t limit = warden->launch->setup.memory_bytes;
+
+	if (!protects(warden->launch, MEMORY_WATCHDOG))
+		return UINT64_MAX;
+
+	uint64_t bytes = runsc_memory(warden->proc);
+
+	if (bytes <= limit && cgroup_memory_kills(warden->launch) == 0)
+		return limit - bytes;
+	tell(NOTE_LIMIT, 0, LIMIT_MEMORY);
+	(void)kill(warden->launch->init, SIGKILL);
+	return 0;
+}
+
+/* Returns the room that is left for memory. */
+static uint64_t check_limits(struct warden *warden)
 {
 	const struct launch *launch = warden->launch;
 	struct census census = take_census(warden, false);
 	bool at_limit = protects(launch, PROCESS_LIMIT) && census.tasks >= launch->setup.processes;
-	uint64_t wait_ms = LONGEST_PATROL_MS;
+	uint64_t room = UINT64_MAX;
 
 	if (at_limit && !warden->at_process_limit)
 		tell(NOTE_LIMIT, 0, LIMIT_PROCESSES);
 	warden->at_process_limit = at_limit;
 	tell_reserved(warden, census.most_reserved_bytes);
 	if (protects(launch, MEMORY_WATCHDOG))
-		wait_ms = SHORTEST_PATROL_MS +
-			  enforce_memory(warden, &census) / FASTEST_GROWTH_PER_MS;
+		room = enforce_memory(warden, &census);
 	(void)close(census.largest);
+	return room;
+}
+
+/* Comes back before the fastest process could use up the room that is left. */
+static void patrol(struct warden *warden)
+{
+	uint64_t room = has_guest(warden->launch) ? enforce_ceiling(warden) : check_limits(warden);
+	uint64_t wait_ms = SHORTEST_PATROL_MS + room / FASTEST_GROWTH_PER_MS;
+
 	warden->next_patrol_ms =
 		now_ms() + (wait_ms < LONGEST_PATROL_MS ? wait_ms : LONGEST_PATROL_MS);
 }

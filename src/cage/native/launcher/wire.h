@@ -23,6 +23,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "cage/mode.h"
+
 #define WIRE_BROKER_FD 3 /* where the launcher finds its socket */
 #define WIRE_MAX_BYTES (160 * 1024UL)
 #define WIRE_MAX_STRINGS 16384
@@ -31,7 +33,8 @@
 #define WIRE_PORTS 20
 #define EVERY_MARK 0
 
-/* Followed by strings: the bare workspace and the delegated cgroup (or ""), and the workdir. */
+/* Followed by strings: the bare workspace and the delegated cgroup (or ""), the workdir, and the
+ * image whose whole tree a guest's root gets (or ""). */
 struct wire_setup {
 	uint64_t lifetime_ms;
 	uint64_t memory_bytes;
@@ -46,7 +49,26 @@ struct wire_setup {
 	bool wants_resolver;
 	bool scratch_home;
 	bool wants_cage;
+	bool for_gvisor;
+	bool guest_has_root;
 };
+
+/*
+ * With a guest kernel, a third message follows the steps. Its strings are the text of runsc's
+ * config.json, and then runsc's arguments. Its first descriptor becomes runsc's standard error, and
+ * the others its descriptors from WIRE_RUNSC_FIRST_FD on. Before them comes the guest's end of
+ * SLOT_INIT, as WIRE_RUNSC_REQUESTS_FD.
+ */
+#define WIRE_RUNSC_REQUESTS_FD 3
+#define WIRE_RUNSC_FIRST_FD 4
+#define WIRE_RUNSC_MAX_FDS 8
+#define WIRE_RUNSC_MAX_STRINGS 64
+
+/* The guest kernel is the second layer. Without it, commands run where runsc would. */
+static inline bool wire_has_guest(bool for_gvisor, uint32_t mode)
+{
+	return for_gvisor && (mode == JAIL_FULL || mode == JAIL_L2_ONLY);
+}
 
 /* The descriptors that come with wire_ready, in this order. */
 enum wire_slot {
@@ -94,9 +116,19 @@ enum wire_kind {
 	NOTE_LIMIT,  /* value: a wire_limit */
 	NOTE_EXPIRED,
 	NOTE_RESERVED, /* value: the MiB that count against RLIMIT_DATA, of the process with most */
+	NOTE_PUT,      /* this and the next two are a guest's: gvisor/guest/protocol.h */
+	NOTE_GET,
+	NOTE_LIST_CHANGES,
 };
 
-enum wire_limit { LIMIT_MEMORY, LIMIT_PROCESSES, LIMIT_WORKSPACE, LIMIT_TMP, LIMIT_COUNT };
+enum wire_limit {
+	LIMIT_MEMORY,
+	LIMIT_PROCESSES,
+	LIMIT_WORKSPACE,
+	LIMIT_TMP,
+	LIMIT_SYSTEM,
+	LIMIT_COUNT,
+};
 
 enum wire_flag {
 	EXITED_ALONE = 1 << 0, /* init is the only process left */
@@ -110,7 +142,7 @@ struct wire_note {
 	uint32_t flags;
 };
 
-/* Followed by strings: the folder, the arguments, the environment. */
+/* Followed by strings: the folder, the user (or ""), the arguments, the environment. */
 struct wire_spawn {
 	struct wire_note note;
 	uint32_t argument_count;

@@ -1,0 +1,14 @@
+core_sources += files('bundle.c', 'entries.c', 'gvisor.c', 'runsc.c', 'system.c', 'transfer.c')
+
+# The guest's first program. Like the launcher, whose code it shares, it is static and uses libc only.
+helpers += {'agent-cage-guest': {
+  'sources': files(
+    'guest/changes.c', 'guest/commands.c', 'guest/entries.c', 'guest/keeper.c', 'guest/main.c',
+    'guest/mounts.c', 'guest/users.c',
+  ),
+  'c_args': libc_args,
+  'include_directories': includes,
+  'link_with': launcher_core,
+  'link_args': ['-static-pie'] + libc_link_args,
+  'override_options': unsanitised,
+}}

@@ -1,0 +1,222 @@
+"""Everything in jail.h, behind gVisor's kernel. test_jail_root.py has what `root` adds."""
+
+import functools
+import os
+import signal
+import stat
+
+import pytest
+
+from support.gvisor import needs_runsc
+from support.jail import MIB, Driver, either_user, python, run, sh, step
+from support.product import wait_until
+
+pytestmark = needs_runsc
+
+COUNT_SLEEPS = sh("cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' ' | grep -o 'sleep 9[0-9]'")
+
+
+@pytest.fixture
+def guest(cage):
+    return functools.partial(Driver(cage), gvisor=True)
+
+
+@either_user
+def test_commands_and_the_broker_share_a_workspace_that_outlives_the_guest(cage, ordinary):
+    outcome = Driver(cage, ordinary)(
+        sh("id; pwd; dmesg | grep -c 'Starting gVisor'; cat given; echo made >made; exit 7"),
+        step("write", "given", content="changed\n"),
+        sh("cat given -; echo aside >/dev/stderr", input="typed\n", separate=True),
+        step("read", "made"),
+        run("no-such-program"),
+        step("collect"),
+        gvisor=True,
+        files={"given": "first\n"},
+    )
+    user = "uid=1000(agent) gid=1000(agent) groups=1000(agent)"
+    assert (outcome[0]["status"], outcome[0]["output"]) == (7, f"{user}\n/workspace\n1\nfirst\n")
+    assert (outcome[2]["output"], outcome[2]["errors"]) == ("changed\ntyped\n", "aside\n")
+    assert outcome[3]["output"] == outcome[5]["files"]["made"]["start"] == "made\n"
+    assert outcome[4]["status"] == 127
+    layers = set(outcome.opening["layers"])
+    assert {"gvisor", "locked-mounts", "mount-check", "network-namespace"} <= layers
+    assert not {"seccomp", "landlock", "guest-root"} & layers
+
+
+def test_the_guest_sees_what_a_native_jail_sees_and_writes_only_there(cage):
+    data = cage.write("data/file", "mounted").parent
+    look = sh(
+        "find / /etc /dev /home /cage -maxdepth 1 | sort; env | sort; ls -l /bin >/dev/null;"
+        "cat /cage/task /workspace/in/file; hostname; grep CapEff /proc/self/status; ulimit -n;"
+        "for at in / /usr /etc /cage /dev /dev/shm /tmp /home /home/agent /workspace in; do"
+        "  touch $at/new 2>/dev/null && echo $at; done"
+    )
+    spec = {
+        "cage": {"task": "task"},
+        "scratchHome": True,
+        "mount": {"source": data, "target": "in"},
+    }
+    native = Driver(cage)(look, **spec)[0]["output"]
+    assert native.endswith("/dev/shm\n/tmp\n/home/agent\n/workspace\n")
+    assert Driver(cage)(look, gvisor=True, **spec)[0]["output"] == native
+
+
+def test_a_hidden_path_is_masked_in_the_guest(cage, guest):
+    assert os.listdir("/usr/share/doc") and os.listdir("/usr/share/misc")
+    outcome = guest(sh("ls /usr/share/doc"), sh("ls /usr/share/misc"), hidden=["/usr/share/doc"])
+    assert outcome[0]["output"] == "" != outcome[1]["output"]
+
+
+def test_a_timeout_kills_all_that_a_command_started_and_nothing_else(guest):
+    escape = "ulimit -m 5; setsid sleep 92 & (sleep 93 &); unshare -r sleep 94 & touch up; sleep 95"
+    outcome = guest(
+        sh("sleep 91 &"),
+        sh(escape, timeout=1500),
+        sh("setsid sleep 96 &", noSurvivors=True),
+        sh("sleep 97", background=True),
+        step("wait", cancel=True),
+        COUNT_SLEEPS,
+        sh("touch /tmp/left"),
+        step("stock"),
+        COUNT_SLEEPS,
+    )
+    assert [outcome[i]["ending"] for i in (1, 2, 3)] == ["timed-out", "exited", "killed"]
+    assert outcome[5]["output"] == "sleep 91\n"
+    assert list(outcome[7]["files"]) == ["/tmp/left"]
+    assert outcome[8]["output"] == ""
+
+
+def test_a_process_that_keeps_forking_does_not_outrun_the_sweep(guest):
+    chain = (
+        "import os\nfor _ in range(3000):\n  if os.fork(): os._exit(0)\n  open('n','a').write('.')"
+    )
+    outcome = guest(
+        python(chain, noSurvivors=True), sh('a=$(wc -c n); sleep 0.3; test "$a" = "$(wc -c n)"')
+    )
+    assert outcome[1]["status"] == 0
+
+
+def test_each_limit_holds_and_is_reported(guest):
+    forks = (
+        "import os, time\nfor n in range(50):\n  try: pid = os.fork()\n  except OSError: break\n"
+        "  if not pid: time.sleep(90); os._exit(0)\nprint(n)"
+    )
+    outcome = guest(
+        python("import time; x = b'x' * (30 << 20); print('fits')"),
+        python("import time; x = [b'x' * (10 << 20) for _ in range(20)]; time.sleep(90)"),
+        python(forks, noSurvivors=True),
+        sh("head -c 5000000 /dev/zero >big"),
+        sh("head -c 5000000 /dev/zero >/tmp/big"),
+        memory=100 * MIB,
+        processes=10,
+        workspace=MIB,
+        tmp=2 * MIB,
+    )
+    assert [outcome[i]["status"] for i in range(5)] == [0, 137, 0, 1, 1]
+    assert outcome[2]["output"] == "9\n"
+    assert outcome.limits == [("memory", 1), ("processes", 2), ("workspace", 3), ("tmp", 4)]
+
+
+@pytest.mark.slow
+def test_the_jails_own_clock_ends_the_guest(guest):
+    outcome = guest(sh("echo so far >file; sleep 90"), step("collect"), wallTime=3000)
+    assert outcome[0]["ending"] == "expired"
+    assert outcome[1]["files"]["file"]["start"] == "so far\n"
+
+
+def descendants(pid):
+    with open(f"/proc/{pid}/task/{pid}/children") as file:
+        children = [int(word) for word in file.read().split()]
+    return [each for child in children for each in (child, *descendants(child))]
+
+
+def status_of(pid):
+    try:
+        with open(f"/proc/{pid}/status") as file:
+            return dict(line.rstrip("\n").split(":\t", 1) for line in file)
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def test_runsc_is_not_the_hosts_root_and_dies_with_the_broker(cage):
+    process = Driver(cage).start(sh("true"), sh("sleep 90"), gvisor=True)
+    assert process.stdout.readline() and process.stdout.readline()
+    warden, *inside = descendants(process.pid)
+    seen = [status for status in map(status_of, inside) if status]
+    assert "runsc" in {status["Name"] for status in seen}
+    assert {status["Uid"].split()[1] for status in seen} == {str(os.geteuid() or 65534)}
+    process.send_signal(signal.SIGKILL)
+    cage.finish(process)
+    wait_until(lambda: not any(map(status_of, inside)), "the guest kernel's end")
+
+
+def test_without_a_recent_runsc_nothing_starts_and_the_message_says_how_to_get_one(cage):
+    def fake(name, said):
+        path = cage.write(name, f"#!/bin/sh\necho '{said}'\n")
+        path.chmod(stat.S_IRWXU | stat.S_IROTH | stat.S_IXOTH)
+        return path
+
+    for runsc, cause in [
+        (cage.dir / "absent", "No such file"),
+        (fake("old", "runsc version 0.0~20221219.0"), "20221219"),
+        (fake("other", "hello"), "version"),
+    ]:
+        said = Driver(cage).refuses(
+            "JAIL_SETUP_FAILED", 97, gvisor=True, env={"AGENT_CAGE_RUNSC": str(runsc)}
+        )
+        assert cause in said and "apt install" in said
+    broken = fake("broken", "runsc version release-20990101.0")
+    Driver(cage).refuses(
+        "JAIL_SETUP_FAILED", 97, gvisor=True, env={"AGENT_CAGE_RUNSC": str(broken)}
+    )
+
+
+def test_another_user_needs_root(guest):
+    assert guest(run("id", user="0"))[0]["code"] == "COMMAND_REFUSED"
+
+
+@pytest.mark.parametrize("mode", ["l1-only", "l2-only"])
+def test_one_layer_alone_is_only_for_probes(cage, mode):
+    Driver(cage).refuses("MODE_NOT_ALLOWED_FOR_WORKLOAD", 77, gvisor=True, mode=mode)
+
+
+@either_user
+def test_where_runsc_stands_the_mounts_are_locked(cage, ordinary):
+    data = cage.write("data/file", "").parent
+    data.chmod(0o777)
+    outcome = Driver(cage, ordinary)(
+        sh("id -u; mkdir /tmp/own && mount -t tmpfs none /tmp/own && umount /tmp/own"),
+        sh(
+            "mount -o remount,bind,rw /data || mount --bind -o rw /data /tmp/own; touch /data/new /tmp/own/new"
+        ),
+        sh("umount /usr/share/doc || umount -l /usr/share/doc; ls /usr/share/doc 2>&1 | grep -c ."),
+        sh("mount --bind /usr /tmp/own; ls /tmp/own/share/doc"),
+        gvisor=True,
+        mode="l1-only",
+        bare=cage.dir,
+        mount={"source": data, "target": "/data"},
+        hidden=["/usr/share/doc"],
+    )
+    assert (outcome[0]["status"], outcome[0]["output"]) == (0, "0\n")
+    assert os.listdir(data) == ["file"]
+    assert outcome[2]["output"].endswith("\n0\n") and outcome[3]["status"] != 0
+    assert "gvisor" not in outcome.opening["layers"]
+
+
+@either_user
+def test_the_guest_kernel_holds_without_the_outer_jail(cage, ordinary):
+    data = cage.write("data/file", "").parent
+    data.chmod(0o777)
+    outcome = Driver(cage, ordinary)(
+        sh("cat /data/file && touch mine"),
+        sh("touch /data/new"),
+        sh(f"ls {data} || ls /dev/gvisor/host"),
+        gvisor=True,
+        mode="l2-only",
+        bare=cage.dir,
+        mount={"source": data, "target": "/data"},
+    )
+    assert [outcome[i]["status"] != 0 for i in range(3)] == [False, True, True]
+    layers = set(outcome.opening["layers"])
+    assert "gvisor" in layers
+    assert not {"private-root", "read-only-mounts", "network-namespace"} & layers
