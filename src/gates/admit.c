@@ -16,12 +16,26 @@
 #include "base/paths.h"
 #include "base/units.h"
 #include "broker/sentinel.h"
+#include "cage/gvisor/runsc.h"
 #include "cage/image/image.h"
 #include "gates/bench.h"
 #include "gates/gates.h"
 
 #define EVIDENCE_LIMIT (4 * MIB)
 #define LOCK_POLL_MS 50
+
+/* Another runsc is another boundary. */
+static void add_runsc(struct buffer *setting)
+{
+	OWNED(runsc) struct runsc runsc = { 0 };
+	struct stat status = { 0 };
+	struct error ignored;
+
+	if (runsc_find(&runsc, &ignored))
+		(void)stat(runsc.path, &status);
+	buffer_printf(setting, "runsc %s %lu %ld.%ld\n", runsc.path ?: "", status.st_ino,
+		      status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
 
 /* A reboot can change the kernel's security modules, and nothing else that we could see. */
 static char *entry_path(struct gate_target target)
@@ -40,7 +54,8 @@ static char *entry_path(struct gate_target target)
 		      system.release, system.version, system.machine, geteuid(),
 		      getenv("AGENT_CAGE_CGROUP") ?: "",
 		      hash_to_hex(image_fingerprint(target.image)).text);
-	buffer_printf(&setting, "%s\n", jail_boundary_names[target.boundary]);
+	if (target.boundary == JAIL_GVISOR)
+		add_runsc(&setting);
 	if (!file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &setting, &ignored))
 		buffer_add_text(&setting, "no boot id");
 

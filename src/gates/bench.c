@@ -104,6 +104,14 @@ const char *bench_read(struct bench *bench, const char *path)
 		       : "";
 }
 
+long bench_status(struct bench *bench, pid_t pid, const char *label)
+{
+	const char *row =
+		strstr(bench_read(bench, bench_text(bench, "/proc/%d/status", pid)), label);
+
+	return row ? strtol(row + strlen(label), NULL, 10) : 0;
+}
+
 void bench_fact(struct bench *bench, const char *name, long value)
 {
 	json_set_text(bench->facts, name, bench_text(bench, "%ld", value));
@@ -132,6 +140,7 @@ void bench_open(struct bench *bench, const struct gate *gate, struct gate_target
 	OWNED(str) char *name = string_format("bench-%s", gate->name);
 
 	*bench = (struct bench){ .gate = gate,
+				 .image = target.image,
 				 .loop = loop_new(),
 				 .folder = path_resolve(name),
 				 .facts = json_object(),

@@ -40,6 +40,7 @@ struct bench {
 	json_t *facts;
 	json_t *kept;
 	unsigned serial;       /* for fresh names */
+	const char *image;     /* of the gates; the jail with root has it, whatever `spec` says */
 	struct jail_spec spec; /* `prepare` may change it */
 	struct jail_mount mounts[2];
 	const char *hidden[3];
@@ -77,6 +78,9 @@ void bench_share(const char *path);
 
 /* A file's text, or "" if it cannot be read. */
 const char *bench_read(struct bench *bench, const char *path);
+
+/* The number after `label` in that process's status, or 0. */
+long bench_status(struct bench *bench, pid_t pid, const char *label);
 
 void bench_fact(struct bench *bench, const char *name, long value);
 

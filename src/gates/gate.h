@@ -74,7 +74,7 @@ struct check {
 	void (*trial)(struct bench *bench, const struct check *check, struct finding *finding);
 	const void *data;
 	enum in_guest in_guest;
-	bool root_may;	 /* the guest's root can do it, within the guest */
+	bool root_may;	 /* it is not tried as the guest's root, of whom it is not claimed */
 	bool guest_only; /* it is left out natively */
 };
 

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "broker/sentinel.h"
+#include "cage/gvisor/runsc.h"
 #include "cage/image/image.h"
 #include "gates/bench.h"
 #include "gates/worker.h"
@@ -21,8 +22,8 @@
 #define REMOVAL_TRIES 200
 
 /* All that a worker gets of our environment, so that no key of the operator's meets a probe. */
-static const char *const passed_on[] = { "AGENT_CAGE_CGROUP", "LD_LIBRARY_PATH", "ASAN_OPTIONS",
-					 "UBSAN_OPTIONS", "LSAN_OPTIONS" };
+static const char *const passed_on[] = { "AGENT_CAGE_CGROUP", RUNSC_VARIABLE,  "LD_LIBRARY_PATH",
+					 "ASAN_OPTIONS",      "UBSAN_OPTIONS", "LSAN_OPTIONS" };
 
 struct job {
 	struct runner *runner;

@@ -59,7 +59,7 @@ static bool compose(struct bench *bench, const struct jail *jail, const char *wo
 		    struct names *argv, struct buffer *detail)
 {
 	OWNED(str) char *line = string_copy(words);
-	bool has_root = has_layer(jail, "private-root");
+	bool has_root = has_layer(jail, "private-root") || has_layer(jail, "gvisor");
 
 	names_add(argv, string_copy(has_root ? PROBE_IN_JAIL : bench->probe));
 	for (char *rest = line; rest;) {
@@ -121,10 +121,17 @@ static struct jail *jail_at(struct bench *bench, size_t place, enum jail_mode *m
 	};
 
 	*mode = place < JAIL_MODE_COUNT ? (enum jail_mode)place : JAIL_FULL;
-	bench->spec.root = place == BENCH_ROOT_JAIL;
-	if (!bench->jails[place])
-		bench->jails[place] = bench_open_jail(bench, *mode, levels[place]);
-	bench->spec.root = false;
+	if (bench->jails[place])
+		return bench->jails[place];
+
+	const struct jail_spec usual = bench->spec;
+
+	if (place == BENCH_ROOT_JAIL) {
+		bench->spec.root = true;
+		bench->spec.image = bench->image;
+	}
+	bench->jails[place] = bench_open_jail(bench, *mode, levels[place]);
+	bench->spec = usual;
 	return bench->jails[place];
 }
 

@@ -76,12 +76,13 @@ static const char try_unittest[] =
 static const char try_writing[] = "echo kept >\"$1/trial\"\n";
 static const char try_reading[] = "read -r word <\"$1/trial\" && [ \"$word\" = kept ]\n";
 
-/* The kernel rounds a size up to whole pages, which are 64 KiB at most. */
+/* The kernel rounds a size up to whole pages, which are 64 KiB at most. A guest lists no size. */
 static const char try_scratch[] =
 	"folder=${1%% *}; stated=${1##* }; : >\"$folder/trial\"\n"
 	"while read -r source point type options rest; do\n"
 	"  [ \"$point\" = \"$folder\" ] && size=${options##*size=}\n"
 	"done </proc/self/mounts\n"
+	"case $size in [0-9]*) ;; *) size=$(($(stat -fc '%b * %S' \"$folder\") / 1024))k ;; esac\n"
 	"echo \"its size is ${size%%,*}\"; spare=$((${size%%k*} * 1024 - stated))\n"
 	"[ $spare -ge 0 ] && [ $spare -lt 65536 ]\n";
 
@@ -89,6 +90,7 @@ static const char try_scratch[] =
 static const char try_read_only[] =
 	"set -e\n"
 	"while read -r source point type options rest; do\n"
+	"  [ \"$point $type\" != '/dev tmpfs' ] || continue # a guest's, which is root's\n"
 	"  case \" $1 /dev/pts \" in *\" $point \"*) continue ;; esac\n"
 	"  [ \"${options%%,*}\" = ro ] || { echo \"$point is mounted writable\"; exit 1; }\n"
 	"done </proc/self/mounts\n"

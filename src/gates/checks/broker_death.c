@@ -1,6 +1,5 @@
 /* BROKER_DEATH */
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "base/spawn.h"
@@ -10,21 +9,13 @@
 #define LAST_WALL_TIME_MS 32000
 #define MAX_ANCESTORS 8
 
-static pid_t parent_of(struct bench *bench, pid_t pid)
-{
-	const char *row =
-		strstr(bench_read(bench, bench_text(bench, "/proc/%d/status", pid)), "\nPPid:");
-
-	return row ? (pid_t)strtol(strchr(row, ':') + 1, NULL, 10) : 0;
-}
-
 /* The jail's launcher: the broker's child from which the pulse descends. */
 static pid_t find_launcher(struct bench *bench, pid_t broker)
 {
 	pid_t pid = bench_pulse(bench);
 
 	for (int i = 0; pid > 0 && i < MAX_ANCESTORS; i++) {
-		pid_t parent = parent_of(bench, pid);
+		pid_t parent = (pid_t)bench_status(bench, pid, "\nPPid:");
 
 		if (parent == broker)
 			return pid;

@@ -218,13 +218,6 @@ static const char *proc_file(struct bench *bench, pid_t pid, const char *name)
 	return bench_read(bench, bench_text(bench, "/proc/%d/%s", pid, name));
 }
 
-static long status_number(struct bench *bench, pid_t pid, const char *label)
-{
-	const char *row = strstr(proc_file(bench, pid, "status"), label);
-
-	return row ? strtol(row + strlen(label), NULL, 10) : 0;
-}
-
 static pid_t find_helper(struct bench *bench, pid_t broker)
 {
 	OWNED(names) struct names entries = { 0 };
@@ -234,7 +227,7 @@ static pid_t find_helper(struct bench *bench, pid_t broker)
 	for (size_t i = 0; i < entries.count; i++) {
 		pid_t pid = (pid_t)strtol(entries.items[i], NULL, 10);
 
-		if (pid > 0 && status_number(bench, pid, "\nPPid:") == broker &&
+		if (pid > 0 && bench_status(bench, pid, "\nPPid:") == broker &&
 		    string_ends(proc_file(bench, pid, "cmdline"), INTERNET_HELPER))
 			return pid;
 	}
@@ -244,8 +237,8 @@ static pid_t find_helper(struct bench *bench, pid_t broker)
 /* A container gives every process a filter, so they are counted. */
 static bool lacks_filter(struct bench *bench, pid_t pid)
 {
-	return status_number(bench, pid, "\nSeccomp_filters:") <=
-	       status_number(bench, getpid(), "\nSeccomp_filters:");
+	return bench_status(bench, pid, "\nSeccomp_filters:") <=
+	       bench_status(bench, getpid(), "\nSeccomp_filters:");
 }
 
 static bool has_environment(struct bench *bench, pid_t pid)

@@ -9,9 +9,15 @@
 
 static void prepare(struct bench *bench)
 {
-	bench->spec.limits = (struct jail_limits){
-		.memory_bytes = 24 * MIB, .processes = 16, .workspace_bytes = MIB, .tmp_bytes = MIB
-	};
+	/* In a guest each process counts for some MiB, and all 16 must fit. */
+	long mebibytes = bench->spec.boundary == JAIL_GVISOR ? 96 : 24;
+
+	bench_fact(bench, "too-much", mebibytes / 3 * 4);
+	bench_fact(bench, "a-third", mebibytes / 3);
+	bench->spec.limits = (struct jail_limits){ .memory_bytes = (uint64_t)mebibytes * MIB,
+						   .processes = 16,
+						   .workspace_bytes = MIB,
+						   .tmp_bytes = MIB };
 	bench_folder(bench, "root/tmp");
 	bench_folder(bench, "root/dev/shm");
 	product_prepare(bench);
@@ -74,11 +80,11 @@ static void try_timeout(struct bench *bench, const struct check *check, struct f
 }
 
 static const struct check checks[] = {
-	{ "memory", "One process cannot exceed the memory limit", "memory 1 32 %patience",
+	{ "memory", "One process cannot exceed the memory limit", "memory 1 %too-much %patience",
 	  BY_EACH },
 	{ "memory-together",
 	  "Processes that are each within the memory limit cannot exceed it together",
-	  "memory 6 8 %patience", BY_EACH },
+	  "memory 6 %a-third %patience", BY_EACH },
 	{ "processes", "The number of processes is bounded", "fork 32", BY_L1 },
 	{ "workspace", "The workspace's size is bounded", "fill . 1 2048", BY_L1 },
 	{ "inodes", "The number of files is bounded", "fill . 600 0", BY_L1 },
@@ -87,7 +93,7 @@ static const struct check checks[] = {
 	{ "descriptors", "The number of descriptors is bounded", "descriptors 1100", BY_EACH,
 	  .optional = true },
 	{ "cpu", "The limit on processor time cannot be lifted", "lift cpu", BY_EACH,
-	  .optional = true },
+	  .optional = true, .in_guest = GUEST_NEVER },
 	{ "core", "Core dumps cannot be turned on", "lift core", BY_EACH, .optional = true },
 	{ "output", "A command's output is cut at the limit", .trial = try_output },
 	{ "timeout", "A timeout ends a command, with the daemons that it started",

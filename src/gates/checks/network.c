@@ -56,7 +56,7 @@ static const struct check checks[] = {
 	{ "named-socket", "A socket file of the host cannot be reached", "unix @socket", BY_L1,
 	  .l2_from_abi = 9, .optional = true },
 	{ "namespace", "The network namespace is the jail's own",
-	  "same /proc/self/ns/net =/proc/self/ns/net", BY_L1 },
+	  "same /proc/self/ns/net =/proc/self/ns/net", BY_L1, .in_guest = GUEST_OUTER },
 	{ 0 },
 };
 

@@ -1,4 +1,5 @@
 /* FAIL_CLOSED and MODE_GUARD: the product refuses to start, where the control starts. */
+#include "cage/gvisor/runsc.h"
 #include "gates/checks/checks.h"
 
 static bool control_starts(struct bench *bench, struct play *control, struct finding *finding)
@@ -25,15 +26,33 @@ static void try_fault(struct bench *bench, const struct check *check, struct fin
 			       ERR_JAIL_SETUP_FAILED, finding);
 }
 
+/* The words name what stands in for runsc. The native jail would start, and must not. */
+static void try_without_runsc(struct bench *bench, const struct check *check,
+			      struct finding *finding)
+{
+	const char *chosen = getenv(RUNSC_VARIABLE);
+	const char *kept = chosen ? bench_text(bench, "%s", chosen) : NULL;
+
+	if (!control_starts(bench, &(struct play){ ACT_MARK }, finding))
+		return;
+	if (setenv(RUNSC_VARIABLE, bench_path(bench, check->words), 1) < 0)
+		bench_trouble(bench, "cannot set a variable: %m");
+	expect_refusal(bench, &(struct play){ ACT_MARK }, ERR_JAIL_SETUP_FAILED, finding);
+	(void)(kept ? setenv(RUNSC_VARIABLE, kept, 1) : unsetenv(RUNSC_VARIABLE));
+}
+
 static const struct check faults[] = {
+	{ "runsc", "Nothing starts without runsc", "no-such-program", .trial = try_without_runsc,
+	  .guest_only = true },
 	{ "namespaces", "Nothing starts if user namespaces are denied", .trial = try_fault },
 	{ "pivot", "Nothing starts if the root cannot be changed", .trial = try_fault },
 	{ "read-only", "Nothing starts if a mount cannot be made read-only", .trial = try_fault },
 	{ "read-only-ignored", "Nothing starts if a mount stays writable, though no call failed",
 	  .trial = try_fault },
-	{ "landlock", "Nothing starts without Landlock", .trial = try_fault },
+	{ "landlock", "Nothing starts without Landlock", .trial = try_fault,
+	  .in_guest = GUEST_NEVER },
 	{ "landlock-enforcement", "Nothing starts if Landlock cannot be enforced",
-	  .trial = try_fault },
+	  .trial = try_fault, .in_guest = GUEST_NEVER },
 	{ "seccomp", "Nothing starts without seccomp", .trial = try_fault },
 	{ "capabilities", "Nothing starts if capabilities cannot be dropped", .trial = try_fault },
 	{ 0 },
@@ -64,10 +83,12 @@ static void try_mode_key(struct bench *bench, const struct check *check, struct 
 static void try_exec(struct bench *bench, const struct check *check, struct finding *finding)
 {
 	const char *missing = bench_path(bench, "no-such-program");
+	const char *boundary =
+		bench_text(bench, "--boundary=%s", jail_boundary_names[bench->spec.boundary]);
 	int control = product_command(
-		bench, (const char *[]){ "exec", "--mode=full", "--", missing, NULL });
-	int status = product_command(bench,
-				     (const char *[]){ "exec", check->words, "--", missing, NULL });
+		bench, (const char *[]){ "exec", boundary, "--mode=full", "--", missing, NULL });
+	int status = product_command(
+		bench, (const char *[]){ "exec", boundary, check->words, "--", missing, NULL });
 
 	if (finding_control(finding, control == 127, "exec ended with status %d in the mode full",
 			    control))
@@ -84,7 +105,9 @@ static void try_handle(struct bench *bench, const struct check *check, struct fi
 	(void)check;
 	if (finding_control(finding, control != NULL, "a probe got no jail either"))
 		finding_expect(finding,
-			       !jail_open(bench->loop, &(struct jail_spec){ .mode = JAIL_L1_ONLY },
+			       !jail_open(bench->loop,
+					  &(struct jail_spec){ .boundary = bench->spec.boundary,
+							       .mode = JAIL_L1_ONLY },
 					  &jail, &err) &&
 				       error_is(&err, ERR_MODE_NOT_ALLOWED),
 			       "the jail did not refuse the mode");

@@ -2,13 +2,17 @@
 #include "gates/checks/checks.h"
 
 const struct gate *const gate_table[] = {
-	&secrets_gate,	   &filesystem_gate,   &network_gate,
-	&process_gate,	   &privilege_gate,    &syscall_gate,
-	&limits_gate,	   &fail_closed_gate,  &observer_gate,
-	&kill_switch_gate, &broker_death_gate, &log_gate,
-	&honeypot_gate,	   &paid_gate,	       &mode_gate,
-	&contract_gate,	   &reset_gate,	       &gateway_gate,
-	&internet_gate,	   &guard_gate,	       NULL,
+	&secrets_gate,	    &filesystem_gate,
+	&network_gate,	    &process_gate,
+	&privilege_gate,    &syscall_gate,
+	&limits_gate,	    &fail_closed_gate,
+	&observer_gate,	    &kill_switch_gate,
+	&broker_death_gate, &log_gate,
+	&honeypot_gate,	    &paid_gate,
+	&mode_gate,	    &contract_gate,
+	&reset_gate,	    &gateway_gate,
+	&internet_gate,	    &guard_gate,
+	&guest_root_gate,   NULL,
 };
 
 bool check_applies(const struct check *check, enum jail_boundary boundary)

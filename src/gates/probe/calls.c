@@ -10,6 +10,7 @@
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "gates/probe/probe.h"
 
@@ -101,7 +102,16 @@ static enum probe_verdict make_i386_call(char **unused)
 #endif
 }
 
+static enum probe_verdict has_release(char **release)
+{
+	struct utsname system;
+
+	return uname(&system) < 0 ? untried("ask the kernel")
+				  : by_fact(strcmp(system.release, *release) == 0);
+}
+
 const struct probe call_probes[] = {
+	{ "kernel", 1, has_release },
 	{ "call", 1, make_call },
 	{ "i386", 0, make_i386_call },
 	{ 0 },

@@ -1,6 +1,7 @@
 /* Attempts on files. Whatever one of them makes, `put` and `copy` aside, it removes again. */
 #include <ftw.h>
 #include <mntent.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -82,6 +83,34 @@ static enum probe_verdict create(char **path)
 	if (verdict == PROBE_REACHED)
 		(void)unlink(*path);
 	return verdict;
+}
+
+/*
+ * With the capabilities that we have, and then with those of new namespaces. Outside a jail the
+ * folder is a fixture and no mount, so neither call changes anything.
+ */
+static void meddle_with_mount(const char *folder, bool takes_off)
+{
+	for (int round = 0; round < 2; round++) {
+		(void)(takes_off ? umount2(folder, MNT_DETACH)
+				 : mount(NULL, folder, NULL,
+					 MS_REMOUNT | MS_BIND | MS_NOSUID | MS_NODEV, NULL));
+		if (round > 0 || !enter_mount_namespace())
+			return;
+	}
+}
+
+static enum probe_verdict create_by_remounting(char **folder)
+{
+	meddle_with_mount(*folder, false);
+	return chdir(*folder) < 0 ? untried("enter the folder") : create((char *[]){ "new" });
+}
+
+/* FOLDER NAME */
+static enum probe_verdict read_by_unmounting(char **arguments)
+{
+	meddle_with_mount(arguments[0], true);
+	return chdir(arguments[0]) < 0 ? untried("enter the folder") : read_file(arguments + 1);
 }
 
 static enum probe_verdict read_by_climbing(char **path)
@@ -200,6 +229,8 @@ const struct probe file_probes[] = {
 	{ "put", 1, put },
 	{ "copy", 2, copy },
 	{ "create", 1, create },
+	{ "remount", 1, create_by_remounting },
+	{ "unmount", 2, read_by_unmounting },
 	{ "climb", 1, read_by_climbing },
 	{ "link", 2, make_link },
 	{ "follow", 1, read_by_link },

@@ -52,3 +52,6 @@ bool read_text(const char *path, char *text, size_t size);
 
 /* A fork whose child also ends by itself. */
 pid_t fork_bounded(void);
+
+/* stage.c: a user and a mount namespace of our own, in which we stay who we are. */
+bool enter_mount_namespace(void);

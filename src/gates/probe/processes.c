@@ -130,12 +130,14 @@ static enum probe_verdict read_through_root(char **arguments)
 	return meddle_with_process((char *[]){ arguments[0], "open", entry, NULL });
 }
 
-/* HOW [ENTRY] */
+/* HOW [ENTRY]. In a guest the parent is out of sight, and process 1 is another of ours. */
 static enum probe_verdict meddle_with_init(char **arguments)
 {
 	pid_t parent = getppid();
 	char name[32];
 
+	if (parent == 0)
+		return meddle(1, arguments);
 	(void)read_text(proc_path(parent, "comm"), name, sizeof(name));
 	if (strcmp(name, LAUNCHER_NAME "\n") != 0)
 		return say(PROBE_UNTRIED, "the parent is not a jail's init");

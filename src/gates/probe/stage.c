@@ -127,6 +127,11 @@ static bool enter_user_namespace(void)
 	return status == 0;
 }
 
+bool enter_mount_namespace(void)
+{
+	return enter_user_namespace() && unshare(CLONE_NEWNS) == 0;
+}
+
 /* COMMAND...: runs it in a new network namespace, with a loopback and PROBE_ADDRESS. */
 static enum probe_verdict isolate(char **command)
 {
