@@ -21,7 +21,8 @@ static bool refuse_flags(const struct arguments *arguments, const char *const *n
 {
 	for (; *names; names++)
 		if (arguments_has(arguments, *names))
-			return arguments_misuse(arguments, err, "--%s is for %s", *names, purpose) == 0;
+			return arguments_misuse(arguments, err, "--%s is for %s", *names,
+						purpose) == 0;
 	return true;
 }
 
@@ -103,8 +104,8 @@ static bool check(const struct arguments *arguments, json_t **summary, struct er
 		return error_set(err, ERR_BAD_IMAGE, "%s has no image.json to check it against",
 				 folder);
 	if (!image_digest(folder, &digest, err) ||
-	    !image_put_digests(folder, hash_to_hex(digest).text, json_object_get(manifest, "config"),
-			       found, err))
+	    !image_put_digests(folder, hash_to_hex(digest).text,
+			       json_object_get(manifest, "config"), found, err))
 		return false;
 	if (!string_is(recorded, json_get_text(found, "digest")))
 		return error_set(err, ERR_IMAGE_CHANGED,
@@ -196,11 +197,15 @@ const struct command image_command = {
 			{ "replace", NULL, "Replace the image that is already in DIR" },
 			{ "mirror", "URL",
 			  "Build from this mirror, not from the host's apt sources" },
-			{ "file", "FILE", "build: the Dockerfile, if the folder's own is not meant" },
-			{ "base", "IMAGE", "build: an image of yours that stands in for each FROM" },
-			{ "build-arg", "NAME=VALUE", "build: set an ARG of the Dockerfile", .repeats = true },
+			{ "file", "FILE",
+			  "build: the Dockerfile, if the folder's own is not meant" },
+			{ "base", "IMAGE",
+			  "build: an image of yours that stands in for each FROM" },
+			{ "build-arg", "NAME=VALUE", "build: set an ARG of the Dockerfile",
+			  .repeats = true },
 			{ "tag", "NAME", "import: which image, if the archive has several" },
-			{ "platform", "OS/ARCH", "import: for another platform than this machine's" },
+			{ "platform", "OS/ARCH",
+			  "import: for another platform than this machine's" },
 			FLAG_JSON,
 			{ 0 },
 		},

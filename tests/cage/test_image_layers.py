@@ -71,7 +71,10 @@ def manifest_of(image):
 
 def test_every_form_gives_the_same_image_with_its_owners_and_config(cage):
     forms = [
-        *(oci(LAYERS, CONFIG, compress=how) for how in (gzip.compress, bz2.compress, lzma.compress)),
+        *(
+            oci(LAYERS, CONFIG, compress=how)
+            for how in (gzip.compress, bz2.compress, lzma.compress)
+        ),
         old_docker((["app:latest"], LAYERS, CONFIG)),
         new_docker(LAYERS, CONFIG),
     ]
@@ -176,7 +179,9 @@ def random_layer(choices, tree):
                 if tree[path][3] is not None:
                     break
                 continue
-            kind = choices.choice(["file", "symlink", "folder"] if depth == len(parts) else ["folder"])
+            kind = choices.choice(
+                ["file", "symlink", "folder"] if depth == len(parts) else ["folder"]
+            )
             mode = 0o777 if kind == "symlink" else choices.choice([0o755, 0o644, 0o7777, 0])
             uid = choices.choice([0, 0, 9])
             content = {"file": str(number), "symlink": "/usr/a", "folder": None}[kind]
@@ -206,7 +211,12 @@ def test_a_device_hides_what_was_there_and_an_empty_layer_does_nothing(cage):
 def test_no_whiteout_or_layer_reaches_outside(cage):
     secret = cage.write("outside/secret", "kept")
     way = layer(entry("usr", "folder"), entry("way", "symlink", str(secret.parent)))
-    for harmless in ("way/.wh.secret", "way/.wh..wh..opq", ".wh.way", f"{secret.parent}/.wh.secret"):
+    for harmless in (
+        "way/.wh.secret",
+        "way/.wh..wh..opq",
+        ".wh.way",
+        f"{secret.parent}/.wh.secret",
+    ):
         imported(cage, oci([way, layer(entry(harmless))]))
     for hostile in ("way/secret", ".wh...", "usr/.wh..", ".wh.", "../.wh.x", ".wh.usr/file"):
         line = refused(cage, oci([way, layer(entry(hostile))]))
@@ -221,7 +231,9 @@ def test_no_file_outside_a_layout_is_read(cage):
     layout = as_folder(cage, files)
     cage("image", "import", layout, "control")
     for path in (str(outside), "../outside.tar"):
-        cage.write("layout/manifest.json", files["manifest.json"].replace(b"0-0/layer.tar", path.encode()))
+        cage.write(
+            "layout/manifest.json", files["manifest.json"].replace(b"0-0/layer.tar", path.encode())
+        )
         assert "leads out" in cage.fails("BAD_ARCHIVE", "image", "import", layout, "no")
     cage.write("layout/manifest.json", files["manifest.json"])
     for make, cause in ((lambda path: path.symlink_to(outside), "leads out"), (os.mkfifo, "plain")):

@@ -209,7 +209,8 @@ static void fill_in(const char *text, const struct part *parts, size_t count, st
 	}
 }
 
-/* Parts, each a layer or JSON, end at "%". The last is the index, or if a list Docker's manifest. */
+/* Parts, each a layer or JSON, end at "%". The last is the index, or if a list Docker's manifest.
+ */
 static void write_layout(char *text)
 {
 	struct part parts[PARTS_MAX];

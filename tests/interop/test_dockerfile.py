@@ -16,7 +16,19 @@ from support.product import processes_with, wait_until
 
 pytestmark = pytest.mark.ci
 
-PROGRAMS = ("sh", "env", "chown", "chmod", "ln", "rm", "mkdir", "readlink", "stat", "sleep", "setsid")
+PROGRAMS = (
+    "sh",
+    "env",
+    "chown",
+    "chmod",
+    "ln",
+    "rm",
+    "mkdir",
+    "readlink",
+    "stat",
+    "sleep",
+    "setsid",
+)
 # A base that is not replaced must fail here, and not at a registry.
 NO_REGISTRY = '[[registry]]\nprefix = "*.example"\nblocked = true\n'
 
@@ -91,7 +103,10 @@ def test_owners_links_and_config_pass_through_one_build_into_the_next(cage, base
     assert tree == true_tree(first) and "/usr/bin/sleep" not in tree
     config = json.loads((second / "image.json").read_text())["config"]
     assert (config["user"], config["workdir"]) == ("7:8", "/home")
-    assert cage("exec", "--image", second, "--", "sh", "-c", "echo $GREETING").stdout == "hello there\n"
+    assert (
+        cage("exec", "--image", second, "--", "sh", "-c", "echo $GREETING").stdout
+        == "hello there\n"
+    )
 
 
 def test_only_the_bases_that_would_be_pulled_are_replaced(cage, base):
@@ -153,7 +168,11 @@ def test_a_build_sees_none_of_the_hosts_processes_and_leaves_none(cage, base, or
 
 def test_each_form_that_buildah_writes_gives_the_same_image(cage, base):
     def buildah(*words):
-        storage = [f"--root={cage.dir}/storage", f"--runroot={cage.dir}/run", "--storage-driver=vfs"]
+        storage = [
+            f"--root={cage.dir}/storage",
+            f"--runroot={cage.dir}/run",
+            "--storage-driver=vfs",
+        ]
         command = ["buildah", *storage, *words]
         subprocess.run(command, cwd=cage.dir, env=cage.env, check=True, capture_output=True)
 
@@ -168,7 +187,9 @@ def test_each_form_that_buildah_writes_gives_the_same_image(cage, base):
     buildah("push", "made", "docker-archive:saved.tar")
     buildah("rmi", "--all")
     forms = ("gzipped", "zstd.tar", "saved.tar")
-    assert len({cage.json("image", "import", form, f"{form}.image")["digest"] for form in forms}) == 1
+    assert (
+        len({cage.json("image", "import", form, f"{form}.image")["digest"] for form in forms}) == 1
+    )
     tree = true_tree(cage.dir / "saved.tar.image")
     assert tree["/e"] == (0o755, 5, 6, None)
     assert [path for path in tree if path.lower().startswith(("/d/", "/dock"))] == ["/d/new"]

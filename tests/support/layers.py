@@ -71,7 +71,7 @@ def oci(layers, config=None, **options):
 
 
 def old_docker(*images):
-    """Each image is (tags, layers, config). A layer that comes twice is a link, as Docker has it."""
+    """Each image is (tags, layers, config). A layer that comes twice is a link, as in Docker."""
     files, listed, seen = {}, [], {}
     for number, (tags, layers, config) in enumerate(images):
         text = json.dumps(config or config_of(layers)).encode()

@@ -23,7 +23,7 @@ static bool check_env(json_t *env, struct error *err)
 
 	if (!json_is_object(env))
 		return error_set(err, ERR_BAD_IMAGE, "its environment is not an object");
-	json_object_foreach(env, name, value) {
+	json_object_foreach (env, name, value) {
 		if (!name[0] || strchr(name, '=') || !is_text(value, SIZE_MAX))
 			return error_set(err, ERR_BAD_IMAGE,
 					 "'%.100s' in its environment is not a name with a text",

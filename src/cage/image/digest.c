@@ -150,7 +150,7 @@ static void add_config(struct buffer *records, json_t *config)
 
 	add_setting(records, "user", json_get_text(config, "user"));
 	add_setting(records, "workdir", json_get_text(config, "workdir"));
-	json_object_foreach(env, name, value)
+	json_object_foreach (env, name, value)
 		names_add(&settings, string_format("%s=%s", name, json_string_value(value)));
 	names_sort(&settings);
 	for (size_t i = 0; i < settings.count; i++)
@@ -177,7 +177,8 @@ bool image_put_digests(const char *folder, const char *root_digest, json_t *conf
 	add_setting(&records, "root", root_digest);
 	add_setting(&records, "owners", of_owners.text);
 	add_config(&records, config);
-	json_set_text(digests, "digest", hash_to_hex(hash_bytes(records.data, records.length)).text);
+	json_set_text(digests, "digest",
+		      hash_to_hex(hash_bytes(records.data, records.length)).text);
 	json_set_text(digests, "rootDigest", root_digest);
 	return true;
 }

@@ -20,8 +20,17 @@
 
 /* What buildah itself needs to pull an image. A RUN sees none of them. */
 static const char *const passed_variables[] = {
-	"PATH",	       "http_proxy",  "https_proxy", "no_proxy",      "HTTP_PROXY",
-	"HTTPS_PROXY", "NO_PROXY",    "SSL_CERT_DIR", "SSL_CERT_FILE", "REGISTRY_AUTH_FILE", "CONTAINERS_REGISTRIES_CONF",
+	"PATH",
+	"http_proxy",
+	"https_proxy",
+	"no_proxy",
+	"HTTP_PROXY",
+	"HTTPS_PROXY",
+	"NO_PROXY",
+	"SSL_CERT_DIR",
+	"SSL_CERT_FILE",
+	"REGISTRY_AUTH_FILE",
+	"CONTAINERS_REGISTRIES_CONF",
 };
 
 /* This driver works on any file system and for any user, and leaves no mount behind. */
@@ -51,7 +60,8 @@ static bool open_workshop(struct workshop *workshop, struct error *err)
 		const char *value = getenv(passed_variables[i]);
 
 		if (value)
-			names_add(&workshop->env, string_format("%s=%s", passed_variables[i], value));
+			names_add(&workshop->env,
+				  string_format("%s=%s", passed_variables[i], value));
 	}
 	for (size_t i = 0; i < COUNT_OF(homes); i++)
 		names_add(&workshop->env, string_format("%s=%s", homes[i], workshop->folder));
@@ -61,7 +71,8 @@ static bool open_workshop(struct workshop *workshop, struct error *err)
 		  string_format("BUILDAH_ISOLATION=%s", getenv("BUILDAH_ISOLATION") ?: "chroot"));
 	names_add(&workshop->env, NULL);
 	return file_create(AT_FDCWD, empty, 0600, "", 0, err) &&
-	       file_create(AT_FDCWD, storage, 0600, storage_settings, strlen(storage_settings), err);
+	       file_create(AT_FDCWD, storage, 0600, storage_settings, strlen(storage_settings),
+			   err);
 }
 
 static void add_words(struct names *argv, const char *const *words)
@@ -110,9 +121,9 @@ static bool start_buildah(const struct workshop *workshop, const char *const *wo
 	 * buildah's chroot shares the host's processes, so a daemon that a RUN starts would live
 	 * on, and a `pkill` would hit the host's. The shell is the init that reaps orphans.
 	 */
-	static const char *const own_processes[] = {
-		"unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", "\"$@\"; exit", "sh", NULL
-	};
+	static const char *const own_processes[] = { "unshare",	     "--pid", "--kill-child",
+						     "--mount-proc", "sh",    "-c",
+						     "\"$@\"; exit", "sh",    NULL };
 	OWNED(names) struct names argv = { 0 };
 
 	add_words(&argv, own_processes);
@@ -124,7 +135,8 @@ static bool start_buildah(const struct workshop *workshop, const char *const *wo
 
 static bool find_buildah(struct error *err)
 {
-	const struct spawn spawn = { .argv = (const char *const[]){ "buildah", "--version", NULL } };
+	const struct spawn spawn = { .argv = (const char *const[]){ "buildah", "--version",
+								    NULL } };
 	pid_t pid;
 
 	if (!spawn_start(&spawn, &pid, err))
@@ -229,7 +241,8 @@ static bool use_base(struct workshop *workshop, struct draft *draft, const char 
 		return false;
 	standin_rewrite(buffer_text(&original), id.text, dockerfile, &replaced);
 	for (size_t i = 0; i < replaced.count; i++) {
-		OWNED(str) char *line = string_format("%s stands in for %s.\n", base, replaced.items[i]);
+		OWNED(str)
+		char *line = string_format("%s stands in for %s.\n", base, replaced.items[i]);
 
 		show(line, strlen(line));
 	}
@@ -269,7 +282,8 @@ static bool take_result(const struct workshop *workshop, struct draft *draft, co
 	OWNED(fd) int layers = -1;
 
 	if (archive < 0)
-		return error_set(err, ERR_IMAGE_BUILD_FAILED, "%s: buildah left no image: %m", file);
+		return error_set(err, ERR_IMAGE_BUILD_FAILED, "%s: buildah left no image: %m",
+				 file);
 	return draft_unpack(draft, archive, file, err) && draft_set_aside(draft, &layers, err) &&
 	       draft_unpack_layers(draft, layers, (struct image_choice){ 0 }, file, err) &&
 	       (draft_root_has(draft, "usr/.") ||
@@ -313,7 +327,8 @@ bool image_build_dockerfile(const struct image_recipe *recipe, struct image_targ
 	if (!check_recipe(recipe, err) ||
 	    !file_read(AT_FDCWD, file, DOCKERFILE_MAX_BYTES, &text, err) ||
 	    (recipe->base && !image_resolve(recipe->base, NULL, &base, err)) ||
-	    !find_buildah(err) || !draft_open(&draft, target.folder, target.replace, err) || !open_workshop(&workshop, err))
+	    !find_buildah(err) || !draft_open(&draft, target.folder, target.replace, err) ||
+	    !open_workshop(&workshop, err))
 		return false;
 	text_normalise_file(&text);
 

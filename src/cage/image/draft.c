@@ -282,7 +282,7 @@ bool draft_publish(struct draft *draft, const char *name, json_t *spec, json_t *
 	json_put(manifest, "config", json_incref(config));
 	json_put(manifest, "spec", json_incref(spec));
 	if (!inventory_take(root, manifest, err) || !write_manifest(draft, manifest, err) ||
-	    !draft_check_signals(err) || 
+	    !draft_check_signals(err) ||
 	    !move_into_place(draft, json_object_get(manifest, "ownersDigest"), err))
 		return false;
 	*summary = summarise(draft, manifest);

@@ -235,7 +235,8 @@ bool image_describe(const char *folder, json_t **description, struct error *err)
 	if (!as_built && !find_current_digest(folder, fingerprint.text, &current, err))
 		return false;
 
-	const char *built = json_get_text_or(manifest, "rootDigest", json_get_text(manifest, "digest"));
+	const char *built =
+		json_get_text_or(manifest, "rootDigest", json_get_text(manifest, "digest"));
 	OWNED(json) json_t *digests = json_object();
 
 	if (!image_put_digests(folder, as_built ? built : current.text,

@@ -33,15 +33,16 @@ static bool unpack_archive(struct draft *draft, int fd, struct image_choice choi
 }
 
 static bool fill_draft(struct draft *draft, int fd, struct image_choice choice, const char *name,
-		  struct error *err)
+		       struct error *err)
 {
-	if (!(file_is_folder(fd, ".") ? unpack_folder : unpack_archive)(draft, fd, choice, name, err))
+	if (!(file_is_folder(fd, ".") ? unpack_folder : unpack_archive)(draft, fd, choice, name,
+									err))
 		return false;
 	if (draft_root_has(draft, "usr/."))
 		return true;
 	if (json_object_get(draft->unpacked, "config"))
-		return error_set(err, ERR_BAD_ARCHIVE, "%s: the image has no /usr, which a jail needs",
-				 name);
+		return error_set(err, ERR_BAD_ARCHIVE,
+				 "%s: the image has no /usr, which a jail needs", name);
 	return error_set(err, ERR_BAD_ARCHIVE,
 			 "%s has no usr/, manifest.json or index.json at its top; make it with "
 			 "`docker export` or `docker save`",

@@ -35,7 +35,8 @@ MUST_CHECK bool image_import(const char *archive, struct image_choice choice,
 struct image_recipe {
 	const char *context; /* the folder that COPY reads */
 	const char *file;    /* NULL for Dockerfile in the context */
-	/* An image of ours, by name or folder, that stands in for each FROM's; NULL to pull those. */
+	/* An image of ours, by name or folder, that stands in for each FROM's; NULL to pull those.
+	 */
 	const char *base;
 	const char *const *args; /* NAME=VALUE for ARG, ending in NULL; or NULL */
 };

@@ -61,9 +61,10 @@ bool image_read_owners(const char *folder, struct image_owners *owners, struct e
 		if (link >= end || link + strlen(link) >= end ||
 		    owners->count >= IMAGE_MAX_ENTRIES ||
 		    !parse_owner(head, link, ARRAY_PUSH(owners->items, owners->count)))
-			return error_set(err, ERR_BAD_IMAGE,
-					 "%s is damaged at byte %td; build or import the image again",
-					 path, head - owners->text.data);
+			return error_set(
+				err, ERR_BAD_IMAGE,
+				"%s is damaged at byte %td; build or import the image again", path,
+				head - owners->text.data);
 		head = link + strlen(link) + 1;
 	}
 	return true;

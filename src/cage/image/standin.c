@@ -64,7 +64,7 @@ static json_t *make_config(const struct image_config *ours, const json_t *layer)
 	json_t *settings = json_object(), *env = json_array(), *value;
 	const char *name;
 
-	json_object_foreach(ours->env, name, value) {
+	json_object_foreach (ours->env, name, value) {
 		OWNED(str) char *pair = string_format("%s=%s", name, json_string_value(value));
 
 		json_push(env, json_from_text(pair));
@@ -72,10 +72,10 @@ static json_t *make_config(const struct image_config *ours, const json_t *layer)
 	json_put(settings, "Env", env);
 	json_set_text(settings, "User", ours->user);
 	json_set_text(settings, "WorkingDir", ours->workdir);
-	return json_pack("{s:s, s:s, s:o, s:{s:s, s:[s]}, s:[{s:s}]}", "os", "linux", "architecture",
-			 image_host_architecture(), "config", settings, "rootfs", "type", "layers",
-			 "diff_ids", json_get_text(layer, "digest"), "history", "created_by",
-			 "agent-cage");
+	return json_pack("{s:s, s:s, s:o, s:{s:s, s:[s]}, s:[{s:s}]}", "os", "linux",
+			 "architecture", image_host_architecture(), "config", settings, "rootfs",
+			 "type", "layers", "diff_ids", json_get_text(layer, "digest"), "history",
+			 "created_by", "agent-cage");
 }
 
 bool standin_export(struct draft *draft, const char *image, const char *layout, struct hash_hex *id,

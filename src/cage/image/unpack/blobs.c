@@ -129,7 +129,8 @@ bool blobs_read_json(struct blobs *blobs, const json_t *blob, json_t **value, st
 		return false;
 	blobs->document_bytes_read += (int64_t)text.length;
 	if (blobs->document_bytes_read > DOCUMENTS_MAX_BYTES)
-		return error_set(err, ERR_TOO_LARGE, "the manifests and configs come to more than %s",
+		return error_set(err, ERR_TOO_LARGE,
+				 "the manifests and configs come to more than %s",
 				 units_format_size(DOCUMENTS_MAX_BYTES).text);
 	return json_parse_foreign(buffer_text(&text), text.length, value, &cause) ||
 	       error_set(err, ERR_BAD_ARCHIVE, "%.200s: %.600s", blobs_name(blob), cause.message);

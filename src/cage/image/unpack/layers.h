@@ -11,4 +11,5 @@
 
 /* `config` is what image.json keeps: {"env", "user", "workdir"}. */
 MUST_CHECK bool layers_unpack(struct unpacking *unpacking, int folder,
-			      const struct image_choice *choice, json_t **config, struct error *err);
+			      const struct image_choice *choice, json_t **config,
+			      struct error *err);

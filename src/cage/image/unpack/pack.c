@@ -103,7 +103,8 @@ static bool add_entry(struct packing *packing, int dir, const char *name, size_t
 
 	OWNED(fd) int folder = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	return folder < 0 ? cannot_read(packing, err) : add_entries(packing, folder, depth + 1, err);
+	return folder < 0 ? cannot_read(packing, err)
+			  : add_entries(packing, folder, depth + 1, err);
 }
 
 static bool add_entries(struct packing *packing, int dir, size_t depth, struct error *err)
