@@ -14,7 +14,7 @@ if get_option('fuzz')
   # What the targets need beyond this build's core.
   readers = []
   foreach name : [
-    'cage/image/unpack/blobs', 'cage/image/unpack/catalog', 'cage/image/unpack/choose',
+    'cage/image/unpack/blobs', 'cage/image/unpack/outline', 'cage/image/unpack/choose',
     'cage/image/unpack/layers', 'cage/image/unpack/pack', 'cage/image/unpack/tar',
     'cage/image/unpack/place', 'dashboard/access', 'dashboard/api', 'dashboard/catalog',
     'dashboard/change', 'dashboard/figures', 'dashboard/log_pages', 'dashboard/offers',

@@ -124,6 +124,7 @@ def test_only_the_bases_that_would_be_pulled_are_replaced(cage, base):
     assert done.stderr.count("stands in for") == 2
     texts = [(image / "rootfs" / name).read_text() for name in ("kept", "mine", "via")]
     assert texts == ["from here\n", "second\n", "shell\n"]
+    build(cage, "FROM one.example/a\u00a0AS\u00a0first\n", base, status=3)
 
 
 def test_nothing_of_the_hosts_environment_or_settings_gets_in(cage, base):

@@ -5,7 +5,7 @@ core_sources += files(
 
 helpers += {'agent-cage-unpack': {
   'sources': files(
-    'config.c', 'owners.c', 'unpack/blobs.c', 'unpack/catalog.c', 'unpack/choose.c', 'unpack/layers.c',
+    'config.c', 'owners.c', 'unpack/blobs.c', 'unpack/outline.c', 'unpack/choose.c', 'unpack/layers.c',
     'unpack/main.c', 'unpack/pack.c', 'unpack/place.c', 'unpack/tar.c',
   ),
   'dependencies': [base, dependency('libarchive')],

@@ -10,6 +10,7 @@
 #define OCI_TYPE "application/vnd.oci.image."
 #define BLANKS " \t\r\f\v"
 #define WORD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789-."
+#define NAME_LETTERS WORD_LETTERS "/:@${}+\"'"
 
 static json_t *describe_blob(const char *type, struct hash_hex hex, int64_t size)
 {
@@ -190,7 +191,8 @@ static size_t find_image(struct reading *reading, const struct names *words)
 
 	while (at < words->count && string_starts(words->items[at], "--"))
 		at++;
-	if (at == words->count)
+	/* What can be no image's name is left for buildah to refuse. */
+	if (at == words->count || words->items[at][strspn(words->items[at], NAME_LETTERS)])
 		return 0;
 
 	OWNED(str) char *image = lower_case(words->items[at]);

@@ -127,7 +127,7 @@ bool blobs_read_json(struct blobs *blobs, const json_t *blob, json_t **value, st
 	if (!open_checked(blobs, blob, DOCUMENT_MAX_BYTES, &fd, err) ||
 	    !file_read_fd(fd, blobs_name(blob), DOCUMENT_MAX_BYTES, &text, err))
 		return false;
-	blobs->document_bytes_read += (int64_t)text.length;
+	blobs->document_bytes_read += text.length;
 	if (blobs->document_bytes_read > DOCUMENTS_MAX_BYTES)
 		return error_set(err, ERR_TOO_LARGE,
 				 "the manifests and configs come to more than %s",

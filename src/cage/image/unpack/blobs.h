@@ -12,7 +12,8 @@
 
 struct blobs {
 	int folder;
-	int64_t bytes_read, document_bytes_read;
+	int64_t bytes_read;
+	size_t document_bytes_read;
 };
 
 /* "sha256:" and 64 digits. */

@@ -55,7 +55,7 @@ static bool unpack(const struct image_choice *choice, int output, json_t *answer
 	bool unpacked = choice ? layers_unpack(&unpacking, STDIN_FILENO, choice, &config, err)
 			       : tar_unpack_root(&unpacking, STDIN_FILENO, err);
 
-	if (!unpacked || !catalog_list_owners(&unpacking.catalog, &owners, err))
+	if (!unpacked || !outline_list_owners(&unpacking.outline, &owners, err))
 		return false;
 	if (!file_write_all(output, owners.data, owners.length))
 		return error_set(err, ERR_IO, "cannot write the owners: %m");

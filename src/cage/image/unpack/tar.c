@@ -91,7 +91,7 @@ static uint32_t to_id(int64_t id)
 	return id < 0 || id > IMAGE_MAX_ID ? OVERFLOW_ID : (uint32_t)id;
 }
 
-static bool unpack_hard_link(const struct place *place, const char *target, struct catalog *catalog,
+static bool unpack_hard_link(const struct place *place, const char *target, struct outline *outline,
 			     struct error *err)
 {
 	OWNED(entry_place) struct place original = PLACE_NONE;
@@ -99,19 +99,19 @@ static bool unpack_hard_link(const struct place *place, const char *target, stru
 	if (!place_open(&original, target, err))
 		return error_wrap(err, "its hard link to '%.200s'", target);
 
-	const struct catalog_entry *like =
-		catalog_find(catalog, &original.parts, original.parts.count);
+	const struct outline_entry *like =
+		outline_find(outline, &original.parts, original.parts.count);
 
 	if (!like)
 		return error_set(err, ERR_BAD_ARCHIVE,
 				 "it is a hard link to '%.200s', which is no earlier file", target);
-	return place_hard_link(place, &original, err) && catalog_note(catalog, place, like, err);
+	return place_hard_link(place, &original, err) && outline_note(outline, place, like, err);
 }
 
 static bool make_entry(struct archive *archive, struct archive_entry *entry,
 		       const struct place *place, struct unpacking *unpacking, struct error *err)
 {
-	struct catalog_entry like = { .uid = to_id(archive_entry_uid(entry)),
+	struct outline_entry like = { .uid = to_id(archive_entry_uid(entry)),
 				      .gid = to_id(archive_entry_gid(entry)),
 				      .mode = archive_entry_perm(entry) & 07777 };
 	const char *target = archive_entry_symlink(entry);
@@ -131,18 +131,18 @@ static bool make_entry(struct archive *archive, struct archive_entry *entry,
 		break;
 	default:
 		unpacking->skipped++;
-		if (unpacking->catalog.layer)
-			catalog_remove(&unpacking->catalog, place);
-		return catalog_note_way(&unpacking->catalog, place, err);
+		if (unpacking->outline.layer)
+			outline_remove(&unpacking->outline, place);
+		return outline_note_way(&unpacking->outline, place, err);
 	}
-	return made && catalog_note(&unpacking->catalog, place, &like, err);
+	return made && outline_note(&unpacking->outline, place, &like, err);
 }
 
-static bool obey_whiteout(struct catalog *catalog, struct place *place, struct error *err)
+static bool obey_whiteout(struct outline *outline, struct place *place, struct error *err)
 {
 	const char *hidden = place->name + strlen(WHITEOUT);
-	const struct catalog_entry *folder =
-		catalog_find(catalog, &place->parts, place->parts.count - 1);
+	const struct outline_entry *folder =
+		outline_find(outline, &place->parts, place->parts.count - 1);
 
 	if (!hidden[0] || string_is(hidden, ".") || string_is(hidden, ".."))
 		return error_set(err, ERR_BAD_ARCHIVE, "it is a whiteout that names no entry");
@@ -151,37 +151,37 @@ static bool obey_whiteout(struct catalog *catalog, struct place *place, struct e
 		return true;
 	if (!place_descend(place, err))
 		return false;
-	catalog_hide(catalog, place, string_is(place->name, OPAQUE) ? NULL : hidden);
+	outline_hide(outline, place, string_is(place->name, OPAQUE) ? NULL : hidden);
 	return true;
 }
 
 static bool unpack_entry(struct archive *archive, struct archive_entry *entry, const char *path,
 			 struct unpacking *unpacking, struct error *err)
 {
-	struct catalog *catalog = &unpacking->catalog;
+	struct outline *outline = &unpacking->outline;
 	const char *hard_link = archive_entry_hardlink(entry);
 	OWNED(entry_place) struct place place = PLACE_NONE;
 
 	if (!place_parse(&place, path, err))
 		return false;
-	for (size_t i = 0; catalog->layer && i < place.parts.count; i++) {
+	for (size_t i = 0; outline->layer && i < place.parts.count; i++) {
 		if (!string_starts(place.parts.items[i], WHITEOUT))
 			continue;
 		if (i + 1 < place.parts.count)
 			return error_set(err, ERR_BAD_ARCHIVE, "the path goes through a whiteout");
-		return obey_whiteout(catalog, &place, err);
+		return obey_whiteout(outline, &place, err);
 	}
 	if (!place_descend(&place, err))
 		return false;
 
-	const struct catalog_entry *earlier =
-		catalog_find(catalog, &place.parts, place.parts.count);
+	const struct outline_entry *earlier =
+		outline_find(outline, &place.parts, place.parts.count);
 
 	/* Unlike tar, a layer may put something else where a full folder was. */
-	if (catalog->layer && earlier && earlier->children &&
+	if (outline->layer && earlier && earlier->children &&
 	    (hard_link || archive_entry_filetype(entry) != AE_IFDIR))
-		catalog_remove(catalog, &place);
-	return hard_link ? unpack_hard_link(&place, hard_link, catalog, err)
+		outline_remove(outline, &place);
+	return hard_link ? unpack_hard_link(&place, hard_link, outline, err)
 			 : make_entry(archive, entry, &place, unpacking, err);
 }
 
@@ -273,7 +273,7 @@ bool tar_unpack_layer(struct unpacking *unpacking, int fd, struct hash *content,
 	OWNED(archive) struct archive *archive = new_reader(false);
 	struct archive_entry *whole;
 
-	unpacking->catalog.layer++;
+	unpacking->outline.layer++;
 	sha256_init(&stream.content);
 	(void)archive_read_support_format_raw(source);
 	(void)archive_read_support_format_empty(source);

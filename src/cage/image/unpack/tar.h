@@ -8,10 +8,10 @@
 #pragma once
 
 #include "base/hash.h"
-#include "cage/image/unpack/catalog.h"
+#include "cage/image/unpack/outline.h"
 
 struct unpacking {
-	struct catalog catalog;
+	struct outline outline;
 	int64_t entries, bytes, skipped;
 	int64_t layer_bytes; /* uncompressed, with headers and padding */
 };
@@ -24,5 +24,5 @@ MUST_CHECK bool tar_unpack_layer(struct unpacking *unpacking, int fd, struct has
 
 static inline void drop_unpacking(struct unpacking *unpacking)
 {
-	drop_catalog(&unpacking->catalog);
+	drop_outline(&unpacking->outline);
 }
