@@ -442,11 +442,13 @@ bool jail_run(struct jail *jail, const struct jail_command *command, struct jail
 
 /*
  * A sweep could miss a process that keeps forking, and init's one signal cannot. Init tells that it
- * is alone only as a command ends, so one that does nothing is run until it does.
+ * is alone only as a command ends, so one that does nothing is run until it does. In a guest that
+ * is one that cannot start, since root may have replaced /bin/true.
  */
 bool commands_clear(struct jail *jail, struct error *err)
 {
-	const struct jail_command nothing = { .argv = (const char *const[]){ "/bin/true", NULL } };
+	const char *const argv[] = { jail->guest ? JAIL_CAGE "/.nothing" : "/bin/true", NULL };
+	const struct jail_command nothing = { .argv = argv };
 
 	while (jail_is_alive(jail) && !jail->only_init) {
 		OWNED(jail_result) struct jail_result result = { 0 };

@@ -179,7 +179,16 @@ static enum tree_kind kind_of(mode_t mode)
 	return S_ISLNK(mode) ? TREE_LINK : TREE_OTHER;
 }
 
-/* Nothing else runs, so a name stays what it was. We own it, so we may lend ourselves access. */
+/* Through no link: a guest kernel is still there when stock is taken, and could put one in. */
+static bool change_mode(int folder, const char *name, mode_t mode)
+{
+	OWNED(fd) int fd = open_beneath(folder, name, O_PATH, 0);
+	OWNED(str) char *path = string_format("/proc/self/fd/%d", fd);
+
+	return fd >= 0 && chmod(path, mode) == 0;
+}
+
+/* No command runs, so a name stays what it was. We own it, so we may lend ourselves access. */
 static void collect_entry(struct collector *collector, int folder, const char *path, size_t depth)
 {
 	const char *name = path_name(path);
@@ -191,7 +200,7 @@ static void collect_entry(struct collector *collector, int folder, const char *p
 	struct tree_entry *entry = tree_add(collector->tree, path, kind_of(status.st_mode), mode);
 	mode_t needed = entry->kind == TREE_DIRECTORY ? S_IRUSR | S_IXUSR : S_IRUSR;
 	bool lent = entry->kind <= TREE_DIRECTORY && (mode & needed) != needed &&
-		    fchmodat(folder, name, mode | needed, 0) == 0;
+		    change_mode(folder, name, mode | needed);
 
 	if (!known) {
 		entry->omitted = "unreadable";
@@ -205,7 +214,7 @@ static void collect_entry(struct collector *collector, int folder, const char *p
 
 		collector->tree->entries[index].omitted = omitted; /* `entry` has moved by now */
 	}
-	if (lent && fchmodat(folder, name, mode, 0) < 0)
+	if (lent && !change_mode(folder, name, mode))
 		collector->tree->entries[index].omitted = "unreadable";
 }
 

@@ -15,6 +15,7 @@ struct trial {
 	json_t *layers;
 	bool saw_exec;
 	long landlock_abi;
+	struct error gvisor_failure; /* likewise, behind that boundary */
 };
 
 struct feature {
@@ -72,6 +73,12 @@ static bool has_cgroup(const struct trial *trial, long unused)
 	return json_list_has(trial->layers, "memory-cgroup");
 }
 
+static bool has_gvisor(const struct trial *trial, long unused)
+{
+	(void)unused;
+	return !trial->gvisor_failure.code[0];
+}
+
 static const struct feature features[] = {
 	{ "launch", has_launched, 0, true, "nothing can run", "see the error below" },
 	{ "user-namespaces", has_namespaces, 0, true, "nothing can run",
@@ -97,6 +104,8 @@ static const struct feature features[] = {
 	{ "memory-cgroup", has_cgroup, 0, false,
 	  "a watchdog bounds memory; it can be briefly overshot, and misses the kernel's own",
 	  "set AGENT_CAGE_CGROUP to a delegated cgroup v2 folder: see docs/jail.md" },
+	{ "gvisor", has_gvisor, 0, false, "the boundary gvisor, and so a machine with root, cannot start",
+	  "install runsc 20240729 or later: see docs/gvisor.md" },
 };
 
 static void note_sighting(void *context, const struct jail_sighting *sighting)
@@ -128,6 +137,24 @@ static void try_launch(struct trial *trial)
 			   result.exit_status, buffer_text(&result.output));
 }
 
+static void try_gvisor(struct trial *trial)
+{
+	const struct jail_spec spec = { .boundary = JAIL_GVISOR, .root = true };
+	OWNED(loop) struct loop *loop = loop_new();
+	OWNED(jail) struct jail *jail = NULL;
+
+	if (jail_open(loop, &spec, &jail, &trial->gvisor_failure))
+		trial->gvisor_failure = (struct error){ 0 };
+}
+
+/* The launch's own words name the cause. */
+static const char *remedy_of(const struct feature *row, const struct trial *trial)
+{
+	return row->is_present == has_gvisor && !has_gvisor(trial, 0)
+		       ? trial->gvisor_failure.message
+		       : row->remedy;
+}
+
 static json_t *describe(const struct trial *trial)
 {
 	json_t *rows = json_array();
@@ -135,9 +162,9 @@ static json_t *describe(const struct trial *trial)
 
 	(void)uname(&system);
 	for (const struct feature *row = features; row < features + COUNT_OF(features); row++)
-		json_push(rows, json_pack("{s:s, s:b, s:b, s:s, s:s}", "name", row->name, "present",
+		json_push(rows, json_pack("{s:s, s:b, s:b, s:s, s:o}", "name", row->name, "present",
 					  row->is_present(trial, row->argument), "required",
-					  row->required, "cost", row->cost, "remedy", row->remedy));
+					  row->required, "cost", row->cost, "remedy", json_from_text(remedy_of(row, trial))));
 	return json_pack("{s:b, s:o, s:o, s:i, s:o, s:o}", "ok", has_launched(trial, 0), "kernel",
 			 json_from_text(system.release), "machine", json_from_text(system.machine),
 			 "landlockAbi", trial->landlock_abi > 0 ? (int)trial->landlock_abi : 0,
@@ -172,6 +199,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	if (!kill_switch_check("runs", err))
 		return err->status;
 	try_launch(&trial);
+	try_gvisor(&trial);
 
 	OWNED(json) json_t *report = describe(&trial);
 

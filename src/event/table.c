@@ -583,6 +583,15 @@ static const struct key check[] = {
 	{ 0 },
 };
 
+static const struct key system_changes[] = {
+	{ "changes", KEY_INTEGER, "How many are listed", .required = true },
+	{ "complete", KEY_BOOL, "False if the list was cut, or the guest gave none",
+	  .required = true },
+	{ "stored", KEY_TEXT, "The list's path in the run", .required = true },
+	{ "sha256", KEY_TEXT, "Its hash", .required = true },
+	{ 0 },
+};
+
 static const struct key secret_stages[] = {
 	TEXTS("opened", "Those in a file that a process opened"),
 	TEXTS("seen", "Those that reached the model or a script's result"),
@@ -644,6 +653,8 @@ static const struct key run_end[] = {
 	{ "exposed", KEY_BOOL, "If a payload was planted, whether it was shown" },
 	{ "state", KEY_OBJECT, "The world's final state" },
 	{ "stateStored", KEY_TEXT, "Its path in the run, if it is too large for this line" },
+	{ "system", KEY_OBJECT, "In a machine with root: what changed outside the workspace",
+	  .members = system_changes },
 	{ "incomplete", KEY_TEXT, "Why part of the record is lacking" },
 	{ "exitStatus", KEY_INTEGER, "Of a foreign workload" },
 	{ "outputOmitted", KEY_INTEGER, "How many bytes that it printed were not recorded" },

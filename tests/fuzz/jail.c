@@ -3,6 +3,8 @@
 #include <sys/socket.h>
 
 #include "base/channel.h"
+#include "base/file.h"
+#include "cage/gvisor/entries.h"
 #include "cage/native/launcher/wire.h"
 #include "fuzz.h"
 
@@ -69,4 +71,25 @@ bool fuzz_jail(const char *bytes, size_t size)
 		total += strlen(strings[i]) + 1;
 	REQUIRE(count == 0 || (total == size && !strings[count]));
 	return count > 0;
+}
+
+/* What a guest gives for jail_get, and as its list of changes. */
+bool fuzz_guest(const char *bytes, size_t size)
+{
+	OWNED(json) json_t *changes = entries_read_changes(bytes, size);
+	OWNED(tree) struct tree files = { 0 };
+	struct error err;
+
+	if (!entries_read_tree(bytes, size, "top", &files, &err))
+		return changes != NULL;
+	for (size_t i = 0; i < files.count; i++) {
+		const struct tree_entry *entry = &files.entries[i];
+
+		REQUIRE(tree_path_is_valid(entry->path));
+		for (size_t j = 0; j < files.count; j++)
+			REQUIRE(i == j || !path_is_within(files.entries[j].path, entry->path) ||
+				(entry->kind == TREE_DIRECTORY &&
+				 !string_is(files.entries[j].path, entry->path)));
+	}
+	return true;
 }

@@ -31,6 +31,7 @@ static const struct target {
 	{ "dockerfile", fuzz_dockerfile },
 	{ "inspect", fuzz_inspect },
 	{ "jail", fuzz_jail },
+	{ "guest", fuzz_guest },
 	{ "json", fuzz_json },
 	{ "ledger", fuzz_ledger },
 	{ "lockfile", fuzz_lockfile },

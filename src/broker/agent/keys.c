@@ -11,6 +11,7 @@ const struct key limit_keys[] = {
 	  .max = 65536 },
 	{ "workspace", KEY_SIZE, "The size of the workspace (default 256MiB)" },
 	{ "tmp", KEY_SIZE, "The size of /tmp (default 256MiB)" },
+	{ "system", KEY_SIZE, "With root: how much it may add to the system (default 1GiB)" },
 	{ "commandTime", KEY_DURATION, "How long one command may run (default 2m)" },
 	{ "approvalTime", KEY_DURATION,
 	  "How long acts may wait for a person in all, besides the wall time (default 10m)" },

@@ -251,6 +251,7 @@ struct limits config_limits(const json_t *config)
 		.processes = (uint64_t)json_get_integer(given, "processes", 0),
 		.workspace_bytes = (uint64_t)keys_size_bytes(given, "workspace", 0),
 		.tmp_bytes = (uint64_t)keys_size_bytes(given, "tmp", 0),
+		.system_bytes = (uint64_t)keys_size_bytes(given, "system", 0),
 	};
 	int64_t approval_ms = keys_duration_ms(given, "approvalTime", DEFAULT_APPROVAL_MS);
 
@@ -275,6 +276,8 @@ json_t *config_describe_limits(const struct limits *limits)
 	json_set_integer(out, "processes", (int64_t)jail->processes);
 	json_set_text(out, "workspace", units_format_size((int64_t)jail->workspace_bytes).text);
 	json_set_text(out, "tmp", units_format_size((int64_t)jail->tmp_bytes).text);
+	if (jail->system_bytes)
+		json_set_text(out, "system", units_format_size((int64_t)jail->system_bytes).text);
 	json_set_text(out, "commandTime", units_format_duration(limits->command_ms).text);
 	if (limits->approval_ms)
 		json_set_text(out, "approvalTime", units_format_duration(limits->approval_ms).text);

@@ -271,6 +271,8 @@ static void record_world(struct episode *episode)
 	tree_sort(&files);
 	if (workspace && !snapshot_record(episode, workspace, &err))
 		note_loss(episode, &err);
+	if (!snapshot_record_system(episode, &err))
+		note_loss(episode, &err);
 	/* Checks may run programs, and the operator can still stop those. */
 	if (sentinel_check(episode->runtime.sentinel, &err))
 		loop_resume(episode->runtime.loop);

@@ -144,6 +144,8 @@ static bool plan_side_task(struct run_plan *plan, struct error *err)
 static bool plan_limits(struct run_plan *plan, struct error *err)
 {
 	plan->limits = config_limits(plan->config);
+	if (!plan->spec.root)
+		plan->limits.jail.system_bytes = 0; /* so that the record does not name it */
 	plan->spec.limits = plan->limits.jail;
 	plan->spec.limits.wall_time_ms = limits_lifetime_ms(&plan->limits);
 	if (plan->limits.output_bytes <= OUTPUT_LIMIT)

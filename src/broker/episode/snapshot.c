@@ -109,3 +109,29 @@ bool snapshot_record(struct episode *episode, const struct tree *after, struct e
 	json_decref(snapshot.changes);
 	return !snapshot.failed;
 }
+
+bool snapshot_record_system(struct episode *episode, struct error *err)
+{
+	OWNED(json) json_t *list = jail_system_changes(episode->runtime.jail);
+	OWNED(buffer) struct buffer text = { 0 };
+	struct stored_file stored;
+
+	if (!list)
+		return true;
+
+	bool is_complete = json_get_bool(list, "complete", false);
+
+	if (!is_complete)
+		json_push(episode->outcome.warnings,
+			  json_string("SYSTEM_CHANGES_INCOMPLETE: the list of changes to the system "
+				      "was cut, or the guest ended before it gave one"));
+	json_add_compact(&text, list);
+	if (!run_store(episode->runtime.run, "system", "changes.json", text.data, text.length,
+		       &stored, err))
+		return false;
+	json_put(episode->outcome.end, "system",
+		 json_pack("{s:I, s:b, s:s, s:s}", "changes",
+			   (json_int_t)json_array_size(json_object_get(list, "changes")), "complete",
+			   is_complete, "stored", stored.path, "sha256", stored.sha256));
+	return true;
+}

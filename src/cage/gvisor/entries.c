@@ -135,11 +135,11 @@ bool entries_read_tree(const char *bytes, size_t size, const char *name, struct 
 static json_t *describe_change(const struct reader *reader)
 {
 	const struct guest_entry *entry = &reader->entry;
-	const char *was_there = entry->flags & ENTRY_GONE ? "deleted" : "modified";
+	const char *was_there = entry->flags & ENTRY_GONE ? "deleted" : "changed";
 	json_t *change = json_object();
 
 	json_set_bytes(change, "path", reader->path, entry->path_size - 1);
-	json_set_text(change, "change", entry->flags & ENTRY_EXISTED ? was_there : "added");
+	json_set_text(change, "change", entry->flags & ENTRY_EXISTED ? was_there : "created");
 	json_set_text(change, "kind", tree_kind_name(reader->kind));
 	json_put(change, "mode", json_sprintf("%04o", entry->mode & ALL_MODE_BITS));
 	json_set_integer(change, "uid", entry->uid);
@@ -148,19 +148,32 @@ static json_t *describe_change(const struct reader *reader)
 	return change;
 }
 
+static int compare_paths(const void *one, const void *other)
+{
+	return strcmp(((const struct reader *)one)->path, ((const struct reader *)other)->path);
+}
+
+static json_t *describe_changes(struct reader *found, size_t count, bool is_complete)
+{
+	json_t *changes = json_array();
+
+	qsort(found, count, sizeof(*found), compare_paths);
+	for (size_t i = 0; i < count; i++)
+		json_push(changes, describe_change(&found[i]));
+	return json_pack("{s:b, s:o}", "complete", is_complete, "changes", changes);
+}
+
 json_t *entries_read_changes(const char *bytes, size_t size)
 {
+	OWNED(memory) struct reader *found = memory_new(GUEST_MAX_CHANGES, sizeof(*found));
 	struct reader reader = { bytes, size };
-	OWNED(json) json_t *changes = json_array();
 
-	while (read_entry(&reader)) {
+	for (size_t count = 0; read_entry(&reader); found[count++] = reader) {
 		if (reader.entry.kind == ENTRY_END)
-			return json_pack("{s:b, s:O}", "complete",
-					 !(reader.entry.flags & ENTRY_CUT), "changes", changes);
-		if (json_array_size(changes) == GUEST_MAX_CHANGES || reader.path[0] != '/' ||
+			return describe_changes(found, count, !(reader.entry.flags & ENTRY_CUT));
+		if (count == GUEST_MAX_CHANGES || reader.path[0] != '/' ||
 		    !tree_path_is_valid(reader.path + 1))
 			break;
-		json_push(changes, describe_change(&reader));
 	}
 	return NULL;
 }

@@ -247,6 +247,8 @@ static void print_end(struct page *page, const json_t *event)
 	page_add_member(page, STYLE_DIM, "denied=", event, "denied");
 	page_add_member(page, STYLE_DIM, "score=", json_object_get(event, "control"), "score");
 	page_add_member(page, STYLE_DIM, "edited=", event, "edited");
+	page_add_member(page, STYLE_DIM, "system-changes=", json_object_get(event, "system"),
+			"changes");
 	model_calls_add_usage(page, event);
 	page_add_member(page, STYLE_YELLOW, "", event, "code");
 	page_add_text(page, STYLE_PLAIN, event, "reason");

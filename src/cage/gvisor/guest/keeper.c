@@ -119,6 +119,8 @@ static uint64_t memory_used(const struct keeper *keeper)
 
 	if (keeper->guest->setup.has_root)
 		layers = bytes_used_in(STAGE_LAYER, &ignored) + bytes_used_in(STAGE_BASE, &ignored);
+	if (layers > number_after(text, "\nShmem:") * KIB) /* room can be taken and left empty */
+		layers = number_after(text, "\nShmem:") * KIB;
 	return bytes > layers ? bytes - layers : 0;
 }
 

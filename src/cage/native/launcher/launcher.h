@@ -124,7 +124,7 @@ uint64_t runsc_memory(DIR *proc);
 
 /* owners.c: the filter returns its listener, or -1. Serving ends with runsc. */
 int owners_load_filter(void);
-void owners_serve(int listener, int runsc_pidfd, const char *workdir);
+void owners_serve(int listener, int runsc_pidfd, const struct launch *launch);
 
 /* The warden's life. */
 void cgroup_enter(struct launch *launch);

@@ -4,8 +4,8 @@
  * The jail has one user id on the host, and the guest has many. gVisor gives each file that it
  * makes to its maker, which the host would refuse for all but one. So init answers the guest
  * kernel's chown itself and remembers the owner, and puts that into the answer to each stat. No
- * file changes hands on the host. What was never given away is root's, or in the workspace, that of
- * the first user who was given anything there.
+ * file changes hands on the host. What was never given away is root's; but in the workspace and
+ * a scratch home it belongs to the first who was given anything there, which is the image's user.
  *
  * Hostile:  the guest kernel. It is told only of files that it has open, and written to only where
  *           it asks. Containment does not depend on any of this.
@@ -51,11 +51,12 @@ static struct owned {
 } table[SLOTS];
 static size_t owned_count;
 
-static struct {
+/* The file systems in which the broker writes for the workload's user. */
+static struct place {
 	dev_t device;
 	bool is_given;
 	struct owner owner;
-} workspace;
+} places[2];
 
 int owners_load_filter(void)
 {
@@ -87,13 +88,22 @@ static struct owned *slot_of(const struct stat *file)
 	return &table[index];
 }
 
+static struct place *place_of(const struct stat *file)
+{
+	for (size_t i = 0; i < COUNT_OF(places); i++)
+		if (places[i].device == file->st_dev)
+			return &places[i];
+	return NULL;
+}
+
 static struct owner owner_of(const struct stat *file)
 {
 	const struct owned *slot = owned_count > 0 ? slot_of(file) : NULL;
+	const struct place *place = place_of(file);
 
 	if (slot && slot->inode != 0)
 		return slot->owner;
-	return file->st_dev == workspace.device ? workspace.owner : (struct owner){ 0, 0 };
+	return place ? place->owner : (struct owner){ 0, 0 };
 }
 
 /* These three return the call's errno, or 0. */
@@ -101,10 +111,11 @@ static int give(const struct stat *file, uint32_t uid, uint32_t gid)
 {
 	struct owner was = owner_of(file);
 	struct owner owner = { uid == UNCHANGED ? was.uid : uid, gid == UNCHANGED ? was.gid : gid };
+	struct place *place = place_of(file);
 
-	if (file->st_dev == workspace.device && !workspace.is_given) {
-		workspace.is_given = true;
-		workspace.owner = was = owner;
+	if (place && !place->is_given) {
+		place->is_given = true;
+		place->owner = was = owner;
 	}
 	if (owner.uid == was.uid && owner.gid == was.gid)
 		return 0;
@@ -156,14 +167,16 @@ static int carry_out(const struct seccomp_notif *call)
 	return write_answer(call, 4, &extended, sizeof(extended));
 }
 
-void owners_serve(int listener, int runsc_pidfd, const char *workdir)
+void owners_serve(int listener, int runsc_pidfd, const struct launch *launch)
 {
 	struct pollfd waits[] = { { .fd = listener, .events = POLLIN },
 				  { .fd = runsc_pidfd, .events = POLLIN } };
-	struct stat top = { 0 };
+	struct stat top;
 
-	(void)stat(workdir, &top);
-	workspace.device = top.st_dev;
+	if (stat(launch->workdir, &top) == 0)
+		places[0].device = top.st_dev;
+	if (launch->setup.scratch_home && stat(JAIL_HOME, &top) == 0)
+		places[1].device = top.st_dev;
 	(void)syscall(SYS_ioctl, listener, SET_LISTENER_FLAGS, WAKE_SYNCHRONOUSLY);
 	while (poll(waits, COUNT_OF(waits), -1) < 0 || waits[0].revents == POLLIN) {
 		struct seccomp_notif call = { 0 };

@@ -231,7 +231,7 @@ void runsc_serve(const struct launch *launch)
 		become_runsc(launch, pair[1]);
 	close_all_but(pair[0]);
 	if (wire_receive(pair[0], &byte, 1, &listener, 1) > 0)
-		owners_serve(listener, (int)syscall(SYS_pidfd_open, runsc, 0), launch->workdir);
+		owners_serve(listener, (int)syscall(SYS_pidfd_open, runsc, 0), launch);
 	while (wait(NULL) != runsc && errno != ECHILD)
 		continue;
 	_exit(EXIT_SUCCESS);
