@@ -2,8 +2,10 @@
 
 import functools
 import os
+import platform
 import signal
 import stat
+import subprocess
 
 import pytest
 
@@ -68,7 +70,7 @@ def test_a_hidden_path_is_masked_in_the_guest(cage, guest):
 
 
 def test_a_timeout_kills_all_that_a_command_started_and_nothing_else(guest):
-    escape = "ulimit -m 5; setsid sleep 92 & (sleep 93 &); unshare -r sleep 94 & touch up; sleep 95"
+    escape = "ulimit -m 5; setsid sleep 92 & (sleep 93 &); touch up; sleep 95"
     outcome = guest(
         sh("sleep 91 &"),
         sh(escape, timeout=1500),
@@ -94,6 +96,54 @@ def test_a_process_that_keeps_forking_does_not_outrun_the_sweep(guest):
         python(chain, noSurvivors=True), sh('a=$(wc -c n); sleep 0.3; test "$a" = "$(wc -c n)"')
     )
     assert outcome[1]["status"] == 0
+
+
+SHED_MARK = """
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(void) {
+    struct user_regs_struct regs;
+    struct rlimit limit = { 5, 5 };
+    pid_t child = fork();
+    if (child == 0) {
+        ptrace(PTRACE_TRACEME, 0, 0, 0);
+        syscall(SYS_kill, getpid(), SIGSTOP);
+        syscall(SYS_getrlimit, RLIMIT_RSS, &limit);
+        execlp("sleep", "sleep", "98", NULL);
+    }
+    wait(NULL);
+    ptrace(PTRACE_SYSCALL, child, 0, 0);
+    wait(NULL);
+    ptrace(PTRACE_GETREGS, child, 0, &regs);
+    regs.orig_rax = SYS_setrlimit;
+    ptrace(PTRACE_SETREGS, child, 0, &regs);
+    return ptrace(PTRACE_DETACH, child, 0, 0);
+}
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="its registers are only there")
+def test_a_process_that_a_tracer_gets_past_the_filter_still_dies_with_its_command(cage, guest):
+    program = cage.dir / "tools/shed"
+    subprocess.run(["cc", cage.write("tools/shed.c", SHED_MARK), "-o", program], check=True)
+    wait = "until grep -qs sleep /proc/[0-9]*/comm; do :; done"
+    outcome = guest(
+        sh(f"/tools/shed && {wait}", noSurvivors=True),
+        COUNT_SLEEPS,
+        mount={"source": program.parent, "target": "/tools"},
+    )
+    assert (outcome[0]["status"], outcome[1]["output"]) == (0, "")
+
+
+def test_the_guest_gets_no_namespace_of_its_own(guest):
+    outcome = guest(run("unshare", "true"), run("unshare", "--user", "true"))
+    assert (outcome[0]["status"], outcome[1]["status"]) == (0, 1)
 
 
 def test_each_limit_holds_and_is_reported(guest):

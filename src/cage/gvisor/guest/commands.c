@@ -21,7 +21,6 @@
 #include "cage/gvisor/guest/guest.h"
 #include "cage/native/launcher/serve.h"
 
-#define DETACH 2 /* MNT_DETACH */
 #define MAX_KILL_PASSES 2000
 
 #define BIT(capability) (1ULL << (capability))
@@ -41,7 +40,7 @@ uint64_t commands_count(int file)
 	return pread(file, text, sizeof(text) - 1, 0) > 0 ? strtoull(text, NULL, 10) : UINT64_MAX;
 }
 
-/* Setting it seems to succeed, since sudo and PAM set every limit. */
+/* Setting either seems to succeed, since sudo and PAM set every limit. */
 static bool fix_mark(uint32_t mark)
 {
 #define LOAD(member, offset) \
@@ -51,21 +50,24 @@ static bool fix_mark(uint32_t mark)
 		LOAD(nr, 0),
 		IF(SYS_setrlimit, 0, 2),
 		LOAD(args[0], 0),
-		IF(RLIMIT_RSS, 7, 8),
-		IF(SYS_prlimit64, 0, 7),
-		LOAD(args[1], 0),
-		IF(RLIMIT_RSS, 0, 5),
-		LOAD(args[2], 0),
+		BPF_STMT(BPF_JMP | BPF_JA, 6),
+		IF(SYS_prlimit64, 0, 8),
+		LOAD(args[2], 0), /* the new limit, or NULL */
 		IF(0, 0, 2),
 		LOAD(args[2], sizeof(uint32_t)),
-		IF(0, 1, 0),
+		IF(0, 4, 0),
+		LOAD(args[1], 0),
+		IF(RLIMIT_RSS, 1, 0),
+		IF(RLIMIT_MEMLOCK, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	const struct sock_fprog program = { COUNT_OF(steps), steps };
 	const struct rlimit limit = { GUEST_MARK_BASE + mark, GUEST_MARK_BASE + mark };
+	const struct rlimit seal = { GUEST_MARK_BASE - mark, GUEST_MARK_BASE - mark };
 
 	return syscall(SYS_prlimit64, 0, RLIMIT_RSS, &limit, NULL) == 0 &&
+	       syscall(SYS_prlimit64, 0, RLIMIT_MEMLOCK, &seal, NULL) == 0 &&
 	       syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0;
 }
 
@@ -146,6 +148,7 @@ static noreturn void be_reaper(int to_server)
 {
 	const unsigned long flags = MS_NOSUID | MS_NODEV | MS_NOEXEC;
 
+	must(chroot("."), "enter", "the workload's root");
 	mount_or_fail("proc", "/proc", "proc", flags | (served->setup.has_root ? 0 : MS_RDONLY),
 		      NULL);
 	must(setresgid(GUEST_KEEPER_ID, GUEST_KEEPER_ID, GUEST_KEEPER_ID), "take", "our group");
@@ -178,6 +181,7 @@ static noreturn void be_server(int to_keeper)
 				       kill_all, is_alone };
 	const rlim_t most = served->setup.processes + 1; /* one of ours counts too */
 	const struct rlimit processes = { most, most };
+	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
 	const uint64_t kept = served->setup.has_root ? DOCKER_CAPABILITIES : 0;
 	const unsigned id = served->setup.has_root ? 0 : JAIL_USER_ID;
 
@@ -187,10 +191,10 @@ static noreturn void be_server(int to_keeper)
 		must(open(STAGE_CGROUP "/pids.current", O_RDONLY | O_CLOEXEC), "open", "a cgroup");
 	must(unshare(CLONE_NEWNS), "make", "the guest's mount namespace");
 	must(chdir(STAGE_ROOT), "enter", "the workload's root");
-	must(syscall(SYS_pivot_root, ".", "proc"), "pivot to", "the workload's root");
-	must(syscall(SYS_umount2, "/proc", DETACH), "detach", "the keeper's root");
+	must(setrlimit(RLIMIT_MEMLOCK, &unlimited), "lift", "the limit on locked memory");
 	start_reaper();
 	must(unshare(CLONE_NEWUSER), "make", "the guest's user namespace");
+	must(chroot("."), "enter", "the workload's root"); /* guest.h says why not pivot_root */
 	signal_to(to_keeper);
 	await(to_keeper);
 	must(setresgid(id, id, id), "take", "the workload's group");
@@ -230,8 +234,7 @@ void commands_start(const struct guest *guest)
 	served = guest;
 	must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pace), "make", "a socket pair");
 
-	/* gVisor may count a command's processes with the server's, so it is born to an id apart.
-	 */
+	/* gVisor may count commands' processes with the server, so it is born to an id apart. */
 	must(setreuid(GUEST_KEEPER_ID + 1, (uid_t)-1), "take", "the server's id");
 
 	pid_t server = must(fork(), "start", "the guest's server");

@@ -10,7 +10,11 @@
  * Commands live in a user, a mount and a PID namespace of the guest kernel's. They see no process
  * of ours but the reaper, which is their process 1 and holds nothing. gVisor does not shield a
  * process 1 from signals, so the reaper stays outside their user namespace, under an id that they
- * do not have. That id also owns the cgroup that counts them.
+ * do not have.
+ *
+ * Their root is a chroot, because the kernel then refuses them user namespaces. In one of those,
+ * root could shed the mount at /cage and then rename the folder under it. Root can leave a chroot,
+ * but gets no further than STAGE, which belongs to our id and lets nobody through.
  *
  * Trusts:   the broker's messages, and the guest kernel.
  * Hostile:  the workload's processes and files, and the image.

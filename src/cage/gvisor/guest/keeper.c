@@ -62,12 +62,14 @@ static bool is_listed(pid_t wanted)
 	return false;
 }
 
-/* EVERY_MARK if it has gone. */
+/* EVERY_MARK if it has gone, or has broken its mark. */
 static uint32_t mark_of(pid_t pid)
 {
-	struct rlimit limit;
+	struct rlimit limit, seal;
 
-	if (syscall(SYS_prlimit64, pid, RLIMIT_RSS, NULL, &limit) < 0)
+	if (syscall(SYS_prlimit64, pid, RLIMIT_RSS, NULL, &limit) < 0 ||
+	    syscall(SYS_prlimit64, pid, RLIMIT_MEMLOCK, NULL, &seal) < 0 ||
+	    limit.rlim_max + seal.rlim_max != 2 * GUEST_MARK_BASE)
 		return EVERY_MARK;
 	return (uint32_t)(limit.rlim_max - GUEST_MARK_BASE);
 }
@@ -87,9 +89,10 @@ static void sweep(uint32_t mark)
 		for (pid_t pid; (pid = next_process(&rest)) > 0;) {
 			uint32_t borne = mark_of(pid);
 
-			if (borne == mark)
-				(void)kill(pid, SIGKILL);
-			clean &= borne != mark && borne != EVERY_MARK;
+			if (borne != mark && borne != EVERY_MARK)
+				continue;
+			(void)kill(pid, SIGKILL);
+			clean = false;
 		}
 		if (!clean)
 			(void)usleep(250);
@@ -159,8 +162,8 @@ static void kill_largest(void)
 }
 
 /*
- * RLIMIT_NPROC counts each user apart, and spares whoever has made a user namespace. So once they
- * are too many by more than the commands themselves can explain, the processes that came last die.
+ * RLIMIT_NPROC counts each user apart, and root can be many. So once they are too many by more than
+ * the commands themselves can explain, the processes with the highest ids die.
  */
 static void kill_surplus(uint64_t limit)
 {

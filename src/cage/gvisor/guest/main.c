@@ -22,26 +22,15 @@ static void receive_setup(struct guest *guest)
 	guest->mounts = strings + 2;
 }
 
-/* A workload can mount the cgroups in a user namespace of its own, but has no power over this id.
- */
-static bool keep_for_us(char *path, int depth, void *context)
-{
-	struct stat status;
-
-	return chown(path, GUEST_KEEPER_ID, GUEST_KEEPER_ID) == 0 && stat(path, &status) == 0 &&
-	       (!S_ISDIR(status.st_mode) || entries_each(path, depth, keep_for_us, context));
-}
-
-/* It only counts and lists: gVisor 20240729 holds a fork against pids.max now and then. */
+/* It only counts and lists: gVisor 20240729 holds only some forks against pids.max. */
 static void make_cgroup(void)
 {
-	char top[PATH_MAX] = STAGE "/cgroups";
-
-	must(mkdir(STAGE, 0755), "make", STAGE);
-	mount_or_fail("cgroup", top, "cgroup", 0, "pids");
+	mount_or_fail("cgroup", STAGE "/cgroups", "cgroup", 0, "pids");
 	must(mkdir(STAGE_CGROUP, 0755), "make", "the workload's cgroup");
-	if (!keep_for_us(top, 0, NULL))
-		fail("cannot shield the guest's cgroups: %m");
+
+	/* A command has it open for an instant, in which /proc shows it to the others. */
+	must(chown(STAGE_CGROUP "/cgroup.procs", GUEST_KEEPER_ID, GUEST_KEEPER_ID), "close",
+	     "the workload's cgroup");
 }
 
 int main(void)
@@ -52,6 +41,8 @@ int main(void)
 	protect_relocations();
 	receive_setup(&guest);
 	(void)umask(0);
+	must(mkdir(STAGE, 0), "make", STAGE);
+	must(chown(STAGE, GUEST_KEEPER_ID, GUEST_KEEPER_ID), "close", STAGE);
 	make_cgroup();
 
 	/* What we make is still root's, but who may signal us goes by the other two ids. */
