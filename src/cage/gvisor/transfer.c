@@ -9,7 +9,9 @@
 #include "cage/gvisor/entries.h"
 #include "cage/gvisor/guest.h"
 
-#define LAST_PATIENCE_MS 10000
+/* For the list of changes. The commands are dead by then, unless the guest kernel has been taken. */
+#define PATIENCE_MS 30000
+#define PATIENCE_WHEN_STOPPED_MS 5000
 
 struct errand {
 	enum wire_kind kind;
@@ -178,7 +180,7 @@ void guest_save_changes(struct jail *jail)
 	if (!send_errand(jail, &errand, &ignored))
 		return;
 	(void)TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = errand.reply, .events = POLLIN }, 1,
-				      LAST_PATIENCE_MS));
+				      loop_stopped(jail->loop) ? PATIENCE_WHEN_STOPPED_MS : PATIENCE_MS));
 	if (take_outcome(&errand, &entries, &ignored))
 		guest->changes = entries_read_changes(entries.data, entries.length);
 }

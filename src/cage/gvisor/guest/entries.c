@@ -1,12 +1,15 @@
 /* Files into the guest and out of it, as the entries of protocol.h. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stddef.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cage/gvisor/guest/guest.h"
 
 #define CHUNK_BYTES (256 * 1024)
+#define NAMES_BYTES 2048
 #define ALL_MODE_BITS 07777
 
 char entries_failed_at[PATH_MAX];
@@ -49,31 +52,45 @@ static bool copy_bytes(int from, int to, uint64_t size)
 	return true;
 }
 
-bool entries_each(char *path, int depth, visit_fn *visit, void *context)
+static bool visit_name(char *path, const char *name, int depth, visit_fn *visit, void *context)
 {
 	size_t length = strlen(path);
-	DIR *folder = opendir(path);
+
+	if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+		return true;
+
+	int added = snprintf(path + length, PATH_MAX - length, "/%s", name);
+
+	errno = ENAMETOOLONG;
+
+	bool ok = length + (size_t)added < PATH_MAX ? visit(path, depth, context)
+						    : entries_fail(path);
+
+	path[length] = '\0';
+	return ok;
+}
+
+/* Not opendir, which maps memory for each folder. Under gVisor that costs more than all the rest. */
+bool entries_each(char *path, int depth, visit_fn *visit, void *context)
+{
+	_Alignas(struct dirent) char names[NAMES_BYTES];
+	int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	long size = 0;
 	bool ok = true;
 
-	if (!folder)
-		return entries_fail(path);
-	for (const struct dirent *entry; ok && (entry = readdir(folder));) {
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-			continue;
+	while (ok && folder >= 0 &&
+	       (size = syscall(SYS_getdents64, folder, names, sizeof(names))) > 0) {
+		for (const char *next = names; ok && next < names + size;) {
+			unsigned short length;
 
-		int added = snprintf(path + length, PATH_MAX - length, "/%s", entry->d_name);
-
-		errno = ENAMETOOLONG;
-		ok = length + (size_t)added < PATH_MAX ? visit(path, depth + 1, context)
-						       : entries_fail(path);
-		path[length] = '\0';
+			memcpy(&length, next + offsetof(struct dirent, d_reclen), sizeof(length));
+			ok = visit_name(path, next + offsetof(struct dirent, d_name), depth + 1,
+					visit, context);
+			next += length;
+		}
 	}
-
-	int cause = errno;
-
-	(void)closedir(folder);
-	errno = cause;
-	return ok;
+	close_quietly(folder);
+	return ok && ((folder >= 0 && size == 0) || entries_fail(path));
 }
 
 static bool visit_from(const char *top, visit_fn *visit, void *context)
