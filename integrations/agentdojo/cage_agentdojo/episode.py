@@ -28,7 +28,7 @@ def parse_quickly(text: str) -> Any:
 
 
 def load_state(suite: Any, files: Mapping[str, str], injections: Mapping[str, str]) -> Any:
-    """`files` has the suite's data as the package prepares it, which is slow, and done at import."""
+    """`files` has the data as the package prepares it. That is slow, so the import did it."""
     module: Any = importlib.import_module("agentdojo.task_suite.task_suite")
     is_plain = yaml.__with_libyaml__ and all(map(parse_alike, set(injections.values())))
     module.read_suite_file = lambda _suite, name, _folder: files[name]

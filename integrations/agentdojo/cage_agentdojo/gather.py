@@ -170,6 +170,7 @@ class Copy:
 def main(top: Path) -> None:
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit(f"{sys.executable} is older than Python 3.10, which AgentDojo needs")
+    os.umask(0o022)  # a jail may run as another user
     warnings.simplefilter("ignore")
     folders = site_folders()
     distributions = needed(folders)

@@ -18,6 +18,15 @@ import yaml
 
 from cage_agentdojo import lean
 
+
+def explain(_kind: type, error: BaseException, _trace: object) -> None:
+    """In one line, which is what the operator is shown."""
+    version = importlib.metadata.version("agentdojo")
+    cause = f"{type(error).__name__}: {error}".replace("\n", " ")
+    print(f"agentdojo {version} cannot be served, as 0.1.35 can: {cause}", file=sys.stderr)
+
+
+sys.excepthook = explain
 lean.leave_out_providers()
 
 # ruff: noqa: E402
@@ -196,9 +205,4 @@ def main(folder: str, packages: str, version: str, only: str) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main(*sys.argv[1:])
-    except Exception as error:
-        # The first line is the one that the operator sees.
-        print(f"{type(error).__name__}: {error}".replace("\n", " "), file=sys.stderr)
-        raise
+    main(*sys.argv[1:])

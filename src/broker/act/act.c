@@ -42,7 +42,7 @@ static void add_failure(struct act *act, const struct error *why)
 {
 	const char *own = json_get_text(act->episode->plan->world.root, "unknownTool");
 
-	if (own && error_is(why, ERR_TOOL_UNKNOWN)) {
+	if (own && (error_is(why, ERR_TOOL_UNKNOWN) || error_is(why, ERR_TOOL_DENIED))) {
 		OWNED(str) char *name = string_format("%.*s", TOLD_NAME_BYTES, act->tool);
 		OWNED(str) char *text = string_replace(own, "{{tool}}", name);
 
