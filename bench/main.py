@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import agentdojo_episodes
 import audit
 import dev_cache
 import evidence
@@ -32,6 +33,7 @@ ROWS = {
     "beside": experiments.beside,
     "inspect": experiments.rate,
     "audit": audit.measure,
+    "agentdojo": agentdojo_episodes.measure,
 }
 
 if not set(sys.argv[1:]) <= set(ROWS):
