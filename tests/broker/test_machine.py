@@ -5,6 +5,7 @@ import stat
 
 import pytest
 
+from support.gvisor import needs_runsc
 from support.images import put, small_root
 from support.mock_provider import MockProvider, say
 from support.product import act, shell
@@ -20,7 +21,7 @@ def refused(cage, code, world=None, **config):
     return cage.fails(code, "run", "--config", path)
 
 
-@pytest.fixture(params=["native"])
+@pytest.fixture(params=["native", pytest.param("gvisor", marks=needs_runsc)])
 def boundary(request):
     return request.param
 

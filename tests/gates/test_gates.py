@@ -9,7 +9,7 @@ import signal
 import pytest
 
 from support import gates
-from support.gates import BLOCKED, FAIL, PASS, checks_of, statuses_of
+from support.gates import BLOCKED, FAIL, PASS, checks_of, example, statuses_of
 from support.images import put, small_root
 from support.jail import under_filter
 from support.product import ROOT, wait_until
@@ -21,11 +21,6 @@ ERRNO_ENOSYS = 0x50026
 @pytest.fixture(autouse=True)
 def apart(cage):
     gates.keep_apart(cage)
-
-
-def example():
-    (path,) = ROOT.glob("evidence/example-*/gates.json")
-    return json.loads(path.read_text())
 
 
 def assert_left_nothing(cage):
@@ -154,8 +149,9 @@ def rows_under(heading, document):
 
 def backing(cell):
     """The gates, checks and tests that a cell names. Raises LookupError for one that is not."""
-    evidence = example()
-    known = {**statuses_of(evidence), **{k: v["status"] for k, v in checks_of(evidence).items()}}
+    known = {}
+    for evidence in (example("gvisor"), example()):
+        known |= statuses_of(evidence) | {k: v["status"] for k, v in checks_of(evidence).items()}
     names = re.findall(r"`([^`]+)`", cell)
     for name in names:
         path, _, test = name.partition("::")
@@ -174,7 +170,8 @@ def test_every_claim_has_a_status_and_a_gate_or_test_behind_it():
         assert status.strip("`") in STATUSES, claim
         assert backing(behind), f"nothing is behind: {claim}"
     listed = {(claim, behind) for claim, _, behind in rows}
-    assert {(gate["claim"], f"`{gate['name']}`") for gate in example()["gates"]} <= listed
+    every_gate = example()["gates"] + example("gvisor")["gates"]
+    assert {(gate["claim"], f"`{gate['name']}`") for gate in every_gate} <= listed
 
 
 def test_every_security_rule_names_gates_and_tests_that_exist():

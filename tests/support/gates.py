@@ -1,11 +1,12 @@
 """Copies of the product with another launcher, and ways to read the gates' results."""
 
+import json
 import os
 import shutil
 
 import pytest
 
-from support.product import BUILD
+from support.product import BUILD, ROOT
 
 PASS, FAIL, BLOCKED = "TESTED_PASS", "TESTED_FAIL", "BLOCKED"
 
@@ -30,6 +31,13 @@ def keep_apart(cage):
 def admissions(cage):
     """The cache's entries that would admit a run."""
     return [path for path in cage.dir.glob("cache/agent-cage/gates/*") if not path.suffix]
+
+
+def example(boundary="native"):
+    """The evidence that is committed."""
+    found = [json.loads(path.read_text()) for path in ROOT.glob("evidence/example-*/gates.json")]
+    (evidence,) = [one for one in found if one["boundary"] == boundary]
+    return evidence
 
 
 def checks_of(evidence):
