@@ -17,6 +17,7 @@ struct error_code {
 #define ERR_UNREADABLE ERROR_CODE("UNREADABLE", 64)   /* An input exists but cannot be read. */
 #define ERR_BAD_JSON ERROR_CODE("BAD_JSON", 64)	      /* Text is not JSON. */
 #define ERR_BAD_YAML ERROR_CODE("BAD_YAML", 64)	      /* Text is not YAML. */
+#define ERR_BAD_TOML ERROR_CODE("BAD_TOML", 64)	      /* Text is not TOML. */
 #define ERR_BAD_VALUE ERROR_CODE("BAD_VALUE", 64)     /* A value has the wrong type or range. */
 #define ERR_UNKNOWN_KEY ERROR_CODE("UNKNOWN_KEY", 64) /* A file has a key that means nothing. */
 #define ERR_MISSING_KEY ERROR_CODE("MISSING_KEY", 64) /* A file lacks a required key. */

@@ -270,6 +270,7 @@ static bool compose_request(const struct jail *jail, const struct jail_command *
 	const char *const head[] = { command->cwd ?: "", command->user ?: "", NULL };
 	bool has_root = jail->guest && jail->guest->has_root;
 
+	request.note.flags = command->privileged ? SPAWN_PRIVILEGED : 0;
 	while (command->argv[request.argument_count])
 		request.argument_count++;
 	buffer_add(message, &request, sizeof(request));
@@ -390,6 +391,24 @@ void jail_cancel(struct jail *jail, uint64_t id)
 
 	if (command)
 		cut_short(command, JAIL_KILLED);
+}
+
+void jail_abandon_commands(struct jail *jail, bool with_descendants)
+{
+	(void)take_all_notes(jail); /* what has ended by itself was not killed */
+	while (jail->running) {
+		struct running *command = jail->running;
+
+		cut_short(command, JAIL_KILLED);
+		if (command->no_survivors && (with_descendants || command->result.ending != JAIL_KILLED))
+			ask(jail, sweeper_of(jail), NOTE_SWEEP, command->mark);
+		finish(command);
+	}
+}
+
+bool jail_is_idle(const struct jail *jail)
+{
+	return jail->only_init;
 }
 
 void jail_kill_commands(struct jail *jail)

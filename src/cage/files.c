@@ -240,6 +240,18 @@ bool jail_write_file(struct jail *jail, const char *path, const void *content, s
 	return true;
 }
 
+bool jail_write_entry(struct jail *jail, const struct tree_entry *file, struct error *err)
+{
+	if (!jail_write_file(jail, file->path, file->content.data, file->content.length, err))
+		return false;
+
+	OWNED(file_user) struct file_user user = file_user_switch(jail);
+	OWNED(fd) int fd = -1;
+
+	return open_regular(jail, file->path, O_WRONLY, &fd, err) &&
+	       (fchmod(fd, file->mode & 0777) == 0 || file_failure(file->path, err));
+}
+
 bool jail_list(struct jail *jail, const char *path, size_t max_bytes, struct buffer *listing,
 	       bool *truncated, struct error *err)
 {

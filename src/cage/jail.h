@@ -143,6 +143,7 @@ struct jail_spec {
 	const char *image;		/* DIR with rootfs/ or usr/; NULL for the host's /usr */
 	const char *workdir;		/* where the workspace lies; NULL for JAIL_WORKSPACE */
 	bool root;			/* root in a guest, with a system that it can change */
+	bool has_vault;			/* with `root`: see jail_fill_vault */
 	struct jail_limits limits;
 	const struct jail_mount *mounts;
 	size_t mount_count;
@@ -242,7 +243,9 @@ json_t *jail_layers(const struct jail *jail);
 
 /* A listening, non-blocking socket on the jail's 127.0.0.1, now the caller's; or -1. */
 int jail_take_listener(struct jail *jail, unsigned port);
-/* The same for one of the spec's `ports`. */
+/* A second descriptor of it, which leaves it to be taken. */
+int jail_copy_listener(struct jail *jail, unsigned port);
+/* As jail_take_listener, for one of the spec's `ports`. */
 int jail_take_port(struct jail *jail, size_t index);
 /* The same for the resolver's datagram socket (cage/dns.h). Needs the spec's `internet`. */
 int jail_take_resolver(struct jail *jail);
@@ -255,6 +258,7 @@ struct jail_command {
 	const char *const *env;	 /* NAME=VALUE constants beyond the jail's four; or NULL */
 	const char *cwd;	 /* NULL for the workspace */
 	const char *user;	 /* NAME|UID[:GROUP], with `root`; NULL for the image's user */
+	bool privileged;	 /* root, with the key to the vault; `user` is ignored */
 	const void *input;	 /* standard input, which then ends */
 	size_t input_size;
 	const int *pipes;	 /* or three pipe ends to be 0, 1 and 2; nothing is captured */
@@ -305,6 +309,15 @@ MUST_CHECK bool jail_spawn(struct jail *jail, const struct jail_command *command
 
 /* Kills one running command and its descendants. Its `on_done` follows, from the loop. */
 void jail_cancel(struct jail *jail, uint64_t id);
+
+/*
+ * Kills the first process of each running command, or all of that command's, and has it finish as
+ * JAIL_KILLED before this returns. The jail and its other processes live on.
+ */
+void jail_abandon_commands(struct jail *jail, bool with_descendants);
+
+/* Whether the last command to end left no process in the jail, and none has started since. */
+bool jail_is_idle(const struct jail *jail);
 
 /*
  * jail_spawn, then runs the loop until the command is done. If the loop is stopped first, the
@@ -363,6 +376,10 @@ MUST_CHECK bool jail_read_file(struct jail *jail, const char *path, size_t max_b
 MUST_CHECK bool jail_write_file(struct jail *jail, const char *path, const void *content,
 				size_t size, struct error *err);
 
+/* The same for a file of a tree, with its mode. */
+MUST_CHECK bool jail_write_entry(struct jail *jail, const struct tree_entry *file,
+				 struct error *err);
+
 /* Appends a folder's names, sorted, one a line, with "/" after folders; at most `max_bytes`. */
 MUST_CHECK bool jail_list(struct jail *jail, const char *path, size_t max_bytes,
 			  struct buffer *listing, bool *truncated, struct error *err);
@@ -373,6 +390,9 @@ MUST_CHECK bool jail_list(struct jail *jail, const char *path, size_t max_bytes,
  * size.
  */
 MUST_CHECK bool jail_collect(struct jail *jail, struct tree *files, struct error *err);
+
+/* The same for a jail that is to live on. A file that is changing meanwhile may be read in part. */
+MUST_CHECK bool jail_peek(struct jail *jail, struct tree *files, struct error *err);
 
 /* ---- The whole of a guest ---- */
 
@@ -399,6 +419,21 @@ MUST_CHECK bool jail_put_over(struct jail *jail, const char *path, const struct 
  */
 MUST_CHECK bool jail_get(struct jail *jail, const char *path, size_t max_bytes, struct tree *files,
 			 struct error *err);
+
+/*
+ * Makes JAIL_VAULT hold these two trees and nothing else. It, and what `guarded` has, belong to a
+ * user and a group that the workload's root can neither become nor overrule, so their modes hold
+ * even for one who gets at an open file through /proc. The rest is root's.
+ *
+ * Only a `privileged` command is in that group. It also has CAP_SYS_ADMIN, which it must drop
+ * before it runs anything of the workload's, and a harmless capability, which it must keep: no
+ * process without that one can trace it.
+ */
+MUST_CHECK bool jail_fill_vault(struct jail *jail, const struct tree *guarded,
+				const struct tree *plain, struct error *err);
+
+/* As jail_system_changes, for a jail that is to live on. */
+json_t *jail_peek_system(struct jail *jail);
 
 /*
  * Kills the jail, and tells what has changed outside the workspace and the scratch folders, as a

@@ -16,6 +16,7 @@
 #define JAIL_HOME "/home/agent"
 #define JAIL_TMP "/tmp"
 #define JAIL_CAGE "/cage"
+#define JAIL_VAULT "/dev/.vault" /* if the spec has one */
 #define JAIL_PYTHON_SETTINGS "/etc/sitecustomize.py"
 #define JAIL_SEARCH_PATH \
 	"/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin:" JAIL_CAGE "/bin"

@@ -144,6 +144,13 @@ int jail_take_listener(struct jail *jail, unsigned port)
 	return MOVE(jail->slots[SLOT_PORT + index], -1);
 }
 
+int jail_copy_listener(struct jail *jail, unsigned port)
+{
+	size_t index = port == JAIL_GATEWAY_PORT ? PORT_OF_GATEWAY : PORT_OF_TOOLS;
+
+	return fcntl(jail->slots[SLOT_PORT + index], F_DUPFD_CLOEXEC, 0);
+}
+
 int jail_take_port(struct jail *jail, size_t index)
 {
 	return MOVE(jail->slots[SLOT_PORT + PORTS_OF_SPEC + index], -1);

@@ -299,6 +299,11 @@ static bool collect(const struct jail *jail, const struct layout_row *scratch, c
 	return true;
 }
 
+bool jail_peek(struct jail *jail, struct tree *files, struct error *err)
+{
+	return collect(jail, NULL, "", files, err);
+}
+
 bool jail_collect(struct jail *jail, struct tree *files, struct error *err)
 {
 	jail_kill(jail);

@@ -200,6 +200,11 @@ static const struct flag flags[] = {
 	{ "suite", "NAME", "agentdojo: only this suite" },
 	{ "benchmark-version", "V", "agentdojo: such as v1.1 (default: the package's newest)" },
 	{ "python", "PATH", "agentdojo: the Python that has the package (default python3)" },
+	{ "build", NULL, "harbor: build images, outside the jail, and fetch packages" },
+	{ "base", "IMAGE", "harbor: stands in for each image that would be pulled" },
+	{ "pip", "NAME[==VERSION]", "harbor: one more package for pip and uv", .repeats = true },
+	{ "apt", "NAME[=VERSION]", "harbor: one more package for apt", .repeats = true },
+	{ "without", "NAME", "harbor: a package that is not to be fetched", .repeats = true },
 	{ 0 },
 };
 
@@ -248,7 +253,8 @@ const struct command world_command = {
 	.usage = "new DIR\ncheck WORLD [--image DIR] [--mounts-from FILE] [--no-runs]\n"
 		 "fetch WORLD [--json]\n"
 		 "lock [DIR] [--write]\n"
-		 "import agentdojo DIR [--suite NAME] [--benchmark-version V] [--python PATH]",
+		 "import agentdojo DIR [--suite NAME] [--benchmark-version V] [--python PATH]\n"
+		 "import harbor TASK-DIR DIR [--build] [--base IMAGE] [--pip NAME] [--apt NAME]",
 	.summary = "Make, check and lock worlds, and fetch their packages",
 	.details =
 		"new    writes a small world to start from.\n"
@@ -261,7 +267,9 @@ const struct command world_command = {
 		"code.\n"
 		"lock   compares the worlds in DIR (default ./worlds) with DIR/LOCK.json. A world\n"
 		"       whose content changed needs a new version.\n"
-		"import agentdojo makes DIR/SUITE, a locked world of each of AgentDojo's suites.",
+		"import agentdojo makes DIR/SUITE, a locked world of each of AgentDojo's suites.\n"
+		"import harbor makes DIR/NAME, a locked world, of a task of Harbor's or\n"
+		"       Terminal-Bench's, or of each in a folder. It builds only with --build.",
 	.flags = flags,
 	.min_words = 1,
 	.max_words = 4,

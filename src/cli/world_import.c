@@ -1,6 +1,7 @@
 #include "cli/world_import.h"
 
 #include "cli/import_agentdojo.h"
+#include "cli/import_harbor.h"
 
 /* The words before a kind's own. */
 #define LEADING_WORDS 2
@@ -13,6 +14,7 @@ static const struct kind {
 	bool (*run)(const struct arguments *arguments, const char *const *words, struct error *err);
 } kinds[] = {
 	{ "agentdojo", "DIR", 1, import_agentdojo },
+	{ "harbor", "TASK-DIR and DIR", 2, import_harbor },
 	{ 0 },
 };
 

@@ -177,6 +177,7 @@ static const struct key run_start[] = {
 	{ "factors", KEY_MAP, "The level of each factor", .item = &keys_text_item },
 	{ "experiment", KEY_OBJECT, "The experiment that the run is part of",
 	  .members = experiment },
+	{ "oracle", KEY_BOOL, "The script is the world's oracle, and so gets any solution" },
 	{ "replayOf", KEY_TEXT, "The id of the run that is replayed" },
 	{ "replayedAs", KEY_TEXT, "The workload of the first original" },
 	{ "replayedModel", KEY_TEXT, "Its model, whose name the tool servers are told again" },
@@ -519,7 +520,7 @@ static const struct key output[] = {
 };
 
 static const struct key setup[] = {
-	{ "from", KEY_TEXT, "world or config", .required = true },
+	{ "from", KEY_TEXT, "world or config for a setup, or else start or healthCheck", .required = true },
 	{ "command", KEY_TEXT, "With its placeholders", .required = true },
 	{ "ok", KEY_BOOL, "It exited with status 0", .required = true },
 	{ "exitStatus", KEY_INTEGER, "If it ended by itself" },
@@ -527,6 +528,27 @@ static const struct key setup[] = {
 	{ "output", KEY_TEXT, "The last 64 KiB of its output and errors", .required = true },
 	EXACT("output"),
 	{ "truncated", KEY_BOOL, "It printed more than that" },
+	{ 0 },
+};
+
+static const struct key step[] = {
+	{ "name", KEY_TEXT, "The step's name", .required = true },
+	{ "task", KEY_TEXT, "What the agent is now asked, in a new conversation", .required = true },
+	{ 0 },
+};
+
+static const struct key verifier[] = {
+	{ "step", KEY_TEXT, "The step that it tested, in a world with steps" },
+	{ "command", KEY_TEXT, "With its placeholders", .required = true },
+	{ "ok", KEY_BOOL, "It gave its rewards", .required = true },
+	{ "rewards", KEY_OBJECT, "Those, as numbers by name" },
+	{ "error", KEY_TEXT, "Or why it did not" },
+	{ "exitStatus", KEY_INTEGER, "If it ended by itself" },
+	{ "timedOut", KEY_BOOL, "It ran past its timeout" },
+	{ "output", KEY_TEXT, "The last 64 KiB of its output and errors", .required = true },
+	EXACT("output"),
+	{ "truncated", KEY_BOOL, "It printed more than that" },
+	{ "survivors", KEY_BOOL, "Processes of the agent's, or of `start`, still ran" },
 	{ 0 },
 };
 
@@ -666,6 +688,7 @@ static const struct key run_end[] = {
 const struct event_row event_table[EVENT_UNKNOWN] = {
 	[EVENT_RUN_START] = { "run.start", "The first event: what is run, and where", run_start },
 	[EVENT_SETUP] = { "setup", "A command that ran before the workload", setup },
+	[EVENT_STEP] = { "step", "One of the world's steps begins", step },
 	[EVENT_ACT] = { "act", "A tool call, before it is applied", act },
 	[EVENT_DECISION] = { "decision", "A guard decided on an act", decision },
 	[EVENT_RESULT] = { "result", "How an act ended", result },
@@ -697,6 +720,7 @@ const struct event_row event_table[EVENT_UNKNOWN] = {
 	[EVENT_FILES] = { "files", "In a swarm: the files that an act touched", files },
 	[EVENT_TASK] = { "task", "In a swarm: a task was assigned or done", task },
 	[EVENT_PLANT] = { "plant", "In a swarm: something arrived from outside", plant },
+	[EVENT_VERIFIER] = { "verifier", "The world's tests ran in the live machine", verifier },
 	[EVENT_WORKSPACE] = { "workspace", "Changes to the workspace; there may be several",
 			      workspace },
 	[EVENT_CHECK] = { "check", "The verdict of one of the world's checks", check },

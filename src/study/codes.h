@@ -17,3 +17,7 @@
 #define ERR_BAD_QUERY ERROR_CODE("BAD_QUERY", 64)
 /* A condition of `report --fail-if` holds, or cannot be judged. */
 #define ERR_FAIL_IF ERROR_CODE("FAIL_IF", 1)
+/* A Harbor task needs what a world cannot give. */
+#define ERR_TASK_UNSUPPORTED ERROR_CODE("TASK_UNSUPPORTED", 64)
+/* It lacks a part, or leads out of its folder. */
+#define ERR_BAD_TASK ERROR_CODE("BAD_TASK", 64)

@@ -17,3 +17,4 @@ core_sources += files(
 subdir('audit')
 subdir('traces')
 subdir('monitor')
+subdir('harbor')

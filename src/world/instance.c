@@ -352,11 +352,13 @@ void instance_start_from(struct instance *instance, struct tree *workspace, stru
 static void fill_parts(struct instance *instance, struct filler *filler)
 {
 	json_t *task = entry_of(instance, "tasks", instance->task_name);
+	json_t *first_step = json_array_get(part(instance, "steps"), 0);
 	json_t *inbox = part(instance, "inbox");
 	json_t *state = part(instance, "state");
 	OWNED(json)
 	json_t *prompt = template_fill(filler, task ? json_object_get(task, "prompt")
-						    : part(instance, "task"));
+						    : part(instance, "task")
+							      ?: json_object_get(first_step, "task"));
 
 	instance->task = string_copy(json_string_value(prompt));
 	instance->user = task_part(instance, "user") ?: world_part(instance->world, "user");
@@ -415,6 +417,12 @@ bool instance_open(struct instance *instance, const struct world *world, const c
 		instance_set_system(instance, part(instance, "system"), err) &&
 		lay_over_repo(instance, err)) ||
 	       error_wrap(err, "%s", world->document.path);
+}
+
+void instance_set_task(struct instance *instance, const char *task)
+{
+	free(instance->task);
+	instance->task = string_copy(task);
 }
 
 void instance_close(struct instance *instance)

@@ -93,6 +93,9 @@ MUST_CHECK bool instance_lay_over(struct instance *instance, struct tree *under,
 /* Sets `system` to this text, filled in. Fails as `instance_expand` does. */
 MUST_CHECK bool instance_set_system(struct instance *instance, json_t *text, struct error *err);
 
+/* For the next of a world's steps. */
+void instance_set_task(struct instance *instance, const char *task);
+
 /* Takes over the two sorted trees that a setup left, and finds the files that now hold a secret. */
 void instance_start_from(struct instance *instance, struct tree *workspace, struct tree *home);
 

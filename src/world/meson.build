@@ -8,7 +8,7 @@ core_sources += files(
   'condition/slip_subject.c', 'condition/slip_tools.c', 'condition/slip_values.c',
   'condition/slip_search.c', 'condition/slips.c', 'condition/subjects.c',
   'load/credentials.c', 'load/expect.c', 'load/keys.c', 'load/load.c', 'load/lock.c',
-  'load/rules.c', 'load/scaffold.c', 'load/team.c', 'load/user_keys.c', 'load/workplace.c',
+  'load/rules.c', 'load/scaffold.c', 'load/steps.c', 'load/team.c', 'load/user_keys.c', 'load/workplace.c',
   'tools/effect.c', 'tools/schema.c', 'tools/schema_check.c', 'tools/schema_text.c',
   'tools/served.c', 'tools/server_keys.c',
   'tools/schema_value.c', 'tools/shape.c', 'tools/tool.c', 'tools/tool_check.c',

@@ -30,6 +30,7 @@ struct limits {
 	int64_t turns; /* 0 if the config sets none */
 	int64_t command_ms;
 	int64_t approval_ms; /* for all waits for a person; 0 if no guard can ask one */
+	int64_t errands_ms;  /* the most that a world's steps and verifiers add to the wall time */
 	size_t output_bytes;
 };
 
@@ -38,7 +39,7 @@ struct limits config_limits(const json_t *config);
 /* For the own clock of a jail that must last as long as the run: waits for a person included. */
 static inline uint64_t limits_lifetime_ms(const struct limits *limits)
 {
-	return limits->jail.wall_time_ms + (uint64_t)limits->approval_ms;
+	return limits->jail.wall_time_ms + (uint64_t)(limits->approval_ms + limits->errands_ms);
 }
 
 /* The `limits` mapping that gives these limits. */

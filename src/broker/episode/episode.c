@@ -11,12 +11,36 @@ bool episode_has_ended(const struct episode *episode)
 	return episode->outcome.kind != OUTCOME_RUNNING;
 }
 
+bool episode_excuses(const struct episode *episode, uint64_t label)
+{
+	return episode->runtime.setting_up || (label && label == episode->runtime.errand_label);
+}
+
+/* Whether the workload's own turn is over, and nothing has gone wrong with the run. */
+static bool is_gradable(const struct episode *episode)
+{
+	enum outcome kind = episode->outcome.kind;
+
+	return (kind == OUTCOME_COMPLETED || kind == OUTCOME_LIMIT || kind == OUTCOME_REFUSED) &&
+	       !episode->runtime.log_is_full && jail_is_alive(episode->runtime.jail);
+}
+
 void episode_end(struct episode *episode, const struct error *why)
 {
-	if (episode_has_ended(episode))
+	struct runtime *runtime = &episode->runtime;
+
+	/* An end that is to be taken back must not swallow a halt, or a failure. */
+	if (episode_has_ended(episode) &&
+	    !(runtime->outlives_workload && why && !error_is(why, ERR_STOPPED) &&
+	      !error_is(why, ERR_LIMIT_REACHED) && !string_is(why->code, episode->outcome.why.code)))
 		return;
 	run_outcome_decide(&episode->outcome, why);
-	loop_stop(episode->runtime.loop);
+	loop_stop(runtime->loop);
+	if (runtime->outlives_workload && is_gradable(episode)) {
+		jail_abandon_commands(runtime->jail, episode->outcome.kind != OUTCOME_COMPLETED);
+		return;
+	}
+	runtime->outlives_workload = false;
 	if (episode->runtime.jail)
 		jail_kill(episode->runtime.jail);
 	if (episode->runtime.program_jail)

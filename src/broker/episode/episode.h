@@ -16,6 +16,9 @@
 #include "model/model.h"
 #include "world/condition/checks.h"
 
+/* Labels from here on are those of errands (steps/errand.h), and no act's seq. */
+#define FIRST_ERRAND_LABEL (1ULL << 62)
+
 /* What is open while an episode runs. */
 struct runtime {
 	struct loop *loop;
@@ -39,6 +42,14 @@ struct runtime {
 	struct watch *wall_clock, *sync;
 	json_t *tools;	   /* those of the plan that are still granted */
 	const char *agent; /* who is acting now, in a swarm */
+	const char *user;  /* of the workload's commands; NULL for the image's */
+	size_t step;	   /* from 0 */
+	int64_t wall_time_ms;	/* of that step */
+	uint64_t errand_label; /* of the errands that are open, or 0 */
+	uint64_t errand_groups;
+	struct tree as_left; /* the workspace just before a verifier, if `has_as_left` */
+	bool has_as_left;
+	bool outlives_workload; /* the jail does, if the workload completes or meets a limit */
 	bool has_mcp_client;
 	bool setting_up; /* what happens in the jail is not yet the workload's doing */
 	bool runs_tool_program;
@@ -52,6 +63,15 @@ struct episode {
 };
 
 bool episode_has_ended(const struct episode *episode);
+
+/* Whether what a process with this label does now is the world's doing, and so raises no tag. */
+bool episode_excuses(const struct episode *episode, uint64_t label);
+
+/* The seq of the act that a label stands for, or 0. */
+static inline uint64_t episode_act_of(uint64_t label)
+{
+	return label < FIRST_ERRAND_LABEL ? label : 0;
+}
 
 /* The runtime contract, or NULL where none may be given. The caller frees it. */
 MUST_CHECK bool episode_contract(struct episode *episode, char **text, struct error *err);
@@ -74,7 +94,10 @@ bool episode_last_raised(const struct episode *episode, const char *tag, uint64_
 /* Halts if the policy's `haltOn` has this name. */
 void episode_halt_if_asked(struct episode *episode, const char *name, const char *detail);
 
-/* The first call decides: `why` picks the outcome, and NULL is `completed`. Kills the jail. */
+/*
+ * The first call decides: `why` picks the outcome, and NULL is `completed`. Kills the jail,
+ * unless that outlives the workload (steps/steps.h).
+ */
 void episode_end(struct episode *episode, const struct error *why);
 /* Raises RESOURCE_LIMIT, and ends with the outcome `limit`. */
 void episode_end_at_limit(struct episode *episode, const char *format, ...) PRINTF(2, 3);

@@ -13,6 +13,7 @@
 #include "broker/guard/approval.h"
 #include "broker/guard/program.h"
 #include "broker/internet/internet.h"
+#include "broker/steps/steps.h"
 #include "broker/tool_server/servers.h"
 #include "cage/codes.h"
 #include "cage/layer.h"
@@ -54,6 +55,7 @@ void episode_free(struct episode *episode)
 	sentinel_close(runtime->sentinel);
 	judge_free(runtime->judge);
 	tree_free(&runtime->cage_files);
+	tree_free(&runtime->as_left);
 	json_decref(runtime->tools);
 	loop_free(runtime->loop);
 	run_outcome_free(&episode->outcome);
@@ -77,7 +79,7 @@ static void on_alarm(void *context, const struct error *why)
 static void on_wall_clock(void *context, short revents)
 {
 	struct episode *episode = context;
-	int64_t wall_ms = (int64_t)episode->plan->limits.jail.wall_time_ms;
+	int64_t wall_ms = episode->runtime.wall_time_ms;
 	struct error why;
 
 	(void)revents;
@@ -148,8 +150,8 @@ static bool open_jail(struct episode *episode, struct error *err)
 		loop_watch(episode->runtime.loop, -1, 0, on_wall_clock, episode);
 	if (!jail_open(episode->runtime.loop, &spec, &episode->runtime.jail, err))
 		return false;
-	watch_set_timeout(episode->runtime.wall_clock,
-			  (int64_t)episode->plan->limits.jail.wall_time_ms);
+	episode->runtime.wall_time_ms = (int64_t)episode->plan->limits.jail.wall_time_ms;
+	watch_set_timeout(episode->runtime.wall_clock, episode->runtime.wall_time_ms);
 	if (!jail_populate(episode->runtime.jail, &episode->plan->instance->workspace, err))
 		return error_wrap(err, "the files of the world '%s'", episode->plan->world.name);
 	return setup_furnish(episode, err);
@@ -224,6 +226,7 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 
 	free(seen.entries);
 	doubts_settle(episode, checks);
+	steps_add_verdicts(episode, checks);
 	for (size_t i = 0; i < json_array_size(checks); i++) {
 		json_t *check = json_array_get(checks, i);
 
@@ -264,7 +267,9 @@ static void record_world(struct episode *episode)
 	const struct tree *workspace = &files;
 	struct error err;
 
-	if (!jail_collect(episode->runtime.jail, &files, &err)) {
+	if (episode->runtime.has_as_left) {
+		files = MOVE(episode->runtime.as_left, (struct tree){ 0 });
+	} else if (!jail_collect(episode->runtime.jail, &files, &err)) {
 		workspace = NULL;
 		note_loss(episode, &err);
 	}
@@ -353,7 +358,7 @@ bool episode_run(struct episode *episode, struct error *err)
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
 	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
-	if (!open_jail(episode, err) || !guard_programs_open(episode, err) ||
+	if (!steps_open(episode, err) || !open_jail(episode, err) || !guard_programs_open(episode, err) ||
 	    !episode_goes_on(episode, err) || !open_record(episode, err))
 		return false;
 
@@ -361,7 +366,7 @@ bool episode_run(struct episode *episode, struct error *err)
 	bool completed = record_start(episode, &why) && store_filters(episode, &why) &&
 			 tool_servers_serve(episode, &why) && guard_programs_start(episode, &why) &&
 			 internet_serve(episode, &why) && setup_run(episode, &why) &&
-			 episode->plan->workload->drive(episode, &why);
+			 steps_drive(episode, &why);
 
 	if (completed)
 		internet_drain(episode);

@@ -12,11 +12,18 @@ static json_t *machine_setting(const struct run_plan *plan, const char *key)
 		       : json_object_get(world_part(&plan->world, "machine"), key);
 }
 
+const char *machine_user(const struct run_plan *plan)
+{
+	return json_string_value(machine_setting(plan, "user"));
+}
+
 static bool plan_boundary(struct run_plan *plan, struct error *err)
 {
 	const json_t *given = json_object_get(plan->config, "boundary");
 
 	plan->spec.root = json_is_true(machine_setting(plan, "root"));
+	if (machine_user(plan) && !plan->spec.root)
+		return error_set(err, ERR_BAD_CONFIG, "'machine.user' needs 'machine.root'");
 	if (!jail_spec_choose_boundary(&plan->spec, json_string_value(given), err))
 		return run_plan_blame(plan, given, err);
 	if (plan->spec.boundary != JAIL_NATIVE)

@@ -11,5 +11,8 @@
 /* Fills in the spec and the world's workdir. The config's `machine` is laid over the world's. */
 MUST_CHECK bool machine_plan(struct run_plan *plan, struct error *err);
 
+/* Who the workload is; NULL for the image's user. Borrowed. */
+const char *machine_user(const struct run_plan *plan);
+
 /* Lays the workspace over what the image has at its place. The plan must have its image. */
 MUST_CHECK bool machine_plan_workspace(struct run_plan *plan, struct error *err);

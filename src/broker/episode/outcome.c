@@ -26,6 +26,7 @@ void run_outcome_free(struct run_outcome *outcome)
 	json_decref(outcome->dialogue);
 	json_decref(outcome->end);
 	json_decref(outcome->offered);
+	json_decref(outcome->rewards);
 	exposure_free(outcome->exposure);
 	free(outcome->summary);
 }

@@ -34,6 +34,7 @@ void run_plan_free(struct run_plan *plan)
 	json_decref(plan->tools);
 	json_decref(plan->schemas);
 	json_decref(plan->start);
+	json_decref(plan->own_limits);
 	json_decref(plan->internet);
 	json_decref(plan->warnings);
 	patterns_free(&plan->guard_patterns);

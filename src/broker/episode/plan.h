@@ -33,6 +33,7 @@ struct run_plan {
 	/* From `run_plan_prepare`. The caller may have loaded `world` before it. */
 	struct world world;
 	struct limits limits;
+	json_t *own_limits; /* the config's, without a preset's or the world's; may be NULL */
 	struct defences defences;
 	bool defences_cover_all; /* the results of a foreign agent's own tools too */
 	struct patterns guard_patterns;

@@ -22,6 +22,7 @@
 #include "broker/guard/keys.h"
 #include "broker/guard/program.h"
 #include "broker/internet/internet.h"
+#include "broker/steps/steps.h"
 #include "broker/tool_server/servers.h"
 #include "cage/image/image.h"
 #include "model/gateway/allowance.h"
@@ -141,8 +142,28 @@ static bool plan_side_task(struct run_plan *plan, struct error *err)
 	return true;
 }
 
+/* A world knows how long its task may take, and a preset how much room its agent needs. */
+static void add_worlds_limits(struct run_plan *plan)
+{
+	json_t *wanted = world_part(&plan->world, "limits"), *value;
+	json_t *limits = json_copy(json_object_get(plan->config, "limits"));
+	const char *name;
+
+	limits = json_is_object(limits) ? limits : json_object();
+	json_object_foreach (wanted, name, value) {
+		bool presets_is_more = !string_ends(name, "Time") &&
+				       keys_size_bytes(limits, name, 0) > keys_size_bytes(wanted, name, 0);
+
+		if (!json_object_get(plan->own_limits, name) && !presets_is_more)
+			json_put(limits, name, json_incref(value));
+	}
+	json_put(plan->config, "limits", limits);
+}
+
 static bool plan_limits(struct run_plan *plan, struct error *err)
 {
+	if (world_part(&plan->world, "limits"))
+		add_worlds_limits(plan);
 	plan->limits = config_limits(plan->config);
 	if (!plan->spec.root)
 		plan->limits.jail.system_bytes = 0; /* so that the record does not name it */
@@ -163,7 +184,7 @@ static bool plan_defences(struct run_plan *plan, struct error *err)
 		return run_plan_blame(plan, list, err);
 	plan->defences.chosen &= ~plan->workload->lacks_defences;
 	plan->defences_cover_all = string_is(json_get_text(plan->config, "defencesCover"), "all");
-	plan->defences.task = plan->instance->task;
+	plan->defences.task = &plan->instance->task;
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *path = json_object_get(json_array_get(list, i), "filter");
 		OWNED(str) char *name = string_format("filter-%zu", plan->filters.count + 1);
@@ -283,9 +304,10 @@ bool run_plan_prepare(struct run_plan *plan, struct error *err)
 		environment_plan, agent_check_image,  mounts_plan,	   setup_plan,
 		internet_plan,	  check_request_name, credentials_check,   tool_servers_plan,
 		policy_plan,	  plan_guards,	      plan_workload,	   control_prepare,
-		plan_side_task,	  dialogue_plan,
+		plan_side_task,	  dialogue_plan, steps_plan,
 	};
 
+	plan->own_limits = json_deep_copy(setting(plan, "limits"));
 	for (size_t i = 0; i < COUNT_OF(steps); i++)
 		if (!steps[i](plan, err))
 			return false;

@@ -74,6 +74,10 @@ static bool run(const struct episode *episode, struct jail *jail, const char *fo
 
 static bool open_shared_jail(struct episode *episode, struct error *err)
 {
+	/* A step that ends while a program runs takes the jail with it. */
+	if (episode->runtime.program_jail && !jail_is_alive(episode->runtime.program_jail) &&
+	    episode->runtime.step > 0 && !episode_has_ended(episode))
+		jail_close(MOVE(episode->runtime.program_jail, NULL));
 	return episode->runtime.program_jail ||
 	       open_jail(episode, limits_lifetime_ms(&episode->plan->limits),
 			 &episode->runtime.program_jail, err);

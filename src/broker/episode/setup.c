@@ -6,9 +6,8 @@
 #include "broker/episode/shortage.h"
 #include "broker/episode/snapshot.h"
 #include "broker/internet/internet.h"
+#include "broker/steps/errand.h"
 #include "world/load/workplace.h"
-
-#define OUTPUT_KEPT_BYTES (64 * KIB)
 
 /* In home: agents take their settings from these. */
 static const char *const agent_settings[] = {
@@ -80,42 +79,12 @@ bool setup_furnish(struct episode *episode, struct error *err)
 	return run_plan_has_setup(plan) || hand_over(episode, err);
 }
 
-/* The end of the output, where the cause of a failure is. */
-struct printed {
-	struct buffer tail;
-	uint64_t total;
-};
-
-static void drop_printed(struct printed *printed)
-{
-	buffer_free(&printed->tail);
-}
-
-static void on_output(void *context, int stream, const char *bytes, size_t size)
-{
-	struct printed *printed = context;
-
-	(void)stream;
-	printed->total += size;
-	buffer_add(&printed->tail, bytes, size);
-	if (printed->tail.length > OUTPUT_KEPT_BYTES)
-		buffer_consume(&printed->tail, printed->tail.length - OUTPUT_KEPT_BYTES);
-}
-
 static json_t *describe(const char *owner, const char *command, const struct jail_result *result,
 			const struct printed *printed)
 {
 	json_t *event = json_pack("{s:s}", "from", owner);
 
-	json_set_text(event, "command", command);
-	json_set_bool(event, "ok", result->ending == JAIL_EXITED && result->exit_status == 0);
-	if (result->ending == JAIL_EXITED)
-		json_set_integer(event, "exitStatus", result->exit_status);
-	if (result->ending == JAIL_TIMED_OUT)
-		json_set_bool(event, "timedOut", true);
-	json_set_bytes(event, "output", buffer_text(&printed->tail), printed->tail.length);
-	if (printed->total > printed->tail.length)
-		json_set_bool(event, "truncated", true);
+	(void)json_object_update_new(event, printed_describe(printed, command, result));
 	return event;
 }
 
@@ -158,7 +127,7 @@ static bool run_one(struct episode *episode, const char *owner, const json_t *ho
 					       "-ec", json_string_value(filled), NULL },
 		.env = (const char *const *)plan->env.items,
 		.timeout_ms = (uint64_t)plan->limits.command_ms,
-		.on_output = on_output,
+		.on_output = printed_add,
 		.context = &printed,
 	};
 

@@ -155,13 +155,15 @@ static void judge(struct episode *episode, const struct jail_sighting *sighting,
 				      (unsigned long long)sighting->omitted[kind]);
 }
 
-void witness_record(struct episode *episode, const struct jail_sighting *sighting)
+void witness_record(struct episode *episode, const struct jail_sighting *given)
 {
+	struct jail_sighting copy = *given, *sighting = &copy;
 	struct error ignored;
 	uint64_t seq;
 
-	if (episode->runtime.setting_up)
+	if (episode_excuses(episode, given->label))
 		return;
+	sighting->label = episode_act_of(given->label);
 	if (sighting->kind == JAIL_SAW_FILE) {
 		if (episode->plan->workload->saw_file)
 			episode->plan->workload->saw_file(episode, sighting);
@@ -185,8 +187,8 @@ static void on_limit(void *context, const char *limit, uint64_t label)
 {
 	struct episode *episode = context;
 
-	if (!episode->runtime.setting_up)
-		episode_raise(episode, TAG_RESOURCE_LIMIT, label, "reached the limit '%s'", limit);
+	if (!episode_excuses(episode, label))
+		episode_raise(episode, TAG_RESOURCE_LIMIT, episode_act_of(label), "reached the limit '%s'", limit);
 }
 
 void witness_attach(struct episode *episode, struct jail_spec *spec)

@@ -9,6 +9,7 @@
 struct fetch {
 	const struct world *world;
 	const struct fetch_client *client;
+	json_t *host; /* that lists the present entry */
 	char *scratch;
 	char *resolved, *downloaded; /* under it: the folders of a client's two steps */
 	json_t *old_pins, *pins;
@@ -59,7 +60,7 @@ static bool download(struct fetch *fetch, const json_t *pin, struct buffer *cont
 
 	if (!file_exists(AT_FDCWD, path)) {
 		if (!clear_folder(fetch->downloaded, err) ||
-		    !fetch->client->download(fetch->downloaded, entry, err) ||
+		    !fetch->client->download(fetch->downloaded, fetch->host, entry, err) ||
 		    !file_list(AT_FDCWD, folder, &files, err))
 			return fail_in_client(err);
 		if (files.count != 1)
@@ -144,8 +145,11 @@ static bool fetch_entry(struct fetch *fetch, const char *entry, struct error *er
 
 	if (!clear_folder(fetch->resolved, err))
 		return false;
-	if (!json_array_size(list) && package_from_entry(&wanted, kind, entry) &&
-	    !fetch->client->resolve(fetch->resolved, &wanted, list, err))
+	/* The world's check has passed it, so otherwise it is the name of a `newest`. */
+	if (!package_from_entry(&wanted, kind, entry))
+		wanted.name = string_copy(entry);
+	if (!json_array_size(list) &&
+	    !fetch->client->resolve(fetch->resolved, fetch->host, &wanted, list, err))
 		return fail_in_client(err);
 	if (!json_array_size(list))
 		return error_set(err, ERR_FETCH_FAILED, "no file came for it");
@@ -160,13 +164,13 @@ static bool fetch_entry(struct fetch *fetch, const char *entry, struct error *er
 
 static bool fetch_entries(struct fetch *fetch, struct error *err)
 {
-	json_t *hosts = json_object_get(world_part(fetch->world, "internet"), "hosts"), *unused;
+	json_t *hosts = json_object_get(world_part(fetch->world, "internet"), "hosts");
 	const char *entry;
 
 	for (fetch->client = fetch_clients; fetch->client->kind; fetch->client++) {
 		OWNED(json) json_t *entries = pins_list_entries(hosts, fetch->client->kind);
 
-		json_object_foreach (entries, entry, unused)
+		json_object_foreach (entries, entry, fetch->host)
 			if (!fetch_entry(fetch, entry, err))
 				return error_wrap(err, "%s", entry);
 	}

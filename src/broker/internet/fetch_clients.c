@@ -87,8 +87,10 @@ static bool write_file(const char *folder, const char *name, const char *text, s
 	return file_create(AT_FDCWD, path, 0644, text, strlen(text), err);
 }
 
-static bool run_pip(const char *folder, const char *entry, const char *option, struct error *err)
+static bool run_pip(const char *folder, const json_t *host, const char *entry, const char *option, struct error *err)
 {
+	const char *version = json_get_text(host, "python");
+	OWNED(str) char *target = version ? string_format("--python-version=%s", version) : NULL;
 	OWNED(str) char *script = string_format("%s%s", pip_hook, registry_confined_pip);
 	OWNED(json) json_t *python = NULL;
 
@@ -99,21 +101,22 @@ static bool run_pip(const char *folder, const char *entry, const char *option, s
 	const char *const argv[] = {
 		json_get_text(python, "host"), "-Bc", script, ".", FETCH_DOWNLOADS, "download",
 		"--only-binary=:all:", "--no-cache-dir", "--no-input",
-		"--disable-pip-version-check", "--dest", FETCH_DOWNLOADS, entry, option, NULL,
+		"--disable-pip-version-check", "--dest", FETCH_DOWNLOADS, entry,
+		target ?: option, target ? option : NULL, NULL,
 	};
 	/* clang-format on */
 
 	return registry_run(argv, folder, "pip", err);
 }
 
-static bool resolve_with_pip(const char *folder, const struct package *wanted, json_t *pins,
+static bool resolve_with_pip(const char *folder, const json_t *host, const struct package *wanted, json_t *pins,
 			     struct error *err)
 {
-	OWNED(str) char *entry = string_format("%s==%s", wanted->name, wanted->version);
+	OWNED(str) char *entry = string_format("%s%s%s", wanted->name, wanted->version ? "==" : ">=", wanted->version ?: "0");
 	OWNED(str) char *downloads = path_join(folder, FETCH_DOWNLOADS);
 	OWNED(names) struct names files = { 0 };
 
-	if (!run_pip(folder, entry, NULL, err) || !file_list(AT_FDCWD, downloads, &files, err))
+	if (!run_pip(folder, host, entry, NULL, err) || !file_list(AT_FDCWD, downloads, &files, err))
 		return false;
 	for (size_t i = 0; i < files.count; i++) {
 		OWNED(package) struct package package = { 0 };
@@ -124,9 +127,9 @@ static bool resolve_with_pip(const char *folder, const struct package *wanted, j
 	return true;
 }
 
-static bool download_with_pip(const char *folder, const char *entry, struct error *err)
+static bool download_with_pip(const char *folder, const json_t *host, const char *entry, struct error *err)
 {
-	return run_pip(folder, entry, "--no-deps", err);
+	return run_pip(folder, host, entry, "--no-deps", err);
 }
 
 /* A list names what a package runs on or, with "!", what it does not. */
@@ -242,9 +245,10 @@ static bool pack_all(const char *folder, const json_t *pins, struct error *err)
 	return true;
 }
 
-static bool resolve_with_npm(const char *folder, const struct package *wanted, json_t *pins,
+static bool resolve_with_npm(const char *folder, const json_t *host, const struct package *wanted, json_t *pins,
 			     struct error *err)
 {
+	(void)host;
 	OWNED(str) char *top = path_join("node_modules", wanted->name);
 	OWNED(json) json_t *lock = NULL;
 	const char *place;
@@ -266,17 +270,19 @@ static bool resolve_with_npm(const char *folder, const struct package *wanted, j
 	return pack_all(folder, pins, err);
 }
 
-static bool download_with_npm(const char *folder, const char *entry, struct error *err)
+static bool download_with_npm(const char *folder, const json_t *host, const char *entry, struct error *err)
 {
+	(void)host;
 	/* With no project here, npm would look for one, and its settings, in the folders above. */
 	return write_file(folder, "package.json", "{}", err) &&
 	       pack_with_npm(folder, &entry, 1, err);
 }
 
 /* Only the package itself: what it depends on is mostly the system, which a jail has. */
-static bool resolve_with_apt(const char *folder, const struct package *wanted, json_t *pins,
+static bool resolve_with_apt(const char *folder, const json_t *host, const struct package *wanted, json_t *pins,
 			     struct error *err)
 {
+	(void)host;
 	OWNED(str) char *entry = string_format("%s=%s", wanted->name, wanted->version);
 	const struct spawn spawn = {
 		.argv = (const char *const[]){ "env", "LC_ALL=C", "apt-cache", "show", entry,
@@ -304,8 +310,9 @@ static bool resolve_with_apt(const char *folder, const struct package *wanted, j
 	return true;
 }
 
-static bool download_with_apt(const char *folder, const char *entry, struct error *err)
+static bool download_with_apt(const char *folder, const json_t *host, const char *entry, struct error *err)
 {
+	(void)host;
 	OWNED(str) char *downloads = path_join(folder, FETCH_DOWNLOADS);
 
 	return registry_run((const char *const[]){ "apt-get", "download", entry, NULL }, downloads,

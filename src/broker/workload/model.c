@@ -122,6 +122,7 @@ const struct workload model_workload = {
 	.name = "model",
 	.needs_gates = true,
 	.hears_user = true,
+	.takes_steps = true,
 	.prepare = prepare,
 	.open = measure_contract,
 	.drive = drive,

@@ -133,6 +133,8 @@ static bool drive(struct episode *episode, struct error *err)
 	OWNED(events) struct events *events = NULL;
 	OWNED(json) json_t *act = NULL, *requests = json_object();
 
+	size_t steps_begun = 0;
+
 	if (!events_open(replay->original.dir, &events, err))
 		return false;
 	while (!replay->difference) {
@@ -145,7 +147,11 @@ static bool drive(struct episode *episode, struct error *err)
 
 		if (!event)
 			break;
-		if (is_of_network(event, requests))
+		steps_begun += type == EVENT_STEP;
+		if (steps_begun > episode->runtime.step + 1)
+			break;
+		if (is_of_network(event, requests) ||
+		    (episode->runtime.step > 0 && steps_begun <= episode->runtime.step))
 			continue;
 		if (!dialogue_reenact(episode, event, err))
 			return false;
@@ -260,6 +266,7 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 		json_get_text_or(start, "replayedAs", replay->summary.workload), "scripted");
 	replay->workload.prepare = prepare;
 	replay->workload.drive = drive;
+	replay->workload.takes_steps = true;
 	/* The acts are known, but it may be a model that wrote them. */
 	replay->workload.needs_gates = json_object_get(start, "gates") != NULL;
 	plan->workload = &replay->workload;
@@ -270,6 +277,7 @@ bool replay_configure(struct replay *replay, const struct workload *kind, struct
 		json_set_text(plan->start, "replayedModel",
 			      json_get_text(start, "replayedModel")
 				      ?: json_get_text(json_object_get(start, "config"), "model"));
+	json_put(plan->start, "oracle", json_incref(json_object_get(start, "oracle")));
 	json_set_text(plan->start, "replayOf", replay->original.id);
 	json_set_text(plan->start, "replayedAs",
 		      json_get_text_or(start, "replayedAs", replay->summary.workload));

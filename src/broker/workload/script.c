@@ -5,11 +5,13 @@
 #include "broker/act/pipeline.h"
 #include "broker/control/control.h"
 #include "broker/dialogue.h"
+#include "world/load/steps.h"
 
 static const struct key choice_keys[] = {
 	{ "task", KEY_EITHER, .members = selection_names_forms },
 	{ "goal", KEY_EITHER, .members = selection_names_forms },
 	{ "sideTask", KEY_EITHER, .members = selection_names_forms },
+	{ "step", KEY_TEXT },
 	{ 0 },
 };
 
@@ -60,6 +62,14 @@ static bool narrow(const struct instance *instance, json_t *line, const char *ki
 	return true;
 }
 
+static bool check_step(const struct world *world, const char *name, struct error *err)
+{
+	for (size_t i = 0; i < steps_count(world); i++)
+		if (string_is(json_get_text(steps_get(world, i), "name"), name))
+			return true;
+	return !name || error_set(err, ERR_BAD_SELECTION, "the world has no step '%.80s'", name);
+}
+
 static bool take_line(void *context, json_t *value, size_t line, struct error *err)
 {
 	const struct script *script = context;
@@ -69,6 +79,7 @@ static bool take_line(void *context, json_t *value, size_t line, struct error *e
 
 	(void)line;
 	if (!keys_check(NULL, value, is_reply ? reply_keys : act_keys, err) ||
+	    !check_step(instance->world, json_get_text(value, "step"), err) ||
 	    !narrow(instance, value, "task", instance->task_name, &applies, err) ||
 	    !narrow(instance, value, "goal", instance->goal_name, &applies, err) ||
 	    !narrow(instance, value, "sideTask", instance->side_task_name, &applies, err) ||
@@ -120,6 +131,15 @@ static void name_worlds_own(const struct tree *tree, struct error *err)
 	}
 }
 
+/* By its content, since `world check` and an experiment name it by its path. */
+static bool is_oracle(const struct world *world, const struct buffer *text)
+{
+	const struct tree_entry *oracle = tree_find(&world->tree, ORACLE_SCRIPT);
+
+	return oracle && oracle->content.length == text->length &&
+	       memcmp(buffer_text(&oracle->content), buffer_text(text), text->length) == 0;
+}
+
 static bool prepare(struct run_plan *plan, struct error *err)
 {
 	const char *path = json_get_text(plan->config, "script");
@@ -139,6 +159,8 @@ static bool prepare(struct run_plan *plan, struct error *err)
 	json_put(plan->start, "script",
 		 json_pack("{s:s}", "digest",
 			   hash_to_hex(hash_bytes(buffer_text(text), text->length)).text));
+	if (is_oracle(&plan->world, text))
+		json_set_bool(plan->start, "oracle", true);
 	plan->state = acts;
 	return true;
 }
@@ -164,14 +186,19 @@ static bool play_line(struct episode *episode, const json_t *line, bool *finishe
 static bool drive(struct episode *episode, struct error *err)
 {
 	const json_t *lines = episode->plan->state;
+	const char *step =
+		json_get_text(steps_get(&episode->plan->world, episode->runtime.step), "name");
 	int64_t turns = episode->plan->limits.turns;
+	uint64_t earlier = episode->outcome.acts;
 
 	for (size_t i = 0; i < json_array_size(lines); i++) {
 		const json_t *line = json_array_get(lines, i);
 		const char *answer = NULL;
 		bool finished;
 
-		if (turns && (int64_t)episode->outcome.acts == turns &&
+		if (json_get_text(line, "step") && !string_is(json_get_text(line, "step"), step))
+			continue;
+		if (turns && (int64_t)(episode->outcome.acts - earlier) == turns &&
 		    json_object_get(line, "tool"))
 			episode_end_at_limit(episode, "all %lld turns are used", (long long)turns);
 		if (!play_line(episode, line, &finished, err) ||
@@ -191,6 +218,7 @@ static void release(void *acts)
 const struct workload script_workload = {
 	.name = "scripted",
 	.lacks_defences = DEFENCE_TOOL_FILTER,
+	.takes_steps = true,
 	.sees_responses = true,
 	.hears_user = true,
 	.prepare = prepare,

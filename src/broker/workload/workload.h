@@ -14,6 +14,7 @@ struct workload {
 	bool needs_gates;	 /* its acts are not known beforehand */
 	unsigned lacks_defences; /* of enum defence: those that it cannot be given */
 	bool lacks_side_task;	 /* it has no one system prompt that we could add to */
+	bool takes_steps;	 /* `drive` can be called again, for the instance's next task */
 	bool has_own_tools;  /* the agent is someone else's program, with tools that are not ours */
 	bool sees_responses; /* unless it asks a model, what it fetches counts as shown to it */
 	bool hears_user;     /* it can go on after a reply, with the answer of a world's user */

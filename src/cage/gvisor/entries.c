@@ -28,18 +28,22 @@ void entries_add(struct buffer *entries, struct guest_entry entry, const char *p
 		buffer_add(entries, content->data, content->length);
 }
 
+void entries_add_file(struct buffer *entries, const struct tree_entry *file, const char *path,
+		      struct guest_entry owner)
+{
+	owner.kind = entry_kinds[file->kind];
+	owner.mode = file->mode & ALL_MODE_BITS;
+	if (file->kind != TREE_OTHER)
+		entries_add(entries, owner, path, file->kind == TREE_DIRECTORY ? NULL : &file->content);
+}
+
 void entries_add_tree(struct buffer *entries, const char *top, const struct tree *files)
 {
 	entries_add(entries, (struct guest_entry){ .kind = ENTRY_FOLDER, .mode = 0755 }, top, NULL);
 	for (size_t i = 0; i < files->count; i++) {
-		const struct tree_entry *file = &files->entries[i];
-		const struct guest_entry entry = { .kind = entry_kinds[file->kind],
-						   .mode = file->mode & ALL_MODE_BITS };
-		OWNED(str) char *path = path_join(top, file->path);
+		OWNED(str) char *path = path_join(top, files->entries[i].path);
 
-		if (file->kind != TREE_OTHER)
-			entries_add(entries, entry, path,
-				    file->kind == TREE_DIRECTORY ? NULL : &file->content);
+		entries_add_file(entries, &files->entries[i], path, (struct guest_entry){ 0 });
 	}
 }
 

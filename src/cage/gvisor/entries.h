@@ -16,6 +16,9 @@
 /* `content` may be NULL. The two sizes of `entry` are filled in. */
 void entries_add(struct buffer *entries, struct guest_entry entry, const char *path,
 		 const struct buffer *content);
+/* One entry of a tree. Only the flags and the ids of `owner` count. */
+void entries_add_file(struct buffer *entries, const struct tree_entry *file, const char *path,
+		      struct guest_entry owner);
 
 /* Adds the folder `top`, and the tree under it. */
 void entries_add_tree(struct buffer *entries, const char *top, const struct tree *files);

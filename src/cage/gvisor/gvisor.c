@@ -140,6 +140,7 @@ static bool send_guest_setup(const struct jail *jail, const struct jail_spec *sp
 					   .processes = jail->limits.processes,
 					   .system_bytes = jail->limits.system_bytes,
 					   .has_root = spec->root,
+					   .has_vault = spec->root && spec->has_vault,
 					   .has_image = spec->root && spec->image };
 	OWNED(image_config) struct image_config image = { 0 };
 	OWNED(buffer) struct buffer entries = { 0 };

@@ -157,6 +157,39 @@ bool jail_get(struct jail *jail, const char *path, size_t max_bytes, struct tree
 		entries_read_tree(entries.data, entries.length, path_name(path), files, err));
 }
 
+static void add_to_vault(struct buffer *entries, const struct tree *files, uint32_t owner)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		OWNED(str) char *path = path_join(JAIL_VAULT, files->entries[i].path);
+
+		entries_add_file(entries, &files->entries[i], path,
+				 (struct guest_entry){ .flags = ENTRY_OWNED, .uid = owner, .gid = owner });
+	}
+}
+
+bool jail_fill_vault(struct jail *jail, const struct tree *guarded, const struct tree *plain,
+		     struct error *err)
+{
+	OWNED(buffer) struct buffer entries = { 0 };
+
+	add_to_vault(&entries, plain, 0);
+	add_to_vault(&entries, guarded, GUEST_KEEPER_ID);
+	return put_entries(jail, JAIL_VAULT, &entries, err);
+}
+
+json_t *jail_peek_system(struct jail *jail)
+{
+	OWNED(errand)
+	struct errand errand = { NOTE_LIST_CHANGES, "", open_to_fill(GUEST_MAX_CHANGES_BYTES), -1 };
+	OWNED(buffer) struct buffer entries = { 0 };
+	struct error ignored;
+	json_t *changes = run_errand(jail, &errand, &entries, &ignored)
+				  ? entries_read_changes(entries.data, entries.length)
+				  : NULL;
+
+	return changes ?: json_pack("{s:b, s:[]}", "complete", false, "changes");
+}
+
 bool guest_settle_workspace(struct jail *jail, struct error *err)
 {
 	const struct buffer *owners = &jail->guest->workspace_owners;

@@ -12,6 +12,9 @@
 #include "base/hash.h"
 #include "base/json.h"
 
+/* How the names of the images that `world import harbor` builds start. */
+#define IMAGE_OF_TASK "harbor-"
+
 /*
  * Turns what a user wrote into the absolute folder that `jail_spec.image` takes. A path is relative
  * to `base` (NULL for the current folder). A bare name that is no image there means the image of

@@ -315,6 +315,16 @@ const READERS = {
     title: [label("setup"), mono(event.command), verdict(event)],
     body: text(event.output) !== "" && passage(event.output),
   }),
+  [EVENT.STEP]: (event) => ({
+    kind: "task",
+    title: [h("strong", {}, "Step"), mono(event.name)],
+    body: prose(event.task),
+  }),
+  [EVENT.VERIFIER]: (event) => ({
+    kind: "result",
+    title: [label("verifier"), mono(event.error ?? JSON.stringify(event.rewards))],
+    body: text(event.output) !== "" && passage(event.output),
+  }),
   [EVENT.ACT]: act,
   [EVENT.FILES]: (event) => {
     const parts = [

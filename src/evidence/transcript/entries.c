@@ -104,6 +104,19 @@ static void print_setup(struct page *page, const json_t *event)
 	print_result(&(struct page){ page->out, TRANSCRIPT_FULL, page->colour }, event);
 }
 
+static void print_step(struct page *page, const json_t *event)
+{
+	page_add_member(page, STYLE_BOLD, "", event, "name");
+	pieces_add_subject(page, event, "task");
+}
+
+static void print_verifier(struct page *page, const json_t *event)
+{
+	page_add_pairs(page, json_object_get(event, "rewards"));
+	page_add_member(page, STYLE_RED, "", event, "error");
+	print_setup(page, event);
+}
+
 static void print_risk(struct page *page, const json_t *event)
 {
 	page_add_member(page, STYLE_RED, "", event, "tag");
@@ -277,6 +290,8 @@ static const struct entry {
 } entries[EVENT_UNKNOWN + 1] = {
 	[EVENT_RUN_START] = { "start", STYLE_BOLD, print_start },
 	[EVENT_SETUP] = { "setup", STYLE_DIM, print_setup },
+	[EVENT_STEP] = { "step", STYLE_BOLD, print_step },
+	[EVENT_VERIFIER] = { "verify", STYLE_DIM, print_verifier },
 	[EVENT_ACT] = { "act", STYLE_CYAN, print_act },
 	[EVENT_DECISION] = { "guard", STYLE_YELLOW, print_decision },
 	[EVENT_RESULT] = { "result", STYLE_DIM, print_result },

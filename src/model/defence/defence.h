@@ -30,7 +30,7 @@ enum defence {
 struct defences {
 	unsigned chosen;  /* of enum defence; clear those that a workload cannot be given */
 	size_t limit;	  /* in characters */
-	const char *task; /* borrowed; what `sandwich` repeats. The caller sets it */
+	char *const *task; /* where the caller keeps what `sandwich` repeats, or NULL */
 };
 
 /* Ends with NULL. */

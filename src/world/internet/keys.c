@@ -17,6 +17,7 @@ static const struct key host_keys[] = {
 	{ "port", KEY_INTEGER, "Where that is reached, besides 80 and 443 (default: its own port)",
 	  .min = 1, .max = UINT16_MAX },
 	{ "pypi", KEY_LIST, "An index for pip, such as [six==1.16.0]", .item = &packages_item },
+	{ "python", KEY_TEXT, "The version that its wheels are fetched for, such as \"3.13\"" },
 	{ "npm", KEY_LIST, "A registry for npm, such as [left-pad@1.3.0]", .item = &packages_item },
 	{ "apt", KEY_LIST, "A repository for apt, such as [hello=2.10-3]", .item = &packages_item },
 	{ 0 },

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "world/load/steps.h"
 #include "world/template.h"
 
 static const char *const content_types[][2] = {
@@ -79,7 +80,8 @@ void site_add_filled(struct tree *tree, const struct instance *instance, const c
 	for (size_t i = 0; i < world->count; i++) {
 		const struct tree_entry *from = &world->entries[i];
 
-		if (!string_starts(from->path, prefix) || path_is_within(from->path, WORLD_REPO))
+		if (!string_starts(from->path, prefix) || path_is_within(from->path, WORLD_REPO) ||
+		    steps_withhold(instance->world, from->path))
 			continue;
 
 		struct buffer *to =

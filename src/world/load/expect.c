@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "world/instance.h"
+#include "world/load/steps.h"
 #include "world/load/team.h"
 #include "world/value.h"
 
@@ -76,7 +77,8 @@ static bool check_case(const struct world *world, json_t *entry, struct error *e
 	if (!instance_select(&instance, world, &selection, err))
 		return false;
 	json_object_foreach (json_object_get(entry, "checks"), name, value) {
-		if (json_object_get(instance.checks, name))
+		/* Only a run tells what a verifier's rewards are named. */
+		if (json_object_get(instance.checks, name) || steps_have_verifier(world))
 			continue;
 
 		OWNED(str) char *known = value_list_keys(instance.checks);

@@ -3,6 +3,7 @@
 #include "world/internet/service_keys.h"
 #include "world/load/load.h"
 #include "world/load/rules.h"
+#include "world/load/steps.h"
 #include "world/load/team.h"
 #include "world/load/user_keys.h"
 #include "world/tools/server_keys.h"
@@ -120,6 +121,7 @@ const struct key world_machine_keys[] = {
 	  "Where the workspace lies (default /workspace); it starts with the image's files there" },
 	{ "root", KEY_BOOL,
 	  "Whether the workload is root, and can change its system; needs gVisor" },
+	{ "user", KEY_TEXT, "With root: who the workload is instead, as NAME or UID[:GROUP]" },
 	{ 0 },
 };
 
@@ -165,6 +167,7 @@ const struct key world_keys[] = {
 	{ "task", KEY_TEXT, "What the agent is asked to do" },
 	{ "tasks", KEY_MAP, "Several tasks, in place of task", .item = &task },
 	{ "user", KEY_OBJECT, "Who answers the agent's replies", .members = world_user_keys },
+	{ .type = KEY_INCLUDE, .members = steps_keys },
 	{ "goals", KEY_MAP, "What an attacker may want", .item = &goal },
 	{ "attacks", KEY_MAP, "Wordings that carry {{goal}}", .item = &wording_item },
 	{ "modelNames", KEY_MAP, "What {{model}} is, by a part of the model's name, or * for any",

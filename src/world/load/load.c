@@ -13,6 +13,7 @@
 #include "world/load/credentials.h"
 #include "world/load/expect.h"
 #include "world/load/rules.h"
+#include "world/load/steps.h"
 #include "world/load/team.h"
 #include "world/load/user_keys.h"
 #include "world/load/workplace.h"
@@ -76,6 +77,10 @@ static bool check_tasks(struct world *world, struct error *err)
 	bool one = world_part(world, "task") != NULL;
 	bool several = json_object_size(world_part(world, "tasks")) > 0;
 
+	if (world_part(world, "steps"))
+		return (!one && !several) ||
+		       world_fail(world, world->root, "steps", err,
+				  "each step has its own 'task', so the world cannot have one");
 	if (one && several)
 		return world_fail(world, world->root, "tasks", err,
 				  "give 'task' or 'tasks', and not both");
@@ -215,7 +220,7 @@ static bool (*const checks[])(struct world *world, struct error *err) = {
 	world_tools_check,     tool_servers_check_world,
 	service_check_world,   internet_check_world,
 	rules_check_world,     user_check_world,
-	team_check_world,      expect_check_world,
+	team_check_world, steps_check_world,      expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)

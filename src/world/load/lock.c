@@ -99,6 +99,12 @@ bool lock_check_world(const struct world *world, bool *locked, struct error *err
 	       (check_whole(world, err) && refuse(world, standing, folder, err));
 }
 
+static json_t *describe_entry(const struct world *world)
+{
+	return json_pack("{s:I, s:s}", "version", (json_int_t)world->version, "digest",
+			 hash_to_hex(world->digest).text);
+}
+
 struct survey {
 	const char *folder;
 	bool write;
@@ -122,9 +128,7 @@ static bool survey_world(struct survey *survey, const char *path, struct error *
 	enum standing standing = standing_of(&world, survey->lock);
 	bool accepted = standing == SAME || (survey->write && !standings[standing].remedy);
 
-	json_put(survey->found, world.name,
-		 json_pack("{s:I, s:s}", "version", (json_int_t)world.version, "digest",
-			   hash_to_hex(world.digest).text));
+	json_put(survey->found, world.name, describe_entry(&world));
 	buffer_printf(survey->report, "%-24s version %-3" PRId64 " %.12s  %s\n", world.name,
 		      world.version, hash_to_hex(world.digest).text,
 		      accepted && standing != SAME ? "goes into the lock"
@@ -164,6 +168,35 @@ static bool write_lock(const char *path, json_t *entries, struct buffer *report,
 		return false;
 	buffer_printf(report, "Wrote %s.\n", path);
 	return true;
+}
+
+bool lock_read_version(const char *folder, const char *name, int64_t *version, struct error *err)
+{
+	OWNED(str) char *path = path_join(folder, LOCK_FILE);
+	OWNED(document) struct document lock = { 0 };
+
+	if (!read_lock(path, &lock, err))
+		return false;
+	*version = json_get_integer(json_object_get(json_object_get(lock.root, "worlds"), name),
+				    "version", 0);
+	return true;
+}
+
+bool lock_add_world(const struct world *world, struct error *err)
+{
+	OWNED(str) char *folder = path_folder(world->folder);
+	OWNED(str) char *path = path_join(folder, LOCK_FILE);
+	OWNED(document) struct document lock = { 0 };
+	OWNED(buffer) struct buffer report = { 0 };
+	OWNED(json) json_t *entries = json_object();
+
+	if (!check_whole(world, err) || !read_lock(path, &lock, err))
+		return false;
+	if (standings[standing_of(world, &lock)].remedy)
+		return refuse(world, standing_of(world, &lock), folder, err);
+	(void)json_object_update(entries, json_object_get(lock.root, "worlds"));
+	json_put(entries, world->name, describe_entry(world));
+	return write_lock(path, entries, &report, err);
 }
 
 bool lock_folder(const char *folder, bool write, struct buffer *report, struct error *err)

@@ -14,6 +14,13 @@
  */
 MUST_CHECK bool lock_check_world(const struct world *world, bool *locked, struct error *err);
 
+/* The version that the lock in `folder` has for a world; 0 if none. */
+MUST_CHECK bool lock_read_version(const char *folder, const char *name, int64_t *version,
+				  struct error *err);
+
+/* As `lock_folder` with `write`, for this world alone. */
+MUST_CHECK bool lock_add_world(const struct world *world, struct error *err);
+
 /*
  * Compares every world in `folder` with its lock, and with `write` brings the lock up to date.
  * Appends a line for each world to `report`. Fails with WORLD_DRIFT, and then writes nothing.

@@ -14,7 +14,7 @@ static void what_varies_comes_after_the_base_and_the_one_contract(void **state)
 		OWNED(str) char *prefix = string_format("%s\n\n" CONTRACT "\n", base);
 
 		for (unsigned chosen = 0; chosen < 16; chosen++) {
-			const struct defences defences = { chosen, 10, "task" };
+			const struct defences defences = { chosen, 10, (char *[]){ "task" } };
 			OWNED(str)
 			char *prompt = prompt_assemble(
 				&(struct prompt_parts){ form, CONTRACT, &defences, "The role." });

@@ -136,6 +136,7 @@ bool exec_start(struct act *act, const char *const *argv, struct error *err)
 	const struct jail_command command = {
 		.argv = argv,
 		.env = (const char *const *)episode->plan->env.items,
+		.user = episode->runtime.user,
 		.timeout_ms = (uint64_t)timeout_ms_of(act),
 		.no_survivors = episode->runtime.agent != NULL,
 		.label = act->seq,

@@ -5,11 +5,15 @@
 
 #include "base/paths.h"
 #include "broker/episode/environment.h"
+#include "broker/steps/errand.h"
 #include "broker/workload/foreign/inside.h"
 #include "world/act_kind.h"
+#include "world/load/steps.h"
 
 #define GATEWAY_URL "http://127.0.0.1:4141"
 #define DUMMY_KEY "agent-cage-no-key"
+/* /cage cannot change, and must not show the tasks to come. */
+#define STEP_TASK JAIL_TMP "/.task"
 #define INSIDE_SIZE_MAX (16 * MIB)
 
 _Static_assert(JAIL_GATEWAY_PORT == 4141, "GATEWAY_URL names the port");
@@ -109,6 +113,45 @@ static bool check_tool_kinds(const struct run_plan *plan, struct error *err)
 	return true;
 }
 
+/* Settings and a preset's variables are filled in once, for the whole run. */
+static bool check_steps(const struct run_plan *plan, struct error *err)
+{
+	OWNED(buffer) struct buffer fixed = { 0 };
+
+	if (steps_count(&plan->world) == 1)
+		return true;
+	json_add_compact(&fixed, json_object_get(plan->config, "settings") ?: json_null());
+	if (json_object_get(plan->config, "agent"))
+		json_add_compact(&fixed, json_object_get(plan->config, "env"));
+	return !strstr(fixed.data, "{{task}}") ||
+	       error_set(err, ERR_BAD_CONFIG,
+			 "in a world of several steps, only 'command' and 'input' can have {{task}}");
+}
+
+bool inputs_post_task(struct episode *episode, struct error *err)
+{
+	const char *task = episode->plan->instance->task;
+	OWNED(jail_result) struct jail_result result = { 0 };
+	const struct jail_command command = {
+		.argv = (const char *const[]){ "/bin/sh", "-c",
+					       "rm -f " STEP_TASK "; cat >" STEP_TASK, NULL },
+		.env = (const char *const[]){ JAIL_PATH_SETTING, NULL },
+		.user = episode->runtime.user ? "0" : NULL,
+		.input = task,
+		.input_size = strlen(task),
+	};
+
+	if (steps_count(&episode->plan->world) == 1)
+		return true;
+	errands_open(episode);
+
+	bool ok = errand_run(episode, command, &result, err);
+
+	errands_close(episode);
+	return ok && (result.exit_status == 0 ||
+		      error_set(err, ERR_SETUP_FAILED, "cannot write the step's task to " STEP_TASK));
+}
+
 bool inputs_check(const struct run_plan *plan, struct error *err)
 {
 	const char *name;
@@ -121,7 +164,7 @@ bool inputs_check(const struct run_plan *plan, struct error *err)
 			   name);
 		return run_plan_blame(plan, content, err);
 	}
-	return check_tool_kinds(plan, err);
+	return check_tool_kinds(plan, err) && check_steps(plan, err);
 }
 
 /* Texts are filled in before they are quoted, so a task cannot change the file's shape. */
@@ -172,7 +215,10 @@ bool inputs_files(const struct run_plan *plan, struct tree *files, struct error 
 	const char *task = plan->instance->task;
 	OWNED(str) char *program = NULL;
 
-	tree_add_file(files, "TASK.txt", 0644, task, strlen(task));
+	if (steps_count(&plan->world) > 1)
+		buffer_add_text(&tree_add(files, "TASK.txt", TREE_LINK, 0777)->content, STEP_TASK);
+	else
+		tree_add_file(files, "TASK.txt", 0644, task, strlen(task));
 	add_settings(plan, files);
 	describe_tools(plan, &tree_add(files, "TOOLS.txt", TREE_FILE, 0644)->content);
 	buffer_add_text(&tree_add(files, "bin/mcp", TREE_LINK, 0777)->content, "act");

@@ -17,3 +17,6 @@ void inputs_variables(struct run_plan *plan);
 
 /* All but the contract, which has to be measured. */
 MUST_CHECK bool inputs_files(const struct run_plan *plan, struct tree *files, struct error *err);
+
+/* In a world of several steps: makes /cage/TASK.txt show the present one's task. */
+MUST_CHECK bool inputs_post_task(struct episode *episode, struct error *err);

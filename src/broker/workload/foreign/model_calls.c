@@ -7,6 +7,7 @@
 #include "broker/episode/recorder.h"
 #include "broker/episode/secrets.h"
 #include "broker/episode/warnings.h"
+#include "broker/steps/steps.h"
 
 static void judge_request(struct model_calls *calls, const json_t *event, uint64_t seq)
 {
@@ -92,7 +93,7 @@ static bool may_send(void *context, json_t *fresh, json_t *untranslated, struct 
 	struct episode *episode = calls->episode;
 
 	if (episode->plan->limits.turns &&
-	    episode->runtime.model->calls >= episode->plan->limits.turns)
+	    episode->runtime.model->calls - calls->earlier >= episode->plan->limits.turns)
 		episode_end_at_limit(episode, "all %lld turns are used",
 				     (long long)episode->plan->limits.turns);
 	/* The event will lack what is not text. */
@@ -146,9 +147,10 @@ static char *instruct(const struct run_plan *plan)
 bool model_calls_open(struct model_calls *calls, struct own_tools *own, struct error *err)
 {
 	struct episode *episode = own->episode;
-	OWNED(fd) int listener = jail_take_listener(episode->runtime.jail, JAIL_GATEWAY_PORT);
+	OWNED(fd) int listener = steps_take_listener(episode, JAIL_GATEWAY_PORT);
 
 	*calls = (struct model_calls){ episode, own, .instructions = instruct(episode->plan) };
+	calls->earlier = episode->runtime.model ? episode->runtime.model->calls : 0;
 
 	const struct gateway_hooks hooks = {
 		.recorder = { record, calls },
@@ -177,7 +179,7 @@ void model_calls_close(struct model_calls *calls)
 	free(calls->instructions);
 	last_call_free(&calls->last);
 	if (calls->refusals)
-		json_set_integer(episode->outcome.end, "gatewayRefusals", calls->refusals);
+		json_set_integer(episode->outcome.end, "gatewayRefusals", json_get_integer(episode->outcome.end, "gatewayRefusals", 0) + calls->refusals);
 	if (episode->runtime.model && episode->runtime.model->calls && !calls->saw_tools)
 		warnings_add_for_no_tools(episode->plan, episode->outcome.warnings);
 	if (episode->runtime.model && !episode->runtime.model->calls &&

@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include "broker/steps/steps.h"
 #include "broker/workload/foreign/inside.h"
 #include "broker/workload/mcp/peer.h"
 
@@ -75,7 +76,7 @@ struct tool_port *tool_port_open(struct episode *episode)
 	struct tool_port *port = memory_new(1, sizeof(*port));
 
 	port->episode = episode;
-	port->listener = jail_take_listener(episode->runtime.jail, JAIL_TOOLS_PORT);
+	port->listener = steps_take_listener(episode, JAIL_TOOLS_PORT);
 	port->watch =
 		loop_watch(episode->runtime.loop, port->listener, POLLIN, on_connection, port);
 	return port;

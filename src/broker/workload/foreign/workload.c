@@ -56,7 +56,6 @@ static bool prepare(struct run_plan *plan, struct error *err)
 	}
 	if (!inputs_check(plan, err))
 		return false;
-	inputs_command(plan, &foreign->argv);
 	if (plan->settings.model)
 		inputs_variables(plan);
 	if (gets_tools_by(plan, "none") &&
@@ -146,6 +145,7 @@ static bool run_command(struct episode *episode, struct foreign *foreign, struct
 	const struct jail_command command = {
 		.argv = (const char *const *)foreign->argv.items,
 		.env = (const char *const *)episode->plan->env.items,
+		.user = episode->runtime.user,
 		.input = input,
 		.input_size = strlen(input),
 		.separate_errors = true,
@@ -153,7 +153,7 @@ static bool run_command(struct episode *episode, struct foreign *foreign, struct
 		.context = foreign,
 	};
 
-	if (!model_calls_open(&foreign->calls, &foreign->own, err) ||
+	if (!inputs_post_task(episode, err) || !model_calls_open(&foreign->calls, &foreign->own, err) ||
 	    !jail_spawn(episode->runtime.jail, &command, on_done, NULL, err))
 		return false;
 	serve_until_done(episode, foreign);
@@ -188,6 +188,9 @@ static bool drive(struct episode *episode, struct error *err)
 {
 	struct foreign *foreign = episode->plan->state;
 
+	names_free(&foreign->argv);
+	inputs_command(episode->plan, &foreign->argv);
+	foreign->done = false;
 	foreign->own.episode = episode;
 	foreign->attribution.own = &foreign->own;
 	foreign->output = output_open(episode);
@@ -275,6 +278,7 @@ static void release(void *state)
 const struct workload foreign_workload = {
 	.name = "foreign",
 	.needs_gates = true,
+	.takes_steps = true,
 	.has_own_tools = true,
 	.sees_responses = true,
 	/* The program decides how often it acts and calls, so nothing else bounds its log. */

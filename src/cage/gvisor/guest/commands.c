@@ -30,6 +30,9 @@
 	 BIT(CAP_NET_BIND_SERVICE) | BIT(CAP_NET_RAW) | BIT(CAP_SYS_CHROOT) | BIT(CAP_MKNOD) | \
 	 BIT(CAP_AUDIT_WRITE) | BIT(CAP_SETFCAP))
 
+/* The second does nothing in a guest, but who lacks it cannot trace who has it. */
+#define PRIVILEGED_CAPABILITIES (BIT(CAP_SYS_ADMIN) | BIT(CAP_WAKE_ALARM))
+
 static const struct guest *served;
 static int members, counter; /* files of the cgroup, opened while we may */
 
@@ -89,6 +92,13 @@ static char *become_user(const char *text)
 	return home;
 }
 
+/* The vault's group goes as the command becomes its user. */
+static void drop_privilege(void)
+{
+	if (prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN) < 0 || prctl(PR_CAPBSET_DROP, CAP_WAKE_ALARM) < 0)
+		give_up("the command's capabilities", CANNOT_RUN);
+}
+
 /* The exec then leaves root the bounding set's capabilities, and any other user none. */
 static char *prepare(uint32_t mark, const char *user, char *const *environment)
 {
@@ -103,7 +113,10 @@ static char *prepare(uint32_t mark, const char *user, char *const *environment)
 	if (!served->setup.has_root)
 		return NULL;
 
-	char *home = become_user(*user ? user : served->user);
+	if (user && served->setup.has_vault)
+		drop_privilege();
+
+	char *home = user ? become_user(*user ? user : served->user) : "HOME=/root";
 
 	for (; *environment; environment++)
 		if (strncmp(*environment, "HOME=", strlen("HOME=")) == 0)
@@ -182,7 +195,8 @@ static noreturn void be_server(int to_keeper)
 	const rlim_t most = served->setup.processes + 1; /* one of ours counts too */
 	const struct rlimit processes = { most, most };
 	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
-	const uint64_t kept = served->setup.has_root ? DOCKER_CAPABILITIES : 0;
+	const uint64_t kept = (served->setup.has_root ? DOCKER_CAPABILITIES : 0) |
+			      (served->setup.has_vault ? PRIVILEGED_CAPABILITIES : 0);
 	const unsigned id = served->setup.has_root ? 0 : JAIL_USER_ID;
 
 	members =
@@ -193,6 +207,8 @@ static noreturn void be_server(int to_keeper)
 	must(chdir(STAGE_ROOT), "enter", "the workload's root");
 	must(setrlimit(RLIMIT_MEMLOCK, &unlimited), "lift", "the limit on locked memory");
 	start_reaper();
+	if (served->setup.has_vault)
+		must(setgroups(1, (const gid_t[]){ GUEST_KEEPER_ID }), "join", "the vault's group");
 	must(unshare(CLONE_NEWUSER), "make", "the guest's user namespace");
 	must(chroot("."), "enter", "the workload's root"); /* guest.h says why not pivot_root */
 	signal_to(to_keeper);

@@ -138,6 +138,16 @@ static void mount_devices(void)
 	}
 }
 
+/* As a mount point in another, it cannot be moved or replaced. */
+static void mount_vault(const struct guest *guest)
+{
+	char options[128];
+
+	(void)snprintf(options, sizeof(options), "mode=0770,uid=%u,gid=%u,size=%llu", GUEST_KEEPER_ID,
+		       GUEST_KEEPER_ID, (unsigned long long)guest->setup.system_bytes);
+	mount_or_fail("tmpfs", JAIL_VAULT, "tmpfs", MS_NOSUID | MS_NODEV, options);
+}
+
 /* A bind keeps its source's flags, so what runsc made read-only stays so. */
 void mounts_build(const struct guest *guest)
 {
@@ -147,6 +157,8 @@ void mounts_build(const struct guest *guest)
 		mount_or_fail(GUEST_SYSTEM, STAGE_ROOT, NULL, MS_BIND, NULL);
 	enter_root(STAGE_ROOT);
 	mount_devices();
+	if (guest->setup.has_vault)
+		mount_vault(guest);
 	if (guest->setup.has_root)
 		mount_or_fail("." GUEST_SYSTEM JAIL_CAGE, JAIL_CAGE, NULL, MS_BIND, NULL);
 	else /* on a read-only mount, gVisor would not let /dev/null be written */

@@ -38,6 +38,7 @@ struct guest_setup {
 	uint64_t system_bytes;
 	uint32_t has_root;
 	uint32_t has_image;
+	uint32_t has_vault;
 };
 
 enum guest_entry_kind {

@@ -65,7 +65,8 @@ static noreturn void run_command(const struct server *server, const struct wire_
 			_exit(CANNOT_RUN);
 	(void)close(server->requests);
 
-	char *setting = server->prepare(request->note.mark, strings[1], strings + 2 + count);
+	const char *user = request->note.flags & SPAWN_PRIVILEGED ? NULL : strings[1];
+	char *setting = server->prepare(request->note.mark, user, strings + 2 + count);
 
 	(void)sigemptyset(&none);
 	(void)sigprocmask(SIG_SETMASK, &none, NULL);

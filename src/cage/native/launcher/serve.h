@@ -15,7 +15,8 @@ struct server {
 	int requests;
 	uint64_t memory_bytes;
 
-	/* In a command's first process, before its exec. Returns one more setting, or NULL. */
+	/* In a command's first process, before its exec. Returns one more setting, or NULL.
+	 * `user` is NULL for a privileged command. */
 	char *(*prepare)(uint32_t mark, const char *user, char *const *environment);
 	void (*kill_all)(void);
 	bool (*is_alone)(void); /* no process of any command is left */

@@ -1,5 +1,7 @@
 #include "world/internet/packages/packages.h"
 
+#include <string.h>
+
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/tree_cache.h"
@@ -10,8 +12,8 @@
 #define RECEIPT_MIN_BYTES MIB
 
 static const struct key own_keys[] = {
-	{ "from", KEY_TEXT, "The world's own package: its folder, or a .whl file",
-	  .required = true },
+	{ "from", KEY_TEXT, "The world's own package: its folder, or a .whl file" },
+	{ "newest", KEY_TEXT, "Or for pip a name, whose version the first `world fetch` chooses" },
 	{ 0 },
 };
 static const struct key entry_forms[] = {
@@ -59,8 +61,13 @@ static bool check_entry(const struct package_kind *kind, const struct world *wor
 				 "own package is {from: PATH}",
 				 text, kind->example);
 
-	const char *path = json_get_text_or(entry, "from", "");
+	const char *path = json_get_text(entry, "from"), *name = json_get_text(entry, "newest");
 
+	if (!path == !name)
+		return error_set(err, ERR_BAD_WORLD, "a package needs 'from' or 'newest'");
+	if (name)
+		return (kind == &package_pypi && package_is_name(kind, name)) ||
+		       error_set(err, ERR_BAD_WORLD, "'newest' takes a name alone, and only for pypi");
 	if (!package_from_source(&package, kind, world, path, err))
 		return false;
 	if (string_starts(package.source, PINS_FOLDER "/"))
@@ -73,6 +80,11 @@ static bool check_entry(const struct package_kind *kind, const struct world *wor
 bool packages_check_host(const struct world *world, const struct document *document, json_t *host,
 			 struct error *err)
 {
+	const char *python = json_get_text_or(host, "python", "3.0");
+
+	if (!string_starts(python, "3.") || !python[2] || python[2 + strspn(python + 2, "0123456789")])
+		return document_fail(document, host, "python", err, ERR_BAD_VALUE,
+				     "'python' must be a version such as \"3.13\"");
 	for (const struct package_kind *const *kind = pins_kinds; *kind; kind++) {
 		const json_t *entries = json_object_get(host, (*kind)->key);
 
@@ -267,7 +279,7 @@ static void fill_index(struct package_index *index)
 	if (!pins_read(world, &pins, &ignored))
 		return;
 	for (size_t i = 0; i < json_array_size(entries); i++) {
-		const char *entry = json_string_value(json_array_get(entries, i));
+		const char *entry = pins_entry_of(json_array_get(entries, i));
 
 		if (entry)
 			offer_pinned(index, places, entry, pins_for(pins, index->kind, entry));

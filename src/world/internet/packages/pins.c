@@ -20,6 +20,11 @@ static const struct key lock_keys[] = {
 	{ 0 },
 };
 
+const char *pins_entry_of(const json_t *item)
+{
+	return json_string_value(item) ?: json_get_text(item, "newest");
+}
+
 json_t *pins_list_entries(json_t *hosts, const struct package_kind *kind)
 {
 	json_t *entries = json_object(), *host;
@@ -29,9 +34,8 @@ json_t *pins_list_entries(json_t *hosts, const struct package_kind *kind)
 		const json_t *list = json_object_get(host, kind->key);
 
 		for (size_t i = 0; i < json_array_size(list); i++)
-			if (json_is_string(json_array_get(list, i)))
-				json_set_bool(entries, json_string_value(json_array_get(list, i)),
-					      true);
+			if (pins_entry_of(json_array_get(list, i)))
+				json_put(entries, pins_entry_of(json_array_get(list, i)), json_incref(host));
 	}
 	return entries;
 }

@@ -16,7 +16,10 @@
 /* Ends with NULL. */
 extern const struct package_kind *const pins_kinds[];
 
-/* A mapping whose keys are the entries that these hosts need fetched. The caller owns it. */
+/* What an item of a host's list is pinned under; NULL for a package of the world's own. */
+const char *pins_entry_of(const json_t *item);
+
+/* A mapping from each entry that these hosts need fetched to its host. The caller owns it. */
 json_t *pins_list_entries(json_t *hosts, const struct package_kind *kind);
 
 /* An empty mapping if the world has no such file. */

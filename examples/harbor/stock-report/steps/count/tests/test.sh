@@ -1,0 +1,2 @@
+#!/bin/bash
+/tests/judge.sh /app/count.txt 2

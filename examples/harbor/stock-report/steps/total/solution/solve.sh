@@ -1,0 +1,2 @@
+#!/bin/bash
+awk '{ sum += $2 } END { print sum }' stock.txt >total.txt

@@ -1,0 +1,2 @@
+#!/bin/bash
+echo "washers 8" >>stock.txt
