@@ -89,7 +89,7 @@ static void sweep(uint32_t mark)
 		for (pid_t pid; (pid = next_process(&rest)) > 0;) {
 			uint32_t borne = mark_of(pid);
 
-			if (borne != mark && borne != EVERY_MARK)
+			if (mark != EVERY_MARK && borne != mark && borne != EVERY_MARK)
 				continue;
 			(void)kill(pid, SIGKILL);
 			clean = false;
@@ -220,8 +220,10 @@ static uint64_t patrol(struct keeper *keeper)
 /* Inside the workload's root, where /proc is empty, no link leads anywhere else. */
 static bool do_errand(enum wire_kind kind, const char *path, int file)
 {
-	if (kind == NOTE_LIST_CHANGES)
+	if (kind == NOTE_LIST_CHANGES) {
+		sweep(EVERY_MARK); /* so that nothing changes behind the walk */
 		return changes_list(file);
+	}
 	if (chroot(STAGE_ROOT) < 0 || chdir("/") < 0)
 		return entries_fail(path);
 	if (kind == NOTE_GET)
