@@ -11,7 +11,7 @@ import pytest
 
 from support.gvisor import needs_runsc
 from support.jail import MIB, Driver, either_user, python, run, sh, step
-from support.product import wait_until
+from support.product import ROOT, shell, wait_until
 
 pytestmark = needs_runsc
 
@@ -270,3 +270,84 @@ def test_the_guest_kernel_holds_without_the_outer_jail(cage, ordinary):
     layers = set(outcome.opening["layers"])
     assert "gvisor" in layers
     assert not {"private-root", "read-only-mounts", "network-namespace"} & layers
+
+
+@pytest.mark.slow
+def test_a_low_limit_on_descriptors_is_enough(guest):
+    read = "mkdir $0/d; cd $0/d; seq 400 | xargs touch; cat *"
+    outcome = guest(
+        *(run("sh", "-ec", read, place) for place in ("/tmp", "/dev/shm", "/workspace")),
+        prefix=["prlimit", "--nofile=1024"],
+    )
+    assert [outcome[i]["output"] for i in range(3)] == [""] * 3
+
+
+FALSE_GUEST = """
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include "cage/gvisor/guest/protocol.h"
+int main(void) {
+    static char request[WIRE_MAX_BYTES];
+    struct wire_ready ready = { 0 };
+    struct wire_note note;
+    write(GUEST_KEEPER_FD, &ready, sizeof(ready));
+    read(GUEST_REQUESTS_FD, request, sizeof(request));
+    memcpy(&note, request, sizeof(note));
+    %s;
+    for (;;) pause();
+}
+"""
+TELL = "write(GUEST_REQUESTS_FD, &note, sizeof(note))"
+
+
+def with_false_guest(cage, deed):
+    """Its first program does `deed` for a command, as a guest kernel that was taken over could."""
+    driver = Driver(cage)
+    source = cage.write("false.c", FALSE_GUEST % deed)
+    program = cage.dir / "agent-cage-guest"
+    subprocess.run(["cc", "-w", "-static", f"-I{ROOT}/src", source, "-o", program], check=True)
+    return functools.partial(driver, gvisor=True)
+
+
+def test_a_guest_that_talks_nonsense_ends_its_jail_and_cannot_blame_the_clock(cage):
+    deed = (
+        f"for (int i = 0; i < 5000; i++) {{ note.kind = i % 2 ? NOTE_EXPIRED : NOTE_LIMIT + 100 * i;"
+        f"note.value = 1000 + i; {TELL}; }} write(GUEST_REQUESTS_FD, request, 3)"
+    )
+    outcome = with_false_guest(cage, deed)(sh("true"), sh("true"))
+    assert (outcome[0]["ending"], outcome[1]["code"]) == ("killed", "JAIL_ENDED")
+    assert outcome.limits == []
+
+
+@pytest.mark.slow
+def test_the_outer_jail_ends_a_guest_kernel_that_takes_too_much(cage):
+    deed = "for (int i = 0; i < 640; i++) { char *volatile at = malloc(1 << 20); memset(at, 1, 1 << 20); }"
+    outcome = with_false_guest(cage, deed)(sh("true"), memory=16 * MIB, processes=1)
+    assert (outcome[0]["ending"], outcome.limits) == ("killed", [("memory", 0)])
+
+
+def test_the_kill_switch_ends_a_run_in_the_guest_and_its_workspace_is_stored(cage):
+    script = cage.script(shell("echo kept >file; touch /usr/new"), shell("sleep 90"))
+    config = cage.config(world=cage.world(machine={"root": True}), script=script)
+    process = cage.start("run", "--config", config, "--json")
+
+    def sleeps():
+        logs = cage.runs.glob("*/telemetry/events.jsonl")
+        return any("sleep 90" in log.read_text() for log in logs)
+
+    wait_until(sleeps, "the second act")
+    cage("kill")
+    ended = cage.as_run(cage.finish(process))
+    assert ended.events("run.end")[0]["outcome"] == "killed"
+    assert (ended.dir / "workspace/file").read_text() == "kept\n"
+    assert ended.events("run.end")[0]["system"]["changes"] == 1
+
+
+def test_doctor_says_whether_gvisor_starts_and_why_not(cage):
+    def row(**options):
+        return next(r for r in cage.json("doctor", **options)["features"] if r["name"] == "gvisor")
+
+    assert row()["present"]
+    lacking = row(env={"AGENT_CAGE_RUNSC": str(cage.dir / "absent")})
+    assert not lacking["present"] and "absent" in lacking["remedy"]

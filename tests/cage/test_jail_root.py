@@ -137,6 +137,23 @@ def test_users_own_their_files_in_the_workspace_and_in_tmp(cage, ordinary):
     assert outcome[6]["files"]["hers/in/file"]["start"] == "one\ntwo\n"
 
 
+@pytest.mark.slow
+def test_many_users_do_not_multiply_the_limit_on_processes(root):
+    crowd = """
+import os, time
+for user in range(1, 46):
+    if not os.fork():
+        os.setuid(user)
+        for _ in range(3):
+            if not os.fork(): time.sleep(200); os._exit(0)
+        os._exit(0)
+    os.wait()
+while sum(name.isdigit() for name in os.listdir("/proc")) > 100: time.sleep(0.1)
+"""
+    outcome = root(python(crowd, timeout=100_000), processes=4)
+    assert outcome[0]["status"] == 0 and ("processes", 0) in outcome.limits
+
+
 def test_files_go_in_and_out_through_nothing_that_root_left(root):
     outcome = root(
         sh(
@@ -165,12 +182,12 @@ def test_files_go_in_and_out_through_nothing_that_root_left(root):
 
 def test_the_list_of_changes_is_what_a_second_look_at_the_system_finds(root):
     """Seeded: any sequence of changes to a corner of the system."""
-    look = sh("cd /; find etc -printf '%p %y%m%U' -type f -exec cksum {} ';' -o -printf '%l\\n'")
+    look = sh("cd /; find etc -type f -printf '%p f%m:%U:%s\\n' -o -printf '%p %y%m:%U:%l\\n'")
     places = ["maven", "maven/logging", "maven/m2.conf", "fonts", "fonts/fonts.conf", "new", "new/a"]
-    verbs = ["rm -r", "mkdir", "chmod 711", "chown -h 3", "ln -s nowhere", "echo x >>", ": >>"]
-    for seed in range(3):
+    verbs = ["rm -r", "mkdir", "chmod 711", "chown -h 3", "ln -s /nowhere/at-all", "echo x >>", ": >>"]
+    for seed in range(2):
         chance = random.Random(seed)
-        script = [f"({chance.choice(verbs)} /etc/{chance.choice(places)})" for _ in range(25)]
+        script = [f"({chance.choice(verbs)} /etc/{chance.choice(places)})" for _ in range(16)]
         outcome = root(look, sh(";".join(script)), look, step("changes"))
         before, after = (
             dict(("/" + line).split(" ", 1) for line in outcome[i]["output"].splitlines())

@@ -1,6 +1,7 @@
 #include "cage/gvisor/gvisor.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/json.h"
@@ -18,6 +19,7 @@
 #define SETUP_PATIENCE_MS 120000
 #define SEND_PATIENCE_S 20
 #define MAX_LOG_BYTES 300
+#define AMPLE_DESCRIPTORS 65536
 
 /* What the guest kernel itself may take, beyond what it holds for the workload. */
 #define KERNEL_BYTES (512 * MIB)
@@ -203,6 +205,16 @@ static void set_ceilings(struct outer_jail *outer, const struct jail_limits *lim
 	outer->processes = KERNEL_THREADS + limits->processes * KERNEL_THREADS_PER_PROCESS;
 }
 
+/* For each mount gVisor keeps a thousand files open, unless it is given one allowance for all. */
+static void fit_descriptor_limit(struct invocation *invocation)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_max < AMPLE_DESCRIPTORS)
+		names_add(&invocation->flags,
+			  string_format("--dcache=%u", (unsigned)limit.rlim_max / 8));
+}
+
 static bool start_guest(struct jail *jail, const struct jail_spec *spec, struct outer_jail *outer,
 			struct error *err)
 {
@@ -210,6 +222,7 @@ static bool start_guest(struct jail *jail, const struct jail_spec *spec, struct 
 	OWNED(invocation) struct invocation invocation = { 0 };
 
 	set_ceilings(outer, &jail->limits, spec->root);
+	fit_descriptor_limit(&invocation);
 	if (!make_channels(jail->guest, &invocation, err) || !native_begin(jail, spec, outer, err))
 		return false;
 	bundle_list_mounts(spec, &mounts);

@@ -74,9 +74,24 @@ static bool is_unchanged(const char *path, const struct stat *now, const struct 
 	if (now->st_mode != was->st_mode || now->st_uid != was->st_uid ||
 	    now->st_gid != was->st_gid)
 		return false;
-	return S_ISDIR(now->st_mode) ||
-	       (now->st_size == was->st_size &&
-		same_content(path, moved(path, STAGE_LAYER, STAGE_START), S_ISLNK(now->st_mode)));
+	if (!S_ISREG(now->st_mode) && !S_ISLNK(now->st_mode))
+		return now->st_rdev == was->st_rdev;
+	return now->st_size == was->st_size &&
+		same_content(path, moved(path, STAGE_LAYER, STAGE_START), S_ISLNK(now->st_mode));
+}
+
+/* What cannot be looked at must not pass for absent. */
+static bool is_there(const char *path, struct stat *status, struct listing *listing)
+{
+	if (lstat(path, status) == 0)
+		return true;
+	listing->is_cut |= errno != ENOENT;
+	return false;
+}
+
+static bool is_whiteout(const struct stat *status)
+{
+	return S_ISCHR(status->st_mode) && status->st_rdev == 0;
 }
 
 /* Whiteouts would not tell of a folder that was removed and made anew. */
@@ -85,7 +100,7 @@ static bool visit_start(char *path, int depth, void *context)
 	struct stat status;
 
 	(void)depth;
-	if (lstat(moved(path, STAGE_START, STAGE_ROOT), &status) == 0 || lstat(path, &status) < 0)
+	if (is_there(moved(path, STAGE_START, STAGE_ROOT), &status, context) || !is_there(path, &status, context))
 		return true;
 	return add(context, path + strlen(STAGE_START), &status, ENTRY_EXISTED | ENTRY_GONE);
 }
@@ -105,7 +120,7 @@ static bool visit_new(char *path, int depth, void *context)
 {
 	struct stat now;
 
-	if (lstat(path, &now) < 0 || (S_ISCHR(now.st_mode) && now.st_rdev == 0))
+	if (!is_there(path, &now, context) || is_whiteout(&now))
 		return true;
 	return add(context, path + strlen(STAGE_LAYER), &now, 0) &&
 	       (!S_ISDIR(now.st_mode) || descend(path, depth, visit_new, context));
@@ -116,10 +131,10 @@ static bool visit_layer(char *path, int depth, void *context)
 	char start[PATH_MAX + sizeof(STAGE_START)];
 	struct stat now, was;
 
-	if (lstat(path, &now) < 0 || (S_ISCHR(now.st_mode) && now.st_rdev == 0))
+	if (!is_there(path, &now, context) || is_whiteout(&now))
 		return true;
 	(void)snprintf(start, sizeof(start), "%s", moved(path, STAGE_LAYER, STAGE_START));
-	if (lstat(start, &was) < 0)
+	if (!is_there(start, &was, context))
 		return visit_new(path, depth, context);
 	if (depth > 0 && !is_unchanged(path, &now, &was) &&
 	    !add(context, path + strlen(STAGE_LAYER), &now, ENTRY_EXISTED))
