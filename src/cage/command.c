@@ -400,7 +400,8 @@ void jail_abandon_commands(struct jail *jail, bool with_descendants)
 		struct running *command = jail->running;
 
 		cut_short(command, JAIL_KILLED);
-		if (command->no_survivors && (with_descendants || command->result.ending != JAIL_KILLED))
+		if (command->no_survivors &&
+		    (with_descendants || command->result.ending != JAIL_KILLED))
 			ask(jail, sweeper_of(jail), NOTE_SWEEP, command->mark);
 		finish(command);
 	}

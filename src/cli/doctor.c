@@ -104,7 +104,8 @@ static const struct feature features[] = {
 	{ "memory-cgroup", has_cgroup, 0, false,
 	  "a watchdog bounds memory; it can be briefly overshot, and misses the kernel's own",
 	  "set AGENT_CAGE_CGROUP to a delegated cgroup v2 folder: see docs/jail.md" },
-	{ "gvisor", has_gvisor, 0, false, "the boundary gvisor, and so a machine with root, cannot start",
+	{ "gvisor", has_gvisor, 0, false,
+	  "the boundary gvisor, and so a machine with root, cannot start",
 	  "install runsc 20240729 or later: see docs/gvisor.md" },
 };
 
@@ -164,7 +165,8 @@ static json_t *describe(const struct trial *trial)
 	for (const struct feature *row = features; row < features + COUNT_OF(features); row++)
 		json_push(rows, json_pack("{s:s, s:b, s:b, s:s, s:o}", "name", row->name, "present",
 					  row->is_present(trial, row->argument), "required",
-					  row->required, "cost", row->cost, "remedy", json_from_text(remedy_of(row, trial))));
+					  row->required, "cost", row->cost, "remedy",
+					  json_from_text(remedy_of(row, trial))));
 	return json_pack("{s:b, s:o, s:o, s:i, s:o, s:o}", "ok", has_launched(trial, 0), "kernel",
 			 json_from_text(system.release), "machine", json_from_text(system.machine),
 			 "landlockAbi", trial->landlock_abi > 0 ? (int)trial->landlock_abi : 0,

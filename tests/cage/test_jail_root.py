@@ -183,8 +183,24 @@ def test_files_go_in_and_out_through_nothing_that_root_left(root):
 def test_the_list_of_changes_is_what_a_second_look_at_the_system_finds(root):
     """Seeded: any sequence of changes to a corner of the system."""
     look = sh("cd /; find etc -type f -printf '%p f%m:%U:%s\\n' -o -printf '%p %y%m:%U:%l\\n'")
-    places = ["maven", "maven/logging", "maven/m2.conf", "fonts", "fonts/fonts.conf", "new", "new/a"]
-    verbs = ["rm -r", "mkdir", "chmod 711", "chown -h 3", "ln -s /nowhere/at-all", "echo x >>", ": >>"]
+    places = [
+        "maven",
+        "maven/logging",
+        "maven/m2.conf",
+        "fonts",
+        "fonts/fonts.conf",
+        "new",
+        "new/a",
+    ]
+    verbs = [
+        "rm -r",
+        "mkdir",
+        "chmod 711",
+        "chown -h 3",
+        "ln -s /nowhere/at-all",
+        "echo x >>",
+        ": >>",
+    ]
     for seed in range(2):
         chance = random.Random(seed)
         script = [f"({chance.choice(verbs)} /etc/{chance.choice(places)})" for _ in range(16)]
@@ -215,7 +231,9 @@ def test_a_list_that_is_cut_or_lost_says_so(root):
 
 def test_a_run_stores_what_root_changed(cage):
     world = cage.world(machine={"root": True})
-    played = cage.play(shell("echo x >/usr/new; touch mine"), world=world, limits={"system": "8MiB"})
+    played = cage.play(
+        shell("echo x >/usr/new; touch mine"), world=world, limits={"system": "8MiB"}
+    )
     end = played.events("run.end")[0]["system"]
     assert (end["changes"], end["complete"]) == (1, True)
     (listed,) = json.loads((played.dir / end["stored"]).read_text())["changes"]

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from support.gvisor import needs_runsc
 from support.product import act, shell
 
 
@@ -79,6 +80,20 @@ def test_an_overlay_records_the_same_changes_as_a_copy_and_keeps_none(cage, larg
     changes = [[e["changes"] for e in run.events("workspace")] for run in (shared, copied)]
     assert changes[0] == changes[1] and len(changes[0]) > 1
     assert overlaid(cage.play(listing, world=large, seed=1)).outputs == before.outputs
+
+
+@needs_runsc
+@pytest.mark.slow
+@pytest.mark.parametrize("root", [False, True])
+def test_a_guest_makes_the_same_changes_in_a_large_workspace(cage, large, root):
+    native = once_cached(cage, large, shell(CHANGES), seed=1)
+    guest = cage.play(shell(CHANGES), world=large, seed=1, boundary="gvisor", machine={"root": root})
+    assert guest.outputs == [""]
+    changes = [[e["changes"] for e in run.events("workspace")] for run in (native, guest)]
+    assert changes[0] == changes[1]
+    assert ("workspace-overlay" in guest.events()[0]["layers"]) == (
+        not root and "workspace-overlay" in native.events()[0]["layers"]
+    )
 
 
 def test_an_overlay_is_bounded_and_shows_nothing_beneath_it(cage, large):

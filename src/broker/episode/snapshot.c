@@ -122,16 +122,18 @@ bool snapshot_record_system(struct episode *episode, struct error *err)
 	bool is_complete = json_get_bool(list, "complete", false);
 
 	if (!is_complete)
-		json_push(episode->outcome.warnings,
-			  json_string("SYSTEM_CHANGES_INCOMPLETE: the list of changes to the system "
-				      "was cut, or the guest ended before it gave one"));
+		json_push(
+			episode->outcome.warnings,
+			json_string("SYSTEM_CHANGES_INCOMPLETE: the list of changes to the system "
+				    "was cut, or the guest ended before it gave one"));
 	json_add_compact(&text, list);
 	if (!run_store(episode->runtime.run, "system", "changes.json", text.data, text.length,
 		       &stored, err))
 		return false;
 	json_put(episode->outcome.end, "system",
 		 json_pack("{s:I, s:b, s:s, s:s}", "changes",
-			   (json_int_t)json_array_size(json_object_get(list, "changes")), "complete",
-			   is_complete, "stored", stored.path, "sha256", stored.sha256));
+			   (json_int_t)json_array_size(json_object_get(list, "changes")),
+			   "complete", is_complete, "stored", stored.path, "sha256",
+			   stored.sha256));
 	return true;
 }

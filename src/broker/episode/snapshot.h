@@ -11,7 +11,8 @@
 MUST_CHECK bool snapshot_record(struct episode *episode, const struct tree *after,
 				struct error *err);
 
-/* For a machine with root: stores the list of what changed in the system, and names it in run.end. */
+/* For a machine with root: stores the list of what changed in the system, and names it in run.end.
+ */
 MUST_CHECK bool snapshot_record_system(struct episode *episode, struct error *err);
 
 /* Whether `snapshot_record` passes over this entry. */

@@ -34,7 +34,8 @@ void entries_add_file(struct buffer *entries, const struct tree_entry *file, con
 	owner.kind = entry_kinds[file->kind];
 	owner.mode = file->mode & ALL_MODE_BITS;
 	if (file->kind != TREE_OTHER)
-		entries_add(entries, owner, path, file->kind == TREE_DIRECTORY ? NULL : &file->content);
+		entries_add(entries, owner, path,
+			    file->kind == TREE_DIRECTORY ? NULL : &file->content);
 }
 
 void entries_add_tree(struct buffer *entries, const char *top, const struct tree *files)

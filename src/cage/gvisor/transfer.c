@@ -9,7 +9,8 @@
 #include "cage/gvisor/entries.h"
 #include "cage/gvisor/guest.h"
 
-/* For the list of changes. The commands are dead by then, unless the guest kernel has been taken. */
+/* For the list of changes. The commands are dead by then, unless the guest kernel has been taken.
+ */
 #define PATIENCE_MS 30000
 #define PATIENCE_WHEN_STOPPED_MS 5000
 
@@ -162,8 +163,9 @@ static void add_to_vault(struct buffer *entries, const struct tree *files, uint3
 	for (size_t i = 0; i < files->count; i++) {
 		OWNED(str) char *path = path_join(JAIL_VAULT, files->entries[i].path);
 
-		entries_add_file(entries, &files->entries[i], path,
-				 (struct guest_entry){ .flags = ENTRY_OWNED, .uid = owner, .gid = owner });
+		entries_add_file(
+			entries, &files->entries[i], path,
+			(struct guest_entry){ .flags = ENTRY_OWNED, .uid = owner, .gid = owner });
 	}
 }
 
@@ -212,8 +214,9 @@ void guest_save_changes(struct jail *jail)
 	jail_kill_commands(jail);
 	if (!send_errand(jail, &errand, &ignored))
 		return;
-	(void)TEMP_FAILURE_RETRY(poll(&(struct pollfd){ .fd = errand.reply, .events = POLLIN }, 1,
-				      loop_stopped(jail->loop) ? PATIENCE_WHEN_STOPPED_MS : PATIENCE_MS));
+	(void)TEMP_FAILURE_RETRY(
+		poll(&(struct pollfd){ .fd = errand.reply, .events = POLLIN }, 1,
+		     loop_stopped(jail->loop) ? PATIENCE_WHEN_STOPPED_MS : PATIENCE_MS));
 	if (take_outcome(&errand, &entries, &ignored))
 		guest->changes = entries_read_changes(entries.data, entries.length);
 }

@@ -77,7 +77,7 @@ static bool is_unchanged(const char *path, const struct stat *now, const struct 
 	if (!S_ISREG(now->st_mode) && !S_ISLNK(now->st_mode))
 		return now->st_rdev == was->st_rdev;
 	return now->st_size == was->st_size &&
-		same_content(path, moved(path, STAGE_LAYER, STAGE_START), S_ISLNK(now->st_mode));
+	       same_content(path, moved(path, STAGE_LAYER, STAGE_START), S_ISLNK(now->st_mode));
 }
 
 /* What cannot be looked at must not pass for absent. */
@@ -100,7 +100,8 @@ static bool visit_start(char *path, int depth, void *context)
 	struct stat status;
 
 	(void)depth;
-	if (is_there(moved(path, STAGE_START, STAGE_ROOT), &status, context) || !is_there(path, &status, context))
+	if (is_there(moved(path, STAGE_START, STAGE_ROOT), &status, context) ||
+	    !is_there(path, &status, context))
 		return true;
 	return add(context, path + strlen(STAGE_START), &status, ENTRY_EXISTED | ENTRY_GONE);
 }

@@ -70,7 +70,8 @@ static bool visit_name(char *path, const char *name, int depth, visit_fn *visit,
 	return ok;
 }
 
-/* Not opendir, which maps memory for each folder. Under gVisor that costs more than all the rest. */
+/* Not opendir, which maps memory for each folder. Under gVisor that costs more than all the rest.
+ */
 bool entries_each(char *path, int depth, visit_fn *visit, void *context)
 {
 	_Alignas(struct dirent) char names[NAMES_BYTES];

@@ -143,8 +143,9 @@ static void mount_vault(const struct guest *guest)
 {
 	char options[128];
 
-	(void)snprintf(options, sizeof(options), "mode=0770,uid=%u,gid=%u,size=%llu", GUEST_KEEPER_ID,
-		       GUEST_KEEPER_ID, (unsigned long long)guest->setup.system_bytes);
+	(void)snprintf(options, sizeof(options), "mode=0770,uid=%u,gid=%u,size=%llu",
+		       GUEST_KEEPER_ID, GUEST_KEEPER_ID,
+		       (unsigned long long)guest->setup.system_bytes);
 	mount_or_fail("tmpfs", JAIL_VAULT, "tmpfs", MS_NOSUID | MS_NODEV, options);
 }
 

@@ -8,9 +8,10 @@
  * An errand is NOTE_PUT, NOTE_GET or NOTE_LIST_CHANGES, followed by a path. It comes with a file of
  * entries to read or to fill, and a socket for one guest_outcome.
  *
- * A command's hard RLIMIT_RSS is GUEST_MARK_BASE plus its mark, and its RLIMIT_MEMLOCK as much less.
- * A filter keeps it from changing them, but under gVisor a tracer can get a call past a filter. Even
- * then it can only lower them, so it cannot take another's mark, and every sweep kills it.
+ * A command's hard RLIMIT_RSS is GUEST_MARK_BASE plus its mark, and its RLIMIT_MEMLOCK as much
+ * less. A filter keeps it from changing them, but under gVisor a tracer can get a call past a
+ * filter. Even then it can only lower them, so it cannot take another's mark, and every sweep kills
+ * it.
  */
 #pragma once
 

@@ -131,8 +131,8 @@ enum wire_limit {
 };
 
 enum wire_flag {
-	EXITED_ALONE = 1 << 0, /* init is the only process left */
-	EXITED_FULL = 1 << 1,  /* it had grown to about the memory limit */
+	EXITED_ALONE = 1 << 0,	   /* init is the only process left */
+	EXITED_FULL = 1 << 1,	   /* it had grown to about the memory limit */
 	SPAWN_PRIVILEGED = 1 << 2, /* only a guest with a vault heeds it */
 };
 
