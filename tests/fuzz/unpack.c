@@ -242,7 +242,7 @@ bool fuzz_layers(const char *bytes, size_t size)
 	write_layout(text);
 
 	OWNED(fd) int was = fuzz_redirect(STDIN_FILENO, "", 0);
-	OWNED(fd) int layout = open("layout", O_PATH | O_CLOEXEC);
+	OWNED(fd) int layout = open("layout", O_RDONLY | O_CLOEXEC);
 
 	REQUIRE(dup2(layout, STDIN_FILENO) == STDIN_FILENO);
 
