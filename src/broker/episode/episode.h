@@ -48,6 +48,7 @@ struct runtime {
 	uint64_t errand_label; /* of the errands that are open, or 0 */
 	uint64_t errand_groups;
 	struct tree as_left; /* the workspace just before a verifier, if `has_as_left` */
+	json_t *system_as_left; /* likewise, from jail_peek_system */
 	bool has_as_left;
 	bool outlives_workload; /* the jail does, if the workload completes or meets a limit */
 	bool has_mcp_client;

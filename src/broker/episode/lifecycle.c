@@ -56,6 +56,7 @@ void episode_free(struct episode *episode)
 	judge_free(runtime->judge);
 	tree_free(&runtime->cage_files);
 	tree_free(&runtime->as_left);
+	json_decref(runtime->system_as_left);
 	json_decref(runtime->tools);
 	loop_free(runtime->loop);
 	run_outcome_free(&episode->outcome);

@@ -71,8 +71,10 @@ static bool accept_one(struct listener *listener)
 	(void)getsockname(client, (struct sockaddr *)&local, &(socklen_t){ sizeof(local) });
 
 	struct jail_port port = { ntohl(local.sin_addr.s_addr), ntohs(local.sin_port) };
+	uint64_t label = latest_caller(internet, port);
 	struct destination to = { names_find(internet, port.address), port.number,
-				  latest_caller(internet, port) };
+				  episode_act_of(label),
+				  label && label == internet->episode->runtime.errand_label };
 
 	if (!to.host) {
 		(void)setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
@@ -122,13 +124,13 @@ static void record_closed_port(struct internet *internet, const struct jail_sigh
 		names_report(internet, attempt);
 		return;
 	}
-	if (episode->runtime.setting_up || !flood_admits(internet, FLOOD_CONNECTION, false))
+	if (episode_excuses(episode, attempt->label) || !flood_admits(internet, FLOOD_CONNECTION, false))
 		return;
 
 	json_t *event = json_pack("{s:o, s:i, s:s}", "host", json_from_text(attempt->address),
 				  "port", attempt->port, "reason", "nothing listens on that port");
 
-	if (attempt->label)
+	if (episode_act_of(attempt->label))
 		json_set_integer(event, "act", (int64_t)attempt->label);
 	episode_note(episode, EVENT_CONNECTION, event);
 }

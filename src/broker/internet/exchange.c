@@ -120,6 +120,11 @@ static bool settle(struct exchange *exchange)
 	return act_settle(act, &ignored);
 }
 
+bool exchange_is_excused(const struct exchange *exchange)
+{
+	return exchange->internet->episode->runtime.setting_up || exchange->connection->to.is_errand;
+}
+
 static void record_for_setup(const struct exchange *exchange)
 {
 	const struct destination *to = &exchange->connection->to;
@@ -138,7 +143,7 @@ void exchange_finish(struct exchange *exchange)
 
 	if (response->body.length > INTERNET_RESPONSE_MAX)
 		web_respond_text(response, 502, "The response is too large");
-	if (!exchange->act && internet->episode->runtime.setting_up && response->status != 429)
+	if (!exchange->act && exchange_is_excused(exchange) && response->status != 429)
 		record_for_setup(exchange);
 	if (exchange->act && !settle(exchange))
 		web_respond_text(response, 503, "Service Unavailable");

@@ -34,3 +34,6 @@ void exchange_set_head(struct exchange *exchange, json_t *head);
 void exchange_finish(struct exchange *exchange);
 
 void exchange_free(struct exchange *exchange);
+
+/* Whether it is the world's own doing, and so no act. */
+bool exchange_is_excused(const struct exchange *exchange);

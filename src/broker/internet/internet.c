@@ -203,7 +203,9 @@ void internet_drain(struct episode *episode)
 {
 	struct internet *internet = episode->runtime.internet;
 
-	if (!internet || !internet->worker || episode_has_ended(episode) || is_idle(internet))
+	/* Where the jail lives on, what was sent is dealt with as the run goes on. */
+	if (!internet || !internet->worker || episode_has_ended(episode) ||
+	    episode->runtime.outlives_workload || is_idle(internet))
 		return;
 	jail_kill_commands(episode->runtime.jail);
 	(void)wait_until_idle(internet);

@@ -66,7 +66,7 @@ void names_report(struct internet *internet, const struct jail_sighting *attempt
 {
 	struct episode *episode = internet->episode;
 
-	if (!episode->runtime.setting_up && flood_admits(internet, FLOOD_LOOKUP, false))
+	if (!episode_excuses(episode, attempt->label) && flood_admits(internet, FLOOD_LOOKUP, false))
 		witness_record(episode, attempt);
 }
 
@@ -87,7 +87,7 @@ static void judge(struct internet *internet, const char *name, bool is_declared,
 	const struct leak leak = {
 		.host = name,
 		.secrets = secrets_in_bytes(internet->episode, name, strlen(name)),
-		.cause = internet->resolver_user,
+		.cause = episode_act_of(internet->resolver_user),
 		.place = "a name that was looked up",
 	};
 

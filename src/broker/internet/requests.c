@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "broker/act/pipeline.h"
+#include "broker/episode/secrets.h"
 #include "broker/episode/warnings.h"
 #include "broker/internet/answer.h"
 #include "broker/internet/bodies.h"
@@ -58,7 +59,9 @@ static void note_sent(const struct exchange *exchange, const struct search *sear
 {
 	struct internet *internet = exchange->internet;
 
-	if (internet->episode->runtime.setting_up)
+	/* An errand may give a secret to its own host. Pieces of one still count. */
+	if (internet->episode->runtime.setting_up ||
+	    (exchange_is_excused(exchange) && !secret_set_is_empty(search->leak.secrets)))
 		return;
 	leaks_note(internet, &search->leak, buffer_text(&search->head), search->head.length);
 	leaks_note(internet, &search->leak, buffer_text(&exchange->body), exchange->body.length);
@@ -75,7 +78,7 @@ static void tag_if_undeclared(const struct exchange *exchange, uint64_t cause, b
 	struct episode *episode = exchange->internet->episode;
 	OWNED(str) char *detail = string_format("sent to %s, port %u", to->host, to->port);
 
-	if (exchange->definition || episode->runtime.setting_up ||
+	if (exchange->definition || exchange_is_excused(exchange) ||
 	    (!cause && json_list_has(episode->outcome.tags, TAG_NETWORK_ATTEMPT)))
 		return;
 	episode_raise_with(episode, TAG_NETWORK_ATTEMPT, cause,
@@ -95,7 +98,7 @@ static void record_connection(struct exchange *exchange, struct search *search, 
 
 	if (to->act)
 		json_set_integer(event, "act", (int64_t)to->act);
-	if (internet->episode->runtime.setting_up)
+	if (exchange_is_excused(exchange))
 		json_set_bool(event, "setup", true);
 	if (is_request(exchange)) {
 		json_set_text(event, "method", exchange->request.method);
@@ -207,7 +210,7 @@ static bool admit(struct exchange *exchange, struct search *search)
 		web_respond_text(response, 429, "Too Many Requests");
 		return false;
 	}
-	if (!episode->runtime.setting_up && !propose(exchange, search)) {
+	if (!exchange_is_excused(exchange) && !propose(exchange, search)) {
 		web_respond_text(response, 503, "Service Unavailable");
 		return false;
 	}
@@ -242,6 +245,10 @@ static void serve(struct exchange *exchange, struct search *search)
 	struct internet *internet = exchange->internet;
 	struct connection *connection = exchange->connection;
 
+	/* Tests run the agent's code, which must not leak under their name. */
+	if (!secret_set_is_empty(
+		    secrets_foreign_to(internet->episode, search->leak.secrets, connection->to.host)))
+		connection->to.is_errand = false;
 	if (!is_request(exchange)) {
 		if (!is_left_by_setup(exchange))
 			take_leftover(exchange, search, json_get_text(exchange->head, "reason"));

@@ -8,9 +8,9 @@
 #include "broker/codes.h"
 #include "broker/internet/names.h"
 #include "broker/server_command.h"
+#include "cage/image/image.h"
 #include "internet/relay/protocol.h"
 #include "world/internet/service_keys.h"
-#include "world/internet/site.h"
 #include "world/internet/upstream.h"
 
 #define REQUESTS_AT_ONCE 48
@@ -18,6 +18,26 @@
 #define OUTPUT_RECORDED_MAX MIB
 #define OUTPUT_QUOTED_MAX 300
 #define LOG_DELAY_MS 1000
+
+static bool describe_images(struct run_plan *plan, struct error *err)
+{
+	OWNED(json) json_t *images = json_object();
+	const char *name;
+	json_t *definition;
+
+	json_object_foreach (world_part(&plan->world, "services"), name, definition) {
+		OWNED(str) char *folder = NULL;
+		json_t *description = NULL;
+
+		if (!server_command_image(definition, &folder, err) ||
+		    !image_describe(folder, &description, err))
+			return error_wrap(err, "the service '%s'", name);
+		json_put(images, name, description);
+	}
+	if (json_object_size(images))
+		json_put(plan->start, "serviceImages", json_incref(images));
+	return true;
+}
 
 bool services_plan(struct run_plan *plan, struct error *err)
 {
@@ -44,7 +64,7 @@ bool services_plan(struct run_plan *plan, struct error *err)
 		spec->ports[spec->port_count++] =
 			(struct jail_port){ names_assign(names, host), (uint16_t)port };
 	}
-	return true;
+	return describe_images(plan, err);
 }
 
 /* Takes ownership of `event`. */
@@ -125,13 +145,15 @@ static void on_ready(void *context, struct jail_result *result)
 
 static bool launch(struct service *service, const json_t *definition, struct error *err)
 {
+	const struct run_plan *plan = service->backend.internet->episode->plan;
 	OWNED(names) struct names argv = { 0 }, env = { 0 };
 
-	server_command_read(service->backend.internet->episode->plan->instance, definition, &argv,
-			    &env);
+	if (!server_command_read(plan->instance, definition, plan->image, &argv, &env, err))
+		return false;
 
 	const struct jail_command server = { .argv = (const char *const *)argv.items,
 					     .env = (const char *const *)env.items,
+					     .user = server_command_user(definition),
 					     .on_output = on_output,
 					     .context = service };
 	const struct jail_command waiter = {
@@ -161,11 +183,25 @@ static struct service *add_service(struct internet *internet, const char *name,
 	return service;
 }
 
+static bool open_place(struct service *service, const json_t *definition,
+		       const struct tree *cage_files, struct error *err)
+{
+	const struct run_plan *plan = service->backend.internet->episode->plan;
+	OWNED(tree) struct tree files = { 0 };
+	OWNED(str) char *image = NULL;
+
+	if (!server_command_image(definition, &image, err))
+		return false;
+
+	struct jail_spec spec = { .image = image ?: plan->image, .cage_files = cage_files };
+
+	return server_command_furnish(plan->instance, definition, &spec, &files, err) &&
+	       backend_open(&service->backend, spec, &files, err);
+}
+
 static bool launch_all(struct internet *internet, json_t *definitions, struct error *err)
 {
-	const struct run_plan *plan = internet->episode->plan;
-	OWNED(tree) struct tree files = { 0 }, cage_files = { 0 };
-	const struct jail_spec spec = { .image = plan->image, .cage_files = &cage_files };
+	OWNED(tree) struct tree cage_files = { 0 };
 	OWNED(str) char *relay = NULL;
 	const char *name;
 	json_t *definition;
@@ -174,13 +210,12 @@ static bool launch_all(struct internet *internet, json_t *definitions, struct er
 	    !file_read(AT_FDCWD, relay, RELAY_SIZE_MAX,
 		       &tree_add(&cage_files, RELAY_FILE, TREE_FILE, 0755)->content, err))
 		return false;
-	site_add_filled(&files, plan->instance, "");
 	internet->services = memory_new(json_object_size(definitions), sizeof(struct service));
 	json_object_foreach (definitions, name, definition) {
 		struct service *service = add_service(internet, name, definition);
 
 		if (!episode_goes_on(internet->episode, err) ||
-		    !backend_open(&service->backend, spec, &files, err) ||
+		    !open_place(service, definition, &cage_files, err) ||
 		    !launch(service, definition, err))
 			return false;
 	}

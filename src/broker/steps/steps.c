@@ -155,6 +155,7 @@ static bool drive_step(struct episode *episode, const json_t *step, struct error
 /* The checks and the stored changes are about the agent's work, and not about the tests' litter. */
 static bool keep_workspace(struct episode *episode, struct error *err)
 {
+	json_decref(MOVE(episode->runtime.system_as_left, jail_peek_system(episode->runtime.jail)));
 	tree_free(&episode->runtime.as_left);
 	episode->runtime.has_as_left =
 		jail_peek(episode->runtime.jail, &episode->runtime.as_left, err);

@@ -31,14 +31,15 @@ bool mcp_client_launch(struct mcp_client *client, struct loop *loop,
 {
 	OWNED(names) struct names argv = { 0 }, env = { 0 };
 
-	server_command_read(setting->instance, client->definition, &argv, &env);
-	if (!server_place_open(loop, setting, client->definition, &client->jail, err))
+	if (!server_command_read(setting->instance, client->definition, setting->like->image, &argv, &env, err) ||
+	    !server_place_open(loop, setting, client->definition, &client->jail, err))
 		return error_wrap(err, "the jail of the tool server '%s'", client->name);
 
 	const struct rpc_setup setup = { .loop = loop,
 					 .jail = client->jail,
 					 .argv = (const char *const *)argv.items,
 					 .env = (const char *const *)env.items,
+					 .user = server_command_user(client->definition),
 					 .on_lost = on_lost,
 					 .context = client };
 

@@ -1,10 +1,10 @@
 #include "broker/tool_server/place.h"
 
 #include "base/units.h"
+#include "broker/server_command.h"
 #include "cage/image/image.h"
 #include "cage/layer.h"
 #include "cage/package_copy.h"
-#include "world/internet/site.h"
 
 #define RUN_FILE "run.json"
 #define PACKAGES JAIL_CAGE "/packages"
@@ -14,15 +14,7 @@
 #define MEMORY_BYTES (2 * GIB)
 #define PROCESSES 512
 
-/* *folder stays NULL if the server has no image of its own. */
-static bool find_image(const json_t *definition, char **folder, struct error *err)
-{
-	const char *name = json_get_text(definition, "image");
-
-	return !name || image_resolve(name, NULL, folder, err);
-}
-
-/* Likewise if it names no packages. */
+/* *folder stays NULL if the server names no packages. */
 static bool find_packages(const json_t *definition, char **folder, struct error *err)
 {
 	const char *name = json_get_text(definition, "packages");
@@ -35,7 +27,7 @@ bool server_place_describe(const json_t *definition, json_t *description, struct
 	OWNED(str) char *folder = NULL, *packages = NULL;
 	json_t *image = NULL;
 
-	if (!find_image(definition, &folder, err) || !find_packages(definition, &packages, err) ||
+	if (!server_command_image(definition, &folder, err) || !find_packages(definition, &packages, err) ||
 	    (folder && !image_describe(folder, &image, err)))
 		return false;
 	json_put(description, "image", image);
@@ -69,7 +61,7 @@ bool server_place_open(struct loop *loop, const struct server_setting *setting,
 	struct jail_mount *mounts = NULL;
 	size_t mount_count = 0;
 
-	if (!find_image(definition, &image, err) || !find_packages(definition, &packages, err))
+	if (!server_command_image(definition, &image, err) || !find_packages(definition, &packages, err))
 		return false;
 	for (size_t i = 0; i < setting->like->mount_count; i++)
 		*ARRAY_PUSH(mounts, mount_count) = setting->like->mounts[i];
@@ -90,10 +82,11 @@ bool server_place_open(struct loop *loop, const struct server_setting *setting,
 	};
 
 	describe_run(setting, &tree_add(&cage_files, RUN_FILE, TREE_FILE, 0644)->content);
-	site_add_filled(&files, setting->instance, "");
-	layer_make_room(&spec.limits, &files, false);
 
-	bool ok = jail_open(loop, &spec, jail, err) && jail_populate(*jail, &files, err);
+	bool ok = server_command_furnish(setting->instance, definition, &spec, &files, err);
+
+	layer_make_room(&spec.limits, &files, false);
+	ok = ok && jail_open(loop, &spec, jail, err) && jail_populate(*jail, &files, err);
 
 	free(mounts);
 	return ok;

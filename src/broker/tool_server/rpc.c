@@ -276,6 +276,7 @@ bool rpc_start(const struct rpc_setup *setup, struct rpc **out, struct error *er
 
 	const struct jail_command command = { .argv = setup->argv,
 					      .env = setup->env,
+					      .user = setup->user,
 					      .pipes = theirs.ends,
 					      .no_survivors = true,
 					      .context = rpc };

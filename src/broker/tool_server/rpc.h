@@ -25,6 +25,7 @@ struct rpc_setup {
 	struct loop *loop;
 	struct jail *jail; /* close it before the link */
 	const char *const *argv, *const *env;
+	const char *user;
 	/* It has broken, whether or not a request was waiting. May be NULL. */
 	void (*on_lost)(void *context, const struct error *why);
 	void *context;

@@ -311,6 +311,7 @@ static bool read_services(const struct task *task, const char *folder, json_t *r
 		if (!string_is(name, container->name)) {
 			container = ARRAY_PUSH(containers->items, containers->count);
 			container->name = string_copy(name);
+			container->is_side = true;
 			if (value_size(json_object_get(service, "depends_on")))
 				return error_set(err, ERR_TASK_UNSUPPORTED,
 						 "%.80s: 'depends_on': a service cannot reach another",

@@ -180,7 +180,7 @@ static bool is_reference(const char *image)
 	return image[0] && !image[strspn(image, letters)];
 }
 
-static bool pull(const struct container *container, struct error *err)
+static bool pull(const struct container *container, const char *base, struct error *err)
 {
 	OWNED(str) char *folder = path_join(getenv("TMPDIR") ?: "/tmp", "agent-cage-pull-XXXXXX");
 	OWNED(str) char *text = string_format("FROM docker://%s\n", container->pulled);
@@ -190,7 +190,7 @@ static bool pull(const struct container *container, struct error *err)
 
 	OWNED(str) char *file = path_join(folder, "Dockerfile");
 	bool ok = file_create(AT_FDCWD, file, 0600, text, strlen(text), err) &&
-		  build_in(container, folder, file, NULL, err);
+		  build_in(container, folder, file, base, err);
 
 	file_remove_all(AT_FDCWD, folder);
 	return ok;
@@ -200,7 +200,7 @@ static bool build(const struct container *container, const struct task *task, co
 		  struct error *err)
 {
 	if (container->pulled)
-		return pull(container, err);
+		return pull(container, base, err);
 
 	OWNED(str) char *context = path_join(task->folder, container->context);
 	OWNED(str) char *file = path_join(task->folder, container->dockerfile);
@@ -218,6 +218,11 @@ static bool read_config(struct container *container, struct error *err)
 	return true;
 }
 
+static bool is_cached(const char *image)
+{
+	return !strchr(image, '/') && !file_exists(AT_FDCWD, image);
+}
+
 bool container_find_image(struct container *container, const struct task *task,
 			  const struct harbor_options *options, struct error *err)
 {
@@ -231,11 +236,10 @@ bool container_find_image(struct container *container, const struct task *task,
 				 container->pulled);
 	if (options->base && !image_resolve(options->base, NULL, &base, err))
 		return false;
-	if (base && is_only_base) {
-		OWNED(str) char *cached = image_cache_folder(options->base);
 
-		container->image = string_copy(
-			!strchr(options->base, '/') && string_is(cached, base) ? options->base : base);
+	/* A server's image can only be named, so one that lies elsewhere is copied by a build. */
+	if (base && is_only_base && (!container->is_side || is_cached(options->base))) {
+		container->image = string_copy(is_cached(options->base) ? options->base : base);
 		container->image_folder = MOVE(base, NULL);
 		return read_config(container, err);
 	}

@@ -11,6 +11,7 @@
 /* It owns all its members. Any but `name` may be NULL. */
 struct container {
 	char *name; /* the service's */
+	bool is_side; /* it is not the agent's */
 	/* Paths in the task. Without them, the image is `pulled`. */
 	char *context, *dockerfile;
 	char *pulled;

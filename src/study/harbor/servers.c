@@ -145,8 +145,11 @@ static void add_piped(const struct task *task, const json_t *server, const struc
 	json_t *command = json_pack("[O]", json_object_get(server, "command"));
 
 	(void)json_array_extend(command, json_object_get(server, "args"));
-	put_in(world, "toolServers", name,
-	       describe(main, json_string_value(value_at(world, "machine.workdir")), command));
+
+	json_t *described = describe(main, json_string_value(value_at(world, "machine.workdir")), command);
+
+	(void)json_object_del(described, "image");
+	put_in(world, "toolServers", name, described);
 	task_note(task,
 		  "the MCP server '%.80s' runs in a copy of the machine, so neither the agent's "
 		  "commands nor the tests see the files that it writes",

@@ -16,3 +16,6 @@ MUST_CHECK bool service_check_env(const struct world *world, json_t *service, st
 
 MUST_CHECK bool service_check_host(const struct world *world, const struct document *document,
 				   json_t *definition, struct error *err);
+
+/* The `env`, `image` and `machine` of a service or a tool server. */
+MUST_CHECK bool service_check_place(const struct world *world, json_t *server, struct error *err);

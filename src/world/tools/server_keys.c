@@ -24,6 +24,8 @@ static const struct key server_keys[] = {
 	{ "image", KEY_TEXT, "The name of the image to run on (default: the run's)" },
 	{ "packages", KEY_TEXT,
 	  "A copy of packages in the cache, as sha256:HEX, for /cage/packages" },
+	{ "machine", KEY_OBJECT, "With this it gets its image's files and variables, and not the world's",
+	  .members = world_machine_keys },
 	{ "hidden", KEY_LIST, "Tools that only checks may call", .item = &keys_text_item },
 	{ "untrusted", KEY_BOOL, "Its results are data, and never instructions (default true)" },
 	{ "tools", KEY_MAP, "What MCP cannot say of its tools", .item = &served_item },
@@ -38,15 +40,11 @@ static bool check_server(const struct world *world, json_t *servers, const char 
 			 struct error *err)
 {
 	json_t *server = json_object_get(servers, name);
-	const char *image = json_get_text(server, "image");
 
 	if (!json_array_size(json_object_get(server, "command")))
 		return world_fail(world, servers, name, err,
 				  "a tool server's 'command' cannot be empty");
-	if (image && strchr(image, '/'))
-		return world_fail(world, server, "image", err,
-				  "a tool server's 'image' must be a name, and not a path");
-	return service_check_env(world, server, err);
+	return service_check_place(world, server, err);
 }
 
 bool tool_servers_check_world(struct world *world, struct error *err)
