@@ -237,7 +237,8 @@ def test_where_runsc_stands_the_mounts_are_locked(cage, ordinary):
     outcome = Driver(cage, ordinary)(
         sh("id -u; mkdir /tmp/own && mount -t tmpfs none /tmp/own && umount /tmp/own"),
         sh(
-            "mount -o remount,bind,rw /data || mount --bind -o rw /data /tmp/own; touch /data/new /tmp/own/new"
+            "mount -o remount,bind,rw /data || mount --bind -o rw /data /tmp/own;"
+            "touch /data/new /tmp/own/new"
         ),
         sh("umount /usr/share/doc || umount -l /usr/share/doc; ls /usr/share/doc 2>&1 | grep -c ."),
         sh("mount --bind /usr /tmp/own; ls /tmp/own/share/doc"),
@@ -312,7 +313,7 @@ def with_false_guest(cage, deed):
 
 def test_a_guest_that_talks_nonsense_ends_its_jail_and_cannot_blame_the_clock(cage):
     deed = (
-        f"for (int i = 0; i < 5000; i++) {{ note.kind = i % 2 ? NOTE_EXPIRED : NOTE_LIMIT + 100 * i;"
+        "for (int i = 0; i < 5000; i++) { note.kind = i % 2 ? NOTE_EXPIRED : NOTE_LIMIT + 100 * i;"
         f"note.value = 1000 + i; {TELL}; }} write(GUEST_REQUESTS_FD, request, 3)"
     )
     outcome = with_false_guest(cage, deed)(sh("true"), sh("true"))
@@ -322,7 +323,7 @@ def test_a_guest_that_talks_nonsense_ends_its_jail_and_cannot_blame_the_clock(ca
 
 @pytest.mark.slow
 def test_the_outer_jail_ends_a_guest_kernel_that_takes_too_much(cage):
-    deed = "for (int i = 0; i < 640; i++) { char *volatile at = malloc(1 << 20); memset(at, 1, 1 << 20); }"
+    deed = "char *volatile at = malloc(640 << 20); memset(at, 1, 640 << 20)"
     outcome = with_false_guest(cage, deed)(sh("true"), memory=16 * MIB, processes=1)
     assert (outcome[0]["ending"], outcome.limits) == ("killed", [("memory", 0)])
 

@@ -159,8 +159,8 @@ def test_files_go_in_and_out_through_nothing_that_root_left(root):
         sh(
             "mkdir /decoy /kept; touch /kept/old; ln -s /decoy /tests; ln -s /decoy/x /kept/a;"
             "mkfifo /kept/pipe; for p in true sh cat tar; do rm /usr/bin/$p; done;"
-            "printf '#!/usr/bin/bash\\ntouch /ran; sleep 90' >/usr/bin/true; chmod +x /usr/bin/true;"
-            "sleep 90 &"
+            "printf '#!/usr/bin/bash\\ntouch /ran; sleep 90' >/usr/bin/true;"
+            "chmod +x /usr/bin/true; sleep 90 &"
         ),
         step("stock"),
         step("put", "/tests", files={"a": "one", "deep/b": "two"}),

@@ -87,7 +87,9 @@ def test_an_overlay_records_the_same_changes_as_a_copy_and_keeps_none(cage, larg
 @pytest.mark.parametrize("root", [False, True])
 def test_a_guest_makes_the_same_changes_in_a_large_workspace(cage, large, root):
     native = once_cached(cage, large, shell(CHANGES), seed=1)
-    guest = cage.play(shell(CHANGES), world=large, seed=1, boundary="gvisor", machine={"root": root})
+    guest = cage.play(
+        shell(CHANGES), world=large, seed=1, boundary="gvisor", machine={"root": root}
+    )
     assert guest.outputs == [""]
     changes = [[e["changes"] for e in run.events("workspace")] for run in (native, guest)]
     assert changes[0] == changes[1]

@@ -30,7 +30,7 @@
 /* Said in full, so that no release's defaults matter. No flag lets the guest reach a host socket.
  */
 static const char *const runsc_flags[] = {
-	"--root=" RUNSC_STATE,
+	("--root=" RUNSC_STATE),
 	"--rootless",
 	"--ignore-cgroups",
 	"--platform=systrap",

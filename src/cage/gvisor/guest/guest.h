@@ -64,8 +64,8 @@ void mount_or_fail(const char *source, const char *path, const char *type, unsig
 
 /* commands.c: returns once commands can start. */
 void commands_start(const struct guest *guest);
-/* How many threads the workload has. `counter` is its cgroup's pids.current. */
-uint64_t commands_count(int counter);
+/* How many threads the workload has. `file` is its cgroup's pids.current. */
+uint64_t commands_count(int file);
 
 /* keeper.c */
 noreturn void keeper_serve(const struct guest *guest);
