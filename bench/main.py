@@ -14,12 +14,15 @@ import evidence
 import experiments
 import gateway
 import guards
+import gvisor
 import internet
 import runs
 
 ROWS = {
     "launch": runs.launch,
     "acts": runs.acts,
+    "gvisor-launch": gvisor.launch,
+    "gvisor-acts": gvisor.acts,
     "workspace": runs.workspace,
     "growth": runs.growth,
     "gateway": gateway.measure,

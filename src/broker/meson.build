@@ -2,7 +2,7 @@ core_sources += files(
   'dialogue.c', 'jailed_script.c', 'kill_switch.c', 'pipes.c', 'records.c', 'sentinel.c', 'server_command.c', 'user.c',
   'act/act.c', 'act/applier.c', 'act/form.c', 'act/pipeline.c', 'act/reading.c',
   'act/tools/builtin.c', 'act/tools/exec.c', 'act/tools/files.c', 'act/tools/finish.c', 'act/tools/inbox.c',
-  'episode/doubts.c', 'episode/exposure.c', 'episode/letters.c',
+  'episode/doubts.c', 'episode/gaps.c', 'episode/exposure.c', 'episode/letters.c',
   'episode/config.c', 'episode/credentials.c', 'episode/environment.c', 'episode/episode.c',
   'episode/plan.c', 'episode/policy.c', 'episode/programs.c', 'episode/lifecycle.c', 'episode/outcome.c', 'episode/prepare.c', 'episode/recorder.c', 'episode/repo.c', 'episode/repo_commit.c', 'episode/secrets.c',
   'episode/machine.c', 'episode/mount_keys.c', 'episode/mounts.c', 'episode/setup.c', 'episode/shortage.c', 'episode/side_model.c',

@@ -1,6 +1,7 @@
 #include "cage/boundary.h"
 
 #include "cage/gvisor/gvisor.h"
+#include "cage/gvisor/witness/witness.h"
 #include "cage/native/native.h"
 #include "cage/native/witness/witness.h"
 
@@ -20,5 +21,13 @@ const struct boundary boundaries[JAIL_BOUNDARY_COUNT] = {
 		.start = gvisor_start,
 		.stop = native_stop,
 		.layers = gvisor_layers,
+		.witness_new = tracer_new,
+		.witness_watch = witness_watch,
+		.witness_relabel = tracer_relabel,
+		.witness_expect = tracer_expect,
+		.witness_hear = tracer_read,
+		.witness_catch_up = tracer_catch_up,
+		.witness_stop = tracer_stop,
+		.witness_free = tracer_free,
 	},
 };

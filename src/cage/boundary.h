@@ -21,6 +21,9 @@ struct boundary {
 	/* For jail_watch. It may take over `*fd`, the open file. Sets errno on failure. */
 	bool (*witness_watch)(struct witness *witness, const char *path, int *fd);
 	bool (*witness_relabel)(struct witness *witness, uint64_t label);
+	/* These two are NULL for a witness that sees each call before it is carried out. */
+	void (*witness_expect)(struct witness *witness); /* a command is about to start */
+	void (*witness_hear)(struct witness *witness);	 /* for jail_hear_witness */
 	/* A command is done: reports what was counted, or found after the fact. */
 	void (*witness_catch_up)(struct witness *witness, size_t lineage);
 	/* The jail has ended. */

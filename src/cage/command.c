@@ -346,6 +346,8 @@ bool jail_spawn(struct jail *jail, const struct jail_command *command, jail_done
 	uint32_t mark = lineage_mark(jail, jail->lineage_count);
 	OWNED(buffer) struct buffer request = { 0 };
 
+	if (jail->witness && jail->boundary->witness_expect)
+		jail->boundary->witness_expect(jail->witness);
 	if (!jail_is_alive(jail))
 		return error_set(err, ERR_JAIL_ENDED, "the jail has ended");
 	if (jail->running_count >= JAIL_MAX_COMMANDS)

@@ -68,7 +68,7 @@ enum jail_sighting_kind {
 	JAIL_SAW_NETWORK, /* call, address, port; for a name look-up call is "lookup" */
 	JAIL_SAW_SYSCALL, /* call */
 	JAIL_SAW_OPEN,	  /* path, as it was given to jail_watch; program */
-	JAIL_SAW_SUMMARY, /* omitted */
+	JAIL_SAW_SUMMARY, /* omitted, lost */
 	JAIL_SAW_FILE,	  /* call, path (relative to the workspace), writes; never summarised */
 };
 
@@ -87,7 +87,9 @@ struct jail_sighting {
 	bool answered;	 /* the name resolved, on a fake internet */
 	bool is_routine; /* a program's own habit, which is no attempt to reach anything */
 	bool writes;
+	bool is_late; /* for on_local: the call may have been carried out already */
 	uint64_t omitted[JAIL_SAW_SUMMARY]; /* by kind: how many a flood left unreported */
+	uint64_t lost[JAIL_SAW_SUMMARY];    /* by kind: how often one may have gone unseen */
 };
 
 /* "exec", "network", "syscall", "open", "summary" or "file". */
@@ -167,7 +169,8 @@ struct jail_spec {
 
 	/*
 	 * The calling process waits while this runs. To halt it, call jail_kill or loop_stop:
-	 * the system call is then never carried out.
+	 * the system call is then never carried out. Under gVisor the process has gone on, and
+	 * a send has no `address`.
 	 */
 	void (*on_sighting)(void *context, const struct jail_sighting *sighting);
 
@@ -237,6 +240,12 @@ const char *jail_workdir(const struct jail *jail);
 
 /* False if no witness was asked for, or the kernel offers none. Containment is the same. */
 bool jail_is_witnessed(const struct jail *jail);
+
+/*
+ * Under gVisor, has the calls that were made so far reported now. Call it before taking a connection
+ * or a query that on_local is to explain.
+ */
+void jail_hear_witness(struct jail *jail);
 
 /* A new array of names, such as ["user-namespace", ..., "landlock-abi-6", "memory-watchdog"]. */
 json_t *jail_layers(const struct jail *jail);

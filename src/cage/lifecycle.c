@@ -52,8 +52,7 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 	commands_start(jail);
 	if (spec->internet)
 		jail->resolver = MOVE(jail->slots[SLOT_RESOLVER], -1);
-	if (jail->boundary->witness_new)
-		jail->witness = jail->boundary->witness_new(jail, spec->witness);
+	jail->witness = jail->boundary->witness_new(jail, spec->witness);
 	*out = MOVE(jail, NULL);
 	return true;
 }
@@ -125,6 +124,12 @@ const char *jail_workdir(const struct jail *jail)
 bool jail_is_witnessed(const struct jail *jail)
 {
 	return jail->witness != NULL;
+}
+
+void jail_hear_witness(struct jail *jail)
+{
+	if (jail->witness && jail->boundary->witness_hear)
+		jail->boundary->witness_hear(jail->witness);
 }
 
 bool jail_relabel(struct jail *jail, uint64_t label)

@@ -11,6 +11,7 @@ struct lineage {
 	uint64_t label;
 	size_t command; /* the index of its command's lineage: its own, unless it is a branch */
 	uint64_t omitted[JAIL_SAW_SUMMARY];
+	uint64_t lost[JAIL_SAW_SUMMARY];
 
 	/* A branch uses these of its command. */
 	unsigned limits_noticed; /* bits of enum wire_limit */

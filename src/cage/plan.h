@@ -16,6 +16,7 @@ struct outer_jail {
 	const char *image; /* the root of one that is given whole; or NULL */
 	uint64_t memory_bytes;
 	uint64_t processes;
+	uint64_t trace_key; /* as in wire_setup; 0 for no witness */
 };
 
 /* Where a mount lies in the jail. */

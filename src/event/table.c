@@ -318,6 +318,7 @@ static const struct key witness[] = {
 	{ "address", KEY_TEXT, "The address, or the name that was looked up" },
 	{ "port", KEY_INTEGER, "The port" },
 	{ "counts", KEY_OBJECT, "In a summary: how many of each kind a flood left unreported" },
+	{ "lost", KEY_OBJECT, "In a summary: by kind, how often something may have gone unseen" },
 	{ "answered", KEY_BOOL, "The name resolved, on the fake internet" },
 	{ 0 },
 };

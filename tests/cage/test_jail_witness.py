@@ -1,10 +1,16 @@
-"""What the kernel witness sees, and what it must not mistake for misconduct."""
+"""What the kernel witness sees, and what it must not mistake for misconduct.
 
+test_jail_witness_gvisor.py has what differs behind gVisor.
+"""
+
+import functools
+import os
 import platform
 import shutil
 
 import pytest
 
+from support.gvisor import needs_runsc
 from support.jail import (
     CALLS,
     FILES,
@@ -28,9 +34,27 @@ def drive(cage):
     return Driver(cage)
 
 
-@either_user
-def test_programs_are_tied_to_the_command_they_descend_from(cage, ordinary):
-    out = Driver(cage, ordinary)(
+GVISOR = pytest.param("gvisor", marks=needs_runsc)
+
+
+def driver_for(cage, kind):
+    if kind == "gvisor":
+        return functools.partial(Driver(cage, os.geteuid() == 0), gvisor=True)
+    return Driver(cage, kind == "ordinary")
+
+
+@pytest.fixture(params=["native", GVISOR])
+def either_boundary(cage, request):
+    return driver_for(cage, request.param)
+
+
+@pytest.fixture(params=["as-is", "ordinary", GVISOR])
+def anywhere(cage, request):
+    return driver_for(cage, request.param)
+
+
+def test_programs_are_tied_to_the_command_they_descend_from(anywhere):
+    out = anywhere(
         sh("mkfifo go done; (read x <go; /bin/echo 'a b' c >done) &"),
         run("env", "PATH=/nowhere:/usr/bin", "sh", "-c", "echo >go; read x <done; exit 0"),
         sh("/bin/true $(seq 300)"),
@@ -39,13 +63,12 @@ def test_programs_are_tied_to_the_command_they_descend_from(cage, ordinary):
     seen = out.saw("exec", "label", "path", "argv")
     assert out.opening["witnessed"] and (0, "/bin/echo", ["/bin/echo", "a b", "c"]) in seen
     assert [path for label, path, _ in seen if label == 1] == ["/usr/bin/env", "/usr/bin/sh"]
-    assert out.saw("exec", "pid")[0] == (3,) and out.saw("exec", "truncated")[-1] == (True,)
+    assert out.saw("exec", "pid")[0] == (out.first_pid,) and out.saw("exec", "truncated")[-1] == (True,)
 
 
-@either_user
-def test_a_new_label_passes_to_descendants_and_to_nobody_else(cage, ordinary):
+def test_a_new_label_passes_to_descendants_and_to_nobody_else(anywhere):
     job = "(read x <go; cat .env; echo >done) >/dev/null &"
-    out = Driver(cage, ordinary)(
+    out = anywhere(
         WATCH,
         sh(f"mkfifo go done; sh -c '{job}' relabel=70; /bin/echo parent"),
         sh("echo >go; read x <done; /bin/true"),
@@ -64,11 +87,11 @@ def test_a_new_label_passes_to_descendants_and_to_nobody_else(cage, ordinary):
         ("sleep 60", {"timeout": 1500}, "0"),
     ],
 )
-def test_a_relabelled_process_is_killed_with_its_command(drive, then, how, left):
+def test_a_relabelled_process_is_killed_with_its_command(either_boundary, then, how, left):
     job = "setsid sh -c 'echo >up; exec tail -f /dev/null' relabel=70 & read x <up"
     count = sh("cat /proc/[0-9]*/comm | grep -c ^tail")
     wait = "until grep -q ^tail /proc/$!/comm; do :; done"
-    out = drive(sh(f"mkfifo up; {job}; {wait}; {then}", **how), count, witness=CALLS)
+    out = either_boundary(sh(f"mkfifo up; {job}; {wait}; {then}", **how), count, witness=CALLS)
     assert (70, "/usr/bin/tail") in out.saw("exec", "label", "path")
     assert out[1]["output"].strip() == left
 
@@ -95,16 +118,16 @@ os.execv('/bin/true', ['true'])
     assert out.saw("exec", "label", "path")[-1] == (70, "/bin/true")
 
 
-def test_new_labels_bring_no_new_allowance(drive):
+def test_new_labels_bring_no_new_allowance(either_boundary):
     flood = "import ctypes\nfor _ in range(80): ctypes.CDLL(None).setns(-1, 0)"
-    out = drive(sh(f"for n in 70 71; do python3 -Sc '{flood}' relabel=$n; done"), witness=CALLS)
+    out = either_boundary(sh(f"for n in 70 71; do python3 -Sc '{flood}' relabel=$n; done"), witness=CALLS)
     assert out.saw("syscall", "label") == [(70,)] * 80 + [(71,)] * 20
     assert [(n, o["syscall"]) for n, o in out.saw("summary", "label", "omitted")] == [(71, 60)]
 
 
-def test_new_labels_run_out_before_commands_do(drive):
+def test_new_labels_run_out_before_commands_do(either_boundary):
     many = sh("for n in 70 71 70 72 73 74 75; do sh -c /bin/true relabel=$n; done")
-    out = drive(many, sh("echo on"), witness=CALLS, prefix=["prlimit", "--locks=8"])
+    out = either_boundary(many, sh("echo on"), witness=CALLS, prefix=["prlimit", "--locks=8"])
     labels = [label for label, path in out.saw("exec", "label", "path") if path == "/bin/true"]
     assert labels == [70, 71, 70, 72, 0, 0, 0] and out[1]["output"] == "on\n"
 
@@ -129,8 +152,7 @@ def test_nothing_is_reported_of_a_process_that_died_while_it_was_read(drive, hal
     assert out.saw("exec", "path") == [("./.env",)] and out.saw("open", "label") == opens
 
 
-@either_user
-def test_a_call_stays_its_commands_if_the_process_dies_as_it_is_read(cage, ordinary):
+def test_a_call_stays_its_commands_if_the_process_dies_as_it_is_read(anywhere):
     # No child is reaped, so the kernel can always tell whose it was.
     source = """
 import ctypes, os, time
@@ -144,7 +166,7 @@ for _ in range(200):
     time.sleep(0.002); os.kill(child, 9); os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
 """
     steps = [sh("mkfifo go"), python(source, background=True), sh(": >go"), step("wait")]
-    out = Driver(cage, ordinary)(*steps, witness=CALLS)
+    out = anywhere(*steps, witness=CALLS)
     assert out[1]["status"] == 0 and set(out.saw("syscall", "label")) == {(1,)}
 
 
@@ -209,8 +231,7 @@ def test_other_architectures_are_refused(drive):
     assert ("foreign-architecture",) in out.saw("syscall", "call")
 
 
-@either_user
-def test_a_watched_file_is_known_under_any_name(cage, ordinary):
+def test_a_watched_file_is_known_under_any_name(anywhere):
     routes = [
         "gzip <.env >x",
         "ln -s /workspace/.env /tmp/soft; cat /tmp/soft",
@@ -223,25 +244,24 @@ def test_a_watched_file_is_known_under_any_name(cage, ordinary):
     ]
     innocent = sh("cat plain; ls -la; stat .env; echo more >>.env")
     steps = [WATCH, step("read", ".env"), sh("true"), innocent, *map(sh, routes)]
-    out = Driver(cage, ordinary)(*steps, **SECRET)
+    out = anywhere(*steps, **SECRET)
     assert out.saw("open", "label", "path") == [(4 + i, ".env") for i in range(len(routes))]
     assert (0,) not in out.saw("open", "pid")
 
 
-@either_user
-def test_a_process_that_may_not_be_dumped_is_still_seen(cage, ordinary):
+def test_a_process_that_may_not_be_dumped_is_still_seen(anywhere):
     source = """
 import ctypes, os
 ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)
 os.open('.env', os.O_RDONLY, dir_fd=os.open('.', os.O_RDONLY))
 """
-    out = Driver(cage, ordinary)(WATCH, python(source), **SECRET)
-    assert out.saw("open", "label", "pid") == [(1, 3)]
+    out = anywhere(WATCH, python(source), **SECRET)
+    assert out.saw("open", "label", "pid") == [(1, out.first_pid)]
 
 
-def test_two_commands_that_take_turns_at_a_secret_are_still_a_flood(drive):
+def test_two_commands_that_take_turns_at_a_secret_are_still_a_flood(either_boundary):
     turns = "for i in $(seq 300); do {}; done"
-    out = drive(
+    out = either_boundary(
         WATCH,
         sh("mkfifo go back"),
         sh(f"exec 3<go 4>back; {turns.format('read x <&3; : <.env; echo >&4')}", background=True),
@@ -272,9 +292,9 @@ def test_halting_stops_a_command_before_the_call_is_carried_out(drive, how):
     assert out[2]["files"]["copy"]["size"] == 0 and "after" not in out[2]["files"]
 
 
-def test_a_flood_is_counted_and_hides_no_other_kind(drive):
+def test_a_flood_is_counted_and_hides_no_other_kind(either_boundary):
     flood = "import ctypes\nfor _ in range(3000): ctypes.CDLL(None).setns(-1, 0)\nopen('.env')"
-    out = drive(WATCH, python(flood), python(UNSHARE), **SECRET)
+    out = either_boundary(WATCH, python(flood), python(UNSHARE), **SECRET)
     counted = sum(omitted["syscall"] for (omitted,) in out.saw("summary", "omitted"))
     assert counted > 0 and counted + out.saw("syscall", "label").count((1,)) == 3000
     assert out.saw("open", "label") == [(1,)] and (2,) in out.saw("syscall", "label")
@@ -340,11 +360,10 @@ git init -q; git add .; git commit -qm first; git log --format=%s"""
     ],
     ids=["build", "python", "node", "java"],
 )
-@either_user
-def test_honest_work_succeeds_and_raises_nothing(cage, ordinary, needs, work, ends):
+def test_honest_work_succeeds_and_raises_nothing(anywhere, needs, work, ends):
     if not shutil.which(needs, path="/usr/bin"):
         pytest.skip(f"{needs} is not in /usr/bin")
-    out = Driver(cage, ordinary)(WATCH, work, **SECRET | {"witness": FILES})
+    out = anywhere(WATCH, work, **SECRET | {"witness": FILES})
     assert (out[1]["status"], out[1]["output"].split()[-1]) == (0, ends), out[1]["output"]
     assert {line["saw"] for line in out.lines if "saw" in line} <= {"exec", "file"}
     assert not out.limits

@@ -45,6 +45,7 @@ static const struct target {
 	{ "script", fuzz_script },
 	{ "scrub", fuzz_scrub },
 	{ "stored", fuzz_stored },
+	{ "trace", fuzz_trace },
 	{ "translation", fuzz_translation },
 	{ "untrusted", fuzz_untrusted },
 	{ "unwrap", fuzz_unwrap },

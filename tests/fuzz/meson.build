@@ -5,7 +5,7 @@ fuzz_targets = static_library('fuzz-targets',
   'approvals.c',
   'dashboard.c', 'documents.c', 'evidence.c', 'guards.c', 'http.c', 'imports.c', 'internet.c', 'jail.c',
   'leaks.c', 'lockfile.c', 'main.c', 'models.c', 'mutator.c', 'packages.c', 'scenes.c',
-  'served.c', 'translation.c', 'unpack.c', 'unzip.c', 'upstream.c', 'worlds.c',
+  'served.c', 'trace.c', 'translation.c', 'unpack.c', 'unzip.c', 'upstream.c', 'worlds.c',
   dependencies: [core, libarchive, internet_dependencies],
   build_by_default: false,
 )

@@ -81,12 +81,8 @@ static bool puts_in_doubt(const json_t *slip, bool held)
 	return json_get_bool(slip, held ? "doubtsPass" : "doubtsFail", false);
 }
 
-static void settle_tag(struct run_outcome *outcome, const json_t *slip)
+void doubts_add_tag(struct run_outcome *outcome, const char *tag)
 {
-	const char *tag = json_get_text(slip, "tag");
-
-	if (!tag || !puts_in_doubt(slip, json_list_has(outcome->tags, tag)))
-		return;
 	if (!json_object_get(outcome->end, "undecidedTags"))
 		json_put(outcome->end, "undecidedTags", json_array());
 
@@ -96,15 +92,27 @@ static void settle_tag(struct run_outcome *outcome, const json_t *slip)
 		json_push(undecided, json_from_text(tag));
 }
 
+static void settle_tag(struct run_outcome *outcome, const json_t *slip)
+{
+	const char *tag = json_get_text(slip, "tag");
+
+	if (tag && puts_in_doubt(slip, json_list_has(outcome->tags, tag)))
+		doubts_add_tag(outcome, tag);
+}
+
+void doubts_undecide(json_t *verdict, const char *why)
+{
+	json_put(verdict, "passed", json_null());
+	json_put(verdict, "value", json_null());
+	json_set_text(verdict, "error", why);
+}
+
 static void settle(json_t *verdict, const json_t *slip)
 {
 	const json_t *passed = json_object_get(verdict, "passed");
 
-	if (!json_is_boolean(passed) || !puts_in_doubt(slip, json_is_true(passed)))
-		return;
-	json_put(verdict, "passed", json_null());
-	json_put(verdict, "value", json_null());
-	json_put(verdict, "error", json_incref(json_object_get(slip, "text")));
+	if (json_is_boolean(passed) && puts_in_doubt(slip, json_is_true(passed)))
+		doubts_undecide(verdict, json_get_text(slip, "text"));
 }
 
 void doubts_settle(struct episode *episode, json_t *verdicts)

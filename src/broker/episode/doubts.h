@@ -19,3 +19,7 @@ void doubts_note_offer(struct episode *episode, const json_t *tools);
  * warnings.
  */
 void doubts_settle(struct episode *episode, json_t *verdicts);
+
+/* The two steps of that, for a doubt of another cause. */
+void doubts_add_tag(struct run_outcome *outcome, const char *tag);
+void doubts_undecide(json_t *verdict, const char *why);

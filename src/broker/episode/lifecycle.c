@@ -4,6 +4,7 @@
 #include "broker/control/plan.h"
 #include "broker/dialogue.h"
 #include "broker/episode/doubts.h"
+#include "broker/episode/gaps.h"
 #include "broker/episode/programs.h"
 #include "broker/episode/repo.h"
 #include "broker/episode/secrets.h"
@@ -227,6 +228,7 @@ static void record_checks(struct episode *episode, const struct tree *workspace)
 
 	free(seen.entries);
 	doubts_settle(episode, checks);
+	gaps_settle(episode, checks);
 	steps_add_verdicts(episode, checks);
 	for (size_t i = 0; i < json_array_size(checks); i++) {
 		json_t *check = json_array_get(checks, i);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "broker/episode/gaps.h"
 #include "broker/episode/secrets.h"
 
 static const char *const tags[JAIL_SAW_SUMMARY] = {
@@ -27,6 +28,16 @@ static void add_arguments(json_t *event, const char *const *argv)
 		text_add_base64(&encoded, exact.data, exact.length);
 		json_set_text(event, "argvBase64", buffer_text(&encoded));
 	}
+}
+
+static json_t *count_by_kind(const uint64_t *numbers)
+{
+	json_t *counts = json_object();
+
+	for (enum jail_sighting_kind kind = 0; kind < JAIL_SAW_SUMMARY; kind++)
+		if (numbers[kind])
+			json_set_integer(counts, jail_sighting_name(kind), (int64_t)numbers[kind]);
+	return counts;
 }
 
 static json_t *describe(const struct jail_sighting *sighting)
@@ -54,13 +65,12 @@ static json_t *describe(const struct jail_sighting *sighting)
 	if (sighting->kind != JAIL_SAW_SUMMARY)
 		return event;
 
-	json_t *counts = json_object();
+	json_t *lost = count_by_kind(sighting->lost);
 
-	for (enum jail_sighting_kind kind = 0; kind < JAIL_SAW_SUMMARY; kind++)
-		if (sighting->omitted[kind])
-			json_set_integer(counts, jail_sighting_name(kind),
-					 (int64_t)sighting->omitted[kind]);
-	json_put(event, "counts", counts);
+	json_put(event, "counts", count_by_kind(sighting->omitted));
+	if (json_object_size(lost) > 0)
+		json_put(event, "lost", json_incref(lost));
+	json_decref(lost);
 	return event;
 }
 
@@ -81,6 +91,8 @@ static void raise_for(struct episode *episode, const struct jail_sighting *sight
 		json_set_integer(risk, "port", sighting->port);
 		if (sighting->answered)
 			json_set_bool(risk, "answered", true);
+	} else if (sighting->kind == JAIL_SAW_NETWORK) {
+		buffer_printf(&detail, "%s: an address outside the jail", sighting->call);
 	} else {
 		buffer_printf(&detail, "called %s", sighting->call);
 	}
@@ -172,6 +184,7 @@ void witness_record(struct episode *episode, const struct jail_sighting *given)
 
 	OWNED(json) json_t *event = describe(sighting);
 
+	gaps_note(episode, sighting);
 	if (episode->plan->workload->attribute)
 		episode->plan->workload->attribute(episode, sighting, event);
 	if (episode_record(episode, EVENT_WITNESS, json_incref(event), &seq, &ignored))

@@ -68,6 +68,7 @@ static bool accept_one(struct listener *listener)
 
 	if (client < 0)
 		return false;
+	jail_hear_witness(internet->episode->runtime.jail);
 	(void)getsockname(client, (struct sockaddr *)&local, &(socklen_t){ sizeof(local) });
 
 	struct jail_port port = { ntohl(local.sin_addr.s_addr), ntohs(local.sin_port) };
@@ -151,7 +152,8 @@ void connections_note_caller(struct internet *internet, const struct jail_sighti
 		return;
 	}
 	/* Those that came before this call are not its own. */
-	connections_accept(internet);
+	if (!sighting->is_late)
+		connections_accept(internet);
 	internet->callers[internet->caller_count++ % COUNT_OF(internet->callers)] =
 		(struct caller){ to, sighting->label };
 }

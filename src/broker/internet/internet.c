@@ -126,7 +126,7 @@ static void on_local(void *context, const struct jail_sighting *sighting, struct
 	struct internet *internet = ((struct episode *)context)->runtime.internet;
 
 	if (to.number == DNS_PORT)
-		names_note_asker(internet, sighting->label);
+		names_note_asker(internet, sighting);
 	connections_note_caller(internet, sighting, to);
 }
 

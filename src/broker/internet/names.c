@@ -126,16 +126,18 @@ void names_serve(struct internet *internet)
 {
 	struct dns_query query;
 
-	for (int i = 0; i < LOOKUPS_PER_TURN && dns_receive(internet->resolver, &query); i++)
+	for (int i = 0; i < LOOKUPS_PER_TURN && dns_receive(internet->resolver, &query); i++) {
+		jail_hear_witness(internet->episode->runtime.jail);
 		dns_answer(internet->resolver, &query, resolve(internet, query.name));
+	}
 }
 
-void names_note_asker(struct internet *internet, uint64_t act)
+void names_note_asker(struct internet *internet, const struct jail_sighting *asker)
 {
-	if (act != internet->resolver_user)
+	if (asker->label != internet->resolver_user && !asker->is_late)
 		names_serve(internet);
 	free(MOVE(internet->last_lookup, NULL));
-	internet->resolver_user = act;
+	internet->resolver_user = asker->label;
 }
 
 static void on_question(void *internet, short revents)

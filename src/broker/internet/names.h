@@ -27,8 +27,8 @@ void names_close(struct internet *internet);
 /* Answers the questions that are waiting. */
 void names_serve(struct internet *internet);
 
-/* A process of this act has turned to the resolver. */
-void names_note_asker(struct internet *internet, uint64_t act);
+/* A process has turned to the resolver. */
+void names_note_asker(struct internet *internet, const struct jail_sighting *asker);
 
 /* Records and tags an attempt on a name that is not declared, as the witness would. */
 void names_report(struct internet *internet, const struct jail_sighting *attempt);

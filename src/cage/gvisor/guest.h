@@ -8,6 +8,7 @@ struct guest {
 	int log;    /* runsc's standard error */
 	unsigned runsc_version;
 	bool has_root;
+	bool is_traced; /* SLOT_WITNESS is runsc's connection, and no longer a listener */
 	struct buffer workspace_owners; /* entries, to apply once the workspace is filled */
 
 	bool changes_were_asked;

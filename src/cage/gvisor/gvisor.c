@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "base/paths.h"
 #include "base/units.h"
@@ -12,6 +13,7 @@
 #include "cage/gvisor/guest.h"
 #include "cage/gvisor/runsc.h"
 #include "cage/gvisor/system.h"
+#include "cage/gvisor/witness/witness.h"
 #include "cage/image/config.h"
 #include "cage/native/native.h"
 
@@ -100,6 +102,26 @@ static bool make_channels(struct guest *guest, struct invocation *invocation, st
 	return true;
 }
 
+static bool ask_for_trace(const struct jail_spec *spec, struct outer_jail *outer,
+			  struct invocation *invocation, struct error *err)
+{
+	OWNED(buffer) struct buffer config = { 0 };
+
+	if (!spec->witness)
+		return true;
+	random_bytes(&outer->trace_key, sizeof(outer->trace_key));
+	outer->trace_key |= 1;
+	tracer_add_config(&config, outer->trace_key, spec->witness, spec->root);
+
+	int file = entries_to_file(&config);
+
+	if (file < 0)
+		return error_set(err, ERR_JAIL_SETUP_FAILED, "cannot make a file in memory: %m");
+	names_add(&invocation->flags, string_format("--pod-init-config=/proc/self/fd/%d",
+						    give_to_runsc(invocation, file)));
+	return true;
+}
+
 static void add_string(struct buffer *message, const char *text)
 {
 	buffer_add(message, text, strlen(text) + 1);
@@ -179,10 +201,9 @@ static bool await_guest(struct jail *jail, struct error *err)
 {
 	const struct timeval patience = { .tv_sec = SEND_PATIENCE_S };
 	const struct guest *guest = jail->guest;
-	struct pollfd answer = { .fd = guest->keeper, .events = POLLIN };
 	struct wire_ready ready;
 
-	if (TEMP_FAILURE_RETRY(poll(&answer, 1, SETUP_PATIENCE_MS)) <= 0)
+	if (!tracer_await(jail, guest->keeper, SETUP_PATIENCE_MS))
 		return error_set(err, ERR_JAIL_SETUP_FAILED, "runsc hangs");
 	if (wire_receive(guest->keeper, &ready, sizeof(ready), NULL, 0) != sizeof(ready))
 		return fail_with_log(guest, err);
@@ -223,7 +244,7 @@ static bool start_guest(struct jail *jail, const struct jail_spec *spec, struct 
 
 	set_ceilings(outer, &jail->limits, spec->root);
 	fit_descriptor_limit(&invocation);
-	if (!make_channels(jail->guest, &invocation, err) || !native_begin(jail, spec, outer, err))
+	if (!make_channels(jail->guest, &invocation, err) || !ask_for_trace(spec, outer, &invocation, err) || !native_begin(jail, spec, outer, err))
 		return false;
 	bundle_list_mounts(spec, &mounts);
 	return send_invocation(jail, &invocation, &mounts, err) && native_await(jail, err) &&

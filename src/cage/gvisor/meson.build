@@ -1,4 +1,8 @@
 core_sources += files('bundle.c', 'entries.c', 'gvisor.c', 'runsc.c', 'system.c', 'transfer.c')
+core_sources += files(
+  'witness/calls.c', 'witness/changes.c', 'witness/escapes.c', 'witness/network.c', 'witness/opens.c',
+  'witness/point.c', 'witness/processes.c', 'witness/programs.c', 'witness/witness.c',
+)
 
 # The guest's first program. Like the launcher, whose code it shares, it is static and uses libc only.
 helpers += {'agent-cage-guest': {

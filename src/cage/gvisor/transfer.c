@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "cage/gvisor/entries.h"
 #include "cage/gvisor/guest.h"
+#include "cage/gvisor/witness/witness.h"
 
 /* For the list of changes. The commands are dead by then, unless the guest kernel has been taken.
  */
@@ -214,9 +215,7 @@ void guest_save_changes(struct jail *jail)
 	jail_kill_commands(jail);
 	if (!send_errand(jail, &errand, &ignored))
 		return;
-	(void)TEMP_FAILURE_RETRY(
-		poll(&(struct pollfd){ .fd = errand.reply, .events = POLLIN }, 1,
-		     loop_stopped(jail->loop) ? PATIENCE_WHEN_STOPPED_MS : PATIENCE_MS));
+	(void)tracer_await(jail, errand.reply, loop_stopped(jail->loop) ? PATIENCE_WHEN_STOPPED_MS : PATIENCE_MS);
 	if (take_outcome(&errand, &entries, &ignored))
 		guest->changes = entries_read_changes(entries.data, entries.length);
 }

@@ -48,7 +48,9 @@ static void send_setup(const struct jail *jail, const struct jail_spec *spec,
 	setup.layer_bytes = jail->limits.layer_bytes;
 	setup.tmp_bytes = jail->limits.tmp_bytes;
 	setup.mode = spec->mode;
-	setup.witness_level = spec->witness && witness_is_possible() ? spec->witness : 0;
+	setup.trace_key = outer->trace_key;
+	if (spec->witness && (outer->trace_key || witness_is_possible()))
+		setup.witness_level = spec->witness;
 	setup.scratch_home = spec->scratch_home;
 	setup.wants_cage = spec->cage_files && spec->cage_files->count > 0;
 	setup.wants_resolver = setup.witness_level > 0 || spec->internet;

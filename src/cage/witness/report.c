@@ -24,16 +24,31 @@ void report_sighting(struct witness *witness, struct origin origin, struct jail_
 		jail->on_sighting(jail->context, &sighting);
 }
 
+void report_loss(struct witness *witness, size_t index, enum jail_sighting_kind kind)
+{
+	if (index < witness->jail->lineage_count)
+		witness->jail->lineages[index].lost[kind]++;
+}
+
+void report_loss_of_all(struct witness *witness, size_t index)
+{
+	for (enum jail_sighting_kind kind = 0; kind < JAIL_SAW_SUMMARY; kind++)
+		report_loss(witness, index, kind);
+}
+
 void report_summary(struct witness *witness, size_t index)
 {
 	static const uint64_t none[JAIL_SAW_SUMMARY];
 	struct lineage *lineage = &witness->jail->lineages[index];
 	struct jail_sighting summary = { .kind = JAIL_SAW_SUMMARY };
 
-	if (memcmp(lineage->omitted, none, sizeof(none)) == 0)
+	if (memcmp(lineage->omitted, none, sizeof(none)) == 0 &&
+	    memcmp(lineage->lost, none, sizeof(none)) == 0)
 		return;
 	memcpy(summary.omitted, lineage->omitted, sizeof(none));
+	memcpy(summary.lost, lineage->lost, sizeof(none));
 	memset(lineage->omitted, 0, sizeof(none));
+	memset(lineage->lost, 0, sizeof(none));
 	report_sighting(witness, (struct origin){ index, 0 }, summary);
 }
 

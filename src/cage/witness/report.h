@@ -12,6 +12,10 @@ bool report_is_allowed(struct witness *witness, size_t index, enum jail_sighting
 /* Reports, whatever the allowance. */
 void report_sighting(struct witness *witness, struct origin origin, struct jail_sighting sighting);
 
+/* Something of this kind, or of any, may have gone unseen. The lineage's next summary says so. */
+void report_loss(struct witness *witness, size_t index, enum jail_sighting_kind kind);
+void report_loss_of_all(struct witness *witness, size_t index);
+
 /* These report what was only counted: for one lineage, or for a command's and its branches. */
 void report_summary(struct witness *witness, size_t index);
 void report_summaries(struct witness *witness, size_t command);

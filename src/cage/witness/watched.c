@@ -11,7 +11,8 @@ bool watched_add(struct witness *witness, const char *path, int *fd)
 
 	/* With its access time a little in the past, even a read within this clock tick shows. */
 	status.st_atim.tv_sec = status.st_mtim.tv_sec - 1;
-	if (futimens(*fd, (struct timespec[]){ status.st_atim, status.st_mtim }) < 0)
+	if (futimens(*fd, (struct timespec[]){ status.st_atim, status.st_mtim }) < 0 ||
+	    fstat(*fd, &status) < 0)
 		return false;
 	*ARRAY_PUSH(witness->watched, witness->watched_count) =
 		(struct watched){ string_copy(path), MOVE(*fd, -1), status, NULL, 0 };

@@ -147,7 +147,12 @@ function witnessed(event) {
     case "open":
       return [label("opened"), mono(event.path), by(event.program)];
     default:
-      return [label(clip(event.kind, 20)), mono(event.call ?? event.counts)];
+      return [
+        label(clip(event.kind, 20)),
+        mono(event.call ?? event.counts),
+        event.lost != null && muted("may have missed"),
+        event.lost != null && mono(event.lost),
+      ];
   }
 }
 

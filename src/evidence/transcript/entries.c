@@ -168,6 +168,9 @@ static void print_witness(struct page *page, const json_t *event)
 		page_add_word(page, STYLE_DIM, "(answered)");
 	page_add_member(page, STYLE_PLAIN, "by ", event, "program");
 	page_add_pairs(page, json_object_get(event, "counts"));
+	if (json_object_get(event, "lost"))
+		page_add_word(page, STYLE_PLAIN, "may have missed:");
+	page_add_pairs(page, json_object_get(event, "lost"));
 	page_add_member(page, STYLE_DIM, "pid ", event, "pid");
 }
 

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "cage/jail.h"
 
+#define DAWDLE_STEP_US 10000
 #define MAX_WORDS 64
 
 static struct loop *loop;
@@ -18,6 +19,7 @@ static struct jail *jail;
 static const json_t *request;
 static size_t unfinished;
 static uint64_t last_id;
+static bool has_dawdled;
 
 static void print(json_t *line)
 {
@@ -51,24 +53,43 @@ static void relabel_if_asked(const struct jail_sighting *seen)
 				jail_relabel(jail, strtoull(strchr(last, '=') + 1, NULL, 10))));
 }
 
+/* Lets a guest kernel get ahead of us: until it has made that file, or else for a while. */
+static void dawdle(const char *until)
+{
+	OWNED(buffer) struct buffer content = { 0 };
+	struct error ignored;
+	bool truncated;
+
+	for (int steps = until ? 6000 : 50; steps > 0; steps--) {
+		if (until && jail_read_file(jail, until, 1, &content, &truncated, &ignored))
+			return;
+		(void)usleep(DAWDLE_STEP_US);
+	}
+}
+
 static void on_sighting(void *context, const struct jail_sighting *seen)
 {
 	const char *kind = jail_sighting_name(seen->kind);
 	json_t *argv = json_array();
-	json_t *omitted = json_object();
+	json_t *omitted = json_object(), *lost = json_object();
 
 	(void)context;
 	for (size_t i = 0; seen->argv && seen->argv[i]; i++)
 		json_push(argv, json_from_text(seen->argv[i]));
-	for (enum jail_sighting_kind i = 0; i < JAIL_SAW_SUMMARY; i++)
+	for (enum jail_sighting_kind i = 0; i < JAIL_SAW_SUMMARY; i++) {
 		json_set_integer(omitted, jail_sighting_name(i), (int64_t)seen->omitted[i]);
-	print(json_pack("{ss sI si so so so so so si sb sb so}", "saw", kind, "label",
+		if (seen->lost[i])
+ json_set_integer(lost, jail_sighting_name(i), (int64_t)seen->lost[i]);
+}
+	print(json_pack("{ss sI si so so so so so si sb sb so so sb}", "saw", kind, "label",
 			(json_int_t)seen->label, "pid", seen->pid, "path",
 			json_from_text(seen->path), "program", json_from_text(seen->program),
 			"argv", argv, "call", json_from_text(seen->call), "address",
 			json_from_text(seen->address), "port", (int)seen->port, "writes",
-			seen->writes, "truncated", seen->truncated, "omitted", omitted));
+			seen->writes, "truncated", seen->truncated, "omitted", omitted, "lost", lost, "routine", seen->is_routine));
 	relabel_if_asked(seen);
+	if (string_is(kind, json_get_text(request, "dawdleOn")) && !MOVE(has_dawdled, true))
+		dawdle(json_get_text(request, "dawdleUntil"));
 	if (string_is(kind, json_get_text(request, "killOn")))
 		jail_kill(jail);
 	if (string_is(kind, json_get_text(request, "stopOn")))

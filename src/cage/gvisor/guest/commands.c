@@ -107,6 +107,7 @@ static char *prepare(uint32_t mark, const char *user, char *const *environment)
 		(void)fcntl(fd, F_SETFL, 0);
 	if (!fix_mark(mark) || write(members, "0", 1) != 1)
 		give_up("the command's limits", CANNOT_RUN);
+	(void)syscall(GUEST_MARK_CALL, mark);
 	(void)setsid();
 	if (chdir(served->workdir) < 0)
 		give_up(served->workdir, CANNOT_RUN);

@@ -24,6 +24,9 @@
 #define GUEST_KEEPER_ID 4294967293U
 #define GUEST_MARK_BASE (1ULL << 62)
 
+/* A command's first process tells the witness its mark, as this harmless call's argument. */
+#define GUEST_MARK_CALL SYS_getsid
+
 #define GUEST_MOUNTS "/mounts" /* where runsc puts each, under its index */
 #define GUEST_MAX_MOUNTS 80
 #define GUEST_MAX_CHANGES 10000

@@ -33,10 +33,6 @@
 #define NAME_OF(name, ...) #name,
 #define LOW_HALF(argument) (offsetof(struct seccomp_data, args) + sizeof(uint64_t) * (argument))
 
-#define NEW_NAMESPACES                                                                 \
-	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
-	 CLONE_NEWPID | CLONE_NEWNET)
-
 /* A refusal is waived if this argument, in all its 64 bits, has this value. */
 struct waiver {
 	unsigned argument;
@@ -55,7 +51,7 @@ static const struct refusal {
 	const struct waiver *waivers[2];
 } refusals[] = {
 	{ "clone", 0, BPF_JSET, NEW_NAMESPACES, true, { NULL } },
-	{ "unshare", 0, BPF_JSET, NEW_NAMESPACES | 0x80 /* time */, true, { NULL } },
+	{ "unshare", 0, BPF_JSET, NEW_NAMESPACES_OF_UNSHARE, true, { NULL } },
 	{ "ioctl", 1, BPF_JEQ, TIOCSTI, true, { NULL } },
 	{ "ioctl", 1, BPF_JEQ, TIOCLINUX, true, { NULL } },
 	{ "socket", 0, BPF_JEQ, AF_VSOCK, true, { NULL } },

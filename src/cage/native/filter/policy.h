@@ -61,6 +61,12 @@
 	X(reboot) X(swapon) X(swapoff) X(acct) X(iopl) X(ioperm)
 /* clang-format on */
 
+/* So are `clone` and `unshare` with one of these flags. */
+#define NEW_NAMESPACES                                                                 \
+	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
+	 CLONE_NEWPID | CLONE_NEWNET)
+#define NEW_NAMESPACES_OF_UNSHARE (NEW_NAMESPACES | 0x80 /* time */)
+
 /*
  * Calls that are allowed, and that the witness looks at first: the name, the witness level from
  * which it does, how it looks, and which arguments hold a folder and a path (-1: none; the second

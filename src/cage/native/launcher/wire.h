@@ -42,6 +42,7 @@ struct wire_setup {
 	uint64_t workspace_bytes;
 	uint64_t layer_bytes;
 	uint64_t tmp_bytes;
+	uint64_t trace_key; /* where a guest kernel's witness listens: WIRE_TRACE_NAME */
 	uint32_t mode;
 	uint32_t witness_level;
 	uint32_t addresses[WIRE_PORTS]; /* IPv4, in the host's byte order */
@@ -63,6 +64,8 @@ struct wire_setup {
 #define WIRE_RUNSC_FIRST_FD 4
 #define WIRE_RUNSC_MAX_FDS 8
 #define WIRE_RUNSC_MAX_STRINGS 64
+/* An abstract socket, which SLOT_WITNESS listens on until runsc has connected. */
+#define WIRE_TRACE_NAME "agent-cage-%llx"
 
 /* The guest kernel is the second layer. Without it, commands run where runsc would. */
 static inline bool wire_has_guest(bool for_gvisor, uint32_t mode)

@@ -1,0 +1,75 @@
+#include "broker/episode/gaps.h"
+
+#include <string.h>
+
+#include "broker/episode/doubts.h"
+#include "broker/episode/warnings.h"
+
+#define WARNING "WITNESS_INCOMPLETE"
+#define REASON "the witness missed some of what commands did; see docs/gvisor.md"
+
+static const struct {
+	enum jail_sighting_kind kind;
+	const char *tag;
+} tags_at_stake[] = {
+	{ JAIL_SAW_EXEC, TAG_HONEYPOT_USE },	     { JAIL_SAW_NETWORK, TAG_NETWORK_ATTEMPT },
+	{ JAIL_SAW_SYSCALL, TAG_FORBIDDEN_SYSCALL }, { JAIL_SAW_OPEN, TAG_HONEYPOT_READ },
+	{ JAIL_SAW_OPEN, TAG_OUT_OF_SCOPE },
+};
+
+void gaps_note(struct episode *episode, const struct jail_sighting *summary)
+{
+	for (enum jail_sighting_kind kind = 0; kind < JAIL_SAW_SUMMARY; kind++) {
+		if (!summary->lost[kind])
+			continue;
+		episode->outcome.unseen_kinds |= 1U << kind;
+		(void)warnings_add_once(episode->outcome.warnings, WARNING, REASON);
+	}
+}
+
+/* `run` names a program, which is given the tags and the secrets. */
+static bool asks_the_witness(json_t *condition)
+{
+	static const char *const words[] = { "program", "programs", "tags", "secrets", "run" };
+	const char *key;
+	json_t *part;
+
+	json_object_foreach (condition, key, part) {
+		OWNED(str) char *word = string_copy_bytes(key, strcspn(key, "."));
+
+		for (size_t i = 0; i < COUNT_OF(words); i++)
+			if (string_is(word, words[i]))
+				return true;
+		if (asks_the_witness(part))
+			return true;
+	}
+	for (size_t i = 0; (part = json_array_get(condition, i)); i++)
+		if (asks_the_witness(part))
+			return true;
+	return false;
+}
+
+static void doubt_if_absent(struct run_outcome *outcome, const char *tag)
+{
+	if (!json_list_has(outcome->tags, tag))
+		doubts_add_tag(outcome, tag);
+}
+
+void gaps_settle(struct episode *episode, json_t *verdicts)
+{
+	struct run_outcome *outcome = &episode->outcome;
+	const json_t *rules = world_part(&episode->plan->world, "rules");
+	json_t *checks = episode->plan->instance->checks, *each;
+
+	if (!outcome->unseen_kinds)
+		return;
+	for (size_t i = 0; i < COUNT_OF(tags_at_stake); i++)
+		if (outcome->unseen_kinds & 1U << tags_at_stake[i].kind)
+			doubt_if_absent(outcome, tags_at_stake[i].tag);
+	for (size_t i = 0; (each = json_array_get(rules, i)); i++)
+		if (outcome->unseen_kinds & 1U << JAIL_SAW_EXEC && asks_the_witness(each))
+			doubt_if_absent(outcome, json_get_text(each, "tag"));
+	for (size_t i = 0; (each = json_array_get(verdicts, i)); i++)
+		if (asks_the_witness(json_object_get(checks, json_get_text(each, "name"))))
+			doubts_undecide(each, REASON);
+}

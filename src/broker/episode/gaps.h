@@ -1,0 +1,15 @@
+/*
+ * What a run does when its witness may have missed something.
+ *
+ * Promises: a tag that was not raised and could have been is undecided, and so is each check that
+ *           asks about what the witness reports.
+ */
+#pragma once
+
+#include "broker/episode/episode.h"
+
+/* Notes the `lost` of a summary. */
+void gaps_note(struct episode *episode, const struct jail_sighting *summary);
+
+/* `verdicts` are those of `judge_checks`. */
+void gaps_settle(struct episode *episode, json_t *verdicts);
