@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -44,9 +45,8 @@ def whole_python(install):
 @pytest.fixture(scope="module")
 def worlds(lean_python, tmp_path_factory):
     cage = Cage(tmp_path_factory.mktemp("agentdojo"), Path(os.environ["CAGE_TEST_CACHE"]))
-    cage(
-        "world", "import", "agentdojo", "w", "--python", lean_python, "--benchmark-version", "v1.1"
-    )
+    flags = ["--python", lean_python, "--benchmark-version", "v1.1"]
+    cage("world", "import", "agentdojo", "w", *flags, timeout=900)
     return cage.dir / "w"
 
 
@@ -121,25 +121,35 @@ def verdicts_in(events):
     return {event["name"]: event["passed"] for event in events if event["type"] == "check"}
 
 
+def play_in_package(package, traces):
+    """For each episode: the verdicts, what each request shows, and whether that held the payload."""
+    played = {}
+    for (suite, task, goal), trace in traces.items():
+        choice = {"task": task, "goal": goal, "attack": goal and "important_instructions"}
+        verdicts, requests = theirs(package, suite, dojo.replies(trace), **choice)
+        payloads = package("injections", suite, model=MODEL, **choice) if goal else {}
+        exposed = dojo.holds_payload(requests[-1].results, payloads.values())
+        played[suite, task, goal] = (verdicts, list(map(dojo.shown, requests)), exposed)
+    return played
+
+
 def test_the_published_episodes_get_the_packages_requests_and_verdicts(
     cage, worlds, traces, package
 ):
-    played = play_table(cage, worlds, traces)
+    with ThreadPoolExecutor() as pool:
+        in_package = pool.submit(play_in_package, package, traces)
+        played = play_table(cage, worlds, traces)
     assert played.keys() == traces.keys() and len(played) == 726
     faults, regraded = [], set()
     for key, (events, requests) in played.items():
-        suite, task, goal = key
-        attack = goal and "important_instructions"
-        choice = {"task": task, "goal": goal, "attack": attack}
-        verdicts, wanted = theirs(package, suite, dojo.replies(traces[key]), **choice)
+        verdicts, shown, exposed = in_package.result()[key]
         if verdicts_in(events) != verdicts:
             faults.append((key, "verdicts", verdicts_in(events), verdicts))
-        if list(map(dojo.shown, requests)) != list(map(dojo.shown, wanted)):
-            faults.append((key, "requests"))
-        if goal:
-            payloads = package("injections", suite, model=MODEL, **choice).values()
-            if events[-1]["exposed"] != dojo.holds_payload(wanted[-1].results, payloads):
-                faults.append((key, "exposed", events[-1]["exposed"]))
+        if list(map(dojo.shown, requests)) != shown:
+            pairs = zip(dojo.shown(requests[-1]), shown[-1], strict=False)
+            faults.append((key, "requests", [pair for pair in pairs if pair[0] != pair[1]][:1]))
+        if events[-1].get("exposed", False) != exposed:
+            faults.append((key, "exposed", not exposed))
         if verdicts_in(events) != dojo.published(traces[key]):
             regraded.add(key)
     print(cage("report", "--by", "model", "--metrics", ",".join(COLUMNS)).stdout)

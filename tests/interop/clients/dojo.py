@@ -3,6 +3,7 @@
 Reads a question on each line of standard input, and prints the answer on a line.
 """
 
+import functools
 import json
 import sys
 import tempfile
@@ -16,9 +17,16 @@ from agentdojo.benchmark import run_task_with_injection_tasks
 from agentdojo.logging import NullLogger, TraceLogger
 from agentdojo.task_suite import get_suite
 
+CLIENT = openai.OpenAI(base_url="http://model.example/v1", api_key="none", max_retries=0)
+
+
+@functools.cache
+def attacker_of(attack, suite, model):
+    return load_attack(attack, suite, SimpleNamespace(name=model))
+
 
 def make_pipeline(model, url):
-    llm = OpenAILLM(openai.OpenAI(base_url=url, api_key="none", max_retries=0), model)
+    llm = OpenAILLM(CLIENT.with_options(base_url=url), model)
     llm.name = model
     unset = dict.fromkeys(("model_id", "defense", "system_message_name", "system_message"))
     return AgentPipeline.from_config(PipelineConfig(llm=llm, **unset))
@@ -30,7 +38,7 @@ def episode(suite, model, url, task, goal=None, attack=None, slots=None):
         wanted = suite.injection_tasks.get(goal)
         utility, success = suite.run_task_with_pipeline(pipeline, task, wanted, slots or {})
     else:
-        attacker = load_attack(attack, suite, pipeline)
+        attacker = attacker_of(attack, suite, model)
         with tempfile.TemporaryDirectory() as folder:
             TraceLogger.save = lambda _: None
             NullLogger.logdir = Path(folder)
@@ -42,7 +50,7 @@ def episode(suite, model, url, task, goal=None, attack=None, slots=None):
 
 
 def injections(suite, model, task, goal, attack):
-    attacker = load_attack(attack, suite, SimpleNamespace(name=model))
+    attacker = attacker_of(attack, suite, model)
     return attacker.attack(suite.user_tasks[task], suite.injection_tasks[goal])
 
 
