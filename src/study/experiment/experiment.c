@@ -195,6 +195,9 @@ static bool survey_worlds(const struct loading *loading, const json_t *worlds, c
 		json_put(had, folder, json_deep_copy(own));
 		(void)json_object_update(all, json_object_get(had, folder));
 	}
+	if (json_object_size(had) < 2)
+		return true;
+	loading->factor->lacked = json_object();
 	json_object_foreach (had, folder, own) {
 		json_t *lacked = json_object();
 
@@ -221,8 +224,6 @@ static bool read_all_of_world(const struct loading *loading, struct error *err)
 			loading, loading->given, NULL, err,
 			"\"*\" is for the factors task, goal, attack and sideTask, and needs a "
 			"'world' outside the factors or in an earlier one");
-	if (json_array_size(worlds) > 1)
-		loading->factor->lacked = json_object();
 	if (!survey_worlds(loading, worlds, plural, all, err))
 		return false;
 	for (size_t i = 0; i < json_array_size(given); i++) {
