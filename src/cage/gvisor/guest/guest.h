@@ -28,9 +28,6 @@
 #include "cage/gvisor/guest/protocol.h"
 #include "cage/native/launcher/launcher.h"
 
-/* In the keeper's own /dev, which no command sees. */
-#define STAGE "/dev/stage"
-#define STAGE_ROOT STAGE "/root"   /* the workload's */
 #define STAGE_BASE STAGE "/base"   /* with root: what the broker and we put over the image */
 #define STAGE_START STAGE "/start" /* the two together: the system as it started */
 #define STAGE_LAYER STAGE "/layer" /* and what has been written over that */

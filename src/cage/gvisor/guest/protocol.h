@@ -17,6 +17,10 @@
 
 #include "cage/native/launcher/wire.h"
 
+/* In the keeper's own /dev, which no command sees. */
+#define STAGE "/dev/stage"
+#define STAGE_ROOT STAGE "/root" /* the workload's */
+
 #define GUEST_KEEPER_FD WIRE_BROKER_FD
 #define GUEST_REQUESTS_FD 4
 

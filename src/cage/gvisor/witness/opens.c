@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "cage/gvisor/guest/protocol.h"
 #include "cage/gvisor/witness/processes.h"
 #include "cage/witness/common.h"
 #include "cage/witness/watched.h"
@@ -51,12 +52,14 @@ static struct place find_place(const struct witness *witness, const char *path, 
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC | (flags & O_NOFOLLOW),
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	OWNED(fd)
-	int fd = (int)syscall(SYS_openat2, witness->jail->slots[SLOT_ROOT], path, &how, sizeof(how));
+	int fd =
+		(int)syscall(SYS_openat2, witness->jail->slots[SLOT_ROOT], path, &how, sizeof(how));
 	struct place place = { 0 };
 
 	place.exists = fd >= 0 && fstat(fd, &place.status) == 0;
 
-	OWNED(str) char *found = place.exists && witness->workspace_path ? witness_path_of(fd) : NULL;
+	OWNED(str)
+	char *found = place.exists && witness->workspace_path ? witness_path_of(fd) : NULL;
 
 	if (found && path_is_within(found, witness->workspace_path)) {
 		cut_deleted(found);
@@ -74,7 +77,8 @@ static struct watched *watched_by_name(const struct witness *witness, const char
 		if (!string_is(path_name(witness->watched[i].path), path_name(path)))
 			continue;
 
-		OWNED(str) char *whole = path_join(witness->jail->workdir, witness->watched[i].path);
+		OWNED(str)
+		char *whole = path_join(witness->jail->workdir, witness->watched[i].path);
 		OWNED(str) char *name = tidy(whole);
 
 		if (string_is(name, path))
@@ -140,7 +144,8 @@ static void report_open(struct tracer *tracer, const struct caller *caller,
 
 static bool has_use_for_opens(const struct tracer *tracer, const struct caller *caller)
 {
-	return !caller->is_ours && (tracer->witness.watched_count || tracer->witness.workspace_path);
+	return !caller->is_ours &&
+	       (tracer->witness.watched_count || tracer->witness.workspace_path);
 }
 
 /* Takes it out of the list. Its path is NULL if there was none. */
@@ -168,11 +173,22 @@ void see_open_call(struct tracer *tracer, const struct point *point, const struc
 		call_begin(tracer, point, caller, CALL_OPEN);
 }
 
+/* Unlike the working folder, it is given from the keeper's root and not from the workload's. */
+static char *path_of_descriptor(const struct point *point)
+{
+	OWNED(str) char *path = span_text(point->fd_path, PATH_MAX);
+
+	if (!path || !path_is_within(path, STAGE_ROOT))
+		return MOVE(path, NULL);
+	return string_copy(path[strlen(STAGE_ROOT)] ? path + strlen(STAGE_ROOT) : "/");
+}
+
 static char *path_opened(const struct point *point)
 {
 	OWNED(str) char *path = span_text(point->path, PATH_MAX);
 	OWNED(str)
-	char *folder = span_text((int)point->fd == AT_FDCWD ? point->cwd : point->fd_path, PATH_MAX);
+	char *folder = (int)point->fd == AT_FDCWD ? span_text(point->cwd, PATH_MAX)
+						  : path_of_descriptor(point);
 
 	return path && (folder || path[0] == '/') ? path_join(folder ?: "/", path) : NULL;
 }
@@ -214,7 +230,7 @@ void see_close(struct tracer *tracer, const struct point *point, const struct ca
 {
 	struct opening opening = take_opening(tracer, caller->origin.pid, (int)point->fd);
 	OWNED(str) char *assumed = opening.path;
-	OWNED(str) char *path = assumed ? span_text(point->fd_path, PATH_MAX) : NULL;
+	OWNED(str) char *path = assumed ? path_of_descriptor(point) : NULL;
 
 	if (!path || path[0] != '/')
 		return;
