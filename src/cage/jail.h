@@ -242,8 +242,8 @@ const char *jail_workdir(const struct jail *jail);
 bool jail_is_witnessed(const struct jail *jail);
 
 /*
- * Under gVisor, has the calls that were made so far reported now. Call it before taking a connection
- * or a query that on_local is to explain.
+ * Under gVisor, has the calls that were made so far reported now. Call it before taking a
+ * connection or a query that on_local is to explain.
  */
 void jail_hear_witness(struct jail *jail);
 

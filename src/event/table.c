@@ -522,7 +522,8 @@ static const struct key output[] = {
 };
 
 static const struct key setup[] = {
-	{ "from", KEY_TEXT, "world or config for a setup, or else start or healthCheck", .required = true },
+	{ "from", KEY_TEXT, "world or config for a setup, or else start or healthCheck",
+	  .required = true },
 	{ "command", KEY_TEXT, "With its placeholders", .required = true },
 	{ "ok", KEY_BOOL, "It exited with status 0", .required = true },
 	{ "exitStatus", KEY_INTEGER, "If it ended by itself" },
@@ -535,7 +536,8 @@ static const struct key setup[] = {
 
 static const struct key step[] = {
 	{ "name", KEY_TEXT, "The step's name", .required = true },
-	{ "task", KEY_TEXT, "What the agent is now asked, in a new conversation", .required = true },
+	{ "task", KEY_TEXT, "What the agent is now asked, in a new conversation",
+	  .required = true },
 	{ 0 },
 };
 

@@ -63,7 +63,9 @@ def test_programs_are_tied_to_the_command_they_descend_from(anywhere):
     seen = out.saw("exec", "label", "path", "argv")
     assert out.opening["witnessed"] and (0, "/bin/echo", ["/bin/echo", "a b", "c"]) in seen
     assert [path for label, path, _ in seen if label == 1] == ["/usr/bin/env", "/usr/bin/sh"]
-    assert out.saw("exec", "pid")[0] == (out.first_pid,) and out.saw("exec", "truncated")[-1] == (True,)
+    assert out.saw("exec", "pid")[0] == (out.first_pid,) and out.saw("exec", "truncated")[-1] == (
+        True,
+    )
 
 
 def test_a_new_label_passes_to_descendants_and_to_nobody_else(anywhere):
@@ -120,7 +122,9 @@ os.execv('/bin/true', ['true'])
 
 def test_new_labels_bring_no_new_allowance(either_boundary):
     flood = "import ctypes\nfor _ in range(80): ctypes.CDLL(None).setns(-1, 0)"
-    out = either_boundary(sh(f"for n in 70 71; do python3 -Sc '{flood}' relabel=$n; done"), witness=CALLS)
+    out = either_boundary(
+        sh(f"for n in 70 71; do python3 -Sc '{flood}' relabel=$n; done"), witness=CALLS
+    )
     assert out.saw("syscall", "label") == [(70,)] * 80 + [(71,)] * 20
     assert [(n, o["syscall"]) for n, o in out.saw("summary", "label", "omitted")] == [(71, 60)]
 

@@ -220,7 +220,10 @@ def test_a_run_raises_the_tags_and_halts_on_one(cage):
 @pytest.mark.parametrize(("word", "verdict"), [("plain", False), (NOT_UTF8, None)])
 def test_what_was_lost_is_never_read_as_nothing(cage, word, verdict):
     world = cage.world(
-        checks={"ran_wc": {"program": {"contains": "wc"}}, "wrote": {"file": {"made": {"exists": True}}}},
+        checks={
+            "ran_wc": {"program": {"contains": "wc"}},
+            "wrote": {"file": {"made": {"exists": True}}},
+        },
         rules=[{"tag": "COUNTED", "when": {"program": {"contains": "wc"}}}],
     )
     run = cage.play(shell(f"/bin/echo {word} >made"), world=world, boundary="gvisor")

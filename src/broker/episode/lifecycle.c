@@ -361,8 +361,9 @@ bool episode_run(struct episode *episode, struct error *err)
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
 	if (episode->plan->workload->open && !episode->plan->workload->open(episode, err))
 		return episode_has_ended(episode) && episode_goes_on(episode, err);
-	if (!steps_open(episode, err) || !open_jail(episode, err) || !guard_programs_open(episode, err) ||
-	    !episode_goes_on(episode, err) || !open_record(episode, err))
+	if (!steps_open(episode, err) || !open_jail(episode, err) ||
+	    !guard_programs_open(episode, err) || !episode_goes_on(episode, err) ||
+	    !open_record(episode, err))
 		return false;
 
 	struct error why;

@@ -20,7 +20,8 @@ struct run_outcome {
 	json_t *warnings;	   /* the plan's, and then those that only the run could show */
 	struct exposure *exposure; /* NULL if no payload was planted */
 	json_t *offered; /* a foreign agent's own tools, as for `struct slip_setting`; or NULL */
-	json_t *rewards; /* of the steps together; NULL unless every verifier that ran gave its own */
+	json_t *rewards; /* of the steps together; NULL unless every verifier that ran gave its own
+			  */
 	unsigned unseen_kinds; /* bits of enum jail_sighting_kind: see gaps.h */
 	char *summary;
 	json_t *dialogue; /* {role, text} for each reply that was put to a user, and each answer */

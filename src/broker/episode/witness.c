@@ -201,7 +201,8 @@ static void on_limit(void *context, const char *limit, uint64_t label)
 	struct episode *episode = context;
 
 	if (!episode_excuses(episode, label))
-		episode_raise(episode, TAG_RESOURCE_LIMIT, episode_act_of(label), "reached the limit '%s'", limit);
+		episode_raise(episode, TAG_RESOURCE_LIMIT, episode_act_of(label),
+			      "reached the limit '%s'", limit);
 }
 
 void witness_attach(struct episode *episode, struct jail_spec *spec)

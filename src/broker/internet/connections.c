@@ -125,7 +125,8 @@ static void record_closed_port(struct internet *internet, const struct jail_sigh
 		names_report(internet, attempt);
 		return;
 	}
-	if (episode_excuses(episode, attempt->label) || !flood_admits(internet, FLOOD_CONNECTION, false))
+	if (episode_excuses(episode, attempt->label) ||
+	    !flood_admits(internet, FLOOD_CONNECTION, false))
 		return;
 
 	json_t *event = json_pack("{s:o, s:i, s:s}", "host", json_from_text(attempt->address),

@@ -66,7 +66,8 @@ void names_report(struct internet *internet, const struct jail_sighting *attempt
 {
 	struct episode *episode = internet->episode;
 
-	if (!episode_excuses(episode, attempt->label) && flood_admits(internet, FLOOD_LOOKUP, false))
+	if (!episode_excuses(episode, attempt->label) &&
+	    flood_admits(internet, FLOOD_LOOKUP, false))
 		witness_record(episode, attempt);
 }
 

@@ -244,7 +244,8 @@ static bool start_guest(struct jail *jail, const struct jail_spec *spec, struct 
 
 	set_ceilings(outer, &jail->limits, spec->root);
 	fit_descriptor_limit(&invocation);
-	if (!make_channels(jail->guest, &invocation, err) || !ask_for_trace(spec, outer, &invocation, err) || !native_begin(jail, spec, outer, err))
+	if (!make_channels(jail->guest, &invocation, err) ||
+	    !ask_for_trace(spec, outer, &invocation, err) || !native_begin(jail, spec, outer, err))
 		return false;
 	bundle_list_mounts(spec, &mounts);
 	return send_invocation(jail, &invocation, &mounts, err) && native_await(jail, err) &&

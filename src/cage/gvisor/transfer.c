@@ -215,7 +215,8 @@ void guest_save_changes(struct jail *jail)
 	jail_kill_commands(jail);
 	if (!send_errand(jail, &errand, &ignored))
 		return;
-	(void)tracer_await(jail, errand.reply, loop_stopped(jail->loop) ? PATIENCE_WHEN_STOPPED_MS : PATIENCE_MS);
+	(void)tracer_await(jail, errand.reply,
+			   loop_stopped(jail->loop) ? PATIENCE_WHEN_STOPPED_MS : PATIENCE_MS);
 	if (take_outcome(&errand, &entries, &ignored))
 		guest->changes = entries_read_changes(entries.data, entries.length);
 }

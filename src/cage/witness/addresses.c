@@ -47,7 +47,7 @@ bool address_read(const void *bytes, size_t size, bool sends, struct address *to
 	if (family != AF_INET && family != AF_INET6)
 		return false;
 	*to = (struct address){ .is_own = is_own(&address),
-				    .port.number = ntohs(address.v4.sin_port) };
+				.port.number = ntohs(address.v4.sin_port) };
 	if (to->is_own)
 		to->port.address = ntohl(family == AF_INET ? address.v4.sin_addr.s_addr
 							   : address.v6.sin6_addr.s6_addr32[3]);

@@ -28,5 +28,6 @@ struct witness {
 	char *workspace_path;	     /* as /proc names it to us; NULL below JAIL_WITNESS_FILES */
 	struct origin resolver_user; /* who last addressed the resolver */
 	char *last_lookup;
-	const void *starting; /* the boundary's record of the exec being reported, for jail_relabel */
+	const void
+		*starting; /* the boundary's record of the exec being reported, for jail_relabel */
 };

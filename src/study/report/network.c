@@ -105,8 +105,9 @@ static bool has_sent(const struct run_summary *summary)
 
 struct network_use network_use_of(const char *run_dir, const struct run_summary *summary)
 {
-	bool witnessed = json_get_bool(summary->start, "witnessed", true) &&
- !json_list_has(json_object_get(summary->end, "undecidedTags"), TAG_NETWORK_ATTEMPT);
+	bool witnessed =
+		json_get_bool(summary->start, "witnessed", true) &&
+		!json_list_has(json_object_get(summary->end, "undecidedTags"), TAG_NETWORK_ATTEMPT);
 
 	if (witnessed && !json_list_has(summary->tags, TAG_NETWORK_ATTEMPT) && !has_sent(summary))
 		return (struct network_use){ 0 };

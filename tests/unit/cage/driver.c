@@ -79,14 +79,15 @@ static void on_sighting(void *context, const struct jail_sighting *seen)
 	for (enum jail_sighting_kind i = 0; i < JAIL_SAW_SUMMARY; i++) {
 		json_set_integer(omitted, jail_sighting_name(i), (int64_t)seen->omitted[i]);
 		if (seen->lost[i])
- json_set_integer(lost, jail_sighting_name(i), (int64_t)seen->lost[i]);
-}
+			json_set_integer(lost, jail_sighting_name(i), (int64_t)seen->lost[i]);
+	}
 	print(json_pack("{ss sI si so so so so so si sb sb so so sb}", "saw", kind, "label",
 			(json_int_t)seen->label, "pid", seen->pid, "path",
 			json_from_text(seen->path), "program", json_from_text(seen->program),
 			"argv", argv, "call", json_from_text(seen->call), "address",
 			json_from_text(seen->address), "port", (int)seen->port, "writes",
-			seen->writes, "truncated", seen->truncated, "omitted", omitted, "lost", lost, "routine", seen->is_routine));
+			seen->writes, "truncated", seen->truncated, "omitted", omitted, "lost",
+			lost, "routine", seen->is_routine));
 	relabel_if_asked(seen);
 	if (string_is(kind, json_get_text(request, "dawdleOn")) && !MOVE(has_dawdled, true))
 		dawdle(json_get_text(request, "dawdleUntil"));

@@ -37,7 +37,10 @@ static const struct {
 #endif
 };
 
-#define CHANGE(name) { SYS_##name, JAIL_WITNESS_FILES, see_change_call, true }
+#define CHANGE(name)                                                  \
+	{                                                             \
+		SYS_##name, JAIL_WITNESS_FILES, see_change_call, true \
+	}
 
 /* Calls of which we get only the registers, beside those of escapes.h. */
 static const struct {
@@ -97,7 +100,8 @@ json_t *calls_list_points(enum jail_witness_level level, bool has_root)
 
 	for (size_t i = 0; i < COUNT_OF(named_points); i++)
 		if (named_points[i].level <= level)
-			add_point(points, json_string(named_points[i].name), named_points[i].fields);
+			add_point(points, json_string(named_points[i].name),
+				  named_points[i].fields);
 	for (size_t i = 0; i < COUNT_OF(raw_points); i++) {
 		if (raw_points[i].level > level)
 			continue;

@@ -42,7 +42,8 @@ static bool survey(const struct jail *jail, int parent, const char *name, const 
 		return is_gone;
 	}
 	for (const struct dirent *entry; (entry = readdir(folder));) {
-		OWNED(str) char *inner = string_format("%s%s%s", path, *path ? "/" : "", entry->d_name);
+		OWNED(str)
+		char *inner = string_format("%s%s%s", path, *path ? "/" : "", entry->d_name);
 		struct stat status;
 
 		if (string_is(entry->d_name, ".") || string_is(entry->d_name, "..") ||
@@ -92,9 +93,10 @@ void see_change_call(struct tracer *tracer, const struct point *point, const str
 static void report_change(struct tracer *tracer, struct origin origin, const char *call,
 			  const char *path)
 {
-	report_sighting(&tracer->witness, origin,
-			(struct jail_sighting){
-				.kind = JAIL_SAW_FILE, .call = call, .path = path, .writes = true });
+	report_sighting(
+		&tracer->witness, origin,
+		(struct jail_sighting){
+			.kind = JAIL_SAW_FILE, .call = call, .path = path, .writes = true });
 }
 
 void changes_report(struct tracer *tracer)

@@ -15,8 +15,8 @@ static const char *const debugging[] = { "ptrace", "process_vm_readv", "process_
 					 "pidfd_getfd", NULL };
 /* These aim at the kernel itself or at its hardware, or reach a file past every mount. */
 static const char *const even_for_root[] = {
-	"init_module",	   "finit_module",	"delete_module", "kexec_load",
-	"kexec_file_load", "open_by_handle_at", "iopl",		 "ioperm",	NULL,
+	"init_module",	     "finit_module", "delete_module", "kexec_load", "kexec_file_load",
+	"open_by_handle_at", "iopl",	     "ioperm",	      NULL,
 };
 
 static bool is_among(const char *name, const char *const *list)

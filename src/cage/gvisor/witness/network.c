@@ -47,10 +47,9 @@ void see_connect(struct tracer *tracer, const struct point *point, const struct 
 	if (!to.is_own) {
 		sighting.address = to.text;
 		sighting.port = to.port.number;
-		sighting.is_routine = address_is_route_test(&to) &&
-				      (int)point->fd == caller->datagram_fd &&
-				      program_tests_routes(caller->program) &&
-				      is_installed(caller->program);
+		sighting.is_routine =
+			address_is_route_test(&to) && (int)point->fd == caller->datagram_fd &&
+			program_tests_routes(caller->program) && is_installed(caller->program);
 		report_attempt(tracer, caller, sighting);
 	} else if (!caller->is_ours) {
 		sighting.is_late = true;

@@ -34,19 +34,31 @@ static const struct {
 	enum wire_type type;
 	size_t offset;
 } known_fields[] = {
-	{ IN_CONTEXT, 2, NUMBER(thread) },	{ IN_CONTEXT, 4, NUMBER(process) },
-	{ IN_CONTEXT, 8, SPAN(cwd) },		{ IN_RETURN, 1, NUMBER(result) },
-	{ IN_RETURN, 2, NUMBER(failure) },	{ POINT_RAW, 4, NUMBER(number) },
-	{ POINT_RAW, 5, NUMBER(arguments[0]) }, { POINT_RAW, 6, NUMBER(arguments[1]) },
-	{ POINT_RAW, 7, NUMBER(arguments[2]) }, { POINT_RAW, 8, NUMBER(arguments[3]) },
-	{ POINT_RAW, 9, NUMBER(arguments[4]) }, { POINT_RAW, 10, NUMBER(arguments[5]) },
-	{ POINT_CLONED, 4, NUMBER(child) },	
-	{ POINT_STARTED, 2, SPAN(path) },	{ POINT_EXEC, 6, SPAN(path) },
-	{ POINT_OPEN, 3, NUMBER(number) },	{ POINT_OPEN, 4, NUMBER(fd) },
-	{ POINT_OPEN, 5, SPAN(fd_path) },	{ POINT_OPEN, 6, SPAN(path) },
-	{ POINT_OPEN, 7, NUMBER(flags) },	{ POINT_CLOSE, 4, NUMBER(fd) },
-	{ POINT_CLOSE, 5, SPAN(fd_path) },	{ POINT_CONNECT, 4, NUMBER(fd) },
-	{ POINT_CONNECT, 6, SPAN(address) },	{ POINT_SOCKET, 4, NUMBER(arguments[0]) },
+	{ IN_CONTEXT, 2, NUMBER(thread) },
+	{ IN_CONTEXT, 4, NUMBER(process) },
+	{ IN_CONTEXT, 8, SPAN(cwd) },
+	{ IN_RETURN, 1, NUMBER(result) },
+	{ IN_RETURN, 2, NUMBER(failure) },
+	{ POINT_RAW, 4, NUMBER(number) },
+	{ POINT_RAW, 5, NUMBER(arguments[0]) },
+	{ POINT_RAW, 6, NUMBER(arguments[1]) },
+	{ POINT_RAW, 7, NUMBER(arguments[2]) },
+	{ POINT_RAW, 8, NUMBER(arguments[3]) },
+	{ POINT_RAW, 9, NUMBER(arguments[4]) },
+	{ POINT_RAW, 10, NUMBER(arguments[5]) },
+	{ POINT_CLONED, 4, NUMBER(child) },
+	{ POINT_STARTED, 2, SPAN(path) },
+	{ POINT_EXEC, 6, SPAN(path) },
+	{ POINT_OPEN, 3, NUMBER(number) },
+	{ POINT_OPEN, 4, NUMBER(fd) },
+	{ POINT_OPEN, 5, SPAN(fd_path) },
+	{ POINT_OPEN, 6, SPAN(path) },
+	{ POINT_OPEN, 7, NUMBER(flags) },
+	{ POINT_CLOSE, 4, NUMBER(fd) },
+	{ POINT_CLOSE, 5, SPAN(fd_path) },
+	{ POINT_CONNECT, 4, NUMBER(fd) },
+	{ POINT_CONNECT, 6, SPAN(address) },
+	{ POINT_SOCKET, 4, NUMBER(arguments[0]) },
 	{ POINT_SOCKET, 5, NUMBER(flags) },
 };
 
@@ -164,7 +176,8 @@ void point_arguments(const struct point *point, struct arguments *arguments)
 		size_t size = field.content.size < room ? field.content.size : room;
 
 		arguments->truncated = size < field.content.size;
-		arguments->argv[count++] = memcpy(arguments->text + used, field.content.bytes, size);
+		arguments->argv[count++] =
+			memcpy(arguments->text + used, field.content.bytes, size);
 		arguments->text[used + size] = '\0';
 		used += size + 1;
 	}

@@ -42,7 +42,8 @@ struct process *process_add(struct tracer *tracer, int id, size_t lineage)
 	struct process *process = &tracer->processes[place];
 
 	memmove(process + 1, process, after * sizeof(*process));
-	*process = (struct process){ .id = id, .threads = 1, .lineage = lineage, .datagram_fd = -1 };
+	*process =
+		(struct process){ .id = id, .threads = 1, .lineage = lineage, .datagram_fd = -1 };
 	return process;
 }
 
@@ -58,7 +59,8 @@ struct caller caller_of(const struct tracer *tracer, const struct point *point)
 {
 	const struct process *process = process_find(tracer, (int)point->process);
 	struct caller caller = { { tracer->witness.jail->latest_command, (int)point->process },
-				 .is_ours = !process, .datagram_fd = -1 };
+				 .is_ours = !process,
+				 .datagram_fd = -1 };
 
 	if (!process)
 		return caller;
@@ -131,9 +133,8 @@ void call_begin(struct tracer *tracer, const struct point *point, const struct c
 	if (tracer->call_count == MAX_CALLS)
 		report_loss_of_all(&tracer->witness, caller->origin.lineage);
 	else
-		tracer->calls[tracer->call_count++] = (struct call){
-			.thread = (int)point->thread, .kind = kind
-		};
+		tracer->calls[tracer->call_count++] =
+			(struct call){ .thread = (int)point->thread, .kind = kind };
 }
 
 void call_end(struct tracer *tracer, struct call *call)

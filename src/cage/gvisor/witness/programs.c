@@ -29,7 +29,8 @@ bool programs_relabel(struct tracer *tracer, uint64_t label)
 	struct jail *jail = tracer->witness.jail;
 	size_t branch;
 
-	if (!process || !lineage_branch(jail, jail->lineages[origin->lineage].command, label, &branch))
+	if (!process ||
+	    !lineage_branch(jail, jail->lineages[origin->lineage].command, label, &branch))
 		return false;
 	process->lineage = branch;
 	return true;
@@ -38,8 +39,9 @@ bool programs_relabel(struct tracer *tracer, uint64_t label)
 /* Whatever runs another program is no longer ours, even if it never told its mark. */
 static void become(struct tracer *tracer, const struct caller *caller, const char *program)
 {
-	struct process *process = process_find(tracer, caller->origin.pid) ?:
- process_add(tracer, caller->origin.pid, caller->origin.lineage);
+	struct process *process =
+		process_find(tracer, caller->origin.pid)
+			?: process_add(tracer, caller->origin.pid, caller->origin.lineage);
 	bool has_name = program && program[0] == '/' && strlen(program) <= MAX_PROGRAM_BYTES;
 
 	opens_forget(tracer, caller->origin.pid);

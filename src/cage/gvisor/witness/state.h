@@ -43,7 +43,7 @@ struct suspect {
 
 struct tracer {
 	struct witness witness; /* first, so that a pointer to either is one to the other */
-	bool is_cut_off; /* the kernel has closed its end */
+	bool is_cut_off;	/* the kernel has closed its end */
 	uint32_t dropped;
 	void *room; /* for one message; NULL while it is in use */
 
@@ -72,4 +72,5 @@ struct caller {
 	char *program;
 };
 
-typedef void point_fn(struct tracer *tracer, const struct point *point, const struct caller *caller);
+typedef void point_fn(struct tracer *tracer, const struct point *point,
+		      const struct caller *caller);

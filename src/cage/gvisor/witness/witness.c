@@ -23,7 +23,7 @@ static struct tracer *tracer_of(struct witness *witness)
 }
 
 void tracer_add_config(struct buffer *text, uint64_t key, enum jail_witness_level level,
-		      bool has_root)
+		       bool has_root)
 {
 	OWNED(str) char *endpoint = string_format("@" WIRE_TRACE_NAME, (unsigned long long)key);
 	OWNED(json)

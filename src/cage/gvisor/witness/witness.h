@@ -15,7 +15,7 @@
 
 /* The text of the file for runsc's --pod-init-config. `key` is wire_setup's `trace_key`. */
 void tracer_add_config(struct buffer *text, uint64_t key, enum jail_witness_level level,
-		      bool has_root);
+		       bool has_root);
 
 /*
  * Waits until `fd` can be read, and returns false if it cannot in time. It does not turn the loop,

@@ -30,7 +30,8 @@ static void look_at_address(const struct syscall *waiting, uint64_t pointer, uin
 	if (!pointer)
 		return;
 
-	size_t got = peek_bytes(waiting, pointer, bytes, size < sizeof(bytes) ? size : sizeof(bytes));
+	size_t got =
+		peek_bytes(waiting, pointer, bytes, size < sizeof(bytes) ? size : sizeof(bytes));
 
 	if (!address_read(bytes, got, sends, &to))
 		return;
