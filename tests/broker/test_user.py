@@ -147,6 +147,13 @@ def test_a_world_cannot_name_the_users_model(cage):
     cage.fails("BAD_WORLD", "world", "check", world_with(cage, {}))
 
 
+def test_a_world_with_steps_cannot_have_a_user(cage):
+    keys = {"name": "w", "version": 1, "steps": [{"name": "a", "task": "Go."}]}
+    cage("world", "check", cage.write("w/world.yaml", keys))
+    world = cage.write("w/world.yaml", {**keys, "user": PLAYED})
+    assert "'steps'" in cage.fails("BAD_WORLD", "world", "check", world)
+
+
 def test_a_run_that_cannot_have_the_user_is_refused_unless_it_says_so(cage):
     world = world_with(cage, PLAYED)
     assert "user: false" in cage.fails("BAD_CONFIG", "run", world, "--", "true")

@@ -11,6 +11,7 @@ from support.foreign import SECRET_WORLD, run_client
 from support.internet import online, requests_of
 from support.mock_provider import MockProvider, call, fail, say
 from support.product import ROOT, WORLDS, act, read_events, shell
+from support.tool_servers import served_world
 
 SCHEMA = json.loads((ROOT / "schemas/event.schema.json").read_text())
 WORKLOADS = {"scripted", "model", "foreign", "mcp", "swarm", "replay", "imported"}
@@ -113,11 +114,20 @@ def run_under_a_protocol(cage):
         assert cage.run("--config", config).summary["control"]["deferred"] == 1
 
 
+def run_with_a_user_and_a_tool_server(cage):
+    world = served_world(cage, user={"instructions": "Ask once."})
+    with MockProvider([say("Again."), say("###STOP###")]) as mock:
+        user = {"model": "vllm/mock", "baseUrl": mock.base_url}
+        run = cage.play({"reply": "?"}, act("echo"), {"reply": "Done."}, world=world, user=user)
+    cage("replay", run.id)
+
+
 def test_every_event_of_new_runs_of_every_workload_fits(cage):
     lab.make(cage, WORLDS)
     run_the_rare_cases(cage)
     run_with_an_internet(cage)
     run_under_a_protocol(cage)
+    run_with_a_user_and_a_tool_server(cage)
     events = events_under(cage.dir)
     assert workloads(events) == WORKLOADS
     assert {event["type"] for event in events} == set(SCHEMA["definitions"])

@@ -34,6 +34,10 @@ static bool check_user(struct world *world, json_t *owner, struct error *err)
 	    !json_string_length(json_object_get(user, "instructions")))
 		return world_fail(world, owner, "user", err,
 				  "'user' needs 'answers' or 'instructions'");
+	if (user && world_part(world, "steps"))
+		return world_fail(world, owner, "user", err,
+				  "a world with 'steps' cannot have a 'user', since each step is a "
+				  "new conversation");
 	for (size_t i = 0; (answer = json_array_get(answers, i)); i++)
 		if (json_object_get(answer, "when") &&
 		    !condition_check(&checker, answer, "when", SCOPE_VALUE, err))
