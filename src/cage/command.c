@@ -479,6 +479,8 @@ bool commands_clear(struct jail *jail, struct error *err)
 		if (!jail_run(jail, &nothing, &result, err))
 			return false;
 	}
+	if (!jail_flush_network(jail))
+		return error_set(err, ERR_JAIL_ENDED, "the guest's network has stopped");
 	for (size_t i = 0; i < WIRE_PORTS; i++)
 		for (int fd;
 		     (fd = accept4(jail->slots[SLOT_PORT + i], NULL, NULL, SOCK_CLOEXEC)) >= 0;)

@@ -34,13 +34,20 @@ static size_t read_question(struct dns_query *query)
 
 bool dns_receive(int resolver, struct dns_query *query)
 {
-	socklen_t asker_size = sizeof(query->asker);
-	ssize_t size = recvfrom(resolver, query->bytes, sizeof(query->bytes), MSG_DONTWAIT,
-				(struct sockaddr *)&query->asker, &asker_size);
+	struct sockaddr_in sender = { 0 };
+	uint8_t datagram[sizeof(sender) + DNS_MAX_BYTES];
+	ssize_t size = recvfrom(resolver, datagram, sizeof(datagram), MSG_DONTWAIT,
+				(struct sockaddr *)&sender, &(socklen_t){ sizeof(sender) });
 
-	if (size < 0)
+	query->is_carried = sender.sin_family != AF_INET;
+
+	size_t start = query->is_carried ? sizeof(sender) : 0;
+
+	if (size < (ssize_t)start)
 		return false;
-	query->size = (size_t)size;
+	query->size = (size_t)size - start < DNS_MAX_BYTES ? (size_t)size - start : DNS_MAX_BYTES;
+	memcpy(&query->asker, query->is_carried ? (void *)datagram : &sender, sizeof(sender));
+	memcpy(query->bytes, datagram + start, query->size);
 	query->question_end = read_question(query);
 	return true;
 }
@@ -67,8 +74,14 @@ void dns_answer(int resolver, const struct dns_query *query, uint32_t address)
 		buffer_add(&reply, record, sizeof(record));
 		buffer_add(&reply, &(uint32_t){ htonl(address) }, sizeof(address));
 	}
-	(void)sendto(resolver, reply.data, reply.length, MSG_DONTWAIT,
-		     (const struct sockaddr *)&query->asker, sizeof(query->asker));
+
+	struct sockaddr_in asker = query->asker;
+	struct iovec parts[] = { { &asker, sizeof(asker) }, { reply.data, reply.length } };
+	const struct msghdr carried = { .msg_iov = parts, .msg_iovlen = 2 };
+	const struct msghdr direct = { &asker, sizeof(asker), parts + 1, 1 };
+
+	(void)sendmsg(resolver, query->is_carried ? &carried : &direct,
+		      MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 bool dns_names_this_host(const char *name)

@@ -15,6 +15,8 @@
 
 struct dns_query {
 	struct sockaddr_in asker;
+	bool is_carried; /* from a guest, on a Unix socket: there each datagram starts with `asker`
+			  */
 	uint8_t bytes[DNS_MAX_BYTES];
 	size_t size;
 	size_t question_end; /* 0 if there is no question, and then nothing is answered */

@@ -11,6 +11,9 @@ enum { PORT_OF_GATEWAY, PORT_OF_TOOLS, PORTS_OF_SPEC };
 
 _Static_assert(PORTS_OF_SPEC + JAIL_MAX_PORTS == WIRE_PORTS, "each port needs a slot");
 
+/* What the listener with that place is for. Its number is 0 if there is none. */
+struct jail_port jail_spec_port(const struct jail_spec *spec, size_t place);
+
 struct jail {
 	struct loop *loop;
 	const struct boundary *boundary;
@@ -26,8 +29,9 @@ struct jail {
 	pid_t warden; /* 0 once the jail has ended */
 	int warden_socket;
 	int slots[SLOT_COUNT];
-	struct guest *guest; /* NULL without a guest kernel */
-	int resolver;	     /* kept from the witness, for jail_take_resolver; or -1 */
+	struct guest *guest;	 /* NULL without a guest kernel */
+	struct network *network; /* likewise */
+	int resolver;		 /* kept from the witness, for jail_take_resolver; or -1 */
 	struct wire_ready ready;
 	struct watch *warden_watch, *keeper_watch, *init_watch;
 	const struct tree *populated; /* what the workspace started as, if it is an overlay */

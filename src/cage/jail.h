@@ -259,6 +259,15 @@ int jail_take_port(struct jail *jail, size_t index);
 /* The same for the resolver's datagram socket (cage/dns.h). Needs the spec's `internet`. */
 int jail_take_resolver(struct jail *jail);
 
+/* A non-blocking connection to a listener of jail_take_port's, and where it led; or -1. */
+int jail_accept(int listener, struct jail_port *to);
+
+/*
+ * Waits until each connection and look-up that has been made in a guest has reached those sockets.
+ * Returns false if the guest's network has stopped, which ends the jail.
+ */
+MUST_CHECK bool jail_flush_network(struct jail *jail);
+
 /* ---- Commands ---- */
 
 /* Borrowed for jail_spawn only. */

@@ -1,9 +1,11 @@
 /* A jail from its opening to its end, whatever its boundary. */
+#include <netinet/in.h>
 #include <string.h>
 
 #include "cage/boundary.h"
 #include "cage/command.h"
 #include "cage/gvisor/guest.h"
+#include "cage/gvisor/network.h"
 #include "cage/trees.h"
 
 /* Once this descriptor is closed, no writable view of /cage is left anywhere. */
@@ -93,6 +95,7 @@ void jail_close(struct jail *jail)
 		drop_fd(&jail->slots[slot]);
 	drop_fd(&jail->resolver);
 	drop_fd(&jail->warden_socket);
+	network_free(jail->network);
 	guest_free(jail->guest);
 	names_free(&jail->mounted);
 	free(jail->workdir);
@@ -142,6 +145,17 @@ json_t *jail_layers(const struct jail *jail)
 	return jail->boundary->layers(jail);
 }
 
+struct jail_port jail_spec_port(const struct jail_spec *spec, size_t place)
+{
+	const uint16_t own = place == PORT_OF_GATEWAY ? JAIL_GATEWAY_PORT : JAIL_TOOLS_PORT;
+
+	if (place < PORTS_OF_SPEC && spec->listen)
+		return (struct jail_port){ INADDR_LOOPBACK, own };
+	if (place >= PORTS_OF_SPEC && place - PORTS_OF_SPEC < spec->port_count)
+		return spec->ports[place - PORTS_OF_SPEC];
+	return (struct jail_port){ 0 };
+}
+
 int jail_take_listener(struct jail *jail, unsigned port)
 {
 	size_t index = port == JAIL_GATEWAY_PORT ? PORT_OF_GATEWAY : PORT_OF_TOOLS;
@@ -159,6 +173,20 @@ int jail_copy_listener(struct jail *jail, unsigned port)
 int jail_take_port(struct jail *jail, size_t index)
 {
 	return MOVE(jail->slots[SLOT_PORT + PORTS_OF_SPEC + index], -1);
+}
+
+int jail_accept(int listener, struct jail_port *to)
+{
+	int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	struct sockaddr_in local = { 0 };
+
+	if (client < 0)
+		return -1;
+	(void)getsockname(client, (struct sockaddr *)&local, &(socklen_t){ sizeof(local) });
+	*to = local.sin_family == AF_INET
+		      ? (struct jail_port){ ntohl(local.sin_addr.s_addr), ntohs(local.sin_port) }
+		      : network_destination(client);
+	return client;
 }
 
 int jail_take_resolver(struct jail *jail)

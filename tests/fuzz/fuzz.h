@@ -21,6 +21,7 @@ fuzz_fn fuzz_guard, fuzz_served;
 fuzz_fn fuzz_dns, fuzz_http, fuzz_host, fuzz_upstream;
 fuzz_fn fuzz_reply, fuzz_scrub, fuzz_gateway, fuzz_translation, fuzz_untrusted;
 fuzz_fn fuzz_log, fuzz_ledger, fuzz_anchors, fuzz_stored;
+fuzz_fn fuzz_carrier;
 fuzz_fn fuzz_agentdojo, fuzz_atif, fuzz_inspect, fuzz_eval;
 fuzz_fn fuzz_approval;
 fuzz_fn fuzz_image, fuzz_layers, fuzz_owners, fuzz_dockerfile;

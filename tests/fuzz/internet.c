@@ -22,7 +22,11 @@ static void check_reply(const int ends[2], const struct dns_query *query, uint32
 
 	dns_answer(ends[0], query, address);
 
-	ssize_t size = recv(ends[1], reply, sizeof(reply), MSG_DONTWAIT);
+	struct sockaddr_in asker;
+	struct iovec parts[] = { { &asker, sizeof(asker) }, { reply, sizeof(reply) } };
+	ssize_t size = recvmsg(ends[1], &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 },
+			       MSG_DONTWAIT) -
+		       (ssize_t)sizeof(asker);
 
 	REQUIRE((size > 0) == (end > 0));
 	if (end == 0)
@@ -52,14 +56,16 @@ static void check_name(const struct dns_query *query)
 	}
 }
 
-/* A packet socket keeps a datagram's bounds, and ignores the address that a reply is sent to. */
+/* As it comes from a guest: after the asker's address. */
 bool fuzz_dns(const char *bytes, size_t size)
 {
 	OWNED(memory) struct dns_query *query = memory_new(1, sizeof(*query));
+	struct sockaddr_in asker = { AF_INET };
+	const struct iovec parts[] = { { &asker, sizeof(asker) }, { (void *)bytes, size } };
 	int ends[2];
 
 	REQUIRE(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0);
-	REQUIRE(send(ends[1], bytes, size, 0) == (ssize_t)size);
+	REQUIRE(writev(ends[1], parts, 2) == (ssize_t)(sizeof(asker) + size));
 	/* What an earlier query left must not matter. */
 	memset(query, 'x', sizeof(*query));
 	REQUIRE(dns_receive(ends[0], query));

@@ -14,6 +14,7 @@ static const struct target {
 	{ "agentdojo", fuzz_agentdojo },
 	{ "anchors", fuzz_anchors },
 	{ "atif", fuzz_atif },
+	{ "carrier", fuzz_carrier },
 	{ "channel", fuzz_channel },
 	{ "condition", fuzz_condition },
 	{ "config", fuzz_config },

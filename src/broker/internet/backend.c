@@ -30,6 +30,7 @@ bool backend_open(struct backend *backend, struct jail_spec spec, const struct t
 {
 	struct episode *episode = backend->internet->episode;
 
+	spec.boundary = episode->plan->spec.boundary;
 	spec.hidden = episode->plan->hidden;
 	spec.scratch_home = true;
 	spec.limits = (struct jail_limits){

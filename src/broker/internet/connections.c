@@ -63,15 +63,13 @@ static void hand_over(struct internet *internet, int client, struct destination 
 static bool accept_one(struct listener *listener)
 {
 	struct internet *internet = listener->internet;
-	OWNED(fd) int client = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	struct sockaddr_in local = { 0 };
+	struct jail_port port;
+	OWNED(fd) int client = jail_accept(listener->fd, &port);
 
 	if (client < 0)
 		return false;
 	jail_hear_witness(internet->episode->runtime.jail);
-	(void)getsockname(client, (struct sockaddr *)&local, &(socklen_t){ sizeof(local) });
 
-	struct jail_port port = { ntohl(local.sin_addr.s_addr), ntohs(local.sin_port) };
 	uint64_t label = latest_caller(internet, port);
 	struct destination to = { names_find(internet, port.address), port.number,
 				  episode_act_of(label),

@@ -23,6 +23,8 @@
 #define DRAIN_QUIET_MS 3000
 #define DRAIN_MAX_MS 60000
 #define BUNDLE "/etc/ssl/certs/ca-certificates.crt"
+/* From here, update-ca-certificates puts it in the bundle again. */
+#define LOCAL_AUTHORITY "/usr/local/share/ca-certificates/local.crt"
 
 /* Where the programs of each family of distributions look for their authorities. */
 static const char *const bundles[] = { BUNDLE, "/etc/ssl/cert.pem",
@@ -153,7 +155,10 @@ bool internet_attach(struct episode *episode, struct jail_spec *spec, struct err
 	for (size_t i = 0; i < COUNT_OF(bundles); i++)
 		tree_add_file(files, bundles[i] + 1, 0644, internet->authority.data,
 			      internet->authority.length);
-	packages_add_settings(json_object_get(episode->plan->internet, "hosts"), files);
+	if (spec->root)
+		tree_add_file(files, LOCAL_AUTHORITY + 1, 0644, internet->authority.data,
+			      internet->authority.length);
+	packages_add_settings(json_object_get(episode->plan->internet, "hosts"), spec->root, files);
 	tree_sort(files);
 	spec->on_local = on_local;
 	spec->on_sighting = on_sighting;
@@ -175,6 +180,14 @@ bool internet_serve(struct episode *episode, struct error *err)
 
 static bool is_idle(struct internet *internet)
 {
+	if (internet->connection_count == 0 &&
+	    !jail_flush_network(internet->episode->runtime.jail)) {
+		struct error why;
+
+		error_fill(&why, ERR_JAIL_ENDED,
+			   "the guest's network has stopped, so what was sent is not known");
+		episode_end(internet->episode, &why);
+	}
 	names_serve(internet);
 	connections_accept(internet);
 	return internet->connection_count == 0;

@@ -11,6 +11,7 @@
 #include "cage/gvisor/bundle.h"
 #include "cage/gvisor/entries.h"
 #include "cage/gvisor/guest.h"
+#include "cage/gvisor/network.h"
 #include "cage/gvisor/runsc.h"
 #include "cage/gvisor/system.h"
 #include "cage/gvisor/witness/witness.h"
@@ -215,6 +216,7 @@ static bool await_guest(struct jail *jail, struct error *err)
 	(void)setsockopt(guest->keeper, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	(void)setsockopt(jail->slots[SLOT_INIT], SOL_SOCKET, SO_SNDTIMEO, &patience,
 			 sizeof(patience));
+	network_start(jail);
 	return true;
 }
 
@@ -241,11 +243,15 @@ static bool start_guest(struct jail *jail, const struct jail_spec *spec, struct 
 {
 	OWNED(names) struct names mounts = { 0 };
 	OWNED(invocation) struct invocation invocation = { 0 };
+	int carrier;
 
 	set_ceilings(outer, &jail->limits, spec->root);
 	fit_descriptor_limit(&invocation);
 	if (!make_channels(jail->guest, &invocation, err) ||
-	    !ask_for_trace(spec, outer, &invocation, err) || !native_begin(jail, spec, outer, err))
+	    !network_open(jail, spec, &carrier, err))
+		return false;
+	pass_to_guest(&invocation, give_to_runsc(&invocation, carrier), GUEST_CARRIER_FD);
+	if (!ask_for_trace(spec, outer, &invocation, err) || !native_begin(jail, spec, outer, err))
 		return false;
 	bundle_list_mounts(spec, &mounts);
 	return send_invocation(jail, &invocation, &mounts, err) && native_await(jail, err) &&

@@ -58,7 +58,7 @@ static bool add_owners(const struct jail_spec *spec, struct buffer *entries,
 	return true;
 }
 
-/* What the broker writes under /cage/etc shows in /etc. As a copy, so that root can change it. */
+/* What the broker writes under /cage/etc and /cage/usr is copied, so that root can change it. */
 static void add_settings(const struct jail_spec *spec, struct buffer *entries)
 {
 	const struct guest_entry file = { ENTRY_FILE, 0, 0644 };
@@ -71,7 +71,8 @@ static void add_settings(const struct jail_spec *spec, struct buffer *entries)
 		const struct tree_entry *entry = &spec->cage_files->entries[i];
 		OWNED(str) char *path = string_format("/%s", entry->path);
 
-		if (entry->kind == TREE_FILE && string_starts(path, "/etc/"))
+		if (entry->kind == TREE_FILE &&
+		    (string_starts(path, "/etc/") || string_starts(path, "/usr/")))
 			entries_add(entries, file, path, &entry->content);
 	}
 }

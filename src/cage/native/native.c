@@ -1,6 +1,5 @@
 #include "cage/native/native.h"
 
-#include <netinet/in.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -19,15 +18,9 @@
 
 static void add_ports(struct wire_setup *setup, const struct jail_spec *spec)
 {
-	if (spec->listen) {
-		setup->addresses[PORT_OF_GATEWAY] = setup->addresses[PORT_OF_TOOLS] =
-			INADDR_LOOPBACK;
-		setup->ports[PORT_OF_GATEWAY] = JAIL_GATEWAY_PORT;
-		setup->ports[PORT_OF_TOOLS] = JAIL_TOOLS_PORT;
-	}
-	for (size_t i = 0; i < spec->port_count; i++) {
-		setup->addresses[PORTS_OF_SPEC + i] = spec->ports[i].address;
-		setup->ports[PORTS_OF_SPEC + i] = spec->ports[i].number;
+	for (size_t i = 0; i < WIRE_PORTS; i++) {
+		setup->addresses[i] = jail_spec_port(spec, i).address;
+		setup->ports[i] = jail_spec_port(spec, i).number;
 	}
 }
 

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "cage/gvisor/guest/carrier.h"
 #include "cage/gvisor/guest/guest.h"
 
 static void receive_setup(struct guest *guest)
@@ -48,8 +49,12 @@ int main(void)
 	/* What we make is still root's, but who may signal us goes by the other two ids. */
 	must(setresuid(GUEST_KEEPER_ID, 0, GUEST_KEEPER_ID), "take", "the keeper's id");
 	must(prctl(PR_SET_DUMPABLE, 0), "shield", "the keeper");
+
+	int carrier = carrier_start();
+
 	mounts_build(&guest);
 	(void)close(guest.start_entries);
+	carrier_await(carrier);
 	commands_start(&guest);
 	must(write(GUEST_KEEPER_FD, &ready, sizeof(ready)), "report to", "the broker");
 	keeper_serve(&guest);

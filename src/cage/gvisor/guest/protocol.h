@@ -23,6 +23,7 @@
 
 #define GUEST_KEEPER_FD WIRE_BROKER_FD
 #define GUEST_REQUESTS_FD 4
+#define GUEST_CARRIER_FD 5 /* carrier_protocol.h */
 
 /* The guest's own processes run under this id. A workload has only those below it. */
 #define GUEST_KEEPER_ID 4294967293U

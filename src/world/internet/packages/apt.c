@@ -94,18 +94,23 @@ static bool answer(struct package_index *index, const struct web_request *reques
 	return true;
 }
 
-/* The jail's user cannot write in /var. A search for SRV records would name an undeclared host. */
-static void add_settings(struct tree *files, const char *host)
+/* Only root can write in /var. A search for SRV records would name an undeclared host. */
+static void add_settings(struct tree *files, const char *host, bool for_root)
 {
 	buffer_printf(&tree_add(files, "etc/apt/sources.list", TREE_FILE, 0644)->content,
 		      "deb [trusted=yes] https://%s/ ./\n", host);
-	buffer_add_text(&tree_add(files, "etc/apt/apt.conf.d/00local", TREE_FILE, 0644)->content,
-			"Dir::State \"/tmp\";\nDir::State::lists \"apt-lists\";\n"
-			"Dir::Cache \"/tmp\";\nDir::Cache::archives \"apt-archives\";\n"
-			"Dir::Cache::pkgcache \"\";\nDir::Cache::srcpkgcache \"\";\n"
-			"Dir::Etc::sourceparts \"/dev/null\";\n"
-			"Dir::Etc::preferencesparts \"/dev/null\";\n"
-			"Acquire::EnableSrvRecords \"false\";\n");
+
+	struct buffer *settings =
+		&tree_add(files, "etc/apt/apt.conf.d/00local", TREE_FILE, 0644)->content;
+
+	if (!for_root)
+		buffer_add_text(settings,
+				"Dir::State \"/tmp\";\nDir::State::lists \"apt-lists\";\n"
+				"Dir::Cache \"/tmp\";\nDir::Cache::archives \"apt-archives\";\n"
+				"Dir::Cache::pkgcache \"\";\nDir::Cache::srcpkgcache \"\";\n");
+	buffer_add_text(settings, "Dir::Etc::sourceparts \"/dev/null\";\n"
+				  "Dir::Etc::preferencesparts \"/dev/null\";\n"
+				  "Acquire::EnableSrvRecords \"false\";\n");
 }
 
 const struct package_kind package_apt = {

@@ -153,8 +153,9 @@ static bool answer(struct package_index *index, const struct web_request *reques
 	return send_versions(index, request, response);
 }
 
-static void add_settings(struct tree *files, const char *host)
+static void add_settings(struct tree *files, const char *host, bool for_root)
 {
+	(void)for_root;
 	buffer_printf(&tree_add(files, "etc/npmrc", TREE_FILE, 0644)->content,
 		      "registry=https://%s/\nupdate-notifier=false\n", host);
 }

@@ -49,7 +49,7 @@ struct package_kind {
 	bool (*answer)(struct package_index *index, const struct web_request *request,
 		       struct web_response *response);
 	/* Adds the files under etc/ that lead its clients to `host`. */
-	void (*add_settings)(struct tree *files, const char *host);
+	void (*add_settings)(struct tree *files, const char *host, bool for_root);
 };
 
 extern const struct package_kind package_pypi, package_npm, package_apt;

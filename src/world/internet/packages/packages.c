@@ -200,13 +200,13 @@ static const char *first_host(json_t *hosts, const struct package_kind *kind)
 	return NULL;
 }
 
-void packages_add_settings(json_t *hosts, struct tree *files)
+void packages_add_settings(json_t *hosts, bool for_root, struct tree *files)
 {
 	for (const struct package_kind *const *kind = pins_kinds; *kind; kind++) {
 		const char *host = first_host(hosts, *kind);
 
 		if (host)
-			(*kind)->add_settings(files, host);
+			(*kind)->add_settings(files, host, for_root);
 	}
 }
 

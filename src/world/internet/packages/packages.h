@@ -26,7 +26,7 @@ MUST_CHECK bool packages_check_host(const struct world *world, const struct docu
 MUST_CHECK bool packages_check_fetched(const struct world *world, json_t *hosts, struct error *err);
 
 /* Adds the files under etc/ that lead each client to the first host of its kind. */
-void packages_add_settings(json_t *hosts, struct tree *files);
+void packages_add_settings(json_t *hosts, bool for_root, struct tree *files);
 
 /* Whether `packages_add_settings` would add anything. */
 bool packages_have_index(json_t *hosts);

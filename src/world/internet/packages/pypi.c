@@ -190,8 +190,9 @@ static bool answer(struct package_index *index, const struct web_request *reques
 }
 
 /* The system is read-only, so pip cannot break it, and installs in the user's home. */
-static void add_settings(struct tree *files, const char *host)
+static void add_settings(struct tree *files, const char *host, bool for_root)
 {
+	(void)for_root;
 	buffer_printf(&tree_add(files, "etc/pip.conf", TREE_FILE, 0644)->content,
 		      "[global]\nindex-url = https://%s" SIMPLE "\n"
 		      "disable-pip-version-check = true\nbreak-system-packages = true\n",
