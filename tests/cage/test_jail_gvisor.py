@@ -141,6 +141,12 @@ def test_a_process_that_a_tracer_gets_past_the_filter_still_dies_with_its_comman
     assert (outcome[0]["status"], outcome[1]["output"]) == (0, "")
 
 
+@pytest.mark.slow
+def test_a_command_that_never_gets_to_start_holds_up_no_other(guest):
+    outcome = guest(sh("mkfifo -m 755 pipe"), run("./pipe", timeout=100), sh("echo next"))
+    assert outcome[1]["status"] != 0 and outcome[2]["output"] == "next\n"
+
+
 def test_the_guest_gets_no_namespace_of_its_own(guest):
     outcome = guest(run("unshare", "true"), run("unshare", "--user", "true"))
     assert (outcome[0]["status"], outcome[1]["status"]) == (0, 1)

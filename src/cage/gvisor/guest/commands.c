@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -22,6 +23,8 @@
 #include "cage/native/launcher/serve.h"
 
 #define MAX_KILL_PASSES 2000
+#define CHILD_STACK_BYTES (128 * 1024)
+#define LONGEST_START_MS 10000
 
 #define BIT(capability) (1ULL << (capability))
 #define DOCKER_CAPABILITIES                                                                    \
@@ -35,6 +38,34 @@
 
 static const struct guest *served;
 static int members, counter; /* files of the cgroup, opened while we may */
+
+/* The child that the server waits for, or 0. The keeper sees it too. */
+static volatile pid_t *starting;
+
+/* As vfork does, since a copy of our memory would cost as much as all the rest of a command. */
+static pid_t start(int (*run)(void *job), void *job)
+{
+	static _Alignas(16) char stack[CHILD_STACK_BYTES];
+	pid_t child = clone(run, stack + sizeof(stack),
+			    CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID | SIGCHLD, job, starting);
+
+	*starting = 0;
+	return child;
+}
+
+void commands_free_server(void)
+{
+	static pid_t seen;
+	static uint64_t since_ms;
+	pid_t child = *starting;
+
+	if (child != seen) {
+		seen = child;
+		since_ms = now_ms();
+	} else if (child > 0 && now_ms() - since_ms > LONGEST_START_MS) {
+		(void)kill(child, SIGKILL);
+	}
+}
 
 uint64_t commands_count(int file)
 {
@@ -191,8 +222,9 @@ static void start_reaper(void)
 
 static noreturn void be_server(int to_keeper)
 {
-	const struct server server = { GUEST_REQUESTS_FD, served->setup.memory_bytes, prepare,
-				       kill_all, is_alone };
+	const struct server server = {
+		GUEST_REQUESTS_FD, served->setup.memory_bytes, start, prepare, kill_all, is_alone
+	};
 	const rlim_t most = served->setup.processes + 1; /* one of ours counts too */
 	const struct rlimit processes = { most, most };
 	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
@@ -249,6 +281,9 @@ void commands_start(const struct guest *guest)
 	int pace[2];
 
 	served = guest;
+	starting = mmap(NULL, sizeof(*starting), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			-1, 0);
+	must(starting == MAP_FAILED ? -1 : 0, "share", "memory");
 	must(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pace), "make", "a socket pair");
 
 	/* gVisor may count commands' processes with the server, so it is born to an id apart. */

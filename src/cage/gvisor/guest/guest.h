@@ -61,6 +61,8 @@ void mount_or_fail(const char *source, const char *path, const char *type, unsig
 
 /* commands.c: returns once commands can start. */
 void commands_start(const struct guest *guest);
+/* For the keeper's patrol: kills a command that a workload has stalled before its exec. */
+void commands_free_server(void);
 /* How many threads the workload has. `file` is its cgroup's pids.current. */
 uint64_t commands_count(int file);
 

@@ -209,6 +209,7 @@ static uint64_t patrol(struct keeper *keeper)
 	uint64_t used = memory_used(keeper);
 	uint64_t wait_ms = SHORTEST_PATROL_MS;
 
+	commands_free_server();
 	check_counts(keeper, 0, 0);
 	if (used > limit)
 		kill_largest();

@@ -42,6 +42,13 @@ static void set_limits(const struct launch *launch)
 	lower_limit(RLIMIT_NICE, 0);
 }
 
+static pid_t start(int (*run)(void *job), void *job)
+{
+	pid_t child = fork();
+
+	return child == 0 ? run(job) : child;
+}
+
 static char *prepare(uint32_t mark, const char *user, char *const *environment)
 {
 	const struct rlimit locks = { mark, mark };
@@ -96,8 +103,9 @@ static void keep_only_requests(const struct launch *launch)
 
 void init_serve(const struct launch *launch)
 {
-	const struct server server = { launch->requests, launch->setup.memory_bytes, prepare,
-				       kill_all, is_alone };
+	const struct server server = {
+		launch->requests, launch->setup.memory_bytes, start, prepare, kill_all, is_alone
+	};
 
 	served = launch;
 	part_from_warden(launch);

@@ -52,16 +52,25 @@ static noreturn void execute(char **arguments, char **environment)
 	give_up(arguments[0], errno == ENOENT ? NOT_FOUND : CANNOT_RUN);
 }
 
-/* `strings` is the folder, the user, the arguments and the environment. */
-static noreturn void run_command(const struct server *server, const struct wire_spawn *request,
-				 char **strings, const int *stdio)
+struct job {
+	const struct server *server;
+	const struct wire_spawn *request;
+	char **strings; /* the folder, the user, the arguments and the environment */
+	const int *stdio;
+};
+
+static int run_command(void *context)
 {
+	const struct job *job = context;
+	const struct server *server = job->server;
+	const struct wire_spawn *request = job->request;
+	char **strings = job->strings;
 	const char *folder = strings[0];
 	size_t count = request->argument_count;
 	sigset_t none;
 
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		if (dup2(stdio[fd], fd) < 0)
+		if (dup2(job->stdio[fd], fd) < 0)
 			_exit(CANNOT_RUN);
 	(void)close(server->requests);
 
@@ -102,9 +111,7 @@ static void spawn(const struct server *server, char *message, size_t size, const
 		entry++;
 	if (entry < running + WIRE_MAX_COMMANDS && request.argument_count > 0 &&
 	    request.argument_count + 1UL < count)
-		pid = fork();
-	if (pid == 0)
-		run_command(server, &request, strings, stdio);
+		pid = server->start(run_command, &(struct job){ server, &request, strings, stdio });
 	if (pid > 0)
 		*entry = (struct running){ pid, request.note.mark };
 	else

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdnoreturn.h>
+#include <sys/types.h>
 
 #define CANNOT_RUN 126
 #define MAX_DESCRIPTORS 1024
@@ -15,6 +16,8 @@ struct server {
 	int requests;
 	uint64_t memory_bytes;
 
+	/* Calls `run`, which does not return, in a new child. Returns its id, or -1. */
+	pid_t (*start)(int (*run)(void *job), void *job);
 	/* In a command's first process, before its exec. Returns one more setting, or NULL.
 	 * `user` is NULL for a privileged command. */
 	char *(*prepare)(uint32_t mark, const char *user, char *const *environment);
