@@ -17,6 +17,7 @@
 #include <poll.h>
 #include <stddef.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -48,7 +49,7 @@ static struct owned {
 	dev_t device;
 	ino_t inode; /* 0 for a free slot */
 	struct owner owner;
-} table[SLOTS];
+} * table; /* mapped only here, so that a native jail does not reserve it */
 static size_t owned_count;
 
 /* The file systems in which the broker writes for the workload's user. */
@@ -173,6 +174,10 @@ void owners_serve(int listener, int runsc_pidfd, const struct launch *launch)
 				  { .fd = runsc_pidfd, .events = POLLIN } };
 	struct stat top;
 
+	table = mmap(NULL, SLOTS * sizeof(*table), PROT_READ | PROT_WRITE,
+		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (table == MAP_FAILED)
+		_exit(EXIT_SETUP_FAILED);
 	if (stat(launch->workdir, &top) == 0)
 		places[0].device = top.st_dev;
 	if (launch->setup.scratch_home && stat(JAIL_HOME, &top) == 0)
