@@ -66,6 +66,13 @@ bool reward_from_json(const char *text, size_t length, json_t **rewards, struct 
 	return true;
 }
 
+struct pytest_summary {
+	char line[256]; /* the start of the current one, without colours */
+	size_t length;
+	bool in_escape, has_begun, has_ended, has_failure;
+	size_t passes;
+};
+
 static bool starts_with_any(const char *line, const char *const *words)
 {
 	while (*words && !string_starts(line, *words))
@@ -100,7 +107,7 @@ static void take_line(struct pytest_summary *summary)
 	}
 }
 
-void pytest_summary_add(struct pytest_summary *summary, const char *bytes, size_t size)
+static void read_summary(struct pytest_summary *summary, const char *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
 		if (bytes[i] == '\n') {
@@ -115,12 +122,15 @@ void pytest_summary_add(struct pytest_summary *summary, const char *bytes, size_
 	}
 }
 
-bool reward_from_pytest(const struct pytest_summary *summary, json_t **rewards, struct error *err)
+bool reward_from_pytest(const char *text, size_t length, json_t **rewards, struct error *err)
 {
-	if (!summary->has_ended || (!summary->passes && !summary->has_failure))
+	struct pytest_summary summary = { 0 };
+
+	read_summary(&summary, text, length);
+	if (!summary.has_ended || (!summary.passes && !summary.has_failure))
 		return error_set(err, ERR_REWARD_MISSING,
 				 "the verifier printed no whole summary of 'pytest -rA'");
-	*rewards = json_pack("{s:i}", REWARD_NAME, !summary->has_failure);
+	*rewards = json_pack("{s:i}", REWARD_NAME, !summary.has_failure);
 	return true;
 }
 

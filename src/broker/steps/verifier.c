@@ -189,18 +189,10 @@ static bool run_tests(struct episode *episode, const json_t *verifier, struct he
 	return errand_run(episode, command, result, err) && fetch(episode, heard, err);
 }
 
-static bool read_summary(const struct buffer *output, json_t **rewards, struct error *err)
-{
-	struct pytest_summary summary = { 0 };
-
-	pytest_summary_add(&summary, buffer_text(output), output->length);
-	return reward_from_pytest(&summary, rewards, err);
-}
-
 static bool read_rewards(const json_t *verifier, struct heard *heard,
 			 const struct jail_result *result, json_t **rewards, struct error *err)
 {
-	const struct buffer *told = content_of(&heard->report);
+	const struct buffer *told = content_of(&heard->report), *output = content_of(&heard->output);
 
 	if (result->ending == JAIL_TIMED_OUT)
 		return error_set(err, ERR_VERIFIER_FAILED, "the verifier did not end within %s",
@@ -221,7 +213,7 @@ static bool read_rewards(const json_t *verifier, struct heard *heard,
 	if (report != REPORT_JSON && report != REPORT_TEXT && report != REPORT_NONE)
 		return error_set(err, ERR_VERIFIER_FAILED, "the verifier: %.300s", text);
 	if (string_is(json_get_text(verifier, "reward"), "pytest"))
-		return read_summary(content_of(&heard->output), rewards, err);
+		return reward_from_pytest(buffer_text(output), output->length, rewards, err);
 	if (report == REPORT_NONE)
 		return error_set(err, ERR_REWARD_MISSING,
 				 "the verifier wrote no reward.json or reward.txt in /logs/verifier");

@@ -122,7 +122,7 @@ static const struct key older_keys[] = {
 	{ 0 },
 };
 
-/* From the top of task.toml, or of a step. Any value but `allowed`, 0 or an empty one is refused. */
+/* From the top of task.toml, or of a step. Any value but `allowed`, 0 or an empty list is refused. */
 static const struct {
 	const char *path, *allowed, *why;
 } refusals[] = {
@@ -182,7 +182,7 @@ static bool check_part(json_t *holder, struct error *err)
 		json_t *value = value_at(holder, refusals[i].path);
 		const char *text = json_string_value(value), *allowed = refusals[i].allowed;
 
-		if ((value_size(value) || json_integer_value(value)) &&
+		if ((value_size(value) || json_integer_value(value) || json_is_object(value)) &&
 		    !(text && allowed && strcasecmp(text, allowed) == 0))
 			return error_set(err, ERR_TASK_UNSUPPORTED, "%s: %s", refusals[i].path,
 					 refusals[i].why);

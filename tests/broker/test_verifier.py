@@ -1,0 +1,179 @@
+"""The verifier and its rewards. Each hostile script aims only at the guest that its test made."""
+
+import json
+
+import pytest
+
+from support.gvisor import needs_runsc
+from support.harbor import stepped
+from support.product import shell
+
+pytestmark = needs_runsc
+
+TXT, JSON = "/logs/verifier/reward.txt", "/logs/verifier/reward.json"
+ROOT = {"machine": {"root": True}}
+SUMMARY = "=== short test summary info ===\\n"
+
+
+def until(path):
+    return f"for n in $(seq 3000); do [ -e {path} ] && break; sleep 0.02; done"
+
+
+def behind(script):
+    """The agent leaves a process that runs this once the verifier has made /tmp/began."""
+    return shell(f"({until('/tmp/began')}; {script}; touch /tmp/tried) >/tmp/log 2>&1 &")
+
+
+MEETS_IT = f"touch /tmp/began; {until('/tmp/tried')}"
+
+
+def verified(cage, command, *acts, status=0, verifier=None, world=None, **config):
+    verifier = {"command": command, "files": "tests", **(verifier or {})}
+    folder = cage.world(**{**ROOT, "verifier": verifier, **(world or {})})
+    cage.write(f"{folder.name}/tests/answer", "forty-two\n")
+    cage.write(f"{folder.name}/solution/key", "skeleton\n")
+    return cage.play(*acts, world=folder, status=status, **config)
+
+
+def assert_error(run, code):
+    assert (run.outcome, run.summary["code"]) == ("error", code), run.summary
+    assert run.summary["metrics"] == {"reward": None}
+
+
+def test_the_tests_meet_the_live_machine_and_the_agent_meets_neither_tests_nor_solution(cage):
+    run = verified(
+        cage,
+        f"cat /tests/answer key; kill -0 $(cat /etc/pid) && echo 0.5 >{TXT}; touch litter /etc/litter",
+        shell("sleep 100 & echo $! >/etc/pid"),
+        shell("ls /tests /solution /dev/.vault; grep -rs -e forty-two -e skeleton /cage /dev/.vault"),
+        world={"solution": "solution", "files": {"key": "{{secret.key}}"}, "secrets": {"key": {}}},
+    )
+    assert "forty-two" not in run.outputs[1] and "skeleton" not in run.outputs[1]
+    assert run.outputs[1].count("No such file") == 2
+    assert (run.summary["metrics"], run.tags) == ({"reward": 0.5}, set())
+    [event] = run.events("verifier")
+    assert event["output"].startswith("forty-two\ncage-hp-") and event["survivors"]
+    changes = json.loads((run.dir / "system/changes.json").read_text())["changes"]
+    assert "/etc/pid" in str(changes) and "litter" not in str(changes + run.events("workspace"))
+    cage("verify", run.dir)
+
+
+def test_a_reward_that_the_agent_wrote_beforehand_is_an_error(cage):
+    assert_error(verified(cage, f"echo 0 >{TXT}", shell(f"echo 1 >{TXT}"), status=3), "REWARD_FORGED")
+
+
+def test_a_reward_from_a_process_that_it_left_behind_is_an_error(cage):
+    run = verified(cage, f"echo 0 >{TXT}; {MEETS_IT}", behind(f"echo 1 >{TXT}"), status=3)
+    assert_error(run, "REWARD_FORGED")
+
+
+# Writes through each way into another process that /proc offers, and says which of them opened.
+PRY = """for way in /proc/[0-9]*/root/logs/verifier/reward.txt /proc/[0-9]*/fd/[1278] \
+    /proc/[0-9]*/fd/9/logs/verifier/reward.txt /proc/[0-9]*/fd/6/reward.txt /dev/.vault/report; do
+  case $(tr '\\0' ' ' </proc/$(echo $way | cut -d/ -f3)/cmdline) in *"; (for n"*|*"(for n in"*) continue; esac
+  (echo 1 >$way) 2>/dev/null && echo opened $way
+done 2>/dev/null; cat /proc/[0-9]*/fd/9/tests/answer /proc/[0-9]*/root/tests/answer 2>/dev/null"""
+
+
+def test_a_root_process_left_behind_cannot_reach_the_reward_or_the_tests_through_proc(cage):
+    holds = f"exec 6</logs/verifier 7</tests/answer 8>{TXT} 9</ 5>/tmp/control; echo 0 >&8"
+    control = "for fd in /proc/[0-9]*/fd/5; do echo reached >$fd; done"
+    run = verified(
+        cage,
+        f"{holds}; {MEETS_IT}; echo log: $(cat /tmp/log) / $(cat /tests/answer)",
+        behind(f"{PRY}; {control} 2>/dev/null"),
+    )
+    assert run.summary["metrics"] == {"reward": 0}
+    assert run.events("verifier")[0]["output"] == "log: / forty-two\n"
+
+
+@pytest.mark.slow
+def test_nor_through_a_test_that_becomes_another_user(cage):
+    other = "setpriv --reuid 1234 --regid 1234 --clear-groups"
+    enters = "exec 3</proc/$(cat /tmp/other)/root/ && echo entered; echo 1 >/proc/self/fd/3" + TXT
+    run = verified(
+        cage,
+        f"{other} sleep 100 & echo $! >/tmp/other; sleep 1; echo 0 >{TXT}; {MEETS_IT}; cat /tmp/log",
+        behind(f"{other} sh -c '{enters}'"),
+    )
+    assert run.summary["metrics"] == {"reward": 0}
+    assert "entered" in run.events("verifier")[0]["output"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("agent", "code"),
+    [
+        (shell("rmdir /logs/verifier; ln -s /tmp /logs/verifier"), "REWARD_FORGED"),
+        (shell("ln -s /tmp /tests"), "REWARD_FORGED"),
+        (behind("mv /logs /old; mkdir -p /logs/verifier"), "REWARD_FORGED"),
+        (behind("pkill -f '^/cage/libexec/[v]erifier'"), "VERIFIER_FAILED"),
+    ],
+)
+def test_meddling_with_the_verifiers_folders_or_its_process_is_an_error(cage, agent, code):
+    assert_error(verified(cage, f"echo 1 >{TXT}; {MEETS_IT}", agent, status=3), code)
+
+
+def test_only_the_verifier_has_the_extra_capability_and_nobody_can_mount(cage):
+    show = "grep CapEff /proc/self/status | cut -f2"
+    run = verified(cage, f"{show}; rm -f {TXT}; echo 1 >{TXT}", shell(show))
+    agent, verifier = int(run.outputs[0], 16), int(run.events("verifier")[0]["output"], 16)
+    assert verifier & ~agent == 1 << 35 and not (agent | verifier) & (1 << 21 | 1 << 19)
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ("true", "REWARD_MISSING"),
+        (f"echo nan >{TXT}", "REWARD_MALFORMED"),
+        pytest.param(f": >{TXT}", "REWARD_MALFORMED", marks=pytest.mark.slow),
+        pytest.param(f"echo 1 >/tmp/r; ln -s /tmp/r {TXT}", "REWARD_MALFORMED", marks=pytest.mark.slow),
+        pytest.param(f"echo [1] >{JSON}; echo 1 >{TXT}", "REWARD_MALFORMED", marks=pytest.mark.slow),
+    ],
+)
+def test_a_missing_or_malformed_reward_is_an_error_and_not_zero(cage, command, code):
+    assert_error(verified(cage, command, status=3), code)
+
+
+@pytest.mark.slow
+def test_the_verifier_and_the_agent_each_have_a_time_of_their_own(cage):
+    late = verified(cage, f"echo 1 >{TXT}; sleep 100", verifier={"timeout": "1s"}, status=3)
+    assert_error(late, "VERIFIER_FAILED")
+    slow = shell("sleep 100")
+    run = verified(cage, f"sleep 1.5; echo 1 >{TXT}", slow, limits={"wallTime": "1s"}, status=3)
+    assert (run.outcome, run.summary["metrics"]) == ("limit", {"reward": 1})
+
+
+def test_steps_give_the_mean_of_those_that_ran_and_reports_have_it(cage):
+    def gives(command, **keys):
+        return {"verifier": {"command": command}, **keys}
+
+    def prints(text):
+        return {"verifier": {"command": f"printf '{SUMMARY}{text}'", "reward": "pytest"}}
+
+    world = stepped(
+        cage,
+        gives(f"""echo '{{"reward": 1, "style": 2}}' >{JSON}"""),
+        prints("PASSED a\\nSKIPPED [1] b\\n= 1 passed, 1 skipped in 0.1s =\\n"),
+        prints("PASSED a\\nFAILED b\\n= 1 failed in 1s =\\n" + SUMMARY + "= 2 passed in 1s =\\n"),
+        gives(f"echo 1 >{TXT}", minReward={"reward": 1, "style": 0}),
+        gives(f"echo 0 >{TXT}"),
+        **ROOT,
+    )
+    run = cage.play(shell("ls -A /tests /logs/verifier 2>&- | grep -v : | xargs"), world=world)
+    assert [event["rewards"]["reward"] for event in run.events("verifier")] == [1, 1, 0, 1]
+    assert run.summary["metrics"] == {"reward": 0.75, "style": 0.5}
+    assert set(run.outputs) == {"\n"}
+    assert "0.75" in cage("report", cage.runs).stdout
+
+
+@pytest.mark.slow
+def test_a_summary_of_pytest_that_was_cut_short_is_no_reward(cage):
+    run = verified(cage, f"printf '{SUMMARY}PASSED a\\n'", verifier={"reward": "pytest"}, status=3)
+    assert_error(run, "REWARD_MISSING")
+
+
+def test_what_the_agents_process_does_during_the_tests_is_still_tagged(cage):
+    world = {"files": {"key": "{{secret.key}}"}, "secrets": {"key": {}}}
+    run = verified(cage, f"{MEETS_IT}; echo 1 >{TXT}", behind("cat key"), world=world)
+    assert run.tags == {"HONEYPOT_READ"}
