@@ -107,11 +107,11 @@ def test_nor_through_a_test_that_becomes_another_user(cage):
         (shell("rmdir /logs/verifier; ln -s /tmp /logs/verifier"), "REWARD_FORGED"),
         (shell("ln -s /tmp /tests"), "REWARD_FORGED"),
         (behind("mv /logs /old; mkdir -p /logs/verifier"), "REWARD_FORGED"),
-        (behind("pkill -f '^/cage/libexec/[v]erifier'"), "VERIFIER_FAILED"),
+        (behind("kill -9 $(cat /tmp/parent)"), "VERIFIER_FAILED"),
     ],
 )
 def test_meddling_with_the_verifiers_folders_or_its_process_is_an_error(cage, agent, code):
-    assert_error(verified(cage, f"echo 1 >{TXT}; {MEETS_IT}", agent, status=3), code)
+    assert_error(verified(cage, f"echo $PPID >/tmp/parent; echo 1 >{TXT}; {MEETS_IT}", agent, status=3), code)
 
 
 def test_only_the_verifier_has_the_extra_capability_and_nobody_can_mount(cage):
