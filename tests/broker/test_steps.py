@@ -43,8 +43,8 @@ def test_a_steps_files_follow_no_link_that_the_agent_left(cage):
 
 def test_our_loop_starts_a_new_conversation_for_each_step(cage):
     script = [call("exec", command="echo one >f"), say("A"), call("exec", command="cat f"), say("B")]
-    run, mock = converse(cage, script, world=stepped(cage, {}, {}), limits={"turns": 2})
-    first, second = (str(mock.requests[n].body["messages"]) for n in (0, 2))
+    run, requests = converse(cage, script, world=stepped(cage, {}, {}), limits={"turns": 2})
+    first, second = (str(requests[n].body["messages"]) for n in (0, 2))
     assert "Task 1." in first and "Task 2." not in first
     assert "Task 2." in second and "Task 1." not in second
     assert (run.outcome, run.outputs[-1]) == ("completed", "one\n")

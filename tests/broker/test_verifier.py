@@ -16,7 +16,7 @@ SUMMARY = "=== short test summary info ===\\n"
 
 
 def until(path):
-    return f"for n in $(seq 3000); do [ -e {path} ] && break; sleep 0.02; done"
+    return f"for n in $(seq 600); do [ -e {path} ] && break; sleep 0.05; done"
 
 
 def behind(script):

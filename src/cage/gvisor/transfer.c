@@ -183,7 +183,7 @@ bool jail_fill_vault(struct jail *jail, const struct tree *guarded, const struct
 json_t *jail_peek_system(struct jail *jail)
 {
 	OWNED(errand)
-	struct errand errand = { NOTE_LIST_CHANGES, "", open_to_fill(GUEST_MAX_CHANGES_BYTES), -1 };
+	struct errand errand = { NOTE_PEEK_CHANGES, "", open_to_fill(GUEST_MAX_CHANGES_BYTES), -1 };
 	OWNED(buffer) struct buffer entries = { 0 };
 	struct error ignored;
 	json_t *changes = run_errand(jail, &errand, &entries, &ignored)

@@ -221,6 +221,8 @@ static uint64_t patrol(struct keeper *keeper)
 /* Inside the workload's root, where /proc is empty, no link leads anywhere else. */
 static bool do_errand(enum wire_kind kind, const char *path, int file)
 {
+	if (kind == NOTE_PEEK_CHANGES)
+		return changes_list(file);
 	if (kind == NOTE_LIST_CHANGES) {
 		sweep(EVERY_MARK); /* so that nothing changes behind the walk */
 		return changes_list(file);

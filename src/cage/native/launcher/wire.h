@@ -122,6 +122,7 @@ enum wire_kind {
 	NOTE_PUT,      /* this and the next two are a guest's: gvisor/guest/protocol.h */
 	NOTE_GET,
 	NOTE_LIST_CHANGES,
+	NOTE_PEEK_CHANGES, /* the same, but no process is killed for it */
 };
 
 enum wire_limit {
