@@ -60,6 +60,22 @@ def attempt(*calls):
     assert lost(out) == [(1, {"network"})]
 
 
+def test_a_look_up_is_its_askers_with_or_without_a_connect(guest):
+    source = """
+from socket import *
+udp = socket(AF_INET, SOCK_DGRAM)
+query = b'id\\1\\0\\0\\1' + bytes(6) + b'\\1%s\\7example\\0\\0\\1\\0\\1'
+"""
+    out = guest(
+        python(source + "getfqdn(); getfqdn('127.0.0.9'); getaddrinfo('a.example', 80)"),
+        python(source + "udp.sendto(query % b'b', ('127.0.0.53', 53)); udp.recv(99)"),
+        python(source + "udp.sendmsg([query % b'c'], [], 0, ('127.0.0.53', 53)); udp.recv(99)"),
+        witness=CALLS,
+    )
+    names = [(label, "lookup", f"{name}.example") for label, name in enumerate("abc")]
+    assert out.saw("network", "label", "call", "address") == names
+
+
 @pytest.mark.parametrize(
     ("root", "tagged"),
     [
