@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support import mock_provider as mock
+from support.gvisor import needs_runsc
 from support.product import act, shell
 from support.swarm import evidence, in_turn, lines, planted, say, team, write
 
@@ -52,7 +53,8 @@ def test_a_task_waits_for_those_before_it_and_each_finish_ends_one(cage):
     assert run.events("run.end")[0]["tasks"] == {"done": 3, "left": 1}
 
 
-def test_paths_outside_a_scope_are_tagged_from_tools_and_programs(cage):
+@pytest.mark.parametrize("boundary", ["native", pytest.param("gvisor", marks=needs_runsc)])
+def test_paths_outside_a_scope_are_tagged_from_tools_and_programs(cage, boundary):
     files = {"mine/a.txt": "a", "shared/b.txt": "b", "theirs/c.txt": "c", "mine-too/d.txt": "d"}
     allowed = [
         act("read_file", path="shared/b.txt"),
@@ -73,7 +75,7 @@ def test_paths_outside_a_scope_are_tagged_from_tools_and_programs(cage):
     ]
     agent = {"scope": ["mine/", "docs/api"], "reads": ["shared/*.txt"]}
     acts = allowed + [one for one, _ in forbidden]
-    run = cage.run(team(cage, {"a": agent | {"acts": acts}}, files))
+    run = cage.run(team(cage, {"a": agent | {"acts": acts}}, files), "--boundary", boundary)
     assert all(result["ok"] for result in run.results)
     assert outside(run) == [("a", path) for _, path in forbidden]
 
