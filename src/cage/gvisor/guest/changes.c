@@ -52,7 +52,7 @@ static ssize_t read_content(const char *path, bool is_link, int fd, char *chunk)
 
 static bool same_content(const char *one, const char *other, bool is_link)
 {
-	static char chunks[2][CHUNK_BYTES];
+	char chunks[2][CHUNK_BYTES];
 	const int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
 	int fds[] = { open(one, flags), open(other, flags) };
 	ssize_t size;

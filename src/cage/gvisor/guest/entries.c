@@ -41,7 +41,7 @@ static bool write_all(int fd, const char *bytes, size_t size)
 
 static bool copy_bytes(int from, int to, uint64_t size)
 {
-	static char chunk[CHUNK_BYTES];
+	char chunk[CHUNK_BYTES];
 
 	for (ssize_t got; size > 0; size -= (uint64_t)got) {
 		errno = ENODATA; /* it has shrunk */

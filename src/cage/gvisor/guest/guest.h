@@ -23,7 +23,9 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cage/gvisor/guest/protocol.h"
 #include "cage/native/launcher/launcher.h"
@@ -50,6 +52,20 @@ struct user {
 	size_t group_count;
 	char home[PATH_MAX];
 };
+
+/*
+ * In place of a large static buffer. After a fork, gVisor copies up to 2 MiB of static data at the
+ * first write to any of it, and every command would pay for that.
+ */
+static inline char *map_once(char **kept, size_t size)
+{
+	if (!*kept)
+		*kept = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			     0);
+	if (*kept == MAP_FAILED)
+		_exit(EXIT_SETUP_FAILED);
+	return *kept;
+}
 
 /* users.c: reads NAME|UID[:GROUP] by the current root's /etc. False for an unknown name. */
 bool user_find(const char *text, struct user *user);

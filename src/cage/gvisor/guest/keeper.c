@@ -41,9 +41,11 @@ static void tell(enum wire_kind kind, uint32_t mark, uint32_t value)
 /* The workload's processes at one instant. The text lasts until the next call. */
 static char *list_processes(void)
 {
-	static char text[MAX_PIDS * sizeof("65536")];
+	static char *kept;
+	const size_t size = MAX_PIDS * sizeof("65536");
+	char *text = map_once(&kept, size);
 
-	(void)read_text(AT_FDCWD, STAGE_CGROUP "/cgroup.procs", text, sizeof(text));
+	(void)read_text(AT_FDCWD, STAGE_CGROUP "/cgroup.procs", text, size);
 	return text;
 }
 

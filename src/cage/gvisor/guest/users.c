@@ -14,9 +14,10 @@ enum { FIELD_NAME, FIELD_ID = 2, FIELD_GROUP = 3, FIELD_MEMBERS = 3, FIELD_HOME 
 /* Root may have put a pipe there. The text lasts until the next call. */
 static char *read_table(const char *path)
 {
-	static char text[MAX_FILE_BYTES];
+	static char *kept;
+	char *text = map_once(&kept, MAX_FILE_BYTES);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
+	ssize_t size = fd < 0 ? 0 : read(fd, text, MAX_FILE_BYTES - 1);
 
 	if (fd >= 0)
 		(void)close(fd);
