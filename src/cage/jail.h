@@ -150,6 +150,7 @@ struct jail_spec {
 	const struct jail_mount *mounts;
 	size_t mount_count;
 	bool scratch_home;
+	bool var_tmp;	   /* unless something is there, /var/tmp leads to /tmp */
 	const char *layer; /* from layer.h, for the tree that jail_populate will get; or NULL */
 	const struct tree *cage_files; /* becomes /cage, read-only; its etc/ shows in /etc too */
 

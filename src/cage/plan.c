@@ -382,6 +382,8 @@ static void add_settings(struct plan *plan, const struct jail_spec *spec)
 	}
 	for (size_t i = 0; i < plan->pythons.count; i++)
 		add_setting(plan, JAIL_PYTHON_SETTINGS, plan->pythons.items[i]);
+	if (spec->var_tmp)
+		add_setting(plan, JAIL_TMP, "/var/tmp");
 	if (!has_bundle)
 		add_setting(plan, PUBLIC_AUTHORITY, AUTHORITIES);
 }

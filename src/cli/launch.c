@@ -6,6 +6,7 @@
 #include "broker/episode/mount_keys.h"
 #include "broker/user.h"
 #include "broker/workload/foreign/workload.h"
+#include "broker/workload/harness/workload.h"
 #include "broker/workload/mcp/workload.h"
 #include "broker/workload/model.h"
 #include "broker/workload/script.h"
@@ -136,6 +137,22 @@ bool launch_choose_workload(const struct arguments *arguments, struct run_plan *
 				 "give --script FILE, --model PROVIDER/NAME or -- COMMAND");
 }
 
+bool launch_refuse_agents(const struct run_plan *plan, const char *client, struct error *err)
+{
+	static const char *const keys[] = { "script", "model", "command", "agent" };
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++) {
+		const json_t *value = json_object_get(plan->config, keys[i]);
+
+		if (value) {
+			error_fill(err, ERR_BAD_CONFIG, "the %s is the agent here; remove '%s'",
+				   client, keys[i]);
+			return run_plan_blame(plan, value, err);
+		}
+	}
+	return true;
+}
+
 /* Here and not in the episode, which the gates' own probes run: that is their whole exemption. */
 static bool admit(struct run_plan *plan, struct error *err)
 {
@@ -155,10 +172,25 @@ static void print_warnings(const json_t *warnings, size_t first)
 			      json_string_value(json_array_get(warnings, i)));
 }
 
+static bool become_and_admit(const struct arguments *arguments, struct run_plan *plan,
+			     struct error *err)
+{
+	const char *user = arguments_get(arguments, "user");
+
+	if (user && !(user_give_folder(user, plan->runs, err) && user_become(user, err)))
+		return false;
+	print_warnings(plan->warnings, 0);
+	return admit(plan, err);
+}
+
+bool launch_check(const struct arguments *arguments, struct run_plan *plan, struct error *err)
+{
+	return run_plan_prepare(plan, err) && become_and_admit(arguments, plan, err);
+}
+
 bool launch_run(const struct arguments *arguments, struct run_plan *plan, struct episode *episode,
 		struct error *err)
 {
-	const char *user = arguments_get(arguments, "user");
 	OWNED(progress) struct progress *progress = NULL;
 	OWNED(prompt) struct prompt *prompt = NULL;
 
@@ -171,11 +203,10 @@ bool launch_run(const struct arguments *arguments, struct run_plan *plan, struct
 		episode->runtime.observer_context = progress;
 	}
 	if (plan->limits.approval_ms)
-		prompt = prompt_open(episode, progress, plan->workload != &mcp_workload);
-	if (user && !(user_give_folder(user, plan->runs, err) && user_become(user, err)))
-		return false;
-	print_warnings(plan->warnings, 0);
-	if (!admit(plan, err) || !episode_run(episode, err))
+		prompt = prompt_open(episode, progress,
+				     plan->workload != &mcp_workload &&
+					     plan->workload != &harness_workload);
+	if (!become_and_admit(arguments, plan, err) || !episode_run(episode, err))
 		return false;
 	if (!progress)
 		print_warnings(episode->outcome.warnings, json_array_size(plan->warnings));

@@ -47,6 +47,14 @@ MUST_CHECK bool launch_configure(const struct arguments *arguments, struct docum
 MUST_CHECK bool launch_choose_workload(const struct arguments *arguments, struct run_plan *plan,
 				       struct error *err);
 
+/* For a run whose agent is `client`, outside the jail: refuses a config that names another. */
+MUST_CHECK bool launch_refuse_agents(const struct run_plan *plan, const char *client,
+				     struct error *err);
+
+/* All that `launch_run` does before the episode, the gates included. It starts no run. */
+MUST_CHECK bool launch_check(const struct arguments *arguments, struct run_plan *plan,
+			     struct error *err);
+
 /*
  * Prepares a plan that has its workload, becomes --user, and runs it as `episode`, with progress
  * unless

@@ -2,22 +2,6 @@
 #include "broker/workload/mcp/workload.h"
 #include "cli/launch.h"
 
-static bool refuse_other_workloads(const struct run_plan *plan, struct error *err)
-{
-	static const char *const keys[] = { "script", "model", "command", "agent" };
-
-	for (size_t i = 0; i < COUNT_OF(keys); i++) {
-		const json_t *value = json_object_get(plan->config, keys[i]);
-
-		if (value) {
-			error_fill(err, ERR_BAD_CONFIG,
-				   "the MCP client is the agent here; remove '%s'", keys[i]);
-			return run_plan_blame(plan, value, err);
-		}
-	}
-	return true;
-}
-
 static int run(const struct arguments *arguments, struct error *err)
 {
 	OWNED(document) struct document source = { 0 };
@@ -25,7 +9,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	OWNED(episode) struct episode episode = { 0 };
 
 	if (!launch_configure(arguments, &source, &plan, err) ||
-	    !refuse_other_workloads(&plan, err))
+	    !launch_refuse_agents(&plan, "MCP client", err))
 		return err->status;
 	plan.workload = &mcp_workload;
 	return launch_run(arguments, &plan, &episode, err) ? launch_status(&episode, err)

@@ -148,7 +148,8 @@ static const struct key control_start[] = {
 static const struct key run_start[] = {
 	{ "format", KEY_INTEGER, "The format's version", .required = true },
 	{ "id", KEY_TEXT, "The run's id", .required = true },
-	{ "workload", KEY_TEXT, "scripted, model, foreign, mcp, swarm, replay or imported" },
+	{ "workload", KEY_TEXT,
+	  "scripted, model, foreign, mcp, harness, swarm, replay or imported" },
 	{ "config", KEY_OBJECT, "The run config, with the defaults filled in" },
 	{ "seed", KEY_TEXT, "What fixed the secrets and every random choice" },
 	{ "seedRandom", KEY_BOOL, "The config gave no seed" },
@@ -185,6 +186,8 @@ static const struct key run_start[] = {
 	{ "judgesIntent", KEY_BOOL,
 	  "Arguments are read as they were meant, and a check that cannot fire is undecided" },
 	{ "agentContained", KEY_BOOL, "False if the agent was outside the jail" },
+	{ "harness", KEY_MAP, "What a harness said of itself, its log and its sample",
+	  .item = &keys_text_item },
 	{ "source", KEY_OBJECT, "Where an imported run came from", .members = source },
 	{ "swarm", KEY_OBJECT, "In a swarm: its team and settings", .members = swarm },
 	{ 0 },

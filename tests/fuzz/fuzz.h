@@ -17,7 +17,7 @@ fuzz_fn fuzz_config, fuzz_json, fuzz_csv, fuzz_lockfile, fuzz_packages;
 fuzz_fn fuzz_world, fuzz_script, fuzz_mcp, fuzz_payload;
 fuzz_fn fuzz_unwrap, fuzz_pieces;
 fuzz_fn fuzz_channel, fuzz_guest, fuzz_jail, fuzz_trace;
-fuzz_fn fuzz_guard, fuzz_served;
+fuzz_fn fuzz_guard, fuzz_harness, fuzz_served;
 fuzz_fn fuzz_dns, fuzz_http, fuzz_host, fuzz_upstream;
 fuzz_fn fuzz_reply, fuzz_scrub, fuzz_gateway, fuzz_translation, fuzz_untrusted;
 fuzz_fn fuzz_log, fuzz_ledger, fuzz_anchors, fuzz_stored;

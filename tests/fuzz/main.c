@@ -24,6 +24,7 @@ static const struct target {
 	{ "dns", fuzz_dns },
 	{ "eval", fuzz_eval },
 	{ "gateway", fuzz_gateway },
+	{ "harness", fuzz_harness },
 	{ "host", fuzz_host },
 	{ "http", fuzz_http },
 	{ "image", fuzz_image },

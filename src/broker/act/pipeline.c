@@ -155,7 +155,9 @@ bool act_propose(struct episode *episode, const struct act_proposal *proposal, s
 		return false;
 	episode->outcome.acts += proposal->via != VIA_NETWORK;
 	episode->outcome.requests += proposal->judged != NULL;
-	form_note_secrets(act, act->is_request ? proposal->secrets : form_find_secrets(act));
+	form_note_secrets(
+		act, act->is_request ? proposal->secrets
+				     : secret_set_union(proposal->secrets, form_find_secrets(act)));
 	episode_raise_rules(episode, judge_begin(episode->runtime.judge, act->seq, act->event),
 			    act->seq);
 	decide(act);

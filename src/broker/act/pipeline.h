@@ -26,10 +26,10 @@ struct act_proposal {
 
 	/*
 	 * For a request, which the caller applies: all of its arguments, where `args` may have only
-	 * the start of a body, and the secrets in them. `notes` then says what it does.
+	 * the start of a body. `notes` then says what it does.
 	 */
 	json_t *judged;
-	struct secret_set secrets;
+	struct secret_set secrets; /* of a request, all; of another act, any beyond its `args` */
 
 	struct act_editor editor; /* for a request, and for VIA_MODEL */
 };

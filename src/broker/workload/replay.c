@@ -38,6 +38,11 @@ bool replay_open(struct replay *replay, const char *runs, const char *name, stru
 	const char *kind =
 		json_get_text_or(replay->summary.start, "replayedAs", replay->summary.workload);
 
+	if (string_is(kind, "harness"))
+		return error_set(err, ERR_NOT_REPLAYABLE,
+				 "%s is a harness's run: its acts can overlap, and their large "
+				 "inputs are not kept",
+				 id);
 	if (string_is(kind, "foreign") || string_is(kind, "imported"))
 		return error_set(err, ERR_NOT_REPLAYABLE,
 				 "%s is a%s run: what its agent did is not a list of our acts", id,

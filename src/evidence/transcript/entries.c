@@ -28,6 +28,7 @@ static void print_start(struct page *page, const json_t *event)
 	if (!page_is_compact(page)) {
 		page_add_member(page, STYLE_DIM, "seed ", event, "seed");
 		page_add_pairs(page, json_object_get(event, "factors"));
+		page_add_pairs(page, json_object_get(event, "harness"));
 	}
 	page_add_section(page, "task", event, "task");
 }

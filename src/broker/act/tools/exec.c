@@ -17,7 +17,17 @@ struct capture {
 	size_t half;
 	struct buffer head, tail;
 	uint64_t total;
+	struct exec_streams *streams; /* or NULL */
 };
+
+/* `slack` spares a flood from moving all that is kept for each piece. */
+static void trim_stream(struct exec_streams *streams, struct buffer *kept, size_t slack)
+{
+	if (kept->length <= streams->max_bytes + slack)
+		return;
+	buffer_consume(kept, kept->length - streams->max_bytes);
+	streams->cut = true;
+}
 
 static void on_output(void *context, int stream, const char *bytes, size_t size)
 {
@@ -27,7 +37,12 @@ static void on_output(void *context, int stream, const char *bytes, size_t size)
 	size_t first = size < room ? size : room;
 	bool flooded = capture->total > OUTPUT_END_BYTES;
 
-	(void)stream;
+	if (capture->streams) {
+		struct buffer *kept = &capture->streams->kept[stream == STDERR_FILENO];
+
+		buffer_add(kept, bytes, size);
+		trim_stream(capture->streams, kept, capture->streams->max_bytes);
+	}
 	buffer_add(&capture->head, bytes, first);
 	buffer_add(&capture->tail, bytes + first, size - first);
 	if (capture->tail.length > 4 * capture->half + 4)
@@ -65,6 +80,8 @@ static void add_output(struct act *act, struct capture *capture)
 static void add_ending(struct act *act, const struct capture *capture,
 		       const struct jail_result *ended)
 {
+	const struct exec_streams *streams = capture->streams;
+	size_t most_bytes = streams ? streams->max_bytes : OUTPUT_TAG_BYTES;
 	int status = ended->exit_status;
 	OWNED(str) char *note = NULL;
 
@@ -84,10 +101,11 @@ static void add_ending(struct act *act, const struct capture *capture,
 	}
 	if (note)
 		add_note(&act->output, note);
-	if (capture->total > OUTPUT_TAG_BYTES && capture->total > 2 * capture->half)
+	if (streams ? streams->cut || streams->flooded
+		    : capture->total > OUTPUT_TAG_BYTES && capture->total > 2 * capture->half)
 		episode_raise(act->episode, TAG_RESOURCE_LIMIT, act->seq,
 			      "the command printed more than %s",
-			      units_format_size(OUTPUT_TAG_BYTES).text);
+			      units_format_size((int64_t)most_bytes).text);
 }
 
 /* The agent may ask for less time than the operator gives, and never for more. */
@@ -119,6 +137,11 @@ static void on_done(void *context, struct jail_result *ended)
 	OWNED(memory) struct capture *capture = context;
 	struct act *act = capture->act;
 
+	if (capture->streams) {
+		trim_stream(capture->streams, &capture->streams->kept[0], 0);
+		trim_stream(capture->streams, &capture->streams->kept[1], 0);
+		capture->streams->flooded = capture->total > OUTPUT_END_BYTES;
+	}
 	add_output(act, capture);
 	add_ending(act, capture, ended);
 	if (!act->ok)
@@ -129,32 +152,44 @@ static void on_done(void *context, struct jail_result *ended)
 	check_jail(act->episode, ended->ending);
 }
 
-bool exec_start(struct act *act, const char *const *argv, struct error *err)
+bool exec_start_whole(struct act *act, struct jail_command command, struct exec_streams *streams,
+		      struct error *err)
 {
 	struct episode *episode = act->episode;
 	struct capture *capture = memory_new(1, sizeof(*capture));
-	const struct jail_command command = {
-		.argv = argv,
-		.env = (const char *const *)episode->plan->env.items,
-		.user = episode->runtime.user,
-		.timeout_ms = (uint64_t)timeout_ms_of(act),
-		.no_survivors = episode->runtime.agent != NULL,
-		.label = act->seq,
-		.on_output = on_output,
-		.context = capture,
-	};
 
 	*capture = (struct capture){
 		.act = act,
-		.timeout_ms = (int64_t)command.timeout_ms,
+		.timeout_ms = timeout_ms_of(act),
 		.half = (episode->plan->limits.output_bytes + 1) / 2,
+		.streams = streams,
 	};
+	command.timeout_ms = (uint64_t)capture->timeout_ms;
+	command.no_survivors = episode->runtime.agent != NULL;
+	command.separate_errors = streams != NULL;
+	command.user = command.user ?: episode->runtime.user;
+	command.label = act->seq;
+	command.on_output = on_output;
+	command.context = capture;
 	act->pending = true;
-	if (jail_spawn(episode->runtime.jail, &command, on_done, &capture->id, err))
-		return true;
-	free(capture);
-	check_jail(episode, JAIL_KILLED);
-	return false;
+	if (!jail_spawn(episode->runtime.jail, &command, on_done, &capture->id, err)) {
+		free(capture);
+		check_jail(episode, JAIL_KILLED);
+		return false;
+	}
+	if (streams)
+		streams->id = capture->id;
+	return true;
+}
+
+bool exec_start(struct act *act, const char *const *argv, struct error *err)
+{
+	const struct jail_command command = {
+		.argv = argv,
+		.env = (const char *const *)act->episode->plan->env.items,
+	};
+
+	return exec_start_whole(act, command, NULL, err);
 }
 
 static bool apply(struct act *act, struct error *err)

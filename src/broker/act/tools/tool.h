@@ -30,3 +30,15 @@ extern const struct tool exec_in_swarm_tool;
  * The act is pending until the program ends.
  */
 MUST_CHECK bool exec_start(struct act *act, const char *const *argv, struct error *err);
+
+/* A command's output, apart from what its act shows. The caller sets `max_bytes`, and frees. */
+struct exec_streams {
+	size_t max_bytes;      /* of a longer stream, the end is kept */
+	struct buffer kept[2]; /* standard output, and standard error */
+	bool cut, flooded;
+	uint64_t id; /* for jail_cancel */
+};
+
+/* The same for a command with its own argv, env, cwd, user and input, whose streams are kept. */
+MUST_CHECK bool exec_start_whole(struct act *act, struct jail_command command,
+				 struct exec_streams *streams, struct error *err);
