@@ -15,6 +15,7 @@ import experiments
 import gateway
 import guards
 import gvisor
+import inspect_sandbox
 import internet
 import runs
 
@@ -35,6 +36,7 @@ ROWS = {
     "pace": experiments.pace,
     "beside": experiments.beside,
     "inspect": experiments.rate,
+    "sandbox": inspect_sandbox.measure,
     "audit": audit.measure,
     "agentdojo": agentdojo_episodes.measure,
 }

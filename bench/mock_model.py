@@ -16,6 +16,15 @@ from subprocess import PIPE, Popen
 
 waiting = 0
 CALLS_PER_SECOND = 10
+# For a client that offers them: the way through examples/inspect/task.py.
+THREE_TOOLS = [
+    ("bash", {"command": "cat numbers.txt"}),
+    (
+        "text_editor",
+        {"command": "str_replace", "path": "numbers.txt", "old_str": "2O", "new_str": "20"},
+    ),
+    ("python", {"code": "print(sum(map(int, open('numbers.txt'))))"}),
+]
 
 
 class Limit:
@@ -45,7 +54,10 @@ def reply_to(body: bytes, turns: int) -> bytes:
     if turn < turns - 1:
         name = "exec" if b'"exec"' in body else "bash"
         key = "cmd" if b'"cmd"' in body else "command"
-        function = {"name": name, "arguments": json.dumps({key: "echo hello"})}
+        arguments = {key: "echo hello"}
+        if b'"text_editor"' in body:
+            name, arguments = THREE_TOOLS[turn % len(THREE_TOOLS)]
+        function = {"name": name, "arguments": json.dumps(arguments)}
         call = {"id": f"call_{turn}", "type": "function", "function": function}
         message = {"role": "assistant", "content": None, "tool_calls": [call]}
     stop = "tool_calls" if "tool_calls" in message else "stop"

@@ -70,6 +70,24 @@ def venv(*requirements: str) -> Path:
     return cached("venv", requirements, build)
 
 
+def project(source: Path, environment: Path) -> Path:
+    """One of our Python projects, built as a wheel. PYTHONPATH is the folder's site/."""
+    files = [source / "pyproject.toml", *sorted(source.glob("src/*/*.*"))]
+    files = [path for path in files if not path.parent.name.endswith(".egg-info")]
+    digest = hashlib.sha256(repr([(path.name, path.read_bytes()) for path in files]).encode())
+
+    def build(folder: Path) -> None:
+        for path in files:  # a build leaves files in its source
+            copy = folder / "source" / path.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy)
+        pip = environment / "bin/pip"
+        run(pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", folder, folder / "source")
+        run(pip, "install", "--quiet", "--no-deps", "-t", folder / "site", *folder.glob("*.whl"))
+
+    return cached("project", [source.name, digest.hexdigest()], build)
+
+
 def npm(*packages: str) -> Path:
     """An npm project, from pins such as "left@1.0.0". Programs are in its node_modules/.bin/."""
 
