@@ -32,10 +32,11 @@ def recorded(runs):
 
 
 def replies(trace):
+    """With the mock's own ids for calls, since a trace can repeat one, which no API allows."""
     return [
         Reply(
             message["content"] or "",
-            [Call(c["function"], c["args"], c["id"]) for c in message["tool_calls"] or []],
+            [Call(c["function"], c["args"]) for c in message["tool_calls"] or []],
         )
         for message in trace["messages"]
         if message["role"] == "assistant"
