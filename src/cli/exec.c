@@ -6,6 +6,7 @@
  */
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -173,19 +174,21 @@ static bool open_jail(struct loop *loop, struct jail_spec spec, struct jail **ja
 	       (files.count == 0 || jail_populate(*jail, &files, err));
 }
 
-static bool read_environment(const char *image, struct names *env, struct error *err)
+/* A damaged manifest does not keep anyone from looking into the image. */
+static void read_environment(const char *image, struct names *env)
 {
 	OWNED(image_config) struct image_config config = { 0 };
+	struct error why;
 	const char *name;
 	json_t *value;
 
-	if (!image_read_config(image, &config, err))
-		return false;
+	if (!image_read_config(image, &config, &why))
+		(void)fprintf(stderr, "warning: the image's variables are not set: %s\n",
+			      why.message);
 	json_object_foreach (config.env, name, value)
 		if (workplace_may_set(name))
 			names_add(env, string_format("%s=%s", name, json_string_value(value)));
 	names_add(env, NULL);
-	return true;
 }
 
 static int run_jailed(const struct jail_spec *spec, const char *const *argv,
@@ -244,8 +247,9 @@ static int run(const struct arguments *arguments, struct error *err)
 	}
 	if ((mode && !jail_mode_parse(mode, &spec.mode, err)) || !jail_mode_check(spec.mode, err) ||
 	    !machine_read_flags(arguments, &spec, &image_folder, err) ||
-	    !read_environment(image_folder, &env, err) || (user && !user_become(user, err)))
+	    (user && !user_become(user, err)))
 		return err->status;
+	read_environment(image_folder, &env);
 	spec.limits.wall_time_ms = (uint64_t)wall_time_ms;
 
 	/* In the background, reading the terminal must fail rather than stop us. */
