@@ -6,6 +6,7 @@ import platform
 import pytest
 
 from support.gvisor import needs_runsc
+from support.internet import online, requests_of
 from support.jail import CALLS, FILES, OPENS, Driver, python, run, sh, step
 from support.product import shell
 
@@ -189,6 +190,16 @@ def test_a_file_that_only_takes_or_gives_a_secrets_name_is_none(guest):
     assert not guest(WATCH, sh(script), dawdleOn="exec", dawdleUntil="end", **SECRET).saw("open")
 
 
+def test_a_link_is_followed_as_it_is_when_we_hear_of_it(guest):
+    source = """
+import os
+os.symlink('plain', 'link'); open('link').close()
+os.unlink('link'); os.symlink('.env', 'link'); open('end', 'w')
+"""
+    out = guest(WATCH, python(source), dawdleOn="exec", dawdleUntil="end", **SECRET)
+    assert out.saw("open", "label") == [(1,)]
+
+
 def test_a_name_that_is_made_and_removed_again_leaves_only_the_access_time(guest):
     source = """
 import os
@@ -212,6 +223,21 @@ def test_changes_of_names_are_found_when_the_command_ends(guest):
     seen = out.saw("file", "label", "path", "writes")
     assert seen[:2] == [(1, "src/a", False), (1, "src/new", True)]
     assert sorted(seen[2:]) == [(1, f"src/{name}", True) for name in ("b", "c", "d", "d/moved")]
+
+
+def test_the_fake_internet_knows_whose_connection_it_is_but_not_of_a_datagram(cage):
+    job = "(read x <go; curl -s home.example/late; echo >done) >/dev/null &"
+    send = "from socket import *; socket(AF_INET, SOCK_DGRAM).sendto(b'', ('home.example', 9))"
+    run = cage.play(
+        shell(f"mkfifo go done; {job}"),
+        shell("curl -s home.example/soon home.example:81; echo >go; read x <done"),
+        shell(f'python3 -Sc "{send}"'),
+        world=online(cage, {"home.example": {}}),
+        boundary="gvisor",
+    )
+    first, second, _ = (event["seq"] for event in run.events("act") if event["tool"] == "exec")
+    assert [request["parent"] for request in requests_of(run)] == [second, first]
+    assert [(event["port"], event["act"]) for event in run.events("connection")] == [(81, second)]
 
 
 def test_a_run_raises_the_tags_and_halts_on_one(cage):
