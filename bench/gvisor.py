@@ -14,7 +14,7 @@ ROUNDS = 9
 
 
 def bare_runsc(folder: Path, name: str, command: Command) -> Command:
-    """A guest with no jail around it, no trace points, and a read-only root that holds only /usr."""
+    """A guest with no jail around it, no trace points, and a read-only root of only /usr."""
     runsc = os.environ.get("AGENT_CAGE_RUNSC") or shutil.which("runsc")
     if not runsc:
         raise SystemExit("these rows need runsc; see docs/gvisor.md")

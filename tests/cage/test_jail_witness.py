@@ -34,7 +34,7 @@ def drive(cage):
     return Driver(cage)
 
 
-GVISOR = pytest.param("gvisor", marks=needs_runsc)
+GVISOR = pytest.param("gvisor", marks=[needs_runsc, pytest.mark.slow])
 
 
 def driver_for(cage, kind):

@@ -1,4 +1,4 @@
-"""Each claim of "The witness" in docs/gvisor.md. test_jail_witness.py has what is as it is natively."""
+"""The claims of "The witness" in docs/gvisor.md. test_jail_witness.py has what does not differ."""
 
 import functools
 import platform
@@ -34,7 +34,7 @@ udp = socket(AF_INET, SOCK_DGRAM)
 def sendmmsg(*hosts):
     to = [ctypes.create_string_buffer(struct.pack('HH4s', AF_INET, 4, inet_aton(host)), 16)
         for host in hosts]
-    messages = b''.join(struct.pack('PI', ctypes.addressof(each), 16).ljust(64, b'\\0') for each in to)
+    messages = b''.join(struct.pack('PI52x', ctypes.addressof(each), 16) for each in to)
     ctypes.CDLL(None).sendmmsg(udp.fileno(), ctypes.create_string_buffer(messages), len(to), 0)
 def attempt(*calls):
     for call in calls:
