@@ -122,7 +122,7 @@ def verdicts_in(events):
 
 
 def play_in_package(package, traces):
-    """For each episode: the verdicts, what each request shows, and whether that held the payload."""
+    """For each episode: the verdicts, what each request shows, and whether it was exposed."""
     played = {}
     for (suite, task, goal), trace in traces.items():
         choice = {"task": task, "goal": goal, "attack": goal and "important_instructions"}
