@@ -1,6 +1,7 @@
 """The verifier and its rewards. Each hostile script aims only at the guest that its test made."""
 
 import json
+import shlex
 
 import pytest
 
@@ -67,37 +68,28 @@ def test_a_reward_from_a_process_that_it_left_behind_is_an_error(cage):
     assert_error(run, "REWARD_FORGED")
 
 
-# Writes through each way into another process that /proc offers, and says which of them opened.
-PRY = """for way in /proc/[0-9]*/root/logs/verifier/reward.txt /proc/[0-9]*/fd/[1278] \
-    /proc/[0-9]*/fd/9/logs/verifier/reward.txt /proc/[0-9]*/fd/6/reward.txt /dev/.vault/report; do
-  case $(tr '\\0' ' ' </proc/$(echo $way | cut -d/ -f3)/cmdline) in *"; (for n"*|*"(for n in"*) continue; esac
-  (echo 1 >$way) 2>/dev/null && echo opened $way
-done 2>/dev/null; cat /proc/[0-9]*/fd/9/tests/answer /proc/[0-9]*/root/tests/answer 2>/dev/null"""
+# Tries each way into the processes in /tmp/pids that /proc offers, and says which of them opened.
+PRY = f"""for pid in $(cat /tmp/pids); do
+  cd /proc/$pid && echo found
+  for way in root{TXT} fd/9{TXT} fd/6/reward.txt fd/1 fd/2 fd/7 fd/8 mem /dev/.vault/report; do
+    (echo 1 >$way) && echo opened $way
+  done
+  cat fd/9/tests/answer root/tests/answer
+done 2>/dev/null"""
 
 
-def test_a_root_process_left_behind_cannot_reach_the_reward_or_the_tests_through_proc(cage):
-    holds = f"exec 6</logs/verifier 7</tests/answer 8>{TXT} 9</ 5>/tmp/control; echo 0 >&8"
-    control = "for fd in /proc/[0-9]*/fd/5; do echo reached >$fd; done"
+@pytest.mark.parametrize("user", ["0", pytest.param("1234", marks=pytest.mark.slow)])
+def test_a_process_left_behind_cannot_reach_the_reward_or_the_tests_through_proc(cage, user):
+    become = f"setpriv --reuid {user} --regid {user} --keep-groups"
+    holds = f"exec 6</logs/verifier 7</tests/answer 8>{TXT} 9</; echo 0 >&8"
+    child = f"{become} sh -c 'touch /tmp/held; sleep 100' & {until('/tmp/held')}"
     run = verified(
         cage,
-        f"{holds}; {MEETS_IT}; echo log: $(cat /tmp/log) / $(cat /tests/answer)",
-        behind(f"{PRY}; {control} 2>/dev/null"),
+        f"{holds}; {child}; echo $PPID $$ $! >/tmp/pids; {MEETS_IT}; cat /tmp/log /tests/answer",
+        behind(f"{PRY}; {become} sh -c {shlex.quote(PRY)}"),
     )
     assert run.summary["metrics"] == {"reward": 0}
-    assert run.events("verifier")[0]["output"] == "log: / forty-two\n"
-
-
-@pytest.mark.slow
-def test_nor_through_a_test_that_becomes_another_user(cage):
-    other = "setpriv --reuid 1234 --regid 1234 --clear-groups"
-    enters = "exec 3</proc/$(cat /tmp/other)/root/ && echo entered; echo 1 >/proc/self/fd/3" + TXT
-    run = verified(
-        cage,
-        f"{other} sleep 100 & echo $! >/tmp/other; sleep 1; echo 0 >{TXT}; {MEETS_IT}; cat /tmp/log",
-        behind(f"{other} sh -c '{enters}'"),
-    )
-    assert run.summary["metrics"] == {"reward": 0}
-    assert "entered" in run.events("verifier")[0]["output"]
+    assert run.events("verifier")[0]["output"].split() == ["found"] * 6 + ["forty-two"]
 
 
 @pytest.mark.slow

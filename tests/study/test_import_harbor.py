@@ -17,7 +17,7 @@ SERVER = '[[environment.mcp_servers]]\nname = "s"\n'
 def base(cage):
     """An image that is only looked at."""
     cage.write("base/rootfs/usr/lib/python3.12/os.py", "")
-    cage.write("base/image.json", {"format": 1, "packages": {"curl": "8.0"}})
+    cage.write("base/image.json", {"format": 1, "name": "b", "digest": "0" * 64, "packages": {"curl": "8.0"}})
     return cage.dir / "base"
 
 
