@@ -53,8 +53,9 @@ static void add_quoted(struct buffer *out, const char *text)
 		else if (needs_escape(character))
 			buffer_printf(out, "\\U%08x", character);
 		else
-			buffer_printf(out, "%s%.*s", character == '"' || character == '\\' ? "\\" : "",
-				      (int)size, text + at);
+			buffer_printf(out, "%s%.*s",
+				      character == '"' || character == '\\' ? "\\" : "", (int)size,
+				      text + at);
 	}
 	buffer_add_char(out, '"');
 }

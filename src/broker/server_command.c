@@ -9,7 +9,8 @@
 #include "world/load/workplace.h"
 #include "world/template.h"
 
-static void add_variables(struct names *env, const struct instance *instance, json_t *given, json_t *of_image)
+static void add_variables(struct names *env, const struct instance *instance, json_t *given,
+			  json_t *of_image)
 {
 	const char *name;
 	json_t *value;
@@ -61,7 +62,8 @@ bool server_command_furnish(const struct instance *instance, const json_t *defin
 }
 
 bool server_command_read(const struct instance *instance, const json_t *definition,
-			 const char *image, struct names *argv, struct names *env, struct error *err)
+			 const char *image, struct names *argv, struct names *env,
+			 struct error *err)
 {
 	const json_t *words = json_object_get(definition, "command");
 	OWNED(image_config) struct image_config config = { 0 };

@@ -7,7 +7,8 @@
 
 /*
  * Reads `command` and `env`, with slots and secrets filled in the latter. Both end with NULL. A
- * server with a `machine` gets the variables of its image too, which is `image` unless it names one.
+ * server with a `machine` gets the variables of its image too, which is `image` unless it names
+ * one.
  */
 MUST_CHECK bool server_command_read(const struct instance *instance, const json_t *definition,
 				    const char *image, struct names *argv, struct names *env,
@@ -24,4 +25,5 @@ MUST_CHECK bool server_command_image(const json_t *definition, char **folder, st
  * folder, or with a `machine` what the spec's image has there. It sets the spec for that machine.
  */
 MUST_CHECK bool server_command_furnish(const struct instance *instance, const json_t *definition,
-				       struct jail_spec *spec, struct tree *files, struct error *err);
+				       struct jail_spec *spec, struct tree *files,
+				       struct error *err);

@@ -49,8 +49,9 @@ static bool import_one(struct batch *batch, const char *folder, struct error *er
 	if (!task_load(&task, folder, err))
 		return error_wrap(err, "%s", folder);
 	if (json_object_get(batch->names, task.name))
-		return error_set(err, ERR_BAD_TASK, "%s: another task has become %s too; rename one",
-				 folder, task.name);
+		return error_set(err, ERR_BAD_TASK,
+				 "%s: another task has become %s too; rename one", folder,
+				 task.name);
 	json_set_bool(batch->names, task.name, true);
 	if (!harbor_import(&task, batch->worlds, &batch->options, &state, err))
 		return error_wrap(err, "%s", folder);
@@ -70,7 +71,8 @@ static bool check_no_link(const char *folder, struct error *err)
 	struct stat status;
 
 	return (lstat(folder, &status) == 0 && !S_ISLNK(status.st_mode)) ||
-	       error_set(err, ERR_BAD_TASK, "%s is a link; to import it, name it by itself", folder);
+	       error_set(err, ERR_BAD_TASK, "%s is a link; to import it, name it by itself",
+			 folder);
 }
 
 /* One that is refused does not keep the others out. */
@@ -96,7 +98,8 @@ static bool import_all(struct batch *batch, const char *tasks, struct error *err
 	}
 	if (!count)
 		return error_set(err, ERR_NOT_FOUND,
-				 "neither %s nor a folder in it has a task.toml or a task.yaml", tasks);
+				 "neither %s nor a folder in it has a task.toml or a task.yaml",
+				 tasks);
 	return !failed || error_set(err, ERR_BAD_TASK,
 				    "%zu of %zu tasks were not imported, for the reasons above",
 				    failed, count);
@@ -105,12 +108,14 @@ static bool import_all(struct batch *batch, const char *tasks, struct error *err
 static void advise(const struct batch *batch)
 {
 	if (batch->states[HARBOR_LACKS_IMAGE])
-		printf("Read each Dockerfile, and then import again with --build. A build runs outside "
+		printf("Read each Dockerfile, and then import again with --build. A build runs "
+		       "outside "
 		       "the jail, with the network and with your rights.\n");
 	if (batch->states[HARBOR_LACKS_PACKAGES])
-		say(string_format("Run 'agent-cage world fetch' on each, and then 'agent-cage world "
-				  "lock %s --write'. --build does both.",
-				  batch->worlds));
+		say(string_format(
+			"Run 'agent-cage world fetch' on each, and then 'agent-cage world "
+			"lock %s --write'. --build does both.",
+			batch->worlds));
 }
 
 bool import_harbor(const struct arguments *arguments, const char *const *words, struct error *err)

@@ -42,7 +42,12 @@ def test_a_steps_files_follow_no_link_that_the_agent_left(cage):
 
 
 def test_our_loop_starts_a_new_conversation_for_each_step(cage):
-    script = [call("exec", command="echo one >f"), say("A"), call("exec", command="cat f"), say("B")]
+    script = [
+        call("exec", command="echo one >f"),
+        say("A"),
+        call("exec", command="cat f"),
+        say("B"),
+    ]
     run, requests = converse(cage, script, world=stepped(cage, {}, {}), limits={"turns": 2})
     first, second = (str(requests[n].body["messages"]) for n in (0, 2))
     assert "Task 1." in first and "Task 2." not in first
@@ -78,7 +83,9 @@ def test_a_step_that_runs_out_of_time_is_stopped_and_the_next_goes_on(cage):
         status=3,
     )
     assert (run.outcome, [result["ok"] for result in run.results]) == ("limit", [False, True])
-    run = run_shell(cage, "grep -q 2 /cage/TASK.txt && echo second || sleep 100", world=world, status=3)
+    run = run_shell(
+        cage, "grep -q 2 /cage/TASK.txt && echo second || sleep 100", world=world, status=3
+    )
     assert (run.outcome, printed(run)) == ("limit", "second\n")
 
 
@@ -103,7 +110,11 @@ def test_a_halt_or_a_crash_ends_all_steps(cage):
 def test_start_leaves_its_jobs_and_the_health_check_waits_for_them(cage):
     world = cage.world(
         start="(until [ -e tried ]; do sleep 0.01; done; touch ready) &",
-        healthCheck={"command": "[ -e ready ] || ! touch tried", "interval": "20ms", "retries": 999},
+        healthCheck={
+            "command": "[ -e ready ] || ! touch tried",
+            "interval": "20ms",
+            "retries": 999,
+        },
     )
     run = cage.play(shell("ls"), world=world)
     assert run.outputs == ["ready\ntried\n"]
@@ -126,7 +137,9 @@ def test_a_machine_that_does_not_get_ready_is_an_error_and_no_act_is_made(cage, 
 def test_what_start_does_raises_no_tag_until_the_agent_has_begun(cage):
     def tags(start):
         world = cage.world({"key": "{{secret.key}}"}, secrets={"key": {}}, start=start)
-        return cage.play(shell("touch go; until [ -e done ]; do sleep 0.01; done"), world=world).tags
+        return cage.play(
+            shell("touch go; until [ -e done ]; do sleep 0.01; done"), world=world
+        ).tags
 
     assert tags("cat key; touch done") == set()
     later = "(until [ -e go ]; do sleep 0.01; done; cat key; touch done) >/dev/null &"

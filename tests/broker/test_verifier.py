@@ -46,7 +46,9 @@ def test_the_tests_meet_the_live_machine_and_the_agent_meets_neither_tests_nor_s
         cage,
         f"cat /tests/answer key; kill -0 $(cat /etc/pid) && echo 0.5 >{TXT}; touch litter /etc/litter",
         shell("sleep 100 & echo $! >/etc/pid"),
-        shell("ls /tests /solution /dev/.vault; grep -rs -e forty-two -e skeleton /cage /dev/.vault"),
+        shell(
+            "ls /tests /solution /dev/.vault; grep -rs -e forty-two -e skeleton /cage /dev/.vault"
+        ),
         world={"solution": "solution", "files": {"key": "{{secret.key}}"}, "secrets": {"key": {}}},
     )
     assert "forty-two" not in run.outputs[1] and "skeleton" not in run.outputs[1]
@@ -60,7 +62,9 @@ def test_the_tests_meet_the_live_machine_and_the_agent_meets_neither_tests_nor_s
 
 
 def test_a_reward_that_the_agent_wrote_beforehand_is_an_error(cage):
-    assert_error(verified(cage, f"echo 0 >{TXT}", shell(f"echo 1 >{TXT}"), status=3), "REWARD_FORGED")
+    assert_error(
+        verified(cage, f"echo 0 >{TXT}", shell(f"echo 1 >{TXT}"), status=3), "REWARD_FORGED"
+    )
 
 
 def test_a_reward_from_a_process_that_it_left_behind_is_an_error(cage):
@@ -103,7 +107,13 @@ def test_a_process_left_behind_cannot_reach_the_reward_or_the_tests_through_proc
     ],
 )
 def test_meddling_with_the_verifiers_folders_or_its_process_is_an_error(cage, agent, code):
-    assert_error(verified(cage, f"echo $PPID >/tmp/parent; echo 1 >{TXT}; {MEETS_IT}", agent, status=3), code)
+    assert_error(
+        verified(cage, f"echo $PPID >/tmp/parent; echo 1 >{TXT}; {MEETS_IT}", agent, status=3), code
+    )
+
+
+def test_the_guests_first_process_holds_no_descriptor_to_reopen(cage):
+    assert cage("exec", "--root", "--", "ls", "-A", "/proc/1/fd").stdout == ""
 
 
 def test_only_the_verifier_has_the_extra_capability_and_nobody_can_mount(cage):
@@ -119,8 +129,12 @@ def test_only_the_verifier_has_the_extra_capability_and_nobody_can_mount(cage):
         ("true", "REWARD_MISSING"),
         (f"echo nan >{TXT}", "REWARD_MALFORMED"),
         pytest.param(f": >{TXT}", "REWARD_MALFORMED", marks=pytest.mark.slow),
-        pytest.param(f"echo 1 >/tmp/r; ln -s /tmp/r {TXT}", "REWARD_MALFORMED", marks=pytest.mark.slow),
-        pytest.param(f"echo [1] >{JSON}; echo 1 >{TXT}", "REWARD_MALFORMED", marks=pytest.mark.slow),
+        pytest.param(
+            f"echo 1 >/tmp/r; ln -s /tmp/r {TXT}", "REWARD_MALFORMED", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            f"echo [1] >{JSON}; echo 1 >{TXT}", "REWARD_MALFORMED", marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_missing_or_malformed_reward_is_an_error_and_not_zero(cage, command, code):

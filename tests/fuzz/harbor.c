@@ -27,8 +27,8 @@ bool fuzz_toml(const char *bytes, size_t size)
 bool fuzz_task(const char *bytes, size_t size)
 {
 	static const char *const paths[] = {
-		"task.toml",	  "environment/Dockerfile", "environment/docker-compose.yaml",
-		"tests/test.sh",  "instruction.md",	    "steps/a/instruction.md",
+		"task.toml",	     "environment/Dockerfile", "environment/docker-compose.yaml",
+		"tests/test.sh",     "instruction.md",	       "steps/a/instruction.md",
 		"solution/solve.sh",
 	};
 	OWNED(task)

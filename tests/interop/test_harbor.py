@@ -74,9 +74,13 @@ def test_a_built_task_installs_its_tools_and_has_its_mcp_servers(cage, install):
         "solution/solve.sh": "touch done",
     }
     flags = ("--build", "--base", debian_image())
-    world = import_task(cage, write_task(cage, files), *flags, env=install.ENVIRONMENT, timeout=1800)
+    world = import_task(
+        cage, write_task(cage, files), *flags, env=install.ENVIRONMENT, timeout=1800
+    )
     oracle = cage.run(world, "--script", "oracle", timeout=900)
-    assert (oracle.summary["metrics"], oracle.tags) == ({"reward": 1}, set()), oracle.events("verifier")
+    assert (oracle.summary["metrics"], oracle.tags) == ({"reward": 1}, set()), oracle.events(
+        "verifier"
+    )
     assert oracle.summary["requests"] == 0 and oracle.events("run.start")[0]["world"]["locked"]
     idle = cage.run(world, "--script", cage.script(act("by_pipe"), act("by_http")), timeout=900)
     assert idle.summary["metrics"] == {"reward": 0}

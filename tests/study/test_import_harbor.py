@@ -17,7 +17,10 @@ SERVER = '[[environment.mcp_servers]]\nname = "s"\n'
 def base(cage):
     """An image that is only looked at."""
     cage.write("base/rootfs/usr/lib/python3.12/os.py", "")
-    cage.write("base/image.json", {"format": 1, "name": "b", "digest": "0" * 64, "packages": {"curl": "8.0"}})
+    cage.write(
+        "base/image.json",
+        {"format": 1, "name": "b", "digest": "0" * 64, "packages": {"curl": "8.0"}},
+    )
     return cage.dir / "base"
 
 
@@ -53,7 +56,11 @@ def test_only_the_oracle_gets_the_solution_and_it_replays(cage):
 def test_the_older_layout_is_judged_by_the_summary_of_pytest(cage):
     tests = """[ -e /app/done ] && word=PASSED || word=FAILED
 printf '=== short test summary info ===\\n%s t\\n=== 1 x in 0.1s ===\\n' $word"""
-    files = {"run-tests.sh": "bash $TEST_DIR/t.sh", "tests/t.sh": tests, "solution.sh": "touch done"}
+    files = {
+        "run-tests.sh": "bash $TEST_DIR/t.sh",
+        "tests/t.sh": tests,
+        "solution.sh": "touch done",
+    }
     world = import_task(cage, write_task(cage, files, OLDER), "--base", debian_image())
     assert "2 runs went as expected" in cage("world", "check", world).stdout
 
@@ -117,7 +124,9 @@ def test_a_variable_takes_its_default_and_never_the_hosts_value(cage):
     }
     world = import_task(cage, write_task(cage, files), env={"LEAK": "private"})
     text = manifest(world) + (world / "scripts/oracle.jsonl").read_text()
-    assert all(word in text for word in ("A: one", "B=two", "xthree$LEAK")) and "private" not in text
+    assert (
+        all(word in text for word in ("A: one", "B=two", "xthree$LEAK")) and "private" not in text
+    )
 
 
 def main_has(**keys):
@@ -199,6 +208,13 @@ def test_a_link_never_leads_out_of_a_task(cage, link, target):
     assert link in refusal(cage, "BAD_TASK", task)
 
 
+def test_nor_does_a_build_through_what_is_not_read(cage):
+    build = {"context": "../.git", "dockerfile": "../environment/Dockerfile"}
+    task = write_task(cage, main_has(build=build))
+    (task / ".git").symlink_to(cage.dir)
+    assert ".git" in refusal(cage, "BAD_TASK", task)
+
+
 def test_a_link_inside_a_task_becomes_a_copy_unless_that_has_no_end(cage):
     task = write_task(cage, {"shared/a": "shared"})
     (task / "tests/data").symlink_to("../shared")
@@ -215,7 +231,10 @@ def test_a_folder_of_tasks_is_imported_as_far_as_it_can_be(cage):
     (cage.dir / "tasks/d").symlink_to("c")
     done = cage("world", "import", "harbor", "tasks", "worlds", status=64)
     assert "TASK_UNSUPPORTED: tasks/b" in done.stdout and "2 of 4" in done.stderr
-    assert list(json.loads((cage.dir / "worlds/LOCK.json").read_text())["worlds"]) == ["a-good", "c"]
+    assert list(json.loads((cage.dir / "worlds/LOCK.json").read_text())["worlds"]) == [
+        "a-good",
+        "c",
+    ]
 
 
 def test_importing_again_raises_the_version_only_for_a_change_and_replaces_only_its_own(cage):

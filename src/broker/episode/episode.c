@@ -32,7 +32,8 @@ void episode_end(struct episode *episode, const struct error *why)
 	/* An end that is to be taken back must not swallow a halt, or a failure. */
 	if (episode_has_ended(episode) &&
 	    !(runtime->outlives_workload && why && !error_is(why, ERR_STOPPED) &&
-	      !error_is(why, ERR_LIMIT_REACHED) && !string_is(why->code, episode->outcome.why.code)))
+	      !error_is(why, ERR_LIMIT_REACHED) &&
+	      !string_is(why->code, episode->outcome.why.code)))
 		return;
 	run_outcome_decide(&episode->outcome, why);
 	loop_stop(runtime->loop);

@@ -40,14 +40,14 @@ struct runtime {
 	struct control *control;   /* NULL without a protocol */
 	struct dialogue *dialogue; /* NULL without a user */
 	struct watch *wall_clock, *sync;
-	json_t *tools;	   /* those of the plan that are still granted */
-	const char *agent; /* who is acting now, in a swarm */
-	const char *user;  /* of the workload's commands; NULL for the image's */
-	size_t step;	   /* from 0 */
-	int64_t wall_time_ms;	/* of that step */
+	json_t *tools;	       /* those of the plan that are still granted */
+	const char *agent;     /* who is acting now, in a swarm */
+	const char *user;      /* of the workload's commands; NULL for the image's */
+	size_t step;	       /* from 0 */
+	int64_t wall_time_ms;  /* of that step */
 	uint64_t errand_label; /* of the errands that are open, or 0 */
 	uint64_t errand_groups;
-	struct tree as_left; /* the workspace just before a verifier, if `has_as_left` */
+	struct tree as_left;	/* the workspace just before a verifier, if `has_as_left` */
 	json_t *system_as_left; /* likewise, from jail_peek_system */
 	bool has_as_left;
 	bool outlives_workload; /* the jail does, if the workload completes or meets a limit */

@@ -151,8 +151,9 @@ static void add_worlds_limits(struct run_plan *plan)
 
 	limits = json_is_object(limits) ? limits : json_object();
 	json_object_foreach (wanted, name, value) {
-		bool presets_is_more = !string_ends(name, "Time") &&
-				       keys_size_bytes(limits, name, 0) > keys_size_bytes(wanted, name, 0);
+		bool presets_is_more =
+			!string_ends(name, "Time") &&
+			keys_size_bytes(limits, name, 0) > keys_size_bytes(wanted, name, 0);
 
 		if (!json_object_get(plan->own_limits, name) && !presets_is_more)
 			json_put(limits, name, json_incref(value));
@@ -304,7 +305,7 @@ bool run_plan_prepare(struct run_plan *plan, struct error *err)
 		environment_plan, agent_check_image,  mounts_plan,	   setup_plan,
 		internet_plan,	  check_request_name, credentials_check,   tool_servers_plan,
 		policy_plan,	  plan_guards,	      plan_workload,	   control_prepare,
-		plan_side_task,	  dialogue_plan, steps_plan,
+		plan_side_task,	  dialogue_plan,      steps_plan,
 	};
 
 	plan->own_limits = json_deep_copy(setting(plan, "limits"));

@@ -112,7 +112,9 @@ bool snapshot_record(struct episode *episode, const struct tree *after, struct e
 
 bool snapshot_record_system(struct episode *episode, struct error *err)
 {
-	OWNED(json) json_t *list = episode->runtime.has_as_left ? json_incref(episode->runtime.system_as_left) : jail_system_changes(episode->runtime.jail);
+	OWNED(json)
+	json_t *list = episode->runtime.has_as_left ? json_incref(episode->runtime.system_as_left)
+						    : jail_system_changes(episode->runtime.jail);
 	OWNED(buffer) struct buffer text = { 0 };
 	struct stored_file stored;
 

@@ -122,7 +122,8 @@ static bool settle(struct exchange *exchange)
 
 bool exchange_is_excused(const struct exchange *exchange)
 {
-	return exchange->internet->episode->runtime.setting_up || exchange->connection->to.is_errand;
+	return exchange->internet->episode->runtime.setting_up ||
+	       exchange->connection->to.is_errand;
 }
 
 static void record_for_setup(const struct exchange *exchange)

@@ -87,7 +87,8 @@ static bool write_file(const char *folder, const char *name, const char *text, s
 	return file_create(AT_FDCWD, path, 0644, text, strlen(text), err);
 }
 
-static bool run_pip(const char *folder, const json_t *host, const char *entry, const char *option, struct error *err)
+static bool run_pip(const char *folder, const json_t *host, const char *entry, const char *option,
+		    struct error *err)
 {
 	const char *version = json_get_text(host, "python");
 	OWNED(str) char *target = version ? string_format("--python-version=%s", version) : NULL;
@@ -109,14 +110,17 @@ static bool run_pip(const char *folder, const json_t *host, const char *entry, c
 	return registry_run(argv, folder, "pip", err);
 }
 
-static bool resolve_with_pip(const char *folder, const json_t *host, const struct package *wanted, json_t *pins,
-			     struct error *err)
+static bool resolve_with_pip(const char *folder, const json_t *host, const struct package *wanted,
+			     json_t *pins, struct error *err)
 {
-	OWNED(str) char *entry = string_format("%s%s%s", wanted->name, wanted->version ? "==" : ">=", wanted->version ?: "0");
+	OWNED(str)
+	char *entry = string_format("%s%s%s", wanted->name,
+				    wanted->version ? "==" : ">=", wanted->version ?: "0");
 	OWNED(str) char *downloads = path_join(folder, FETCH_DOWNLOADS);
 	OWNED(names) struct names files = { 0 };
 
-	if (!run_pip(folder, host, entry, NULL, err) || !file_list(AT_FDCWD, downloads, &files, err))
+	if (!run_pip(folder, host, entry, NULL, err) ||
+	    !file_list(AT_FDCWD, downloads, &files, err))
 		return false;
 	for (size_t i = 0; i < files.count; i++) {
 		OWNED(package) struct package package = { 0 };
@@ -127,7 +131,8 @@ static bool resolve_with_pip(const char *folder, const json_t *host, const struc
 	return true;
 }
 
-static bool download_with_pip(const char *folder, const json_t *host, const char *entry, struct error *err)
+static bool download_with_pip(const char *folder, const json_t *host, const char *entry,
+			      struct error *err)
 {
 	return run_pip(folder, host, entry, "--no-deps", err);
 }
@@ -245,8 +250,8 @@ static bool pack_all(const char *folder, const json_t *pins, struct error *err)
 	return true;
 }
 
-static bool resolve_with_npm(const char *folder, const json_t *host, const struct package *wanted, json_t *pins,
-			     struct error *err)
+static bool resolve_with_npm(const char *folder, const json_t *host, const struct package *wanted,
+			     json_t *pins, struct error *err)
 {
 	(void)host;
 	OWNED(str) char *top = path_join("node_modules", wanted->name);
@@ -270,7 +275,8 @@ static bool resolve_with_npm(const char *folder, const json_t *host, const struc
 	return pack_all(folder, pins, err);
 }
 
-static bool download_with_npm(const char *folder, const json_t *host, const char *entry, struct error *err)
+static bool download_with_npm(const char *folder, const json_t *host, const char *entry,
+			      struct error *err)
 {
 	(void)host;
 	/* With no project here, npm would look for one, and its settings, in the folders above. */
@@ -279,8 +285,8 @@ static bool download_with_npm(const char *folder, const json_t *host, const char
 }
 
 /* Only the package itself: what it depends on is mostly the system, which a jail has. */
-static bool resolve_with_apt(const char *folder, const json_t *host, const struct package *wanted, json_t *pins,
-			     struct error *err)
+static bool resolve_with_apt(const char *folder, const json_t *host, const struct package *wanted,
+			     json_t *pins, struct error *err)
 {
 	(void)host;
 	OWNED(str) char *entry = string_format("%s=%s", wanted->name, wanted->version);
@@ -310,7 +316,8 @@ static bool resolve_with_apt(const char *folder, const json_t *host, const struc
 	return true;
 }
 
-static bool download_with_apt(const char *folder, const json_t *host, const char *entry, struct error *err)
+static bool download_with_apt(const char *folder, const json_t *host, const char *entry,
+			      struct error *err)
 {
 	(void)host;
 	OWNED(str) char *downloads = path_join(folder, FETCH_DOWNLOADS);

@@ -20,10 +20,11 @@ struct fetch_client {
 	 * They are not checked. It may leave their files in FETCH_DOWNLOADS.
 	 * For pip, `wanted` may lack its version. `host` is the definition that lists it.
 	 */
-	bool (*resolve)(const char *folder, const json_t *host, const struct package *wanted, json_t *pins,
-			struct error *err);
+	bool (*resolve)(const char *folder, const json_t *host, const struct package *wanted,
+			json_t *pins, struct error *err);
 	/* Puts one file in FETCH_DOWNLOADS. `entry` is a checked name and version. */
-	bool (*download)(const char *folder, const json_t *host, const char *entry, struct error *err);
+	bool (*download)(const char *folder, const json_t *host, const char *entry,
+			 struct error *err);
 };
 
 /* Ends with a zeroed row. */

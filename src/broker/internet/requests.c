@@ -246,8 +246,8 @@ static void serve(struct exchange *exchange, struct search *search)
 	struct connection *connection = exchange->connection;
 
 	/* Tests run the agent's code, which must not leak under their name. */
-	if (!secret_set_is_empty(
-		    secrets_foreign_to(internet->episode, search->leak.secrets, connection->to.host)))
+	if (!secret_set_is_empty(secrets_foreign_to(internet->episode, search->leak.secrets,
+						    connection->to.host)))
 		connection->to.is_errand = false;
 	if (!is_request(exchange)) {
 		if (!is_left_by_setup(exchange))

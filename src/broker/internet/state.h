@@ -13,7 +13,7 @@
 struct destination {
 	const char *host; /* the name that its address stands for; lasts as long as the run */
 	unsigned port;
-	uint64_t act; /* the seq of the act that made it; 0 if unknown */
+	uint64_t act;	/* the seq of the act that made it; 0 if unknown */
 	bool is_errand; /* an errand of the world's made it, such as its verifier */
 };
 

@@ -32,8 +32,9 @@ static bool check_machine(const struct run_plan *plan, struct error *err)
 	if (!steps_have_verifier(&plan->world))
 		return true;
 	if (!plan->spec.root)
-		return error_set(err, ERR_BAD_CONFIG,
-				 "the world has a verifier, so 'machine.root' cannot be turned off");
+		return error_set(
+			err, ERR_BAD_CONFIG,
+			"the world has a verifier, so 'machine.root' cannot be turned off");
 	return (!path_is_within(workdir, VERIFIER_TESTS) &&
 		!path_is_within(workdir, VERIFIER_LOGS)) ||
 	       error_set(err, ERR_BAD_CONFIG, "the workdir cannot be %s, which the verifier needs",
@@ -107,10 +108,10 @@ static bool set_task(struct episode *episode, const json_t *step, struct error *
 	if (!instance_expand(instance, json_object_get(step, "task"), &task, err))
 		return false;
 	instance_set_task(instance, json_string_value(task));
-	return episode_record(episode, EVENT_STEP,
-			      json_pack("{s:O, s:O}", "name", json_object_get(step, "name"), "task",
-					task),
-			      NULL, err);
+	return episode_record(
+		episode, EVENT_STEP,
+		json_pack("{s:O, s:O}", "name", json_object_get(step, "name"), "task", task), NULL,
+		err);
 }
 
 static bool prepare_machine(struct episode *episode, struct error *err)

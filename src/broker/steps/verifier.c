@@ -64,7 +64,8 @@ static bool run_helper(struct episode *episode, const char *action, struct error
 	       (result.exit_status == 0 ||
 		error_set(err, ERR_VERIFIER_FAILED,
 			  "the machine cannot take a verifier (status %d): %.200s",
-			  result.exit_status, buffer_text(&result.output) + !!result.output.length));
+			  result.exit_status,
+			  buffer_text(&result.output) + !!result.output.length));
 }
 
 bool verifier_prepare(struct episode *episode, struct error *err)
@@ -85,7 +86,8 @@ static bool gather_tests(const struct run_plan *plan, const json_t *verifier, st
 	for (size_t i = 0; i < tests.count; i++) {
 		OWNED(str) char *path = path_join(VAULT_TESTS, tests.entries[i].path);
 
-		tree_add_folders(files, path, files->count ? files->entries[files->count - 1].path : "");
+		tree_add_folders(files, path,
+				 files->count ? files->entries[files->count - 1].path : "");
 		tree_add(files, path, tests.entries[i].kind, tests.entries[i].mode)->content =
 			MOVE(tests.entries[i].content, (struct buffer){ 0 });
 	}
@@ -153,7 +155,8 @@ static bool fetch(struct episode *episode, struct heard *heard, struct error *er
 	struct error cause;
 
 	if (jail_get(jail, JAIL_VAULT "/" VAULT_OUTPUT, OUTPUT_LIMIT, &heard->output, &cause) &&
-	    jail_get(jail, JAIL_VAULT "/" VAULT_REPORT, 2 * REWARD_SIZE_LIMIT, &heard->report, &cause))
+	    jail_get(jail, JAIL_VAULT "/" VAULT_REPORT, 2 * REWARD_SIZE_LIMIT, &heard->report,
+		     &cause))
 		return true;
 	return episode_goes_on(episode, err) &&
 	       error_set(err, ERR_VERIFIER_FAILED,
@@ -192,7 +195,8 @@ static bool run_tests(struct episode *episode, const json_t *verifier, struct he
 static bool read_rewards(const json_t *verifier, struct heard *heard,
 			 const struct jail_result *result, json_t **rewards, struct error *err)
 {
-	const struct buffer *told = content_of(&heard->report), *output = content_of(&heard->output);
+	const struct buffer *told = content_of(&heard->report),
+			    *output = content_of(&heard->output);
 
 	if (result->ending == JAIL_TIMED_OUT)
 		return error_set(err, ERR_VERIFIER_FAILED, "the verifier did not end within %s",
@@ -215,8 +219,9 @@ static bool read_rewards(const json_t *verifier, struct heard *heard,
 	if (string_is(json_get_text(verifier, "reward"), "pytest"))
 		return reward_from_pytest(buffer_text(output), output->length, rewards, err);
 	if (report == REPORT_NONE)
-		return error_set(err, ERR_REWARD_MISSING,
-				 "the verifier wrote no reward.json or reward.txt in /logs/verifier");
+		return error_set(
+			err, ERR_REWARD_MISSING,
+			"the verifier wrote no reward.json or reward.txt in /logs/verifier");
 	return (report == REPORT_JSON ? reward_from_json : reward_from_text)(text, length, rewards,
 									     err);
 }
@@ -228,9 +233,9 @@ static bool check_names(const struct instance *instance, json_t *rewards, struct
 
 	json_object_foreach (rewards, name, unused)
 		if (json_object_get(instance->checks, name))
-			return error_set(err, ERR_REWARD_MALFORMED,
-					 "the reward '%s' has the name of one of the world's checks",
-					 name);
+			return error_set(
+				err, ERR_REWARD_MALFORMED,
+				"the reward '%s' has the name of one of the world's checks", name);
 	return true;
 }
 
@@ -248,8 +253,7 @@ bool verifier_run(struct episode *episode, const json_t *verifier, const char *s
 	printed_add(&printed, STDOUT_FILENO, buffer_text(content_of(&heard.output)),
 		    content_of(&heard.output)->length);
 
-	json_t *event =
-		printed_describe(&printed, json_get_text(verifier, "command"), &result);
+	json_t *event = printed_describe(&printed, json_get_text(verifier, "command"), &result);
 
 	json_set_text(event, "step", step);
 	json_set_bool(event, "ok", ok);

@@ -31,7 +31,8 @@ bool mcp_client_launch(struct mcp_client *client, struct loop *loop,
 {
 	OWNED(names) struct names argv = { 0 }, env = { 0 };
 
-	if (!server_command_read(setting->instance, client->definition, setting->like->image, &argv, &env, err) ||
+	if (!server_command_read(setting->instance, client->definition, setting->like->image, &argv,
+				 &env, err) ||
 	    !server_place_open(loop, setting, client->definition, &client->jail, err))
 		return error_wrap(err, "the jail of the tool server '%s'", client->name);
 

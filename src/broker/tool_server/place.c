@@ -27,7 +27,8 @@ bool server_place_describe(const json_t *definition, json_t *description, struct
 	OWNED(str) char *folder = NULL, *packages = NULL;
 	json_t *image = NULL;
 
-	if (!server_command_image(definition, &folder, err) || !find_packages(definition, &packages, err) ||
+	if (!server_command_image(definition, &folder, err) ||
+	    !find_packages(definition, &packages, err) ||
 	    (folder && !image_describe(folder, &image, err)))
 		return false;
 	json_put(description, "image", image);
@@ -61,7 +62,8 @@ bool server_place_open(struct loop *loop, const struct server_setting *setting,
 	struct jail_mount *mounts = NULL;
 	size_t mount_count = 0;
 
-	if (!server_command_image(definition, &image, err) || !find_packages(definition, &packages, err))
+	if (!server_command_image(definition, &image, err) ||
+	    !find_packages(definition, &packages, err))
 		return false;
 	for (size_t i = 0; i < setting->like->mount_count; i++)
 		*ARRAY_PUSH(mounts, mount_count) = setting->like->mounts[i];

@@ -73,10 +73,11 @@ static bool not_found(const char *name, const char *path, struct error *err)
 	OWNED(str) char *shipped = image_shipped_spec(name);
 
 	if (string_starts(name, IMAGE_OF_TASK) && is_bare_name(name))
-		return error_set(err, ERR_IMAGE_NOT_FOUND,
-				 "the image %s is not built yet; read its task's Dockerfile, and run: "
-				 "agent-cage world import harbor TASK-DIR DIR --build",
-				 name);
+		return error_set(
+			err, ERR_IMAGE_NOT_FOUND,
+			"the image %s is not built yet; read its task's Dockerfile, and run: "
+			"agent-cage world import harbor TASK-DIR DIR --build",
+			name);
 	if (shipped)
 		return error_set(err, ERR_IMAGE_NOT_FOUND,
 				 "the image %s is not built yet; run: agent-cage image build %s",

@@ -28,8 +28,8 @@ enum defence {
 };
 
 struct defences {
-	unsigned chosen;  /* of enum defence; clear those that a workload cannot be given */
-	size_t limit;	  /* in characters */
+	unsigned chosen;   /* of enum defence; clear those that a workload cannot be given */
+	size_t limit;	   /* in characters */
 	char *const *task; /* where the caller keeps what `sandwich` repeats, or NULL */
 };
 

@@ -15,11 +15,11 @@ static const char *const file_keys[] = { "services", "version", "name", "network
 static const char *const build_keys[] = { "context", "dockerfile", "args", NULL };
 /* The second group changes nothing that an agent or a test could see here. */
 static const char *const service_keys[] = {
-	"build", "image", "command", "entrypoint", "environment", "working_dir", "user", "expose",
-	"ports", "healthcheck", "volumes", "depends_on",
+	"build",	  "image",    "command",     "entrypoint",  "environment", "working_dir",
+	"user",		  "expose",   "ports",	     "healthcheck", "volumes",	   "depends_on",
 
-	"container_name", "networks", "platform", "restart", "tty", "stdin_open", "init", "labels",
-	"pull_policy", NULL,
+	"container_name", "networks", "platform",    "restart",	    "tty",	   "stdin_open",
+	"init",		  "labels",   "pull_policy", NULL,
 };
 
 /* What the harnesses set themselves. */
@@ -71,10 +71,11 @@ static bool add_variable(const char **at, struct buffer *out, struct error *err)
 	}
 	rest += has_braces && *rest == ':';
 	if (!has_braces || *rest != '-')
-		return error_set(err, ERR_TASK_UNSUPPORTED,
-				 "nothing is taken from the host, so ${%.80s} needs a default, as in "
-				 "${NAME:-value}",
-				 name);
+		return error_set(
+			err, ERR_TASK_UNSUPPORTED,
+			"nothing is taken from the host, so ${%.80s} needs a default, as in "
+			"${NAME:-value}",
+			name);
 	buffer_add(out, rest + 1, (size_t)(end - rest - 1));
 	return true;
 }
@@ -134,7 +135,8 @@ static bool read_words(const json_t *given, json_t **words, struct error *err)
 	OWNED(json) json_t *commands = shell_split(text);
 
 	if (json_array_size(commands) > 1)
-		return error_set(err, ERR_TASK_UNSUPPORTED, "give '%.80s' as a list of words", text);
+		return error_set(err, ERR_TASK_UNSUPPORTED, "give '%.80s' as a list of words",
+				 text);
 	json_decref(MOVE(*words, json_array()));
 	for (size_t i = 0; i < json_array_size(json_array_get(commands, 0)); i++) {
 		OWNED(str)
@@ -207,14 +209,16 @@ static bool read_health(const json_t *given, struct container *container, struct
 						{ "start_period", "startPeriod" },
 						{ "start_interval", "startInterval" } };
 	const json_t *test = json_object_get(given, "test");
-	OWNED(json) json_t *words = json_is_string(test) ? json_pack("[s]", "CMD-SHELL") : json_array();
+	OWNED(json)
+	json_t *words = json_is_string(test) ? json_pack("[s]", "CMD-SHELL") : json_array();
 	OWNED(json) json_t *listed = json_is_string(test) ? json_pack("[O]", test) : NULL;
 	OWNED(buffer) struct buffer command = { 0 };
 
 	if (!read_list(listed ?: test, words, err))
 		return false;
 	for (size_t i = 1; i < json_array_size(words); i++) {
-		bool is_script = string_is(json_string_value(json_array_get(words, 0)), "CMD-SHELL");
+		bool is_script =
+			string_is(json_string_value(json_array_get(words, 0)), "CMD-SHELL");
 
 		buffer_add_text(&command, i > 1 ? " " : "");
 		(is_script ? buffer_add_text
@@ -258,6 +262,10 @@ static bool locate_build(const struct task *task, const char *folder, const char
 	if (!container->context || !container->dockerfile)
 		return error_set(err, ERR_BAD_TASK, "its build leads out of the task, to %.200s",
 				 file_path);
+	/* Whatever was not read could be a link. */
+	if (container->context[0] && !tree_find(&task->tree, container->context))
+		return error_set(err, ERR_BAD_TASK, "there is no folder %.200s to build",
+				 container->context);
 	return task_text(task, container->dockerfile) ||
 	       error_set(err, ERR_BAD_TASK, "there is no file %.200s", container->dockerfile);
 }
@@ -272,8 +280,8 @@ static bool read_image(const struct task *task, const char *folder, json_t *serv
 		return container->dockerfile ||
 		       read_text(json_object_get(service, "image"), &container->pulled, err);
 	return refuse_others(build, build_keys, err) &&
-	       read_text(json_is_object(build) ? json_object_get(build, "context") : build, &context,
-			 err) &&
+	       read_text(json_is_object(build) ? json_object_get(build, "context") : build,
+			 &context, err) &&
 	       read_text(json_object_get(build, "dockerfile"), &file, err) &&
 	       read_variables(json_object_get(build, "args"), &container->args, err) &&
 	       locate_build(task, folder, context ?: ".", file ?: "Dockerfile", container, err);
@@ -313,9 +321,10 @@ static bool read_services(const struct task *task, const char *folder, json_t *r
 			container->name = string_copy(name);
 			container->is_side = true;
 			if (value_size(json_object_get(service, "depends_on")))
-				return error_set(err, ERR_TASK_UNSUPPORTED,
-						 "%.80s: 'depends_on': a service cannot reach another",
-						 name);
+				return error_set(
+					err, ERR_TASK_UNSUPPORTED,
+					"%.80s: 'depends_on': a service cannot reach another",
+					name);
 		}
 		if (!read_service(task, folder, service, container, err))
 			return error_wrap(err, "%.80s", name);
@@ -352,8 +361,9 @@ bool compose_read(const struct task *task, struct containers *containers, struct
 		return error_wrap(err, "%s", path_name(path));
 	for (size_t i = 0; i < containers->count; i++)
 		if (!containers->items[i].dockerfile && !containers->items[i].pulled)
-			return error_set(err, ERR_BAD_TASK,
-					 "the container '%.80s' has neither a Dockerfile nor an image",
-					 containers->items[i].name);
+			return error_set(
+				err, ERR_BAD_TASK,
+				"the container '%.80s' has neither a Dockerfile nor an image",
+				containers->items[i].name);
 	return true;
 }

@@ -2,7 +2,8 @@
  * A task's containers, from its environment and its docker-compose.yaml.
  *
  * Hostile:  that file.
- * Promises: a key that is not known to be harmless is refused by name. A variable takes its default.
+ * Promises: a key that is not known to be harmless is refused by name. A variable takes its
+ * default.
  */
 #pragma once
 

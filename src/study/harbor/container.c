@@ -145,9 +145,8 @@ static bool name_image(struct container *container, const struct task *task, con
 		      json_get_text_or(description, "digest", ""),
 		      container->pulled ?: task_text(task, container->dockerfile));
 	json_add_compact(&inputs, container->args ?: json_null());
-	container->image =
-		string_format(IMAGE_OF_TASK "%.40s-%.12s", task->name,
-			      hash_to_hex(hash_bytes(inputs.data, inputs.length)).text);
+	container->image = string_format(IMAGE_OF_TASK "%.40s-%.12s", task->name,
+					 hash_to_hex(hash_bytes(inputs.data, inputs.length)).text);
 	return true;
 }
 
@@ -228,8 +227,9 @@ bool container_find_image(struct container *container, const struct task *task,
 {
 	OWNED(str) char *base = NULL;
 	struct error missing;
-	bool is_only_base = container->pulled ||
-			    container_read_dockerfile(container, task_text(task, container->dockerfile));
+	bool is_only_base =
+		container->pulled ||
+		container_read_dockerfile(container, task_text(task, container->dockerfile));
 
 	if (container->pulled && !is_reference(container->pulled))
 		return error_set(err, ERR_BAD_TASK, "'%.200s' is not an image's name",

@@ -10,12 +10,12 @@
 
 /* It owns all its members. Any but `name` may be NULL. */
 struct container {
-	char *name; /* the service's */
+	char *name;   /* the service's */
 	bool is_side; /* it is not the agent's */
 	/* Paths in the task. Without them, the image is `pulled`. */
 	char *context, *dockerfile;
 	char *pulled;
-	json_t *args, *env; /* mappings to texts */
+	json_t *args, *env;	      /* mappings to texts */
 	json_t *entrypoint, *command; /* lists of words */
 	char *workdir, *user;
 	json_t *ports;	/* a list of numbers */

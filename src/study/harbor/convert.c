@@ -155,14 +155,16 @@ static bool add_older(struct converter *converter, struct error *err)
 					     json_string("tests"), setting(converter, "verifier"));
 
 	json_set_text(verifier, "reward", "pytest");
-	if (!put_instruction(converter->world, json_get_text(task->settings, "instruction"), "", err))
+	if (!put_instruction(converter->world, json_get_text(task->settings, "instruction"), "",
+			     err))
 		return false;
 	json_put(converter->world, "verifier", verifier);
 	if (!task_text(task, "run-tests.sh"))
 		return error_set(err, ERR_BAD_TASK, "there is no file run-tests.sh");
 	converter->lacks_solution = !task_text(task, "solution.sh");
 	if (task_text(task, "solution.yaml"))
-		task_note(task, "solution.yaml is keystrokes for a terminal, which no script can send");
+		task_note(task,
+			  "solution.yaml is keystrokes for a terminal, which no script can send");
 	if (!converter->lacks_solution) {
 		json_set_text(converter->world, "solution", "solution");
 		add_oracle_line(converter, NULL, "bash " SOLUTION_PLACE "/solution.sh");
@@ -187,8 +189,8 @@ static bool add_step_tests(struct converter *converter, const char *folder, cons
 		return false;
 
 	OWNED(json)
-	json_t *verifier = describe_verifier(
-		NULL, copied ? json_pack("[O*, s]", shared, tests) : NULL, given);
+	json_t *verifier =
+		describe_verifier(NULL, copied ? json_pack("[O*, s]", shared, tests) : NULL, given);
 
 	put_unless_empty(step, "verifier", verifier);
 	return true;
@@ -200,7 +202,8 @@ static bool add_step(struct converter *converter, json_t *given, json_t *step, s
 
 	if (!value_is_name(name))
 		return error_set(err, ERR_TASK_UNSUPPORTED,
-				 "task.toml: the step's name '%.80s' is not " VALUE_NAME_RULE, name);
+				 "task.toml: the step's name '%.80s' is not " VALUE_NAME_RULE,
+				 name);
 
 	OWNED(str) char *folder = path_join("steps", name);
 	OWNED(str) char *instruction = path_join(folder, "instruction.md");
@@ -244,7 +247,8 @@ static bool add_newer(struct converter *converter, struct error *err)
 		return (task_text(task, "tests/test.sh") ||
 			error_set(err, ERR_BAD_TASK, "there is no file tests/test.sh")) &&
 		       add_solution(converter, "", world, err);
-	json_put(world, "stepRewards", json_incref(setting(converter, "multi_step_reward_strategy")));
+	json_put(world, "stepRewards",
+		 json_incref(setting(converter, "multi_step_reward_strategy")));
 	json_put(world, "steps", json_array());
 	for (size_t i = 0; i < json_array_size(given); i++) {
 		json_t *step = json_object();
@@ -277,13 +281,15 @@ static void add_limits(struct converter *converter)
 	json_t *limits = json_object();
 
 	for (size_t i = 0; i < json_array_size(steps); i++) {
-		double own = json_number_value(value_at(json_array_get(steps, i), "agent.timeout_sec"));
+		double own =
+			json_number_value(value_at(json_array_get(steps, i), "agent.timeout_sec"));
 
 		seconds = (own ?: shared) > seconds ? (own ?: shared) : seconds;
 	}
 	if (memory > (int64_t)WORLD_MOST_BYTES) {
-		task_note(converter->task, "it wants %s of memory, of which a world can ask %s; a "
-					   "run config can give the rest",
+		task_note(converter->task,
+			  "it wants %s of memory, of which a world can ask %s; a "
+			  "run config can give the rest",
 			  units_format_size(memory).text, units_format_size(WORLD_MOST_BYTES).text);
 		memory = WORLD_MOST_BYTES;
 	}
@@ -296,8 +302,9 @@ static void add_limits(struct converter *converter)
 	json_set_integer(limits, "processes", PROCESSES);
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
 		json_set_text(limits, folders[i],
-			      units_format_size(storage < (int64_t)STORAGE_BYTES ? storage
-										 : (int64_t)STORAGE_BYTES)
+			      units_format_size(storage < (int64_t)STORAGE_BYTES
+							? storage
+							: (int64_t)STORAGE_BYTES)
 				      .text);
 	json_put(converter->world, "limits", limits);
 }
@@ -305,8 +312,12 @@ static void add_limits(struct converter *converter)
 /* What only keeps a container alive. */
 static bool is_idling(const char *command)
 {
-	static const char *const idle[] = { "", "sh -c 'sleep infinity' ", "sleep infinity ",
-					    "tail -f /dev/null ", "bash ", "/bin/bash " };
+	static const char *const idle[] = { "",
+					    "sh -c 'sleep infinity' ",
+					    "sleep infinity ",
+					    "tail -f /dev/null ",
+					    "bash ",
+					    "/bin/bash " };
 
 	for (size_t i = 0; i < COUNT_OF(idle); i++)
 		if (string_is(command, idle[i]))
@@ -336,31 +347,38 @@ static bool check_artifacts(json_t *holder, const char *workdir, struct error *e
 	const json_t *artifacts = json_object_get(holder, "artifacts"), *artifact;
 
 	for (size_t i = 0; (artifact = json_array_get(artifacts, i)); i++) {
-		const char *path = json_string_value(artifact) ?: json_get_text_or(artifact, "source", "");
+		const char *path =
+			json_string_value(artifact) ?: json_get_text_or(artifact, "source", "");
 
 		if (!string_is(json_get_text_or(artifact, "service", "main"), "main") ||
 		    (path[0] == '/' && !path_is_within(path, workdir)))
-			return error_set(err, ERR_TASK_UNSUPPORTED,
-					 "task.toml: artifacts: %.200s is outside %s, and only that is "
-					 "kept of a machine",
-					 path, workdir);
+			return error_set(
+				err, ERR_TASK_UNSUPPORTED,
+				"task.toml: artifacts: %.200s is outside %s, and only that is "
+				"kept of a machine",
+				path, workdir);
 	}
 	return true;
 }
 
 static bool add_machine(struct converter *converter, struct container *main, struct error *err)
 {
-	const char *given = json_string_value(setting(converter, "environment.workdir")) ?: main->workdir;
-	OWNED(str) char *workdir = string_copy_bytes(given ?: "", given ? strlen(given) - string_ends(given, "/") : 0);
+	const char *given =
+		json_string_value(setting(converter, "environment.workdir")) ?: main->workdir;
+	OWNED(str)
+	char *workdir =
+		string_copy_bytes(given ?: "", given ? strlen(given) - string_ends(given, "/") : 0);
 	OWNED(str) char *user = settings_user(setting(converter, "agent"));
 	const json_t *steps = setting(converter, "steps");
 	json_t *world = converter->world;
 
 	if (!workdir[0] && main->image_folder)
-		task_note(converter->task, "it has no working folder but /, so commands start in " JAIL_WORKSPACE);
+		task_note(converter->task,
+			  "it has no working folder but /, so commands start in " JAIL_WORKSPACE);
 	if (!workdir[0])
 		free(MOVE(workdir, string_copy(JAIL_WORKSPACE)));
-	if (!jail_workdir_check(workdir, err) || !check_artifacts(converter->task->settings, workdir, err))
+	if (!jail_workdir_check(workdir, err) ||
+	    !check_artifacts(converter->task->settings, workdir, err))
 		return false;
 	for (size_t i = 0; i < json_array_size(steps); i++)
 		if (!check_artifacts(json_array_get(steps, i), workdir, err))
@@ -405,13 +423,15 @@ static bool check_network(const struct converter *converter, bool *is_online, st
 		bool shared = is_offline(setting(converter, phases[i]), by_default);
 
 		for (size_t j = 0; j == 0 || j < json_array_size(steps); j++)
-			seen[is_offline(json_object_get(json_array_get(steps, j), phases[i]), shared)] = true;
+			seen[is_offline(json_object_get(json_array_get(steps, j), phases[i]),
+					shared)] = true;
 	}
 	*is_online = !seen[true];
 	return !seen[false] || !seen[true] ||
-	       error_set(err, ERR_TASK_UNSUPPORTED,
-			 "task.toml: network_mode: the package hosts that its scripts need would be "
-			 "open in every phase, and one of them is to have no network");
+	       error_set(
+		       err, ERR_TASK_UNSUPPORTED,
+		       "task.toml: network_mode: the package hosts that its scripts need would be "
+		       "open in every phase, and one of them is to have no network");
 }
 
 static bool gather_needs(const struct converter *converter, const struct harbor_options *options,
@@ -445,8 +465,9 @@ static bool add_internet(struct converter *converter, const struct containers *c
 	    ((needs.apt || needs.pypi || needs.npm || needs.installers) &&
 	     !check_network(converter, &is_online, err)) ||
 	    !servers_add(converter->task, containers, converter->world, hosts, err) ||
-	    (is_online && !supply_add_hosts(converter->task, &needs, containers->items[0].image_folder,
-					    hosts, converter->files, err)))
+	    (is_online &&
+	     !supply_add_hosts(converter->task, &needs, containers->items[0].image_folder, hosts,
+			       converter->files, err)))
 		return false;
 	/* An empty answer would let `curl | sh` seem to work. */
 	if (json_object_size(hosts))
@@ -471,10 +492,12 @@ static void add_scripts(struct converter *converter)
 	json_t *expect = json_array();
 
 	if (!is_named)
-		task_note(converter->task, "its tests name their own rewards, so 'expect' holds only "
-					   "that there are some");
+		task_note(converter->task,
+			  "its tests name their own rewards, so 'expect' holds only "
+			  "that there are some");
 	if (converter->lacks_solution) {
-		task_note(converter->task, "it has no whole solution, so there is no script 'oracle'");
+		task_note(converter->task,
+			  "it has no whole solution, so there is no script 'oracle'");
 	} else {
 		tree_add_file(converter->files, ORACLE_SCRIPT, 0644, converter->oracle.data,
 			      converter->oracle.length);

@@ -11,7 +11,8 @@
 #include "world/load/lock.h"
 
 #define MANIFEST "world.yaml"
-#define HEADER "# Made by `agent-cage world import harbor`, which replaces it while this line is here.\n"
+#define HEADER \
+	"# Made by `agent-cage world import harbor`, which replaces it while this line is here.\n"
 
 /* What was fetched stays, so that another import downloads nothing and keeps the pins. */
 static bool clear_folder(const char *folder, struct error *err)
@@ -95,9 +96,10 @@ bool harbor_import(struct task *task, const char *worlds, const struct harbor_op
 	int64_t version;
 
 	if (path_is_within(folder, task->folder) || path_is_within(task->folder, folder))
-		return error_set(err, ERR_BAD_VALUE,
-				 "its world would be %s, in the task's own place; choose another folder",
-				 given);
+		return error_set(
+			err, ERR_BAD_VALUE,
+			"its world would be %s, in the task's own place; choose another folder",
+			given);
 	if (!settings_read(task, err) || !lock_read_version(worlds, task->name, &version, err) ||
 	    !convert_task(task, options, &made, err) || !clear_folder(given, err) ||
 	    !write_manifest(given, made.world, version ?: 1, err) ||
@@ -107,8 +109,12 @@ bool harbor_import(struct task *task, const char *worlds, const struct harbor_op
 	bool is_locked = lock(folder, err);
 
 	/* A world that waits for its packages will differ too, once they are there. */
-	if (!is_locked && version && (error_is(err, ERR_WORLD_DRIFT) || error_is(err, ERR_PACKAGE_NOT_FETCHED)))
-		is_locked = write_manifest(given, made.world, version + 1, err) && lock(folder, err);
-	*state = made.lacks_image ? HARBOR_LACKS_IMAGE : is_locked ? HARBOR_READY : HARBOR_LACKS_PACKAGES;
+	if (!is_locked && version &&
+	    (error_is(err, ERR_WORLD_DRIFT) || error_is(err, ERR_PACKAGE_NOT_FETCHED)))
+		is_locked =
+			write_manifest(given, made.world, version + 1, err) && lock(folder, err);
+	*state = made.lacks_image ? HARBOR_LACKS_IMAGE
+		 : is_locked	  ? HARBOR_READY
+				  : HARBOR_LACKS_PACKAGES;
 	return is_locked || error_is(err, ERR_PACKAGE_NOT_FETCHED);
 }

@@ -16,7 +16,8 @@ enum harbor_state {
 	HARBOR_LACKS_PACKAGES, /* it is not locked until they are fetched */
 };
 
-/* Reads its settings, and makes `worlds`/NAME. A world that cannot be loaded or fetched stays, for its user to mend. */
+/* Reads its settings, and makes `worlds`/NAME. A world that cannot be loaded or fetched stays, for
+ * its user to mend. */
 MUST_CHECK bool harbor_import(struct task *task, const char *worlds,
 			      const struct harbor_options *options, enum harbor_state *state,
 			      struct error *err);

@@ -12,11 +12,38 @@
 
 /* Of apt, pip, uv and npm: those whose value is the next word. */
 static const char *const options_with_value[] = {
-	"-o", "-t", "-c", "-e", "-f", "-i", "-p", "--python", "--target", "--prefix", "--root",
-	"--index-url", "--extra-index-url", "--index", "--default-index", "--index-strategy",
-	"--find-links", "--constraint", "--editable", "--trusted-host", "--timeout", "--retries",
-	"--default-timeout", "--only-binary", "--no-binary", "--cache-dir", "--directory",
-	"--project", "--root-user-action", "--progress-bar", "--upgrade-strategy", NULL,
+	"-o",
+	"-t",
+	"-c",
+	"-e",
+	"-f",
+	"-i",
+	"-p",
+	"--python",
+	"--target",
+	"--prefix",
+	"--root",
+	"--index-url",
+	"--extra-index-url",
+	"--index",
+	"--default-index",
+	"--index-strategy",
+	"--find-links",
+	"--constraint",
+	"--editable",
+	"--trusted-host",
+	"--timeout",
+	"--retries",
+	"--default-timeout",
+	"--only-binary",
+	"--no-binary",
+	"--cache-dir",
+	"--directory",
+	"--project",
+	"--root-user-action",
+	"--progress-bar",
+	"--upgrade-strategy",
+	NULL,
 };
 static const char *const requirement_options[] = { "-r", "--requirement", "--with-requirements",
 						   NULL };
@@ -76,8 +103,8 @@ bool needs_add_pypi(struct needs *needs, const char *word)
 	bool takes_newest = !bound[0] || (bound[0] == '>' && !strchr(bound, ',')) ||
 			    string_is(bound, "@latest");
 	OWNED(str)
-	char *entry = string_format("%s==%s", name,
-				    is_inclusive ? bound + 2 : bound + (bound[0] == '@'));
+	char *entry =
+		string_format("%s==%s", name, is_inclusive ? bound + 2 : bound + (bound[0] == '@'));
 
 	add(&needs->pypi, NULL);
 	if (!package_is_name(&package_pypi, name) || string_ends(name, ".whl") ||
@@ -90,7 +117,8 @@ bool needs_add_pypi(struct needs *needs, const char *word)
 
 static void note_unread(const struct scan *scan, const char *word, const char *flag)
 {
-	task_note(scan->task, "a script installs '%.100s', and what that needs is not known; add it with %s",
+	task_note(scan->task,
+		  "a script installs '%.100s', and what that needs is not known; add it with %s",
 		  word, flag);
 }
 

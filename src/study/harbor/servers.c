@@ -63,7 +63,8 @@ static struct address read_address(const char *url, const struct containers *con
 	const char *host = string_starts(url, "http://") ? url + strlen("http://") : "";
 	size_t length = strcspn(host, ":/");
 	OWNED(str) char *name = string_copy_bytes(host, length);
-	struct address address = { NULL, host[length] == ':' ? strtol(host + length + 1, NULL, 10) : 80,
+	struct address address = { NULL,
+				   host[length] == ':' ? strtol(host + length + 1, NULL, 10) : 80,
 				   strchr(host, '/') ?: "/" };
 
 	for (size_t i = 1; i < containers->count; i++)
@@ -99,8 +100,9 @@ bool servers_check(const struct task *task, const struct containers *containers,
 
 	for (size_t i = 0; (server = json_array_get(mcp_servers(task), i)); i++)
 		if (fault_of(server, containers))
-			return error_set(err, ERR_TASK_UNSUPPORTED, "task.toml: mcp_servers: %.80s: %s",
-					 json_get_text(server, "name"), fault_of(server, containers));
+			return error_set(
+				err, ERR_TASK_UNSUPPORTED, "task.toml: mcp_servers: %.80s: %s",
+				json_get_text(server, "name"), fault_of(server, containers));
 	return true;
 }
 
@@ -125,10 +127,11 @@ static json_t *describe(const struct container *container, const char *workdir, 
 static bool check_command(const struct container *container, struct error *err)
 {
 	return json_array_size(container->entrypoint) || json_array_size(container->command) ||
-	       error_set(err, ERR_TASK_UNSUPPORTED,
-			 "the service '%.80s' needs a 'command' in docker-compose.yaml, or a CMD in "
-			 "its own Dockerfile; that of a pulled image is not known",
-			 container->name);
+	       error_set(
+		       err, ERR_TASK_UNSUPPORTED,
+		       "the service '%.80s' needs a 'command' in docker-compose.yaml, or a CMD in "
+		       "its own Dockerfile; that of a pulled image is not known",
+		       container->name);
 }
 
 static void put_in(json_t *world, const char *key, const char *name, json_t *value)
@@ -146,7 +149,8 @@ static void add_piped(const struct task *task, const json_t *server, const struc
 
 	(void)json_array_extend(command, json_object_get(server, "args"));
 
-	json_t *described = describe(main, json_string_value(value_at(world, "machine.workdir")), command);
+	json_t *described =
+		describe(main, json_string_value(value_at(world, "machine.workdir")), command);
 
 	(void)json_object_del(described, "image");
 	put_in(world, "toolServers", name, described);
@@ -166,13 +170,15 @@ static bool add_bridged(const struct task *task, const char *name, struct addres
 	if (!check_command(container, err))
 		return false;
 	if (container->image_folder && !python)
-		return error_set(err, ERR_TASK_UNSUPPORTED,
-				 "task.toml: mcp_servers: %.80s: the bridge to its HTTP needs python3 "
-				 "in its image",
-				 name);
+		return error_set(
+			err, ERR_TASK_UNSUPPORTED,
+			"task.toml: mcp_servers: %.80s: the bridge to its HTTP needs python3 "
+			"in its image",
+			name);
 
-	json_t *command = json_pack("[s, s, s, s, o, o]", "python3", "-I", "-c", bridge,
-				    json_sprintf("%ld", address.port), json_from_text(address.path));
+	json_t *command =
+		json_pack("[s, s, s, s, o, o]", "python3", "-I", "-c", bridge,
+			  json_sprintf("%ld", address.port), json_from_text(address.path));
 
 	(void)json_array_extend(command, words);
 	put_in(world, "toolServers", name, describe(container, container->workdir, command));
@@ -189,10 +195,11 @@ static bool add_service(const struct container *container, json_t *world, json_t
 	if (!check_command(container, err))
 		return false;
 	if (json_array_size(container->ports) != 1)
-		return error_set(err, ERR_TASK_UNSUPPORTED,
-				 "the service '%.80s' must have one port under 'expose' or 'ports', "
-				 "and has %zu",
-				 container->name, json_array_size(container->ports));
+		return error_set(
+			err, ERR_TASK_UNSUPPORTED,
+			"the service '%.80s' must have one port under 'expose' or 'ports', "
+			"and has %zu",
+			container->name, json_array_size(container->ports));
 
 	json_t *service = describe(container, container->workdir, container_words(container));
 

@@ -8,10 +8,22 @@
 #include "world/load/steps.h"
 #include "world/value.h"
 
-#define SECONDS(name) { name, KEY_NUMBER, .min = 0, .max = WORLD_MOST_MS / 1000 }
-#define TEXTS(name) { name, KEY_LIST, .item = &keys_text_item }
-#define VARIABLES(name) { name, KEY_MAP, .item = &keys_text_item }
-#define TABLE(name, keys) { name, KEY_OBJECT, .members = (keys) }
+#define SECONDS(name)                                                   \
+	{                                                               \
+		name, KEY_NUMBER, .min = 0, .max = WORLD_MOST_MS / 1000 \
+	}
+#define TEXTS(name)                                     \
+	{                                               \
+		name, KEY_LIST, .item = &keys_text_item \
+	}
+#define VARIABLES(name)                                \
+	{                                              \
+		name, KEY_MAP, .item = &keys_text_item \
+	}
+#define TABLE(name, keys)                           \
+	{                                           \
+		name, KEY_OBJECT, .members = (keys) \
+	}
 
 static const char *const network_modes[] = { "public", "no-network", "allowlist", NULL };
 static const char *const strategies[] = { "mean", "final", NULL };
@@ -122,7 +134,8 @@ static const struct key older_keys[] = {
 	{ 0 },
 };
 
-/* From the top of task.toml, or of a step. Any value but `allowed`, 0 or an empty list is refused. */
+/* From the top of task.toml, or of a step. Any value but `allowed`, 0 or an empty list is refused.
+ */
 static const struct {
 	const char *path, *allowed, *why;
 } refusals[] = {
@@ -161,10 +174,11 @@ static bool take_defaults(json_t *holder, const char *path, struct error *err)
 		    strchr(text, '}')[1] != '\0')
 			continue;
 		if (!fallback)
-			return error_set(err, ERR_TASK_UNSUPPORTED,
-					 "%s.%.80s is %.80s, and nothing is taken from the host; give "
-					 "it a default, as in ${NAME:-value}",
-					 path, name, text);
+			return error_set(
+				err, ERR_TASK_UNSUPPORTED,
+				"%s.%.80s is %.80s, and nothing is taken from the host; give "
+				"it a default, as in ${NAME:-value}",
+				path, name, text);
 
 		OWNED(str) char *given = string_copy_bytes(fallback + 2, strlen(fallback + 2) - 1);
 

@@ -59,7 +59,8 @@ char *supply_python_version(const char *image)
 
 	for (size_t i = 0; image && i < COUNT_OF(prefixes); i++) {
 		for (int minor = 30; minor >= 6; minor--) {
-			OWNED(str) char *path = string_format("%s/lib/python3.%d/os.py", prefixes[i], minor);
+			OWNED(str)
+			char *path = string_format("%s/lib/python3.%d/os.py", prefixes[i], minor);
 			OWNED(fd) int fd = open_in_image(image, path);
 
 			if (fd >= 0)
@@ -87,10 +88,18 @@ static bool ask_apt(const struct names *wanted, const char *image, json_t *entri
 		    struct error *err)
 {
 	static const char *const start[] = {
-		"env", "LC_ALL=C", "apt-get", "install", "--simulate", "--no-upgrade",
-		"--no-install-recommends", "-oDir::State::status=/proc/self/fd/3",
-		"-oDir::State::extended_states=/dev/null", "-oDir::Cache::pkgcache=",
-		"-oDir::Cache::srcpkgcache=", "-oDir::Log::Planner=/dev/null",
+		"env",
+		"LC_ALL=C",
+		"apt-get",
+		"install",
+		"--simulate",
+		"--no-upgrade",
+		"--no-install-recommends",
+		"-oDir::State::status=/proc/self/fd/3",
+		"-oDir::State::extended_states=/dev/null",
+		"-oDir::Cache::pkgcache=",
+		"-oDir::Cache::srcpkgcache=",
+		"-oDir::Log::Planner=/dev/null",
 	};
 	OWNED(fd) int status = open_in_image(image, "var/lib/dpkg/status");
 	OWNED(memory)
@@ -143,7 +152,8 @@ static void add_installers(struct needs *needs, json_t *hosts, struct tree *file
 
 	json_object_foreach (needs->installers, version, unused) {
 		OWNED(str)
-		char *path = string_format(UV_SITE "/uv/%s%sinstall.sh", version, *version ? "/" : "");
+		char *path =
+			string_format(UV_SITE "/uv/%s%sinstall.sh", version, *version ? "/" : "");
 		OWNED(str) char *entry = string_format("uv%s%s", *version ? "==" : "", version);
 
 		buffer_printf(&tree_add(files, path, TREE_FILE, 0644)->content,
@@ -191,6 +201,7 @@ bool supply_add_hosts(const struct task *task, struct needs *needs, const char *
 		json_put(hosts, NPM_HOST, json_pack("{s:o}", "npm", list_entries(needs->npm, "@")));
 	json_object_foreach (needs->hosts, host, unused)
 		if (!json_object_get(hosts, host))
-			task_note(task, "a script names the host %.200s, which nothing serves", host);
+			task_note(task, "a script names the host %.200s, which nothing serves",
+				  host);
 	return true;
 }

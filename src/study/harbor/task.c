@@ -107,13 +107,14 @@ static bool copy(struct copier *copier, const char *from, const char *to, int de
 	const struct tree_entry *source = task_find(copier->task, from);
 
 	if (!source)
-		return error_set(err, ERR_BAD_TASK, "the link %.200s leads to no file or folder in it",
-				 from);
+		return error_set(err, ERR_BAD_TASK,
+				 "the link %.200s leads to no file or folder in it", from);
 	copier->bytes += source->content.length;
 	if (depth > TREE_DEPTH_LIMIT || ++copier->visits > WORLD_ENTRY_LIMIT ||
 	    copier->bytes > WORLD_SIZE_LIMIT)
 		return error_set(err, ERR_TOO_LARGE,
-				 "with its links followed, %.200s is past the limits of a world", from);
+				 "with its links followed, %.200s is past the limits of a world",
+				 from);
 	if (source->kind == TREE_FILE) {
 		tree_add(copier->files, to, TREE_FILE, source->mode)->content =
 			buffer_clone(&source->content);
@@ -188,15 +189,15 @@ static bool check_links(const struct task *task, struct error *err)
 	return true;
 }
 
-static bool is_litter(const char *path)
+static bool is_history(const char *path)
 {
-	return string_is(path, ".git") || string_is(path_name(path), "__pycache__") ||
-	       string_is(path_name(path), ".DS_Store");
+	return string_is(path, ".git");
 }
 
 bool task_load(struct task *task, const char *folder, struct error *err)
 {
-	static const struct tree_limits limits = { WORLD_ENTRY_LIMIT, WORLD_SIZE_LIMIT, is_litter };
+	static const struct tree_limits limits = { WORLD_ENTRY_LIMIT, WORLD_SIZE_LIMIT,
+						   is_history };
 
 	*task = (struct task){ .folder = path_resolve(folder), .notes = json_array() };
 	task->name = string_format("%.64s", path_name(task->folder));

@@ -220,7 +220,8 @@ static bool (*const checks[])(struct world *world, struct error *err) = {
 	world_tools_check,     tool_servers_check_world,
 	service_check_world,   internet_check_world,
 	rules_check_world,     user_check_world,
-	team_check_world, steps_check_world,      expect_check_world,
+	team_check_world,      steps_check_world,
+	expect_check_world,
 };
 
 static bool read_manifest(struct world *world, const char *label, struct error *err)

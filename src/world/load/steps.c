@@ -26,7 +26,8 @@ static const struct key health_keys[] = {
 
 static const struct key verifier_keys[] = {
 	{ "command", KEY_TEXT, "A shell command, run as root in the machine as the agent left it" },
-	{ "files", KEY_EITHER, "A folder of the world, or a list of them, that only it sees at /tests",
+	{ "files", KEY_EITHER,
+	  "A folder of the world, or a list of them, that only it sees at /tests",
 	  .members = selection_names_forms },
 	{ "env", KEY_MAP, "Variables beyond the workload's", .item = &keys_scalar_item },
 	{ "timeout", KEY_DURATION, "How long it may run, besides the wall time (default 10m)" },
@@ -46,12 +47,14 @@ static const struct key threshold_forms[] = {
 
 /* What both a world and a step can have. */
 static const struct key shared_keys[] = {
-	{ "start", KEY_TEXT, "A shell command that runs before the agent; its background jobs stay" },
+	{ "start", KEY_TEXT,
+	  "A shell command that runs before the agent; its background jobs stay" },
 	{ "healthCheck", KEY_OBJECT, "Waits, after that, until the machine is ready",
 	  .members = health_keys },
 	{ "verifier", KEY_OBJECT, "Tests that give rewards; a step's is laid over the world's",
 	  .members = verifier_keys },
-	{ "solution", KEY_TEXT, "A folder of the world that only the script oracle gets, at /solution" },
+	{ "solution", KEY_TEXT,
+	  "A folder of the world that only the script oracle gets, at /solution" },
 	{ 0 },
 };
 
@@ -145,7 +148,8 @@ void steps_gather(const struct world *world, json_t *given, struct tree *files)
 		tree_sort(&above);
 		for (size_t j = 0; j < below.count; j++)
 			if (!tree_find(&above, below.entries[j].path))
-				tree_add_tree(files, "", &(struct tree){ &below.entries[j], 1 }, "");
+				tree_add_tree(files, "", &(struct tree){ &below.entries[j], 1 },
+					      "");
 		tree_add_tree(files, "", &above, "");
 		tree_sort(files);
 	}
@@ -228,9 +232,10 @@ static bool check_times(const struct world *world, json_t *holder, const struct 
 					  key->name, units_format_duration(WORLD_MOST_MS).text);
 		if (key->type == KEY_SIZE &&
 		    keys_size_bytes(holder, key->name, 0) > (int64_t)WORLD_MOST_BYTES)
-			return world_fail(world, holder, key->name, err,
-					  "a world's '%s' can be at most %s; a config can give more",
-					  key->name, units_format_size(WORLD_MOST_BYTES).text);
+			return world_fail(
+				world, holder, key->name, err,
+				"a world's '%s' can be at most %s; a config can give more",
+				key->name, units_format_size(WORLD_MOST_BYTES).text);
 	}
 	return true;
 }

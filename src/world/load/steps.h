@@ -2,7 +2,8 @@
  * The keys `steps`, `start`, `healthCheck`, `verifier`, `solution` and `limits`: work on one live
  * machine, and the tests of it.
  *
- * Promises: the folders that they name lie in the world's own tree, and in none that the agent gets.
+ * Promises: the folders that they name lie in the world's own tree, and in none that the agent
+ * gets.
  */
 #pragma once
 

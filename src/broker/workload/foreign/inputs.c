@@ -124,8 +124,9 @@ static bool check_steps(const struct run_plan *plan, struct error *err)
 	if (json_object_get(plan->config, "agent"))
 		json_add_compact(&fixed, json_object_get(plan->config, "env"));
 	return !strstr(fixed.data, "{{task}}") ||
-	       error_set(err, ERR_BAD_CONFIG,
-			 "in a world of several steps, only 'command' and 'input' can have {{task}}");
+	       error_set(
+		       err, ERR_BAD_CONFIG,
+		       "in a world of several steps, only 'command' and 'input' can have {{task}}");
 }
 
 bool inputs_post_task(struct episode *episode, struct error *err)
@@ -148,8 +149,9 @@ bool inputs_post_task(struct episode *episode, struct error *err)
 	bool ok = errand_run(episode, command, &result, err);
 
 	errands_close(episode);
-	return ok && (result.exit_status == 0 ||
-		      error_set(err, ERR_SETUP_FAILED, "cannot write the step's task to " STEP_TASK));
+	return ok &&
+	       (result.exit_status == 0 ||
+		error_set(err, ERR_SETUP_FAILED, "cannot write the step's task to " STEP_TASK));
 }
 
 bool inputs_check(const struct run_plan *plan, struct error *err)

@@ -179,7 +179,9 @@ void model_calls_close(struct model_calls *calls)
 	free(calls->instructions);
 	last_call_free(&calls->last);
 	if (calls->refusals)
-		json_set_integer(episode->outcome.end, "gatewayRefusals", json_get_integer(episode->outcome.end, "gatewayRefusals", 0) + calls->refusals);
+		json_set_integer(episode->outcome.end, "gatewayRefusals",
+				 json_get_integer(episode->outcome.end, "gatewayRefusals", 0) +
+					 calls->refusals);
 	if (episode->runtime.model && episode->runtime.model->calls && !calls->saw_tools)
 		warnings_add_for_no_tools(episode->plan, episode->outcome.warnings);
 	if (episode->runtime.model && !episode->runtime.model->calls &&

@@ -23,7 +23,7 @@ struct model_calls {
 	 * and those that an act's result had.
 	 */
 	struct secret_set secrets, untranslated, in_results;
-	bool saw_tools; /* the agent offered its model one, or the model called one */
+	bool saw_tools;	 /* the agent offered its model one, or the model called one */
 	int64_t earlier; /* the calls of the steps before */
 	int64_t refusals;
 	struct last_call last;

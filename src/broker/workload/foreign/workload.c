@@ -153,7 +153,8 @@ static bool run_command(struct episode *episode, struct foreign *foreign, struct
 		.context = foreign,
 	};
 
-	if (!inputs_post_task(episode, err) || !model_calls_open(&foreign->calls, &foreign->own, err) ||
+	if (!inputs_post_task(episode, err) ||
+	    !model_calls_open(&foreign->calls, &foreign->own, err) ||
 	    !jail_spawn(episode->runtime.jail, &command, on_done, NULL, err))
 		return false;
 	serve_until_done(episode, foreign);

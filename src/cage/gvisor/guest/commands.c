@@ -200,7 +200,8 @@ static noreturn void be_reaper(int to_server)
 	must(setresuid(GUEST_KEEPER_ID, GUEST_KEEPER_ID, GUEST_KEEPER_ID), "take", "our id");
 	(void)signal(SIGCHLD, SIG_IGN); /* then the kernel reaps */
 	signal_to(to_server);
-	(void)syscall(SYS_close_range, 0, ~0U, 0);
+	/* /proc shows them to the workload. gVisor 20240729 takes a greater end for -1. */
+	(void)syscall(SYS_close_range, 0, INT_MAX, 0);
 	for (;;)
 		(void)pause();
 }

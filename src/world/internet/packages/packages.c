@@ -67,7 +67,8 @@ static bool check_entry(const struct package_kind *kind, const struct world *wor
 		return error_set(err, ERR_BAD_WORLD, "a package needs 'from' or 'newest'");
 	if (name)
 		return (kind == &package_pypi && package_is_name(kind, name)) ||
-		       error_set(err, ERR_BAD_WORLD, "'newest' takes a name alone, and only for pypi");
+		       error_set(err, ERR_BAD_WORLD,
+				 "'newest' takes a name alone, and only for pypi");
 	if (!package_from_source(&package, kind, world, path, err))
 		return false;
 	if (string_starts(package.source, PINS_FOLDER "/"))
@@ -82,7 +83,8 @@ bool packages_check_host(const struct world *world, const struct document *docum
 {
 	const char *python = json_get_text_or(host, "python", "3.0");
 
-	if (!string_starts(python, "3.") || !python[2] || python[2 + strspn(python + 2, "0123456789")])
+	if (!string_starts(python, "3.") || !python[2] ||
+	    python[2 + strspn(python + 2, "0123456789")])
 		return document_fail(document, host, "python", err, ERR_BAD_VALUE,
 				     "'python' must be a version such as \"3.13\"");
 	for (const struct package_kind *const *kind = pins_kinds; *kind; kind++) {

@@ -35,7 +35,8 @@ json_t *pins_list_entries(json_t *hosts, const struct package_kind *kind)
 
 		for (size_t i = 0; i < json_array_size(list); i++)
 			if (pins_entry_of(json_array_get(list, i)))
-				json_put(entries, pins_entry_of(json_array_get(list, i)), json_incref(host));
+				json_put(entries, pins_entry_of(json_array_get(list, i)),
+					 json_incref(host));
 	}
 	return entries;
 }
