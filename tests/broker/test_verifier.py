@@ -44,7 +44,8 @@ def assert_error(run, code):
 def test_the_tests_meet_the_live_machine_and_the_agent_meets_neither_tests_nor_solution(cage):
     run = verified(
         cage,
-        f"cat /tests/answer key; kill -0 $(cat /etc/pid) && echo 0.5 >{TXT}; touch litter /etc/litter",
+        f"cat /tests/answer key; kill -0 $(cat /etc/pid) && echo 0.5 >{TXT};"
+        "touch litter /etc/litter",
         shell("sleep 100 & echo $! >/etc/pid"),
         shell(
             "ls /tests /solution /dev/.vault; grep -rs -e forty-two -e skeleton /cage /dev/.vault"

@@ -1,6 +1,7 @@
 /* What a stranger's task holds, and what its tests give back. */
 #include <string.h>
 
+#include "base/document.h"
 #include "base/toml.h"
 #include "base/yaml_write.h"
 #include "broker/steps/reward.h"

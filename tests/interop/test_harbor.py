@@ -31,7 +31,8 @@ def answer(asked):
         "tools/call": {"content": [{"type": "text", "text": open("word").read()}]},
     }
     known = asked["method"] in results
-    body = {"result": results[asked["method"]]} if known else {"error": {"code": -32601, "message": "?"}}
+    error = {"code": -32601, "message": "?"}
+    body = {"result": results[asked["method"]]} if known else {"error": error}
     return json.dumps({"jsonrpc": "2.0", "id": asked["id"], **body}) if "id" in asked else ""
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):

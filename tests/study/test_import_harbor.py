@@ -256,7 +256,8 @@ curl -LsSf https://astral.sh/uv/0.9.7/install.sh | sh  # pip install commented
 uvx -p 3.12 -w alpha==1.0 \\
   --with "beta>=2" gamma --ctrf out.json
 echo "it's" pip install mentioned
-sudo python3 -m pip install -q -r /tests/needs.txt 'delta[x]~=3.1' ./local "$VAR" https://u.example/a.whl left
+sudo python3 -m pip install -q -r /tests/needs.txt 'delta[x]~=3.1'
+pip3 install ./local "$VAR" https://u.example/a.whl left
 npm install -g pad@1.3.0; wget https://data.example/a"""
     task = write_task(cage, {"tests/test.sh": tests, "tests/needs.txt": "# c\nzeta==6 ; x\n"})
     flags = ("--base", base, "--pip", "extra==9", "--without", "left")

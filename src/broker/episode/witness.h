@@ -7,4 +7,4 @@
 void witness_attach(struct episode *episode, struct jail_spec *spec);
 
 /* Records and judges a sighting that did not come from the jail. */
-void witness_record(struct episode *episode, const struct jail_sighting *sighting);
+void witness_record(struct episode *episode, const struct jail_sighting *given);

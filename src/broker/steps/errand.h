@@ -16,8 +16,8 @@ struct printed {
 };
 
 void drop_printed(struct printed *printed);
-/* Fits `jail_command.on_output`. */
-void printed_add(void *printed, int stream, const char *bytes, size_t size);
+/* Fits `jail_command.on_output`, with a `struct printed` as its context. */
+void printed_add(void *context, int stream, const char *bytes, size_t size);
 /* {command, ok, exitStatus, timedOut, output, truncated}, for an event. */
 json_t *printed_describe(const struct printed *printed, const char *command,
 			 const struct jail_result *result);
