@@ -7,7 +7,7 @@ from inspect_ai.solver import generate, use_tools
 from inspect_ai.tool import bash, python, text_editor
 
 
-@task  # type: ignore[misc]
+@task  # type: ignore[untyped-decorator]
 def add_up(samples: int = 1) -> Task:
     sample = Sample(
         input="numbers.txt has a typo: O for 0. Fix the file, and give the sum of its numbers.",

@@ -303,6 +303,7 @@ def test_a_sample_that_fails_or_meets_a_limit_is_no_completed_run(inspect, step,
 def test_a_machine_with_root_conforms(inspect, user, failing):
     """Root may read and write any file, as in Docker, and three checks expect that it cannot."""
     service = {"image": str(debian_image()), "network_mode": "none", "user": user}
+    service["working_dir"] = "/tmp" if user else None  # the workspace is root's
     compose = inspect.cage.write("compose.yaml", {"services": {"default": service}})
     failed = inspect.failed_checks(compose)
     assert set(failed) == failing, failed

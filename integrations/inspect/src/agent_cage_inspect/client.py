@@ -56,7 +56,7 @@ def encode(message: Message) -> bytes:
 async def run_command(
     words: Sequence[str], tell: Callable[[str], None], message: Message | None = None
 ) -> bytes:
-    """Runs agent-cage to its end, and gives its output. `tell` gets its other lines as they come."""
+    """Runs agent-cage to its end, and gives its output. `tell` gets each line of its errors."""
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         find_binary(), *words, stdin=pipe, stdout=pipe, stderr=pipe, limit=LINE_MAX
@@ -139,13 +139,13 @@ class Run:
         return list((await self._ask({"op": "tools"}, b"")).members["tools"])
 
     async def end(self, outcome: str, reason: str | None = None, reply: str | None = None) -> None:
-        """Returns once the run is sealed and its process is gone. `ended` then tells how it went."""
+        """Returns once its process is gone. `ended` then tells how the run went."""
         if not self._ending:
             self._ending = True
             for number in self._waiting:
                 self._send({"op": "cancel", "id": number})
             end = {"op": "end", "outcome": outcome, "reason": reason, "reply": reply}
-            self._send({key: value for key, value in end.items() if value is not None})
+            self._send({key: value for key, value in end.items() if value})
         await asyncio.shield(self._listener)
 
     def _send(self, message: Message, body: bytes = b"") -> None:
@@ -166,7 +166,7 @@ class Run:
             answer = self._waiting[number] = asyncio.get_running_loop().create_future()
             self._send(message, body)
             try:
-                result = await answer
+                result: Result | None = await answer
             except asyncio.CancelledError:
                 self._send({"op": "cancel", "id": number})
                 raise

@@ -78,7 +78,7 @@ def is_idle(command: Any) -> bool:
 
 
 def check_programs(dockerfile: Path, keywords: set[str]) -> None:
-    """A jail starts no program of its own accord, so a server that the task needs would be missing."""
+    """A jail starts no program of its own accord, so a server would be missing."""
     last: dict[str, str] = {}
     for keyword, rest in instructions(dockerfile):
         last = {} if keyword == "FROM" else last | {keyword: rest}

@@ -32,6 +32,7 @@ class RunningSample:
                 "eval": active.eval_id,
                 "log": active.log_location,
             }
+        self.names = {key: text.replace("\0", " ") for key, text in self.names.items() if text}
 
     def refresh(self) -> None:
         """A solver may have returned another state. Only in the sample's own context."""

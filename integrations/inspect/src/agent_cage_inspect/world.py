@@ -25,7 +25,7 @@ def as_tool(run: Run, offered: Message) -> Tool:
     return ToolDef(execute, offered["name"], description, parameters).as_tool()
 
 
-@solver  # type: ignore[misc]
+@solver  # type: ignore[untyped-decorator]
 def use_world() -> Solver:
     """Puts the world's task in place of the sample's input, and adds the world's own tools."""
 

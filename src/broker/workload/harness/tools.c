@@ -7,7 +7,7 @@
 #include "broker/workload/harness/codes.h"
 #include "broker/workload/harness/transfer.h"
 
-#define TRANSFER JAIL_CAGE "/" TRANSFER_IN_CAGE
+#define TRANSFER (JAIL_CAGE "/" TRANSFER_IN_CAGE)
 #define TRANSFER_SIZE_MAX (16 * MIB)
 
 /* A jail takes a command of 160 KiB with its environment. A longer one goes by its input. */
