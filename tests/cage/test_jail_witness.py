@@ -63,9 +63,10 @@ def test_programs_are_tied_to_the_command_they_descend_from(anywhere):
     seen = out.saw("exec", "label", "path", "argv")
     assert out.opening["witnessed"] and (0, "/bin/echo", ["/bin/echo", "a b", "c"]) in seen
     assert [path for label, path, _ in seen if label == 1] == ["/usr/bin/env", "/usr/bin/sh"]
-    assert out.saw("exec", "pid")[0] == (out.first_pid,) and out.saw("exec", "truncated")[-1] == (
-        True,
-    )
+    assert out.saw("exec", "truncated")[-1] == (True,)
+    # In a guest, our own helpers come first.
+    (first,) = out.saw("exec", "pid")[0]
+    assert first > 3 if "gvisor" in out.opening["layers"] else first == 3
 
 
 def test_a_new_label_passes_to_descendants_and_to_nobody_else(anywhere):
@@ -260,7 +261,7 @@ ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)
 os.open('.env', os.O_RDONLY, dir_fd=os.open('.', os.O_RDONLY))
 """
     out = anywhere(WATCH, python(source), **SECRET)
-    assert out.saw("open", "label", "pid") == [(1, out.first_pid)]
+    assert out.saw("open", "label", "pid") == out.saw("exec", "label", "pid") != []
 
 
 def test_two_commands_that_take_turns_at_a_secret_are_still_a_flood(either_boundary):

@@ -48,11 +48,6 @@ class Outcome:
     def opening(self):
         return self.lines[0]
 
-    @property
-    def first_pid(self):
-        """The first command's, as the witness gives it."""
-        return 4 if "gvisor" in self.opening["layers"] else 3
-
     def saw(self, kind, *members):
         found = [line for line in self.lines if line.get("saw") == kind]
         return [tuple(line[name] for name in members) for line in found]
