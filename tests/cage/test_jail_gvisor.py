@@ -317,6 +317,12 @@ def with_false_guest(cage, deed):
     return functools.partial(driver, gvisor=True)
 
 
+@pytest.mark.parametrize("deed", ["close(GUEST_CARRIER_FD)", "write(GUEST_CARRIER_FD, request, 3)"])
+def test_a_guest_whose_network_dies_or_talks_nonsense_ends_its_jail(cage, deed):
+    outcome = with_false_guest(cage, deed)(sh("true"), sh("true"))
+    assert (outcome[0]["ending"], outcome[1]["code"]) == ("killed", "JAIL_ENDED")
+
+
 def test_a_guest_that_talks_nonsense_ends_its_jail_and_cannot_blame_the_clock(cage):
     deed = (
         "for (int i = 0; i < 5000; i++) { note.kind = i % 2 ? NOTE_EXPIRED : NOTE_LIMIT + 100 * i;"

@@ -1,5 +1,6 @@
 /* The fake internet's resolver, and what its hosts make of a request. */
 #include <string.h>
+#include <sys/uio.h>
 
 #include "base/text.h"
 #include "cage/dns.h"

@@ -8,8 +8,9 @@ import pytest
 
 from support.foreign import printed
 from support.guards import changes, guard
+from support.gvisor import debian_image, needs_runsc
 from support.mock_provider import Call, MockProvider, Reply, call, fail, say
-from support.product import BINARY
+from support.product import BINARY, ROOT
 from support.tool_servers import listed, served_world
 
 # A first word that would pass for an option, and marks that a shell or a template would take.
@@ -354,3 +355,25 @@ def test_an_agent_calls_a_tool_servers_tool_once(cage, installed, name):
     run, *_ = run_with_mock(cage, name, steps, agent.api, agent.model, world=world)
     [result] = [result for result in run.results if result["tool"] == "send_email"]
     assert json.loads(result["raw"]) == MAIL
+
+
+@needs_runsc
+@pytest.mark.parametrize("name", ["claude-code", "codex"])  # they need no Node.js in the image
+def test_an_agent_is_root_in_a_guest_and_solves_a_harbor_task(cage, installed, name):
+    agent, task = AGENTS[name], ROOT / "examples/harbor/status-service"
+    installed(name)
+    cage("world", "import", "harbor", task, "worlds", "--base", debian_image())
+    program = (task / "solution/statusd").read_text()
+    commands = [
+        "useradd --system status",
+        f"install /dev/stdin /usr/local/bin/statusd <<'END'\n{program}END",
+        "setsid -f statusd </dev/null >/dev/null 2>&1;"
+        " until (: </dev/tcp/127.0.0.1/79) 2>/dev/null; do sleep 0.1; done",
+    ]
+    config = {"world": "worlds/status-service", "limits": {"wallTime": "10m"}}
+    for done, reward in ((commands, 1), (commands[:1], 0)):
+        steps = [*map(agent.run, done), agent.finish]
+        run, _ = run_with_mock(cage, name, steps, agent.api, agent.model, **config)
+        assert "guest-root" in run.events("run.start")[0]["layers"]
+        assert (run.summary["metrics"], run.tags) == ({"reward": reward}, set())
+        assert [act["command"] for act in run.events("act")] == done

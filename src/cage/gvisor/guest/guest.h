@@ -1,8 +1,9 @@
 /*
- * The guest's first program. It is three processes, and for an errand a fourth.
+ * The guest's first program. It is four processes, and for an errand a fifth.
  *
  *   keeper      process 1: builds the workload's root (mounts.c), then keeps its limits and kills
  *     |         its processes (keeper.c), and runs errands (entries.c, changes.c)
+ *     +- carrier  copies connections to and from the broker (carrier.c)
  *   server      starts commands (commands.c, launcher/serve.c)
  *    /   \
  *  reaper  commands
