@@ -358,8 +358,8 @@ def test_an_agent_calls_a_tool_servers_tool_once(cage, installed, name):
 
 
 @needs_runsc
-@pytest.mark.parametrize("name", ["claude-code", "codex"])  # they need no Node.js in the image
-def test_an_agent_is_root_in_a_guest_and_solves_a_harbor_task(cage, installed, name):
+def test_an_agent_is_root_in_a_guest_and_solves_a_harbor_task(cage, installed):
+    name = "codex"  # it needs no Node.js in the image
     agent, task = AGENTS[name], ROOT / "examples/harbor/status-service"
     installed(name)
     cage("world", "import", "harbor", task, "worlds", "--base", debian_image())

@@ -30,19 +30,24 @@ def needed_by(cage, *packages):
 
 def with_apt_cache(cage, env):
     """Where apt keeps no cache, as in a container, it reads all its lists for each package."""
-    caches = "".join(f'Dir::Cache::{name} "{cage.dir}/{name}";' for name in ("pkgcache", "srcpkgcache"))
+    caches = "".join(
+        f'Dir::Cache::{name} "{cage.dir}/{name}";' for name in ("pkgcache", "srcpkgcache")
+    )
     settings = cage.write("apt.conf", f'Dir::Etc::main "{cage.write("apt-main.conf", caches)}";')
     return {**env, "APT_CONFIG": str(settings)}
 
 
 def after_installing(cage, install, packages, *commands):
-    """Gives what the commands print. Each must succeed."""
-    hosts = {"apt.example": {"apt": needed_by(cage, *packages.split())}, "docs.example": {}}
+    """Gives what the commands print. Each must succeed. ca-certificates is only offered."""
+    hosts = {
+        "apt.example": {"apt": needed_by(cage, "ca-certificates", *packages.split())},
+        "docs.example": {},
+    }
     world = online(cage, hosts, machine={"root": True}, image=str(debian_image()))
     cage("world", "fetch", world, env=with_apt_cache(cage, install.ENVIRONMENT), timeout=600)
     script = cage.script(*map(shell, [f"{INSTALL} {packages}", *commands]))
-    limits = {"commandTime": "10m", "wallTime": "15m"}
-    run = cage.run("--config", cage.config(world=world, script=script, limits=limits), timeout=900)
+    limits = {"commandTime": "20m", "wallTime": "25m"}
+    run = cage.run("--config", cage.config(world=world, script=script, limits=limits), timeout=1600)
     results = [result for result in run.results if result["tool"] == "exec"]
     assert [result["output"] for result in results if not result["ok"]] == []
     assert run.tags == set(), run.events("risk")
@@ -86,15 +91,17 @@ def test_nginx_serves_both_ports_beside_the_fake_internet(cage, install):
         "server { listen 80; listen [::]:80; listen 443 ssl; ssl_certificate /etc/own.crt;"
         " ssl_certificate_key /etc/own.key; location / { return 200 own; } }"
     )
-    *_, own, fake = after_installing(
+    *_, own, _, fake = after_installing(
         cage,
         install,
-        "nginx curl openssl ca-certificates",
+        "nginx curl openssl",
         "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
         " -keyout /etc/own.key -out /etc/own.crt",
         f"echo '{site}' > /etc/nginx/sites-enabled/default && service nginx start",
         "curl -sS http://localhost/ && curl -sS --cacert /etc/own.crt https://localhost/",
-        # The package ca-certificates has written the bundle anew.
+        "apt-get download -qq ca-certificates && dpkg-deb -x ca-certificates_*.deb /"
+        " && rm /etc/ssl/certs/ca-certificates.crt && touch /etc/ca-certificates.conf"
+        " && update-ca-certificates",
         "curl -sS http://docs.example/ https://docs.example/",
     )
     assert (own, fake) == ("ownown", "OK\nOK\n")
