@@ -49,7 +49,9 @@ def attempt(*calls):
         lambda: socket().connect(('127.0.0.2', 1)), lambda: socket(AF_INET6).connect(('::1', 1)),
         lambda: udp.sendto(b'', ('0.0.0.0', 1)), lambda: sendmmsg('127.0.0.2', '127.0.0.3'))"""
     hidden = "sendmmsg('127.0.0.2', '192.0.2.7')"
-    out = guest(python(source + outside), python(source + hidden), witness=CALLS)
+    fast = "attempt(lambda: socket().sendto(b'x', MSG_FASTOPEN, ('192.0.2.8', 8)))"
+    faster = "attempt(lambda: socket().sendmsg([b'x'], [], MSG_FASTOPEN, ('192.0.2.9', 9)))"
+    out = guest(*(python(source + each) for each in (outside, hidden, fast, faster)), witness=CALLS)
     assert out.saw("network", "label", "call", "address", "port") == [
         (0, "connect", "192.0.2.1", 1),
         (0, "sendto", None, 0),
@@ -58,7 +60,7 @@ def attempt(*calls):
         (0, "connect", "2001:db8::5", 5),
         (0, "sendto", None, 0),
     ]
-    assert lost(out) == [(1, {"network"})]
+    assert lost(out) == [(label, {"network"}) for label in (1, 2, 3)]
 
 
 def test_a_look_up_is_its_askers_with_or_without_a_connect(guest):

@@ -65,6 +65,13 @@ static bool may_ask_resolver(const struct point *point, const struct caller *cal
 	return (int)point->arguments[0] == caller->datagram_fd;
 }
 
+/* gVisor refuses TCP Fast Open before it looks for a route, so we cannot tell where it was going.
+ */
+static bool connects_as_it_sends(const struct point *point)
+{
+	return point->arguments[point->number == SYS_sendmsg ? 2 : 3] & MSG_FASTOPEN;
+}
+
 void see_send(struct tracer *tracer, const struct point *point, const struct caller *caller)
 {
 	uint32_t asked = (uint32_t)point->arguments[2];
@@ -82,6 +89,8 @@ void see_send(struct tracer *tracer, const struct point *point, const struct cal
 				(struct jail_port){ ntohl(inet_addr(JAIL_RESOLVER)), DNS_PORT });
 	} else if (point->failure == ENETUNREACH || point->failure == EHOSTUNREACH) {
 		report_attempt(tracer, caller, sighting);
+	} else if (point->failure && connects_as_it_sends(point)) {
+		report_loss(&tracer->witness, caller->origin.lineage, JAIL_SAW_NETWORK);
 	} else if (point->number == SYS_sendmmsg && !point->failure && point->result < asked &&
 		   point->result < MAX_MESSAGES) {
 		/* It does not say why it stopped short. */
