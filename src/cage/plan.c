@@ -408,6 +408,23 @@ static bool add_for_guest(struct plan *plan, const struct outer_jail *outer, str
 	return true;
 }
 
+bool plan_check_copy(const struct jail_spec *spec, const char *root, const char *folder,
+		     struct error *err)
+{
+	OWNED(plan) struct plan plan = { 0 };
+
+	list_hidden(&plan, spec);
+
+	const char *exposed = first_held(root, ITEMS(plan.homes)) ?:
+			      first_held(folder, ITEMS(plan.hidden)) ?:
+			      first_holding(folder, ITEMS(plan.hidden));
+
+	return !exposed || error_set(err, ERR_MOUNT_REFUSED,
+				     "copying %s could expose %s, which a jail must never see; "
+				     "move one of them",
+				     folder, exposed);
+}
+
 bool plan_root(const struct jail_spec *spec, const struct outer_jail *outer, struct buffer *steps,
 	       struct error *err)
 {

@@ -25,6 +25,10 @@ NEVER_NULL char *plan_target_of(const struct jail_mount *mount, const char *work
 /* The folder that holds an image's usr/. Fails with BAD_IMAGE_ROOT or MOUNT_REFUSED. */
 MUST_CHECK bool plan_find_root(const char *image, char **root, struct error *err);
 
+/* Whether a folder under an image's `root` may be copied into the jail. Neither holds a link. */
+MUST_CHECK bool plan_check_copy(const struct jail_spec *spec, const char *root, const char *folder,
+				struct error *err);
+
 /* Appends the steps, in the form of launcher/wire.h. */
 MUST_CHECK bool plan_root(const struct jail_spec *spec, const struct outer_jail *outer,
 			  struct buffer *steps, struct error *err);

@@ -193,7 +193,9 @@ static bool open_place(struct service *service, const json_t *definition,
 	if (!server_command_image(definition, &image, err))
 		return false;
 
-	struct jail_spec spec = { .image = image ?: plan->image, .cage_files = cage_files };
+	struct jail_spec spec = { .image = image ?: plan->image,
+				  .cage_files = cage_files,
+				  .hidden = plan->hidden };
 
 	return server_command_furnish(plan->instance, definition, &spec, &files, err) &&
 	       backend_open(&service->backend, spec, &files, err);

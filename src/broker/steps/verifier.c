@@ -77,7 +77,9 @@ bool verifier_prepare(struct episode *episode, struct error *err)
 static bool gather_tests(const struct run_plan *plan, const json_t *verifier, struct tree *files,
 			 struct error *err)
 {
-	const struct jail_spec place = { .image = plan->image, .workdir = VERIFIER_TESTS };
+	const struct jail_spec place = { .image = plan->image,
+					 .workdir = VERIFIER_TESTS,
+					 .hidden = plan->hidden };
 	OWNED(tree) struct tree tests = { 0 };
 
 	if (!image_read_workdir(&place, &tests, err))

@@ -50,8 +50,14 @@ char *image_root(const char *folder)
 {
 	if (!folder)
 		return string_copy("/");
-	return holds_folder(folder, IMAGE_ROOT) ? path_join(folder, IMAGE_ROOT)
-						: string_copy(folder);
+
+	OWNED(str) char *root = path_join(folder, IMAGE_ROOT);
+	struct stat status;
+
+	/* As in the jail's plan, a link there is not followed: it could lead anywhere on the host.
+	 */
+	return lstat(root, &status) == 0 && S_ISDIR(status.st_mode) ? MOVE(root, NULL)
+								    : string_copy(folder);
 }
 
 char *image_cache_folder(const char *name)

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cage/image/codes.h"
-#include "cage/image/image.h"
+#include "cage/plan.h"
 
 #define ENTRY_LIMIT 100000
 #define SIZE_LIMIT GIB
@@ -19,10 +19,12 @@ bool image_read_workdir(const struct jail_spec *spec, struct tree *files, struct
 		return true;
 
 	const char *workdir = jail_spec_workdir(spec);
-	OWNED(str) char *root = image_root(spec->image);
+	OWNED(str) char *root = NULL;
 	OWNED(buffer) struct buffer folder = { 0 };
 	struct stat status;
 
+	if (!plan_find_root(spec->image, &root, err))
+		return false;
 	buffer_add_text(&folder, root);
 	for (const char *rest = workdir; *rest;) {
 		size_t length = 1 + strcspn(rest + 1, "/");
@@ -39,5 +41,6 @@ bool image_read_workdir(const struct jail_spec *spec, struct tree *files, struct
 				"be %s; name a real folder",
 				folder.data + strlen(root), workdir);
 	}
-	return tree_load(files, folder.data, &limits, err);
+	return plan_check_copy(spec, root, folder.data, err) &&
+	       tree_load(files, folder.data, &limits, err);
 }
