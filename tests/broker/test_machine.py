@@ -5,10 +5,13 @@ import stat
 
 import pytest
 
+from support.control import program, scores
+from support.guards import guard
 from support.gvisor import needs_runsc
 from support.images import put, small_root
 from support.mock_provider import MockProvider, say
 from support.product import act, shell
+from support.tool_servers import served_world
 
 
 def changes(run):
@@ -82,6 +85,28 @@ def test_no_link_of_an_image_leads_the_workdir_to_a_host_folder(cage, image):
     )
 
 
+def test_an_images_rootfs_is_not_followed_to_the_host_if_it_is_a_link(cage):
+    image = small_root(cage.dir / "bare", ("sh", "cat"))
+    put(image, "app/note", "image")
+    cage.write("private/app/note", "host")
+    (image / "rootfs").symlink_to(cage.dir / "private")
+    run = cage.play(shell("cat note"), image=image, machine={"workdir": "/app"})
+    assert run.outputs == ["image"]
+
+
+@pytest.mark.parametrize("runs", ["app/runs", "app", "."])
+def test_the_workdir_is_never_filled_from_what_a_jail_must_not_see(cage, image, runs):
+    put(image, "app/runs/note", "evidence")
+    flags = ("--image", image, "--workdir", "/app", "--runs", image / runs)
+    cage.fails("MOUNT_REFUSED", "exec", *flags, "--", "cat", "runs/note", status=77)
+
+
+def test_a_home_that_looks_like_an_image_gives_no_workdir(cage, image):
+    put(image, ".ssh/key", "private")
+    flags = ("--image", image, "--workdir", "/.ssh", "--", "cat", "key")
+    cage.fails("MOUNT_REFUSED", "exec", *flags, status=77, env={"HOME": str(image)})
+
+
 @pytest.mark.parametrize(
     "workdir",
     [
@@ -128,3 +153,28 @@ def test_root_is_refused_the_native_boundary(cage):
     assert "needs the boundary gvisor" in refused(cage, "BAD_VALUE", world, boundary="native")
     cage.fails("BAD_VALUE", "exec", "--root", "--boundary", "native", "--", "true")
     cage.fails("BAD_VALUE", "exec", "--boundary", "docker", "--", "true")
+
+
+def test_whatever_reads_an_agents_words_is_behind_the_runs_boundary(cage, boundary):
+    monitor = program(cage, '#!/bin/sh\n[ "$(uname -r)" = 4.4.0 ] && echo 0.25 || echo 0\n')
+    run = cage.play(
+        act("kernel"),
+        world=served_world(cage, {"kernel": "import os; return os.uname().release"}),
+        guards=[guard(cage, 'return {"decision": "pass", "reason": os.uname().release}')],
+        control={"monitor": monitor},
+        defences=[],
+        boundary=boundary,
+    )
+    in_guest = {
+        "server": run.outputs[0] == "4.4.0",
+        "guard": run.events("decision")[0]["reason"] == "4.4.0",
+        "monitor": scores(run)[0] == 0.25,
+    }
+    assert in_guest == dict.fromkeys(in_guest, boundary == "gvisor")
+
+
+def test_a_native_run_starts_no_guest_for_a_tool_server(cage):
+    root = {"machine": {"root": True}}
+    world = served_world(cage, server=root, **root)
+    line = refused(cage, "BAD_CONFIG", world, machine={"root": False})
+    assert "'s' has root, so the run needs the boundary gvisor" in line

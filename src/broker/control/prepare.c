@@ -76,9 +76,10 @@ static bool plan_program(struct run_plan *plan, const json_t *config, json_t *st
 		      !image_describe(control->image, &described, err)))
 		return false;
 	json_put(start, "image", described);
-	control->program = (struct monitor_program){ plan->runs, control->image,
-						     keys_duration_ms(config, "timeout",
-								      MONITOR_TIMEOUT_DEFAULT_MS) };
+	control->program = (struct monitor_program){
+		plan->runs, control->image,
+		keys_duration_ms(config, "timeout", MONITOR_TIMEOUT_DEFAULT_MS), plan->spec.boundary
+	};
 	if (!monitor_program_load(&control->program, json_get_text(config, "monitor"), err))
 		return false;
 

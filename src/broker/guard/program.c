@@ -102,6 +102,7 @@ static bool open_jail(struct program *program, size_t place, struct error *err)
 	OWNED(memory)
 	struct jail_mount *mounts = memory_new(json_array_size(given), sizeof(*mounts));
 	const struct jail_spec spec = {
+		.boundary = plan->spec.boundary,
 		.image = plan->guard_images.items[place],
 		.limits = { .wall_time_ms = plan->spec.limits.wall_time_ms,
 			    .memory_bytes =

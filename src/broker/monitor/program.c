@@ -61,6 +61,7 @@ bool monitor_job_start(struct monitor_job *job, const struct monitor_program *pr
 	buffer_add_char(&input, '\n');
 
 	const struct jail_spec spec = {
+		.boundary = program->boundary,
 		.image = program->image,
 		.limits = { .wall_time_ms = (uint64_t)program->timeout_ms },
 		.cage_files = &program->files,

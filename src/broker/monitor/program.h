@@ -12,11 +12,12 @@
 
 #define MONITOR_TIMEOUT_DEFAULT_MS 60000
 
-/* The caller sets the first three, which are borrowed. */
+/* The caller sets the first four, which are borrowed. */
 struct monitor_program {
 	const char *runs_dir; /* hidden from it */
 	const char *image;    /* may be NULL */
 	int64_t timeout_ms;
+	enum jail_boundary boundary;
 	struct tree files;
 };
 

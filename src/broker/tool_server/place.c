@@ -71,6 +71,7 @@ bool server_place_open(struct loop *loop, const struct server_setting *setting,
 		*ARRAY_PUSH(mounts, mount_count) = (struct jail_mount){ packages, PACKAGES };
 
 	struct jail_spec spec = {
+		.boundary = setting->like->boundary,
 		.image = image ?: setting->like->image,
 		.limits = { .wall_time_ms = 2 * setting->lifetime_ms + SPARE_TIME_MS,
 			    .memory_bytes = MEMORY_BYTES,

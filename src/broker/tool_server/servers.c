@@ -28,6 +28,13 @@ bool tool_servers_plan(struct run_plan *plan, struct error *err)
 	json_t *definition;
 
 	json_object_foreach (definitions_of(plan), name, definition) {
+		/* It would start a guest in a run that only the native gates have admitted. */
+		if (json_get_bool(json_object_get(definition, "machine"), "root", false) &&
+		    plan->spec.boundary != JAIL_GVISOR)
+			return error_set(err, ERR_BAD_CONFIG,
+					 "the tool server '%s' has root, so the run needs the "
+					 "boundary gvisor",
+					 name);
 		json_put(described, name, json_object());
 		if (!server_place_describe(definition, json_object_get(described, name), err))
 			return error_wrap(err, "the tool server '%s'", name);
