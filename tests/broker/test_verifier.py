@@ -175,8 +175,18 @@ def test_steps_give_the_mean_of_those_that_ran_and_reports_have_it(cage):
 
 
 @pytest.mark.slow
-def test_a_summary_of_pytest_that_was_cut_short_is_no_reward(cage):
-    run = verified(cage, f"printf '{SUMMARY}PASSED a\\n'", verifier={"reward": "pytest"}, status=3)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "PASSED a\\n",
+        "PASSED a\\n!!! KeyboardInterrupt !!!\\n= 1 passed in 1s =\\n",
+        "PASSED a\\n!!! _pytest.outcomes.Exit: x !!!\\n= 1 passed in 1s =\\n",
+        "PASSED a\\n= 1 passed in 1s =\\n=== test session starts ===\\n",
+        "SKIPPED [2] a\\n= 2 skipped in 1s =\\n",
+    ],
+)
+def test_a_pytest_that_was_cut_short_or_ran_no_test_gives_no_reward(cage, text):
+    run = verified(cage, f"printf '{SUMMARY}{text}'", verifier={"reward": "pytest"}, status=3)
     assert_error(run, "REWARD_MISSING")
 
 

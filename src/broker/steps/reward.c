@@ -69,7 +69,7 @@ bool reward_from_json(const char *text, size_t length, json_t **rewards, struct 
 struct pytest_summary {
 	char line[256]; /* the start of the current one, without colours */
 	size_t length;
-	bool in_escape, has_begun, has_ended, has_failure;
+	bool in_escape, has_begun, has_ended, has_failure, was_interrupted;
 	size_t passes;
 };
 
@@ -91,13 +91,18 @@ static bool is_last_line(const char *line)
 /* The agent's code prints here too. So a failure anywhere counts, and nothing takes it back. */
 static void take_line(struct pytest_summary *summary)
 {
-	static const char *const good[] = { "PASSED ", "XFAIL ", "SKIPPED ", NULL };
+	static const char *const good[] = { "PASSED ", "XFAIL ", NULL };
 	static const char *const bad[] = { "FAILED ", "ERROR ", "XPASS ", NULL };
 	const char *line = summary->line;
 
 	if (line[0] == '=' && strstr(line, "= short test summary info =")) {
 		summary->has_begun = true;
 		summary->has_ended = false;
+	} else if (line[0] == '=' && strstr(line, "= test session starts =")) {
+		summary->has_ended = false;
+	} else if (line[0] == '!' && (strstr(line, "! KeyboardInterrupt") ||
+				      strstr(line, "! _pytest.outcomes.Exit"))) {
+		summary->was_interrupted = true;
 	} else if (summary->has_begun && is_last_line(line)) {
 		summary->has_ended = true;
 		summary->has_failure |= strstr(line, " failed") || strstr(line, " error");
@@ -127,9 +132,16 @@ bool reward_from_pytest(const char *text, size_t length, json_t **rewards, struc
 	struct pytest_summary summary = { 0 };
 
 	read_summary(&summary, text, length);
-	if (!summary.has_ended || (!summary.passes && !summary.has_failure))
+	if (!summary.has_ended)
 		return error_set(err, ERR_REWARD_MISSING,
 				 "the verifier printed no whole summary of 'pytest -rA'");
+	/* One signal, after the first test has passed, leaves a summary with no failure. */
+	if (!summary.has_failure && summary.was_interrupted)
+		return error_set(err, ERR_REWARD_MISSING,
+				 "pytest was interrupted before it had run all its tests");
+	if (!summary.has_failure && !summary.passes)
+		return error_set(err, ERR_REWARD_MISSING,
+				 "the summary of 'pytest -rA' has no test that passed or failed");
 	*rewards = json_pack("{s:i}", REWARD_NAME, !summary.has_failure);
 	return true;
 }
