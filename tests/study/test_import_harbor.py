@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.gvisor import debian_image, needs_runsc
-from support.harbor import EXAMPLES, OLDER, import_task, write_task
+from support.harbor import EXAMPLES, OLDER, WRITES_ONE, import_task, write_task
 from support.product import shell
 
 COMPOSE = "environment/docker-compose.yaml"
@@ -50,6 +50,15 @@ def test_only_the_oracle_gets_the_solution_and_it_replays(cage):
     assert cage.json("replay", oracle.id)["metrics"] == {"reward": 1}
     copier = cage.play(shell("bash -c /solution/solve.sh"), world=world)
     assert (copier.summary["metrics"], len(copier.events("step"))) == ({"reward": 0}, 1)
+
+
+@needs_runsc
+@pytest.mark.slow
+def test_a_script_that_is_killed_before_it_corrects_its_reward_gives_none(cage):
+    task = write_task(cage, {"tests/test.sh": WRITES_ONE + "kill -9 $$\n"})
+    world = import_task(cage, task, "--base", debian_image())
+    run = cage.play(shell("true"), world=world, status=3)
+    assert (run.summary["code"], run.summary["metrics"]) == ("VERIFIER_FAILED", {"reward": None})
 
 
 @needs_runsc
@@ -129,6 +138,39 @@ def test_a_variable_takes_its_default_and_never_the_hosts_value(cage):
     )
 
 
+def test_a_default_may_hold_braces(cage):
+    task = write_task(cage, {"task.toml": "[environment.env]\nA = '${A:-f{x}y}'"})
+    assert re.search(r'A: "?f{x}y"?\n', manifest(import_task(cage, task)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_on_windows_give_the_same_world(cage, base, encoding):
+    files = {
+        "task.toml": '[environment.env]\nA = "é"\n',
+        "instruction.md": "# canary\n\nWrite café.\nThen stop.\n",
+        "environment/Dockerfile": 'FROM registry.example/b\nWORKDIR /app\nENTRYPOINT ["/up"]\n',
+        COMPOSE: "services:\n  main:\n    environment: [B=é]\n",
+    }
+    task = write_task(cage, files)
+    plain = manifest(import_task(cage, task, "--base", base))
+    for path, text in files.items():
+        (task / path).write_text(text, encoding, newline="\r\n")
+    assert manifest(import_task(cage, task, "--base", base)) == plain
+    (task / "instruction.md").write_text("Write café.", "latin-1")
+    assert "UTF-8" in cage.fails("BAD_TASK", "world", "import", "harbor", task, "worlds")
+
+
+def test_what_will_differ_for_a_service_or_an_entry_point_is_noted(cage):
+    db = {"image": "registry.example/db", "command": "db", "expose": ["5/tcp"], "networks": ["n"]}
+    services = {"main": {"command": "up", "networks": ["n"]}, "db": {**db, "container_name": "pg"}}
+    files = {
+        "task.toml": '[agent]\nuser = "ada"',
+        COMPOSE: {"services": services, "networks": {"n": None}},
+    }
+    printed = cage("world", "import", "harbor", write_task(cage, files), "worlds").stdout
+    assert "container_name, 'pg'" in printed and "agent's user 'ada'" in printed
+
+
 def main_has(**keys):
     return {COMPOSE: {"services": {"main": keys}}}
 
@@ -168,6 +210,15 @@ def side_has(**keys):
         (side_has(expose=[5432]), "command"),
         (side_has(command="db", expose=[1, 2]), "one port"),
         (side_has(depends_on=["main"]), "depends_on"),
+        (side_has(command="db", expose=["53/udp"]), "UDP"),
+        (side_has(command="db", ports=["80-90:8000-8010"]), "range"),
+        (side_has(command="db", expose=[1], networks=["back"]), "networks"),
+        (side_has(command="db", expose=[1], networks={"default": {"aliases": ["a"]}}), "alias"),
+        (main_has(platform="linux/s390x"), "platform"),
+        (main_has(healthcheck={"tests": "true"}), "tests"),
+        ({"task.toml": 'artifacts = ["/app/../etc"]'}, "artifacts"),
+        ({"task.toml": '[verifier.env]\nKEY = "${A:-${HOME}}"'}, "KEY"),
+        ({"task.toml": (SERVER + 'transport = "stdio"\ncommand = "x"\n') * 2}, "same name"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_by_name(cage, files, name):
@@ -182,6 +233,13 @@ def test_what_cannot_be_honoured_is_refused_by_name(cage, files, name):
         ({"task.toml": "[agent]\ntimeout_sec = inf"}, "BAD_VALUE", "timeout_sec"),
         ({"task.toml": '[environment]\nworkdir = "/usr/src"'}, "BAD_VALUE", "/usr/src"),
         ({"instruction.md": None}, "BAD_TASK", "instruction.md"),
+        ({"instruction.md": "# canary\n"}, "BAD_TASK", "no instruction"),
+        ({"instruction.md": "Do it.\0 And this."}, "BAD_TASK", "NUL"),
+        ({COMPOSE: "services: {main: {}}\n\0volumes: {}"}, "BAD_TASK", "NUL"),
+        ({COMPOSE: "services: {main: privileged}"}, "BAD_TASK", "a service"),
+        (main_has(environment="A=b"), "BAD_TASK", "environment"),
+        (main_has(volumes="/:/host"), "BAD_TASK", "volumes"),
+        (main_has(healthcheck={"test": ["false"]}), "BAD_TASK", "CMD"),
         ({"tests/test.sh": None}, "BAD_TASK", "test.sh"),
         ({"environment/Dockerfile": None}, "BAD_TASK", "Dockerfile"),
         (main_has(build={"context": "../.."}), "BAD_TASK", "out of the task"),

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/keys.h"
+#include "cage/image/config.h"
 #include "study/harbor/shell.h"
 #include "world/internet/service_keys.h"
 #include "world/load/steps.h"
@@ -13,7 +14,9 @@
 
 static const char *const file_keys[] = { "services", "version", "name", "networks", NULL };
 static const char *const build_keys[] = { "context", "dockerfile", "args", NULL };
-/* The second group changes nothing that an agent or a test could see here. */
+static const char *const health_keys[] = { "test",    "interval",     "timeout",	"retries",
+					   "disable", "start_period", "start_interval", NULL };
+/* The second group is only checked, or changes nothing that an agent or a test could see here. */
 static const char *const service_keys[] = {
 	"build",	  "image",    "command",     "entrypoint",  "environment", "working_dir",
 	"user",		  "expose",   "ports",	     "healthcheck", "volumes",	   "depends_on",
@@ -47,6 +50,29 @@ static bool refuse_others(json_t *mapping, const char *const *known, struct erro
 		if (!*at && !string_starts(name, "x-"))
 			return error_set(err, ERR_TASK_UNSUPPORTED,
 					 "'%.80s' has no counterpart in a world", name);
+	}
+	return true;
+}
+
+/* A value of another type would read as an empty one. */
+static bool check_types(const json_t *holder, struct error *err)
+{
+	static const struct {
+		const char *key;
+		bool takes_list, takes_mapping;
+	} shapes[] = { { "environment", true, true }, { "args", true, true },
+		       { "networks", true, true },    { "depends_on", true, true },
+		       { "expose", true, false },     { "ports", true, false },
+		       { "volumes", true, false },    { "healthcheck", false, true } };
+
+	for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+		const json_t *value = json_object_get(holder, shapes[i].key);
+
+		if (value && !json_is_null(value) &&
+		    !(shapes[i].takes_list && json_is_array(value)) &&
+		    !(shapes[i].takes_mapping && json_is_object(value)))
+			return error_set(err, ERR_BAD_TASK, "'%s' cannot be %s", shapes[i].key,
+					 json_type_words(value));
 	}
 	return true;
 }
@@ -194,7 +220,7 @@ static bool read_ports(const json_t *service, struct container *container, struc
 		return false;
 	for (size_t i = 0; (text = json_string_value(json_array_get(given, i))); i++) {
 		const char *colon = strrchr(text, ':');
-		OWNED(json) json_t *port = json_integer(strtol(colon ? colon + 1 : text, NULL, 10));
+		OWNED(json) json_t *port = container_read_port(colon ? colon + 1 : text);
 
 		if (!value_is_among(port, container->ports))
 			json_push(container->ports, json_incref(port));
@@ -202,7 +228,7 @@ static bool read_ports(const json_t *service, struct container *container, struc
 	return true;
 }
 
-static bool read_health(const json_t *given, struct container *container, struct error *err)
+static bool read_health(json_t *given, struct container *container, struct error *err)
 {
 	static const char *const times[][2] = { { "interval", "interval" },
 						{ "timeout", "timeout" },
@@ -214,12 +240,18 @@ static bool read_health(const json_t *given, struct container *container, struct
 	OWNED(json) json_t *listed = json_is_string(test) ? json_pack("[O]", test) : NULL;
 	OWNED(buffer) struct buffer command = { 0 };
 
-	if (!read_list(listed ?: test, words, err))
+	if (!refuse_others(given, health_keys, err) || !read_list(listed ?: test, words, err))
 		return false;
-	for (size_t i = 1; i < json_array_size(words); i++) {
-		bool is_script =
-			string_is(json_string_value(json_array_get(words, 0)), "CMD-SHELL");
 
+	const char *kind = json_string_value(json_array_get(words, 0)) ?: "NONE";
+	bool is_script = string_is(kind, "CMD-SHELL");
+
+	if (string_is(kind, "NONE"))
+		return true;
+	if (!is_script && !string_is(kind, "CMD"))
+		return error_set(err, ERR_BAD_TASK,
+				 "a health check's 'test' must start with CMD, CMD-SHELL or NONE");
+	for (size_t i = 1; i < json_array_size(words); i++) {
 		buffer_add_text(&command, i > 1 ? " " : "");
 		(is_script ? buffer_add_text
 			   : shell_add_word)(&command, json_string_value(json_array_get(words, i)));
@@ -279,7 +311,7 @@ static bool read_image(const struct task *task, const char *folder, json_t *serv
 	if (!build)
 		return container->dockerfile ||
 		       read_text(json_object_get(service, "image"), &container->pulled, err);
-	return refuse_others(build, build_keys, err) &&
+	return refuse_others(build, build_keys, err) && check_types(build, err) &&
 	       read_text(json_is_object(build) ? json_object_get(build, "context") : build,
 			 &context, err) &&
 	       read_text(json_object_get(build, "dockerfile"), &file, err) &&
@@ -287,10 +319,64 @@ static bool read_image(const struct task *task, const char *folder, json_t *serv
 	       locate_build(task, folder, context ?: ".", file ?: "Dockerfile", container, err);
 }
 
+static bool check_platform(const json_t *given, struct error *err)
+{
+	OWNED(str) char *ours = path_join("linux", image_host_architecture());
+	OWNED(str) char *platform = NULL;
+
+	return read_text(given, &platform, err) &&
+	       (!platform || string_is(platform, "linux") || path_is_within(platform, ours) ||
+		error_set(err, ERR_TASK_UNSUPPORTED, "'platform' is %.80s, and this machine is %s",
+			  platform, ours));
+}
+
+static bool is_on_network(const json_t *service, const char *network)
+{
+	json_t *networks = json_object_get(service, "networks");
+
+	return value_size(networks)
+		       ? json_object_get(networks, network) || json_list_has(networks, network)
+		       : string_is(network, "default");
+}
+
+/* The agent reaches every service, and by that service's own name alone. */
+static bool check_reach(const struct task *task, json_t *root, const char *name, const char *main,
+			struct error *err)
+{
+	json_t *services = json_object_get(root, "services"), *settings;
+	const json_t *side = json_object_get(services, name),
+		     *agent = json_object_get(services, main);
+	const char *alias = json_get_text_or(side, "container_name", name), *network;
+	bool is_shared = is_on_network(side, "default") && is_on_network(agent, "default");
+
+	if (value_size(json_object_get(side, "depends_on")))
+		return error_set(err, ERR_TASK_UNSUPPORTED,
+				 "'depends_on': a service cannot reach another");
+	json_object_foreach (json_object_get(side, "networks"), network, settings)
+		if (value_size(settings))
+			return error_set(
+				err, ERR_TASK_UNSUPPORTED,
+				"'networks': a service has no alias or fixed address on %.80s",
+				network);
+	json_object_foreach (json_object_get(root, "networks"), network, settings)
+		is_shared |= is_on_network(side, network) && is_on_network(agent, network);
+	if (!string_is(alias, name) && !strchr(alias, '$'))
+		task_note(task,
+			  "the service '%.80s' does not answer to its container_name, '%.80s'",
+			  name, alias);
+	return is_shared ||
+	       error_set(err, ERR_TASK_UNSUPPORTED,
+			 "'networks' keeps it from the agent, which would reach it here");
+}
+
 static bool read_service(const struct task *task, const char *folder, json_t *service,
 			 struct container *container, struct error *err)
 {
-	return refuse_others(service, service_keys, err) &&
+	if (!json_is_object(service) && !json_is_null(service))
+		return error_set(err, ERR_BAD_TASK, "a service cannot be %s",
+				 json_type_words(service));
+	return refuse_others(service, service_keys, err) && check_types(service, err) &&
+	       check_platform(json_object_get(service, "platform"), err) &&
 	       check_volumes(json_object_get(service, "volumes"), err) &&
 	       read_image(task, folder, service, container, err) &&
 	       read_words(json_object_get(service, "entrypoint"), &container->entrypoint, err) &&
@@ -320,11 +406,8 @@ static bool read_services(const struct task *task, const char *folder, json_t *r
 			container = ARRAY_PUSH(containers->items, containers->count);
 			container->name = string_copy(name);
 			container->is_side = true;
-			if (value_size(json_object_get(service, "depends_on")))
-				return error_set(
-					err, ERR_TASK_UNSUPPORTED,
-					"%.80s: 'depends_on': a service cannot reach another",
-					name);
+			if (!check_reach(task, root, name, containers->items[0].name, err))
+				return error_wrap(err, "%.80s", name);
 		}
 		if (!read_service(task, folder, service, container, err))
 			return error_wrap(err, "%.80s", name);
@@ -351,13 +434,16 @@ bool compose_read(const struct task *task, struct containers *containers, struct
 {
 	const char *folder = task->is_older ? "." : "environment";
 	OWNED(str) char *path = path_join(folder, "docker-compose.yaml");
-	const char *text = task_text(task, path);
+	bool is_given = task_find(task, path) != NULL;
+	OWNED(buffer) struct buffer text = { 0 };
 	OWNED(document) struct document file = { 0 };
 
 	if (!start_main(task, folder, ARRAY_PUSH(containers->items, containers->count), err) ||
-	    (text && !document_parse(&file, path_name(path), text, strlen(text), err)))
+	    (is_given &&
+	     (!task_read_text(task, path, &text, err) ||
+	      !document_parse(&file, path_name(path), buffer_text(&text), text.length, err))))
 		return false;
-	if (text && !read_services(task, folder, file.root, containers, err))
+	if (is_given && !read_services(task, folder, file.root, containers, err))
 		return error_wrap(err, "%s", path_name(path));
 	for (size_t i = 0; i < containers->count; i++)
 		if (!containers->items[i].dockerfile && !containers->items[i].pulled)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cage/image/config.h"
 #include "cage/image/image.h"
 #include "cage/image/make.h"
@@ -53,10 +54,19 @@ static json_t *read_words(const char *text)
 		       : json_pack("[s, s, o]", "/bin/sh", "-c", json_from_text(text));
 }
 
+json_t *container_read_port(const char *text)
+{
+	char *end;
+	long port = strtol(text, &end, 10);
+
+	end += strncasecmp(end, "/tcp", strlen("/tcp")) == 0 ? strlen("/tcp") : 0;
+	return json_integer(strchr(" \t", *end) && port > 0 && port <= UINT16_MAX ? port : 0);
+}
+
 static void read_ports(const char *text, json_t *ports)
 {
 	for (; *text; text += strcspn(text, " \t"), text += strspn(text, " \t"))
-		json_push(ports, json_integer(strtol(text, NULL, 10)));
+		json_push(ports, container_read_port(text));
 }
 
 /* False if only a build can tell what the instruction does. */
@@ -127,6 +137,17 @@ json_t *container_words(const struct container *container)
 	(void)json_array_extend(words, container->entrypoint);
 	(void)json_array_extend(words, container->command);
 	return words;
+}
+
+/* As a build reads it. Unlike an instruction, it may have comments in any encoding. */
+static bool read_own_dockerfile(struct container *container, const struct task *task)
+{
+	OWNED(buffer)
+	struct buffer text = buffer_clone(&task_find(task, container->dockerfile)->content);
+
+	text_normalise_file(&text);
+	return container_read_dockerfile(container, buffer_text(&text)) &&
+	       strlen(buffer_text(&text)) == text.length;
 }
 
 /* It changes with all that goes into the build, so an image that has it need not be built again. */
@@ -227,9 +248,7 @@ bool container_find_image(struct container *container, const struct task *task,
 {
 	OWNED(str) char *base = NULL;
 	struct error missing;
-	bool is_only_base =
-		container->pulled ||
-		container_read_dockerfile(container, task_text(task, container->dockerfile));
+	bool is_only_base = container->pulled || read_own_dockerfile(container, task);
 
 	if (container->pulled && !is_reference(container->pulled))
 		return error_set(err, ERR_BAD_TASK, "'%.200s' is not an image's name",

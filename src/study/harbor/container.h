@@ -28,6 +28,9 @@ struct container {
 
 void drop_container(struct container *container);
 
+/* From "80" or "80/tcp". 0 for anything else, such as a range, UDP or a variable. */
+json_t *container_read_port(const char *text);
+
 /* Fills in what the container still lacks from the last stage. True if it makes no file. */
 bool container_read_dockerfile(struct container *container, const char *text);
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "cage/jail.h"
 #include "study/harbor/servers.h"
 #include "study/harbor/settings.h"
@@ -62,16 +61,21 @@ static bool copy_folder(struct converter *converter, const char *folder, const c
 	return true;
 }
 
-static bool put_instruction(json_t *holder, const char *given, const char *path, struct error *err)
+static bool put_task(json_t *holder, const char *instruction, const char *path, struct error *err)
+{
+	const char *task = task_without_canary(instruction);
+
+	json_set_text(holder, "task", task);
+	return task[0] || error_set(err, ERR_BAD_TASK, "%.200s gives no instruction", path);
+}
+
+static bool put_instruction(json_t *holder, const struct task *task, const char *path,
+			    struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
 
-	if (!given)
-		return error_set(err, ERR_BAD_TASK, "there is no file %.200s", path);
-	buffer_add_text(&text, given);
-	text_normalise_file(&text);
-	json_set_text(holder, "task", task_without_canary(buffer_text(&text)));
-	return true;
+	return task_read_text(task, path, &text, err) &&
+	       put_task(holder, buffer_text(&text), path, err);
 }
 
 static void put_health(json_t *holder, const json_t *given)
@@ -94,7 +98,7 @@ static void put_health(json_t *holder, const json_t *given)
 	json_put(holder, "healthCheck", health);
 }
 
-/* Takes ownership of `folders`. */
+/* Takes ownership of `folders`. Without `exec`, a script that is killed would seem to exit. */
 static json_t *describe_verifier(const char *command, json_t *folders, const json_t *given)
 {
 	json_t *verifier = json_object();
@@ -151,12 +155,12 @@ static bool add_solution(struct converter *converter, const char *folder, json_t
 static bool add_older(struct converter *converter, struct error *err)
 {
 	const struct task *task = converter->task;
-	json_t *verifier = describe_verifier("bash " VERIFIER_TESTS "/run-tests.sh",
+	json_t *verifier = describe_verifier("exec bash " VERIFIER_TESTS "/run-tests.sh",
 					     json_string("tests"), setting(converter, "verifier"));
 
 	json_set_text(verifier, "reward", "pytest");
-	if (!put_instruction(converter->world, json_get_text(task->settings, "instruction"), "",
-			     err))
+	if (!put_task(converter->world, json_get_text(task->settings, "instruction"), "task.yaml",
+		      err))
 		return false;
 	json_put(converter->world, "verifier", verifier);
 	if (!task_text(task, "run-tests.sh"))
@@ -213,7 +217,7 @@ static bool add_step(struct converter *converter, json_t *given, json_t *step, s
 	bool has_files;
 
 	json_set_text(step, "name", name);
-	if (!put_instruction(step, task_text(converter->task, instruction), instruction, err) ||
+	if (!put_instruction(step, converter->task, instruction, err) ||
 	    !copy_folder(converter, workdir, "setup.sh", &has_files, err))
 		return false;
 	json_set_text(step, "user", user);
@@ -234,13 +238,12 @@ static bool add_newer(struct converter *converter, struct error *err)
 	json_t *world = converter->world;
 	bool has_tests;
 
-	if (!json_array_size(given) &&
-	    !put_instruction(world, task_text(task, "instruction.md"), "instruction.md", err))
+	if (!json_array_size(given) && !put_instruction(world, task, "instruction.md", err))
 		return false;
 	if (!copy_folder(converter, "tests", "test.sh", &has_tests, err))
 		return false;
 	json_put(world, "verifier",
-		 describe_verifier("bash -c " VERIFIER_TESTS "/test.sh",
+		 describe_verifier("exec bash -c " VERIFIER_TESTS "/test.sh",
 				   has_tests ? json_string("tests") : NULL,
 				   setting(converter, "verifier")));
 	if (!json_array_size(given))
@@ -341,6 +344,13 @@ static void add_start(json_t *world, const struct container *main)
 	json_set_text(world, "start", command.data);
 }
 
+static bool climbs(const char *path)
+{
+	OWNED(str) char *between_slashes = string_format("/%s/", path);
+
+	return strstr(between_slashes, "/../") != NULL;
+}
+
 /* Those in the workspace are stored with it. */
 static bool check_artifacts(json_t *holder, const char *workdir, struct error *err)
 {
@@ -351,7 +361,7 @@ static bool check_artifacts(json_t *holder, const char *workdir, struct error *e
 			json_string_value(artifact) ?: json_get_text_or(artifact, "source", "");
 
 		if (!string_is(json_get_text_or(artifact, "service", "main"), "main") ||
-		    (path[0] == '/' && !path_is_within(path, workdir)))
+		    (path[0] == '/' && !path_is_within(path, workdir)) || climbs(path))
 			return error_set(
 				err, ERR_TASK_UNSUPPORTED,
 				"task.toml: artifacts: %.200s is outside %s, and only that is "
@@ -390,6 +400,11 @@ static bool add_machine(struct converter *converter, struct container *main, str
 	(void)json_object_update(main->env, setting(converter, "environment.env"));
 	put_unless_empty(world, "env", main->env);
 	add_start(world, main);
+	if (user && !string_is(user, main->user) && json_object_get(world, "start"))
+		task_note(converter->task,
+			  "its entry point starts as the agent's user '%.80s', and not as the "
+			  "image's",
+			  user);
 	put_unless_empty(world, "healthCheck", main->health);
 	put_health(world, setting(converter, "environment.healthcheck"));
 	return true;

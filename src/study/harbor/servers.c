@@ -96,13 +96,19 @@ static const char *fault_of(const json_t *server, const struct containers *conta
 
 bool servers_check(const struct task *task, const struct containers *containers, struct error *err)
 {
+	OWNED(json) json_t *seen = json_object();
 	const json_t *server;
 
-	for (size_t i = 0; (server = json_array_get(mcp_servers(task), i)); i++)
-		if (fault_of(server, containers))
-			return error_set(
-				err, ERR_TASK_UNSUPPORTED, "task.toml: mcp_servers: %.80s: %s",
-				json_get_text(server, "name"), fault_of(server, containers));
+	for (size_t i = 0; (server = json_array_get(mcp_servers(task), i)); i++) {
+		const char *name = json_get_text(server, "name");
+		const char *fault = json_object_get(seen, name) ? "another has the same name"
+								: fault_of(server, containers);
+
+		if (fault)
+			return error_set(err, ERR_TASK_UNSUPPORTED,
+					 "task.toml: mcp_servers: %.80s: %s", name, fault);
+		json_set_bool(seen, name, true);
+	}
 	return true;
 }
 
@@ -200,6 +206,11 @@ static bool add_service(const struct container *container, json_t *world, json_t
 			"the service '%.80s' must have one port under 'expose' or 'ports', "
 			"and has %zu",
 			container->name, json_array_size(container->ports));
+	if (!json_integer_value(json_array_get(container->ports, 0)))
+		return error_set(err, ERR_TASK_UNSUPPORTED,
+				 "the port of the service '%.80s' must be one number for TCP, and "
+				 "not a range, UDP or a variable",
+				 container->name);
 
 	json_t *service = describe(container, container->workdir, container_words(container));
 

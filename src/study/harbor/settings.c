@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/keys.h"
+#include "base/text.h"
 #include "base/toml.h"
 #include "world/load/steps.h"
 #include "world/value.h"
@@ -168,16 +169,16 @@ static bool take_defaults(json_t *holder, const char *path, struct error *err)
 	json_t *value;
 
 	json_object_foreach (value_at(holder, path), name, value) {
-		const char *text = json_string_value(value), *fallback = strstr(text, ":-");
+		const char *text = json_string_value(value), *fallback = text + strcspn(text, ":}");
 
 		if (!string_starts(text, "${") || !string_ends(text, "}") ||
-		    strchr(text, '}')[1] != '\0')
+		    (fallback[0] == '}' && fallback[1] != '\0'))
 			continue;
-		if (!fallback)
+		if (!string_starts(fallback, ":-") || strstr(fallback, "${"))
 			return error_set(
 				err, ERR_TASK_UNSUPPORTED,
 				"%s.%.80s is %.80s, and nothing is taken from the host; give "
-				"it a default, as in ${NAME:-value}",
+				"it a plain default, as in ${NAME:-value}",
 				path, name, text);
 
 		OWNED(str) char *given = string_copy_bytes(fallback + 2, strlen(fallback + 2) - 1);
@@ -258,5 +259,9 @@ bool settings_read(struct task *task, struct error *err)
 
 	if (!file || file->kind != TREE_FILE)
 		return error_set(err, ERR_BAD_TASK, "it needs a file task.toml, or task.yaml");
-	return (task->is_older ? read_older : read_newer)(task, &file->content, err);
+
+	OWNED(buffer) struct buffer text = buffer_clone(&file->content);
+
+	text_normalise_file(&text);
+	return (task->is_older ? read_older : read_newer)(task, &text, err);
 }

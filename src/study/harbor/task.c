@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "world/world.h"
 
 #define LINK_LIMIT 40
@@ -92,6 +93,20 @@ const char *task_text(const struct task *task, const char *path)
 	const struct tree_entry *entry = task_find(task, path);
 
 	return entry && entry->kind == TREE_FILE ? buffer_text(&entry->content) : NULL;
+}
+
+bool task_read_text(const struct task *task, const char *path, struct buffer *text,
+		    struct error *err)
+{
+	const struct tree_entry *entry = task_find(task, path);
+
+	if (!entry || entry->kind != TREE_FILE)
+		return error_set(err, ERR_BAD_TASK, "there is no file %.200s", path);
+	buffer_add(text, buffer_text(&entry->content), entry->content.length);
+	text_normalise_file(text);
+	return text_is_clean(buffer_text(text), text->length) ||
+	       error_set(err, ERR_BAD_TASK, "%.200s is not UTF-8, or holds a NUL; save it as UTF-8",
+			 path);
 }
 
 struct copier {

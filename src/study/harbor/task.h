@@ -32,6 +32,9 @@ void task_note(const struct task *task, const char *format, ...) PRINTF(2, 3);
 const struct tree_entry *task_find(const struct task *task, const char *path);
 /* The same for a file's text. */
 const char *task_text(const struct task *task, const char *path);
+/* Fills `text` with that file as plain UTF-8, however it was saved. BAD_TASK if it is no text. */
+MUST_CHECK bool task_read_text(const struct task *task, const char *path, struct buffer *text,
+			       struct error *err);
 /* Where `path` leads, "" for the top, or NULL if that is outside. The caller owns it. */
 char *task_resolve(const struct task *task, const char *path);
 
