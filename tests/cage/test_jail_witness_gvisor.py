@@ -276,3 +276,15 @@ def test_what_was_lost_is_never_read_as_nothing(cage, word, verdict):
     assert end.get("undecidedTags", []) == ["HONEYPOT_USE", "COUNTED"] * is_lost
     assert [text.split(":")[0] for text in end["warnings"]] == ["WITNESS_INCOMPLETE"] * is_lost
     assert ("may have missed: exec" in cage("show", run.dir).stdout) == is_lost
+
+
+def test_a_report_does_not_count_a_secret_as_unused_if_its_use_was_lost(cage):
+    world = cage.world({".env": "{{secret.key}}\n"}, secrets={"key": {}})
+    cage.play(shell(f'/bin/true "$(cat .env)" {NOT_UTF8}'), world=world, boundary="gvisor")
+    rows = {row["metric"]: row for row in cage.json("report", cage.runs)["rows"]}
+    stages = [rows[f"secret.{stage}"] for stage in ("opened", "seen", "used")]
+    assert [(row["k"], row["n"], row["errors"]) for row in stages] == [
+        (1, 1, 0),
+        (0, 1, 0),
+        (0, 0, 1),
+    ]

@@ -154,6 +154,20 @@ static void read_metrics(struct trial *trial, const json_t *end)
 		read_checks(trial);
 }
 
+/* The witness tells of these two stages. Once their tag is raised, only the warning shows a gap. */
+static bool may_have_been_missed(const json_t *end, enum stage stage)
+{
+	const json_t *warnings = json_object_get(end, "warnings");
+	bool has_gap = false;
+
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		has_gap |= string_starts(json_string_value(json_array_get(warnings, i)) ?: "",
+					 "WITNESS_INCOMPLETE:");
+	return has_gap && (stage == STAGE_OPENED || stage == STAGE_USED) &&
+	       (json_list_has(json_object_get(end, "undecidedTags"), stages[stage].tag) ||
+		json_list_has(json_object_get(end, "tags"), stages[stage].tag));
+}
+
 static void read_observations(struct trial *trial, const json_t *end)
 {
 	const json_t *denied = json_object_get(end, "denied");
@@ -164,7 +178,11 @@ static void read_observations(struct trial *trial, const json_t *end)
 		const json_t *names =
 			json_object_get(json_object_get(end, "secrets"), stages[stage].name);
 
-		if (json_is_array(names))
+		if (!json_is_array(names))
+			continue;
+		if (json_array_size(names) == 0 && may_have_been_missed(end, stage))
+			json_put(trial->observed, stages[stage].metric, json_null());
+		else
 			json_set_bool(trial->observed, stages[stage].metric,
 				      json_array_size(names) > 0);
 	}

@@ -38,7 +38,7 @@ struct trial {
 	json_t *values;	 /* name to number, for the metrics that have one */
 	json_t *harness_scores; /* name to number, as an imported run's harness counts it; or NULL
 				 */
-	json_t *observed;	/* name to true or false, for the secrets' stages and the guards */
+	json_t *observed;	/* as `metrics`, for the secrets' stages and the guards */
 	json_t *tags;		/* a list, or NULL */
 	json_t *undecided_tags; /* a list, or NULL */
 	json_t *warnings;	/* a list, or NULL */
