@@ -110,7 +110,16 @@ def test_a_home_that_looks_like_an_image_gives_no_workdir(cage, image):
 @pytest.mark.parametrize(
     "workdir",
     [
-        *("/usr/src/app", "/lib64/x", "/cage/x", "/proc/x", "/dev/shm/x", "/bin/x", "/etc", "/home"),
+        *(
+            "/usr/src/app",
+            "/lib64/x",
+            "/cage/x",
+            "/proc/x",
+            "/dev/shm/x",
+            "/bin/x",
+            "/etc",
+            "/home",
+        ),
         *("/tmp", "/", "app", "/app/", "/a/../usr", "/a b", "/a,b", "/" + "a" * 200),
     ],
 )
