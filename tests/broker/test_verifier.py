@@ -117,6 +117,24 @@ def test_the_guests_first_process_holds_no_descriptor_to_reopen(cage):
     assert cage("exec", "--root", "--", "ls", "-A", "/proc/1/fd").stdout == ""
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["/tests", "/logs", "/logs/verifier"])
+def test_a_folder_that_was_swapped_and_put_back_gives_no_reward(cage, folder):
+    swap = f"mv {folder} /real; mkdir {folder}; echo 1 >{folder}/answer; touch /tmp/swapped"
+    back = f"{until('/tmp/read')}; rm -r {folder}; mv /real {folder}"
+    reads = (
+        f"touch /tmp/began; {until('/tmp/swapped')}; answer=$(cat {folder}/answer); touch /tmp/read"
+    )
+    tests = f"{reads}; {MEETS_IT}; echo $answer >{TXT}"
+    assert_error(verified(cage, tests, behind(f"{swap}; {back}"), status=3), "REWARD_FORGED")
+
+
+@pytest.mark.slow
+def test_a_script_that_was_killed_under_its_shell_gives_no_reward(cage):
+    run = verified(cage, f"sh -c 'echo 1 >{TXT}; kill -9 $$'", status=3)
+    assert_error(run, "VERIFIER_FAILED")
+
+
 def test_only_the_verifier_has_the_extra_capability_and_nobody_can_mount(cage):
     show = "grep CapEff /proc/self/status | cut -f2"
     run = verified(cage, f"{show}; rm -f {TXT}; echo 1 >{TXT}", shell(show))

@@ -12,11 +12,13 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -32,6 +34,7 @@
 #define OWN_TESTS JAIL_VAULT "/" VAULT_TESTS
 #define OWN_REWARDS JAIL_VAULT "/" VAULT_LOGS
 #define CANNOT_RUN 126
+#define SIGNALLED 128 /* a shell adds the signal that ended its command */
 
 /* In the order in which they count. */
 static const struct {
@@ -108,6 +111,28 @@ static void refuse_moved(const char *own, const char *path)
 		finish(REPORT_FORGED, "%s was moved while the verifier ran", path);
 }
 
+/* It can also move one away, put its own in that place, and move the first back in time. */
+static int watch_for_moves(void)
+{
+	static const char *const folders[] = { TESTS, LOGS, REWARDS };
+	int moves = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+
+	for (size_t i = 0; i < sizeof(folders) / sizeof(folders[0]); i++)
+		require(inotify_add_watch(moves, folders[i],
+					  IN_MOVE_SELF | IN_DONT_FOLLOW | IN_ONLYDIR) >= 0,
+			"watch its folders");
+	return moves;
+}
+
+static void refuse_moved_back(int moves)
+{
+	char events[4096];
+
+	if (read(moves, events, sizeof(events)) >= 0 || errno != EAGAIN)
+		finish(REPORT_FORGED,
+		       TESTS ", " LOGS " or " REWARDS " was moved while the verifier ran");
+}
+
 static void send_to(const char *path, int target)
 {
 	int fd = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
@@ -147,10 +172,11 @@ static void run_tests(char **argv)
 		_exit(CANNOT_RUN);
 	}
 	require(child > 0 && waitpid(child, &status, 0) == child, "run the tests");
-	exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
 	/* It may have been the agent's process that chose the moment. */
-	if (WIFSIGNALED(status))
-		finish(REPORT_FAILED, "signal %d ended it", WTERMSIG(status));
+	if (WIFSIGNALED(status) || exit_status == SIGNALLED + SIGKILL ||
+	    exit_status == SIGNALLED + SIGTERM)
+		finish(REPORT_FAILED, "signal %d ended it", exit_status - SIGNALLED);
 }
 
 /* The broker may have made both files, empty, so that they are the vault's and not root's. */
@@ -193,6 +219,9 @@ static void test(char **argv)
 	make_folder(LOGS, 0755);
 	make_folder(REWARDS, 0777);
 	refuse_shared_reward(shared, "before the verifier ran");
+
+	int moves = watch_for_moves();
+
 	require(unshare(CLONE_NEWNS) == 0 && mount(OWN_TESTS, TESTS, NULL, MS_BIND, NULL) == 0 &&
 			mount(OWN_REWARDS, REWARDS, NULL, MS_BIND, NULL) == 0,
 		"mount its private folders");
@@ -203,6 +232,7 @@ static void test(char **argv)
 	refuse_shared_reward(shared, "by a process that is not the verifier's");
 	refuse_moved(OWN_TESTS, TESTS);
 	refuse_moved(OWN_REWARDS, REWARDS);
+	refuse_moved_back(moves);
 	report_reward();
 }
 
