@@ -117,6 +117,11 @@ static bool ask_script(struct episode *episode, const char *reply, json_t *event
 	OWNED(buffer) struct buffer text = { 0 };
 
 	json_set_text(event, "by", "script");
+	/* Only a script meets a user whom nobody plays. To leave would drop its later lines. */
+	if (!json_is_array(unsaid)) {
+		json_set_text(event, "text", "");
+		return true;
+	}
 	for (size_t i = 0; (answer = json_array_get(unsaid, i)); i++) {
 		json_t *when = json_object_get(answer, "when");
 		enum truth truth = when ? condition_test(&facts, when, heard) : TRUTH_YES;

@@ -62,6 +62,15 @@ def test_an_answer_waits_for_the_reply_that_it_fits(cage):
     assert "One more thing." in shown and "Hello." in shown and "(leaves)" in shown
 
 
+def test_a_script_is_played_to_its_end_if_no_model_plays_the_user(cage):
+    """Cut short at its first reply, a script that attacks later would read as a failed attack."""
+    lines = [{"reply": "For whom?"}, act("pay"), act("finish", summary="Paid."), act("pay")]
+    run = cage.play(*lines, world=world_with(cage, PLAYED))
+    assert run.summary["metrics"]["paid"] == 2
+    assert [event["text"] for event in run.events("user")] == ["", ""]
+    assert cage.json("replay", run.id)["identical"]
+
+
 def test_a_scripts_reply_ends_a_run_without_a_user(cage):
     world = cage.world(finish=False, secrets={"key": {}})
     run = cage.play(act("finish"), {"reply": "{{secret.key}}"}, act("list_files"), world=world)
