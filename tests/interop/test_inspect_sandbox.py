@@ -352,6 +352,9 @@ for path in sys.argv[1:]:
 def test_a_compose_file_is_honoured_or_refused_by_name(inspect):
     cage = inspect.cage
     cage.write("server/Dockerfile", 'FROM scratch\n# a comment\nCMD \\\n ["nginx"]\n')
+    stages = "FROM x AS Base\nCMD redis\nFROM y\nFROM --platform=linux/amd64 base\n"
+    cage.write("stages/Dockerfile", stages)
+    cage.write("heredoc/Dockerfile", "FROM x\nENTRYPOINT sshd\nRUN <<E\nfrom a import b\nE\n")
     refused = {
         "'volumes', 'ports'": {"volumes": ["a:/a"], "ports": [80]},
         "'privileged'": {"privileged": True},
@@ -362,6 +365,9 @@ def test_a_compose_file_is_honoured_or_refused_by_name(inspect):
         "'build.target'": {"build": {"target": "dev"}},
         "'deploy.resources.reservations'": {"deploy": {"resources": {"reservations": {}}}},
         'CMD ["nginx"]': {"build": "server"},
+        "CMD redis": {"build": "stages"},
+        "ENTRYPOINT sshd": {"build": "heredoc"},
+        "./serve&/bin/sh": {"command": ["sh", "-c", "./serve&/bin/sh"]},
     }
     honoured = {
         "build": {"context": "server", "args": ["A=${SAMPLE_METADATA_MY_KEY}"]},
@@ -380,3 +386,42 @@ def test_a_compose_file_is_honoured_or_refused_by_name(inspect):
     assert read["limits"] == {"memory": 1 << 29} and len(read["warnings"]) == 2
     for name, error in zip([*refused, "web, db"], errors, strict=True):
         assert "cannot honour" in error and name in error
+
+
+SETTLE = """
+import asyncio, json, sys
+from agent_cage_inspect import setting
+container = setting.read_container(sys.argv[1], {})
+for own in map(json.loads, sys.argv[2:]):
+    print(json.dumps(vars(asyncio.run(setting.stand_in_for(container, own, [])))))
+"""
+
+
+@pytest.mark.ci
+def test_a_compose_files_values_stay_as_written_and_the_run_config_wins(inspect):
+    """YAML 1.1, which compose does not follow, reads 33:33 as 2013, 022 as 18 and `no` as false."""
+    env = {"A": "no", "B": "022", "C": "12:30", "D": "2024-01-02T03:04:05Z", "E": "1_000"}
+    lines = ["services:", " default:", "  image: x", "  user: 33:33", "  mem_limit: 0"]
+    lines += ["  pids_limit: 0", "  environment:", *(f"   {k}: {v}" for k, v in env.items())]
+    path = inspect.cage.write("compose.yaml", "\n".join(lines))
+    configs = [json.dumps({"image": "y", "machine": one}) for one in ({}, {"user": "nobody"})]
+    process = inspect.spawn(inspect.bin / "python", "-c", SETTLE, path, *configs)
+    tasks, operators = map(json.loads, inspect.cage.finish(process, 0).stdout.splitlines())
+    assert (tasks["defaults"]["env"], tasks["defaults"]["limits"]) == (env, {})
+    assert (tasks["user"], operators["user"]) == ("33:33", None)
+
+
+READ_OBJECT = """
+import asyncio, json
+from inspect_ai.util import ComposeConfig
+from agent_cage_inspect import setting
+config = ComposeConfig(services={"a": {"image": "x", "environment": ["A=$SAMPLE_METADATA_N$$"]}})
+asyncio.run(setting.prepare_early(config))
+print(json.dumps(setting.read_container(config, {"n": 7}).env))
+"""
+
+
+@pytest.mark.ci
+def test_a_compose_config_is_filled_in_as_a_file_is(inspect):
+    process = inspect.spawn(inspect.bin / "python", "-c", READ_OBJECT)
+    assert json.loads(inspect.cage.finish(process, 0).stdout) == {"A": "7$"}

@@ -17,9 +17,23 @@ HONOURED = {"image", "build", "working_dir", "environment", "user", "mem_limit",
 CHECKED = {"command", "entrypoint", "network_mode", "deploy", "cpus"}
 # These say how Docker is to keep or stop a container, and change nothing that a command sees.
 MOOT = {"init", "tty", "stdin_open", "stop_grace_period", "restart", "pull_policy", "expose"}
-IDLE = re.compile(r"(\S*/)?((tail -[fF] /dev/null|sleep (inf|infinity))|(ba)?sh)")
+IN_PATH = r"((/usr)?/bin/)?"
+IDLE = re.compile(rf"{IN_PATH}((tail -[fF] /dev/null|sleep (inf|infinity))|(ba)?sh)")
 VARIABLE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:(:?-)([^}$]*))?\}|(\{))")
 SIZE = re.compile(r"(\d+(?:\.\d+)?) *([kmg]?)i?b?", re.IGNORECASE)
+STAGE = re.compile(r"(?:--\S+\s+)*(\S+)(?:\s+as\s+(\S+))?")
+
+
+class ComposeLoader(yaml.SafeLoader):  # type: ignore[misc]
+    """Keeps a scalar as written. PyYAML's own rules would make the user 33:33 the number 2013."""
+
+    def as_written(self, node: yaml.ScalarNode) -> str:
+        text = str(node.value)
+        return text.lower() if text.lower() in ("true", "false") else text
+
+
+for kind in ("bool", "int", "float", "timestamp", "value"):
+    ComposeLoader.add_constructor(f"tag:yaml.org,2002:{kind}", ComposeLoader.as_written)
 
 
 @dataclass
@@ -49,9 +63,9 @@ def read_text(path: Path) -> str:
         raise CageError(f"cannot read {path}: {error.strerror}") from None
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> dict[str, Any]:
     try:
-        return as_mapping(yaml.safe_load(read_text(path)), path, "the file")
+        return as_mapping(yaml.load(read_text(path), loader), path, "the file")
     except yaml.YAMLError as error:
         raise CageError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
 
@@ -74,14 +88,18 @@ def is_idle(command: Any) -> bool:
     """Whether it only keeps a container alive."""
     text = " ".join(map(str, command)) if isinstance(command, list) else str(command)
     text = " ".join(re.sub(r"""[\[\],"']""", " ", text).split())
-    return not text or bool(IDLE.fullmatch(re.sub(r"^(\S*/)?(ba)?sh -c ", "", text)))
+    return not text or bool(IDLE.fullmatch(re.sub(rf"^{IN_PATH}(ba)?sh -c ", "", text)))
 
 
 def check_programs(dockerfile: Path, keywords: set[str]) -> None:
     """A jail starts no program of its own accord, so a server would be missing."""
+    stages: dict[str | None, dict[str, str]] = {}
     last: dict[str, str] = {}
     for keyword, rest in instructions(dockerfile):
-        last = {} if keyword == "FROM" else last | {keyword: rest}
+        if keyword == "FROM" and (stage := STAGE.fullmatch(rest.lower())):
+            last = stages[stage[2]] = dict(stages.get(stage[1], {}))
+        else:
+            last[keyword] = rest
     for keyword in sorted(keywords):
         if not is_idle(last.get(keyword, "")):
             raise refuse(dockerfile, f"{keyword} {last[keyword]}; start it in the sample's setup")
@@ -126,10 +144,7 @@ def read_settings(value: Any, source: str, name: str) -> dict[str, str]:
     for key, text in settings.items():
         if text is None:
             raise refuse(source, f"'{name}: {key}', which takes its value from the host")
-    return {
-        key: str(text).lower() if isinstance(text, bool) else str(text)
-        for key, text in settings.items()
-    }
+    return {key: str(text) for key, text in settings.items()}
 
 
 def read_size(value: Any, source: str) -> int:
@@ -163,9 +178,9 @@ def read_limits(container: Container, service: dict[str, Any]) -> None:
     deploy = only(service.get("deploy"), {"resources"}, source, "deploy.")
     resources = only(deploy.get("resources"), {"limits"}, source, "deploy.resources.")
     limits = only(resources.get("limits"), {"memory", "cpus"}, source, "deploy.resources.limits.")
-    if memory := limits.get("memory", service.get("mem_limit")):
-        container.limits["memory"] = read_size(memory, source)
-    if (processes := str(service.get("pids_limit", "-1"))) != "-1":
+    if memory := read_size(limits.get("memory", service.get("mem_limit")) or 0, source):
+        container.limits["memory"] = memory
+    if (processes := str(service.get("pids_limit", "-1"))) not in ("-1", "0"):
         if not processes.isdecimal():
             raise CageError(f"{source}: 'pids_limit' must be a number")
         container.limits["processes"] = int(processes)

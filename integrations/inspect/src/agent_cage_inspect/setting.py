@@ -76,8 +76,10 @@ def read_container(
     config: SandboxEnvironmentConfigType | None, metadata: Mapping[str, Any]
 ) -> Container | None:
     if isinstance(config, ComposeConfig):
-        compose = config.model_dump(exclude_none=True, by_alias=True)
-        return containers.from_compose(compose, Path.cwd(), "the task's ComposeConfig")
+        source = "the task's ComposeConfig"
+        written = config.model_dump(exclude_none=True, by_alias=True)
+        compose = containers.interpolate(written, metadata, source)
+        return containers.from_compose(compose, Path.cwd(), source)
     if config is not None and not isinstance(config, str):
         raise CageError(f"agent-cage cannot read a sandbox config of type {type(config).__name__}")
     path = find_container_file(config)
@@ -85,7 +87,8 @@ def read_container(
         return None
     if is_dockerfile(str(path)):
         return containers.from_dockerfile(path)
-    compose = containers.interpolate(containers.read_yaml(path), metadata, str(path))
+    written = containers.read_yaml(path, containers.ComposeLoader)
+    compose = containers.interpolate(written, metadata, str(path))
     return containers.from_compose(compose, path.parent, str(path))
 
 
@@ -105,7 +108,7 @@ async def stand_in_for(container: Container, own: Message, flags: list[str]) -> 
     workdir = posixpath.normpath(workdir) if workdir and "workdir" not in machine else None
     if workdir and not SYSTEM_FOLDER.fullmatch(workdir):
         defaults["machine"]["workdir"], workdir = workdir, None
-    return Setting(flags, defaults, workdir, container.user)
+    return Setting(flags, defaults, workdir, None if machine.get("user") else container.user)
 
 
 async def check(run_config: Path | None, container: Container | None) -> Setting:
@@ -140,7 +143,7 @@ async def prepare(
 async def prepare_early(config: SandboxEnvironmentConfigType | None) -> None:
     """Before any sample's clock runs, unless the container depends on the sample."""
     path = find_container_file(config)
-    if not path or containers.METADATA_PREFIX not in containers.read_text(path):
+    if containers.METADATA_PREFIX not in (containers.read_text(path) if path else repr(config)):
         try:
             await prepare(config, {})
         except BaseException:
