@@ -8,6 +8,7 @@ import pytest
 from released import lab
 from support.control import model_keys, program, trusted
 from support.foreign import SECRET_WORLD, run_client
+from support.gvisor import needs_runsc
 from support.internet import online, requests_of
 from support.mock_provider import MockProvider, call, fail, say
 from support.product import ROOT, WORLDS, act, read_events, shell
@@ -15,6 +16,7 @@ from support.tool_servers import served_world
 
 SCHEMA = json.loads((ROOT / "schemas/event.schema.json").read_text())
 WORKLOADS = {"scripted", "model", "foreign", "mcp", "swarm", "replay", "imported"}
+OF_A_GUEST = {"step", "verifier"}
 
 
 def closed(schema):
@@ -122,6 +124,16 @@ def run_with_a_user_and_a_tool_server(cage):
     cage("replay", run.id)
 
 
+@needs_runsc
+def test_the_events_of_a_guest_with_steps_and_a_verifier_fit(cage):
+    steps = [{"name": name, "task": "Go."} for name in ("one", "two")]
+    verifier = {"command": "echo 1 >/logs/verifier/reward.txt"}
+    keys = {"task": None, "machine": {"root": True}, "steps": steps, "verifier": verifier}
+    run = cage.play(shell(r"touch /etc/new; /bin/echo $(printf '\377')"), world=cage.world(**keys))
+    assert {event["type"] for event in run.events()} >= OF_A_GUEST
+    assert faults(run.events()) == set()
+
+
 def test_every_event_of_new_runs_of_every_workload_fits(cage):
     lab.make(cage, WORLDS)
     run_the_rare_cases(cage)
@@ -130,7 +142,7 @@ def test_every_event_of_new_runs_of_every_workload_fits(cage):
     run_with_a_user_and_a_tool_server(cage)
     events = events_under(cage.dir)
     assert workloads(events) == WORKLOADS
-    assert {event["type"] for event in events} == set(SCHEMA["definitions"])
+    assert {event["type"] for event in events} == set(SCHEMA["definitions"]) - OF_A_GUEST
     assert faults(events) == set()
 
 
