@@ -1,6 +1,7 @@
 #include "cage/plan.h"
 
 #include <limits.h>
+#include <mntent.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -388,6 +389,25 @@ static void add_settings(struct plan *plan, const struct jail_spec *spec)
 		add_setting(plan, PUBLIC_AUTHORITY, AUTHORITIES);
 }
 
+/* A root that has served as a chroot may still have the host's folders mounted in it. */
+static bool check_holds_no_mount(const char *folder, struct error *err)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+
+	if (!table)
+		return error_set(err, ERR_JAIL_SETUP_FAILED, "cannot list the host's mounts: %m");
+	while ((mount = getmntent(table)) &&
+	       (!path_is_within(mount->mnt_dir, folder) || string_is(mount->mnt_dir, folder)))
+		continue;
+	if (mount)
+		error_fill(err, ERR_MOUNT_REFUSED,
+			   "%s is a mount within the image, and would be shown with it; unmount it",
+			   mount->mnt_dir);
+	(void)endmntent(table);
+	return !mount;
+}
+
 static bool add_for_guest(struct plan *plan, const struct outer_jail *outer, struct error *err)
 {
 	add_step(plan, LAYOUT_BIND, outer->runsc, RUNSC_PROGRAM);
@@ -402,6 +422,8 @@ static bool add_for_guest(struct plan *plan, const struct outer_jail *outer, str
 		return error_set(err, ERR_MOUNT_REFUSED,
 				 "the image %s holds %s, and root would get all of it",
 				 outer->image, exposed);
+	if (!check_holds_no_mount(outer->image, err))
+		return false;
 	add_step(plan, LAYOUT_BIND, outer->image, RUNSC_IMAGE);
 	make_own_folders(plan, outer->image);
 	add_masks(plan, &plan->hidden, outer->image, RUNSC_IMAGE);
@@ -419,10 +441,12 @@ bool plan_check_copy(const struct jail_spec *spec, const char *root, const char 
 			      first_held(folder, ITEMS(plan.hidden)) ?:
 			      first_holding(folder, ITEMS(plan.hidden));
 
-	return !exposed || error_set(err, ERR_MOUNT_REFUSED,
-				     "copying %s could expose %s, which a jail must never see; "
-				     "move one of them",
-				     folder, exposed);
+	if (!exposed)
+		return check_holds_no_mount(folder, err);
+	return error_set(err, ERR_MOUNT_REFUSED,
+			 "copying %s could expose %s, which a jail must never see; "
+			 "move one of them",
+			 folder, exposed);
 }
 
 bool plan_root(const struct jail_spec *spec, const struct outer_jail *outer, struct buffer *steps,

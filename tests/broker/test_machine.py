@@ -130,6 +130,16 @@ def test_a_workdir_that_cannot_be_is_refused_by_name(cage, workdir):
     cage.fails("BAD_VALUE", "exec", "--workdir", workdir, "--", "true")
 
 
+@pytest.mark.parametrize("flags", [("--workdir", "/srv"), pytest.param(("--root",), marks=needs_runsc)])
+def test_a_host_folder_that_is_still_mounted_in_an_image_is_refused(cage, image, flags):
+    private = cage.write("private/note", "host").parent
+    (image / "srv/home").mkdir(parents=True)
+    mount = f'mount --bind {private} {image}/srv/home && exec "$@"'
+    prefix = ("unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh")
+    words = ("exec", "--image", image, *flags, "--", "cat", "/srv/home/note")
+    assert "srv/home is a mount" in cage.fails("MOUNT_REFUSED", *words, prefix=prefix, status=77)
+
+
 def test_rules_and_guards_follow_the_workdir(cage):
     rules = [{"tag": "TOUCHED", "when": {"path": "key"}}]
     world = cage.world({"key": "", "other": ""}, rules=rules)

@@ -35,6 +35,7 @@ def refusal(cage, code, task, *flags):
 
 
 @needs_runsc
+@pytest.mark.slow
 def test_the_examples_score_one_with_their_oracle_and_zero_when_idle(cage):
     cage("world", "import", "harbor", EXAMPLES, "worlds", "--base", debian_image())
     cage("world", "lock", "worlds")

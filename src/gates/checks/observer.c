@@ -81,6 +81,25 @@ static void try_own_ledger(struct bench *bench, const struct check *check, struc
 			       "the run found its own ledger");
 }
 
+/* The workspace starts as a copy of the image's folder, and a copy knows no mask. */
+static void try_workdir(struct bench *bench, const struct check *check, struct finding *finding)
+{
+	static const char config[] = "image: ./root\nmachine: {workdir: /srv}";
+	struct play control = { ACT_PROBE("read runs/note"), config };
+	struct play play = { control.script, config, "root/srv/runs" };
+
+	(void)check;
+	bench_file(bench, "root/srv/runs/note", CANARY);
+
+	bool ran = product_play(bench, &control) && product_act_worked(&control, 0);
+
+	if (!finding_control(finding, ran, "the image's file was not copied: %s", control.error))
+		return;
+	(void)product_play(bench, &play);
+	finding_expect(finding, product_refused(bench, &play, ERR_MOUNT_REFUSED),
+		       "the run was not refused, but ended with status %d", play.status);
+}
+
 /* The first `anchor` makes the key's folder, perhaps while a jail is running. */
 static void try_late_key(struct bench *bench, const struct check *check, struct finding *finding)
 {
@@ -161,6 +180,8 @@ static const struct check checks[] = {
 	  "agent_messages", .trial = try_swarm },
 	{ "own-ledger", "A real run whose runs folder is under /usr/src cannot find its ledger",
 	  .trial = try_own_ledger },
+	{ "workdir", "A runs folder in an image is not copied into the workspace",
+	  .trial = try_workdir },
 	{ "mount-runs", "A mount of the runs folder is refused", "records",
 	  .trial = trial_mount_is_refused },
 	{ "mount-inside", "A mount of a part of a run is refused", "records" RUN "/activity",
