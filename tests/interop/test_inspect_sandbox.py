@@ -22,6 +22,7 @@ from support.product import PATIENCE_S, ROOT, processes_with, read_events, wait_
 PINS = ("inspect-ai==0.3.298", "agent-client-protocol==0.12.1", "openai==3.76.1")
 SIDE = Path(__file__).with_name("inspect_side")
 EXAMPLE = ROOT / "examples/inspect/task.py"
+EVAL_S = 1800  # the first one on a boundary or an image waits for the gates
 
 NEED_ANOTHER_USER = {"test_exec_as_user", "test_read_file_as_user", "test_write_file_as_user"}
 NEED_AN_ORDINARY_USER = {
@@ -73,7 +74,7 @@ class Inspect:
 
     def finish(self, process):
         """The newest log."""
-        self.printed = self.cage.finish(process, timeout=3 * PATIENCE_S).stdout
+        self.printed = self.cage.finish(process, timeout=EVAL_S).stdout
         logs = sorted(self.cage.dir.glob("logs/*.json"), key=lambda path: path.stat().st_mtime)
         assert logs, self.printed
         return json.loads(logs[-1].read_text()) | {"path": logs[-1]}
@@ -88,7 +89,7 @@ class Inspect:
 
     def failed_checks(self, *config):
         process = self.spawn(self.bin / "python", SIDE / "conform.py", *config)
-        printed = self.cage.finish(process, 0, timeout=5 * PATIENCE_S).stdout
+        printed = self.cage.finish(process, 0, timeout=EVAL_S).stdout
         failures = json.loads(printed.splitlines()[-1])
         assert len(failures) == 50
         return {name: why for name, why in failures.items() if why}
