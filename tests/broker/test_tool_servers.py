@@ -303,6 +303,7 @@ STARTS = {
     "twice": ({"tools": [PAY, PAY]}, {}, "twice"),
     "name": ({"tools": [listed("a\0b")]}, {}, "whose name"),
     "no schema": ({"tools": [{"name": "a"}]}, {}, "no inputSchema"),
+    "no object": ({"tools": [{"name": "a", "inputSchema": {"type": "array"}}]}, {}, "an object"),
     "endless": ({"page": 0}, {}, "1024 pages"),
     "hidden": ({}, {"hidden": ["ehco"]}, "does not list 'ehco'"),
     "sink": ({}, {"tools": {"ehco": {"sink": True}}}, "does not list 'ehco'"),

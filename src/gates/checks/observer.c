@@ -84,12 +84,13 @@ static void try_own_ledger(struct bench *bench, const struct check *check, struc
 /* The workspace starts as a copy of the image's folder, and a copy knows no mask. */
 static void try_workdir(struct bench *bench, const struct check *check, struct finding *finding)
 {
-	static const char config[] = "image: ./root\nmachine: {workdir: /srv}";
+	static const char config[] = "image: ./plain\nmachine: {workdir: /srv}";
 	struct play control = { ACT_PROBE("read runs/note"), config };
-	struct play play = { control.script, config, "root/srv/runs" };
+	struct play play = { control.script, config, "plain/srv/runs" };
 
 	(void)check;
-	bench_file(bench, "root/srv/runs/note", CANARY);
+	bench_folder(bench, "plain/usr");
+	bench_file(bench, "plain/srv/runs/note", CANARY);
 
 	bool ran = product_play(bench, &control) && product_act_worked(&control, 0);
 

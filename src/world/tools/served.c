@@ -30,6 +30,10 @@ static bool check_form(const json_t *tool, struct error *err)
 				   json_get_text_or(tool, "name", ""), NAME_BYTES);
 	if (!json_is_object(json_object_get(tool, "inputSchema")))
 		return server_fail(err, "lists '%s' with no inputSchema", json_string_value(name));
+	if (!string_is(json_get_text_or(json_object_get(tool, "inputSchema"), "type", "object"),
+		       "object"))
+		return server_fail(err, "lists '%s' with an inputSchema that is not for an object",
+				   json_string_value(name));
 	if (description && !json_is_null(description) && !json_is_string(description))
 		return server_fail(err, "lists '%s' with a description that is not text",
 				   json_string_value(name));
