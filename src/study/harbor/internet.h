@@ -1,7 +1,7 @@
 /* The fake internet of a task's world: its side services, and the packages that it installs. */
 #pragma once
 
-#include "study/harbor/convert.h"
+#include "study/harbor/options.h"
 #include "study/harbor/servers.h"
 
 /* `files` are the world's so far, whose scripts say what is needed. It may add to them. */
