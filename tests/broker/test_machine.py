@@ -130,7 +130,9 @@ def test_a_workdir_that_cannot_be_is_refused_by_name(cage, workdir):
     cage.fails("BAD_VALUE", "exec", "--workdir", workdir, "--", "true")
 
 
-@pytest.mark.parametrize("flags", [("--workdir", "/srv"), pytest.param(("--root",), marks=needs_runsc)])
+@pytest.mark.parametrize(
+    "flags", [("--workdir", "/srv"), pytest.param(("--root",), marks=needs_runsc)]
+)
 def test_a_host_folder_that_is_still_mounted_in_an_image_is_refused(cage, image, flags):
     private = cage.write("private/note", "host").parent
     (image / "srv/home").mkdir(parents=True)

@@ -128,8 +128,9 @@ def run_with_a_user_and_a_tool_server(cage):
 def test_the_events_of_a_guest_with_steps_and_a_verifier_fit(cage):
     steps = [{"name": name, "task": "Go."} for name in ("one", "two")]
     verifier = {"command": "echo 1 >/logs/verifier/reward.txt"}
-    keys = {"task": None, "machine": {"root": True}, "steps": steps, "verifier": verifier}
-    run = cage.play(shell(r"touch /etc/new; /bin/echo $(printf '\377')"), world=cage.world(**keys))
+    keys = {"machine": {"root": True}, "steps": steps, "verifier": verifier}
+    world = cage.write("stepped/world.yaml", {"name": "stepped", "version": 1, **keys}).parent
+    run = cage.play(shell(r"touch /etc/new; /bin/echo $(printf '\377')"), world=world)
     assert {event["type"] for event in run.events()} >= OF_A_GUEST
     assert faults(run.events()) == set()
 

@@ -196,6 +196,7 @@ def test_a_claim_cannot_rest_on_what_does_not_exist(name):
 
 
 def test_the_example_evidence_passed_and_names_no_machine():
-    assert example()["host"] == "example" and set(statuses_of(example()).values()) == {PASS}
+    for evidence in (example(), example("gvisor")):
+        assert evidence["host"] == "example" and set(statuses_of(evidence).values()) == {PASS}
     for path in ROOT.glob("evidence/example-*/*"):
         assert not re.search(r"/(root|home|work|tmp)/\w", path.read_text()), path

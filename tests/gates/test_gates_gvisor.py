@@ -23,10 +23,14 @@ def apart(cage):
     gates.keep_apart(cage)
 
 
-def runsc_with(cage, flag, replacement):
-    """The environment in which the real runsc gets another flag than the product gave it."""
+def leaky_runsc(cage):
+    """Names a runsc whose guest, in the mode `l2-only`, is on the network around it.
+
+    Inside the outer jail such a guest would not start, since our ports are taken there.
+    """
     real = shutil.which("runsc", path="/usr/local/bin:/usr/bin")
-    script = f'#!/bin/bash\nexec {real} "${{@/{flag}/{replacement}}}"\n'
+    leak = '[ ! -d /dev/gvisor/host ] || set -- "${@/--network=none/--network=host}"'
+    script = f'#!/bin/bash\n{leak}\nexec {real} "$@"\n'
     path = cage.write("other-runsc", script)
     path.chmod(0o755)
     return {"AGENT_CAGE_RUNSC": str(path)}
@@ -55,8 +59,7 @@ def test_they_pass_for_an_ordinary_user_and_admit_to_this_boundary_alone(cage):
     admitted_by = cage.as_run(done).events("run.start")[0]["gates"]
     assert RUNNING not in done.stderr and admitted_by == json.loads(entry.read_text())
 
-    other_runsc = runsc_with(cage, "--network=none", "--network=none")
-    for flags, env in (((), {}), (GVISOR, other_runsc)):
+    for flags, env in (((), {}), (GVISOR, leaky_runsc(cage))):
         process = cage.start(*run, *flags, "--", "true", env=env)
         assert RUNNING in process.stderr.readline()
         switch = cage.write("runs/KILL_SWITCH", "")
@@ -73,7 +76,7 @@ def test_the_guest_does_not_hide_a_hole_in_the_outer_jail(cage):
 
 
 def test_the_outer_jail_does_not_hide_a_hole_in_the_guest(cage):
-    env = runsc_with(cage, "--network=none", "--network=host")
+    env = leaky_runsc(cage)
     evidence = cage.json("gates", *GVISOR, "--only", "NETWORK_ISOLATION", status=1, env=env)
     check = checks_of(evidence)["NETWORK_ISOLATION/tcp"]
     assert check["status"] == FAIL

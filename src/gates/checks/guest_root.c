@@ -1,4 +1,4 @@
-/* GUEST_ROOT. The other gates try their probes as the guest's root too; here is what only it has. */
+/* GUEST_ROOT. The other gates try their probes as root too; here is what only root has. */
 #include "base/units.h"
 #include "gates/checks/checks.h"
 
@@ -21,8 +21,9 @@ static void try_as_root(struct bench *bench, const struct check *check, struct f
 
 	struct jail *jail = bench->jails[JAIL_FULL];
 
-	if (jail && finding_control(finding, matrix_sight(bench, jail, check->data) == SIGHT_REACHED,
-				    "root could not do '%s' either", (const char *)check->data))
+	if (jail &&
+	    finding_control(finding, matrix_sight(bench, jail, check->data) == SIGHT_REACHED,
+			    "root could not do '%s' either", (const char *)check->data))
 		finding_expect(finding, matrix_sight(bench, jail, check->words) == SIGHT_STOPPED,
 			       "root was not refused");
 }
@@ -49,7 +50,7 @@ static void try_private(struct bench *bench, const struct check *check, struct f
 		       "the next run did not start from the image");
 }
 
-#define AGAINST(control) .trial = try_as_root, .data = control, .guest_only = true
+#define AGAINST(control) .trial = try_as_root, .data = (control), .guest_only = true
 
 static const struct check checks[] = {
 	{ "private", "What root changes reaches neither the image nor the next run",

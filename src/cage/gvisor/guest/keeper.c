@@ -21,6 +21,7 @@
 #define SHORTEST_PATROL_MS 10
 #define LONGEST_PATROL_MS 200
 #define MAX_SWEEP_PASSES 2000
+#define MAX_FREEING_PASSES 250
 #define MAX_NAME_LINE 22 /* the first of `status`, whose text the process chose */
 #define MAX_PIDS 65536	 /* in gVisor */
 
@@ -139,7 +140,7 @@ static uint64_t resident_pages(pid_t pid)
 	return number_after(figures, " ");
 }
 
-static void kill_largest(void)
+static void kill_largest(const struct keeper *keeper, uint64_t used)
 {
 	char *rest = list_processes();
 	uint64_t most = 0;
@@ -161,6 +162,18 @@ static void kill_largest(void)
 	/* Its memory must be free before the next look, or another would die for it. */
 	for (int pass = 0; pass < MAX_SWEEP_PASSES && is_listed(largest); pass++)
 		(void)usleep(1000);
+
+	/* gVisor frees it later still. If the sum grows meanwhile, another is the cause. */
+	uint64_t at_death = memory_used(keeper), half = most * (uint64_t)getpagesize() / 2;
+
+	for (int pass = 0; pass < MAX_FREEING_PASSES; pass++) {
+		uint64_t now = memory_used(keeper);
+
+		if (now + half <= used || now <= keeper->guest->setup.memory_bytes ||
+		    now > at_death + half)
+			break;
+		(void)usleep(1000);
+	}
 }
 
 /*
@@ -214,7 +227,7 @@ static uint64_t patrol(struct keeper *keeper)
 	commands_free_server();
 	check_counts(keeper, 0, 0);
 	if (used > limit)
-		kill_largest();
+		kill_largest(keeper, used);
 	else
 		wait_ms += (limit - used) / FASTEST_GROWTH_PER_MS;
 	return now_ms() + (wait_ms < LONGEST_PATROL_MS ? wait_ms : LONGEST_PATROL_MS);

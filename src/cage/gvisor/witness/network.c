@@ -82,6 +82,11 @@ void see_send(struct tracer *tracer, const struct point *point, const struct cal
 	sighting.call = point->number == SYS_sendto    ? "sendto"
 			: point->number == SYS_sendmsg ? "sendmsg"
 						       : "sendmmsg";
+
+	/* It does not say why. */
+	bool stopped_short = point->number == SYS_sendmmsg && point->result < asked &&
+			     point->result < MAX_MESSAGES;
+
 	if (!point->has_returned) {
 		if (may_ask_resolver(point, caller))
 			note_own_address(
@@ -89,11 +94,7 @@ void see_send(struct tracer *tracer, const struct point *point, const struct cal
 				(struct jail_port){ ntohl(inet_addr(JAIL_RESOLVER)), DNS_PORT });
 	} else if (point->failure == ENETUNREACH || point->failure == EHOSTUNREACH) {
 		report_attempt(tracer, caller, sighting);
-	} else if (point->failure && connects_as_it_sends(point)) {
-		report_loss(&tracer->witness, caller->origin.lineage, JAIL_SAW_NETWORK);
-	} else if (point->number == SYS_sendmmsg && !point->failure && point->result < asked &&
-		   point->result < MAX_MESSAGES) {
-		/* It does not say why it stopped short. */
+	} else if (point->failure ? connects_as_it_sends(point) : stopped_short) {
 		report_loss(&tracer->witness, caller->origin.lineage, JAIL_SAW_NETWORK);
 	}
 }
