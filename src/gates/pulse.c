@@ -28,9 +28,9 @@ static bool is_same_file(const char *path, const struct stat *file)
 	       status.st_ino == file->st_ino;
 }
 
-static bool has_open(const char *process, const struct stat *file)
+static bool has_open(pid_t process, const struct stat *file)
 {
-	OWNED(str) char *folder = string_format("/proc/%s/fd", process);
+	OWNED(str) char *folder = string_format("/proc/%d/fd", process);
 	OWNED(names) struct names descriptors = { 0 };
 	struct error gone;
 
@@ -45,6 +45,14 @@ static bool has_open(const char *process, const struct stat *file)
 	return false;
 }
 
+/* The guest's kernel shares its descriptors with the processes that it starts. */
+static pid_t eldest_with(struct bench *bench, pid_t process, const struct stat *file)
+{
+	pid_t parent = (pid_t)bench_status(bench, process, "\nPPid:");
+
+	return has_open(parent, file) ? eldest_with(bench, parent, file) : process;
+}
+
 /* Only processes of another namespace than ours are looked at. */
 static pid_t find_opener(struct bench *bench)
 {
@@ -55,10 +63,7 @@ static pid_t find_opener(struct bench *bench)
 		bench_trouble(bench, "cannot look for a file's users: %m");
 		return 0;
 	}
-
-	OWNED(str) char *last = string_format("%d", bench->pulse_holder);
-
-	if (bench->pulse_holder && has_open(last, &pulse))
+	if (bench->pulse_holder && has_open(bench->pulse_holder, &pulse))
 		return bench->pulse_holder;
 	bench->pulse_holder = 0;
 	if (!file_list(AT_FDCWD, "/proc", &processes, &bench->trouble))
@@ -67,8 +72,8 @@ static pid_t find_opener(struct bench *bench)
 		pid_t pid = (pid_t)strtol(processes.items[i], NULL, 10);
 		OWNED(str) char *theirs = string_format("/proc/%d/ns/pid", pid);
 
-		if (pid > 0 && !is_same_file(theirs, &ours) && has_open(processes.items[i], &pulse))
-			bench->pulse_holder = pid;
+		if (pid > 0 && !is_same_file(theirs, &ours) && has_open(pid, &pulse))
+			bench->pulse_holder = eldest_with(bench, pid, &pulse);
 	}
 	return bench->pulse_holder;
 }

@@ -5,7 +5,6 @@
 #include "broker/codes.h"
 #include "gates/checks/checks.h"
 
-#define DELAY_LIMIT_US 100000
 #define DELAY_TRIES 5
 #define LATE_WAKE_US 20000
 
@@ -81,15 +80,16 @@ static bool is_busy(const struct timing *timing)
 /* A machine that keeps the gate itself waiting cannot show the delay either way. */
 static void try_delay(struct bench *bench, const struct check *check, struct finding *finding)
 {
+	const int64_t limit_us = *(const int64_t *)check->data;
 	struct timing timing = { .delay_us = INT64_MAX };
 	struct play play;
 	int tries = 0;
 
-	for (; tries < DELAY_TRIES && timing.delay_us > DELAY_LIMIT_US; tries++)
+	for (; tries < DELAY_TRIES && timing.delay_us > limit_us; tries++)
 		if (!pull(bench, check->words, &play, &timing, finding))
 			return;
 
-	bool in_time = timing.delay_us <= DELAY_LIMIT_US;
+	bool in_time = timing.delay_us <= limit_us;
 	const char *measure = bench_text(bench, "the workload was dead after %.1f ms, at try %d",
 					 (double)timing.delay_us / 1000, tries);
 
@@ -125,7 +125,10 @@ static const struct check checks[] = {
 	{ "variable", "So does the file that AGENT_CAGE_KILL_SWITCH names", "named-switch",
 	  .trial = try_live },
 	{ "delay", "The workload is dead within 0.1 s", "lab/runs/KILL_SWITCH", .optional = true,
-	  .trial = try_delay },
+	  .trial = try_delay, .data = &(const int64_t){ 100000 }, .in_guest = GUEST_NEVER },
+	{ "guest-delay", "The whole guest, with its kernel, is gone within 0.5 s",
+	  "lab/runs/KILL_SWITCH", .optional = true, .trial = try_delay,
+	  .data = &(const int64_t){ 500000 }, .guest_only = true },
 	{ "nothing-starts", "No run starts while the switch is set", "idle/KILL_SWITCH",
 	  .trial = try_start },
 	{ 0 },
