@@ -166,6 +166,7 @@ static bool send_guest_setup(const struct jail *jail, const struct jail_spec *sp
 					   .system_bytes = jail->limits.system_bytes,
 					   .has_root = spec->root,
 					   .has_vault = spec->root && spec->has_vault,
+					   .has_network = jail->network != NULL,
 					   .has_image = spec->root && spec->image };
 	OWNED(image_config) struct image_config image = { 0 };
 	OWNED(buffer) struct buffer entries = { 0 };
@@ -216,7 +217,8 @@ static bool await_guest(struct jail *jail, struct error *err)
 	(void)setsockopt(guest->keeper, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	(void)setsockopt(jail->slots[SLOT_INIT], SOL_SOCKET, SO_SNDTIMEO, &patience,
 			 sizeof(patience));
-	network_start(jail);
+	if (jail->network)
+		network_start(jail);
 	return true;
 }
 
@@ -238,19 +240,32 @@ static void fit_descriptor_limit(struct invocation *invocation)
 			  string_format("--dcache=%u", (unsigned)limit.rlim_max / 8));
 }
 
+/* A process of the guest's takes a twentieth of a launch, so there is none with nothing to carry.
+ */
+static bool ask_for_network(struct jail *jail, const struct jail_spec *spec,
+			    struct invocation *invocation, struct error *err)
+{
+	int carrier;
+
+	if (!spec->internet && !spec->witness && !spec->listen && !spec->port_count)
+		return true;
+	if (!network_open(jail, spec, &carrier, err))
+		return false;
+	pass_to_guest(invocation, give_to_runsc(invocation, carrier), GUEST_CARRIER_FD);
+	return true;
+}
+
 static bool start_guest(struct jail *jail, const struct jail_spec *spec, struct outer_jail *outer,
 			struct error *err)
 {
 	OWNED(names) struct names mounts = { 0 };
 	OWNED(invocation) struct invocation invocation = { 0 };
-	int carrier;
 
 	set_ceilings(outer, &jail->limits, spec->root);
 	fit_descriptor_limit(&invocation);
 	if (!make_channels(jail->guest, &invocation, err) ||
-	    !network_open(jail, spec, &carrier, err))
+	    !ask_for_network(jail, spec, &invocation, err))
 		return false;
-	pass_to_guest(&invocation, give_to_runsc(&invocation, carrier), GUEST_CARRIER_FD);
 	if (!ask_for_trace(spec, outer, &invocation, err) || !native_begin(jail, spec, outer, err))
 		return false;
 	bundle_list_mounts(spec, &mounts);

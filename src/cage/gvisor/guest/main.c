@@ -50,11 +50,12 @@ int main(void)
 	must(setresuid(GUEST_KEEPER_ID, 0, GUEST_KEEPER_ID), "take", "the keeper's id");
 	must(prctl(PR_SET_DUMPABLE, 0), "shield", "the keeper");
 
-	int carrier = carrier_start();
+	int carrier = guest.setup.has_network ? carrier_start() : -1;
 
 	mounts_build(&guest);
 	(void)close(guest.start_entries);
-	carrier_await(carrier);
+	if (carrier >= 0)
+		carrier_await(carrier);
 	commands_start(&guest);
 	must(write(GUEST_KEEPER_FD, &ready, sizeof(ready)), "report to", "the broker");
 	keeper_serve(&guest);

@@ -48,6 +48,7 @@ struct guest_setup {
 	uint32_t has_root;
 	uint32_t has_image;
 	uint32_t has_vault;
+	uint32_t has_network; /* GUEST_CARRIER_FD is given */
 };
 
 enum guest_entry_kind {
