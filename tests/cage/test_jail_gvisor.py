@@ -319,7 +319,7 @@ def with_false_guest(cage, deed):
 
 @pytest.mark.parametrize("deed", ["close(GUEST_CARRIER_FD)", "write(GUEST_CARRIER_FD, request, 3)"])
 def test_a_guest_whose_network_dies_or_talks_nonsense_ends_its_jail(cage, deed):
-    outcome = with_false_guest(cage, deed)(sh("true"), sh("true"))
+    outcome = with_false_guest(cage, deed)(sh("true"), sh("true"), listen=True)
     assert (outcome[0]["ending"], outcome[1]["code"]) == ("killed", "JAIL_ENDED")
 
 
