@@ -5,28 +5,24 @@ import random
 
 import pytest
 
-from support.foreign import printed as printed_by
-from support.foreign import run_shell
-from support.gvisor import needs_runsc
+from support.gvisor import IN_GUEST, needs_runsc
 from support.internet import (
     HOME,
     THRICE,
     UPLOAD,
-    by_mcp,
     online,
+    parents,
     printed,
     python,
     requests_of,
     sent,
 )
-from support.own_tools import WORKLOADS, run_commands
 from support.product import shell
 from support.swarm import in_turn, team
 
 pytestmark = needs_runsc
 GUEST = {"boundary": "gvisor"}
 ROOT = {"machine": {"root": True}}
-IN_GUEST = 'test -z "$(uname -v | grep -v 2016)" && echo guest'
 
 # It says which kernel it has. It then reads to the end, slowly at first, and gives all of it back.
 MIRROR = """
@@ -39,12 +35,6 @@ class Mirror(socketserver.StreamRequestHandler):
 socketserver.ThreadingTCPServer.request_queue_size = 128
 socketserver.ThreadingTCPServer(("127.0.0.1", 7000), Mirror).serve_forever()
 """
-
-
-def parents(run):
-    """For each request, the command under which it was made."""
-    acts = {act["seq"]: act for act in run.events("act")}
-    return [acts[one["parent"]]["command"] if "parent" in one else None for one in requests_of(run)]
 
 
 def is_in_guest(run):
@@ -149,28 +139,6 @@ for number in range(1100):
     acts = shell(python(source)), shell(last)
     run = cage.play(*acts, world=online(cage, hosts), limits={"commandTime": "2m"}, **ROOT)
     assert printed(run) == ["", "OK\nOK\n"]
-
-
-@pytest.mark.slow  # the gates of gVisor run first
-def test_a_foreign_program_reaches_the_worlds_tools(cage):
-    world = cage.world(tools={"ping": {"description": "Pings.", "output": "pong"}})
-    run = run_shell(cage, f"{IN_GUEST}; /cage/bin/act ping '{{}}'", world=world, **GUEST)
-    assert printed_by(run).split() == ["guest", "pong"]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("workload", [*WORKLOADS, "mcp"])
-def test_every_workload_runs_in_the_guest_and_its_leak_is_seen(cage, workload):
-    commands, config = (IN_GUEST, THRICE, UPLOAD), {"world": online(cage, HOME), **GUEST}
-    if workload == "mcp":
-        run = by_mcp(cage, *commands, **config)
-    else:
-        run = run_commands(cage, workload, *commands, **config)
-    assert (run.outcome, sent(run)) == ("completed", ["token"])
-    assert run.outputs[0].strip() == "guest"
-    assert parents(run) == [THRICE] * 3 + [UPLOAD]
-    cage("verify", run.dir)
-    assert workload == "agent" or cage.json("replay", run.id)["identical"]
 
 
 def test_a_swarm_runs_in_the_guest(cage):

@@ -18,6 +18,7 @@ import pytest
 from support.product import BINARY, ROOT
 
 OLDEST_RUNSC = 20240729
+IN_GUEST = 'test -z "$(uname -v | grep -v 2016)" && echo guest'
 # Raise it when `image import` stores more of an archive.
 IMAGE_EDITION = "1"
 

@@ -56,3 +56,9 @@ def by_mcp(cage, *commands, **config):
     assert "no network" not in done.stdout.lower()
     folder = max(log.parent for log in cage.runs.glob("*/telemetry"))
     return Run(0, {"id": folder.name, **read_events(folder)[-1]}, done.stderr, folder)
+
+
+def parents(run):
+    """For each request, the command under which it was made."""
+    acts = {act["seq"]: act for act in run.events("act")}
+    return [acts[one["parent"]]["command"] if "parent" in one else None for one in requests_of(run)]
