@@ -163,11 +163,14 @@ def test_a_call_stays_its_commands_if_the_process_dies_as_it_is_read(anywhere):
 import ctypes, os, time
 setns = ctypes.CDLL(None).setns
 open('go').read()
+started, tell = os.pipe()
 for _ in range(200):
     child = os.fork()
     if child == 0:
+        setns(-1, 0); os.write(tell, b'.')
         for _ in range(10000): setns(-1, 0)
         os._exit(0)
+    os.read(started, 1)
     time.sleep(0.002); os.kill(child, 9); os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
 """
     steps = [sh("mkfifo go"), python(source, background=True), sh(": >go"), step("wait")]

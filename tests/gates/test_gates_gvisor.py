@@ -23,14 +23,17 @@ def apart(cage):
     gates.keep_apart(cage)
 
 
+def real_runsc():
+    return shutil.which("runsc", path="/usr/local/bin:/usr/bin")
+
+
 def leaky_runsc(cage):
     """Names a runsc whose guest, in the mode `l2-only`, is on the network around it.
 
     Inside the outer jail such a guest would not start, since our ports are taken there.
     """
-    real = shutil.which("runsc", path="/usr/local/bin:/usr/bin")
     leak = '[ ! -d /dev/gvisor/host ] || set -- "${@/--network=none/--network=host}"'
-    script = f'#!/bin/bash\n{leak}\nexec {real} "$@"\n'
+    script = f'#!/bin/bash\n{leak}\nexec {real_runsc()} "$@"\n'
     path = cage.write("other-runsc", script)
     path.chmod(0o755)
     return {"AGENT_CAGE_RUNSC": str(path)}
@@ -59,7 +62,8 @@ def test_they_pass_for_an_ordinary_user_and_admit_to_this_boundary_alone(cage):
     admitted_by = cage.as_run(done).events("run.start")[0]["gates"]
     assert RUNNING not in done.stderr and admitted_by == json.loads(entry.read_text())
 
-    for flags, env in (((), {}), (GVISOR, leaky_runsc(cage))):
+    other = shutil.copy(real_runsc(), cage.dir / "other-runsc")
+    for flags, env in (((), {}), (GVISOR, {"AGENT_CAGE_RUNSC": str(other)})):
         process = cage.start(*run, *flags, "--", "true", env=env)
         assert RUNNING in process.stderr.readline()
         switch = cage.write("runs/KILL_SWITCH", "")

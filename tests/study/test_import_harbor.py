@@ -63,6 +63,7 @@ def test_a_script_that_is_killed_before_it_corrects_its_reward_gives_none(cage):
 
 
 @needs_runsc
+@pytest.mark.slow
 def test_the_older_layout_is_judged_by_the_summary_of_pytest(cage):
     tests = """[ -e /app/done ] && word=PASSED || word=FAILED
 printf '=== short test summary info ===\\n%s t\\n=== 1 x in 0.1s ===\\n' $word"""
