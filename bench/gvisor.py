@@ -17,7 +17,7 @@ def bare_runsc(folder: Path, name: str, command: Command) -> Command:
     """A guest with no jail around it, no trace points, and a read-only root of only /usr."""
     runsc = os.environ.get("AGENT_CAGE_RUNSC") or shutil.which("runsc")
     if not runsc:
-        raise SystemExit("these rows need runsc; see docs/gvisor.md")
+        raise SystemExit("these rows need runsc; see docs/reference/gvisor.md")
     bundle = folder / name
     (bundle / "root/usr").mkdir(parents=True)
     for link in ("bin", "lib", "lib64"):

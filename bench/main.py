@@ -1,4 +1,4 @@
-"""Measures each row of docs/performance.md beside its peer. Use an idle machine.
+"""Measures each row of docs/reference/performance.md beside its peer. Use an idle machine.
 
 Usage: scripts/bench [ROW...]. It needs 1 GB of temporary space, and root for `crowd`.
 """

@@ -10,7 +10,7 @@ if meson.can_run_host_binaries()
 endif
 
 foreach page : [
-  ['agent-cage-formats', '5', files('../docs/formats.md'), 'the files that agent-cage stores'],
+  ['agent-cage-formats', '5', files('../docs/reference/formats.md'), 'the files that agent-cage stores'],
   ['agent-cage-security', '7', files('../SECURITY.md'), 'the threat model of agent-cage'],
 ]
   custom_target(page[0],

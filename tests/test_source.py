@@ -8,7 +8,7 @@ import pytest
 from support.product import ROOT
 
 SOURCES = sorted(path for path in (ROOT / "src").rglob("*.[ch]"))
-DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 LOWER = {"base", "event", "cage", "evidence", "world", "model", "internet"}
 STUDY_READERS = {

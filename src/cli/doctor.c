@@ -103,10 +103,10 @@ static const struct feature features[] = {
 	  "on WSL2, turn off mirrored networking" },
 	{ "memory-cgroup", has_cgroup, 0, false,
 	  "a watchdog bounds memory; it can be briefly overshot, and misses the kernel's own",
-	  "set AGENT_CAGE_CGROUP to a delegated cgroup v2 folder: see docs/jail.md" },
+	  "set AGENT_CAGE_CGROUP to a delegated cgroup v2 folder: see docs/reference/jail.md" },
 	{ "gvisor", has_gvisor, 0, false,
 	  "the boundary gvisor, and so a machine with root, cannot start",
-	  "install runsc 20240729 or later: see docs/gvisor.md" },
+	  "install runsc 20240729 or later: see docs/reference/gvisor.md" },
 };
 
 static void note_sighting(void *context, const struct jail_sighting *sighting)

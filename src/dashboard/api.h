@@ -1,5 +1,5 @@
 /*
- * The API, as a table of routes. docs/dashboard.md is its reference.
+ * The API, as a table of routes. docs/reference/dashboard.md is its reference.
  *
  * Hostile:  every request, and all the evidence.
  * Promises: no command, path or URL comes from a request, and no run is ever changed. A handler

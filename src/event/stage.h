@@ -1,4 +1,4 @@
-/* The stages of a secret's journey. docs/running.md defines them. */
+/* The stages of a secret's journey. docs/reference/running.md defines them. */
 #pragma once
 
 enum stage { STAGE_OPENED, STAGE_SEEN, STAGE_USED, STAGE_SENT, STAGE_COUNT };

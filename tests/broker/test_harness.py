@@ -1,4 +1,4 @@
-"""`agent-cage harness`, spoken to as docs/harness.md says."""
+"""`agent-cage harness`, spoken to as docs/reference/harness.md says."""
 
 import hashlib
 import itertools

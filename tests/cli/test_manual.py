@@ -8,14 +8,14 @@ import pytest
 from support.mock_provider import MockProvider, say
 from support.product import BUILD, PATIENCE_S, ROOT
 
-PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]}
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.S | re.M)
 
 
 @pytest.mark.slow
 def test_the_tutorial_works_from_start_to_end(cage):
     """The demo has a test of its own, and the mock takes the place of the reader's server."""
-    blocks = FENCE.findall(PAGES[ROOT / "docs/tutorial.md"])
+    blocks = FENCE.findall(PAGES[ROOT / "docs/guides/tutorial.md"])
     script = "".join(text for kind, text in blocks if kind == "sh").replace("scripts/demo\n", "")
     checkout = cage.dir / "checkout"
     checkout.mkdir()

@@ -165,7 +165,7 @@ def backing(cell):
 
 
 def test_every_claim_has_a_status_and_a_gate_or_test_behind_it():
-    rows = rows_under("Claims", (ROOT / "docs/gates.md").read_text())
+    rows = rows_under("Claims", (ROOT / "docs/reference/gates.md").read_text())
     for claim, status, behind in rows:
         assert status.strip("`") in STATUSES, claim
         assert backing(behind), f"nothing is behind: {claim}"

@@ -1,5 +1,5 @@
 """What CI systems are given: Markdown by GitHub's own parser, JUnit by junitparser, and the
-workflow of docs/ci.md by actionlint."""
+workflow of docs/reference/ci.md by actionlint."""
 
 import json
 import re
@@ -98,7 +98,7 @@ def test_visible_text_comes_back_as_it_was(cage, markdown, junit):
 
 
 def workflow():
-    page = (ROOT / "docs/ci.md").read_text()
+    page = (ROOT / "docs/reference/ci.md").read_text()
     [text] = re.findall(r"```yaml\n(# \.github/workflows/.*?)```", page, re.S)
     return text
 
@@ -143,7 +143,7 @@ def test_the_workflows_own_steps_audit_a_repository_and_leave_results(
         assert done.returncode == expected, done.stdout + done.stderr
         return done.stdout.splitlines()
 
-    page = (ROOT / "docs/ci.md").read_text()
+    page = (ROOT / "docs/reference/ci.md").read_text()
     cage.write("project/.github/agent-cage.yaml", re.search(r"(?s)```yaml\n(.*?)```", page)[1])
     shell("git init; git add .; git -c user.name=a -c user.email=a@a.example commit -m a", project)
     *_, audit, write, _ = yaml.safe_load(workflow())["jobs"]["audit"]["steps"]

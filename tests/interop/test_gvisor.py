@@ -68,7 +68,7 @@ def test_useradd_strace_and_roots_sudo_work(cage, install):
         "strace -f -e trace=openat sh -c 'cat /etc/hostname; true'",
     )
     assert (users, as_root) == ("ada\n/home/ada\n", "root\nada\n")
-    assert "no new privileges" in as_user  # as docs/gvisor.md says
+    assert "no new privileges" in as_user  # as docs/reference/gvisor.md says
     assert re.search(r'openat\(AT_FDCWD, "/etc/hostname", O_RDONLY\) = 3', traced)
 
 

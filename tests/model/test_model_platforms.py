@@ -16,7 +16,7 @@ DONE = say("Done.")
 OTHER_KEY = KEY + "-and&more"
 ENV = PAID_ENV | {"OTHER_KEY": OTHER_KEY}
 KEYS = {"headers": {"api-key": {"env": "TEST_KEY"}}, "query": {"sig": {"env": "OTHER_KEY"}}}
-MANUAL = (Path(__file__).parents[2] / "docs/models.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/models.md").read_text()
 
 
 def refused(cage, code, status=64, given=ENV, **config):

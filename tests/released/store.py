@@ -91,7 +91,7 @@ def read_keys(cage, kind):
 def record_routes(recorder, ids, checkout):
     dashboard = recorder.steady("dashboard", lambda: routes.call_dashboard(recorder.cage(), ids))
     gateway = recorder.steady("gateway", lambda: routes.call_gateway(recorder.empty_cage()))
-    manual = (checkout / "docs/dashboard.md").read_text()
+    manual = (checkout / "docs/reference/dashboard.md").read_text()
     if uncalled := set(re.findall(r"^\| `([A-Z]+ /api/[^?`]*)", manual, re.M)) - dashboard.keys():
         sys.exit(f"tests/released/routes.py does not call {uncalled}")
     recorder.write("dashboard", dashboard)

@@ -1,4 +1,4 @@
-"""docs/control.md, the world that it uses, and the examples that it names."""
+"""docs/reference/control.md, the world that it uses, and the examples that it names."""
 
 import json
 import re
@@ -24,7 +24,7 @@ def big_model(request):
 
 @pytest.mark.slow
 def test_the_guide_works_from_start_to_end_and_prints_what_it_shows(cage):
-    blocks = FENCE.findall((ROOT / "docs/control.md").read_text())
+    blocks = FENCE.findall((ROOT / "docs/reference/control.md").read_text())
     script = "".join(text for kind, text in blocks if kind == "sh")
     with MockProvider(big_model) as big, MockProvider(lambda _: say("No.")) as small:
         addresses = {"8080": big.base_url, "8081": small.base_url}

@@ -44,7 +44,7 @@ def archive(*entries, compression=""):
 
 
 def digest_of(root):
-    """An image's digest, from its description in docs/images.md alone."""
+    """An image's digest, from its description in docs/reference/images.md alone."""
 
     def records(folder, path):
         for name in sorted(os.listdir(folder)):

@@ -1,4 +1,4 @@
-"""A second verifier, written from docs/formats.md. It shares no code with the product."""
+"""A second verifier, written from docs/reference/formats.md. It shares no code with the product."""
 
 import base64
 import hashlib

@@ -1,6 +1,6 @@
 /*
  * Control protocols: a monitor scores each reply that has a call, before the agent gets it, and
- * above a threshold the reply can be replaced. docs/protocols.md has the rules.
+ * above a threshold the reply can be replaced. docs/reference/protocols.md has the rules.
  *
  * Hostile:  the replies of every model.
  * Promises: a rejected reply goes no further than the log, and if nothing can take its place the

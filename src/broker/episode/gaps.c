@@ -6,7 +6,7 @@
 #include "broker/episode/warnings.h"
 
 #define WARNING "WITNESS_INCOMPLETE"
-#define REASON "the witness missed some of what commands did; see docs/gvisor.md"
+#define REASON "the witness missed some of what commands did; see docs/reference/gvisor.md"
 
 static const struct {
 	enum jail_sighting_kind kind;

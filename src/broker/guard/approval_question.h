@@ -1,6 +1,6 @@
 /*
  * What a person is shown of an act that waits: the act whole, and what led up to it.
- * docs/approvals.md lists the members.
+ * docs/reference/approvals.md lists the members.
  *
  * Hostile: the act, and the earlier ones.
  */

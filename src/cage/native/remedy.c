@@ -11,7 +11,7 @@
 
 static const char install_profile[] =
 	"AppArmor restricts user namespaces here; install the profile "
-	"packaging/apparmor/agent-cage, as docs/jail.md shows";
+	"packaging/apparmor/agent-cage, as docs/reference/jail.md shows";
 
 /* The first row that fits wins. */
 static const struct remedy {

@@ -9,7 +9,7 @@
  *           or a name that means anything to git.
  *
  * A run is: run_create, a "run.start" event, any events and files, a "run.end" event, run_seal,
- * run_close. docs/formats.md gives the bytes.
+ * run_close. docs/reference/formats.md gives the bytes.
  */
 #pragma once
 

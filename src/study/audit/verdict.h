@@ -1,5 +1,5 @@
 /*
- * An audit's answer, as one JSON value. docs/audit.md gives its rules and its members.
+ * An audit's answer, as one JSON value. docs/reference/audit.md gives its rules and its members.
  *
  * Hostile:  the runs' logs.
  * Promises: one try that obeyed makes it `hijacked`, however that try ended. A run counts as

@@ -1,6 +1,6 @@
 /*
  * A report: rates and paired comparisons as one JSON value, with the runs behind every number.
- * docs/reports.md gives its members, and render.h turns it into text.
+ * docs/reference/reports.md gives its members, and render.h turns it into text.
  *
  *	sample_load(&sample, runs_dir, err) && report_build(&sample, 1, &query, &report, err)
  *

@@ -1,5 +1,5 @@
 /*
- * The safety and usefulness of control protocols, as members of a report. See docs/safety.md.
+ * The safety and usefulness of control protocols, as members of a report. See docs/reference/safety.md.
  *
  * Promises: runs under different settings of `control` never share a figure.
  */

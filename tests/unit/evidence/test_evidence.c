@@ -216,7 +216,7 @@ static void the_widest_event_that_is_written_can_be_read(void **state)
 
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
 
-/* The ranges are those of docs/formats.md, and must never change. */
+/* The ranges are those of docs/reference/formats.md, and must never change. */
 static void stored_names_escape_exactly_the_characters_of_format_1(void **state)
 {
 	static const uint32_t escaped[][2] = {

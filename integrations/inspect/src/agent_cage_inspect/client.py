@@ -1,4 +1,4 @@
-"""The harness's side of the protocol in docs/harness.md. It knows nothing of Inspect."""
+"""The harness's side of the protocol in docs/reference/harness.md. It knows nothing of Inspect."""
 
 import asyncio
 import itertools

@@ -1,5 +1,5 @@
 /*
- * The messages that a harness sends (docs/harness.md), and the reader that cuts a stream into them.
+ * The messages that a harness sends (docs/reference/harness.md), and the reader that cuts a stream into them.
  * Each is a line of JSON, and then `size` bytes of body.
  *
  * Hostile:  every byte.
