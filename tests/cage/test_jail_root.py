@@ -110,6 +110,12 @@ def test_the_layer_is_bounded_and_takes_nothing_from_the_memory_limit(root):
     assert outcome.limits == [("system", 1)]
 
 
+def test_each_command_that_fills_the_layer_is_named_however_soon_it_ends(root):
+    fill, free = sh("exec head -c 2000000 /dev/zero >/usr/over"), sh("exec rm /usr/over")
+    outcome = root(*[fill, sh("true"), free] * 8, system=MIB)
+    assert outcome.limits == [("system", 3 * turn) for turn in range(8)]
+
+
 @either_user
 def test_users_own_their_files_in_the_workspace_and_in_tmp(cage, ordinary):
     outcome = Driver(cage, ordinary)(

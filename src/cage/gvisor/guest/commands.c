@@ -15,6 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -176,6 +177,23 @@ static bool is_alone(void)
 	       commands_count(counter) == 0;
 }
 
+/* The keeper reports a full layer, and must learn when there is room again. */
+static bool layer_needs_a_look(void)
+{
+	static bool was_full;
+	struct statvfs room;
+	bool is_full = served->setup.has_root && statvfs("/", &room) == 0 && room.f_bavail == 0;
+	bool has_changed = is_full != was_full;
+
+	was_full = is_full;
+	return has_changed;
+}
+
+static bool needs_no_census(void)
+{
+	return !layer_needs_a_look() && is_alone();
+}
+
 static void signal_to(int socket)
 {
 	must(write(socket, "", 1), "pace", "the guest's set-up");
@@ -224,7 +242,8 @@ static void start_reaper(void)
 static noreturn void be_server(int to_keeper)
 {
 	const struct server server = {
-		GUEST_REQUESTS_FD, served->setup.memory_bytes, start, prepare, kill_all, is_alone
+		GUEST_REQUESTS_FD, served->setup.memory_bytes, start, prepare, kill_all,
+		needs_no_census
 	};
 	const rlim_t most = served->setup.processes + 1; /* one of ours counts too */
 	const struct rlimit processes = { most, most };

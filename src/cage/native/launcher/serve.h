@@ -22,7 +22,7 @@ struct server {
 	 * `user` is NULL for a privileged command. */
 	char *(*prepare)(uint32_t mark, const char *user, char *const *environment);
 	void (*kill_all)(void);
-	bool (*is_alone)(void); /* no process of any command is left */
+	bool (*is_alone)(void); /* no process of any command is left, so no census is due */
 };
 
 noreturn void serve_commands(const struct server *server);
