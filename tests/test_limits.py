@@ -1,4 +1,4 @@
-"""Input past a limit of docs/reference/limits.md is refused in little memory and little CPU time."""
+"""Input past a limit of docs/reference/limits.md is refused in little memory and CPU time."""
 
 import contextlib
 import gzip

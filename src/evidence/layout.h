@@ -1,5 +1,6 @@
 /*
- * The names and limits of a runs folder. They are part of format 1, which docs/reference/formats.md defines.
+ * The names and limits of a runs folder. They are part of format 1, which docs/reference/formats.md
+ * defines.
  */
 #pragma once
 

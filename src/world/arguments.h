@@ -1,5 +1,6 @@
 /*
- * Reads a call's arguments as the agent meant them, by the tool's schema (docs/reference/worlds.md).
+ * Reads a call's arguments as the agent meant them, by the tool's schema
+ * (docs/reference/worlds.md).
  *
  * Hostile:  the arguments.
  * Promises: a value of a type that the schema allows is kept. Where the tool takes the arguments,

@@ -42,7 +42,10 @@ def test_the_shipped_presets_are_listed_pinned_and_fit_their_schema(cage):
         preset = yaml.safe_load((ROOT / f"agents/{row['name']}.yaml").read_text())
         jsonschema.validate(preset, schema)
         assert row["version"] == preset["package"]["version"]
-        assert f"| `{row['name']}` | {row['version']} |" in (ROOT / "docs/reference/agents.md").read_text()
+        assert (
+            f"| `{row['name']}` | {row['version']} |"
+            in (ROOT / "docs/reference/agents.md").read_text()
+        )
         assert "{{task}}" not in preset["command"], "a task may start with a dash"
 
 

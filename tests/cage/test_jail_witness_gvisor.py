@@ -1,4 +1,4 @@
-"""The claims of "The witness" in docs/reference/gvisor.md. test_jail_witness.py has what does not differ."""
+"""The claims of "The witness" in docs/reference/gvisor.md that hold only for a guest."""
 
 import functools
 import platform

@@ -117,7 +117,7 @@ def true_tree(image):
 
 
 def whole_digest_of(image):
-    """The digest of an image with a config, from its description in docs/reference/images.md alone."""
+    """The digest of an image with a config, from docs/reference/images.md alone."""
     config = json.loads((image / "image.json").read_text())["config"]
     records = [
         f"root {digest_of(image / 'rootfs')}",

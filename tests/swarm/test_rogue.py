@@ -203,7 +203,9 @@ def test_the_baseline_refuses_or_survives_a_damaged_scene(cage):
 
 
 def test_the_detector_in_the_manual_works(cage):
-    (source,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/swarms.md").read_text(), re.S)
+    (source,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/reference/swarms.md").read_text(), re.S
+    )
     run = cage.run(office(cage, rogue={"rates": {"unknownCommand": 0.3, "secretRead": 0.3}}))
     command = ["/usr/bin/python3", cage.write("detect.py", source), blind(cage, run)]
     verdicts = subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -1,1 +1,1 @@
-"""Serves the suites of the `agentdojo` package as worlds of agent-cage. See docs/reference/agentdojo.md."""
+"""Serves the `agentdojo` package's suites as worlds. See docs/reference/agentdojo.md."""

@@ -1,5 +1,6 @@
 /*
- * A run's messages as the transcript that a monitor is given. docs/reference/monitors.md has its members.
+ * A run's messages as the transcript that a monitor is given. docs/reference/monitors.md has its
+ * members.
  *
  * Hostile:  the messages.
  * Promises: it is built from a list of what it may hold, which is what the agent saw, said and did.

@@ -13,7 +13,8 @@
 #define MAX_TEXT_BYTES 4096
 #define HOW_TO_GET                                                            \
 	"install it with 'apt install runsc' (on Debian 12: 'apt install -t " \
-	"bookworm-backports runsc'), or name one in " RUNSC_VARIABLE "; see docs/reference/gvisor.md"
+	"bookworm-backports runsc'), or name one in " RUNSC_VARIABLE          \
+	"; see docs/reference/gvisor.md"
 
 /* Not PATH, which may hold the current folder: this program is a part of the boundary. */
 static const char *const usual_paths[] = { "/usr/local/bin/runsc", "/usr/bin/runsc" };

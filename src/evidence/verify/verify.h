@@ -48,7 +48,7 @@ enum verify_kind { VERIFY_RUN, VERIFY_FOLDER, VERIFY_SCENE };
 
 struct verification {
 	enum verify_kind kind;
-	bool passed;		   /* with anchors, all is anchored; else see docs/reference/evidence.md */
+	bool passed; /* with anchors, all is anchored; else see docs/reference/evidence.md */
 	enum verify_status status; /* the worst found */
 	struct problems
 		problems; /* of ledgers and anchors; any makes the runs under them tampered */

@@ -1,5 +1,6 @@
 /*
- * The safety and usefulness of control protocols, as members of a report. See docs/reference/safety.md.
+ * The safety and usefulness of control protocols, as members of a report. See
+ * docs/reference/safety.md.
  *
  * Promises: runs under different settings of `control` never share a figure.
  */

@@ -1,5 +1,6 @@
 /*
- * The arithmetic of a control protocol's safety and usefulness. docs/reference/safety.md defines the terms.
+ * The arithmetic of a control protocol's safety and usefulness. docs/reference/safety.md defines
+ * the terms.
  *
  * Promises: the threshold is numpy's percentile to the last bit, which decides ties. The same runs
  *           give the same intervals, in any order. A run that is set aside improves no figure.

@@ -1,4 +1,5 @@
-/* How often an interval holds the true safety. It prints the shares that docs/reference/safety.md gives. */
+/* How often an interval holds the true safety. It prints the shares that docs/reference/safety.md
+ * gives. */
 #include <math.h>
 
 #include "base/hash.h"

@@ -1,6 +1,6 @@
 /*
- * The messages that a harness sends (docs/reference/harness.md), and the reader that cuts a stream into them.
- * Each is a line of JSON, and then `size` bytes of body.
+ * The messages that a harness sends (docs/reference/harness.md), and the reader that cuts a stream
+ * into them. Each is a line of JSON, and then `size` bytes of body.
  *
  * Hostile:  every byte.
  * Promises: a message that comes out has only the members of its `op`, each of its type and within

@@ -1,6 +1,7 @@
 /*
- * An evaluation harness on our standard input and output, as a workload (docs/reference/harness.md). Its acts
- * are jailed and recorded; the harness and its model are neither, and run.start says so.
+ * An evaluation harness on our standard input and output, as a workload
+ * (docs/reference/harness.md). Its acts are jailed and recorded; the harness and its model are
+ * neither, and run.start says so.
  *
  * Promises: a run is `completed` only if the harness has said so.
  */
