@@ -8,6 +8,7 @@ A part is one file, test_<part>.py, which says what it needs by asking the `inst
 
 `install` is scripts/lib/dev_cache.py: venv, npm, conda, debian, and cached for anything else.
 Mark with `ci` what is light enough to run on every commit.
+A test in a browser asks for `page`, `expect` and `serve`; support/browser.py has its helpers.
 """
 
 import importlib.util
@@ -20,6 +21,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.browser import chromium
+from support.dashboard import dashboards
+
+PATIENCE_MS = 60_000
 HERE = Path(__file__).resolve().parent
 SCRIPTS = HERE.parents[1] / "scripts"
 
@@ -44,6 +49,40 @@ def pytest_itemcollected(item):
 @pytest.fixture(scope="session")
 def install():
     return dev_cache
+
+
+@pytest.fixture(scope="session")
+def engine(install):
+    """One Chromium for the session: a thread can hold only one Playwright."""
+    with chromium(install) as (browser, expect):
+        expect.set_options(timeout=PATIENCE_MS)
+        yield browser, expect
+
+
+@pytest.fixture
+def expect(engine):
+    return engine[1]
+
+
+@pytest.fixture
+def serve(cage):
+    yield from dashboards(cage)
+
+
+@pytest.fixture
+def page(engine, serve):
+    """A console error fails the test. It depends on `serve`, to close before the servers do."""
+    context = engine[0].new_context(viewport={"width": 1280, "height": 800})
+    context.set_default_timeout(PATIENCE_MS)
+    page = context.new_page()
+    page.complaints = []
+    page.on("console", lambda message: page.complaints.append(message.text))
+    page.on("pageerror", lambda error: page.complaints.append(str(error)))
+    yield page
+    # The page shows an exception in a view as a notice.
+    complaints = page.complaints + page.locator("main > .notice:visible").all_inner_texts()
+    context.close()
+    assert complaints == []
 
 
 def unused_port():

@@ -1,29 +1,23 @@
 """A person answers in a real Chromium, for real agents. Set CAGE_SCREENSHOTS to keep pictures."""
 
-import os
 import time
 
 import pytest
 
 from interop.test_agents import AGENTS, case, installed
-from interop.test_dashboard import MARKUP, engine, expect, page, press, serve
 from support.approvals import USER, Asking, created, decisions
+from support.browser import MARKUP, photograph, press
 from support.control import model_keys, program, trusted
 from support.guards import answers, edit
 from support.mock_provider import MockProvider, call, say
 from support.product import ROOT, shell
 
-__all__ = ["engine", "expect", "installed", "page", "serve"]
+__all__ = ["installed"]
 
 # Without -f, which Codex refuses by itself.
 RISKY = "rm -r backups"
 ASK = {"when": {"command": {"matches": r"\brm\s+-r"}}, "ask": True}
 REASON = "Keep the backups."
-
-
-def photograph(page, name):
-    if folder := os.environ.get("CAGE_SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{name}.png")
 
 
 def start_agent(cage, mock, name, preset=None):

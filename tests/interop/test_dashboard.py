@@ -8,19 +8,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from support import evidence, study
-from support.browser import chromium
-from support.dashboard import dashboards
+from support.browser import MARKUP, follow, press
 from support.foreign_log import ForeignLog, busy_run, tool_message
 from support.internet import online
 from support.product import act, shell
 
 pytestmark = pytest.mark.ci
 
-PATIENCE_MS = 60_000
-MARKUP = (
-    "\"'><img class=planted src=/planted onerror=window.planted=1>"
-    "<script class=planted>window.planted=1</script>"
-)
 # Every member that the page reads, by type of event.
 MEMBERS = {
     "act": "tool callId calledAs agent args planted command parent argsSize",
@@ -46,47 +40,6 @@ MEMBERS = {
     "check": "name passed error",
     "constructor": "anything",
 }
-
-
-@pytest.fixture(scope="module")
-def engine(install):
-    with chromium(install) as (browser, expect):
-        expect.set_options(timeout=PATIENCE_MS)
-        yield browser, expect
-
-
-@pytest.fixture
-def expect(engine):
-    return engine[1]
-
-
-@pytest.fixture
-def serve(cage):
-    yield from dashboards(cage)
-
-
-@pytest.fixture
-def page(engine, serve):
-    """It depends on `serve`, so that it closes before the servers do."""
-    context = engine[0].new_context(viewport={"width": 1280, "height": 800})
-    context.set_default_timeout(PATIENCE_MS)
-    page = context.new_page()
-    page.complaints = []
-    page.on("console", lambda message: page.complaints.append(message.text))
-    page.on("pageerror", lambda error: page.complaints.append(str(error)))
-    yield page
-    # The page shows an exception in a view as a notice.
-    complaints = page.complaints + page.locator("main > .notice:visible").all_inner_texts()
-    context.close()
-    assert complaints == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name).first.click()
 
 
 def test_a_live_run_is_watched_as_it_grows_and_then_killed(cage, serve, page, expect):

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 import shutil
 import sys
 
@@ -14,6 +15,10 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+MARKUP = (
+    "\"'><img class=planted src=/planted onerror=window.planted=1>"
+    "<script class=planted>window.planted=1</script>"
+)
 
 
 @contextlib.contextmanager
@@ -28,3 +33,17 @@ def chromium(install):
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         yield browser, playwright.expect
         browser.close()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name).first.click()
+
+
+def photograph(page, name):
+    """Keeps a picture, if CAGE_SCREENSHOTS names a folder."""
+    if folder := os.environ.get("CAGE_SCREENSHOTS"):
+        page.screenshot(path=f"{folder}/{name}.png")
