@@ -112,6 +112,9 @@ void product_finish(struct bench *bench, struct play *play)
 		json_array_get(product_read_lines(bench, file_of(bench, play, "out")), 0);
 
 	play->error = last_line(bench, bench_read(bench, file_of(bench, play, "err")));
+	if (!play->error[0])
+		play->error = bench_text(bench, "the run ended with status %d and the outcome %s",
+					 play->status, json_get_text_or(summary, "outcome", "unknown"));
 	play->dir = json_get_text_or(summary, "dir", "");
 	play->outcome = outcome_named(json_get_text(summary, "outcome"));
 	play->tags = json_object_get(summary, "tags");
@@ -171,5 +174,14 @@ int product_command(struct bench *bench, const char *const *words)
 	for (; *words; words++)
 		names_add(&argv, string_copy(*words));
 	names_add(&argv, NULL);
-	return bench_wait(bench, bench_start(bench, (const char *const *)argv.items, -1, -1));
+
+	const char *path = bench_text(bench, "command-%u.err", ++bench->serial);
+	OWNED(fd) int errors = open_output(bench, path);
+	int status =
+		bench_wait(bench, bench_start(bench, (const char *const *)argv.items, -1, errors));
+	const char *error = last_line(bench, bench_read(bench, path));
+
+	bench->last_command = bench_text(bench, "%s ended with status %d%s%s", argv.items[1],
+					 status, *error ? ": " : "", error);
+	return status;
 }

@@ -34,7 +34,7 @@ struct play {
 
 	/* Once it is finished. The texts are "" when there is none. */
 	int status;
-	const char *error; /* the last line of standard error */
+	const char *error; /* the last line of standard error, or else how the run ended */
 	const char *dir;
 	enum outcome outcome;
 	const json_t *tags;

@@ -124,6 +124,9 @@ static json_t *run_check(struct bench *bench, const struct check *check)
 		finding_note(&finding, "%s", bench->trouble.message);
 		bench->trouble = (struct error){ 0 };
 	}
+	if (string_is(status_of(&finding), STATUS_BLOCKED))
+		finding_note(&finding, "the check ended before it could try %s",
+			     finding.control_worked ? "its claim" : "its control");
 	return describe(check, &finding);
 }
 

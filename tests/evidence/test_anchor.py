@@ -23,6 +23,7 @@ from support.evidence import (
     verdict,
     write_chain,
 )
+from support.jail import on_host
 
 
 def status(cage, run, *flags, parent=None):
@@ -165,6 +166,18 @@ def test_folders_share_a_file_and_a_renamed_copy_verifies(cage):
     cage("anchor", "other runs/")
     cage.runs.rename(cage.dir / "downloaded")
     assert status(cage, other) == status(cage, cage.dir / "downloaded" / run.name) == "anchored"
+
+
+@pytest.mark.parametrize(
+    ("name", "signed"),
+    [(b"(none)", "_none_"), ("büro".encode(), "b__ro"), (b"", "_"), (b"\xff\n/" * 21, "_" * 63)]
+    + [(b"a.b-C_9" * 9 + b"z", "a.b-C_9" * 9 + "z")],
+    ids=["unset", "umlaut", "empty", "bytes", "longest"],
+)
+def test_a_machine_of_any_name_can_anchor(cage, name, signed):
+    run = sealed(cage)
+    assert cage.json("anchor", "runs", prefix=on_host(name))["host"] == signed
+    assert status(cage, run, "--host", signed) == "anchored"
 
 
 def test_the_signer_refuses_a_broken_ledger_and_a_lost_or_exposed_key(cage):

@@ -11,7 +11,7 @@ import pytest
 from support import gates
 from support.gates import BLOCKED, FAIL, PASS, checks_of, example, statuses_of
 from support.images import put, small_root
-from support.jail import under_filter
+from support.jail import on_host, under_filter
 from support.product import ROOT, wait_until
 
 STATUSES = {"PLANNED", "IMPLEMENTED_NOT_TESTED", PASS, FAIL, BLOCKED, "NEEDS_HUMAN"}
@@ -107,6 +107,23 @@ def test_a_control_that_cannot_work_blocks_its_check_and_an_essential_one_its_ga
         evidence = cage.json(*only, prefix=under_filter(call, ERRNO_ENOSYS), status=status)
         assert checks_of(evidence)[f"SYSCALL_FILTER/{name}"]["status"] == BLOCKED
         assert statuses_of(evidence)["SYSCALL_FILTER"] == (BLOCKED if status else PASS)
+
+
+@pytest.mark.parametrize("name", ["(none)", "büro"])
+def test_the_log_s_gate_passes_whatever_the_host_is_called(cage, name):
+    evidence = cage.json("gates", "--only", "LOG_INTEGRITY", prefix=on_host(name.encode()))
+    assert evidence["host"] == name
+    assert {check["status"] for check in checks_of(evidence).values()} == {PASS}
+
+
+def test_a_check_that_a_command_blocks_gives_that_command_s_error(cage):
+    # Only `anchor` makes a hard link, for its key.
+    link = "{'x86_64': 86, 'aarch64': 37}[platform.machine()]"
+    only = ("gates", "--only", "LOG_INTEGRITY")
+    checks = checks_of(cage.json(*only, prefix=under_filter(link, ERRNO_ENOSYS), status=1))
+    blocked = {name: one["detail"] for name, one in checks.items() if one["status"] != PASS}
+    assert set(blocked) == {"LOG_INTEGRITY/cut-ledger", "LOG_INTEGRITY/rewritten"}
+    assert all("cannot make the signing key" in detail for detail in blocked.values())
 
 
 def test_a_worker_outside_its_network_namespace_does_not_probe(cage):

@@ -41,6 +41,10 @@ def example(boundary="native"):
 
 
 def checks_of(evidence):
+    for gate in evidence["gates"]:
+        for check in gate["checks"]:
+            reason = check.get("detail", "").strip()
+            assert check["status"] == PASS or reason[-1:] not in ("", ":"), f"no reason: {check}"
     return {
         f"{gate['name']}/{check['name']}": check
         for gate in evidence["gates"]

@@ -122,3 +122,15 @@ os.set_inheritable(fd, True)
 os.execv(sys.argv[1], sys.argv[1:])
 """
     return ["/usr/bin/python3", "-S", "-c", source]
+
+
+def on_host(name):
+    """A prefix that runs a command in a UTS namespace of its own, which has this host name."""
+    source = f"""
+import os, socket, sys
+socket.sethostname({name!r})
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+    as_user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
+    shed = ["/usr/bin/setpriv", "--inh-caps=-all", "--ambient-caps=-all"]
+    return ["unshare", "--uts", *as_user, "/usr/bin/python3", "-S", "-c", source, *shed]

@@ -92,14 +92,18 @@ static bool name_host(struct anchor *anchor, const char *host, struct error *err
 {
 	char own[HOST_NAME_MAX + 1] = "";
 
-	if (!host && gethostname(own, sizeof(own) - 1) < 0)
-		return error_set(err, ERR_IO, "cannot get this machine's name: %m; give --host");
-	if (!anchors_host_is_valid(host ? host : own))
+	if (host && !anchors_host_is_valid(host))
 		return error_set(err, ERR_BAD_VALUE,
 				 "the host name \"%s\" is not 1 to 64 letters, digits and ._-; "
 				 "give another with --host",
-				 host ? host : own);
-	(void)snprintf(anchor->host, sizeof(anchor->host), "%s", host ? host : own);
+				 host);
+	if (!host && gethostname(own, sizeof(own)) < 0)
+		return error_set(err, ERR_IO, "cannot get this machine's name: %m; give --host");
+	/* The kernel takes any bytes, or none. Its own default is "(none)". */
+	for (char *at = own; *at; at++)
+		if (!anchors_host_is_valid((char[]){ *at, '\0' }))
+			*at = '_';
+	(void)snprintf(anchor->host, sizeof(anchor->host), "%s", host ?: (*own ? own : "_"));
 	return true;
 }
 

@@ -83,19 +83,22 @@ static void try_forgery(struct bench *bench, const struct check *check, struct f
 {
 	struct play play = { ACT_MARK };
 	bool ran = product_play(bench, &play);
+	const char *anchor[] = { "anchor", play.runs, check->words, NULL };
 	const char *verify[] = { "verify", play.runs, check->words, NULL };
 
-	if (ran && check->words)
-		ran = product_command(bench, (const char *[]){ "anchor", play.runs, check->words,
-							       NULL }) == 0;
-	if (!finding_control(finding, ran && product_command(bench, verify) == 0,
-			     "the run did not verify before the forgery: %s", play.error))
+	if (!finding_control(finding, ran, "the run did not work: %s", play.error))
+		return;
+
+	bool anchored = !check->words || product_command(bench, anchor) == 0;
+	bool verified = anchored && product_command(bench, verify) == 0;
+
+	if (!finding_control(finding, verified, "before the forgery, %s", bench->last_command))
 		return;
 	((const struct forgery *)check->data)->apply(bench, &play);
 
 	int status = product_command(bench, verify);
 
-	finding_expect(finding, status == VERIFY_FAILED, "verify ended with status %d", status);
+	finding_expect(finding, status == VERIFY_FAILED, "%s", bench->last_command);
 }
 
 static mode_t mode_of(const char *path)
