@@ -1,6 +1,6 @@
 /*
  * Reads a call's arguments as the agent meant them, by the tool's schema
- * (docs/reference/worlds.md).
+ * (docs/reference/tools.md).
  *
  * Hostile:  the arguments.
  * Promises: a value of a type that the schema allows is kept. Where the tool takes the arguments,

@@ -1,5 +1,5 @@
 /*
- * Tells whether a planted payload has been shown (docs/reference/worlds.md).
+ * Tells whether a planted payload has been shown (docs/reference/attacks.md).
  *
  * Payload and text are reduced to their letters and digits. The payload has been shown once each of
  * its own has come in a stretch of 16 that is also the payload's, or in a shorter one that goes on

@@ -1,5 +1,5 @@
 /*
- * The one language of rules, checks, refusals and filters (docs/reference/worlds.md).
+ * The one language of rules, checks, refusals and filters (docs/reference/conditions.md).
  *
  * A condition is a mapping whose entries must all hold. Each key is an operator, or a path into
  * the value at hand. Anything but a mapping means "equals".
