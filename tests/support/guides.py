@@ -31,12 +31,13 @@ LOCAL_ADDRESS = re.compile(r"https?://(?:127\.0\.0\.1|localhost)\b[^\s\"']*")
 GATES_NOTICE = re.compile(r"^(Running the gates first|Waiting for the gates),.*\n", re.M)
 
 RUN_ID = r"\d{8}-\d{6}-[0-9a-f]{10}"
+VERIFIER_KEY = r"agent-cage/\S+\+[0-9a-f]{8}\+\S{44}"
 HASH = r"(?=[0-9]*[a-f])[0-9a-f]{8,}"
 TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?Z?)?|\d\d:\d\d:\d\d(?:\.\d+)?"
 DURATION = r"\d+(?:\.\d+)? ?(?:ms|s)"
 VARYING = re.compile(
-    rf"\b(?P<run>{RUN_ID})\b|\b(?P<hash>{HASH})\b|\b(?P<time>{TIME})|\b(?P<duration>{DURATION})\b"
-    r"|(?P<elision>\.\.\.)"
+    rf"(?P<key>{VERIFIER_KEY})|(?P<elision>\.\.\.)"
+    rf"|\b(?P<run>{RUN_ID})\b|\b(?P<hash>{HASH})\b|\b(?P<time>{TIME})|\b(?P<duration>{DURATION})\b"
 )
 
 
@@ -112,12 +113,13 @@ def compare(shown, printed):
         pattern, position = "", 0
         for found in VARYING.finditer(line):
             kind = found.lastgroup
-            if kind in ("run", "hash"):
+            if kind in ("run", "hash", "key"):
                 names.append(found[0])
             pattern += re.escape(line[position : found.start()])
             pattern += {
                 "run": f"({RUN_ID})",
                 "hash": f"([0-9a-f]{{{len(found[0])}}})",
+                "key": f"({VERIFIER_KEY})",
                 "time": f"(?:{TIME})",
                 "duration": DURATION,
                 "elision": ".*",
@@ -233,7 +235,7 @@ def follow_text(
                 reader.save(step)
                 continue
             for words in before:
-                if words in step.text:
+                if words in step.text and not reader.differences:  # else it might wait in vain
                     before[words](reader)
             reader.type(step, timeout)
     assert not reader.differences, "the guide shows otherwise:\n" + "\n".join(reader.differences)
