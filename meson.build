@@ -29,6 +29,7 @@ jansson = dependency('jansson', version: '>=2.13')
 yaml = dependency('yaml-0.1')
 nettle = dependency('nettle')
 libm = cc.find_library('m')
+threads = cc.find_library('pthread')
 
 subdir('src/base')
 
@@ -36,7 +37,7 @@ subdir('src/base')
 # keyword arguments of executable(), with its files under `sources`. They are declared here so
 # that they land beside agent-cage in the build tree.
 core_sources = []
-core_dependencies = [base, libm]
+core_dependencies = [base, libm, threads]
 helpers = {}
 # The names of the helpers that link the core too.
 helpers_with_core = []
@@ -74,7 +75,7 @@ endif
 # Loading shared libraries takes longer than all the rest of the broker's start.
 is_static = get_option('static_libraries') and get_option('b_sanitize') == 'none'
 archives = []
-foreach name : ['jansson', 'yaml', 'hogweed', 'nettle', 'gmp', 'pcre2-8', 'm']
+foreach name : ['jansson', 'yaml', 'hogweed', 'nettle', 'gmp', 'pcre2-8', 'm', 'pthread']
   archives += cc.find_library(name, static: true, required: false)
   is_static = is_static and archives[-1].found()
 endforeach

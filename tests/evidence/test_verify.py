@@ -230,6 +230,22 @@ def test_what_is_not_evidence_is_bad_usage(cage):
     cage.fails("USAGE", "verify", "runs", "--host", "a")
 
 
+@pytest.mark.parametrize("line", [2, 40, 66])
+def test_a_log_that_is_long_enough_for_two_cores_is_checked_as_closely(cage, line):
+    """Nothing chains to the last line, so only the hash of the whole shows a change there."""
+    writer = Writer(cage)
+    run = writer.start()
+    writer.ask("append", type="output", members={"text": "x" * (1 << 16)}, times=64)
+    writer.finish(outcome="x")
+    assert verdict(cage, run)["status"] == "intact"
+
+    def change(lines):
+        return [*lines[: line - 1], lines[line - 1].replace(b'x"}', b'y"}'), *lines[line:]]
+
+    edit_lines(run / LOG, change)
+    assert places(verdict(cage, run)) == [(run / LOG, line)]
+
+
 def test_a_line_past_the_limit_is_refused(cage):
     run = sealed(cage)
     edit_lines(run / LOG, lambda lines: [lines[0], b"x" * (17 << 20)])
