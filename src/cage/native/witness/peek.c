@@ -13,6 +13,7 @@
 #include "cage/witness/common.h"
 
 #define SMALLEST_PAGE 4096
+#define USUAL_STRING_BYTES 256
 #define MAX_LINKS 40
 #define MAX_COMPONENTS 4096
 
@@ -35,6 +36,8 @@ bool peek_string(const struct syscall *waiting, uint64_t address, char *text, si
 
 		if (wanted > size - 1 - length)
 			wanted = size - 1 - length;
+		if (length == 0 && wanted > USUAL_STRING_BYTES)
+			wanted = USUAL_STRING_BYTES;
 		got = peek_bytes(waiting, address + length, text + length, wanted);
 		if (memchr(text + length, '\0', got))
 			return true;
@@ -158,21 +161,21 @@ struct place peek_place(const struct syscall *waiting, struct path_arguments whe
 	int start = absolute ? waiting->witness->jail->slots[SLOT_ROOT] : own;
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC | (follow_last ? 0 : O_NOFOLLOW),
-		.resolve = RESOLVE_NO_MAGICLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH),
+		.resolve = RESOLVE_NO_SYMLINKS | (absolute ? RESOLVE_IN_ROOT : RESOLVE_BENEATH),
 	};
 
-	/* Most paths take one syscall. It fails on any that goes through /proc/self, or up. */
+	/* Most paths have no link, and one syscall then shows even that nothing is there. */
 	int file = (int)syscall(SYS_openat2, start, path, &how, sizeof(how));
 
+	if (file < 0 && errno == ENOENT && path[0] && waiting->witness->level < JAIL_WITNESS_FILES)
+		return (struct place){ .file = -1, .folder = -1, .absent = true };
+
+	/* This fails on any path that goes through /proc/self, or up. */
+	how.resolve ^= RESOLVE_NO_SYMLINKS | RESOLVE_NO_MAGICLINKS;
+	if (file < 0 && errno == ELOOP)
+		file = (int)syscall(SYS_openat2, start, path, &how, sizeof(how));
 	if (file >= 0)
 		return (struct place){ .file = file, .folder = -1 };
-	how.resolve |= RESOLVE_NO_SYMLINKS;
-	if (waiting->witness->level < JAIL_WITNESS_FILES && path[0] && errno == ENOENT) {
-		OWNED(fd) int again = (int)syscall(SYS_openat2, start, path, &how, sizeof(how));
-
-		if (again < 0 && errno == ENOENT)
-			return (struct place){ .file = -1, .folder = -1, .absent = true };
-	}
 	return walk(waiting, start, path, follow_last);
 }
 
