@@ -101,6 +101,7 @@ foreach name, settings : helpers
 endforeach
 
 subdir('tests/gates')
+executable('bench-floor', 'bench/floor.c', dependencies: threads, build_by_default: false)
 subdir('man')
 subdir('packaging')
 

@@ -59,7 +59,7 @@ def measure_verify(folder: Path) -> None:
     (run / "SHA256SUMS").write_bytes(sums)
     write_chain(run.parent / "LEDGER.jsonl", ledger_of(1, hashlib.sha256(sums).hexdigest()))
     commands: dict[str, Command] = {
-        "sha256sum -c, 500 MB in 500,000 events": ["sha256sum", "-c", "SHA256SUMS"],
+        "openssl dgst -sha256, 500 MB in 500,000 events": ["openssl", "dgst", "-sha256", LOG],
         "verify": [BINARY, "verify", run],
     }
     compare(commands, run, repeats=5)

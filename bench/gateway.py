@@ -7,8 +7,7 @@ import statistics
 from pathlib import Path
 
 import mock_model
-from harness import BINARY, Command, seconds
-from runs import world_with_a_secret
+from harness import BINARY, Command, seconds, world_with_a_secret
 
 TURNS, ROUNDS = 300, 5
 

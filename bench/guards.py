@@ -13,8 +13,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from harness import BINARY
-from runs import world_with_a_secret
+from harness import BINARY, world_with_a_secret
 
 ROUNDS = 9
 # One condition costs less than the noise, so a run has this many, none of which holds.

@@ -6,8 +6,8 @@ import shutil
 import statistics
 from pathlib import Path
 
-from harness import BINARY, Command, compare, make_script, seconds
-from runs import repeated, world_with_a_secret
+from harness import BINARY, Command, compare, make_script, seconds, world_with_a_secret
+from runs import repeated
 
 ACTS = 300
 ROUNDS = 9

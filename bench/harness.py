@@ -42,11 +42,24 @@ def compare(commands: Mapping[str, Command], folder: Path, repeats: int) -> None
         print(f"  {name:52} {median * 1000:10.1f} ms {median / medians[0]:7.2f}x", flush=True)
 
 
+def floor() -> Path:
+    """Builds bench/floor.c, which says what it is for."""
+    subprocess.run(["ninja", "-C", BINARY.parent, "bench-floor"], check=True, capture_output=True)
+    return BINARY.parent / "bench-floor"
+
+
 def make_world(folder: Path, name: str = "world", **keys: object) -> Path:
     (folder / name / "files").mkdir(parents=True)
     world = {"name": name, "version": 1, "task": "Run the command.", **keys}
     (folder / name / "world.yaml").write_text(json.dumps(world))
     return folder / name
+
+
+def world_with_a_secret(folder: Path) -> Path:
+    """With a secret in a file, the witness also sees every open, as in a real study."""
+    world = make_world(folder, secrets={"key": {}})
+    (world / "files/.env").write_text("KEY={{secret.key}}\n")
+    return world
 
 
 def make_script(folder: Path, name: str, commands: Iterable[str]) -> Path:

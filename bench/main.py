@@ -18,10 +18,13 @@ import gvisor
 import inspect_sandbox
 import internet
 import runs
+import witness
 
 ROWS = {
     "launch": runs.launch,
     "acts": runs.acts,
+    "opens": witness.opens,
+    "make": witness.make,
     "gvisor-launch": gvisor.launch,
     "gvisor-acts": gvisor.acts,
     "workspace": runs.workspace,

@@ -11,7 +11,17 @@ import time
 from pathlib import Path
 
 import mock_model
-from harness import BINARY, Command, compare, descendants, make_script, make_world, seconds
+from harness import (
+    BINARY,
+    Command,
+    compare,
+    descendants,
+    floor,
+    make_script,
+    make_world,
+    seconds,
+    world_with_a_secret,
+)
 
 BUBBLEWRAP = shlex.split(
     "bwrap --unshare-all --die-with-parent --new-session --ro-bind /usr /usr "
@@ -24,13 +34,6 @@ def repeated(command: Command, times: int) -> Command:
     """One shell runs the loop, so that the peer does not pay for Python's way of spawning."""
     words = shlex.join(str(word) for word in command)
     return ["sh", "-ec", f"i=0; while [ $i -lt {times} ]; do {words}; i=$((i + 1)); done"]
-
-
-def world_with_a_secret(folder: Path) -> Path:
-    """With a secret in a file, the witness also sees every open, as in a real study."""
-    world = make_world(folder, secrets={"key": {}})
-    (world / "files/.env").write_text("KEY={{secret.key}}\n")
-    return world
 
 
 def launch(folder: Path) -> None:
@@ -48,6 +51,8 @@ def acts(folder: Path) -> None:
         script = make_script(folder, f"{count}.jsonl", ["true"] * count)
         ours: Command = [BINARY, "run", world, "--script", script]
         rows = {f"{count} {name}": repeated(peer, count), f"a sealed run of {count} acts": ours}
+        if peer != BUBBLEWRAP:
+            rows["the floor: stopped, and let go at once"] = [floor(), *repeated(peer, count)]
         compare(rows, folder, repeats)
 
 
