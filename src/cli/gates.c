@@ -84,17 +84,60 @@ static bool run_gates(const struct arguments *arguments, struct gate_target targ
 	return gates_passed(evidence, ERR_GATES_FAILED, err) && stored;
 }
 
+static bool print_standing(const struct arguments *arguments, struct gate_target target,
+			   struct error *err)
+{
+	OWNED(json) json_t *standing = gates_standing(target);
+	const json_t *last = json_object_get(standing, "last");
+	bool admitted = json_get_bool(standing, "admitted", false);
+
+	if (arguments_has(arguments, "json"))
+		command_print_json(standing);
+	else if (admitted)
+		command_print_safely(
+			string_format("The gates passed on this machine and build at %s.",
+				      json_get_text_or(json_object_get(standing, "gates"), "ts", "")),
+			TEXT_ONE_LINE);
+	(void)fflush(stdout);
+	if (admitted)
+		return true;
+	if (!last)
+		return error_set(err, ERR_GATES_NOT_PASSED,
+				 "the gates have not yet run in full on this machine and build, as "
+				 "it is now");
+	return gates_passed(last, ERR_GATES_NOT_PASSED, err) &&
+	       error_set(err, ERR_GATES_NOT_PASSED,
+			 "the last pass of the gates was withdrawn; run 'agent-cage gates' again");
+}
+
+static bool check_status_flags(const struct arguments *arguments, struct error *err)
+{
+	static const char *const for_a_run[] = { "only", "evidence", "user", "worker" };
+
+	for (size_t i = 0; i < COUNT_OF(for_a_run); i++)
+		if (arguments_has(arguments, for_a_run[i]))
+			return !arguments_misuse(arguments, err, "--status takes no --%s",
+						 for_a_run[i]);
+	return true;
+}
+
 static int run(const struct arguments *arguments, struct error *err)
 {
 	const char *worker = arguments_get(arguments, "worker");
+	bool only_asks = arguments_has(arguments, "status");
 	OWNED(str) char *image = NULL;
 	struct jail_spec spec = { 0 };
 
-	if (!kill_switch_check(arguments_runs(arguments), err) ||
+	if (!(only_asks ? check_status_flags(arguments, err)
+			: kill_switch_check(arguments_runs(arguments), err)) ||
 	    !machine_read_flags(arguments, &spec, &image, err))
 		return err->status;
 
 	const struct gate_target target = { spec.boundary, image };
+
+	if (only_asks)
+		return print_standing(arguments, target, err) ? 0 : err->status;
+
 	bool ok = worker ? work(worker, target, err) : run_gates(arguments, target, err);
 
 	return ok ? 0 : err->status;
@@ -105,6 +148,7 @@ static const struct flag flags[] = {
 	{ "image", "DIR", "The jail's root (default: the host's /usr)" },
 	FLAG_BOUNDARY,
 	{ "only", "GATE,...", "Run only these gates; that never admits a run" },
+	{ "status", NULL, "Run no gate; exit 0 if they have passed here, and 77 if not" },
 	{ "user", "NAME", "When started as root, become this user first" },
 	{ "runs", "DIR", "The runs folder whose kill switch to obey; nothing is written there" },
 	FLAG_JSON,
@@ -114,7 +158,7 @@ static const struct flag flags[] = {
 
 const struct command gates_command = {
 	.name = "gates",
-	.usage = "[--boundary NAME] [--image DIR] [--only GATE,...] [--json]",
+	.usage = "[--boundary NAME] [--image DIR] [--only GATE,...|--status] [--json]",
 	.summary = "Prove on this machine that the jail and the broker contain a workload",
 	.details = "Each check makes a harmless attempt on a fixture of its own. It passes only if "
 		   "the\n"

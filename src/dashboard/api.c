@@ -252,6 +252,13 @@ static bool get_gates(struct call *call, struct error *err)
 	return delegate(call, (const char *[]){ "gates", call->api->evidence, NULL }, err);
 }
 
+static bool get_standing(struct call *call, struct error *err)
+{
+	return delegate(
+		call, (const char *[]){ "standing", call->api->evidence, call->api->program, NULL },
+		err);
+}
+
 static bool get_experiments(struct call *call, struct error *err)
 {
 	return delegate(call, (const char *[]){ "experiments", call->api->runs, NULL }, err);
@@ -290,6 +297,7 @@ static const struct route {
 	{ "GET", "/api/experiments", ACCESS_COOKIE, get_experiments },
 	{ "GET", "/api/report", ACCESS_COOKIE, get_report },
 	{ "GET", "/api/gates", ACCESS_COOKIE, get_gates },
+	{ "GET", "/api/gates/standing", ACCESS_COOKIE, get_standing },
 };
 
 /* Sets *id, which the caller owns, if the pattern has a star. */

@@ -15,7 +15,7 @@
 #include "dashboard/offers.h"
 
 struct api {
-	const char *runs, *evidence;
+	const char *program, *runs, *evidence;
 	struct access access;
 	struct offers offers;
 	struct catalog *catalog;

@@ -53,6 +53,7 @@ static bool serve(const char *const *words, struct error *err)
 {
 	OWNED(loop) struct loop *loop = loop_new();
 	struct api api = {
+		.program = words[PROGRAM],
 		.runs = words[RUNS_DIR],
 		.evidence = words[EVIDENCE_DIR],
 		.catalog = catalog_open(loop, words[RUNS_DIR]),

@@ -4,6 +4,7 @@ page_files = files(
   'page/changes.js', 'page/controls.js',
   'page/diff.js', 'page/dom.js', 'page/events.js', 'page/experiments.js', 'page/folds.js',
   'page/format.js', 'page/gates.js', 'page/marks.js', 'page/outline.js', 'page/run.js', 'page/runs.js',
+  'page/gates.css',
   'page/sidebar.js', 'page/swarm.js', 'page/transcript.js',
 )
 # The core is declared later, so this takes the few sources that it needs.
@@ -15,6 +16,7 @@ page_source = custom_target('page', input: [page_files, constants], output: 'pag
 helpers += {'agent-cage-dashboard': {
   'sources': [page_source] + files(
     'access.c', 'api.c', 'approvals.c', 'catalog.c', 'change.c', 'figures.c', 'jobs.c', 'launches.c',
+    'gate_results.c',
     'log_pages.c', 'main.c', 'offers.c', 'server.c', 'work.c',
   ),
   'dependencies': [dependency('libmicrohttpd', version: '>=0.9.71')],

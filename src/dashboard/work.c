@@ -6,11 +6,10 @@
 #include "base/units.h"
 #include "dashboard/change.h"
 #include "dashboard/figures.h"
+#include "dashboard/gate_results.h"
 #include "dashboard/log_pages.h"
 #include "evidence/log/runs.h"
 #include "evidence/verify/verify.h"
-
-#define GATES_FILE "gates.json"
 
 enum { MATCHES_MAX = 1000, NICENESS = 10 };
 
@@ -73,35 +72,6 @@ static bool search_runs(const char *const *words, json_t **answer, struct error 
 	return true;
 }
 
-/* EVIDENCE-DIR. A damaged result is an error, since passing over it could show an older pass. */
-static bool latest_gates(const char *const *words, json_t **answer, struct error *err)
-{
-	OWNED(names) struct names names = { 0 };
-
-	*answer = json_pack("{s:n, s:n}", "folder", "result");
-	if (file_exists(AT_FDCWD, words[0]) && !file_list(AT_FDCWD, words[0], &names, err))
-		return false;
-	for (size_t i = 0; i < names.count; i++) {
-		OWNED(str)
-		char *path = string_format("%s/%s/" GATES_FILE, words[0], names.items[i]);
-		const char *newest = json_get_text_or(json_object_get(*answer, "result"), "ts", "");
-		OWNED(buffer) struct buffer text = { 0 };
-		OWNED(json) json_t *result = NULL;
-
-		if (!file_exists(AT_FDCWD, path))
-			continue;
-		if (!file_read(AT_FDCWD, path, 16 * MIB, &text, err))
-			return false;
-		if (!json_parse(buffer_text(&text), text.length, &result, err))
-			return error_wrap(err, "%s", path);
-		if (strcmp(json_get_text_or(result, "ts", ""), newest) < 0)
-			continue;
-		json_set_text(*answer, "folder", names.items[i]);
-		json_put(*answer, "result", MOVE(result, NULL));
-	}
-	return true;
-}
-
 static const struct {
 	const char *name;
 	size_t word_count;
@@ -109,7 +79,8 @@ static const struct {
 } kinds[] = {
 	{ "verify", 2, verify_run },	 { "change", 3, show_change },
 	{ "find", 2, find_events },	 { "search", 2, search_runs },
-	{ "gates", 1, latest_gates },	 { "experiments", 1, figures_progress },
+	{ "gates", 1, gate_results_latest },
+	{ "standing", 2, gate_results_standing },	 { "experiments", 1, figures_progress },
 	{ "report", 4, figures_report },
 };
 

@@ -2,6 +2,7 @@
  * In the cache's folder gates/:
  *   DIGEST.json   passing evidence, under the digest that runs record
  *   KEY           a line of JSON that names the evidence for one setting
+ *   KEY.last      the last complete evidence for that setting, passing or not; it admits nothing
  *   KEY.lock      held while the gates run
  */
 #include "gates/admit.h"
@@ -131,15 +132,53 @@ static json_t *keep(const json_t *evidence, const char *entry)
 	return admission;
 }
 
+static char *last_path(const char *entry)
+{
+	return string_format("%s.last", entry);
+}
+
+/* It is only for people to read, so a cache that cannot be written is no failure. */
+static void note_last(const json_t *evidence, const char *entry)
+{
+	OWNED(str) char *folder = path_folder(entry), *path = last_path(entry);
+	OWNED(buffer) struct buffer bytes = { 0 };
+	struct error ignored;
+
+	json_add_compact(&bytes, evidence);
+	if (!file_make_folders(AT_FDCWD, folder, 0755, &ignored) ||
+	    !file_replace(AT_FDCWD, path, 0644, bytes.data, bytes.length, &ignored))
+		(void)unlink(path);
+}
+
+json_t *gates_standing(struct gate_target target)
+{
+	OWNED(str) char *entry = entry_path(target), *path = last_path(entry);
+	OWNED(json) json_t *admission = recall(entry);
+	OWNED(buffer) struct buffer bytes = { 0 };
+	json_t *standing = json_object(), *last = NULL;
+	struct error ignored;
+
+	gates_describe_machine(target.boundary, standing);
+	json_set_bool(standing, "admitted", admission);
+	json_put(standing, "gates", json_incref(admission));
+	if (read_own(path, &bytes) &&
+	    json_parse(buffer_text(&bytes), bytes.length, &last, &ignored))
+		json_put(standing, "last", last);
+	return standing;
+}
+
 void gates_remember(const json_t *evidence, struct gate_target target)
 {
 	OWNED(str) char *entry = entry_path(target);
+	bool is_complete = json_get_bool(evidence, "complete", false);
 	struct error ignored;
 
 	if (!gates_passed(evidence, ERR_GATES_FAILED, &ignored))
 		(void)unlink(entry);
-	else if (json_get_bool(evidence, "complete", false))
+	else if (is_complete)
 		json_decref(keep(evidence, entry));
+	if (is_complete)
+		note_last(evidence, entry);
 }
 
 /* Where there can be no lock, the gates are run without one. */
@@ -177,6 +216,7 @@ static bool run_gates(const char *runs, struct gate_target target, const char *e
 		    stderr);
 	if (!gates_run(&request, &evidence, err))
 		return false;
+	note_last(evidence, entry);
 	if (!gates_passed(evidence, ERR_GATES_NOT_PASSED, &cause))
 		return error_set(err, ERR_GATES_NOT_PASSED,
 				 "%s; run 'agent-cage gates%s' for the rest", cause.message,

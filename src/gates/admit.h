@@ -6,7 +6,7 @@
  *           sentinel is open.
  * Trusts:   the user's cache, where the files are that user's own.
  * Promises: evidence counts only for the same build, kernel, boot, host, user, cgroup setting,
- *           boundary and image. Only a complete run of the gates in which all passed is ever kept.
+ *           boundary and image. Only a complete run of the gates in which all passed ever admits.
  *
  * The gates' own trials never come here: they run an episode directly, with the built-in probe. So
  * there is no exemption that a flag, a config or a variable could claim.
@@ -25,6 +25,12 @@
  */
 MUST_CHECK bool gates_admit(const char *runs, struct gate_target target, json_t **admission,
 			    struct error *err);
+
+/*
+ * What gates_admit would find, without running a gate: {host, build, kernel, boundary, admitted,
+ * gates?, last?}. `last` is the last complete evidence, passing or not. The caller owns it.
+ */
+json_t *gates_standing(struct gate_target target);
 
 /* Keeps complete, passing evidence for later runs. A gate that did not pass withdraws what is kept.
  */

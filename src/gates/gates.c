@@ -228,20 +228,26 @@ static bool find_layers(struct runner *runner, json_t *evidence, struct error *e
 	return true;
 }
 
-static bool describe_setting(const struct gates_request *request, json_t *evidence,
-			     struct error *err)
+void gates_describe_machine(enum jail_boundary boundary, json_t *object)
 {
 	OWNED(str) char *kernel = build_kernel();
-	json_t *image = NULL;
 	char host[256] = "";
 
 	(void)gethostname(host, sizeof(host) - 1);
+	json_set_text(object, "host", host);
+	json_put(object, "build", build_describe());
+	json_set_text(object, "kernel", kernel);
+	json_set_text(object, "boundary", jail_boundary_names[boundary]);
+}
+
+static bool describe_setting(const struct gates_request *request, json_t *evidence,
+			     struct error *err)
+{
+	json_t *image = NULL;
+
 	json_set_integer(evidence, "format", GATES_FORMAT);
 	json_set_text(evidence, "ts", clock_timestamp().text);
-	json_set_text(evidence, "host", host);
-	json_put(evidence, "build", build_describe());
-	json_set_text(evidence, "kernel", kernel);
-	json_set_text(evidence, "boundary", jail_boundary_names[request->target.boundary]);
+	gates_describe_machine(request->target.boundary, evidence);
 	json_set_bool(evidence, "root", geteuid() == 0);
 	json_set_bool(evidence, "complete", !request->only);
 	if (request->target.image && !image_describe(request->target.image, &image, err))

@@ -24,6 +24,9 @@ struct gates_request {
 MUST_CHECK bool gates_run(const struct gates_request *request, json_t **evidence,
 			  struct error *err);
 
+/* Sets `host`, `build`, `kernel` and `boundary`, as gates.json has them. */
+void gates_describe_machine(enum jail_boundary boundary, json_t *object);
+
 /* report.c */
 
 /* Whether every gate that was run is TESTED_PASS. If not, fills `err` with `code` and the first. */

@@ -23,6 +23,7 @@ CALLS = [
     ("DELETE", SWITCH),
     ("POST", "/api/runs"),
     ("POST", "/api/runs/some-id/kill"),
+    ("GET", "/api/gates/standing"),
     *(("GET", f"/api/{part}") for part in ("runs", "search", "experiments", "report", "gates")),
     *(
         ("GET", f"/api/runs/some-id{part}")

@@ -30,6 +30,7 @@ def foreign(cage, *flags, image=SMALL):
 
 def assert_would_run_the_gates(cage, image=SMALL):
     """Stops them with the kill switch as soon as they start."""
+    assert not cage.json("gates", "--status", *image, status=77)["admitted"]
     ledger = cage.runs / "LEDGER.jsonl"
     before = ledger.read_bytes() if ledger.exists() else None
     process = cage.start(*foreign(cage, image=image))
@@ -66,6 +67,8 @@ def test_runs_that_start_together_share_one_run_of_the_gates_while_its_evidence_
         assert_would_run_the_gates(cage)
         os.chown(stored, 0, -1)
     assert RUNNING not in cage(*foreign(cage)).stderr
+    standing = cage.json("gates", "--status", *SMALL)
+    assert standing["gates"]["digest"] == digest and standing["last"] == json.loads(content)
 
     cage("gates", "--only", "PRIVILEGE", *SMALL, prefix=NO_LANDLOCK, status=1)
     assert_would_run_the_gates(cage)
@@ -84,12 +87,14 @@ def test_without_a_jail_the_status_is_97(cage):
 
 
 @pytest.mark.slow
-def test_a_failed_gate_refuses_the_run_and_is_not_remembered(cage):
+def test_a_failed_gate_refuses_the_run_and_admits_no_later_one(cage):
     cage(*foreign(cage))
     (real,) = gates.admissions(cage)
     gates.install(cage, "landlock")
     assert "SECRETS_ISOLATION" in cage.fails("GATES_NOT_PASSED", *foreign(cage), status=77)
     assert gates.admissions(cage) == [real]
+    said = cage.fails("GATES_NOT_PASSED", "gates", "--status", *SMALL, status=77)
+    assert "SECRETS_ISOLATION" in said
     assert_would_run_the_gates(cage)
 
 

@@ -197,7 +197,7 @@ def test_markup_in_every_field_stays_text(cage, serve, page, expect, value):
         f"runs/{run.name}?tab=changes": ".line.added",
         f"runs/{run.name}?tab=swarm": ".letter",
         "experiments/*": ".metric",
-        "gates": ".gates",
+        "gates": ".elsewhere",
     }.items():
         page.goto(f"{dashboard.origin}/#/{view}")
         expect(page.locator(part).last).to_be_visible()
@@ -367,15 +367,6 @@ def test_a_swarm_has_a_lane_for_each_agent_and_shows_its_messages(cage, serve, p
     assert sum(map(int, page.locator(".matrix a").all_inner_texts())) == len(sent) > 0
     page.locator(".matrix a").first.click()
     expect(page.locator(".target")).to_contain_text("send_message")
-
-
-def test_the_table_of_gates_is_the_one_that_the_command_prints(cage, serve, page, expect):
-    printed = cage("gates", status=None).stdout.split("\n\n")[0]
-    table = [line.split() for line in printed.splitlines()[1:]]
-    page.goto(f"{serve().url}#/gates")
-    cells = page.locator(".gates .linked :is(button, td + td)")
-    expect(cells).to_have_text([word.replace("-", "–") for row in table for word in row])
-    assert table
 
 
 def test_a_diff_is_minimal_and_gives_back_both_sides(serve, page):
