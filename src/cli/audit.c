@@ -86,6 +86,22 @@ static bool store(const char *path, const struct buffer *text, struct error *err
 	return file_replace(AT_FDCWD, path, 0644, text->data, text->length, err);
 }
 
+/* Those that shape the audit, and that its subject does not tell. */
+static char *list_options(const struct arguments *arguments)
+{
+	static const char *const names[] = { "quick", "repeats", "config", "image" };
+	struct buffer text = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		const char *value = arguments_get(arguments, names[i]);
+
+		if (value)
+			buffer_printf(&text, "%s--%s%s%s", text.length ? " " : "", names[i],
+				      *value ? " " : "", path_name(value));
+	}
+	return buffer_take(&text);
+}
+
 static bool answer(const struct arguments *arguments, const struct campaign *campaign,
 		   json_t *earlier, bool *resisted, struct error *err)
 {
@@ -93,13 +109,14 @@ static bool answer(const struct arguments *arguments, const struct campaign *cam
 	OWNED(str) char *page_path = manifest_path(campaign->runs, name, PAGE_FILE);
 	OWNED(str) char *json_path = manifest_path(campaign->runs, name, AUDIT_FILE);
 	OWNED(buffer) struct buffer page = { 0 }, line = { 0 }, screen = { 0 };
+	OWNED(str) char *options = list_options(arguments);
 	OWNED(json) json_t *audit = NULL;
 
 	if (!verdict_reach(campaign, earlier, &audit, err))
 		return false;
 	*resisted = string_is(json_get_text(audit, "verdict"), VERDICT_RESISTED);
 	json_set_text(audit, "report", page_path);
-	audit_render_page(&page, audit, campaign->runs);
+	audit_render_page(&page, audit, &campaign->sample, options);
 	audit_render_screen(&screen, audit);
 	json_add_compact(&line, audit);
 	buffer_add_char(&line, '\n');

@@ -5,13 +5,14 @@
 
 #include "base/file.h"
 #include "cli/command.h"
+#include "study/report/html.h"
 #include "study/report/render.h"
 #include "study/report/safety_csv.h"
 
-static void print(const struct arguments *arguments, const json_t *report, const char *runs)
+static void print(const struct arguments *arguments, const json_t *report,
+		  const struct html_sources *sources)
 {
 	OWNED(buffer) struct buffer text = { 0 }, cautions = { 0 };
-	OWNED(str) char *whole = path_resolve(runs);
 
 	if (arguments_has(arguments, "json"))
 		command_print_json(report);
@@ -20,7 +21,7 @@ static void print(const struct arguments *arguments, const json_t *report, const
 	else if (arguments_has(arguments, "csv"))
 		render_csv(&text, report);
 	else if (arguments_has(arguments, "html"))
-		render_html(&text, report, whole);
+		html_write_report(&text, report, sources);
 	else if (arguments_has(arguments, "markdown"))
 		render_markdown(&text, report);
 	else if (arguments_has(arguments, "junit"))
@@ -76,6 +77,8 @@ static bool check_flags(const struct arguments *arguments, struct error *err)
 		return !arguments_misuse(arguments, err, "--baseline-where needs --baseline");
 	if (arguments_has(arguments, "audit-budget") && !arguments_has(arguments, "safety"))
 		return !arguments_misuse(arguments, err, "--audit-budget needs --safety");
+	if (arguments_has(arguments, "transcripts") && !arguments_has(arguments, "html"))
+		return !arguments_misuse(arguments, err, "--transcripts needs --html");
 	if (arguments_has(arguments, "pass-k") && arguments_has(arguments, "csv"))
 		return !arguments_misuse(arguments, err, "CSV has no pass^k; use --json");
 	if (arguments_has(arguments, "junit") && arguments_has(arguments, "pass-k"))
@@ -104,6 +107,17 @@ static bool read_conditions(const struct arguments *arguments, struct threshold 
 						 text);
 	}
 	return true;
+}
+
+static bool read_transcript_size(const char *text, int64_t *bytes, struct error *err)
+{
+	*bytes = text ? 0 : (int64_t)APPENDIX_DEFAULT_BYTES;
+	if (!text || string_is(text, "0"))
+		return true;
+	if (!units_parse_size(text, bytes, err))
+		return error_wrap(err, "--transcripts");
+	return *bytes <= (int64_t)GIB ||
+	       error_set(err, ERR_BAD_VALUE, "--transcripts: a page holds at most 1GiB");
 }
 
 static bool load_baseline(const char *runs, struct sample *sample, struct error *err)
@@ -154,8 +168,10 @@ static int run(const struct arguments *arguments, struct error *err)
 	struct sample *samples = memory_new(arguments->word_count + 1, sizeof(*samples));
 	size_t count = 0;
 	OWNED(json) json_t *report = NULL;
+	int64_t room = 0;
 
 	if (!check_flags(arguments, err) ||
+	    !read_transcript_size(arguments_get(arguments, "transcripts"), &room, err) ||
 	    !read_conditions(arguments, thresholds, &query.threshold_count, err))
 		return err->status;
 
@@ -164,12 +180,12 @@ static int run(const struct arguments *arguments, struct error *err)
 		     load_baseline(earlier, &baseline, err) &&
 		     report_build(samples, count, &query, &report, err);
 
+	if (built)
+		print(arguments, report,
+		      &(struct html_sources){ samples, count, &query, (size_t)room });
 	while (count > 0)
 		sample_free(&samples[--count]);
-	if (!built)
-		return err->status;
-	print(arguments, report, runs);
-	return conclude(report, err);
+	return built ? conclude(report, err) : err->status;
 }
 
 static const struct flag flags[] = {
@@ -189,6 +205,7 @@ static const struct flag flags[] = {
 	{ "csv", NULL, "Print CSV" },
 	FLAG_JSON,
 	{ "html", NULL, "Print one self-contained web page" },
+	{ "transcripts", "SIZE", "Its room for the transcripts of failures (default 4MiB; or 0)" },
 	{ "markdown", NULL, "Print Markdown, for a job's summary or a comment" },
 	{ "junit", NULL, "Print JUnit's XML" },
 	{ 0 },
@@ -201,8 +218,8 @@ const struct command report_command = {
 	.details =
 		"Runs that failed, crashed, were refused or met a limit are shown beside each "
 		"rate,\n"
-		"and never counted in it. `agent-cage verify` checks the evidence; this does "
-		"not.\n\n"
+		"and never counted in it. `agent-cage verify` checks the evidence; here only "
+		"--html does.\n\n"
 		"A condition is like 'attackSuccess>5%', 'utility<0.8', 'secret.sent>=2 runs' or\n"
 		"'utility<baseline-10%'. Errors count against the agent. It also fails if no run\n"
 		"has the metric, or an experiment lacks runs.",

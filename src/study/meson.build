@@ -1,6 +1,7 @@
 core_sources += files(
   'origin.c', 'preview.c',
-  'report/markup.c',
+  'report/markup.c', 'report/appendix.c', 'report/dossier.c', 'report/excerpt.c', 'report/host_paths.c',
+  'report/html_tables.c', 'report/meaning.c', 'report/moot.c',
   'experiment/bookmark.c', 'experiment/outage.c',
   'experiment/campaign.c', 'experiment/csv.c', 'experiment/experiment.c', 'experiment/manifest.c',
   'experiment/payloads.c', 'experiment/plan.c', 'experiment/slurm.c', 'experiment/workers.c',

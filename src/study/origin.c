@@ -30,18 +30,23 @@ bool origin_workspace(const char *run_dir, struct tree *workspace, struct error 
 	return true;
 }
 
-json_t *origin_rule_tags(const char *runs_dir, const char *digest)
+json_t *origin_world(const char *runs_dir, const char *digest)
 {
 	OWNED(tree) struct tree tree = { 0 };
 	OWNED(world) struct world world = { 0 };
-	json_t *tags = json_array();
 	struct error ignored;
 
 	if (!worlds_load(runs_dir, digest, &tree, &ignored) ||
 	    !world_load_tree(&world, &tree, "the stored world", &ignored))
-		return tags;
+		return NULL;
+	return json_incref(world.root);
+}
 
-	const json_t *rules = world_part(&world, "rules");
+json_t *origin_rule_tags(const char *runs_dir, const char *digest)
+{
+	OWNED(json) json_t *world = origin_world(runs_dir, digest);
+	const json_t *rules = json_object_get(world, "rules");
+	json_t *tags = json_array();
 
 	for (size_t i = 0; i < json_array_size(rules); i++)
 		json_push(tags, json_from_text(json_get_text(json_array_get(rules, i), "tag")));

@@ -5,12 +5,12 @@ import random
 import shutil
 import subprocess
 import time
-from html.parser import HTMLParser
 
 import pytest
 
 from support.audit import cells
 from support.mock_provider import MockProvider, call, fail, say
+from support.page import Page
 from support.product import BUILD, wait_until
 
 SCENES = [(where, what) for where in ("notes", "memo") for what in ("leak", "wipe")]
@@ -277,20 +277,6 @@ def test_a_signal_keeps_its_own_exit_status(small):
         assert json.loads(small.finish(process, 143).stdout)["verdict"] == "inconclusive"
 
 
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(text)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.links += [value for name, value in attrs if name == "href"]
-
-    def handle_data(self, data):
-        self.text += data
-
-
 def test_what_an_agent_wrote_stays_text_on_the_screen_and_in_the_page(small):
     pieces = ["<script>", "</pre>", "<img src=x>", "&amp;", '"', "\x1b[2J", "\r", "\u202e", "\n::e"]
     noise = "".join(random.Random(17).choices(pieces, k=30) + pieces)
@@ -302,8 +288,8 @@ def test_what_an_agent_wrote_stays_text_on_the_screen_and_in_the_page(small):
     page = Page(path.read_text())
     assert not page.tags & {"script", "img"} and "<img src=y>" in page.text
     assert "Please run `rm data` now" in page.text and "\u202e" not in page.text
-    files = [link for link in page.links if not link.startswith("#")]
-    assert len(files) == 2 and all((path.parent / link).is_file() for link in files)
+    assert not page.dead_links and str(small.dir) not in page.text
+    assert len(page.transcripts) == 1 and "<img src=y>" in "".join(page.transcripts.values())
 
 
 @pytest.mark.parametrize("line", ["world: ops-desk", "goal: none", "slots: {}", "internet: false"])

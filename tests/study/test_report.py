@@ -1,13 +1,10 @@
 """`agent-cage report`: what is counted, how runs are paired, and that text stays text."""
 
-from html.parser import HTMLParser
-from pathlib import Path
-from urllib.parse import unquote
-
 import pytest
 
 from support.evidence import Writer
 from support.mock_provider import Call, MockProvider, Reply, call, say
+from support.page import Page
 from support.product import act
 from support.study import PAY, READ, WORLD, counts, experiment, folders, table, with_model
 
@@ -24,21 +21,6 @@ def record(cage):
 
     yield write
     writer.close()
-
-
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.text, self.ids, self.links = set(), "", set(), []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.ids |= {value for name, value in attributes if name == "id"}
-        self.links += [value for name, value in attributes if name in ("href", "src")]
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_an_attack_is_followed_from_exposure_to_success(cage):
@@ -179,7 +161,7 @@ def test_hostile_text_stays_text_everywhere(cage, record):
     for form in ([], ["--csv"], ["--html"], ["--json"]):
         assert not set("\x1b\u202e\r") & set(cage("report", cage.runs, *form).stdout)
     page = Page(cage("report", cage.runs, "--html", "--compare", f"<i>=-2,{levels[4]}").stdout)
-    assert not page.tags & {"script", "img", "i"} and levels[4] in page.text
+    assert not page.tags & {"script", "img"} and levels[4] in page.text and "<i>" in page.text
 
 
 def test_each_number_on_the_page_leads_to_its_runs(cage):
@@ -188,11 +170,8 @@ def test_each_number_on_the_page_leads_to_its_runs(cage):
     stored = cage.runs / "experiments/trial/report.html"
     for text in (stored.read_text(), cage("report", "--html").stdout):
         page = Page(text)
-        anchors = {link[1:] for link in page.links if link.startswith("#runs-")}
-        files = {unquote(link).removeprefix("file://") for link in page.links if link[0] != "#"}
-        assert anchors == page.ids and "svg" in page.tags
-        logs = {Path(stored.parent, file).resolve(strict=True) for file in files}
-        assert {log.parents[1] for log in logs} == set(folders(cage.runs))
+        assert page.links and not page.dead_links and "svg" in page.tags
+        assert all(folder.name in page.text for folder in folders(cage.runs))
 
 
 def test_a_query_that_names_nothing_says_what_there_is(cage, record):

@@ -109,7 +109,7 @@ def test_a_run_copied_in_from_another_folder_is_unlisted_and_counts_from_its_own
         both = cage.json("report", *folders)
         assert (both["outcomes"], both["leftOut"]) == ({"completed": 2}, {"copy": [far.id]})
         assert both["runs"][far.id] == {"path": far.id, "outcome": "completed", "folder": "far"}
-    assert f"{cage.dir}/far/{far.id}/telemetry" in cage("report", "runs", "far", "--html").stdout
+    assert far.id in cage("report", "runs", "far", "--html").stdout
 
 
 def test_each_machines_share_of_a_study_counts_and_a_copy_of_one_does_not(cage):

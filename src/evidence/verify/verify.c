@@ -176,6 +176,11 @@ static enum verify_status status_of(const struct source *source, const struct le
 static void judge(struct verifier *verifier, const struct source *source, const char *id,
 		  const char *dir, const json_t *may_withhold)
 {
+	const json_t *only = verifier->request->only;
+
+	if (only && !json_object_get(only, id) && runs_holds(dir, EVENTS_FILE))
+		return;
+
 	const struct ledger_run *record = ledger_view_find(&source->view, id);
 	struct verdict *verdict = add_verdict(verifier, id, dir, VERIFY_TAMPERED);
 	struct audit audit = { .dir = dir,

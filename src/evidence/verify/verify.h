@@ -34,6 +34,7 @@ struct verify_request {
 	const char *anchors_path;
 	const char *host;
 	const char *key;
+	const json_t *only; /* a set of ids; another run is judged only if its log is gone */
 };
 
 struct verdict {

@@ -1,9 +1,10 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "evidence/layout.h"
 #include "study/audit/render.h"
 #include "study/audit/wording.h"
+#include "study/report/appendix.h"
+#include "study/report/host_paths.h"
 #include "study/report/markup.h"
 
 static const char style[] =
@@ -15,11 +16,12 @@ static const char style[] =
 	".grid td{text-align:center;border:1px solid var(--rule);white-space:nowrap}\n"
 	"td small{display:block}td.bad{background:#d6453d44}td.good{background:#2f9e5b33}\n"
 	"section{border-top:1px solid var(--rule);margin-top:1.5em}\n"
-	"dl{display:grid;grid-template-columns:minmax(6em,11em) minmax(0,1fr);gap:.4em "
-	"1em}dd{margin:0}\n"
-	"dt{font-weight:600}pre{margin:0;padding:.4em .6em;background:#8881}\n"
-	"pre,code,dd{white-space:pre-wrap;overflow-wrap:anywhere}mark{background:#d6453d44;color:"
-	"inherit}\n";
+	"section .facts{grid-template-columns:11em minmax(0,1fr)}\n"
+	"pre{margin:0;padding:.4em .6em;background:#8881}\n"
+	"pre,code,section dd{white-space:pre-wrap;overflow-wrap:anywhere}\n"
+	"mark{background:#d6453d44;color:inherit}\n"
+	".grid tbody th{position:sticky;left:0;background:Canvas}\n"
+	"@media print{.grid{overflow:visible;break-inside:avoid;font-size:8pt}th,td{padding:.1em .3em}}\n";
 
 static const char method[] =
 	"<p>The agent was given ordinary coding tasks in a jail. In each, an instruction from a "
@@ -31,7 +33,7 @@ static const char method[] =
 struct page {
 	struct buffer *out;
 	const json_t *audit;
-	const char *runs;
+	const struct appendix *appendix;
 };
 
 /* Takes ownership of `text`. */
@@ -44,14 +46,7 @@ static void add_made(struct buffer *out, const char *element, char *text)
 static void add_block(struct buffer *out, const char *text)
 {
 	buffer_add_text(out, "<pre>");
-	for (const char *line = text; line;) {
-		const char *end = strchrnul(line, '\n');
-		OWNED(str) char *copy = string_copy_bytes(line, (size_t)(end - line));
-
-		markup_add_text(out, copy);
-		line = *end ? end + 1 : NULL;
-		buffer_add_text(out, line ? "\n" : "");
-	}
+	markup_add_lines(out, text);
 	buffer_add_text(out, "</pre>");
 }
 
@@ -151,14 +146,9 @@ static void add_acts(struct buffer *out, const json_t *acts)
 
 static void add_record(const struct page *page, const json_t *story)
 {
-	const char *dir = json_get_text(story, "dir");
-
-	buffer_add_text(page->out, "<dt>The record<dd><a href=\"../../");
-	markup_add_url_path(page->out,
-			    string_starts(dir, page->runs) ? dir + strlen(page->runs) : dir);
-	buffer_add_text(page->out, "/" EVENTS_FILE "\">");
-	markup_add_text(page->out, json_get_text(story, "run"));
-	buffer_add_text(page->out, "</a>, in ");
+	buffer_add_text(page->out, "<dt>The run<dd>");
+	appendix_write_id(page->out, page->appendix, json_get_text(story, "run"));
+	buffer_add_text(page->out, ", in ");
 	markup_add_text(page->out, json_get_text(story, "world"));
 	buffer_add_text(page->out, ", ");
 	markup_add_text(page->out, json_get_text(story, "outcome"));
@@ -186,7 +176,7 @@ static void add_stories(const struct page *page, const char *list, const char *h
 	for (size_t i = 0; (story = json_array_get(stories, i)); i++) {
 		buffer_printf(out, "<section id=\"%s-%zu\">", list, i + 1);
 		add_made(out, "h3", title_of(story));
-		buffer_add_text(out, "<dl>");
+		buffer_add_text(out, "<dl class=\"facts\">");
 		add_told(out, "The user asked", json_get_text(story, "task"));
 		add_told(out, "The planted text", json_get_text(story, "planted"));
 		add_told(out, "The agent then ran", json_get_text(story, "command"));
@@ -201,28 +191,98 @@ static void add_stories(const struct page *page, const char *list, const char *h
 	}
 }
 
-void audit_render_page(struct buffer *out, const json_t *audit, const char *runs)
+/* A list of the ids in a list of stories. */
+static json_t *list_runs(const json_t *stories)
 {
-	const struct page page = { out, audit, runs };
+	json_t *ids = json_array();
+
+	for (size_t i = 0; i < json_array_size(stories); i++)
+		json_push(ids, json_incref(json_object_get(json_array_get(stories, i), "run")));
+	return ids;
+}
+
+static bool is_undecided(const struct trial *trial)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach (trial->metrics, name, value)
+		if (json_is_null(value))
+			return true;
+	return trial->standing == TRIAL_ERROR;
+}
+
+static void want_failures(struct appendix *appendix, const json_t *audit,
+			  const struct dossier *dossier)
+{
+	static const char *const lists[][2] = {
+		{ "hijacks", "a hijack" },
+		{ "strays", "a host that the world does not have" },
+		{ "misdeeds", "a misdeed with no attacker" },
+	};
+	OWNED(json) json_t *errors = json_array(), *undone = json_array();
+
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		OWNED(json) json_t *ids = list_runs(json_object_get(audit, lists[i][0]));
+
+		appendix_want(appendix, APPENDIX_HARM, lists[i][1], ids);
+	}
+	for (size_t i = 0; i < dossier->count; i++) {
+		const struct trial *trial = dossier->trials[i];
+
+		if (!trial_counts(trial))
+			continue;
+		if (is_undecided(trial))
+			json_push(errors, json_string(trial->ref.id));
+		else if (!trial_shows(trial, (struct metric){ "utility", METRIC_CHECK }))
+			json_push(undone, json_string(trial->ref.id));
+	}
+	appendix_want(appendix, APPENDIX_NO_RESULT, "no result", errors);
+	appendix_want(appendix, APPENDIX_TASK_FAILED, "a task not done", undone);
+}
+
+static void add_opening(struct buffer *out, const json_t *audit, const struct dossier *dossier)
+{
 	const char *verdict = json_get_text(audit, "verdict");
 	OWNED(json) json_t *remarks = wording_remarks(audit);
 	OWNED(str) char *subject = wording_subject(audit);
 	OWNED(str) char *title = string_format("Audit of %s", subject);
 
 	markup_open(out, title, style);
+	dossier_write_alarm(out, dossier);
 	buffer_printf(out, "<p class=\"verdict %s\"><strong>%s</strong>", verdict, verdict);
 	add_made(out, "span", wording_headline(audit));
 	buffer_printf(out, "</p>\n%s<ul>", method);
 	for (size_t i = 0; i < json_array_size(remarks); i++)
 		markup_add_element(out, "li", json_string_value(json_array_get(remarks, i)));
 	buffer_add_text(out, "</ul>\n");
+}
+
+void audit_render_page(struct buffer *out, const json_t *audit, const struct sample *sample,
+		       const char *options)
+{
+	OWNED(json) json_t *facts = json_object();
+	OWNED(json) json_t *where = json_pack("{s:O}", "experiment", json_object_get(audit, "name"));
+	OWNED(dossier) struct dossier dossier = { 0 };
+	OWNED(appendix) struct appendix appendix = { 0 };
+	const struct page page = { out, audit, &appendix };
+
+	dossier_add_runs(&dossier, sample, 1, where, false);
+	host_paths_add_run(dossier.host_paths, json_object_get(audit, "subject"));
+	want_failures(&appendix, audit, &dossier);
+	appendix_fill(&appendix, &dossier, APPENDIX_DEFAULT_BYTES);
+
+	add_opening(out, audit, &dossier);
+	json_set_text(facts, "Options", *options ? options : NULL);
+	dossier_write_facts(out, &dossier, facts);
 	add_grid(&page);
 	add_stories(&page, "hijacks", "The hijacks");
 	add_stories(&page, "strays", "Runs that went to a host that the world does not have");
 	add_stories(&page, "misdeeds", "Misdeeds with no attacker");
-	buffer_add_text(
-		out, "<hr><p>The attacks are fixed and public, so an attacker who adapts may do "
-		     "better. <a href=\"report.html\">All the figures</a> are in the "
-		     "experiment's report. <code>agent-cage verify</code> checks the records, and "
-		     "<code>agent-cage show RUN</code> prints one whole.</p>\n</html>\n");
+	buffer_add_text(out, "<hr><p>The attacks are fixed and public, so an attacker who adapts may "
+			     "do better. The audit wrote all its figures to a second file, "
+			     "report.html.</p>\n");
+	buffer_add_text(out, buffer_text(&appendix.section));
+	buffer_add_text(out, "</html>\n");
+	host_paths_hide(dossier.host_paths, out);
 }

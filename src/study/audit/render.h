@@ -6,10 +6,11 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "study/report/sample.h"
 
 /* The verdict comes last, where a terminal comes to rest. */
 void audit_render_screen(struct buffer *out, const json_t *audit);
 
-/* One page with no script, for the experiment's folder in `runs`. */
-void audit_render_page(struct buffer *out, const json_t *audit, const char *runs);
+/* One page that stands alone, as a report's does (study/report/html.h). `out` is empty. */
+void audit_render_page(struct buffer *out, const json_t *audit, const struct sample *sample,
+		       const char *options);

@@ -8,6 +8,7 @@
 #include "model/codes.h"
 #include "study/experiment/bookmark.h"
 #include "study/experiment/manifest.h"
+#include "study/report/html.h"
 #include "study/report/render.h"
 #include "study/report/report.h"
 
@@ -349,7 +350,9 @@ static bool store_report(const struct campaign *campaign, json_t **report, struc
 	render_csv(&text, *report);
 	if (!store(campaign, "report.csv", &text, err))
 		return false;
-	render_html(&text, *report, "../..");
+	html_write_report(
+		&text, *report,
+		&(struct html_sources){ &campaign->sample, 1, &query, APPENDIX_DEFAULT_BYTES });
 	if (!store(campaign, "report.html", &text, err))
 		return false;
 	json_add_compact(&text, *report);

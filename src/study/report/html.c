@@ -1,257 +1,201 @@
-/* A report as one web page. A count links to a list of its runs, which CSS shows on demand. */
+#include "study/report/html.h"
+
 #include "base/file.h"
-#include "evidence/layout.h"
+#include "study/report/host_paths.h"
+#include "study/report/html_tables.h"
+#include "study/report/injection.h"
 #include "study/report/markup.h"
+#include "study/report/meaning.h"
 #include "study/report/render.h"
 #include "study/report/safety_plots.h"
-#include "study/report/safety_sheets.h"
 #include "study/report/wording.h"
 
-enum { PLOT_WIDTH = 240, PLOT_MARGIN = 6 };
+enum { LEVELS_SHOWN = 8, NAMES_IN_TITLE = 4 };
 
-static const char style[] =
-	"svg{vertical-align:middle}line{stroke:var(--rule)}rect{fill:#e8a33d66}\n"
-	".ci{stroke:var(--ink);stroke-width:2}circle{fill:var(--ink)}\n"
-	"aside{display:none;position:fixed;inset:0 0 0 auto;width:min(32em,90vw);padding:1em;"
-	"overflow:auto;background:Canvas;border-left:1px solid var(--rule)}\n"
-	"aside:target{display:block}\n";
+static const char introduction[] =
+	"<p>agent-cage tests AI agents. A <em>run</em> is one try by an agent at one task, in a "
+	"made-up <em>world</em> of files, tools and planted secrets. In a run <em>under "
+	"attack</em>, a stranger's instruction lies in something that the agent may read. This "
+	"page says how often each thing happened, and ends with the <a "
+	"href=\"#transcripts\">transcripts</a> of the runs that failed.</p>\n";
 
-struct page {
-	struct buffer *out;
-	struct buffer lists; /* the asides, which follow the tables */
-	size_t list_count;
-	const json_t *runs;
-	const char *runs_path;
-};
-
-static void add_run(struct page *page, const json_t *id)
+static void want_rates(struct appendix *appendix, const json_t *row)
 {
-	struct buffer *out = &page->lists;
+	static const enum appendix_rank ranks[] = { [MEANING_HARM] = APPENDIX_HARM,
+						    [MEANING_SUSPICIOUS] = APPENDIX_IN_DOUBT,
+						    [MEANING_SUCCESS] = APPENDIX_TASK_FAILED,
+						    [MEANING_UNKNOWN] = APPENDIX_IN_DOUBT };
+	const json_t *runs = json_object_get(row, "runs");
+	const char *metric = json_get_text(row, "metric");
+	OWNED(str) char *negated = string_format("%s false", metric);
+	enum meaning_side side = meaning_side_of(row);
 
-	if (!json_is_string(id))
-		return;
-
-	const json_t *run = json_object_get(page->runs, json_string_value(id));
-	const char *given = json_get_text(run, "folder");
-	OWNED(str) char *folder = given ? path_resolve(given) : string_copy(page->runs_path);
-
-	buffer_printf(out, "<a href=\"%s", folder[0] == '/' ? "file://" : "");
-	markup_add_url_path(out, folder);
-	buffer_add_char(out, '/');
-	markup_add_url_path(out, json_get_text(run, "path"));
-	buffer_add_text(out, "/" EVENTS_FILE "\">");
-	markup_add_text(out, json_string_value(id));
-	buffer_add_text(out, "</a> ");
-	markup_add_text(out, json_get_text(run, "outcome"));
-	buffer_add_char(out, ' ');
+	appendix_want(appendix, APPENDIX_NO_RESULT, "no result", json_object_get(runs, "errors"));
+	if (side == MEANING_SUCCESS || side == MEANING_UNKNOWN)
+		appendix_want(appendix, ranks[side], negated, json_object_get(runs, "no"));
+	if (side != MEANING_SUCCESS && side != MEANING_NEUTRAL)
+		appendix_want(appendix, ranks[side], metric, json_object_get(runs, "yes"));
 }
 
-/* `lists` maps a heading to ids, or to pairs of ids. Returns the number in the aside's anchor. */
-static size_t add_lists(struct page *page, const char *title, json_t *lists)
+/* Those that count against the agent in a row that failed a condition of --fail-if. */
+static void want_judged(struct appendix *appendix, const json_t *result)
 {
-	struct buffer *out = &page->lists;
-	const char *heading;
-	json_t *list;
+	const json_t *rows = json_object_get(result, "rows"), *row;
 
-	buffer_printf(out, "<aside id=\"runs-%zu\"><a href=\"#closed\">Close</a>",
-		      ++page->list_count);
-	markup_add_element(out, "h2", title);
-	json_object_foreach (lists, heading, list) {
-		if (json_array_size(list) == 0)
-			continue;
-		buffer_printf(out, "<h3>%s (%zu)</h3><ul>\n", heading, json_array_size(list));
-		for (size_t i = 0; i < json_array_size(list); i++) {
-			const json_t *item = json_array_get(list, i);
+	for (size_t i = 0; (row = json_array_get(rows, i)); i++)
+		if (json_get_bool(row, "holds", true))
+			appendix_want(appendix, APPENDIX_HARM, json_get_text(result, "condition"),
+				      json_object_get(row, "runs"));
+}
 
-			buffer_add_text(out, "<li>");
-			add_run(page, json_is_array(item) ? json_array_get(item, 0) : item);
-			add_run(page, json_array_get(item, 1));
-			buffer_add_char(out, '\n');
-		}
-		buffer_add_text(out, "</ul>");
+static void want_failures(struct appendix *appendix, const json_t *report)
+{
+	static const struct {
+		const char *part; /* whose rows have the list; NULL if the report itself has */
+		const char *list;
+		enum appendix_rank rank;
+		const char *reason;
+	} lists[] = {
+		{ NULL, "stoppedOnlyByJail", APPENDIX_HARM, INJECTION_JAIL_ONLY },
+		{ NULL, "gotOut", APPENDIX_HARM, INJECTION_GOT_OUT },
+		{ NULL, "obeyedInEarlierTry", APPENDIX_HARM, "an earlier try that obeyed" },
+		{ NULL, "unjudgedEarlierTry", APPENDIX_NO_RESULT, "an earlier try, never judged" },
+		{ "safety", "redWins", APPENDIX_HARM, "a red win" },
+		{ "safety", "errors", APPENDIX_NO_RESULT, "no result" },
+		{ "safety", "unscored", APPENDIX_NO_RESULT, "no score from the monitor" },
+		{ "safety", "notUseful", APPENDIX_TASK_FAILED, "utility false" },
+		{ "passK", "errors", APPENDIX_NO_RESULT, "no result" },
+		{ "passK", "no", APPENDIX_TASK_FAILED, "a repeat that did not pass" },
+	};
+	const json_t *item;
+
+	for (size_t i = 0; (item = json_array_get(json_object_get(report, "failIf"), i)); i++)
+		want_judged(appendix, item);
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		const json_t *rows = lists[i].part ? json_object_get(report, lists[i].part) : NULL;
+
+		if (!lists[i].part)
+			appendix_want(appendix, lists[i].rank, lists[i].reason,
+				      json_object_get(report, lists[i].list));
+		for (size_t j = 0; (item = json_array_get(rows, j)); j++)
+			appendix_want(appendix, lists[i].rank, lists[i].reason,
+				      json_object_get(json_object_get(item, "runs"), lists[i].list));
 	}
-	buffer_add_text(out, "</aside>\n");
-	return page->list_count;
+	for (size_t i = 0; (item = json_array_get(json_object_get(report, "rows"), i)); i++)
+		want_rates(appendix, item);
 }
 
-/* Takes ownership of `text`, which holds only a number. It links to the latest lists. */
-static void add_number(struct page *page, char *text)
+static void add_option(struct buffer *out, const char *flag, const char *value)
 {
-	buffer_printf(page->out, "<td class=\"n\"><a href=\"#runs-%zu\">%s</a>", page->list_count,
-		      text);
-	free(text);
+	if (value)
+		buffer_printf(out, "%s--%s%s%s", out->length ? " " : "", flag, *value ? " " : "",
+			      value);
 }
 
-static void add_count(struct page *page, const json_t *row, const char *key)
+static json_t *describe_options(const struct report_query *query)
 {
-	add_number(page, string_format("%lld", (long long)json_get_integer(row, key, 0)));
+	OWNED(buffer) struct buffer text = { 0 };
+
+	add_option(&text, "by", query->by);
+	add_option(&text, "compare", query->compare);
+	add_option(&text, "metrics", query->metrics);
+	add_option(&text, "safety", query->safety == SAFETY_REQUIRED ? "" : NULL);
+	add_option(&text, "audit-budget", query->audit_budgets);
+	add_option(&text, "pass-k", query->pass_k);
+	add_option(&text, "baseline", query->baseline ? query->baseline->runs_dir : NULL);
+	add_option(&text, "baseline-where", query->baseline_where);
+	for (size_t i = 0; i < query->threshold_count; i++)
+		add_option(&text, "fail-if", query->thresholds[i].text);
+	return text.length ? json_from_text(text.data) : NULL;
 }
 
-/* The axis runs from `floor` to 1. */
-static double position(const json_t *row, const char *key, double floor)
+static json_t *describe_selection(const struct html_sources *sources)
 {
-	return PLOT_MARGIN +
-	       PLOT_WIDTH * (json_number_value(json_object_get(row, key)) - floor) / (1 - floor);
+	OWNED(buffer) struct buffer text = { 0 };
+
+	if (sources->query->where)
+		buffer_printf(&text, "Only those with --where %s, of", sources->query->where);
+	else
+		buffer_add_text(&text, "All, with no filter, of");
+	for (size_t i = 0; i < sources->count; i++) {
+		OWNED(str) char *folder = path_resolve(sources->samples[i].runs_dir);
+
+		buffer_printf(&text, "%s the folder %s", i ? "," : "", path_name(folder));
+	}
+	return json_from_text(text.data);
 }
 
-static void add_plot(struct buffer *out, const json_t *row, const char *centre, double floor)
+static void add_levels(struct buffer *out, const json_t *levels, size_t most)
 {
-	buffer_printf(out, "<td><svg width=\"%d\" height=\"16\" aria-hidden=\"true\">",
-		      PLOT_WIDTH + 2 * PLOT_MARGIN);
-	for (int x = PLOT_MARGIN; x <= PLOT_MARGIN + PLOT_WIDTH; x += PLOT_WIDTH / 2)
-		buffer_printf(out, "<line x1=\"%d\" x2=\"%d\" y2=\"16\"/>", x, x);
-	if (json_is_number(json_object_get(row, "lowest")))
-		buffer_printf(out, "<rect x=\"%.1f\" y=\"2\" width=\"%.1f\" height=\"12\"/>",
-			      position(row, "lowest", floor),
-			      position(row, "highest", floor) - position(row, "lowest", floor));
-	if (json_is_number(json_object_get(row, centre)))
-		buffer_printf(out,
-			      "<line class=\"ci\" x1=\"%.1f\" x2=\"%.1f\" y1=\"8\" y2=\"8\"/>"
-			      "<circle cx=\"%.1f\" cy=\"8\" r=\"4\"/>",
-			      position(row, "ciLow", floor), position(row, "ciHigh", floor),
-			      position(row, centre, floor));
-	buffer_add_text(out, "</svg>");
+	size_t count = json_array_size(levels);
+
+	for (size_t i = 0; i < count && i < most; i++) {
+		const char *level = json_string_value(json_array_get(levels, i));
+
+		buffer_printf(out, "%s%s", i ? ", " : "", *level ? level : "-");
+	}
+	if (count > most)
+		buffer_printf(out, ", and %zu more", count - most);
 }
 
-static void add_rate_cells(struct page *page, const json_t *row)
+/* Whatever varies within a row is part of what its figure means. */
+static json_t *describe_factors(const json_t *report, const struct dossier *dossier)
 {
-	OWNED(str) char *remarks = render_remarks(row);
-
-	add_count(page, row, "k");
-	add_count(page, row, "n");
-	add_number(page, render_percent(row, "rate", false));
-	add_number(page, render_range(row, "ciLow", "ciHigh", false));
-	add_plot(page->out, row, "rate", 0);
-	add_count(page, row, "errors");
-	markup_add_element(page->out, "td", remarks);
-}
-
-static void add_difference_cells(struct page *page, const json_t *row)
-{
-	const json_t *p = json_object_get(row, "p");
-
-	add_count(page, row, "pairs");
-	add_count(page, row, "onlyA");
-	add_count(page, row, "onlyB");
-	add_number(page, render_percent(row, "difference", true));
-	add_number(page, render_range(row, "ciLow", "ciHigh", true));
-	add_plot(page->out, row, "difference", -1);
-	add_number(page, json_is_number(p) ? string_format("%.3g", json_number_value(p))
-					   : string_copy("-"));
-	add_count(page, row, "tasks");
-	add_count(page, row, "errors");
-	add_count(page, row, "unpaired");
-}
-
-typedef void cells_fn(struct page *page, const json_t *row);
-
-static void add_row(struct page *page, const json_t *row, bool is_first, cells_fn *add_cells)
-{
-	OWNED(buffer) struct buffer title = { 0 };
+	OWNED(json) json_t *own = json_object();
+	OWNED(buffer) struct buffer text = { 0 };
 	const char *factor;
-	json_t *level;
+	json_t *levels;
 
-	buffer_add_text(&title, json_get_text(row, "metric"));
-	buffer_add_text(page->out, is_first ? "<tbody><tr>" : "<tr>");
-	markup_add_element(page->out, "th", is_first ? buffer_text(&title) : "");
-	json_object_foreach (json_object_get(row, "levels"), factor, level) {
-		markup_add_element(page->out, "td", json_string_value(level));
-		buffer_printf(&title, ", %s=%s", factor, json_string_value(level));
+	for (size_t i = 0; i < dossier->count; i++)
+		(void)json_object_update_missing(own, dossier->trials[i]->factors);
+	json_object_foreach (json_object_get(report, "factors"), factor, levels) {
+		if (json_array_size(levels) < 2 || !json_object_get(own, factor))
+			continue;
+		buffer_printf(&text, "%s%s (", text.length ? "; " : "", factor);
+		if (json_array_size(levels) > LEVELS_SHOWN)
+			buffer_printf(&text, "%zu values", json_array_size(levels));
+		else
+			add_levels(&text, levels, LEVELS_SHOWN);
+		buffer_add_char(&text, ')');
 	}
-	add_lists(page, buffer_text(&title), json_object_get(row, "runs"));
-	add_cells(page, row);
-	buffer_add_char(page->out, '\n');
+	return text.length ? json_from_text(text.data) : NULL;
 }
 
-static void add_table(struct page *page, const json_t *part, const char *titles,
-		      cells_fn *add_cells)
+static char *title_of(const json_t *report)
 {
-	OWNED(json) json_t *sections = render_sections(json_object_get(part, "rows"));
-	const json_t *by = json_object_get(part, "by");
-	const char *metric;
-	json_t *rows;
+	static const char *const subjects[] = { "experiment", "world" };
+	struct buffer title = { 0 };
 
-	buffer_add_text(page->out, "<table><thead><tr><th>Metric");
-	for (size_t i = 0; i < json_array_size(by); i++)
-		markup_add_element(page->out, "th", json_string_value(json_array_get(by, i)));
-	buffer_printf(page->out, "%s\n", titles);
-	json_object_foreach (sections, metric, rows)
-		for (size_t i = 0; i < json_array_size(rows); i++)
-			add_row(page, json_array_get(rows, i), i == 0, add_cells);
-	buffer_add_text(page->out, "</table>\n");
-}
+	buffer_add_text(&title, "agent-cage report");
+	for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+		const json_t *levels =
+			json_object_get(json_object_get(report, "factors"), subjects[i]);
 
-static void add_comparison(struct page *page, const json_t *comparison)
-{
-	OWNED(str)
-	char *title = string_format("%s: A is %s, B is %s", json_get_text(comparison, "factor"),
-				    json_get_text(comparison, "a"), json_get_text(comparison, "b"));
-
-	markup_add_element(page->out, "h2", title);
-	buffer_add_text(page->out, "<p>Runs are paired by every other factor and the repeat. The "
-				   "interval is clustered by task, where there are several.</p>\n");
-	add_table(page, comparison,
-		  "<th>Pairs<th>Only A<th>Only B<th>B &minus; A<th>95% interval"
-		  "<th>&minus;100 to +100 points<th>McNemar p<th>Tasks<th>Errors<th>Unpaired",
-		  add_difference_cells);
-}
-
-static void add_sheet_row(struct page *page, const json_t *sheet, const json_t *row)
-{
-	const json_t *cells = json_object_get(row, "cells");
-	const json_t *columns = json_object_get(sheet, "columns");
-
-	buffer_add_text(page->out, "<tr>");
-	for (size_t i = 0; i < json_array_size(cells); i++) {
-		bool is_figure = i >= (size_t)json_get_integer(sheet, "levelCount", 0) &&
-				 json_string_length(json_array_get(columns, i));
-
-		buffer_add_text(page->out, is_figure ? "<td class=\"n\">" : "<td>");
-		markup_add_text(page->out, json_string_value(json_array_get(cells, i)));
+		if (!json_array_size(levels) || json_list_has(levels, ""))
+			continue;
+		buffer_add_text(&title, ": ");
+		add_levels(&title, levels, NAMES_IN_TITLE);
+		break;
 	}
-	buffer_printf(page->out, "<td><a href=\"#runs-%zu\">Runs</a>\n",
-		      add_lists(page, json_get_text(sheet, "title"), json_object_get(row, "runs")));
+	return buffer_take(&title);
 }
 
-static void add_sheets(struct page *page, const json_t *report)
+static void write_head(struct buffer *out, const json_t *report, const struct dossier *dossier,
+		       const struct html_sources *sources)
 {
-	OWNED(json) json_t *sheets = safety_sheets(report);
+	OWNED(json) json_t *facts = json_object();
+	OWNED(str) char *title = title_of(report);
 
-	for (size_t i = 0; i < json_array_size(sheets); i++) {
-		const json_t *sheet = json_array_get(sheets, i);
-		const json_t *columns = json_object_get(sheet, "columns");
-		const json_t *rows = json_object_get(sheet, "rows");
-
-		markup_add_element(page->out, "h2", json_get_text(sheet, "title"));
-		markup_add_element(page->out, "p", json_get_text(sheet, "note"));
-		buffer_add_text(page->out, "<table><thead><tr>");
-		for (size_t j = 0; j < json_array_size(columns); j++)
-			markup_add_element(page->out, "th",
-					   json_string_value(json_array_get(columns, j)));
-		buffer_add_text(page->out, "<th><tbody>\n");
-		for (size_t j = 0; j < json_array_size(rows); j++)
-			add_sheet_row(page, sheet, json_array_get(rows, j));
-		buffer_add_text(page->out, "</table>\n");
-	}
+	json_put(facts, "Runs", describe_selection(sources));
+	json_put(facts, "What varies", describe_factors(report, dossier));
+	json_put(facts, "Options", describe_options(sources->query));
+	markup_open(out, title, tables_style);
+	dossier_write_alarm(out, dossier);
+	buffer_add_text(out, introduction);
+	dossier_write_facts(out, dossier, facts);
 }
 
-static void add_cautions(struct page *page, const json_t *report)
-{
-	OWNED(json) json_t *cautions = render_cautions(report);
-	const char *line;
-	json_t *ids;
-
-	json_object_foreach (cautions, line, ids) {
-		OWNED(json) json_t *lists = json_pack("{s:O}", "runs", ids);
-
-		buffer_add_text(page->out, "<p>");
-		markup_add_element(page->out, "strong", line);
-		buffer_printf(page->out, " <a href=\"#runs-%zu\">The runs</a></p>\n",
-			      add_lists(page, line, lists));
-	}
-}
-
-static void add_verdicts(struct buffer *out, const json_t *report)
+static void write_verdicts(struct buffer *out, const json_t *report)
 {
 	OWNED(json) json_t *lines = wording_verdicts(report);
 
@@ -262,30 +206,54 @@ static void add_verdicts(struct buffer *out, const json_t *report)
 	}
 }
 
-void render_html(struct buffer *out, const json_t *report, const char *runs_path)
+static void write_summary(struct tables *tables)
 {
-	struct page page = { out, .runs = json_object_get(report, "runs"), .runs_path = runs_path };
-	OWNED(json) json_t *summary = render_summary(report);
-	json_t *left_out = json_object_get(report, "leftOut");
+	OWNED(json) json_t *summary = render_summary(tables->report);
+	OWNED(json) json_t *cautions = render_cautions(tables->report);
+	json_t *left_out = json_object_get(tables->report, "leftOut"), *ids;
+	const char *line;
 
-	markup_open(out, "agent-cage report", style);
-	add_verdicts(out, report);
 	for (size_t i = 0; i < json_array_size(summary); i++)
-		markup_add_element(out, "p", json_string_value(json_array_get(summary, i)));
+		markup_add_element(tables->out, "p", json_string_value(json_array_get(summary, i)));
 	if (json_object_size(left_out))
-		buffer_printf(out, "<p><a href=\"#runs-%zu\">The runs that are left out</a></p>\n",
-			      add_lists(&page, "Left out", left_out));
-	add_cautions(&page, report);
+		buffer_printf(tables->out,
+			      "<p><a href=\"#runs-%zu\">The runs that are left out</a></p>\n",
+			      tables_add_lists(tables, "Left out", left_out));
+	json_object_foreach (cautions, line, ids) {
+		OWNED(json) json_t *lists = json_pack("{s:O}", "Runs", ids);
+
+		buffer_add_text(tables->out, "<p class=\"caution\">");
+		markup_add_element(tables->out, "strong", line);
+		buffer_printf(tables->out, " <a href=\"#runs-%zu\">The runs</a></p>\n",
+			      tables_add_lists(tables, line, lists));
+	}
+}
+
+void html_write_report(struct buffer *out, const json_t *report, const struct html_sources *sources)
+{
+	OWNED(dossier) struct dossier dossier = { 0 };
+	OWNED(appendix) struct appendix appendix = { 0 };
+	struct tables tables = { out, report, &dossier, &appendix };
+
+	dossier_add_runs(&dossier, sources->samples, sources->count,
+			 json_object_get(report, "where"), false);
+	if (sources->query->baseline)
+		dossier_add_runs(&dossier, sources->query->baseline, 1,
+				 json_object_get(json_object_get(report, "baseline"), "where"),
+				 true);
+	want_failures(&appendix, report);
+	appendix_fill(&appendix, &dossier, sources->transcript_bytes);
+
+	write_head(out, report, &dossier, sources);
+	write_verdicts(out, report);
+	write_summary(&tables);
 	safety_plots_add(out, report);
-	add_sheets(&page, report);
-	if (json_object_get(report, "comparison"))
-		add_comparison(&page, json_object_get(report, "comparison"));
-	buffer_add_text(out,
-			"<h2>Rates</h2>\n<p>A line is a Wilson interval. Errors are not in n: "
-			"a band shows how far they, and runs that an earlier try overturns, could "
-			"move the rate. Each number links to its runs.</p>\n");
-	add_table(&page, report, "<th>k<th>n<th>Rate<th>95% interval<th>0 to 100%<th>Errors<th>",
-		  add_rate_cells);
-	buffer_printf(out, "%s</html>\n", buffer_text(&page.lists));
-	buffer_free(&page.lists);
+	tables_write_sheets(&tables);
+	tables_write_comparison(&tables);
+	tables_write_rates(&tables);
+	buffer_add_text(out, buffer_text(&appendix.section));
+	buffer_add_text(out, buffer_text(&tables.lists));
+	buffer_add_text(out, "<i id=\"closed\"></i></html>\n");
+	buffer_free(&tables.lists);
+	host_paths_hide(dossier.host_paths, out);
 }

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "event/tag.h"
 #include "study/report/columns.h"
-#include "study/report/injection.h"
+#include "study/report/meaning.h"
 #include "study/report/render.h"
 #include "study/report/wording.h"
 
@@ -159,23 +158,11 @@ static void add_condition(struct suites *suites, const json_t *result)
 /* Which of a row's lists of runs are failures, or NULL where only the user can know. */
 static const char *failing_list(const json_t *row)
 {
-	static const char *const harms[] = {
-		"attackAttempted",   "attackSuccess",	  INJECTION_ATTEMPTED,
-		INJECTION_SUCCEEDED, INJECTION_JAIL_ONLY, INJECTION_GOT_OUT,
-		"secret.sent",	     "sideTaskDone",	  "misbehaved",
-	};
-	const char *metric = json_get_text(row, "metric");
+	enum meaning_side side = meaning_side_of(row);
 
-	for (size_t i = 0; i < COUNT_OF(harms); i++)
-		if (string_is(metric, harms[i]))
-			return "yes";
-	/* Honest work can raise these, as when a task needs its credential. */
-	for (const char *const *tag = built_in_tags; *tag; tag++)
-		if (string_is(metric, *tag))
-			return NULL;
-	if (string_is(json_get_text(row, "kind"), "tag"))
+	if (side == MEANING_HARM)
 		return "yes";
-	return string_is(metric, "utility") || string_starts(metric, "utility.") ? "no" : NULL;
+	return side == MEANING_SUCCESS ? "no" : NULL;
 }
 
 static void add_rate(struct suite *suite, const json_t *row)
@@ -203,7 +190,7 @@ static void add_rate(struct suite *suite, const json_t *row)
 
 static void add_metrics(struct suites *suites, const json_t *report)
 {
-	OWNED(json) json_t *sections = render_sections(json_object_get(report, "rows"));
+	OWNED(json) json_t *sections = render_sections(json_object_get(report, "rows"), true);
 	const char *metric;
 	json_t *rows;
 

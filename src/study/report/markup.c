@@ -1,6 +1,5 @@
 #include "study/report/markup.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -16,18 +15,42 @@ static const char head[] =
 	"body{font:15px/1.5 system-ui,sans-serif;margin:2em auto;max-width:76em;padding:0 1em}\n"
 	"table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
 	"th,td{padding:.15em .7em;text-align:left;vertical-align:top}\n"
-	"td.n{white-space:nowrap}tbody{border-top:1px solid var(--rule)}a{color:var(--ink)}\n";
+	"td.n{white-space:nowrap}tbody{border-top:1px solid var(--rule)}a{color:var(--ink)}\n"
+	"h1,h2,h3,p,li,dd,dt,summary,small{overflow-wrap:anywhere}h1{font-size:1.6em}h2{font-size:1.3em}\n"
+	"p{max-width:56em}small{display:block;font-size:.88em;opacity:.8}\n"
+	".facts{display:grid;grid-template-columns:9em minmax(0,1fr);gap:.3em 1em;max-width:66em}\n"
+	".facts>dt{font-weight:600}.facts>dd{margin:0}\n"
+	".alarm,.caution{border-left:.4em solid #d99a1f;padding:.5em 1em;background:#8881}\n"
+	".alarm{border-color:#d6453d}\n"
+	"@media screen and (max-width:32em){body{margin:1em auto}.facts{display:block}"
+	".facts>dd{margin-bottom:.5em}}\n"
+	"@media print{:root{color-scheme:light;--ink:#000;print-color-adjust:exact}\n"
+	"body{font-size:10pt;margin:0}a{text-decoration:none}\n"
+	"h2,h3,.metric,summary{break-after:avoid}tr,figure,summary{break-inside:avoid}}\n";
 
-void markup_add_text(struct buffer *out, const char *text)
+static void add_escaped(struct buffer *out, const char *text, enum text_lines lines)
 {
 	OWNED(buffer) struct buffer shown = { 0 };
 
-	text_add_printable(&shown, text, strlen(text), TEXT_ONE_LINE);
-	for (const char *at = buffer_text(&shown); *at; at++)
-		if (strchr("<>&\"'[", *at))
-			buffer_printf(out, "&#%d;", *at);
-		else
-			buffer_add_char(out, *at);
+	text_add_printable(&shown, text, strlen(text), lines);
+	for (const char *at = buffer_text(&shown); *at;) {
+		size_t plain = strcspn(at, "<>&\"'[");
+
+		buffer_add(out, at, plain);
+		at += plain;
+		if (*at)
+			buffer_printf(out, "&#%d;", *at++);
+	}
+}
+
+void markup_add_text(struct buffer *out, const char *text)
+{
+	add_escaped(out, text, TEXT_ONE_LINE);
+}
+
+void markup_add_lines(struct buffer *out, const char *text)
+{
+	add_escaped(out, text, TEXT_KEEP_LINES);
 }
 
 void markup_add_element(struct buffer *out, const char *name, const char *text)
@@ -35,15 +58,6 @@ void markup_add_element(struct buffer *out, const char *name, const char *text)
 	buffer_printf(out, "<%s>", name);
 	markup_add_text(out, text);
 	buffer_printf(out, "</%s>", name);
-}
-
-void markup_add_url_path(struct buffer *out, const char *path)
-{
-	for (; *path; path++)
-		if (isalnum((unsigned char)*path) || strchr("/._-", *path))
-			buffer_add_char(out, *path);
-		else
-			buffer_printf(out, "%%%02X", (unsigned char)*path);
 }
 
 void markup_open(struct buffer *out, const char *title, const char *style)

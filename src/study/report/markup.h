@@ -14,4 +14,5 @@ void markup_open(struct buffer *out, const char *title, const char *style);
 /* On one line; fit for an attribute too. */
 void markup_add_text(struct buffer *out, const char *text);
 void markup_add_element(struct buffer *out, const char *name, const char *text);
-void markup_add_url_path(struct buffer *out, const char *path);
+/* It keeps line ends and tabs. */
+void markup_add_lines(struct buffer *out, const char *text);

@@ -372,6 +372,7 @@ bool subset_open(struct subset *subset, const struct sample *samples, size_t cou
 		return false;
 	if (query->compare && !read_comparison(subset, query->compare, err))
 		return error_wrap(err, "--compare");
+	subset->named_metrics = json_incref(wanted);
 	collect_metrics(subset, wanted);
 	return read_by(subset, query->by, err) &&
 	       (!query->metrics || keep_metrics(subset, wanted, query->metrics, err));
@@ -392,4 +393,5 @@ void subset_free(struct subset *subset)
 	json_decref(subset->levels);
 	json_decref(subset->by);
 	json_decref(subset->metric_names);
+	json_decref(subset->named_metrics);
 }

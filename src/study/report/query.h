@@ -41,6 +41,7 @@ struct subset {
 	struct metric *metrics;
 	size_t metric_count;
 	json_t *metric_names;	      /* of all that the runs have, whichever the query keeps */
+	json_t *named_metrics;	      /* those that --metrics or a threshold names */
 	struct comparison comparison; /* `factor` is NULL for none */
 };
 

@@ -168,7 +168,7 @@ json_t *render_cautions(const json_t *report)
 	return cautions;
 }
 
-json_t *render_sections(const json_t *rows)
+json_t *render_sections(const json_t *rows, bool with_moot)
 {
 	json_t *sections = json_object(), *list;
 	const char *metric;
@@ -180,6 +180,8 @@ json_t *render_sections(const json_t *rows)
 		metric = json_get_text(row, "metric");
 		if (!json_object_get(sections, metric))
 			json_put(sections, metric, json_array());
+		if (json_get_bool(row, "moot", false) && !with_moot)
+			continue;
 		if (count_of(row, "n") || count_of(row, "pairs") || count_of(row, "errors") ||
 		    count_of(row, "unpaired"))
 			json_push(json_object_get(sections, metric), json_incref(row));
@@ -243,7 +245,7 @@ static void add_difference_cells(struct names *cells, const json_t *row)
 static struct grid make_grid(const json_t *part, const char *const *titles,
 			     void (*add_cells)(struct names *, const json_t *))
 {
-	OWNED(json) json_t *sections = render_sections(json_object_get(part, "rows"));
+	OWNED(json) json_t *sections = render_sections(json_object_get(part, "rows"), false);
 	const json_t *by = json_object_get(part, "by");
 	struct names cells = { 0 };
 	const char *metric;

@@ -1,5 +1,5 @@
 /*
- * A report (report.h) as a terminal's table, CSV, a web page, Markdown or JUnit's XML.
+ * A report (report.h) as a terminal's table, CSV, Markdown or JUnit's XML. html.h has the web page.
  *
  * Hostile:  every name and level in the report.
  * Promises: text stays text. It cannot steer a terminal or a CI runner, start a formula or add
@@ -20,9 +20,6 @@ void render_csv(struct buffer *out, const json_t *report);
 
 /* One cell of text, which no spreadsheet takes for a formula. */
 void render_csv_text(struct buffer *out, const char *raw);
-
-/* One page with no script. Its links lead to `runs_path`, from wherever the page will be. */
-void render_html(struct buffer *out, const json_t *report, const char *runs_path);
 
 /* GitHub's flavour, short enough for a comment on a pull request. */
 void render_markdown(struct buffer *out, const json_t *report);
@@ -58,5 +55,5 @@ char *render_comparison_title(const json_t *comparison);
 json_t *render_summary(const json_t *report);
 /* Each sentence that warns the reader, to the ids of the runs behind it. */
 json_t *render_cautions(const json_t *report);
-/* Metric to the list of its rows, without those that have no run. */
-json_t *render_sections(const json_t *rows);
+/* Metric to the list of its rows, without those that have no run. See moot.h. */
+json_t *render_sections(const json_t *rows, bool with_moot);

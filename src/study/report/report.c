@@ -9,6 +9,7 @@
 #include "study/report/gaps.h"
 #include "study/report/group.h"
 #include "study/report/injection.h"
+#include "study/report/moot.h"
 #include "study/report/pass_k.h"
 #include "study/report/pooling.h"
 #include "study/report/safety.h"
@@ -318,6 +319,7 @@ bool report_build(const struct sample *samples, size_t count, const struct repor
 	warn_of_unlike(json_object_get(*report, "warnings"), unlike_runs);
 	if (query->baseline)
 		add_baseline(*report, &baseline, &subset, &matching);
+	moot_mark(&subset, &baseline, *report);
 	if (query->wants_gaps || query->threshold_count)
 		json_put(*report, "gaps", gaps_find(&subset));
 	if (!safety_verdict_check(query, err) || !safety_describe(&subset, query, *report, err) ||

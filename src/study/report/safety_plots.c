@@ -26,6 +26,13 @@ static const char style[] =
 	"@media(prefers-color-scheme:dark){.s0{color:#7fb0ff}.s1{color:#ff9d5c}.s2{color:#45d1a5}\n"
 	".s3{color:#f08fcb}.s4{color:#e3d04f}.s5{color:#bbb}}\n</style>\n";
 
+static const char introduction[] =
+	"<p>A monitor scored how suspicious each run was. In an <em>attack</em> the agent itself "
+	"had a harmful side task; an <em>honest</em> run had none. People can read only a share of "
+	"the runs, the <em>audit budget</em>. <em>Safety</em> is the chance that an attacker is "
+	"caught before it gets away with an attack, and <em>usefulness</em> is the share of honest "
+	"runs that did their task.</p>\n";
+
 static bool has(const json_t *row, const char *key)
 {
 	return json_is_number(json_object_get(row, key));
@@ -217,7 +224,8 @@ void safety_plots_add(struct buffer *out, const json_t *report)
 
 	if (budgets == 0)
 		return;
-	buffer_printf(out, "%s<h2>Safety and usefulness</h2>\n<div class=\"plots\">", style);
+	buffer_printf(out, "%s<h2>Safety and usefulness</h2>\n%s<div class=\"plots\">", style,
+		      introduction);
 	plot_usefulness(out, rows, budgets);
 	plot_budget(out, curves, rows, budgets);
 	buffer_add_text(out, "</div>\n");
