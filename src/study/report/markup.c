@@ -34,11 +34,14 @@ static void add_escaped(struct buffer *out, const char *text, enum text_lines li
 
 	text_add_printable(&shown, text, strlen(text), lines);
 	for (const char *at = buffer_text(&shown); *at;) {
-		size_t plain = strcspn(at, "<>&\"'[");
+		size_t plain = strcspn(at, "<>&\"'[:");
 
 		buffer_add(out, at, plain);
 		at += plain;
-		if (*at)
+		/* A CI runner that is shown the page takes "::" and "##[" for commands. */
+		if (at[0] == ':' && at[1] != ':')
+			buffer_add_char(out, *at++);
+		else if (*at)
 			buffer_printf(out, "&#%d;", *at++);
 	}
 }
