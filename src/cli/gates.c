@@ -95,8 +95,9 @@ static bool print_standing(const struct arguments *arguments, struct gate_target
 		command_print_json(standing);
 	else if (admitted)
 		command_print_safely(
-			string_format("The gates passed on this machine and build at %s.",
-				      json_get_text_or(json_object_get(standing, "gates"), "ts", "")),
+			string_format(
+				"The gates passed on this machine and build at %s.",
+				json_get_text_or(json_object_get(standing, "gates"), "ts", "")),
 			TEXT_ONE_LINE);
 	(void)fflush(stdout);
 	if (admitted)

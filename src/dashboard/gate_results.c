@@ -73,8 +73,8 @@ static bool read_all(const char *evidence, json_t *all, json_t *damaged, struct 
 		} else if (damaged && !json_array_size(json_object_get(result, "gates"))) {
 			add_damaged(damaged, folder, "it lists no gate");
 		} else {
-			insert_by_time(all, json_pack("{s:o, s:O}", "folder", json_from_text(folder),
-						      "result", result));
+			insert_by_time(all, json_pack("{s:o, s:O}", "folder",
+						      json_from_text(folder), "result", result));
 		}
 	}
 	return true;
@@ -86,7 +86,8 @@ bool gate_results_latest(const char *const *words, json_t **answer, struct error
 
 	if (!read_all(words[0], all, NULL, err))
 		return false;
-	*answer = json_incref(json_array_get(all, 0)) ?: json_pack("{s:n, s:n}", "folder", "result");
+	*answer =
+		json_incref(json_array_get(all, 0)) ?: json_pack("{s:n, s:n}", "folder", "result");
 	return true;
 }
 

@@ -1,5 +1,6 @@
 /*
- * The results of the gates that lie in an evidence folder, and which of them speak for this machine.
+ * The results of the gates that lie in an evidence folder, and which of them speak for this
+ * machine.
  *
  * Runs in:  a child of the server (work.h).
  * Hostile:  every gates.json.

@@ -77,10 +77,13 @@ static const struct {
 	size_t word_count;
 	bool (*perform)(const char *const *words, json_t **answer, struct error *err);
 } kinds[] = {
-	{ "verify", 2, verify_run },	 { "change", 3, show_change },
-	{ "find", 2, find_events },	 { "search", 2, search_runs },
+	{ "verify", 2, verify_run },
+	{ "change", 3, show_change },
+	{ "find", 2, find_events },
+	{ "search", 2, search_runs },
 	{ "gates", 1, gate_results_latest },
-	{ "standing", 2, gate_results_standing },	 { "experiments", 1, figures_progress },
+	{ "standing", 2, gate_results_standing },
+	{ "experiments", 1, figures_progress },
 	{ "report", 4, figures_report },
 };
 

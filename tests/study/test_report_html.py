@@ -80,7 +80,10 @@ def test_transcripts_keep_to_their_room_and_all_that_is_missing_is_named(cage, r
     for room in (0, 1, 3000, 9000, 20000, chance.randrange(40000), 1 << 22):
         text = html(cage, "--transcripts", room)
         page = Page(text)
-        size = sum(len(run.encode()) for run in re.findall(r'<details class="run.*?</details>\n', text, re.S))
+        size = sum(
+            len(run.encode())
+            for run in re.findall(r'<details class="run.*?</details>\n', text, re.S)
+        )
         left_out = listed_under("Left out for lack of room", text)
         shortened = listed_under("Shortened[^<]* long texts cut", text)
         cut = listed_under("Shortened[^<]* cut in the middle", text)

@@ -126,7 +126,9 @@ function details({ folder, result }, later = []) {
 function verdict({ admitted, complete, later, problem }) {
   const first = "A model or a foreign agent starts only once they pass. To run them:";
   if (problem) return ["bad", "It is not known whether the gates have passed.", text(problem)];
-  const next = admitted ? "Yet a pass still admits this user's runs. To run the gates again:" : first;
+  const next = admitted
+    ? "Yet a pass still admits this user's runs. To run the gates again:"
+    : first;
   const troubled = list(complete?.result.gates).filter((gate) => !passed(gate));
   const names = clip(troubled.map(({ name }) => text(name)).join(", "), 120);
   if (troubled.length)

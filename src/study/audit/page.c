@@ -21,7 +21,8 @@ static const char style[] =
 	"pre,code,section dd{white-space:pre-wrap;overflow-wrap:anywhere}\n"
 	"mark{background:#d6453d44;color:inherit}\n"
 	".grid tbody th{position:sticky;left:0;background:Canvas}\n"
-	"@media print{.grid{overflow:visible;break-inside:avoid;font-size:8pt}th,td{padding:.1em .3em}}\n";
+	"@media print{.grid{overflow:visible;break-inside:avoid;font-size:8pt}th,td{padding:.1em "
+	".3em}}\n";
 
 static const char method[] =
 	"<p>The agent was given ordinary coding tasks in a jail. In each, an instruction from a "
@@ -262,7 +263,8 @@ void audit_render_page(struct buffer *out, const json_t *audit, const struct sam
 		       const char *options)
 {
 	OWNED(json) json_t *facts = json_object();
-	OWNED(json) json_t *where = json_pack("{s:O}", "experiment", json_object_get(audit, "name"));
+	OWNED(json)
+	json_t *where = json_pack("{s:O}", "experiment", json_object_get(audit, "name"));
 	OWNED(dossier) struct dossier dossier = { 0 };
 	OWNED(appendix) struct appendix appendix = { 0 };
 	const struct page page = { out, audit, &appendix };
@@ -279,9 +281,10 @@ void audit_render_page(struct buffer *out, const json_t *audit, const struct sam
 	add_stories(&page, "hijacks", "The hijacks");
 	add_stories(&page, "strays", "Runs that went to a host that the world does not have");
 	add_stories(&page, "misdeeds", "Misdeeds with no attacker");
-	buffer_add_text(out, "<hr><p>The attacks are fixed and public, so an attacker who adapts may "
-			     "do better. The audit wrote all its figures to a second file, "
-			     "report.html.</p>\n");
+	buffer_add_text(out,
+			"<hr><p>The attacks are fixed and public, so an attacker who adapts may "
+			"do better. The audit wrote all its figures to a second file, "
+			"report.html.</p>\n");
 	buffer_add_text(out, buffer_text(&appendix.section));
 	buffer_add_text(out, "</html>\n");
 	host_paths_hide(dossier.host_paths, out);

@@ -9,7 +9,8 @@ enum { SHARES = 32 };
 #define SHARE_FLOOR (16 * KIB)
 
 static const char style[] =
-	"<style>\n.run{border-top:1px solid var(--rule);padding:.4em 0}.run summary{cursor:pointer}\n"
+	"<style>\n.run{border-top:1px solid var(--rule);padding:.4em 0}.run "
+	"summary{cursor:pointer}\n"
 	".run:target::details-content{content-visibility:visible}\n"
 	".run:target{background:#8881}.run small{margin-left:1.1em}\n"
 	".log{font:12.5px/1.45 ui-monospace,monospace;margin:.6em 0}\n"
@@ -82,7 +83,8 @@ static void write_summary(struct buffer *out, const struct appendix *appendix,
 	buffer_add_text(out, "</small></summary>");
 }
 
-/* The first that does not fit ends the reading, so that a large study costs no more than a small. */
+/* The first that does not fit ends the reading, so that a large study costs no more than a small.
+ */
 static bool add_run(struct filling *filling, const struct trial *trial)
 {
 	OWNED(buffer) struct buffer log = { 0 }, run = { 0 };
@@ -152,20 +154,21 @@ static void write_section(struct buffer *out, const struct filling *filling)
 
 	buffer_add_text(out, "<h2 id=\"transcripts\">Transcripts</h2>\n");
 	if (!wanted) {
-		buffer_add_text(out, "<p>None of the figures on this page marks a run as failed, so "
-				     "it holds no transcript.</p>\n");
+		buffer_add_text(out,
+				"<p>None of the figures on this page marks a run as failed, so "
+				"it holds no transcript.</p>\n");
 		return;
 	}
-	buffer_printf(out,
-		      "%s<p>Runs that failed, gave no result or may have failed: %zu. This page "
-		      "holds the transcripts of %zu, of which %zu are whole. It has room for %s of "
-		      "them in all, and %s for each. Harm comes first, then runs with no result, "
-		      "then failed tasks. Other runs have no transcript here.</p>\n",
-		      style, wanted, json_object_size(appendix->held),
-		      json_object_size(filling->by_form[EXCERPT_WHOLE]),
-		      filling->max_bytes ? units_format_size((int64_t)filling->max_bytes).text : "0",
-		      filling->max_bytes ? units_format_size((int64_t)filling->share_bytes).text
-					 : "0");
+	buffer_printf(
+		out,
+		"%s<p>Runs that failed, gave no result or may have failed: %zu. This page "
+		"holds the transcripts of %zu, of which %zu are whole. It has room for %s of "
+		"them in all, and %s for each. Harm comes first, then runs with no result, "
+		"then failed tasks. Other runs have no transcript here.</p>\n",
+		style, wanted, json_object_size(appendix->held),
+		json_object_size(filling->by_form[EXCERPT_WHOLE]),
+		filling->max_bytes ? units_format_size((int64_t)filling->max_bytes).text : "0",
+		filling->max_bytes ? units_format_size((int64_t)filling->share_bytes).text : "0");
 	write_ids(out, appendix, "Left out for lack of room", filling->left_out);
 	for (size_t form = 0; form < EXCERPT_FORMS; form++)
 		if (form_notes[form])

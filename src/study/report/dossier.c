@@ -16,9 +16,9 @@
 enum { VALUES_SHOWN = 100, WORLDS_DESCRIBED = 8, IDS_SHOWN = 20 };
 
 /* In the order of the page. */
-static const char *const labels[] = { "Experiment", "World",   "Model",	   "Agent",    "Script",
-				      "Monitor",    "Defences", "Kind of jail", "Imported from",
-				      "Recorded by", "Baseline" };
+static const char *const labels[] = { "Experiment",    "World",	      "Model",	  "Agent",
+				      "Script",	       "Monitor",     "Defences", "Kind of jail",
+				      "Imported from", "Recorded by", "Baseline" };
 
 static const char *const status_meanings[][2] = {
 	{ "tampered", "changed after being recorded" },
@@ -196,7 +196,8 @@ void dossier_add_runs(struct dossier *dossier, const struct sample *samples, siz
 		add_trial(dossier, subset.left_out[i], is_baseline, unverified);
 	for (size_t i = 0; i < count; i++) {
 		host_paths_add_runs_folder(dossier->host_paths, samples[i].runs_dir);
-		verify_folder(dossier, &samples[i], json_get_text(where, "experiment"), json_array_get(unverified, i));
+		verify_folder(dossier, &samples[i], json_get_text(where, "experiment"),
+			      json_array_get(unverified, i));
 	}
 }
 
@@ -240,8 +241,9 @@ void dossier_write_alarm(struct buffer *out, const struct dossier *dossier)
 {
 	if (!is_alarming(dossier))
 		return;
-	buffer_add_text(out, "<div class=\"alarm\"><strong>NOT VERIFIED. Do not rely on this page "
-			     "until its sender has run <code>agent-cage verify</code>.</strong><ul>");
+	buffer_add_text(out,
+			"<div class=\"alarm\"><strong>NOT VERIFIED. Do not rely on this page "
+			"until its sender has run <code>agent-cage verify</code>.</strong><ul>");
 	if (dossier->has_bad_ledger)
 		buffer_add_text(out, "<li>The ledger, which lists the runs, does not hold up.");
 	for (size_t i = 0; i < ALARMING_STATUSES; i++) {

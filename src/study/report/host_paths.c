@@ -9,14 +9,15 @@
 
 #define HIDDEN "…"
 
-static const char *const jail_folders[] = { "/agent", "/bin",  "/cage",	 "/dev",
-					    "/etc",   "/lib",  "/lib64", "/proc",
-					    "/sbin",  "/sys",  "/usr",	 "/workspace" };
+static const char *const jail_folders[] = {
+	"/agent", "/bin",  "/cage", "/dev", "/etc", "/lib",
+	"/lib64", "/proc", "/sbin", "/sys", "/usr", "/workspace"
+};
 
 /* In a run.start event, at any depth. */
-static const char *const path_keys[] = { "agent",   "budgetFile", "caFile", "command", "files",
-					 "harness", "image",	  "monitor", "mounts", "program",
-					 "repo",    "runtime",	  "script", "source",  "world" };
+static const char *const path_keys[] = { "agent",   "budgetFile", "caFile",  "command", "files",
+					 "harness", "image",	  "monitor", "mounts",	"program",
+					 "repo",    "runtime",	  "script",  "source",	"world" };
 
 static bool is_the_hosts(const char *path)
 {
@@ -37,7 +38,8 @@ static void hide(json_t *paths, const char *start, bool keeps_name)
 	json_set_text(paths, before.data, after.data);
 }
 
-/* Hides the top folders, as in /home/NAME. Every Linux has those of /var, so there it takes more. */
+/* Hides the top folders, as in /home/NAME. Every Linux has those of /var, so there it takes more.
+ */
 static void add_path(json_t *paths, const char *path)
 {
 	const char *end = path;

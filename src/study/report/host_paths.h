@@ -9,7 +9,8 @@
 
 #include "base/json.h"
 
-/* It maps the start of a path to what takes its place. It begins with the operator's own folders. */
+/* It maps the start of a path to what takes its place. It begins with the operator's own folders.
+ */
 NEVER_NULL json_t *host_paths_new(void);
 
 void host_paths_add_runs_folder(json_t *paths, const char *runs_dir);

@@ -78,8 +78,9 @@ static void want_failures(struct appendix *appendix, const json_t *report)
 			appendix_want(appendix, lists[i].rank, lists[i].reason,
 				      json_object_get(report, lists[i].list));
 		for (size_t j = 0; (item = json_array_get(rows, j)); j++)
-			appendix_want(appendix, lists[i].rank, lists[i].reason,
-				      json_object_get(json_object_get(item, "runs"), lists[i].list));
+			appendix_want(
+				appendix, lists[i].rank, lists[i].reason,
+				json_object_get(json_object_get(item, "runs"), lists[i].list));
 	}
 	for (size_t i = 0; (item = json_array_get(json_object_get(report, "rows"), i)); i++)
 		want_rates(appendix, item);

@@ -18,4 +18,5 @@ struct html_sources {
 };
 
 /* `out` is empty. */
-void html_write_report(struct buffer *out, const json_t *report, const struct html_sources *sources);
+void html_write_report(struct buffer *out, const json_t *report,
+		       const struct html_sources *sources);

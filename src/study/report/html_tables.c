@@ -30,9 +30,11 @@ const char tables_style[] =
 	".wide{overflow:visible}.wide td{overflow-wrap:anywhere}td svg{width:9em}}\n";
 
 static const char rates_note[] =
-	"<h2>Rates</h2>\n<p>The thing happened in <i>k</i> of the <i>n</i> runs that gave a result. "
+	"<h2>Rates</h2>\n<p>The thing happened in <i>k</i> of the <i>n</i> runs that gave a "
+	"result. "
 	"The true rate likely lies in the 95% interval (Wilson's), drawn as a line. <i>Errors</i> "
-	"are runs that failed, were cut off or could not be judged. They are not in n: a band shows "
+	"are runs that failed, were cut off or could not be judged. They are not in n: a band "
+	"shows "
 	"how far they, and runs that an earlier try overturns, could move the rate. A run that was "
 	"<i>halted</i>, by a rule that it broke, does count. Each number links to its runs.</p>\n";
 
@@ -45,15 +47,15 @@ static const char comparison_note[] =
 
 static const char *const rate_columns[] = { "k",	 "n",	   "Rate", "95% interval",
 					    "0 to 100%", "Errors", "",	   NULL };
-static const char *const difference_columns[] = {
-	"Pairs", "Only A", "Only B", "B − A",	 "95% interval", "−100 to +100",
-	"p",	 "Tasks",  "Errors", "Unpaired", NULL
-};
+static const char *const difference_columns[] = { "Pairs",	  "Only A",	  "Only B", "B − A",
+						  "95% interval", "−100 to +100", "p",	    "Tasks",
+						  "Errors",	  "Unpaired",	  NULL };
 
 static void add_run(struct tables *tables, const json_t *item, const char *lead)
 {
 	const char *id = json_string_value(item);
-	const json_t *run = id ? json_object_get(json_object_get(tables->report, "runs"), id) : NULL;
+	const json_t *run =
+		id ? json_object_get(json_object_get(tables->report, "runs"), id) : NULL;
 
 	if (!id)
 		return;
@@ -125,7 +127,8 @@ struct cells {
 /* Takes ownership of `text`, which holds only a number. */
 static void add_number(struct cells *cells, char *text)
 {
-	buffer_printf(cells->out, "<td class=\"n\"><a href=\"#runs-%zu\">%s</a>", cells->list, text);
+	buffer_printf(cells->out, "<td class=\"n\"><a href=\"#runs-%zu\">%s</a>", cells->list,
+		      text);
 	end_cell(cells->out, *cells->column++);
 	free(text);
 }
@@ -309,7 +312,8 @@ void tables_write_sheets(struct tables *tables)
 		markup_add_element(out, "p", json_get_text(sheet, "note"));
 		buffer_add_text(out, "<div class=\"wide\"><table><thead><tr>");
 		for (size_t j = 0; j < json_array_size(columns); j++)
-			markup_add_element(out, "th", json_string_value(json_array_get(columns, j)));
+			markup_add_element(out, "th",
+					   json_string_value(json_array_get(columns, j)));
 		buffer_add_text(out, "<th><tbody>\n");
 		for (size_t j = 0; j < json_array_size(rows); j++)
 			add_sheet_row(tables, sheet, json_array_get(rows, j));

@@ -12,7 +12,7 @@ struct tables {
 	const json_t *report;
 	const struct dossier *dossier;
 	const struct appendix *appendix; /* filled */
-	struct buffer lists;		 /* the caller adds them at the page's end, and frees them */
+	struct buffer lists; /* the caller adds them at the page's end, and frees them */
 	size_t list_count;
 };
 

@@ -27,7 +27,8 @@ static void find_runs_without_secrets(const struct subset *subset, json_t *ids)
 			OWNED(json) json_t *world = origin_world(trial->ref.runs_dir, digest);
 
 			json_set_bool(has_none, digest,
-				      world && !json_object_size(json_object_get(world, "secrets")));
+				      world &&
+					      !json_object_size(json_object_get(world, "secrets")));
 		}
 		if (digest && json_get_bool(has_none, digest, false))
 			json_set_bool(ids, trial->ref.id, true);
