@@ -1,4 +1,4 @@
-"""Each page that the product writes, mailed: copied alone into an empty folder, and opened there."""
+"""Each page that the product writes, mailed: copied alone into an empty folder and opened."""
 
 import datetime
 import re

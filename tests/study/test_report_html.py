@@ -154,6 +154,7 @@ def test_no_folder_of_the_hosts_is_named_and_the_jails_own_paths_are_kept(cage, 
     text = Page(html(cage, "--baseline", cage.dir / "earlier", cwd="/")).text
     for path in (cage.dir, cage.binary.parents[1], there, "/var/lib/lab"):
         assert str(path) not in text
+    assert "\\n…/datasets/1" in text
     assert all(path in text for path in [*kept, "…/a/s.jsonl", "…/b/s.jsonl", "…/earlier"])
 
 

@@ -42,15 +42,16 @@ static void hide(json_t *paths, const char *start, bool keeps_name)
  */
 static void add_path(json_t *paths, const char *path)
 {
-	const char *end = path;
+	size_t length = 0;
 
 	if (!is_the_hosts(path))
 		return;
-	for (int depth = string_starts(path, "/var/") ? 3 : 2; depth > 0 && *end; depth--)
-		end = strchrnul(end + 1, '/');
+	for (int depth = string_starts(path, "/var/") ? 3 : 2;
+	     depth > 0 && path[length] && path[length + 1]; depth--)
+		length += 1 + strcspn(path + length + 1, "/");
 
-	bool is_whole = !end[strspn(end, "/")];
-	OWNED(str) char *top = string_copy_bytes(path, (size_t)(end - path) - (end[-1] == '/'));
+	bool is_whole = !path[length + strspn(path + length, "/")];
+	OWNED(str) char *top = string_copy_bytes(path, length);
 
 	hide(paths, top, is_whole);
 }
@@ -123,8 +124,16 @@ static bool is_in_name(char byte)
 	return isalnum((unsigned char)byte) || byte == '_' || byte == '-';
 }
 
+/* A name ends there, or an element. The letter of an escape, as in \n, is no name. */
+static bool follows_name(const char *text, const char *at)
+{
+	if (at == text || (at > text + 1 && at[-2] == '\\' && at[-1] != '<'))
+		return false;
+	return is_in_name(at[-1]) || at[-1] == '<';
+}
+
 /* The longest start of a path that stands at `at`, or NULL. */
-static const char *find_start(const json_t *paths, const char *at, char before)
+static const char *find_start(const json_t *paths, const char *text, const char *at)
 {
 	const char *longest = NULL, *start;
 	json_t *unused;
@@ -135,8 +144,8 @@ static const char *find_start(const json_t *paths, const char *at, char before)
 		if (strncmp(at, start, length) != 0 || is_in_name(at[length]) ||
 		    (at[length] == '.' && is_in_name(at[length + 1])))
 			continue;
-		/* One name alone may be the end of another path, or of an element. */
-		if (!strchr(start + 1, '/') && (is_in_name(before) || before == '<'))
+		/* One name alone may be the end of something else. */
+		if (!strchr(start + 1, '/') && follows_name(text, at))
 			continue;
 		if (!longest || length > strlen(longest))
 			longest = start;
@@ -150,7 +159,7 @@ void host_paths_hide(const json_t *paths, struct buffer *page)
 	const char *text = buffer_text(&whole), *copied = text;
 
 	for (const char *at = text; (at = strchr(at, '/'));) {
-		const char *start = find_start(paths, at, (char)(at > text ? at[-1] : ' '));
+		const char *start = find_start(paths, text, at);
 
 		if (!start) {
 			at++;
