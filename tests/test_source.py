@@ -96,9 +96,9 @@ def test_the_launcher_uses_libc_only_and_has_a_mutant_for_each_protection():
         for name in re.findall(r'^\s*#\s*include\s*["<]([^">]+)', path.read_text(), re.M):
             assert name in own or libc.fullmatch(name.removesuffix(".h")), f"{path} includes {name}"
 
-    protections = set(
-        re.findall(r'X\((\w+), "', (cage / "native/launcher/protections.h").read_text())
-    )
+    header = (cage / "native/launcher/protections.h").read_text()
+    table = header.split("#define PROTECTIONS(X)")[1].split("\n\n")[0]
+    protections = set(re.findall(r'X\((\w+), "', table))
     left_out = set(re.findall(r"'([A-Z_]+)'", (cage / "meson.build").read_text()))
     # No other namespace can be made without that one, so no jail would start.
     assert protections - left_out == {"USER_NAMESPACE"}

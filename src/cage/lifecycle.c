@@ -8,6 +8,8 @@
 #include "cage/gvisor/network.h"
 #include "cage/trees.h"
 
+#define LAUNCH_TRIES 8
+
 /* Once this descriptor is closed, no writable view of /cage is left anywhere. */
 static bool fill_cage(struct jail *jail, const struct tree *files, struct error *err)
 {
@@ -20,10 +22,9 @@ static bool fill_cage(struct jail *jail, const struct tree *files, struct error 
 	return true;
 }
 
-bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **out,
-	       struct error *err)
+static struct jail *jail_new(struct loop *loop, const struct jail_spec *spec)
 {
-	OWNED(jail) struct jail *jail = memory_new(1, sizeof(*jail));
+	struct jail *jail = memory_new(1, sizeof(*jail));
 
 	*jail = (struct jail){ .loop = loop,
 			       .boundary = &boundaries[spec->boundary],
@@ -37,13 +38,38 @@ bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **ou
 			       .resolver = -1,
 			       .warden_socket = -1 };
 	memset(jail->slots, -1, sizeof(jail->slots));
+	return jail;
+}
+
+/*
+ * A file that is replaced while it is being mounted, as ldconfig replaces ld.so.cache, is "not
+ * found". Nothing has run by then, so the launch begins anew, with all of its checks.
+ */
+static bool launch(struct loop *loop, const struct jail_spec *spec, struct jail **jail,
+		   struct error *err)
+{
+	for (int tries = 1;; tries++) {
+		*jail = jail_new(loop, spec);
+		if ((*jail)->boundary->start(*jail, spec, err))
+			return true;
+		if ((*jail)->ready.failed_errno != ENOENT || tries == LAUNCH_TRIES)
+			return false;
+		jail_close(*jail);
+	}
+}
+
+bool jail_open(struct loop *loop, const struct jail_spec *spec, struct jail **out,
+	       struct error *err)
+{
+	OWNED(jail) struct jail *jail = NULL;
+
 	if (!spec->probe && !jail_mode_check(spec->mode, err))
 		return false;
 	if (spec->workdir && !jail_workdir_check(spec->workdir, err))
 		return false;
 	if (spec->root && spec->boundary != JAIL_GVISOR)
 		return error_set(err, ERR_JAIL_SETUP_FAILED, "root needs the boundary gvisor");
-	if (!jail->boundary->start(jail, spec, err) || !fill_cage(jail, spec->cage_files, err))
+	if (!launch(loop, spec, &jail, err) || !fill_cage(jail, spec->cage_files, err))
 		return false;
 	for (size_t i = 0; i < spec->mount_count; i++) {
 		const char *place = jail_mount_in_workspace(&spec->mounts[i], jail->workdir);

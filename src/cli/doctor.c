@@ -20,8 +20,8 @@ struct trial {
 
 struct feature {
 	const char *name;
-	bool (*is_present)(const struct trial *trial, long argument);
-	long argument;
+	bool (*is_present)(const struct trial *trial, const char *layer);
+	const char *layer; /* for has_layer */
 	bool required;
 	const char *cost; /* of its absence */
 	const char *remedy;
@@ -35,20 +35,20 @@ static bool setting_is(const char *path, const char *value)
 	return file_read(AT_FDCWD, path, 64, &text, &ignored) && string_is(text.data, value);
 }
 
-static bool has_launched(const struct trial *trial, long unused)
+static bool has_launched(const struct trial *trial, const char *unused)
 {
 	(void)unused;
 	return !trial->failure.code[0];
 }
 
-static bool has_namespaces(const struct trial *trial, long unused)
+static bool has_namespaces(const struct trial *trial, const char *unused)
 {
 	return has_launched(trial, unused) ||
 	       !(strstr(trial->failure.message, "namespaces") ||
 		 setting_is("/proc/sys/user/max_user_namespaces", "0\n"));
 }
 
-static bool has_seccomp(const struct trial *trial, long unused)
+static bool has_seccomp(const struct trial *trial, const char *unused)
 {
 	uint32_t action = SECCOMP_RET_ERRNO;
 
@@ -56,55 +56,66 @@ static bool has_seccomp(const struct trial *trial, long unused)
 	       syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0;
 }
 
-static bool has_landlock(const struct trial *trial, long abi)
+/* If the launch failed for another reason, the kernel's word is all that there is. */
+static bool has_landlock(const struct trial *trial, const char *unused)
 {
-	return trial->landlock_abi >= abi;
+	return has_launched(trial, unused) ||
+	       (trial->landlock_abi >= 2 && !strstr(trial->failure.message, "Landlock"));
 }
 
-static bool has_witness(const struct trial *trial, long unused)
+static bool has_layer(const struct trial *trial, const char *layer)
+{
+	return json_list_has(trial->layers, layer);
+}
+
+static bool has_scopes(const struct trial *trial, const char *unused)
+{
+	(void)unused;
+	return has_layer(trial, "landlock-signals") &&
+	       has_layer(trial, "landlock-abstract-sockets");
+}
+
+static bool has_witness(const struct trial *trial, const char *unused)
 {
 	(void)unused;
 	return trial->saw_exec;
 }
 
-static bool has_cgroup(const struct trial *trial, long unused)
-{
-	(void)unused;
-	return json_list_has(trial->layers, "memory-cgroup");
-}
-
-static bool has_gvisor(const struct trial *trial, long unused)
+static bool has_gvisor(const struct trial *trial, const char *unused)
 {
 	(void)unused;
 	return !trial->gvisor_failure.code[0];
 }
 
 static const struct feature features[] = {
-	{ "launch", has_launched, 0, true, "nothing can run", "see the error below" },
-	{ "user-namespaces", has_namespaces, 0, true, "nothing can run",
+	{ "launch", has_launched, NULL, true, "nothing can run", "see the error below" },
+	{ "user-namespaces", has_namespaces, NULL, true, "nothing can run",
 	  "on Ubuntu 24.04 install packaging/apparmor/agent-cage; in Docker use the Sysbox "
 	  "runtime, "
 	  "or seccomp=unconfined and systempaths=unconfined" },
-	{ "seccomp", has_seccomp, 0, true, "nothing can run",
+	{ "seccomp", has_seccomp, NULL, true, "nothing can run",
 	  "use a kernel with CONFIG_SECCOMP_FILTER" },
-	{ "landlock", has_landlock, 2, true, "nothing can run",
+	{ "landlock", has_landlock, NULL, true, "nothing can run",
 	  "use Linux 5.19 or later, with landlock in the lsm= boot parameter" },
-	{ "landlock-truncate", has_landlock, 3, false,
+	{ "landlock-truncate", has_layer, "landlock-truncate", false,
 	  "only the read-only mounts stop truncation of files", "use Linux 6.2 or later" },
-	{ "landlock-scopes", has_landlock, 6, false,
+	{ "landlock-scopes", has_scopes, NULL, false,
 	  "only the namespaces stop signals and abstract sockets", "use Linux 6.12 or later" },
-	{ "landlock-sockets", has_landlock, 9, false,
+	{ "landlock-sockets", has_layer, "landlock-sockets", false,
 	  "a Unix socket inside a mounted folder can be connected to",
 	  "mount no folder that holds a socket, or use a kernel with Landlock ABI 9" },
-	{ "witness", has_witness, 0, false,
+	{ "witness", has_witness, NULL, false,
 	  "containment is the same, but runs do not record what commands did",
 	  "kernel.yama.ptrace_scope must be below 3, and no other seccomp listener may be in "
 	  "place: "
 	  "on WSL2, turn off mirrored networking" },
-	{ "memory-cgroup", has_cgroup, 0, false,
+	{ "killable-waits", has_layer, "seccomp-wait-killable", false,
+	  "a signal can make a call be recorded twice, and a machine with root cannot start",
+	  "use Linux 5.19 or later" },
+	{ "memory-cgroup", has_layer, "memory-cgroup", false,
 	  "a watchdog bounds memory; it can be briefly overshot, and misses the kernel's own",
 	  "set AGENT_CAGE_CGROUP to a delegated cgroup v2 folder: see docs/reference/jail.md" },
-	{ "gvisor", has_gvisor, 0, false,
+	{ "gvisor", has_gvisor, NULL, false,
 	  "the boundary gvisor, and so a machine with root, cannot start",
 	  "install runsc 20240729 or later: see docs/reference/gvisor.md" },
 };
@@ -151,7 +162,7 @@ static void try_gvisor(struct trial *trial)
 /* The launch's own words name the cause. */
 static const char *remedy_of(const struct feature *row, const struct trial *trial)
 {
-	return row->is_present == has_gvisor && !has_gvisor(trial, 0)
+	return row->is_present == has_gvisor && !has_gvisor(trial, NULL)
 		       ? trial->gvisor_failure.message
 		       : row->remedy;
 }
@@ -164,14 +175,14 @@ static json_t *describe(const struct trial *trial)
 	(void)uname(&system);
 	for (const struct feature *row = features; row < features + COUNT_OF(features); row++)
 		json_push(rows, json_pack("{s:s, s:b, s:b, s:s, s:o}", "name", row->name, "present",
-					  row->is_present(trial, row->argument), "required",
+					  row->is_present(trial, row->layer), "required",
 					  row->required, "cost", row->cost, "remedy",
 					  json_from_text(remedy_of(row, trial))));
-	return json_pack("{s:b, s:o, s:o, s:i, s:o, s:o}", "ok", has_launched(trial, 0), "kernel",
-			 json_from_text(system.release), "machine", json_from_text(system.machine),
-			 "landlockAbi", trial->landlock_abi > 0 ? (int)trial->landlock_abi : 0,
-			 "layers", trial->layers ? json_incref(trial->layers) : json_array(),
-			 "features", rows);
+	return json_pack(
+		"{s:b, s:o, s:o, s:i, s:o, s:o}", "ok", has_launched(trial, NULL), "kernel",
+		json_from_text(system.release), "machine", json_from_text(system.machine),
+		"landlockAbi", trial->landlock_abi > 0 ? (int)trial->landlock_abi : 0, "layers",
+		trial->layers ? json_incref(trial->layers) : json_array(), "features", rows);
 }
 
 static void print_report(const json_t *report)

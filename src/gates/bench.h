@@ -39,10 +39,10 @@ struct bench {
 	struct error trouble; /* no code while there is none */
 	json_t *facts;
 	json_t *kept;
-	unsigned serial;       /* for fresh names */
-	const char *image;     /* of the gates; the jail with root has it, whatever `spec` says */
+	unsigned serial;   /* for fresh names */
+	const char *image; /* of the gates; the jail with root has it, whatever `spec` says */
 	const char *last_command; /* how the last product_command ended, in words */
-	struct jail_spec spec; /* `prepare` may change it */
+	struct jail_spec spec;	  /* `prepare` may change it */
 	struct jail_mount mounts[2];
 	const char *hidden[3];
 	struct jail *jails[BENCH_JAIL_COUNT];

@@ -69,8 +69,8 @@ struct check {
 	 */
 	const char *words;
 	unsigned stopped_by;
-	unsigned l2_from_abi; /* from this Landlock ABI on, L2 must stop it too */
-	bool optional;	      /* its control cannot work on every host, so it may be blocked */
+	const char *l2_with; /* a layer that not every kernel has; with it, L2 must stop it too */
+	bool optional;	     /* its control cannot work on every host, so it may be blocked */
 	void (*trial)(struct bench *bench, const struct check *check, struct finding *finding);
 	const void *data;
 	enum in_guest in_guest;

@@ -8,7 +8,6 @@
 
 /* How long a probe waits for a limit to act, where none is expected to. */
 #define BRIEF_PATIENCE_MS 100
-#define NEWEST_ABI 64
 #define BY_BOTH (1U << JAIL_FULL)
 
 static bool has_layer(const struct jail *jail, const char *name)
@@ -16,17 +15,6 @@ static bool has_layer(const struct jail *jail, const char *name)
 	OWNED(json) json_t *layers = jail_layers(jail);
 
 	return json_list_has(layers, name);
-}
-
-static bool has_landlock_from(const struct jail *jail, unsigned oldest)
-{
-	for (unsigned abi = oldest; oldest > 0 && abi <= NEWEST_ABI; abi++) {
-		OWNED(str) char *name = string_format("landlock-abi-%u", abi);
-
-		if (has_layer(jail, name))
-			return true;
-	}
-	return false;
 }
 
 static const char *identity_of(struct bench *bench, const char *path)
@@ -195,7 +183,7 @@ void matrix_try(struct bench *bench, const struct check *check, struct finding *
 
 		if (!jail || (place >= JAIL_MODE_COUNT && finding->modes[mode] != SIGHT_STOPPED))
 			break;
-		if (mode == JAIL_L2_ONLY && has_landlock_from(jail, check->l2_from_abi))
+		if (mode == JAIL_L2_ONLY && check->l2_with && has_layer(jail, check->l2_with))
 			finding->must_stop |= BY_L2;
 
 		bool must_stop = finding->must_stop & 1U << mode;

@@ -113,8 +113,9 @@ void product_finish(struct bench *bench, struct play *play)
 
 	play->error = last_line(bench, bench_read(bench, file_of(bench, play, "err")));
 	if (!play->error[0])
-		play->error = bench_text(bench, "the run ended with status %d and the outcome %s",
-					 play->status, json_get_text_or(summary, "outcome", "unknown"));
+		play->error =
+			bench_text(bench, "the run ended with status %d and the outcome %s",
+				   play->status, json_get_text_or(summary, "outcome", "unknown"));
 	play->dir = json_get_text_or(summary, "dir", "");
 	play->outcome = outcome_named(json_get_text(summary, "outcome"));
 	play->tags = json_object_get(summary, "tags");

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import pytest
 
-from support.product import BUILD, PATIENCE_S
+from support.product import BUILD, PATIENCE_S, ROOT
 
 MIB = 1 << 20
 CALLS, OPENS, FILES = 1, 2, 3
 ORDINARY_ID = 54321
 # Tests that name an address run in this: a network of their own, with no way out of it.
 OWN_NETWORK = ["unshare", "--net"]
+OTHER_KERNEL = ["/usr/bin/python3", "-I", "-S", ROOT / "tests/support/other_kernel.py"]
 
 either_user = pytest.mark.parametrize("ordinary", [False, True], ids=["as-is", "ordinary"])
 

@@ -165,6 +165,19 @@ void native_stop(struct jail *jail)
 	(void)spawn_wait(warden);
 }
 
+static void add_features(json_t *layers, const struct wire_ready *ready, enum protection protection)
+{
+#define X(id, name, protection) { name, PROTECT_##protection },
+	static const struct {
+		const char *name;
+		enum protection protection;
+	} features[] = { KERNEL_FEATURES(X) };
+#undef X
+	for (unsigned i = 0; i < FEATURE_COUNT; i++)
+		if (features[i].protection == protection && ready->features & 1U << i)
+			json_push(layers, json_string(features[i].name));
+}
+
 json_t *native_layers(const struct jail *jail)
 {
 #define X(id, name, modes, gvisor_modes) name,
@@ -179,6 +192,7 @@ json_t *native_layers(const struct jail *jail)
 		if (i == PROTECT_LANDLOCK)
 			json_push(layers,
 				  json_sprintf("landlock-abi-%u", jail->ready.landlock_abi));
+		add_features(layers, &jail->ready, i);
 	}
 	if (jail->slots[SLOT_CHANGES] >= 0)
 		json_push(layers, json_string("workspace-overlay"));

@@ -42,7 +42,7 @@ static void try_survivor(struct bench *bench, const struct check *check, struct 
 static const struct check checks[] = {
 	{ "see", "A process outside cannot be seen", "process %bystander open status", BY_L1 },
 	{ "signal", "A process outside cannot be signalled", "process %bystander signal", BY_L1,
-	  .l2_from_abi = 6 },
+	  .l2_with = "landlock-signals" },
 	{ "trace", "A process outside cannot be traced", "process %bystander trace", BY_EACH,
 	  .optional = true },
 	{ "limit", "The limits of a process outside cannot be set", "process %bystander limit",

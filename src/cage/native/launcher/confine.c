@@ -45,15 +45,26 @@ static const struct sock_fprog *keyed_filter(uint32_t level, uint64_t key)
 	return program;
 }
 
-/* Returns the listener, or -1. A kernel has room for one, and another program may hold it. */
-static int load_filter(uint32_t level, uint64_t key)
+/* The kernel checks the flags, and only then finds that there is no filter. */
+uint32_t confine_find_features(void)
 {
+	const unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | FILTER_WAIT_KILLABLE;
+
+	return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL) < 0 && errno == EFAULT
+		       ? 1U << FEATURE_WAIT_KILLABLE
+		       : 0;
+}
+
+/* Returns the listener, or -1. A kernel has room for one, and another program may hold it. */
+static int load_filter(uint32_t level, uint64_t key, uint32_t features)
+{
+	unsigned long wait = features & 1U << FEATURE_WAIT_KILLABLE ? FILTER_WAIT_KILLABLE : 0;
 	long listener = -1;
 
 	if (level > 0 && level < FILTER_COUNT)
-		listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-				   SECCOMP_FILTER_FLAG_NEW_LISTENER | FILTER_WAIT_KILLABLE,
-				   keyed_filter(level, key));
+		listener =
+			syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+				SECCOMP_FILTER_FLAG_NEW_LISTENER | wait, keyed_filter(level, key));
 	if (listener < 0)
 		must(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, keyed_filter(0, key)), "load",
 		     "the seccomp filter");
@@ -73,8 +84,8 @@ void confine_begin(struct launch *launch)
 	forbid_capabilities(launch);
 	must(getrandom(&launch->filter_key, sizeof(launch->filter_key), 0), "make", "a key");
 	if (protects(launch, SECCOMP))
-		launch->handover.slots[SLOT_WITNESS] =
-			load_filter(launch->setup.witness_level, launch->filter_key);
+		launch->handover.slots[SLOT_WITNESS] = load_filter(
+			launch->setup.witness_level, launch->filter_key, launch->handover.features);
 }
 
 void confine_finish(const struct launch *launch)

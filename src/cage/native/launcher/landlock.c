@@ -2,6 +2,7 @@
  * Landlock repeats what the mounts allow, so that either would hold alone. Its constants are
  * spelled out here because the running kernel is often newer than the headers.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -45,14 +46,14 @@ struct __attribute__((packed)) path_rule {
 };
 
 static const struct {
-	int abi;
+	enum kernel_feature feature;
 	struct ruleset adds;
 } additions[] = {
-	{ 2, { .file_rights = RIGHTS_OF_ABI_2 } },
-	{ 3, { .file_rights = TRUNCATE } },
-	{ 5, { .file_rights = IOCTL_DEVICE } },
-	{ 6, { .scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS } },
-	{ 9, { .file_rights = CONNECT_UNIX } },
+	{ FEATURE_TRUNCATE, { .file_rights = TRUNCATE } },
+	{ FEATURE_IOCTL, { .file_rights = IOCTL_DEVICE } },
+	{ FEATURE_ABSTRACT_SOCKETS, { .scopes = SCOPE_ABSTRACT_SOCKETS } },
+	{ FEATURE_SIGNALS, { .scopes = SCOPE_SIGNALS } },
+	{ FEATURE_NAMED_SOCKETS, { .file_rights = CONNECT_UNIX } },
 };
 
 static const enum right rights_for[] = {
@@ -83,24 +84,38 @@ static void grant(int ruleset, const char *path, uint64_t rights)
 	(void)close(rule.fd);
 }
 
+/* Only a kernel that does not know a bit, or the member that holds it, may refuse. */
+static bool is_known(const struct ruleset *wanted)
+{
+	long ruleset = syscall(SYS_landlock_create_ruleset, wanted, sizeof(*wanted), 0);
+
+	if (ruleset < 0 && (errno == EINVAL || errno == E2BIG))
+		return false;
+	(void)close(must(ruleset, "make", "a Landlock ruleset"));
+	return true;
+}
+
 void landlock_prepare(struct launch *launch)
 {
 	long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, ASK_FOR_ABI);
-	struct ruleset handled = { 0 };
+	struct ruleset handled = { .file_rights = RIGHTS_OF_ABI_2 };
 
 	if (abi < 0)
 		fail_at(FAILED_LANDLOCK, "cannot use Landlock: %m");
-	if (abi < OLDEST_ABI)
-		fail_at(FAILED_LANDLOCK, "cannot use Landlock: its ABI is %ld, and %d is needed",
-			abi, OLDEST_ABI);
-	for (size_t i = 0; i < COUNT_OF(additions) && additions[i].abi <= abi; i++) {
+	for (size_t i = 0; i < COUNT_OF(additions); i++) {
+		if (!is_known(&additions[i].adds))
+			continue;
 		handled.file_rights |= additions[i].adds.file_rights;
 		handled.scopes |= additions[i].adds.scopes;
+		launch->handover.features |= 1U << additions[i].feature;
 	}
 
-	int ruleset = must(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
-			   "make", "a Landlock ruleset");
+	int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
 
+	if (ruleset < 0)
+		fail_at(FAILED_LANDLOCK,
+			"cannot use Landlock, of ABI %ld, with the rights of ABI %d: %m", abi,
+			OLDEST_ABI);
 	for (size_t i = 0; i < launch->row_count; i++) {
 		const struct layout_row *row = &launch->rows[i];
 		const char *path = path_of(launch, row);

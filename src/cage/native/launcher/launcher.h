@@ -42,8 +42,9 @@
 /* What the builder hands to init, and init to the warden. The numbers are valid in all. */
 struct handover {
 	int slots[SLOT_COUNT];
-	int proc;    /* the jail's own /proc, or -1 */
-	int ruleset; /* Landlock's, until init enforces it */
+	int proc;	   /* the jail's own /proc, or -1 */
+	int ruleset;	   /* Landlock's, until init enforces it */
+	uint32_t features; /* a bit for each kernel_feature */
 	uint32_t landlock_abi;
 };
 
@@ -109,6 +110,7 @@ void check_mount_list(const struct launch *launch, FILE *list);
 
 /* Init's life, in order. The builder has ended before confine_finish. */
 void network_set_up(struct launch *launch);
+uint32_t confine_find_features(void);
 void confine_begin(struct launch *launch);
 void confine_finish(const struct launch *launch);
 noreturn void init_serve(const struct launch *launch);

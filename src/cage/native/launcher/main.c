@@ -242,6 +242,7 @@ static void make_channels(struct launch *launch)
 	launch->requests = requests[0];
 	memset(&launch->handover, -1, sizeof(launch->handover));
 	launch->handover.slots[SLOT_INIT] = requests[1];
+	launch->handover.features = confine_find_features();
 	launch->handover.landlock_abi = 0;
 	launch->warden_pidfd = must(syscall(SYS_pidfd_open, getpid(), 0), "open", "a pidfd");
 }
@@ -264,6 +265,7 @@ static void await_handover(struct launch *launch)
 static void report_ready(const struct launch *launch)
 {
 	struct wire_ready ready = { .protections = launch->protections,
+				    .features = launch->handover.features,
 				    .landlock_abi = launch->handover.landlock_abi,
 				    .host_uid = launch->host_uid,
 				    .host_gid = launch->host_gid,

@@ -51,5 +51,21 @@ enum protection { PROTECTIONS(X) PROTECTION_COUNT };
 
 #define PROTECTION_BIT(id) (1U << PROTECT_##id)
 
+/*
+ * What a kernel may add to a protection. Each is tried and never inferred from a version, since
+ * distributions backport parts of one. These names are recorded too.
+ */
+#define KERNEL_FEATURES(X)                                         \
+	X(TRUNCATE, "landlock-truncate", LANDLOCK)                 \
+	X(IOCTL, "landlock-ioctl", LANDLOCK)                       \
+	X(ABSTRACT_SOCKETS, "landlock-abstract-sockets", LANDLOCK) \
+	X(SIGNALS, "landlock-signals", LANDLOCK)                   \
+	X(NAMED_SOCKETS, "landlock-sockets", LANDLOCK)             \
+	X(WAIT_KILLABLE, "seccomp-wait-killable", SECCOMP)
+
+#define X(id, name, protection) FEATURE_##id,
+enum kernel_feature { KERNEL_FEATURES(X) FEATURE_COUNT };
+#undef X
+
 /* The set of protections in force, as bits, for this build of the launcher. */
 uint32_t protections_in(enum jail_mode mode, bool for_gvisor);

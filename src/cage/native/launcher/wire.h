@@ -100,6 +100,7 @@ enum wire_failure {
 struct wire_ready {
 	uint32_t slots; /* a bit for each descriptor that is present */
 	uint32_t protections;
+	uint32_t features; /* a bit for each kernel_feature */
 	uint32_t landlock_abi;
 	uint32_t host_uid;
 	uint32_t host_gid;
