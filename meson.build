@@ -31,6 +31,12 @@ nettle = dependency('nettle')
 libm = cc.find_library('m')
 threads = cc.find_library('pthread')
 
+if cc.compiles('''#include <nettle/sha2.h>
+    void finish(struct sha256_ctx *context, uint8_t *out) { sha256_digest(context, out); }''',
+    dependencies: nettle, name: 'a digest takes no length, as from Nettle 4')
+  add_project_arguments('-DDIGEST_TAKES_NO_LENGTH', language: 'c')
+endif
+
 subdir('src/base')
 
 # Each folder adds to these three. `helpers` maps the name of an executable in libexec to the

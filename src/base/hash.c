@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "base/digest.h"
+
 struct hash hash_bytes(const void *bytes, size_t length)
 {
 	struct sha256_ctx context;
@@ -22,7 +24,7 @@ struct hash hash_finish(struct sha256_ctx *context)
 {
 	struct hash hash;
 
-	sha256_digest(context, sizeof(hash.bytes), hash.bytes);
+	sha256_digest(context, DIGEST_INTO(hash.bytes));
 	return hash;
 }
 
@@ -46,7 +48,7 @@ static struct hash hmac(const void *key, size_t key_length, const void *data, si
 
 	hmac_sha256_set_key(&context, key_length, key);
 	hmac_sha256_update(&context, length, data);
-	hmac_sha256_digest(&context, sizeof(hash.bytes), hash.bytes);
+	hmac_sha256_digest(&context, DIGEST_INTO(hash.bytes));
 	return hash;
 }
 

@@ -14,7 +14,7 @@ core_dependencies += dependency('libpcre2-8', version: '>=10.34')
 scrub_sources = files('provider/helper/scrub.c')
 helpers += {'agent-cage-provider': {
   'sources': files('provider/helper/main.c', 'provider/helper/transfer.c') + scrub_sources,
-  'dependencies': [base, dependency('libcurl', version: '>=7.80')],
+  'dependencies': [base, dependency('libcurl', version: '>=7.76')],
 }}
 
 subdir('gateway')

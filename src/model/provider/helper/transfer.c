@@ -236,6 +236,9 @@ static char *url_of(const struct transfer *transfer, const char *path)
 	return buffer_take(&url);
 }
 
+#define SET(option, value) (curl_easy_setopt(transfer->easy, CURLOPT_##option, value) == CURLE_OK)
+
+#ifdef CURL_PREREQFUNC_OK
 /*
  * When a kept connection turns out to be dead, libcurl sends the request again on its own. That
  * would be a call that nobody counted, so a second sending is stopped and reported as a failure.
@@ -247,8 +250,17 @@ static int on_sending(void *context, char *remote, char *local, int remote_port,
 	(void)remote, (void)local, (void)remote_port, (void)local_port;
 	return MOVE(transfer->sent, true) ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
 }
+#endif
 
-#define SET(option, value) (curl_easy_setopt(transfer->easy, CURLOPT_##option, value) == CURLE_OK)
+/* Before 7.80 libcurl has no way to stop that sending, so no connection is kept. */
+static bool send_only_once(struct transfer *transfer)
+{
+#ifdef CURL_PREREQFUNC_OK
+	if (SET(PREREQFUNCTION, on_sending) && SET(PREREQDATA, transfer))
+		return true;
+#endif
+	return SET(FRESH_CONNECT, 1L) && SET(FORBID_REUSE, 1L);
+}
 
 static bool set_options(struct transfer *transfer, const char *path, bool streams, const char *body,
 			size_t length)
@@ -274,9 +286,8 @@ static bool set_options(struct transfer *transfer, const char *path, bool stream
 	       SET(TIMEOUT_MS, (long)json_get_integer(setup, "requestTimeoutMs", 0)) &&
 	       SET(HTTPHEADER, transfer->request_headers) &&
 	       SET(POSTFIELDSIZE_LARGE, (curl_off_t)length) && SET(COPYPOSTFIELDS, body) &&
-	       SET(PREREQFUNCTION, on_sending) && SET(PREREQDATA, transfer) &&
-	       SET(HEADERFUNCTION, on_header) && SET(HEADERDATA, transfer) &&
-	       SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, transfer);
+	       send_only_once(transfer) && SET(HEADERFUNCTION, on_header) &&
+	       SET(HEADERDATA, transfer) && SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, transfer);
 }
 
 void transfer_start(struct client *client, const json_t *request, const char *body, size_t length)

@@ -1,6 +1,7 @@
 /* An npm registry, as far as installing and viewing need one. */
 #include <string.h>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "world/internet/packages/archive.h"
@@ -73,7 +74,7 @@ static json_t *describe_tarball(struct package_index *index, struct package *pac
 
 	sha512_init(&context);
 	sha512_update(&context, bytes->length, (const uint8_t *)buffer_text(bytes));
-	sha512_digest(&context, sizeof(digest), digest);
+	sha512_digest(&context, DIGEST_INTO(digest));
 	buffer_add_text(&integrity, "sha512-");
 	text_add_base64(&integrity, digest, sizeof(digest));
 	return json_pack("{s:o, s:s}", "tarball", json_from_text(url), "integrity", integrity.data);
