@@ -90,12 +90,33 @@ bool kill_switch_check_places(const struct names *places, struct error *err)
 	return true;
 }
 
+static char *hold_path(const char *place, enum kill_setter setter)
+{
+	return string_format("%s.%s", place, setters[setter].name);
+}
+
+static void add_holds(const struct names *places, struct names *holds)
+{
+	for (size_t i = 0, count = places->count; i < count; i++) {
+		names_add(holds, hold_path(places->items[i], KILL_BY_COMMAND));
+		names_add(holds, hold_path(places->items[i], KILL_BY_DASHBOARD));
+	}
+}
+
+bool kill_switch_check_holds(const struct names *places, struct error *err)
+{
+	OWNED(names) struct names holds = { 0 };
+
+	add_holds(places, &holds);
+	return kill_switch_check_places(&holds, err);
+}
+
 bool kill_switch_check(const char *runs, struct error *err)
 {
 	OWNED(names) struct names places = { 0 };
 
 	kill_switch_places(runs, &places);
-	return kill_switch_check_places(&places, err);
+	return kill_switch_check_places(&places, err) && kill_switch_check_holds(&places, err);
 }
 
 json_t *kill_switch_describe(const char *runs)
@@ -104,6 +125,7 @@ json_t *kill_switch_describe(const char *runs)
 	json_t *list = json_array();
 
 	kill_switch_places(runs, &places);
+	add_holds(&places, &places);
 	for (size_t i = 0; i < places.count; i++)
 		if (file_exists(AT_FDCWD, places.items[i]))
 			json_push(list,
@@ -137,19 +159,32 @@ static bool leave_note(const char *path, enum kill_setter setter, struct error *
 	       error_set(err, ERR_IO, "%s is set, but its note cannot be written: %m", path);
 }
 
+/* The other's switch may be lifted before our hold is there, and a run start: hence the last step.
+ */
 bool kill_switch_set(const char *runs, enum kill_setter setter, struct error *err)
 {
 	OWNED(str) char *path = path_join(runs, SWITCH_NAME);
+	OWNED(str) char *hold = hold_path(path, setter);
 
-	return leave_note(path, setter, err);
+	if (!leave_note(path, setter, err))
+		return false;
+	return setter_of(path) == setter ||
+	       (leave_note(hold, setter, err) && leave_note(path, setter, err));
+}
+
+static bool remove_if_own(const char *path, enum kill_setter setter, struct error *err)
+{
+	return setter_of(path) != setter || unlink(path) == 0 || errno == ENOENT ||
+	       error_set(err, ERR_IO, "cannot remove %s: %m", path);
 }
 
 bool kill_switch_release(const char *runs, enum kill_setter setter, struct error *err)
 {
 	OWNED(str) char *path = path_join(runs, SWITCH_NAME);
+	OWNED(str) char *hold = hold_path(path, setter);
 
-	if (setter_of(path) == setter && unlink(path) < 0 && errno != ENOENT)
-		return error_set(err, ERR_IO, "cannot remove %s: %m", path);
+	if (!remove_if_own(hold, setter, err) || !remove_if_own(path, setter, err))
+		return false;
 	return kill_switch_check(runs, err) ||
 	       error_set(err, ERR_KILL_SWITCH_NOT_OURS, "the switch stays set: %s", err->message);
 }

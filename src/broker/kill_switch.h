@@ -5,7 +5,10 @@
  * folder above it; the path in $AGENT_CAGE_KILL_SWITCH. To stop a wait when it is set, see
  * sentinel.h.
  *
- * Promises: a switch is removed only by the kind of setter that made it.
+ * A setter that finds another's switch in place leaves a hold beside it, such as
+ * KILL_SWITCH.command. Every run has stopped by then, so a hold need only let nothing start.
+ *
+ * Promises: a switch or a hold is removed only by the kind of setter that made it.
  */
 #pragma once
 
@@ -20,17 +23,19 @@ void kill_switch_places(const char *runs, struct names *places);
 
 /* Fails with KILL_SWITCH_ACTIVE, naming the file and how to release it. */
 MUST_CHECK bool kill_switch_check(const char *runs, struct error *err);
+/* The two halves of that. */
 MUST_CHECK bool kill_switch_check_places(const struct names *places, struct error *err);
+MUST_CHECK bool kill_switch_check_holds(const struct names *places, struct error *err);
 
 /* A list, empty when the switch is not set, of {"path", "setBy": command, dashboard or hand}. */
 json_t *kill_switch_describe(const char *runs);
 
-/* Creates KILL_SWITCH in the runs folder, unless it is there. */
+/* Creates KILL_SWITCH in the runs folder, or a hold if another's is there. */
 MUST_CHECK bool kill_switch_set(const char *runs, enum kill_setter setter, struct error *err);
 
 /*
- * Removes the runs folder's switch if `setter` made it. Fails with KILL_SWITCH_NOT_OURS while any
- * other switch remains. With none set it does nothing.
+ * Removes the runs folder's switch or hold if `setter` made it. Fails with KILL_SWITCH_NOT_OURS
+ * while any other switch remains. With none set it does nothing.
  */
 MUST_CHECK bool kill_switch_release(const char *runs, enum kill_setter setter, struct error *err);
 

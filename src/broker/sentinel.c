@@ -116,7 +116,7 @@ bool sentinel_open(struct sentinel **out, struct loop *loop, const char *runs, s
 	kill_switch_places(runs, &sentinel->places);
 	for (size_t i = 0; i < sentinel->places.count; i++)
 		watch_folder_of(sentinel, sentinel->places.items[i]);
-	if (!look(sentinel, err))
+	if (!look(sentinel, err) || !kill_switch_check_holds(&sentinel->places, err))
 		return false;
 	sentinel->alarm = alarm;
 	sentinel->context = context;

@@ -61,12 +61,14 @@ static json_t *describe_switch(const char *runs)
 {
 	OWNED(str) char *folder = path_resolve(runs);
 	OWNED(str) char *own = path_join(folder, "KILL_SWITCH");
+	OWNED(str) char *hold = path_join(folder, "KILL_SWITCH.dashboard");
 	json_t *places = kill_switch_describe(runs), *place;
 	size_t i;
 
 	json_array_foreach (places, i, place)
 		json_set_bool(place, "releasable",
-			      string_is(json_get_text(place, "path"), own) &&
+			      (string_is(json_get_text(place, "path"), own) ||
+			       string_is(json_get_text(place, "path"), hold)) &&
 				      string_is(json_get_text(place, "setBy"), "dashboard"));
 	return places;
 }

@@ -1,5 +1,6 @@
 """The dashboard's server: who may call it, its controls, and how it pages through evidence."""
 
+import itertools
 import json
 import os
 import random
@@ -281,10 +282,35 @@ def test_a_switch_of_another_setter_is_neither_taken_over_nor_released(cage, ser
     cage("kill") if setter == "command" else cage.write("runs/KILL_SWITCH", "mine")
     before = (cage.runs / "KILL_SWITCH").read_bytes()
     dashboard = serve()
-    [place] = dashboard.send("POST", SWITCH).json["killSwitch"]
-    assert (place["setBy"], place["releasable"]) == (setter, False)
+    places = dashboard.send("POST", SWITCH).json["killSwitch"]
+    found = [(place["setBy"], place["releasable"]) for place in places]
+    assert found == [(setter, False), ("dashboard", True)]
     assert dashboard.send("DELETE", SWITCH).refusal == (409, "KILL_SWITCH_NOT_OURS")
     assert (cage.runs / "KILL_SWITCH").read_bytes() == before
+
+
+def test_each_stop_holds_until_its_own_setter_lifts_it(cage, serve):
+    dashboard = serve()
+    switch = cage.runs / "KILL_SWITCH"
+    setters = {
+        "hand": (lambda: cage.write(switch, ""), switch.unlink),
+        "command": (lambda: cage("kill"), lambda: cage("release", status=None)),
+        "dashboard": (
+            lambda: dashboard.send("POST", SWITCH),
+            lambda: dashboard.send("DELETE", SWITCH),
+        ),
+    }
+    for order in (["command", "dashboard"], ["dashboard", "command"], list(setters)):
+        for lifting in itertools.permutations(order):
+            for name in order:
+                setters[name][0]()
+            for name in lifting:
+                assert dashboard.send("GET", "/api/state").json["killSwitch"], (order, lifting)
+                below = ("exec", "--runs", "runs/shards/a", "--", "true")
+                cage.fails("KILL_SWITCH_ACTIVE", *below, status=2)
+                setters[name][1]()
+            assert not list(cage.runs.glob("KILL_SWITCH*"))
+    cage.play()
 
 
 def test_runs_are_filtered_searched_and_paged_newest_first(cage, serve):
