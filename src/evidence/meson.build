@@ -1,5 +1,6 @@
 core_sources += files(
-  'ledger/anchors.c', 'ledger/commit.c', 'ledger/ledger.c', 'ledger/ledger_view.c',
+  'ledger/anchors.c', 'ledger/commit.c', 'ledger/for_git.c',
+  'ledger/ledger.c', 'ledger/ledger_view.c',
   'ledger/merkle.c', 'ledger/note.c', 'ledger/signer.c',
   'log/chain.c', 'log/events.c', 'log/lines.c', 'log/listing.c', 'log/lock.c', 'log/run.c',
   'log/runs.c', 'log/stored_name.c', 'log/worlds.c',

@@ -281,6 +281,34 @@ def test_evidence_of_format_1_verifies_from_a_git_clone(cage):
     assert verdict(cage, "clone/scene", "--key", key)["status"] == "anchored"
 
 
+def publish(cage, ignored):
+    """Commits all that git takes of the test's folder, and gives the names in a clone of it."""
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@lab.example"]
+    cage.write(".gitignore", f"/home\n{ignored}\n")
+    cage.write(".gitattributes", "* text eol=crlf ident\n/evidence/* -text\n")
+    for step in (["init"], ["add", "."], ["commit", "-m", "Publish"], ["clone", ".", "clone"]):
+        subprocess.run([*git, *step], cwd=cage.dir, env=cage.env, check=True)
+    return {str(path.relative_to(cage.dir / "clone")) for path in cage.dir.glob("clone/runs/**/*")}
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_repositorys_own_rules_leave_a_published_run_whole(cage, is_older):
+    cage.play(shell("mkdir build; echo '$Id$' | tee out.log build/a .env"))
+    cage.write("runs/mine.log", "")
+    if is_older:
+        for name in (".gitignore", ".gitattributes"):
+            (cage.runs / name).unlink()
+        cage("anchor", "runs", "--anchors", "evidence/anchors")
+    assert "runs/mine.log" not in publish(cage, "*.log\n*.jsonl\n*.tree\nbuild/\n.env")
+    assert [run["status"] for run in verdict(cage, "clone/runs")["runs"]] == ["intact"]
+
+
+def test_a_runs_folder_that_is_ignored_stays_so_and_keeps_its_own_rules(cage):
+    mine = cage.write("runs/.gitattributes", "mine")
+    cage.play()
+    assert not publish(cage, "runs/") and mine.read_text() == "mine"
+
+
 @pytest.mark.slow
 def test_every_changed_byte_of_a_real_run_is_found(cage):
     run = cage.play(shell("echo a > a")).dir

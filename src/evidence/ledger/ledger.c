@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "evidence/ledger/for_git.h"
 #include "evidence/log/chain.h"
 #include "evidence/log/lock.h"
 
@@ -30,8 +31,10 @@ static bool begin(struct ledger *ledger, struct chain *chain, struct error *err)
 	OWNED(json) json_t *members = json_object();
 	OWNED(buffer) struct buffer id = { 0 };
 	OWNED(buffer) struct buffer line = { 0 };
+	OWNED(str) char *runs_dir = path_folder(ledger->path);
 	uint8_t random[LEDGER_ID_SIZE / 2];
 
+	for_git_prepare(runs_dir);
 	random_bytes(random, sizeof(random));
 	text_add_hex(&id, random, sizeof(random));
 	json_set_integer(members, "format", EVIDENCE_FORMAT);

@@ -11,6 +11,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "evidence/ledger/commit.h"
+#include "evidence/ledger/for_git.h"
 #include "evidence/ledger/ledger.h"
 #include "evidence/log/lock.h"
 
@@ -221,6 +222,7 @@ bool signer_anchor(const struct signer_request *request, struct signer_result *r
 		return false;
 	if (!string_is(anchor->ledger, view.id))
 		return error_set(err, ERR_LEDGER_REPLACED, "%s was replaced just now", view.path);
+	for_git_prepare(request->runs_dir); /* an earlier release may have made the folder */
 	anchor->size = view.tree.size;
 	anchor->root = merkle_root(&view.tree, anchor->size);
 	memcpy(anchor->time, clock_timestamp().text, sizeof(anchor->time));
