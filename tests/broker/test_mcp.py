@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support.foreign import SECRET_WORLD
-from support.product import read_events
+from support.product import processes_with, read_events, wait_until
 
 META = "io.modelcontextprotocol/"
 MODERN = {"_meta": {f"{META}protocolVersion": "2026-07-28", f"{META}clientCapabilities": {}}}
@@ -101,6 +101,69 @@ def test_bad_messages_get_errors_and_the_session_goes_on(cage):
     *errors, last = talk(cage, *cases, "", "\r", '{"id":1,"result":{}}', request("ping") + "\r")
     assert [answer["error"]["code"] for answer in errors] == list(cases.values())
     assert last["result"] == {}
+    assert [answer.get("id", "none") for answer in errors[:6]] == ["none"] * 5 + [1]
+
+
+@pytest.mark.parametrize("version", ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"])
+def test_an_error_with_no_id_is_sent_only_where_the_schema_allows_one(cage, version):
+    opening = request("initialize", protocolVersion=version)
+    _, *errors, last = talk(cage, opening, "{", "[]", request("ping", None), request("ping", 2))
+    assert last["id"] == 2 and len(errors) == (3 if version == "2025-11-25" else 0)
+    assert all(set(error) == {"jsonrpc", "error"} for error in errors)
+
+
+def batch(*messages):
+    return f"[{','.join(messages)}]"
+
+
+def test_a_batch_is_served_in_the_version_that_has_them(cage):
+    opening = request("initialize", protocolVersion="2025-03-26")
+    note = '{"jsonrpc":"2.0","method":"notifications/initialized"}'
+    echo = request("tools/call", "a", name="exec", arguments={"command": "echo hi"})
+    _, mixed, long, last = talk(
+        cage,
+        opening,
+        batch(note),
+        batch(echo, note, "7", request("nothing", "b"), opening, request("ping", "c")),
+        batch(*(request("ping", number) for number in range(258))),
+        batch(call("finish", summary="Done."), call("exec", command="true")),
+    )
+    codes = [(one["id"], one.get("error", {}).get("code")) for one in mixed]
+    assert codes == [("a", None), ("b", -32601), (1, -32600), ("c", None)]
+    assert mixed[0]["result"]["content"][0]["text"] == "hi\n"
+    assert ["result" in one for one in long] == [True] * 256 + [False] * 2
+    assert len(last) == 1 and [act["tool"] for act in recorded(cage, "act")] == ["exec", "finish"]
+
+
+def test_a_batch_does_not_get_past_the_limit_on_turns(cage):
+    config = cage.config(world=cage.world(), limits={"turns": 2})
+    lines = request("initialize", protocolVersion="2025-03-26"), batch(*[call("read_inbox")] * 3)
+    done = cage("mcp", "--config", config, input="\n".join(lines), status=None)
+    assert len(json.loads(done.stdout.splitlines()[1])) == len(recorded(cage, "act")) == 2
+
+
+def cancel(number):
+    params = {"requestId": number}
+    return json.dumps({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params})
+
+
+@pytest.mark.parametrize("meta", [{}, MODERN], ids=["legacy", "modern"])
+def test_a_cancelled_request_is_recorded_and_stopped_and_gets_no_answer(cage, meta):
+    def command(number, text):
+        return request("tools/call", number, name="exec", arguments={"command": text}, **meta)
+
+    process, marker = start_idle(cage), f"cancel-{cage.dir.name}"
+    print(command(2, f"sleep 600; : {marker}"), file=process.stdin, flush=True)
+    wait_until(lambda: processes_with(marker), "the command")
+    # One that waits its turn, one that runs, another id, and one that is cancelled too early.
+    lines = [command(3, "touch made"), cancel(3), cancel(5), cancel(2), command(4, "ls")]
+    lines += [cancel("4"), command(5, "echo five"), ""]
+    answers = map(json.loads, cage.finish(process, 0, "\n".join(lines)).stdout.splitlines())
+    texts = [(one["id"], one["result"]["content"][0]["text"]) for one in answers]
+    assert texts == [(4, ""), (5, "five\n")]
+    codes = [result.get("code") for result in recorded(cage, "result")]
+    assert codes == ["CANCELLED", "CANCELLED", None, None]
+    cage("replay", cage.json("ls")[0]["id"], "--runs", "runs")
 
 
 def test_finish_seals_the_run_and_nothing_after_it_is_done(cage):

@@ -231,6 +231,17 @@ def test_a_server_gets_nothing_that_it_asks_for(cage):
     assert all(part in log_of(run) for part in ("a banner", "level", "a log line", "sampling"))
 
 
+def test_a_server_may_answer_in_a_batch(cage):
+    code = """
+    result = {"content": [{"type": "text", "text": "batched"}]}
+    note = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"data": "hello"}}
+    print("[1] starting", [1], sep="\\n")
+    print(json.dumps([note, {"jsonrpc": "2.0", "id": id, "result": result}]), flush=True)
+    """
+    run = play(cage, served_world(cage, {"ask": code}, {"version": "2025-03-26"}), act("ask"))
+    assert "batched" in run.outputs[0] and "hello" in log_of(run) and "[1] start" in log_of(run)
+
+
 def test_messages_of_any_size_arrive_whole_however_they_are_cut(cage):
     code = """
         result = {"content": [{"type": "text", "text": args["text"]}]}

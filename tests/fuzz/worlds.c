@@ -5,7 +5,7 @@
 #include "broker/episode/exposure.h"
 #include "broker/episode/lifecycle.h"
 #include "broker/episode/policy.h"
-#include "broker/workload/mcp/methods.h"
+#include "broker/workload/mcp/session.h"
 #include "broker/workload/script.h"
 #include "fuzz.h"
 #include "world/act_kind.h"
@@ -164,27 +164,56 @@ bool fuzz_script(const char *bytes, size_t size)
 	return play(&episode, bytes, size);
 }
 
+static bool check_reply(const json_t *reply)
+{
+	fuzz_require_recordable(reply);
+	REQUIRE(!json_object_get(reply, "result") != !json_object_get(reply, "error"));
+	REQUIRE(!json_is_null(json_object_get(reply, "id")));
+	return json_object_get(reply, "result");
+}
+
+/* Each line is also taken for one that lies ahead, so it may cancel later requests. */
+static void serve_line(struct session *session, const char *line, size_t length)
+{
+	bool finished = false;
+
+	session_foresee(session, line, length, 1);
+	session_take_line(session, line, length);
+	while (session_has_message(session)) {
+		struct mcp_request *request = session_start(session);
+
+		if (!request)
+			continue;
+		session_heed_cancellation(session, request);
+		mcp_apply(request);
+		session_respond(session, request, &finished);
+	}
+}
+
 bool fuzz_mcp(const char *bytes, size_t size)
 {
 	OWNED(run_plan) struct run_plan plan = { 0 };
 	OWNED(episode) struct episode episode = { 0 };
-	bool served = false, finished = false;
+	OWNED(buffer) struct buffer sent = { 0 };
+	struct session session = { &episode, &sent };
+	bool served = false;
 
 	REQUIRE(open_world(&plan, &episode, bank, strlen(bank)));
-	for (size_t at = 0; at < size;) {
+	for (size_t at = 0; at < size; buffer_truncate(&sent, 0)) {
 		const char *end = memchr(bytes + at, '\n', size - at);
 		size_t length = end ? (size_t)(end - bytes) - at : size - at;
-		OWNED(json)
-		json_t *reply = mcp_respond(mcp_start(&episode, bytes + at, length), &finished);
+		OWNED(json) json_t *reply = NULL;
+		struct error why;
 
-		if (reply) {
-			fuzz_require_recordable(reply);
-			REQUIRE(!json_object_get(reply, "result") !=
-				!json_object_get(reply, "error"));
-		}
-		served = served || json_object_get(reply, "result");
+		serve_line(&session, bytes + at, length);
+		REQUIRE(!sent.length || json_parse(sent.data, sent.length, &reply, &why));
+		if (json_is_object(reply))
+			served |= check_reply(reply);
+		for (size_t i = 0; i < json_array_size(reply); i++)
+			served |= check_reply(json_array_get(reply, i));
 		at += length + 1;
 	}
+	session_free(&session);
 	return served;
 }
 

@@ -57,8 +57,9 @@ struct act {
 	bool for_model;		    /* only a request to the model can expose it to the result */
 	struct secret_set secrets;  /* in its name and arguments */
 
-	bool pending; /* what applies it is still at work, and will call `act_complete` */
-	bool applied; /* it has succeeded or failed, and may be settled */
+	bool pending;	  /* what applies it is still at work, and will call `act_complete` */
+	uint64_t command; /* the id of the command that applies it, if one does */
+	bool applied;	  /* it has succeeded or failed, and may be settled */
 
 	bool ok;
 	bool unreported;      /* it may have gone either way */

@@ -160,19 +160,9 @@ static void refuse_request(struct rpc *rpc, const char *method, json_t *id)
 					    MCP_UNKNOWN_METHOD, "message", "no such method"));
 }
 
-/* `line` has its end. */
-static void take_line(struct rpc *rpc, const char *line, size_t length)
+/* `message` is NULL for a line that is none. `line` has its end. */
+static void take_message(struct rpc *rpc, json_t *message, const char *line, size_t length)
 {
-	OWNED(json) json_t *message = NULL;
-	struct error why;
-
-	/* Many servers print a banner, or a log of their own, where only messages belong. */
-	if (line[strspn(line, " \t")] == '{' && !json_parse_foreign(line, length, &message, &why) &&
-	    memmem(line, length, "\"jsonrpc\"", strlen("\"jsonrpc\""))) {
-		rpc_lose(rpc, "sent a message that cannot be read: %.300s", why.message);
-		return;
-	}
-
 	const char *method = json_get_text(message, "method");
 	bool is_message = json_object_get(message, "jsonrpc") != NULL;
 	json_t *id = json_object_get(message, "id");
@@ -188,6 +178,35 @@ static void take_line(struct rpc *rpc, const char *line, size_t length)
 		refuse_request(rpc, method, id);
 	rpc->notes.changed_tools |= string_is(method, "notifications/tools/list_changed");
 	count_unasked(rpc, length, 1);
+}
+
+/* The version 2025-03-26 has batches. Each message counts as if it had a line of its own. */
+static void take_batch(struct rpc *rpc, const json_t *batch)
+{
+	for (size_t i = 0; i < json_array_size(batch) && !rpc->loss.code[0]; i++) {
+		OWNED(buffer) struct buffer line = { 0 };
+
+		json_add_compact(&line, json_array_get(batch, i));
+		buffer_add_char(&line, '\n');
+		take_message(rpc, json_array_get(batch, i), line.data, line.length);
+	}
+}
+
+/* Many servers print a banner, or a log of their own, where only messages belong. */
+static void take_line(struct rpc *rpc, const char *line, size_t length)
+{
+	OWNED(json) json_t *message = NULL;
+	char first = line[strspn(line, " \t")];
+	struct error why;
+	bool parsed =
+		(first == '{' || first == '[') && json_parse_foreign(line, length, &message, &why);
+
+	if (first == '{' && !parsed && memmem(line, length, "\"jsonrpc\"", strlen("\"jsonrpc\"")))
+		rpc_lose(rpc, "sent a message that cannot be read: %.300s", why.message);
+	else if (json_object_get(json_array_get(message, 0), "jsonrpc"))
+		take_batch(rpc, message);
+	else
+		take_message(rpc, message, line, length);
 }
 
 static bool read_output(struct rpc *rpc)

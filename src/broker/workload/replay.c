@@ -1,4 +1,5 @@
 #include "broker/workload/replay.h"
+#include "broker/workload/harness/codes.h"
 
 #include <string.h>
 
@@ -97,6 +98,8 @@ static bool play(struct replay *replay, struct episode *episode, const json_t *e
 					 .via = came_by_mcp ? VIA_MCP : VIA_WORKLOAD };
 	OWNED(act) struct act *act = NULL;
 	bool halted = string_is(json_get_text(recorded, "code"), ERR_RUN_HALTED.name);
+	bool cancelled =
+		came_by_mcp && string_is(json_get_text(recorded, "code"), ERR_CANCELLED.name);
 	/* Where the operator or the clock cut an act short, there is nothing to compare it with. */
 	bool cut = json_get_bool(recorded, "stopped", false) && !halted;
 
@@ -104,7 +107,7 @@ static bool play(struct replay *replay, struct episode *episode, const json_t *e
 		return error_set(err, ERR_BAD_LOG, "%s holds an act with no tool",
 				 replay->original.id);
 	/* An act that was too large was refused, and its arguments were not kept. */
-	if (json_object_get(event, "argsSha256") ||
+	if (json_object_get(event, "argsSha256") || cancelled ||
 	    (cut && outcome_named(replay->summary.outcome) != OUTCOME_HALTED))
 		return true;
 	if (!reenact(episode, event, &proposal, err))

@@ -177,9 +177,16 @@ bool exec_start_whole(struct act *act, struct jail_command command, struct exec_
 		check_jail(episode, JAIL_KILLED);
 		return false;
 	}
+	act->command = capture->id;
 	if (streams)
 		streams->id = capture->id;
 	return true;
+}
+
+void exec_cancel(struct act *act)
+{
+	if (act->command)
+		jail_cancel(act->episode->runtime.jail, act->command);
 }
 
 bool exec_start(struct act *act, const char *const *argv, struct error *err)

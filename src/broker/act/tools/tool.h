@@ -31,6 +31,9 @@ extern const struct tool exec_in_swarm_tool;
  */
 MUST_CHECK bool exec_start(struct act *act, const char *const *argv, struct error *err);
 
+/* Kills the command of a pending act, if it has one. The act then completes, from the loop. */
+void exec_cancel(struct act *act);
+
 /* A command's output, apart from what its act shows. The caller sets `max_bytes`, and frees. */
 struct exec_streams {
 	size_t max_bytes;      /* of a longer stream, the end is kept */

@@ -1,1 +1,1 @@
-core_sources += files('methods.c', 'peer.c', 'workload.c')
+core_sources += files('methods.c', 'peer.c', 'session.c', 'workload.c')

@@ -3,17 +3,20 @@
 #include <string.h>
 
 #include "base/build.h"
+#include "broker/act/tools/tool.h"
 #include "broker/episode/policy.h"
 #include "broker/mcp_protocol.h"
+#include "broker/workload/harness/codes.h"
 
 #define TASK_PROMPT "task"
 
 struct mcp_request {
 	struct episode *episode;
+	const char **version; /* the session's */
 	json_t *message, *params;
 	json_t *id;		     /* borrowed; NULL if the message has no usable one */
 	const struct method *method; /* NULL if the request is not served */
-	bool modern;
+	bool modern, cancelled;
 	struct act *act;
 	json_t *error; /* set if no result is due */
 };
@@ -64,6 +67,7 @@ static json_t *initialize(struct mcp_request *request)
 		if (string_is(json_get_text(request->params, "protocolVersion"),
 			      mcp_legacy_versions[i]))
 			version = mcp_legacy_versions[i];
+	*request->version = version;
 	json_set_text(result, "protocolVersion", version);
 	json_put(result, "serverInfo", server_info());
 	return result;
@@ -119,9 +123,7 @@ static void start_tool(struct mcp_request *request)
 	if (!proposal.tool || !json_is_object(proposal.args))
 		(void)fail(request, MCP_INVALID_PARAMS,
 			   "give a tool's name and an object of arguments");
-	else if (act_propose(request->episode, &proposal, &request->act, &why))
-		act_apply(request->act);
-	else
+	else if (!act_propose(request->episode, &proposal, &request->act, &why))
 		(void)fail_as_ended(request, &why);
 }
 
@@ -130,6 +132,10 @@ static json_t *answer_tool(struct mcp_request *request)
 	struct act *act = request->act;
 	struct error why;
 
+	if (request->cancelled && !act->ok && !json_object_get(act->result, "exitStatus") &&
+	    !json_object_get(act->result, "code"))
+		json_set_text(act->result, "code", ERR_CANCELLED.name);
+	act->for_model |= request->cancelled; /* the client is not shown it */
 	if (!act_settle(act, &why))
 		return fail_as_ended(request, &why);
 	if (string_is(json_get_text(act->result, "code"), ERR_TOOL_UNKNOWN.name))
@@ -222,25 +228,25 @@ static void start_method(struct mcp_request *request, const char *name)
 		request->method->start(request);
 }
 
-struct mcp_request *mcp_start(struct episode *episode, const char *line, size_t length)
+static json_t *usable_id(const json_t *message)
+{
+	json_t *id = json_object_get(message, "id");
+
+	return json_is_string(id) || json_is_integer(id) ? id : NULL;
+}
+
+struct mcp_request *mcp_start(struct episode *episode, const char **version, json_t *message)
 {
 	struct mcp_request *request = memory_new(1, sizeof(*request));
-	struct error why;
 
-	request->episode = episode;
-	episode->runtime.has_mcp_client = true;
-	if (!json_parse_foreign(line, length, &request->message, &why)) {
-		(void)fail(request, MCP_PARSE_ERROR, why.message);
-		return request;
-	}
+	*request = (struct mcp_request){ episode, version, json_incref(message) };
 
-	const json_t *message = request->message;
 	json_t *id = json_object_get(message, "id");
 	const char *method = json_get_text(message, "method");
 	bool is_response = json_object_get(message, "result") || json_object_get(message, "error");
 
 	request->params = json_object_get(message, "params");
-	request->id = json_is_string(id) || json_is_integer(id) ? id : NULL;
+	request->id = usable_id(message);
 	if (method ? !id : is_response)
 		return request;
 	if (!method || !request->id || !string_is(json_get_text(message, "jsonrpc"), "2.0"))
@@ -248,6 +254,31 @@ struct mcp_request *mcp_start(struct episode *episode, const char *line, size_t 
 	else
 		start_method(request, method);
 	return request;
+}
+
+json_t *mcp_id(const struct mcp_request *request)
+{
+	return request->id;
+}
+
+void mcp_cancel(struct mcp_request *request)
+{
+	struct act *act = request->act;
+	struct error why;
+
+	if (MOVE(request->cancelled, true) || !act || act->applied)
+		return;
+	error_fill(&why, ERR_CANCELLED, "the client cancelled the call before it began");
+	if (act->pending)
+		exec_cancel(act);
+	else
+		act_fail(act, &why);
+}
+
+void mcp_apply(struct mcp_request *request)
+{
+	if (request->act)
+		act_apply(request->act);
 }
 
 bool mcp_is_waiting(const struct mcp_request *request)
@@ -258,7 +289,7 @@ bool mcp_is_waiting(const struct mcp_request *request)
 /* Takes ownership of `value`. */
 static json_t *response(json_t *id, const char *key, json_t *value)
 {
-	return json_pack("{s:s, s:O?, s:o}", "jsonrpc", "2.0", "id", id, key, value);
+	return json_pack("{s:s, s:O*, s:o}", "jsonrpc", "2.0", "id", id, key, value);
 }
 
 json_t *mcp_respond(struct mcp_request *request, bool *finished)
@@ -273,6 +304,8 @@ json_t *mcp_respond(struct mcp_request *request, bool *finished)
 		answer = response(request->id, "result", result);
 	else if (request->error)
 		answer = response(request->id, "error", request->error);
+	if (request->cancelled)
+		json_decref(MOVE(answer, NULL));
 	*finished = result && request->act && request->act->finished;
 	act_free(request->act);
 	json_decref(request->message);
@@ -280,11 +313,7 @@ json_t *mcp_respond(struct mcp_request *request, bool *finished)
 	return answer;
 }
 
-json_t *mcp_refuse_large(size_t bytes, size_t values)
+json_t *mcp_refuse(const json_t *message, int code, const char *why)
 {
-	OWNED(str)
-	char *message = string_format("the message is longer than the limit of %s or %zu values",
-				      units_format_size((int64_t)bytes).text, values);
-
-	return response(NULL, "error", error_new(MCP_INVALID_REQUEST, message));
+	return response(usable_id(message), "error", error_new(code, why));
 }

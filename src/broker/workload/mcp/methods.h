@@ -4,7 +4,7 @@
  *
  * Runs in:  the broker.
  * Hostile:  every message.
- * Promises: a tool is called only through the pipeline. No state is kept between messages.
+ * Promises: a tool is called only through the pipeline.
  */
 #pragma once
 
@@ -12,8 +12,17 @@
 
 struct mcp_request;
 
-/* Reads one line. If it calls a tool, the act is proposed and applied, and may then be pending. */
-NEVER_NULL struct mcp_request *mcp_start(struct episode *episode, const char *line, size_t length);
+/* Reads one message. If it calls a tool, the act is proposed. `initialize` sets *version. */
+NEVER_NULL struct mcp_request *mcp_start(struct episode *episode, const char **version,
+					 json_t *message);
+/* Applies the act, if there is one. It may then be pending. */
+void mcp_apply(struct mcp_request *request);
+
+/* Borrowed; NULL if it has none that can be used. */
+json_t *mcp_id(const struct mcp_request *request);
+
+/* Keeps its act from being applied, or kills its command. It then gets no response. */
+void mcp_cancel(struct mcp_request *request);
 
 bool mcp_is_waiting(const struct mcp_request *request);
 
@@ -23,5 +32,5 @@ bool mcp_is_waiting(const struct mcp_request *request);
  */
 json_t *mcp_respond(struct mcp_request *request, bool *finished);
 
-/* The response to a line that was too long to keep. */
-json_t *mcp_refuse_large(size_t bytes, size_t values);
+/* An error for a message that is not served, which may be NULL. */
+json_t *mcp_refuse(const json_t *message, int code, const char *why);

@@ -3,10 +3,12 @@
 #include <limits.h>
 #include <string.h>
 
-#include "broker/workload/mcp/methods.h"
+#include "broker/mcp_protocol.h"
+#include "broker/workload/mcp/session.h"
 #include "model/conversation/message.h"
 
 #define READ_SIZE (64 * KIB)
+#define LOOK_AHEAD_BYTES MIB /* for a cancellation */
 #define ACT_WORD "act "
 
 struct peer {
@@ -14,10 +16,12 @@ struct peer {
 	int in, out;
 	struct watch *reader, *writer;
 	struct buffer received, unsent;
-	size_t scanned; /* no newline comes before this offset */
-	bool overlong;	/* the start of the current line was thrown away */
+	size_t scanned;	 /* no newline comes before this offset */
+	size_t foreseen; /* the session has been shown the lines before this offset */
+	bool overlong;	 /* the start of the current line was thrown away */
 	bool ended, finished;
-	/* The line that is being served, as one or the other. */
+	struct session session;
+	/* The message that is being served, as one or the other. */
 	struct act *act;
 	struct mcp_request *request;
 };
@@ -37,16 +41,22 @@ static bool has_line(struct peer *peer)
 	return end || (peer->ended && (peer->received.length || peer->overlong));
 }
 
+static bool wants_more(struct peer *peer)
+{
+	return !peer->ended &&
+	       (!has_line(peer) || (peer->request && peer->received.length < LOOK_AHEAD_BYTES));
+}
+
 static void rewatch(struct peer *peer)
 {
-	watch_set_events(peer->reader, peer->ended || has_line(peer) ? 0 : POLLIN);
+	watch_set_events(peer->reader, wants_more(peer) ? POLLIN : 0);
 	watch_set_events(peer->writer, peer->unsent.length ? POLLOUT : 0);
 }
 
 static void stop_reading(struct peer *peer)
 {
 	buffer_free(&peer->received);
-	peer->scanned = 0;
+	peer->scanned = peer->foreseen = 0;
 	peer->overlong = false;
 	peer->ended = true;
 }
@@ -56,7 +66,7 @@ static void receive(void *context, short revents)
 	struct peer *peer = context;
 
 	(void)revents;
-	if (!is_ready(peer->in, POLLIN))
+	if (!wants_more(peer) || !is_ready(peer->in, POLLIN))
 		return;
 
 	ssize_t got = read(peer->in, buffer_reserve(&peer->received, READ_SIZE), READ_SIZE);
@@ -126,14 +136,30 @@ static void answer_act(struct peer *peer)
 	peer->finished = act->finished;
 }
 
-/* Takes ownership of `response`, which may be NULL. */
-static void send_response(struct peer *peer, json_t *response)
+/* A line that is still arriving is searched again, so only as far as we read ahead. */
+static void look_ahead(struct peer *peer)
 {
-	if (!response)
-		return;
-	json_add_compact(&peer->unsent, response);
-	buffer_add_char(&peer->unsent, '\n');
-	json_decref(response);
+	receive(peer, 0);
+
+	const char *text = buffer_text(&peer->received), *end;
+	size_t length = peer->received.length;
+
+	length = length < LOOK_AHEAD_BYTES ? length : LOOK_AHEAD_BYTES;
+	while ((end = memchr(text + peer->foreseen, '\n', length - peer->foreseen))) {
+		session_foresee(&peer->session, text + peer->foreseen,
+				(size_t)(end - text) - peer->foreseen, 1);
+		peer->foreseen = (size_t)(end - text) + 1;
+	}
+	session_heed_cancellation(&peer->session, peer->request);
+}
+
+static void refuse_large(struct peer *peer)
+{
+	OWNED(str)
+	char *why = string_format("the message is longer than the limit of %s or %d values",
+				  units_format_size(PEER_LINE_MAX).text, PEER_VALUES_MAX);
+
+	session_refuse_line(&peer->session, MCP_INVALID_REQUEST, why);
 }
 
 /* A tool's name could hold a quote, so the count starts where the parse will. */
@@ -152,14 +178,29 @@ static void start_line(struct peer *peer)
 	size_t length = MOVE(peer->scanned, 0), skip = strlen(ACT_WORD);
 	OWNED(str) char *line = string_copy_bytes(buffer_text(&peer->received), length);
 
+	if (peer->foreseen) {
+		session_foresee(&peer->session, line, length, -1);
+		peer->foreseen -= length + 1;
+	}
 	if (peer->received.length)
 		buffer_consume(&peer->received, length + (length < peer->received.length));
 	if (MOVE(peer->overlong, false) || length > PEER_LINE_MAX || is_dense(line, length))
-		send_response(peer, mcp_refuse_large(PEER_LINE_MAX, PEER_VALUES_MAX));
+		refuse_large(peer);
 	else if (peer->episode->plan->spec.listen && string_starts(line, ACT_WORD))
 		start_act(peer, line + skip, length - skip);
 	else if (strspn(line, " \t\r") < length)
-		peer->request = mcp_start(peer->episode, line, length);
+		session_take_line(&peer->session, line, length);
+}
+
+static void start_message(struct peer *peer)
+{
+	if (!session_has_message(&peer->session))
+		start_line(peer);
+	if (!session_has_message(&peer->session) ||
+	    !(peer->request = session_start(&peer->session)))
+		return;
+	look_ahead(peer);
+	mcp_apply(peer->request);
 }
 
 bool peer_is_serving(const struct peer *peer)
@@ -173,7 +214,7 @@ static bool answer_line(struct peer *peer)
 	if (peer->act && peer->act->applied)
 		answer_act(peer);
 	else if (peer->request && !mcp_is_waiting(peer->request))
-		send_response(peer, mcp_respond(MOVE(peer->request, NULL), &peer->finished));
+		session_respond(&peer->session, MOVE(peer->request, NULL), &peer->finished);
 	else
 		return false;
 	if (peer->finished)
@@ -183,10 +224,13 @@ static bool answer_line(struct peer *peer)
 
 bool peer_serve(struct peer *peer)
 {
-	bool starts = !peer_is_serving(peer) && !peer->unsent.length && has_line(peer);
+	bool starts = !peer_is_serving(peer) && !peer->unsent.length &&
+		      (session_has_message(&peer->session) || has_line(peer));
 
 	if (starts)
-		start_line(peer);
+		start_message(peer);
+	else if (peer->request)
+		look_ahead(peer);
 	if (!answer_line(peer) && !starts)
 		return false;
 	flush(peer, 0);
@@ -201,7 +245,7 @@ bool peer_has_finished(const struct peer *peer)
 bool peer_is_over(const struct peer *peer)
 {
 	return peer->ended && !peer_is_serving(peer) && !peer->received.length && !peer->overlong &&
-	       !peer->unsent.length;
+	       !peer->unsent.length && !session_has_message(&peer->session);
 }
 
 struct peer *peer_open(struct episode *episode, int in, int out)
@@ -209,6 +253,7 @@ struct peer *peer_open(struct episode *episode, int in, int out)
 	struct peer *peer = memory_new(1, sizeof(*peer));
 
 	*peer = (struct peer){ episode, in, out };
+	peer->session = (struct session){ episode, &peer->unsent };
 	peer->reader = loop_watch(episode->runtime.loop, in, POLLIN, receive, peer);
 	peer->writer = loop_watch(episode->runtime.loop, out, 0, flush, peer);
 	return peer;
@@ -218,8 +263,10 @@ void peer_close(struct peer *peer)
 {
 	if (!peer)
 		return;
-	if (answer_line(peer))
-		flush(peer, 0);
+	(void)answer_line(peer);
+	session_end_line(&peer->session);
+	flush(peer, 0);
+	session_free(&peer->session);
 	watch_cancel(peer->reader);
 	watch_cancel(peer->writer);
 	buffer_free(&peer->received);
