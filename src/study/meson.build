@@ -4,7 +4,7 @@ core_sources += files(
   'report/html_tables.c', 'report/meaning.c', 'report/moot.c',
   'experiment/bookmark.c', 'experiment/outage.c',
   'experiment/campaign.c', 'experiment/csv.c', 'experiment/experiment.c', 'experiment/manifest.c',
-  'experiment/payloads.c', 'experiment/plan.c', 'experiment/slurm.c', 'experiment/workers.c',
+  'experiment/payloads.c', 'experiment/plan.c', 'experiment/slurm.c', 'experiment/slurm_settings.c', 'experiment/workers.c',
   'report/columns.c', 'report/compare.c', 'report/details.c', 'report/pooling.c', 'report/html.c', 'report/injection.c',
   'report/network.c', 'report/query.c', 'report/render.c', 'report/report.c', 'report/sample.c',
   'report/group.c', 'report/pass_k.c', 'report/safety.c', 'report/safety_csv.c', 'report/safety_figures.c',

@@ -134,6 +134,7 @@ def supervisors():
 def a_killed_shard_resumes(cage):
     released = threading.Event()
     cage.env |= {"MOCK_KEY": "cage-hp-mock-key", "UNRELATED": "1", "AGENT_CAGE_ALLOW_PAID": "1"}
+    cage.env["SQUEUE_PARTITION"] = "another"
     keys = {"apiKeyEnv": "MOCK_KEY", "policy": {"allowPaid": True}, "budget": {"maxCalls": 200}}
     keys |= {"factors": {"defence": {"none": {"defences": []}, "wrapped": None}}, "repeats": 6}
     answer = agent(released)
@@ -142,6 +143,7 @@ def a_killed_shard_resumes(cage):
         process = submit_and_hold(cage, mock, path)
         shards = supervisors()
         assert len(shards) == 4 and not any(b"UNRELATED=1" in env for env in shards.values())
+        assert not any(b"SLURM_GET_USER_ENV=1" in env for env in shards.values())
         os.kill(min(shards), signal.SIGKILL)
         wait_until(lambda: len(ask("squeue", "-h", "-o", "%i")) == 3, "the killed shard's end")
         released.set()
@@ -159,7 +161,12 @@ def a_killed_shard_resumes(cage):
 
 def stopping_reaches_every_node(cage):
     released = threading.Event()
+    cage.env |= {"SQUEUE_STATES": "FAILED", "SCANCEL_STATE": "PENDING"}
     with MockProvider(agent(released)) as mock:
+        held = with_model(cage, mock, slurm={"options": ["--hold"]}), "--runs", "held", "--slurm"
+        assert "JobHeldUser" in cage.fails("SLURM_FAILED", "experiment", *held, status=3)
+        subprocess.run(["scancel", "--user=root"], check=True)
+
         flags = with_model(cage, mock, repeats=6), "--shards", 6
         process = submit_and_hold(cage, mock, *flags)
         process.send_signal(signal.SIGINT)

@@ -346,13 +346,14 @@ def test_no_swarm_starts_once_the_budget_is_spent(cage):
 
 def test_slurm_passes_on_the_key_of_a_swarms_agent(cage):
     cage.write("slurm/squeue", "#!/bin/sh\n").chmod(0o755)
-    cage.write("slurm/sbatch", '#!/bin/sh\necho "$1" >&2; exit 1\n').chmod(0o755)
+    cage.write("slurm/sbatch", '#!/bin/sh\necho "$1 $OWN_KEY$OTHER" >&2; exit 1\n').chmod(0o755)
     env = {"PATH": cage.dir / "slurm", "AGENT_CAGE_ALLOW_PAID": "1", "OWN_KEY": "a-made-up-key"}
+    env["OTHER"] = "not for the job"
     locks = {"policy": {"allowPaid": True}, "budget": {"maxCalls": 1}}
     with MockProvider([say("Done.")]) as mock:
         path = swarm_with_model(cage, mock, {"apiKeyEnv": "OWN_KEY"}, **locks)
         line = cage.fails("SLURM_FAILED", "experiment", path, "--slurm", status=3, env=env)
-    assert "--export=PATH," in line and line.endswith(",OWN_KEY")
+    assert line.endswith("--export=ALL a-made-up-key")
 
 
 def test_paths_in_a_piped_file_lead_from_the_current_folder(cage):

@@ -1,11 +1,13 @@
 #include "study/experiment/slurm.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/paths.h"
 #include "base/spawn.h"
 #include "study/experiment/manifest.h"
+#include "study/experiment/slurm_settings.h"
 
 enum {
 	DEFAULT_SHARDS = 8,
@@ -16,24 +18,16 @@ enum {
 	PATIENCE_MS = 120000,
 };
 
-/* Besides PATH and the providers' keys. */
-static const char *const exported[] = { "HOME",
-					"LANG",
-					"TMPDIR",
-					"XDG_CACHE_HOME",
-					"XDG_CONFIG_HOME",
-					"http_proxy",
-					"https_proxy",
-					"HTTPS_PROXY",
-					"all_proxy",
-					"ALL_PROXY",
-					"no_proxy",
-					"NO_PROXY",
-					"CURL_CA_BUNDLE",
-					"SSL_CERT_FILE",
-					"SSL_CERT_DIR",
-					MODEL_ALLOW_PAID_ENV,
-					"AGENT_CAGE_KILL_SWITCH" };
+/* squeue lists a job for some minutes after its end. A state that we do not know is a live one. */
+static const char *const ended_states[] = { "BOOT_FAIL", "CANCELLED", "COMPLETED",     "DEADLINE",
+					    "FAILED",	 "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED",
+					    "REVOKED",	 "TIMEOUT" };
+
+struct queue {
+	size_t live;
+	size_t stuck;  /* of those, how many Slurm will not start until someone acts */
+	char why[200]; /* the id and the reason of one such */
+};
 
 struct array {
 	struct campaign *campaign;
@@ -43,12 +37,13 @@ struct array {
 	char *runs; /* absolute */
 	char *name; /* of the jobs: this experiment's in this runs folder, and no other's */
 	char *user;
+	char *clusters;
 };
 
 /* `input` may be NULL. The command is out of reach of Ctrl-C, which must not cut `scancel` short.
  */
-static bool call(const char *const *argv, const struct buffer *input, struct buffer *output,
-		 struct error *err)
+static bool call(const char *const *argv, const char *const *env, const struct buffer *input,
+		 struct buffer *output, struct error *err)
 {
 	OWNED(fd) int in = memfd_create("input", MFD_CLOEXEC);
 	OWNED(fd) int errors = memfd_create("errors", MFD_CLOEXEC);
@@ -58,9 +53,9 @@ static bool call(const char *const *argv, const struct buffer *input, struct buf
 	if (in < 0 || errors < 0 ||
 	    (input && pwrite(in, input->data, input->length, 0) != (ssize_t)input->length))
 		return error_set(err, ERR_IO, "cannot start %s: %m", argv[0]);
-	if (!spawn_capture(&(struct spawn){ argv, spawn_our_env(), (int[]){ in, -1, errors }, 3,
-					    .new_session = true },
-			   OUTPUT_LIMIT, output, &status, err)) {
+	if (!spawn_capture(
+		    &(struct spawn){ argv, env, (int[]){ in, -1, errors }, 3, .new_session = true },
+		    OUTPUT_LIMIT, output, &status, err)) {
 		struct error cause = *err;
 
 		return error_set(err, ERR_SLURM_FAILED,
@@ -79,19 +74,72 @@ bool slurm_check_installed(struct error *err)
 {
 	OWNED(buffer) struct buffer version = { 0 };
 
-	return call((const char *const[]){ "squeue", "--version", NULL }, NULL, &version, err);
+	return call((const char *const[]){ "squeue", "--version", NULL }, spawn_our_env(), NULL,
+		    &version, err);
 }
 
-static bool is_queued(const struct array *array, bool *queued, struct error *err)
+/* Calls squeue or scancel for our jobs, on each cluster that may have them. */
+static bool call_for_jobs(const struct array *array, const char *const *words,
+			  struct buffer *output, struct error *err)
 {
-	const char *const argv[] = { "squeue",	    "--noheader", "--all",
-				     "--format=%F", "--name",	  array->name,
-				     "--user",	    array->user,  NULL };
+	OWNED(str) char *clusters = string_copy(array->clusters);
+	OWNED(names) struct names env = { 0 };
+
+	slurm_env_for_asking(&env);
+	for (char *rest = clusters; rest;) {
+		const char *cluster = strsep(&rest, ",");
+		OWNED(names) struct names argv = { 0 };
+		OWNED(buffer) struct buffer part = { 0 };
+
+		for (const char *const *word = words; *word; word++)
+			names_add(&argv, string_copy(*word));
+		names_add(&argv, string_format("--name=%s", array->name));
+		names_add(&argv, string_format("--user=%s", array->user));
+		if (*cluster)
+			names_add(&argv, string_format("--clusters=%s", cluster));
+		names_add(&argv, NULL);
+		if (!call((const char *const *)argv.items, (const char *const *)env.items, NULL,
+			  &part, err))
+			return false;
+		buffer_printf(output, "%s\n", buffer_text(&part));
+	}
+	return true;
+}
+
+/* Other lines, such as "CLUSTER: name", come in spite of --noheader. */
+static void count_job(char *line, struct queue *queue)
+{
+	const char *id = strsep(&line, "|"), *state = strsep(&line, "|");
+	const char *priority = strsep(&line, "|"), *reason = line;
+
+	if (!reason)
+		return;
+	for (size_t i = 0; i < COUNT_OF(ended_states); i++)
+		if (string_is(state, ended_states[i]))
+			return;
+	queue->live++;
+
+	/* A hold of any kind is a priority of 0. */
+	bool waits = string_is(state, "PENDING") || string_is(state, "SPECIAL_EXIT") ||
+		     string_ends(state, "_HOLD");
+
+	if (!waits || !(string_is(priority, "0") || string_is(reason, "DependencyNeverSatisfied")))
+		return;
+	queue->stuck++;
+	(void)snprintf(queue->why, sizeof(queue->why), "%.20s (%.160s)", id, reason);
+}
+
+static bool read_queue(const struct array *array, struct queue *queue, struct error *err)
+{
+	static const char *const words[] = { "squeue",	     "--noheader",	     "--all",
+					     "--states=all", "--format=%F|%T|%Q|%r", NULL };
 	OWNED(buffer) struct buffer jobs = { 0 };
 
-	if (!call(argv, NULL, &jobs, err))
+	if (!call_for_jobs(array, words, &jobs, err))
 		return false;
-	*queued = jobs.length > 0;
+	*queue = (struct queue){ 0 };
+	for (char *rest = jobs.data; rest;)
+		count_job(strsep(&rest, "\n"), queue);
 	return true;
 }
 
@@ -119,19 +167,6 @@ static void write_script(const struct array *array, struct buffer *script)
 	buffer_add_text(script, " --");
 	add_word(script, array->setup->path);
 	buffer_add_char(script, '\n');
-}
-
-static char *export_option(const struct plan *plan)
-{
-	struct buffer option = { 0 };
-
-	buffer_add_text(&option, "--export=PATH");
-	for (size_t i = 0; i < COUNT_OF(exported); i++)
-		if (getenv(exported[i]))
-			buffer_printf(&option, ",%s", exported[i]);
-	for (size_t i = 0; i < json_array_size(plan->key_env); i++)
-		buffer_printf(&option, ",%s", json_string_value(json_array_get(plan->key_env, i)));
-	return buffer_take(&option);
 }
 
 static char *output_option(const struct array *array)
@@ -170,12 +205,12 @@ static bool submit(const struct array *array, struct error *err)
 {
 	const json_t *options = json_object_get(array->settings, "options");
 	OWNED(buffer) struct buffer list = { 0 }, script = { 0 }, id = { 0 };
-	OWNED(names) struct names argv = { 0 };
+	OWNED(names) struct names argv = { 0 }, env = { 0 };
 
 	if (!choose_shards(array, &list, err))
 		return false;
 	names_add(&argv, string_copy("sbatch"));
-	names_add(&argv, export_option(array->campaign->plan));
+	names_add(&argv, string_copy("--export=ALL"));
 	names_add(&argv, output_option(array));
 	names_add(&argv, string_copy("--open-mode=append"));
 	names_add(&argv, string_format("--cpus-per-task=%zu", array->setup->jobs));
@@ -188,7 +223,9 @@ static bool submit(const struct array *array, struct error *err)
 	names_add(&argv, string_format("--array=%s", buffer_text(&list)));
 	names_add(&argv, NULL);
 	write_script(array, &script);
-	if (!call((const char *const *)argv.items, &script, &id, err))
+	slurm_env_for_submitting(array->campaign->plan->key_env, options, &env);
+	if (!call((const char *const *)argv.items, (const char *const *)env.items, &script, &id,
+		  err))
 		return false;
 
 	OWNED(str)
@@ -205,39 +242,43 @@ static bool await(const struct array *array, struct error *err)
 	struct campaign *campaign = array->campaign;
 	int64_t began = clock_now_ms(), answered = began;
 
-	for (bool queued = true; queued;) {
+	for (struct queue queue = { .live = 1 }; queue.live > 0;) {
 		int64_t pause = POLL_MIN_MS + (clock_now_ms() - began) / 20;
 
 		(void)loop_wait(campaign->loop, NULL,
 				clock_now_ms() + (pause < POLL_MAX_MS ? pause : POLL_MAX_MS));
 		if (!sentinel_check(campaign->sentinel, err))
 			return false;
-		if (is_queued(array, &queued, err))
+		if (read_queue(array, &queue, err))
 			answered = clock_now_ms();
 		else if (clock_now_ms() - answered > PATIENCE_MS)
 			return false;
 		if (!campaign_survey(campaign, err))
 			return false;
 		campaign_tell(campaign, NULL);
+		if (queue.stuck > 0 && queue.stuck == queue.live)
+			return error_set(err, ERR_SLURM_FAILED,
+					 "Slurm holds what is left of the job array %s; use "
+					 "'scontrol release' or "
+					 "'scancel' on it, and run this command again",
+					 queue.why);
 	}
 	return true;
 }
 
 static void cancel(const struct array *array)
 {
-	const char *const argv[] = {
-		"scancel", "--name", array->name, "--user", array->user, NULL
-	};
 	int64_t deadline = clock_now_ms() + PATIENCE_MS;
 	OWNED(buffer) struct buffer ignored = { 0 };
-	bool queued = true, ok;
+	struct queue queue = { .live = 1 };
+	bool ok;
 	struct error err;
 
 	campaign_tell(array->campaign, "Cancelling the Slurm jobs.");
-	ok = call(argv, NULL, &ignored, &err);
-	while (ok && queued && clock_now_ms() < deadline) {
+	ok = call_for_jobs(array, (const char *const[]){ "scancel", NULL }, &ignored, &err);
+	while (ok && queue.live > 0 && clock_now_ms() < deadline) {
 		(void)usleep(POLL_MIN_MS * 1000);
-		ok = is_queued(array, &queued, &err);
+		ok = read_queue(array, &queue, &err);
 	}
 	if (!ok)
 		campaign_tell(array->campaign, err.message);
@@ -277,16 +318,19 @@ bool slurm_run(struct campaign *campaign, const struct slurm_setup *setup, struc
 	char *name =
 		string_format("agent-cage-%s-%.12s", experiment->name, hash_to_hex(place).text);
 	OWNED(str) char *user = string_format("%u", (unsigned)getuid());
-	struct array array = { campaign, setup, settings, setup->shards, runs, name, user };
-	bool queued;
+	OWNED(str) char *clusters = slurm_clusters(json_object_get(settings, "options"));
+	struct array array = {
+		campaign, setup, settings, setup->shards, runs, name, user, clusters
+	};
+	struct queue queue;
 
 	if (!array.shards)
 		array.shards = (size_t)json_get_integer(settings, "shards", DEFAULT_SHARDS);
-	if (!is_queued(&array, &queued, err))
+	if (!read_queue(&array, &queue, err))
 		return false;
-	if (queued)
+	if (queue.live > 0)
 		campaign_tell(campaign, "Waiting for the Slurm jobs that were submitted earlier.");
-	if (queued && !await_or_cancel(&array, err))
+	if (queue.live > 0 && !await_or_cancel(&array, err))
 		return false;
 	if (campaign->counts.finished == campaign->counts.runs)
 		return true;

@@ -2,8 +2,8 @@
  * Makes a campaign's runs on a Slurm cluster: one job array, with a task for each shard that has
  * work left. The nodes must see the program, the experiment and the runs folder at the same paths.
  *
- * Promises: a job gets only the variables that a run needs. When it returns, the array has ended
- *           or has been cancelled. An array that an earlier process left is waited for.
+ * Promises: a job gets only the variables that a run needs. When it returns, the array has ended,
+ *           has been cancelled, or is held. An array that an earlier process left is waited for.
  */
 #pragma once
 
