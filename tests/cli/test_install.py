@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -85,6 +86,13 @@ def test_the_container_gets_no_privilege_and_nothing_of_the_host():
     assert set(service) <= harmless
     assert (service["runtime"], service["network_mode"]) == ("sysbox-runc", "none")
     assert (service["volumes"], compose["volumes"]) == (["data:/data"], {"data": None})
+
+
+def test_the_container_has_all_that_the_package_recommends():
+    (advised,) = re.findall(r"^Recommends: (.*)", (ROOT / "packaging/control").read_text(), re.M)
+    recipe = (ROOT / "packaging/Containerfile").read_text().replace("\\\n", " ")
+    (installed,) = re.findall(r"apt-get install ([^&]*)", recipe)
+    assert set(advised.split(", ")) <= set(installed.split())
 
 
 @pytest.mark.parametrize(
