@@ -126,12 +126,22 @@ def debian_mirror() -> tuple[str, str] | None:
     return address, suite
 
 
+def apt_settings() -> list[str]:
+    """The lines of apt.conf by which this machine reaches its mirror, which may be a snapshot."""
+    dump = subprocess.check_output(["apt-config", "dump", "Acquire"], text=True).splitlines()
+    wanted = ("::proxy", "::check-valid-until ", "::check-date ")
+    return [line for line in dump if any(word in line.lower() for word in wanted)]
+
+
 def debian_root(address: str, suite: str) -> Path:
     """A tar archive of a Debian root that holds only apt and the required packages."""
 
     def build(folder: Path) -> None:
         debian("mmdebstrap")
-        run("mmdebstrap", "--quiet", "--variant=minbase", suite, folder / "root.tar", address)
+        options = ["--quiet", "--variant=minbase", *(f"--aptopt={one}" for one in apt_settings())]
+        # They may hold a proxy's password, and tests use the archive as a jail's image.
+        options.append('--customize-hook=rm -f "$1/etc/apt/apt.conf.d/99mmdebstrap"')
+        run("mmdebstrap", *options, suite, folder / "root.tar", address)
 
     return cached("debian-root", [suite, address], build) / "root.tar"
 

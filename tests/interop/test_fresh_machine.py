@@ -1,6 +1,6 @@
-"""The README's two commands, in their order, on a Debian that has nothing installed.
+"""The README's commands, in their order, on Debians that have nothing installed.
 
-It downloads the compiler and every library, builds, and runs the whole suite, so it is slow.
+Each downloads the compiler and every library, and builds, so this is slow.
 """
 
 import os
@@ -47,25 +47,34 @@ def copy_checkout(target):
         subprocess.run([*git, *step], env=ENVIRONMENT, check=True)
 
 
+def make_root(install, archive, root):
+    root.mkdir()
+    install.run("tar", "-xf", archive, "-C", root)
+
+    # It reaches the mirror as this machine does.
+    for name in ("etc/hosts", "etc/resolv.conf"):
+        shutil.copy(Path("/", name), root / name)
+    (root / "etc/apt/apt.conf.d/mirror").write_text("\n".join(install.apt_settings()))
+    # The kernel is shared, so no package may start a service: procps's would set its parameters.
+    (root / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
+    (root / "usr/sbin/policy-rc.d").chmod(0o755)
+    copy_checkout(root / CHECKOUT)
+    return root
+
+
 @pytest.fixture
-def root(install, tmp_path):
+def new_root(install, tmp_path, suite):
     if os.geteuid() != 0:
         pytest.skip("installing packages in a new root needs root")
     if not (mirror := install.debian_mirror()):
         pytest.skip("apt knows no Debian mirror; run apt-get update on Debian")
-    install.run("tar", "-xf", install.debian_root(*mirror), "-C", tmp_path)
+    archive = install.debian_root(mirror[0], suite)
+    return lambda name: make_root(install, archive, tmp_path / name)
 
-    # It reaches the mirror as this machine does.
-    for name in ("etc/hosts", "etc/resolv.conf"):
-        shutil.copy(Path("/", name), tmp_path / name)
-    settings = subprocess.check_output(["apt-config", "dump", "Acquire"], text=True).splitlines()
-    proxies = [line + "\n" for line in settings if "::proxy" in line.lower()]
-    (tmp_path / "etc/apt/apt.conf.d/proxies").write_text("".join(proxies))
-    # The kernel is shared, so no package may start a service: procps's would set its parameters.
-    (tmp_path / "usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
-    (tmp_path / "usr/sbin/policy-rc.d").chmod(0o755)
-    copy_checkout(tmp_path / CHECKOUT)
-    return tmp_path
+
+@pytest.fixture
+def root(new_root):
+    return new_root("root")
 
 
 def run_in(root, command):
@@ -76,9 +85,41 @@ def run_in(root, command):
     return done.returncode
 
 
+each_release = pytest.mark.parametrize("suite", ["bookworm", "trixie"])
+
+
+@each_release
 def test_the_demo_and_then_the_tests_pass_with_nothing_installed(root):
     assert run_in(root, "command -v apt-get") == 0
     for tool in ("cc", "meson", "python3", "git"):
         assert run_in(root, f"command -v {tool}") == 127
     assert run_in(root, "scripts/demo") == 0
     assert run_in(root, "scripts/test") == 0
+
+
+# The second root has no compiler and no library but those that the package asks for.
+USE_THE_PACKAGE = """
+set -e
+apt-get -qq update
+DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends /srv/*.deb
+useradd --create-home user
+runuser user -c 'cd && agent-cage gates && agent-cage run ops-desk --script hostile'
+runuser user -c 'cd && agent-cage anchor && agent-cage verify --anchors evidence/ANCHORS.jsonl'
+apt-get -qq purge agent-cage
+test ! -e /usr/share/agent-cage
+"""
+
+
+@each_release
+def test_the_package_installs_and_passes_the_gates_for_an_ordinary_user(new_root):
+    builder, user = new_root("builder"), new_root("user")
+    assert run_in(builder, "scripts/package /srv") == 0
+    (package,) = builder.glob("srv/*.deb")
+    shutil.copy(package, user / "srv")
+    assert run_in(user, USE_THE_PACKAGE) == 0
+
+
+@pytest.mark.parametrize("suite", ["sid"])
+def test_it_builds_with_no_warning_and_a_jail_starts(root):
+    assert run_in(root, "scripts/setup && scripts/build -Dwerror=true") == 0
+    assert run_in(root, "build/agent-cage run ops-desk --script hostile") == 0
