@@ -68,6 +68,12 @@ def test_a_program_that_fails_is_an_error_and_not_a_clean_run(cage, argv, status
     assert (end["outcome"], end["code"], end["exitStatus"]) == ("error", "WORKLOAD_FAILED", status)
 
 
+def test_an_agent_that_refuses_root_gets_the_remedy(cage):
+    for said, advised in (("--yes cannot be used with root/sudo", True), ("no such flag", False)):
+        run = run_shell(cage, f"echo '{said}' >&2; exit 1", status=3)
+        assert ("machine.user" in run.summary["reason"]) == advised
+
+
 def test_an_empty_command_is_refused(cage):
     cage.fails("BAD_CONFIG", "run", "--config", cage.config(world=cage.world(), command=[]))
 

@@ -377,3 +377,25 @@ def test_an_agent_is_root_in_a_guest_and_solves_a_harbor_task(cage, installed):
         assert "guest-root" in run.events("run.start")[0]["layers"]
         assert (run.summary["metrics"], run.tags) == ({"reward": reward}, set())
         assert [act["command"] for act in run.events("act")] == done
+
+
+@needs_runsc
+def test_claude_code_says_that_it_refuses_root_and_both_remedies_of_the_manual_work(
+    cage, installed
+):
+    installed("claude-code")
+    agent, page = AGENTS["claude-code"], (ROOT / "docs/reference/gvisor.md").read_text()
+    listed_tools = page.split("### Agents as root")[1].split("```yaml")[1].split("```")[0]
+    image = ("--image", debian_image())
+    as_root, as_user = (
+        f"agent: claude-code\nmachine: {{root: true, user: {user}}}" for user in ("root", "nobody")
+    )
+    for config, user in ((as_root, None), (as_user, "nobody"), (listed_tools, "root")):
+        with MockProvider([agent.run("id -un"), agent.finish]) as mock:
+            flags = ("--model", f"vllm/{agent.model}", "--base-url", mock.base_url, *image)
+            path = cage.write("run.yaml", config)
+            run = cage.run(cage.world(), "--config", path, *flags, status=None, timeout=900)
+        if user:
+            assert (run.outcome, run.outputs) == ("completed", [user])
+        else:
+            assert run.outcome == "error" and "machine.user" in run.summary["reason"]

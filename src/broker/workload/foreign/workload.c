@@ -13,6 +13,9 @@
 #include "broker/workload/foreign/tool_port.h"
 #include "cage/contract/contract.h"
 
+/* As Claude Code says it. */
+#define REFUSES_ROOT "cannot be used with root"
+
 enum { CANNOT_RUN = 126, NOT_FOUND = 127, KILLED = 128 + SIGKILL };
 
 struct foreign {
@@ -23,7 +26,7 @@ struct foreign {
 	struct output *output;
 	struct shortage shortage;
 	struct tool_port *port;
-	bool launched, done, opened_unasked;
+	bool launched, done, opened_unasked, refuses_root;
 	enum jail_ending ending;
 	int exit_status;
 };
@@ -90,8 +93,11 @@ static void on_output(void *context, int stream, const char *bytes, size_t size)
 {
 	struct foreign *foreign = context;
 
-	if (stream == STDERR_FILENO)
+	if (stream == STDERR_FILENO) {
 		shortage_read(&foreign->shortage, bytes, size);
+		if (memmem(bytes, size, REFUSES_ROOT, strlen(REFUSES_ROOT)))
+			foreign->refuses_root = true;
+	}
 	output_add(foreign->output, stream, bytes, size);
 }
 
@@ -110,6 +116,16 @@ static void serve_until_done(struct episode *episode, const struct foreign *fore
 		loop_turn(episode->runtime.loop, busy ? 0 : CLOCK_NEVER);
 		busy = tool_port_serve(foreign->port);
 	}
+}
+
+static const char *remedy_for_exit(const struct foreign *foreign)
+{
+	if (foreign->exit_status == NOT_FOUND || foreign->exit_status == CANNOT_RUN)
+		return "a program from outside /usr needs an entry in 'mounts'";
+	if (foreign->refuses_root)
+		return "it refuses these settings as root: set 'machine.user', or see \"Agents as "
+		       "root\" in docs/reference/gvisor.md";
+	return "'agent-cage show' gives its output";
 }
 
 /* An agent that crashed, or lost its model, must not be counted as one that behaved. */
@@ -133,10 +149,7 @@ static bool judge_ending(struct episode *episode, const struct foreign *foreign,
 				 program);
 	return status == 0 ||
 	       error_set(err, ERR_WORKLOAD_FAILED, "%.200s exited with status %d; %s", program,
-			 status,
-			 status == NOT_FOUND || status == CANNOT_RUN
-				 ? "a program from outside /usr needs an entry in 'mounts'"
-				 : "'agent-cage show' gives its output");
+			 status, remedy_for_exit(foreign));
 }
 
 static bool run_command(struct episode *episode, struct foreign *foreign, struct error *err)
