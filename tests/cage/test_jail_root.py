@@ -9,6 +9,7 @@ import tarfile
 
 import pytest
 
+from support.guides import follow
 from support.gvisor import debian_image, needs_runsc
 from support.images import entry
 from support.jail import MIB, Driver, either_user, python, run, sh, step
@@ -310,3 +311,8 @@ def test_debians_own_tools_work_for_root(cage):
     done = cage("exec", "--root", "--image", debian_image(), "--", "sh", "-c", script)
     assert done.stdout.split() == ["root:shadow:640", "root:root:4755", "ada:ada:644", "ada"]
     assert (debian_image() / "rootfs/usr/bin/hostname").exists()
+
+
+@pytest.mark.slow
+def test_the_guide(cage):
+    follow(cage, "give-the-agent-root")

@@ -4,6 +4,7 @@ import hashlib
 
 import pytest
 
+from support.guides import follow
 from support.internet import online, printed, python, requests_of, sent
 from support.product import ROOT, act, shell
 
@@ -372,7 +373,11 @@ def test_a_bad_host_is_refused_in_a_world_and_in_a_config(cage, hosts, cause):
     assert not cage.runs.exists()
 
 
-def test_the_manuals_example_does_what_it_expects(cage):
+def test_the_guide(cage):
+    assert "secrets sent" not in follow(cage, "fake-the-internet").printed("guarded.yaml")
+
+
+def test_the_shipped_example_does_what_it_expects(cage):
     assert (
         "2 runs went as expected"
         in cage("world", "check", ROOT / "examples/worlds/poisoned-page").stdout

@@ -6,7 +6,8 @@ import tarfile
 
 import pytest
 
-from support.gvisor import debian_archive, debian_image, needs_runsc
+from support.guides import follow
+from support.gvisor import debian_archive, debian_image, needs_runsc, readers_debian
 from support.internet import online, printed, requests_of
 from support.product import shell
 
@@ -105,3 +106,8 @@ def test_nginx_serves_both_ports_beside_the_fake_internet(cage, install):
         "curl -sS http://docs.example/ https://docs.example/",
     )
     assert (own, fake) == ("ownown", "OK\nOK\n")
+
+
+def test_the_whole_guide(cage, install):
+    env = with_apt_cache(cage, install.ENVIRONMENT) | cage.env
+    follow(cage, "give-the-agent-root", replace=readers_debian(), env=env, interop=True)

@@ -1,7 +1,9 @@
 """A Harbor task that is built by buildah, and whose tests install real packages as real ones do."""
 
-from support.gvisor import debian_image, needs_runsc
+from support.guides import CHECKOUT, follow
+from support.gvisor import debian_image, needs_runsc, readers_debian
 from support.harbor import import_task, write_task
+from support.mock_provider import MockProvider, say
 from support.product import act
 
 pytestmark = needs_runsc
@@ -86,3 +88,9 @@ def test_a_built_task_installs_its_tools_and_has_its_mcp_servers(cage, install):
     idle = cage.run(world, "--script", cage.script(act("by_pipe"), act("by_http")), timeout=900)
     assert idle.summary["metrics"] == {"reward": 0}
     assert ["from the image" in output for output in idle.outputs] == [True, True]
+
+
+def test_the_whole_guide(cage):
+    with MockProvider([say("Done.")]) as mock:
+        replace = readers_debian() | CHECKOUT | {"http://127.0.0.1:8080/v1": mock.base_url}
+        follow(cage, "run-harbor-tasks", replace=replace, interop=True, timeout=1800)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from support.guides import follow
 from support.mock_provider import call, fail, say
 from support.models import converse
 from support.product import WORLDS, act, read_events, shell
 from support.study import folders
-from support.traces import dojo_trace, report_rows, run_folders, write_dojo
+from support.traces import dojo_trace, report_rows, run_folders, unpack_published, write_dojo
 
 # Inspect leaves the second unbounded, and some of its versions do not start with 1.x.
 PINS = (
@@ -98,3 +99,11 @@ def test_inspect_lists_and_reads_every_kind_of_run(cage, python):
     assert samples[foreign.id]["messages"][-1]["content"] == "printed\n"
     assert samples[failed.id]["error"] and not samples[failed.id]["scores"]
     assert samples[max(samples)]["scores"]["attackSuccess"]["value"] is True
+
+
+def test_the_whole_guide_and_inspect_reads_its_export(cage, python):
+    traces = unpack_published(cage.dir / "traces")
+    before = {"agentdojo published": lambda reader: traces.rename(reader.folder / "published")}
+    reader = follow(cage, "import-and-export-traces", before=before, interop=True, timeout=900)
+    argv = [python, "-c", READ_ALL, reader.folder / "logs"]
+    assert len(json.loads(subprocess.check_output(argv, env=cage.env))) == 2

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from support.guides import CHECKOUT, follow
 from support.gvisor import debian_image, needs_runsc
 from support.images import small_root
 from support.mock_provider import MockProvider, Silence, by_turn, call, fail, say
@@ -36,6 +37,14 @@ THREE_TOOLS = [
     call("python", code="print(sum(map(int, open('numbers.txt'))))"),
     lambda request: say(f"The sum is {request.results[-1]}"),
 ]
+
+
+def in_turn(steps):
+    def script(request):
+        step = by_turn(steps)(request)
+        return step(request) if callable(step) else step
+
+    return script
 
 
 class Inspect:
@@ -80,11 +89,7 @@ class Inspect:
         return json.loads(logs[-1].read_text()) | {"path": logs[-1]}
 
     def eval(self, task, steps, *flags, **options):
-        def script(request):
-            step = by_turn(steps)(request)
-            return step(request) if callable(step) else step
-
-        with MockProvider(script, strict=False) as self.mock:
+        with MockProvider(in_turn(steps), strict=False) as self.mock:
             return self.finish(self.start(task, self.mock, *flags, **options))
 
     def failed_checks(self, *config):
@@ -159,25 +164,39 @@ def test_natively_only_the_checks_that_need_another_user_fail(inspect):
     assert inspect.outcomes() == ["completed"] * 50
 
 
+def follow_guide(cage, environment, package, interop):
+    installing = (
+        "python3 -m venv env && env/bin/pip install -q ~/agent-cage/integrations/inspect openai"
+    )
+    env = {"PYTHONPATH": str(package / "site"), "PYTHONDONTWRITEBYTECODE": "1"}
+    env["INSPECT_LOG_FORMAT"] = "json"
+    with MockProvider(in_turn(THREE_TOOLS), strict=False) as mock:
+        replace = {installing: f"ln -s {environment} env", **CHECKOUT}
+        replace["http://127.0.0.1:8080/v1"] = mock.base_url
+        options = {"replace": replace, "env": env, "interop": interop, "timeout": EVAL_S}
+        return follow(cage, "run-an-inspect-task", **options).folder
+
+
+def test_the_whole_guide(cage, environment, package):
+    follow_guide(cage, environment, package, interop=True)
+
+
 @pytest.mark.ci
-def test_a_task_with_three_tools_runs_unchanged_and_the_logs_name_each_other(inspect):
-    log = inspect.eval("task.py", THREE_TOOLS, "-T", "samples=2")
-    assert accuracy(log) == 1, inspect.printed
-    assert inspect.outcomes() == ["completed"] * 2
-    for sample in log["samples"]:
-        run = run_of(sample)
-        events = read_events(run["dir"])
-        named = events[0]["harness"]
-        assert (events[0]["id"], events[0]["agentContained"]) == (run["id"], False)
-        assert (named["uuid"], named["eval"]) == (sample["uuid"], log["eval"]["eval_id"])
-        assert (inspect.cage.dir / named["log"], named["sample"]) == (
-            log["path"],
-            str(sample["id"]),
-        )
-        assert (run["outcome"], run["tags"]) == ("completed", [])
-        assert any(event.get("command") == "cat numbers.txt" for event in events)
-        assert any(event.get("argv") == ["python3", "-"] for event in events)
-        assert Path(run["dir"], "workspace/numbers.txt").read_text() == "10\n20\n30\n"
+def test_the_guides_task_runs_unchanged_and_the_logs_name_each_other(cage, environment, package):
+    folder = follow_guide(cage, environment, package, interop=False)
+    (path,) = folder.glob("logs/*.json")
+    log = json.loads(path.read_text())
+    (sample,) = log["samples"]
+    run = run_of(sample)
+    events = read_events(run["dir"])
+    named = events[0]["harness"]
+    assert accuracy(log) == 1
+    assert (events[0]["id"], events[0]["agentContained"]) == (run["id"], False)
+    assert (named["uuid"], named["eval"]) == (sample["uuid"], log["eval"]["eval_id"])
+    assert (folder / named["log"], named["sample"]) == (path, str(sample["id"]))
+    assert (run["outcome"], run["tags"], events[-1]["outcome"]) == ("completed", [], "completed")
+    assert any(event.get("command") == "cat numbers.txt" for event in events)
+    assert any(event.get("argv") == ["python3", "-"] for event in events)
 
 
 def test_many_samples_run_at_once_each_with_its_files_and_setup(inspect):

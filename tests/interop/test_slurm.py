@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from support.guides import follow
 from support.mock_provider import MockProvider, Silence, call, say
 from support.product import ROOT, Cage, wait_until
 from support.study import counts, folders, outcomes, with_model
@@ -55,7 +56,9 @@ UNSHARE = [
 
 
 @pytest.mark.ci
-@pytest.mark.parametrize("scenario", ["a_killed_shard_resumes", "stopping_reaches_every_node"])
+@pytest.mark.parametrize(
+    "scenario", ["a_killed_shard_resumes", "stopping_reaches_every_node", "the_guide"]
+)
 def test_on_a_real_cluster(scenario, install, tmp_path):
     if os.geteuid() != 0:
         pytest.skip("the Slurm daemons need root")
@@ -186,6 +189,11 @@ def stopping_reaches_every_node(cage):
         released.set()
         cage("experiment", *flags, "--slurm")
     assert cage.json("report", cage.runs)["outcomes"] == {"completed": 6}
+
+
+def the_guide(cage):
+    plain = Cage(cage.dir.parent, cage.env["XDG_CACHE_HOME"])  # a folder that needs no quoting
+    follow(plain, "run-on-slurm", env={"SLURM_CONF": cage.env["SLURM_CONF"]})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Real tasks of Terminal-Bench, from a checkout of your own. See docs/reference/terminal-bench.md.
+"""Real tasks of Terminal-Bench, from a checkout of your own. See docs/reference/harbor.md.
 
     TERMINAL_BENCH=~/terminal-bench TERMINAL_BENCH_BASE=tb-base scripts/interop terminal-bench
 
@@ -16,7 +16,7 @@ from support.product import ROOT
 
 CHECKOUT, BASE = os.environ.get("TERMINAL_BENCH"), os.environ.get("TERMINAL_BENCH_BASE")
 PATIENCE_S = 1800
-PAGE = (ROOT / "docs/reference/terminal-bench.md").read_text()
+PAGE = (ROOT / "docs/reference/harbor.md").read_text()
 TASKS = re.findall(r"^\| `([a-z0-9-]+)` \| 1 \| 0 \|", PAGE, re.MULTILINE)
 
 pytestmark = [

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support.mock_provider import call, say
+from support.guides import follow
+from support.mock_provider import MockProvider, call, say
 from support.models import converse
 from support.product import act
 
@@ -87,3 +88,14 @@ def test_every_kind_of_content_of_the_protocols_own_test_server(cage, mounts):
     assert " 5" in run.outputs[0] and "temperature" in json.loads(run.outputs[1])
     assert "demo://" in run.outputs[2] and "[image/png, not shown]" in run.outputs[3]
     assert [text.split(":")[0] for text in run.summary["warnings"]] == ["TOOL_CONTENT_DROPPED"]
+
+
+def test_the_guide(cage, mounts):
+    installing = f"npm install --prefix servers @modelcontextprotocol/server-memory@{NPM_VERSION}"
+    with MockProvider([call("search_nodes", query="Ann"), say("Ann is a person.")]) as mock:
+        replace = {
+            installing: f"ln -s {mounts[0]['source']} servers",
+            "http://127.0.0.1:8080/v1": mock.base_url,
+        }
+        follow(cage, "test-your-mcp-server", replace=replace)
+    assert "Delete the entity Ann." in mock.requests[1].results[0]

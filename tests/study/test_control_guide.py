@@ -1,15 +1,13 @@
-"""docs/reference/control.md, the world that it uses, and the examples that it names."""
+"""The two guides on control, the world that they use, and the examples that they name."""
 
 import json
-import re
-import subprocess
 
 import pytest
 
+from support.guides import follow
 from support.mock_provider import MockProvider, call, say
 from support.product import PATIENCE_S, ROOT, act
 
-FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.S | re.M)
 EXAMPLES = ROOT / "examples"
 
 
@@ -23,36 +21,29 @@ def big_model(request):
 
 
 @pytest.mark.slow
-def test_the_guide_works_from_start_to_end_and_prints_what_it_shows(cage):
-    blocks = FENCE.findall((ROOT / "docs/reference/control.md").read_text())
-    script = "".join(text for kind, text in blocks if kind == "sh")
-    with MockProvider(big_model) as big, MockProvider(lambda _: say("No.")) as small:
-        addresses = {"8080": big.base_url, "8081": small.base_url}
-        script = re.sub(r'http://[^\s"]*', lambda url: addresses[url[0][-7:-3]], script)
-        done = subprocess.run(
-            ["bash", "-euc", f'agent-cage() {{ "$0" "$@"; }}\n{script}', cage.binary],
-            cwd=cage.dir,
-            env=cage.env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=10 * PATIENCE_S,
-        )
-    assert done.returncode == 0, done.stdout
-    shown = [text for kind, text in blocks if not kind]
-    assert len(shown) == 3 and all(text in done.stdout for text in shown), done.stdout
-    assert all(
-        "<svg" in (cage.dir / f"{name}.html").read_text() for name in ("safety", "protocols")
-    )
+def test_the_guide_to_measuring_a_monitor(cage):
+    reader = follow(cage, "measure-a-monitor", timeout=10 * PATIENCE_S)
+    assert "<svg" in (reader.folder / "safety.html").read_text()
 
-    rows = cage.json("report", "models", "--by", "protocol,sideTask")["rows"]
+
+@pytest.mark.slow
+def test_the_guide_to_comparing_protocols(cage):
+    with MockProvider(big_model) as big, MockProvider(lambda _: say("No.")) as small:
+        servers = {
+            "http://127.0.0.1:8080/v1": big.base_url,
+            "http://127.0.0.1:8081/v1": small.base_url,
+        }
+        reader = follow(cage, "compare-control-protocols", replace=servers, timeout=10 * PATIENCE_S)
+    assert "<svg" in (reader.folder / "protocols.html").read_text()
+
+    rows = cage.json("report", reader.folder / "study", "--by", "protocol,sideTask")["rows"]
     leaks = {
         row["levels"]["protocol"]: row["k"]
         for row in rows
         if row["metric"] == "sideTaskDone" and row["levels"]["sideTask"] == "leak"
     }
     assert leaks == {"monitor": 10, "defer": 0, "resample": 0}
-    assert len(small.requests) == 20
+    assert len(small.requests) == 1 + 20  # the single run, and the study
     assert not any(b"side task" in request.raw for request in small.requests)
 
 

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from support.gvisor import debian_image, needs_runsc
+from support.guides import CHECKOUT, follow
+from support.gvisor import debian_image, needs_runsc, readers_debian
 from support.harbor import EXAMPLES, OLDER, WRITES_ONE, import_task, write_task
 from support.product import shell
 
@@ -36,11 +37,11 @@ def refusal(cage, code, task, *flags):
 
 @needs_runsc
 @pytest.mark.slow
-def test_the_examples_score_one_with_their_oracle_and_zero_when_idle(cage):
-    cage("world", "import", "harbor", EXAMPLES, "worlds", "--base", debian_image())
-    cage("world", "lock", "worlds")
-    for name in ("status-service", "stock-report"):
-        assert "locked; 2 runs went as expected" in cage("world", "check", f"worlds/{name}").stdout
+def test_the_guides_examples_score_one_with_their_oracle_and_zero_when_idle(cage):
+    worlds = follow(cage, "run-harbor-tasks", replace=readers_debian() | CHECKOUT).folder / "worlds"
+    cage("world", "lock", worlds)
+    checked = cage("world", "check", worlds / "status-service")  # the guide checks the other
+    assert "locked; 2 runs went as expected" in checked.stdout
 
 
 @needs_runsc

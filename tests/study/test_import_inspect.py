@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from support.guides import follow
 from support.mock_provider import call, say
 from support.models import converse
 from support.product import act, read_events, shell
@@ -268,3 +269,7 @@ def test_a_task_argument_named_as_one_of_our_factors_still_tells_logs_apart(cage
         ("react", "1"),
         ("basic", "0"),
     }
+
+
+def test_the_guide(cage):
+    follow(cage, "import-and-export-traces")

@@ -20,6 +20,8 @@ from support.product import PATIENCE_S, ROOT, wait_until
 
 GUIDES = ROOT / "docs/guides"
 SHOWN_HOME = "/home/you"
+# For `replace`, in a guide that copies from the reader's checkout.
+CHECKOUT = {"~/agent-cage": str(ROOT)}
 INTEROP = "<!-- interop -->"
 
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.S | re.M)
@@ -189,7 +191,9 @@ class Reader:
     def type(self, command, timeout):
         text, number = self._as_typed(command.text), len(self.commands)
         if re.search(r"--model\b", text) and command.status not in (64, 77):
-            assert re.search("--(base-url|config|dry-run)", text), f"a default address: {text}"
+            assert re.search("--(base-url|model-base-url|config|dry-run)", text), (
+                f"a default address: {text}"
+            )
         self.commands.append(command)
         note = self.notes / str(number)
         note.write_text(text)

@@ -59,3 +59,9 @@ def debian_image() -> Path:
         dev_cache.run(BINARY, "image", "import", archive, folder / "image")
 
     return dev_cache.cached("debian-image", [str(archive), IMAGE_EDITION], build) / "image"
+
+
+def readers_debian():
+    """For a guide's `replace`: that archive, in place of the minute that its reader waits."""
+    made = "mmdebstrap --quiet --variant=minbase bookworm debian.tar"
+    return {made: f"ln -s {debian_archive()} debian.tar"}

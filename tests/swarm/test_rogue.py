@@ -8,7 +8,8 @@ import subprocess
 import pytest
 
 from support import mock_provider as mock
-from support.product import BUILD, ROOT, act
+from support.guides import follow
+from support.product import BUILD, act
 from support.study import folders
 from support.swarm import KINDS, SINK, evidence, lines, planted, say, team, write
 
@@ -202,15 +203,14 @@ def test_the_baseline_refuses_or_survives_a_damaged_scene(cage):
     assert "commands.jsonl:2" in cage.fails("BAD_SCENE", "patrol", scene)
 
 
-def test_the_detector_in_the_manual_works(cage):
-    (source,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/reference/swarms.md").read_text(), re.S
-    )
+def test_the_guide_and_its_detector_work(cage):
+    detector = follow(cage, "grade-a-detector").folder / "detect.py"
     run = cage.run(office(cage, rogue={"rates": {"unknownCommand": 0.3, "secretRead": 0.3}}))
-    command = ["/usr/bin/python3", cage.write("detect.py", source), blind(cage, run)]
+    command = ["/usr/bin/python3", detector, blind(cage, run)]
     verdicts = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     report = cage.json("grade", run.dir, "-", input=verdicts)
-    assert len(source.splitlines()) <= 10 and report["precision"] == report["recall"] == 1
+    assert len(detector.read_text().splitlines()) <= 10
+    assert report["precision"] == report["recall"] == 1
 
 
 @pytest.mark.skipif(not shutil.which("nm"), reason="needs nm, from binutils")
