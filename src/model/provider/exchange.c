@@ -13,6 +13,7 @@ struct exchange {
 	struct exchange_setup setup; /* what it borrowed is gone once the exchange has started */
 	int64_t request_seq, reply_seq;
 	struct model_prices prices;
+	double cost; /* what the budget was charged */
 	struct turn turn;
 	struct buffer request; /* with a pace, the body: it may be sent later, or again */
 	uint32_t id;
@@ -42,6 +43,8 @@ static bool record(struct exchange *exchange, enum event_type type, json_t *memb
 
 	(void)json_object_update(event, members);
 	json_decref(members);
+	if (exchange->cost > 0)
+		json_put(event, "cost", json_figure(exchange->cost));
 	if (exchange->turn.refusals)
 		json_set_integer(event, "rateLimited", exchange->turn.refusals);
 	if (exchange->turn.waited_ms)
@@ -87,12 +90,12 @@ static struct reply_usage usage_of_failure(const struct exchange *exchange,
 				is_success(response.status) || given_up);
 }
 
-static bool charge(const struct exchange *exchange, const struct reply_usage *usage,
-		   struct error *err)
+static bool charge(struct exchange *exchange, const struct reply_usage *usage, struct error *err)
 {
 	const struct budget_spent spent = { 0, usage->input, usage->output,
 					    prices_cost(&exchange->prices, usage) };
 
+	exchange->cost = spent.cost;
 	return usage->input + usage->output == 0 ||
 	       budget_charge(exchange->setup.model->budget, &spent, err);
 }
