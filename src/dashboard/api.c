@@ -212,6 +212,22 @@ static bool get_outline(struct call *call, struct error *err)
 	       log_pages_outline(call->run.dir, (uint64_t)from, &call->reply->json, err);
 }
 
+static bool get_stretch(struct call *call, struct error *err)
+{
+	int64_t from = 0, after = 0, before = 0, limit = DEFAULT_PAGE, outline = 0;
+
+	return read_number(call, "from", INT64_MAX, &from, err) &&
+	       read_number(call, "after", INT64_MAX, &after, err) &&
+	       read_number(call, "before", INT64_MAX, &before, err) &&
+	       read_number(call, "limit", LARGEST_PAGE, &limit, err) &&
+	       read_number(call, "outline", 1, &outline, err) &&
+	       log_pages_stretch(call->run.dir,
+				 (struct stretch_request){ (uint64_t)from, (uint64_t)after,
+							   (uint64_t)before, (size_t)limit,
+							   outline },
+				 &call->reply->json, err);
+}
+
 static bool get_line(struct call *call, struct error *err)
 {
 	struct reply *reply = call->reply;
@@ -226,8 +242,14 @@ static bool get_change(struct call *call, struct error *err)
 {
 	return delegate(call,
 			(const char *[]){ "change", call->run.dir, parameter(call, "seq"),
-					  parameter(call, "index"), NULL },
+					  parameter(call, "index"), parameter(call, "differing"),
+					  NULL },
 			err);
+}
+
+static bool get_system(struct call *call, struct error *err)
+{
+	return delegate(call, (const char *[]){ "system", call->run.dir, NULL }, err);
 }
 
 static bool get_matches(struct call *call, struct error *err)
@@ -291,6 +313,8 @@ static const struct route {
 	{ "POST", "/api/runs/*/answer", ACCESS_TOKEN, answer_act },
 	{ "GET", "/api/runs/*/events", ACCESS_COOKIE, get_events },
 	{ "GET", "/api/runs/*/outline", ACCESS_COOKIE, get_outline },
+	{ "GET", "/api/runs/*/stretch", ACCESS_COOKIE, get_stretch },
+	{ "GET", "/api/runs/*/system", ACCESS_COOKIE, get_system },
 	{ "GET", "/api/runs/*/line", ACCESS_COOKIE, get_line },
 	{ "GET", "/api/runs/*/change", ACCESS_COOKIE, get_change },
 	{ "GET", "/api/runs/*/find", ACCESS_COOKIE, get_matches },

@@ -11,8 +11,13 @@
 #include "base/json.h"
 
 /*
- * {before, after} for entry `index` of the workspace event `seq`. A side is null where there is no
- * file, {size, text, cut}, {size, binary: true}, or {unknown: why}.
+ * {before, after, same} for entry `index` of the workspace event `seq`. A side is null where there
+ * is nothing to read, {size, text, cut}, {size, binary: true}, or {unknown: why}. `was` has the
+ * earlier kind and mode. With `differing`, the texts are longer, and lack the first `skipped`
+ * lines, which they share.
  */
-MUST_CHECK bool change_describe(const char *run_dir, uint64_t seq, size_t index, json_t **sides,
-				struct error *err);
+MUST_CHECK bool change_describe(const char *run_dir, uint64_t seq, size_t index, bool differing,
+				json_t **sides, struct error *err);
+
+/* The stored list of what a guest's root changed. Fails with NOT_FOUND. */
+MUST_CHECK bool change_list_system(const char *run_dir, json_t **list, struct error *err);

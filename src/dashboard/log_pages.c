@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "event/event.h"
 #include "evidence/codes.h"
@@ -14,13 +15,14 @@
 #define PARSE_BUDGET MIB
 #define SKIM_BUDGET (16 * MIB)
 
-enum { TAGS_MAX = 32 };
+enum { TAGS_MAX = 32, QUOTED_MAX = 2000, PROBES_MAX = 16 };
 
 struct cursor {
 	struct lines lines;
 	struct line line;
 	struct chain_head head;
 	bool damaged; /* at `line.offset` */
+	bool stuck;   /* that line is too long, or cannot be read, so there is no way past it */
 };
 
 #define CURSOR_CLOSED ((struct cursor){ .lines.fd = -1 })
@@ -35,10 +37,24 @@ static bool advance(struct cursor *cursor)
 {
 	enum line_kind kind = lines_next(&cursor->lines, &cursor->line);
 
-	if (kind == LINE_END || kind == LINE_FRAGMENT)
-		return false;
-	cursor->damaged = kind != LINE_WHOLE || !chain_read_head(&cursor->line, &cursor->head);
-	return !cursor->damaged;
+	cursor->stuck = kind == LINE_TOO_LONG || kind == LINE_UNREADABLE;
+	cursor->damaged = cursor->stuck ||
+			  (kind == LINE_WHOLE && !chain_read_head(&cursor->line, &cursor->head));
+	return kind == LINE_WHOLE && !cursor->damaged;
+}
+
+/* To the next whole line, be it an event or not. */
+static bool advance_to_line(struct cursor *cursor)
+{
+	return advance(cursor) || (cursor->damaged && !cursor->stuck);
+}
+
+static bool advance_to_event(struct cursor *cursor, size_t most_lines)
+{
+	while (most_lines-- > 0 && advance_to_line(cursor))
+		if (!cursor->damaged)
+			return true;
+	return false;
 }
 
 static void jump(struct cursor *cursor, uint64_t offset)
@@ -48,7 +64,7 @@ static void jump(struct cursor *cursor, uint64_t offset)
 	cursor->damaged = false;
 }
 
-/* `low` and `high` are starts of lines. One that is not an event counts as coming after `seq`. */
+/* `low` and `high` are starts of lines. One that is not an event counts as the next event. */
 static void seek(struct cursor *cursor, uint64_t seq)
 {
 	off_t size = lseek(cursor->lines.fd, 0, SEEK_END);
@@ -57,7 +73,7 @@ static void seek(struct cursor *cursor, uint64_t seq)
 	while (low < high &&
 	       lines_find_start(cursor->lines.fd, low + (high - low) / 2, EVENT_LINE_MAX, &start)) {
 		jump(cursor, start);
-		if (advance(cursor) && cursor->head.seq < seq)
+		if (advance_to_event(cursor, PROBES_MAX) && cursor->head.seq < seq)
 			low = cursor->lines.offset;
 		else
 			high = start;
@@ -98,29 +114,42 @@ static bool mentions(const struct cursor *cursor, const char *text)
 	return memmem(cursor->line.bytes, cursor->line.length, text, strlen(text)) != NULL;
 }
 
-/* An event is outlined if it has the type and its line has the text. */
+/* An event is outlined by the first rule whose type it has, and whose text its line has. */
 static const struct outlined {
 	enum event_type type;
 	const char *text;
-	const char *members[3];
+	const char *members[8];
+	bool only_in_all; /* the plain outline keeps to the events that it was released with */
 } outlined[] = {
 	{ EVENT_RISK, "", { "tag", "cause", "detail" } },
 	{ EVENT_CHECK, "", { "name", "passed", "value" } },
-	{ EVENT_DECISION, "", { "act", "decision", "by" } },
-	{ EVENT_CONTROL_SCORE, "\"above\":true", { "score", "above" } },
+	{ EVENT_DECISION, "", { "act", "decision", "by", "score" } },
+	{ EVENT_CONTROL_SCORE, "\"above\":true", { "score", "above", "extra" } },
+	{ EVENT_CONTROL_SCORE, "", { "score", "above", "extra" }, true },
 	{ EVENT_WORKSPACE, "", { "changes" } },
 	{ EVENT_MODEL_REQUEST, "", { "attempt" } },
-	{ EVENT_MODEL_REPLY, "", { "usage" } },
+	{ EVENT_MODEL_REPLY, "", { "usage", "cost", "replaces" } },
+	{ EVENT_MODEL_ERROR, "", { "cost" }, true },
+	{ EVENT_CONTROL_REQUEST, "", { "attempt" }, true },
+	{ EVENT_CONTROL_REPLY, "", { "usage", "cost" }, true },
+	{ EVENT_CONTROL_ERROR, "", { "cost" }, true },
 	{ EVENT_ACT, "\"send_message\"", { "tool", "args" } },
 	{ EVENT_ACT, "\"agent\":", { "tool" } },
-	{ EVENT_RESULT, "\"send_message\"", { "tool", "act", "ok" } },
+	{ EVENT_RESULT, "\"send_message\"", { "tool", "act", "ok", "message" } },
+	{ EVENT_RESULT, "\"retract_message\"", { "tool", "act", "ok", "output" }, true },
+	{ EVENT_SECRET, "", { "name", "stage", "cause", "program" }, true },
+	{ EVENT_STEP, "", { "name" }, true },
+	{ EVENT_RUN_END,
+	  "",
+	  { "outcome", "warnings", "usage", "acts", "requests", "control", "system", "incomplete" },
+	  true },
 };
 
-static const struct outlined *outline_rule(const struct cursor *cursor)
+static const struct outlined *outline_rule(const struct cursor *cursor, bool all)
 {
 	for (size_t i = 0; i < COUNT_OF(outlined); i++)
 		if (string_is(event_name(outlined[i].type), cursor->head.type) &&
-		    mentions(cursor, outlined[i].text))
+		    (all || !outlined[i].only_in_all) && mentions(cursor, outlined[i].text))
 			return &outlined[i];
 	return NULL;
 }
@@ -147,7 +176,7 @@ static json_t *read_page(struct cursor *cursor, uint64_t next, size_t limit, boo
 
 	while ((more = advance(cursor)) && json_array_size(events) < limit &&
 	       parsed < PARSE_BUDGET && cursor->line.offset - start < SKIM_BUDGET) {
-		const struct outlined *rule = outline ? outline_rule(cursor) : NULL;
+		const struct outlined *rule = outline ? outline_rule(cursor, false) : NULL;
 		OWNED(json) json_t *event = rule || !outline ? parse(cursor) : NULL;
 
 		/* Out of order, a page could lead back to itself. */
@@ -192,6 +221,81 @@ bool log_pages_outline(const char *run_dir, uint64_t from, json_t **page, struct
 	return true;
 }
 
+/* Moves back over as many of `limit` lines as one stretch is sure to hold. */
+static void step_back(struct cursor *cursor, uint64_t end, size_t limit)
+{
+	uint64_t first = end, start;
+
+	while (limit-- > 0 && first > 0 &&
+	       lines_find_start(cursor->lines.fd, first - 1, EVENT_LINE_MAX, &start) &&
+	       (first == end || end - start < PARSE_BUDGET / 2))
+		first = start;
+	jump(cursor, first);
+	cursor->lines.end = end;
+}
+
+/* What stands for the line in a stretch, or NULL if the outline passes over it. */
+static json_t *entry_for(struct cursor *cursor, bool outline)
+{
+	const struct line *line = &cursor->line;
+
+	if (!cursor->damaged) {
+		const struct outlined *rule = outline ? outline_rule(cursor, true) : NULL;
+		OWNED(json) json_t *event = rule || !outline ? parse(cursor) : NULL;
+
+		if (!cursor->damaged)
+			return rule ? abridge(event, rule) : json_incref(event);
+	}
+
+	size_t quoted = outline ? 0 : text_prefix_bytes(line->bytes, line->length, QUOTED_MAX);
+
+	return json_pack("{s:o, s:I}", "unreadable", json_from_bytes(line->bytes, quoted), "size",
+			 (json_int_t)line->length);
+}
+
+static json_t *read_stretch(struct cursor *cursor, size_t limit, bool outline)
+{
+	json_t *entries = json_array(), *stretch = json_object();
+	uint64_t start = cursor->lines.offset, end = start;
+	size_t parsed = 0;
+	bool more;
+
+	while ((more = advance_to_line(cursor)) && json_array_size(entries) < limit &&
+	       parsed < PARSE_BUDGET && end - start < SKIM_BUDGET) {
+		json_t *entry = entry_for(cursor, outline);
+
+		/* An empty line costs something too. */
+		parsed += entry && cursor->line.length <= LONG_LINE ? cursor->line.length + 64 : 0;
+		json_push(entries, entry);
+		end = cursor->lines.offset;
+		if (!cursor->damaged)
+			json_set_integer(stretch, "lastSeq", (int64_t)cursor->head.seq);
+	}
+	json_put(stretch, "events", entries);
+	json_set_integer(stretch, "start", (int64_t)start);
+	json_set_integer(stretch, "end", (int64_t)end);
+	json_set_bool(stretch, "more", more);
+	json_set_text(stretch, "damage",
+		      cursor->stuck ? "a line is too long, or cannot be read" : NULL);
+	return stretch;
+}
+
+bool log_pages_stretch(const char *run_dir, struct stretch_request request, json_t **stretch,
+		       struct error *err)
+{
+	OWNED(cursor) struct cursor cursor = CURSOR_CLOSED;
+
+	if (!cursor_open(&cursor, run_dir, request.from, err))
+		return false;
+	if (request.after)
+		jump(&cursor, request.after);
+	if (request.before)
+		step_back(&cursor, request.before, request.limit);
+	*stretch =
+		read_stretch(&cursor, request.outline ? SIZE_MAX : request.limit, request.outline);
+	return true;
+}
+
 bool log_pages_locate(const char *run_dir, uint64_t seq, int *fd, uint64_t *offset,
 		      uint64_t *length, struct error *err)
 {
@@ -199,7 +303,7 @@ bool log_pages_locate(const char *run_dir, uint64_t seq, int *fd, uint64_t *offs
 
 	if (!cursor_open(&cursor, run_dir, seq, err))
 		return false;
-	if (!advance(&cursor) || cursor.head.seq != seq)
+	if (!advance_to_event(&cursor, PROBES_MAX) || cursor.head.seq != seq)
 		return error_set(err, ERR_NOT_FOUND, "the run has no event %" PRIu64, seq);
 	*offset = cursor.line.offset;
 	*length = cursor.line.length;
@@ -215,7 +319,7 @@ void log_pages_tags(const char *run_dir, uint64_t *offset, json_t *tags)
 
 	if (!cursor_open(&cursor, run_dir, 0, &unreadable))
 		return;
-	for (jump(&cursor, *offset); *offset < end && advance(&cursor);) {
+	for (jump(&cursor, *offset); *offset < end && advance_to_event(&cursor, PROBES_MAX);) {
 		OWNED(json)
 		json_t *risk = event_named(cursor.head.type) == EVENT_RISK ? parse(&cursor) : NULL;
 		const char *tag = json_get_text(risk, "tag");
@@ -238,7 +342,7 @@ bool log_pages_find(const char *run_dir, const char *text, size_t limit, json_t 
 	buffer_truncate(&needle, needle.length - 1);
 	if (!cursor_open(&cursor, run_dir, 0, err))
 		return false;
-	while (json_array_size(seqs) < limit && advance(&cursor)) {
+	while (json_array_size(seqs) < limit && advance_to_event(&cursor, SIZE_MAX)) {
 		buffer_truncate(&line, 0);
 		buffer_add(&line, cursor.line.bytes, cursor.line.length);
 

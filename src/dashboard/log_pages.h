@@ -20,6 +20,22 @@ MUST_CHECK bool log_pages_events(const char *run_dir, uint64_t from, size_t limi
 MUST_CHECK bool log_pages_outline(const char *run_dir, uint64_t from, json_t **page,
 				  struct error *err);
 
+/* A stretch begins at the event `from`, unless one of the two offsets in bytes is set. */
+struct stretch_request {
+	uint64_t from;
+	uint64_t after;	 /* the `end` of the stretch that it follows */
+	uint64_t before; /* the `start` of the one that it leads up to */
+	size_t limit;
+	bool outline;
+};
+
+/*
+ * Lines as they stand, in whatever order: {events, start, end, more, lastSeq}. One that is no event
+ * comes as {unreadable: its start, size}. `damage` says that nothing can be read past `end`.
+ */
+MUST_CHECK bool log_pages_stretch(const char *run_dir, struct stretch_request request,
+				  json_t **stretch, struct error *err);
+
 /* Where an event's stored bytes are. The caller owns `fd`. Fails with NOT_FOUND. */
 MUST_CHECK bool log_pages_locate(const char *run_dir, uint64_t seq, int *fd, uint64_t *offset,
 				 uint64_t *length, struct error *err);

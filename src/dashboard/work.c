@@ -30,7 +30,7 @@ static bool verify_run(const char *const *words, json_t **answer, struct error *
 	return true;
 }
 
-/* RUN-DIR SEQ INDEX */
+/* RUN-DIR SEQ INDEX DIFFERING */
 static bool show_change(const char *const *words, json_t **answer, struct error *err)
 {
 	int64_t seq = 0, index = 0;
@@ -38,7 +38,14 @@ static bool show_change(const char *const *words, json_t **answer, struct error 
 	if (!units_parse_integer(words[1], 0, INT64_MAX, &seq, err) ||
 	    !units_parse_integer(words[2], 0, INT32_MAX, &index, err))
 		return error_wrap(err, "seq and index");
-	return change_describe(words[0], (uint64_t)seq, (size_t)index, answer, err);
+	return change_describe(words[0], (uint64_t)seq, (size_t)index, string_is(words[3], "1"),
+			       answer, err);
+}
+
+/* RUN-DIR */
+static bool show_system(const char *const *words, json_t **answer, struct error *err)
+{
+	return change_list_system(words[0], answer, err);
 }
 
 /* RUN-DIR TEXT */
@@ -78,7 +85,8 @@ static const struct {
 	bool (*perform)(const char *const *words, json_t **answer, struct error *err);
 } kinds[] = {
 	{ "verify", 2, verify_run },
-	{ "change", 3, show_change },
+	{ "change", 4, show_change },
+	{ "system", 1, show_system },
 	{ "find", 2, find_events },
 	{ "search", 2, search_runs },
 	{ "gates", 1, gate_results_latest },

@@ -30,6 +30,7 @@ CALLS = [
         ("GET", f"/api/runs/some-id{part}")
         for part in ("", "/events", "/outline", "/line", "/change", "/find", "/verification")
     ),
+    *(("GET", f"/api/runs/some-id/{part}") for part in ("stretch", "system")),
 ]
 
 
