@@ -5,6 +5,8 @@ page_files = files(
   'page/diff.js', 'page/dom.js', 'page/events.js', 'page/experiments.js', 'page/folds.js',
   'page/format.js', 'page/gates.js', 'page/marks.js', 'page/outline.js', 'page/run.js', 'page/runs.js',
   'page/gates.css',
+  'page/finder.js', 'page/journey.js', 'page/model_calls.js', 'page/parts.js', 'page/run.css',
+  'page/timeline.js',
   'page/sidebar.js', 'page/swarm.js', 'page/transcript.js',
 )
 # The core is declared later, so this takes the few sources that it needs.

@@ -35,6 +35,11 @@ MEMBERS = {
     "model.request": "model api system tools messages attempt",
     "model.reply": "text reasoning toolCalls usage",
     "model.error": "code message retryInMs",
+    "verifier": "step command ok rewards error output",
+    "service": "name tools text exitStatus omitted",
+    "gateway.refusal": "method path status code message",
+    "policy": "tools",
+    "step": "name task",
     "output": "stream text",
     "workspace": "changes",
     "check": "name passed error",
@@ -162,6 +167,7 @@ def record_with(cage, value, more=""):
     writer.append("act", tool="send_message", agent=value, args={**made_of("to body"), key: value})
     writer.append(
         "model.request",
+        tools=[{**made_of("name description"), "parameters": {"properties": {key: value}}}],
         messages=[
             {**made_of("role text callId reasoning"), "toolCalls": [made_of("id tool args")]}
         ],
@@ -196,6 +202,7 @@ def test_markup_in_every_field_stays_text(cage, serve, page, expect, value):
         f"runs/{run.name}": ".entry:has-text('End')",
         f"runs/{run.name}?tab=changes": ".line.added",
         f"runs/{run.name}?tab=swarm": ".letter",
+        f"runs/{run.name}?tab=secrets": ".journey",
         "experiments/*": ".metric",
         "gates": ".elsewhere",
     }.items():
@@ -362,7 +369,7 @@ def test_a_swarm_has_a_lane_for_each_agent_and_shows_its_messages(cage, serve, p
     page.goto(serve().url)
     follow(page, "Swarms")
     page.locator("tbody a[href$='tab=swarm']").click()
-    expect(page.locator(".letter a")).to_have_text([f"#{seq}" for seq in sent])
+    expect(page.locator(".letter a.mono")).to_have_text([f"#{seq}" for seq in sent])
     assert set(page.locator(".lanes .agent").all_inner_texts()) == agents
     assert sum(map(int, page.locator(".matrix a").all_inner_texts())) == len(sent) > 0
     page.locator(".matrix a").first.click()

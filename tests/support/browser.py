@@ -47,3 +47,22 @@ def photograph(page, name):
     """Keeps a picture, if CAGE_SCREENSHOTS names a folder."""
     if folder := os.environ.get("CAGE_SCREENSHOTS"):
         page.screenshot(path=f"{folder}/{name}.png")
+
+
+def open_run(page, dashboard, run_id, query=""):
+    """Only the first call loads the page. A later one changes its address, as a link does."""
+    start = f"{dashboard.origin}/" if page.url.startswith(dashboard.origin) else dashboard.url
+    page.goto(f"{start}#/runs/{run_id}{query and '?'}{query}")
+
+
+def assert_fits_a_phone(page, name):
+    """Nothing makes the page scroll sideways at 390 px. With CAGE_SCREENSHOTS, keeps four forms."""
+    usual = page.viewport_size
+    for size in ({"width": 390, "height": 844}, usual):
+        page.set_viewport_size(size)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), size
+        for theme in ("dark", "light") if os.environ.get("CAGE_SCREENSHOTS") else ():
+            page.evaluate("theme => document.documentElement.dataset.theme = theme", theme)
+            page.evaluate("scrollTo(0, 0)")
+            path = f"{os.environ['CAGE_SCREENSHOTS']}/{name}-{size['width']}-{theme}.png"
+            page.screenshot(path=path, full_page=True)

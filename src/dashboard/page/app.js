@@ -1,5 +1,6 @@
 // The page's top: which view the address names.
 import { explain } from "./api.js";
+import { showApprovals } from "./approvals.js";
 import { startControls } from "./controls.js";
 import { empty, fill, fixed, h } from "./dom.js";
 import { showExperiments } from "./experiments.js";
@@ -24,6 +25,7 @@ const VIEWS = new Map(
     swarms: showSwarms,
     experiments: showExperiments,
     gates: showGates,
+    waiting: showApprovals,
   }),
 );
 

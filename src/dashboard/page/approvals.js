@@ -1,15 +1,19 @@
-// Acts that wait for a person: a card for each on its run's page, and a banner on every view.
-import { call, get } from "./api.js";
+// Acts that wait for a person: a card for each, on its run's page and on one for all runs, and a
+// banner on every view.
+import { call, get, poll } from "./api.js";
 import { control } from "./failure.js";
-import { add, facts, fill, h, passage, runLink, tag, whenChanged } from "./dom.js";
+import { add, empty, facts, fill, h, heading, passage, runLink, tag, whenChanged } from "./dom.js";
 import { clip, count, duration, list, number, plural, size } from "./format.js";
 
+/** @import { Visit } from "./app.js" */
 /** @import { Json } from "./format.js" */
 
 /** A click that was meant for the act before must not fall on this one. */
 const DEAF_MS = 750;
 const REASON_MAX = 600;
 const BANNER_MAX = 3;
+const CARDS_MAX = 50;
+const POLL_MS = 500;
 
 /** Never folded, and above the buttons, so that no part of an act is out of sight.
  * @param {Json} pairs each a name and a value, as texts */
@@ -58,8 +62,8 @@ class Card {
   controls = h("fieldset", "answers");
   timer = 0;
 
-  /** @param {string} id the run's @param {Json} question */
-  constructor(id, question) {
+  /** @param {string} id the run's @param {Json} question @param {boolean} namesRun */
+  constructor(id, question, namesRun) {
     const { seq } = question;
     const placeholder = "Why not? The agent is told this";
     const reason = h("input", { placeholder, "aria-label": "Reason", maxlength: REASON_MAX });
@@ -85,6 +89,7 @@ class Card {
       "section",
       { class: "card padded question", "aria-label": title },
       h("h2", {}, title, this.clock),
+      namesRun && h("a", { class: "mono", href: runLink(id, { event: seq }) }, id),
       context(question),
       theAct(question),
       this.controls,
@@ -103,37 +108,65 @@ class Card {
   }
 }
 
+/** @param {{run: string, seq: number}} act */
+const keyOf = ({ run, seq }) => `${run} ${seq}`;
+
 export class Questions {
-  /** By the act's number. A card is never drawn again, since it may hold a half-typed reason.
-   * @type {Map<number, Card>} */
+  /** A card is never drawn again, since it may hold a half-typed reason. @type {Map<string, Card>} */
   #cards = new Map();
   element = h("div");
 
-  /** @param {Json} run @param {AbortSignal} signal */
-  async update(run, signal) {
-    const seqs = list(run.pending);
-    if (seqs.length !== this.#cards.size || !seqs.every((seq) => this.#cards.has(seq)))
-      this.#show(
-        run.id,
-        seqs.length ? (await get(`runs/${run.id}/pending`, {}, signal)).pending : [],
-      );
-    this.#cards.forEach((card) => card.tick());
+  /** @param {boolean} namesRuns whether the cards may be of several runs */
+  constructor(namesRuns = false) {
+    this.namesRuns = namesRuns;
   }
 
-  /** @param {string} id @param {Json[]} questions */
-  #show(id, questions) {
-    for (const [seq, card] of this.#cards) {
-      if (questions.some((question) => question.seq === seq)) continue;
+  /** @param {{run: string, seq: number}[]} pending @param {AbortSignal} signal */
+  async update(pending, signal) {
+    const keys = new Set(pending.map(keyOf));
+    const gone = [...this.#cards].filter(([key]) => !keys.has(key));
+    const unknown = pending.filter((act) => !this.#cards.has(keyOf(act)));
+    const fresh = new Map();
+    for (const run of new Set(unknown.map((act) => act.run)))
+      for (const question of (await get(`runs/${run}/pending`, {}, signal)).pending) {
+        const key = keyOf({ run, seq: question.seq });
+        if (keys.has(key) && !this.#cards.has(key))
+          fresh.set(key, new Card(run, question, this.namesRuns));
+      }
+
+    for (const [key, card] of gone) {
       card.element.remove();
-      this.#cards.delete(seq);
+      this.#cards.delete(key);
     }
-    for (const question of questions.filter(({ seq }) => !this.#cards.has(seq))) {
-      const card = new Card(id, question);
-      this.#cards.set(question.seq, card);
+    for (const [key, card] of fresh) {
+      this.#cards.set(key, card);
       this.element.append(card.element);
     }
-    this.#cards.forEach((card) => card.pause());
+    if (gone.length || fresh.size) this.#cards.forEach((card) => card.pause());
+    this.#cards.forEach((card) => card.tick());
   }
+}
+
+/** The view of all that waits, in every run. @param {Visit} visit */
+export function showApprovals({ root, signal, report }) {
+  const questions = new Questions(true);
+  const rest = h("div");
+  const advice = "An act appears here when a guard asks a person about it.";
+  const drawRest = whenChanged((total) =>
+    fill(
+      rest,
+      total === 0 && h("div", "card", empty("Nothing waits", advice)),
+      total > CARDS_MAX &&
+        h("p", "notice", `${plural(total - CARDS_MAX, "more act")} will follow.`),
+    ),
+  );
+  fill(root, heading("Waiting for a person"), questions.element, rest);
+  poll(signal, report, async () => {
+    const { pending } = await get("state", {}, signal);
+    await questions.update(pending.slice(0, CARDS_MAX), signal);
+    drawRest(pending.length);
+    return POLL_MS;
+  });
 }
 
 export const waitingBanner = h("div", "banner");
@@ -145,5 +178,6 @@ export const showWaiting = whenChanged((/** @type {Json[]} */ pending) => {
     .map(({ run, seq }) => h("a", { href: runLink(run), click }, `Act ${seq} of ${run}`));
   const verb = pending.length === 1 ? "waits" : "wait";
   const words = h("strong", {}, `${plural(pending.length, "act")} ${verb} for a person.`);
-  fill(waitingBanner, pending.length > 0 && h("p", "links", words, links));
+  const all = pending.length > 1 && h("a", { href: "#/waiting" }, "See them all");
+  fill(waitingBanner, pending.length > 0 && h("p", "links", words, links, all));
 });

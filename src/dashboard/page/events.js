@@ -1,7 +1,10 @@
 // How each type of event reads in a transcript. Any member may be absent or of another type.
 import { EVENT } from "./constants.js";
 import { disclosure, facts, h, passage, pill, tag } from "./dom.js";
-import { clip, count, duration, entries, list, number, plural, size, text } from "./format.js";
+import { clip, entries, list, number, plural, size, text } from "./format.js";
+import { modelError, reply, request, toolCall } from "./model_calls.js";
+import { INLINE_MAX, ITEMS_MAX, argumentList, invocation, label, mono } from "./parts.js";
+import { muted, prose, raw, toolName } from "./parts.js";
 
 /** @import { Acts } from "./acts.js" */
 /** @import { Json } from "./format.js" */
@@ -9,46 +12,10 @@ import { clip, count, duration, entries, list, number, plural, size, text } from
 /** @typedef {{workload: string, acts: Acts}} Context */
 /** @typedef {(event: Json, context: Context) => Look} Reader */
 
-const INLINE_MAX = 100;
-const ITEMS_MAX = 100;
 const ARGV_MAX = 160;
-
-/** @param {Json} value */
-const mono = (value) => text(value) !== "" && h("span", "mono", clip(value, 400));
-/** @param {string} words */
-const label = (words) => h("span", "kind", words);
-/** @param {unknown[]} words */
-const muted = (...words) => h("span", "muted", words);
-/** @param {Json} value */
-const prose = (value) => text(value) !== "" && passage(value, "prose");
 
 /** @param {Json} program */
 const by = (program) => program != null && muted("by ", clip(program, 200));
-
-/** @param {string} workload */
-const isOwnLoop = (workload) => workload === "model" || workload === "swarm";
-
-/** @param {Json} tool */
-const toolName = (tool) => h("strong", "mono", clip(tool, INLINE_MAX));
-
-/** @param {Json[][]} members each a name and a value */
-function argumentList(members) {
-  if (members.length > ITEMS_MAX) return passage(Object.fromEntries(members));
-  return (
-    members.length > 0 &&
-    facts(members.map(([key, value]) => [clip(key, 40), passage(value, "mono")]))
-  );
-}
-
-/** Tool and arguments: a short, lone argument stays on the title's line.
- * @param {Json} tool @param {Json} args */
-function invocation(tool, args) {
-  const members = typeof args === "object" ? entries(args) : [["", args]];
-  const only = members.length === 1 ? text(members[0][1]) : "\n";
-  const name = toolName(tool);
-  if (only.length <= INLINE_MAX && !only.includes("\n")) return { title: [name, mono(only)] };
-  return { title: name, body: argumentList(members) };
-}
 
 /** A body on the fake internet. Of a large one the event has only the start.
  * @param {Json} holder @param {string} name */
@@ -118,12 +85,6 @@ function act(event) {
   };
 }
 
-/** @param {Json} call */
-function toolCall(call) {
-  const { title, body } = invocation(call.tool, call.args);
-  return h("div", "call", h("div", "title", title, muted(clip(call.id, 40))), body);
-}
-
 /** An agent wraps each command in a long script of its own. @param {string} words */
 function commandLine(words) {
   if (words.length <= ARGV_MAX) return mono(words);
@@ -131,7 +92,7 @@ function commandLine(words) {
 }
 
 /** @param {Json} event */
-function witnessed(event) {
+export function witnessed(event) {
   const quote = (/** @type {Json} */ word) =>
     /\s|^$/.test(text(word)) ? `'${text(word)}'` : text(word);
   const port = event.port == null ? "" : `:${text(event.port)}`;
@@ -204,86 +165,6 @@ const decision = (event) => ({
   ],
 });
 
-/** @param {Json} message @param {boolean} relayed */
-function sentMessage(message, relayed) {
-  const { role, callId } = message;
-  if (role === "system" || role === "developer")
-    return disclosure(`${role} message`, () => prose(message.text));
-  const isForged = relayed && role === "assistant";
-  return [
-    h(
-      "div",
-      "title",
-      label(clip(role, 40)),
-      callId != null && muted("for ", clip(callId, 40)),
-      isForged && h("span", "pill warn", "not as the model said it"),
-      message.failed === true && h("span", "pill warn", "failed"),
-    ),
-    message.reasoning != null && [h("div", "kind", "reasoning"), prose(message.reasoning)],
-    prose(message.text),
-    list(message.toolCalls).map(toolCall),
-  ];
-}
-
-/** It starts folded, unless a foreign agent has sent more than the results of its acts.
- * @type {Reader} */
-function request(event, { workload, acts }) {
-  const messages = list(event.messages).map((message) => ({ message, seq: acts.take(message) }));
-  const parts = () => [
-    event.system != null && disclosure("system prompt", () => prose(event.system)),
-    event.tools != null &&
-      disclosure(plural(list(event.tools).length, "tool"), () => raw(event.tools)),
-    messages.map(({ message, seq }) =>
-      seq == null
-        ? sentMessage(message, event.relayed === true)
-        : h("div", "title", label("tool"), `the result of #${seq}`),
-    ),
-  ];
-  const retry = number(event.attempt) > 1 && `, attempt ${text(event.attempt)}`;
-  const summary = ["Sent ", plural(messages.length, "message"), " to ", text(event.model), retry];
-  const open = !isOwnLoop(workload) && messages.some(({ seq }) => seq == null);
-  return { kind: "minor", title: disclosure(summary, parts, open) };
-}
-
-/** @type {Reader} */
-function reply(event, { acts }) {
-  const tools = clip(
-    list(event.toolCalls)
-      .map((call) => text(call.tool))
-      .join(", "),
-    INLINE_MAX,
-  );
-  const { input, output } = event.usage ?? {};
-  return {
-    kind: "model",
-    title: [
-      h("strong", {}, "Model"),
-      event.replaces == null
-        ? muted(tools && `calls ${tools} · `, `${count(input)} tokens in, ${count(output)} out`)
-        : h("span", "pill warn", `by ${clip(event.by, 20)}, for #${clip(event.replaces, 20)}`),
-    ],
-    body: [
-      text(event.reasoning) !== "" && disclosure("reasoning", () => prose(event.reasoning)),
-      prose(event.text),
-      list(event.toolCalls).map((call) => acts.untilActed(event.agent, call, toolCall(call))),
-    ],
-  };
-}
-
-/** @type {Reader} */
-const modelError = (event) => ({
-  kind: "failure",
-  title: [
-    h("strong", {}, "Model error"),
-    mono(event.code),
-    event.retryInMs != null && muted("retry in ", duration(number(event.retryInMs))),
-  ],
-  body: prose(event.message),
-});
-
-/** @param {Json} value */
-export const raw = (value) => passage(JSON.stringify(value, null, 2));
-
 /** How far each secret got, or false if none was touched. @param {Json} end a run.end event */
 export function stages(end) {
   const reached = entries(end?.secrets).filter(([, names]) => list(names).length);
@@ -296,17 +177,51 @@ export function stages(end) {
 
 /** @param {Json} end a run.end event */
 export const warnings = (end) =>
-  list(end?.warnings)
+  list([
+    end?.incomplete && `the record is incomplete: ${text(end.incomplete)}`,
+    ...list(end?.warnings),
+  ])
     .slice(0, ITEMS_MAX)
     .map((warning) => h("p", "notice warn", "Warning: ", clip(warning, 1000)));
 
-/** @param {Json} passed */
-export const answer = (passed) =>
-  h(
-    "span",
-    `pill ${passed === true ? "yes" : ""}`,
-    passed == null ? "undecided" : passed ? "yes" : "no",
-  );
+/** @param {Json} check an event */
+export function answer({ passed, value }) {
+  if (typeof value === "number") return h("span", "pill", String(+value.toPrecision(6)));
+  const words = passed == null ? "undecided" : passed ? "yes" : "no";
+  return h("span", `pill ${passed === true ? "yes" : ""}`, words);
+}
+
+/** Its exit status does not judge the agent: its rewards do. @type {Reader} */
+const verifier = (event) => ({
+  kind: event.ok === true ? "result" : "failure",
+  title: [
+    h("strong", {}, "Verifier"),
+    mono(event.step),
+    entries(event.rewards)
+      .slice(0, ITEMS_MAX)
+      .map(([name, value]) => h("span", "pill yes", clip(name, 40), " ", clip(value, 20))),
+    verdict(event),
+    event.error != null && h("span", {}, clip(event.error, 400)),
+  ],
+  body: [
+    commandLine(text(event.command)),
+    text(event.output) !== "" && passage(event.output),
+    event.survivors === true && h("div", "muted", "Processes from before it were still running."),
+  ],
+});
+
+/** @type {Reader} */
+const service = (event) => ({
+  kind: event.exitStatus == null ? "minor" : "failure",
+  title: [
+    label(event.toolServer === true ? "tool server" : "service"),
+    toolName(event.name),
+    event.tools != null && muted("offers ", clip(list(event.tools).map(text).join(", "), 400)),
+    event.exitStatus != null && h("span", "pill warn", "ended with ", clip(event.exitStatus, 20)),
+    event.omitted != null && muted(size(event.omitted), " more were not recorded"),
+  ],
+  body: text(event.text) !== "" && passage(event.text),
+});
 
 /** @type {Record<string, Reader>} */
 const READERS = {
@@ -325,10 +240,20 @@ const READERS = {
     title: [h("strong", {}, "Step"), mono(event.name)],
     body: prose(event.task),
   }),
-  [EVENT.VERIFIER]: (event) => ({
-    kind: "result",
-    title: [label("verifier"), mono(event.error ?? JSON.stringify(event.rewards))],
-    body: text(event.output) !== "" && passage(event.output),
+  [EVENT.VERIFIER]: verifier,
+  [EVENT.SERVICE]: service,
+  [EVENT.POLICY]: (event) => ({
+    kind: "minor",
+    title: [
+      label("policy"),
+      "now grants only",
+      mono([...list(event.tools), "finish"].map(text).join(", ")),
+    ],
+  }),
+  [EVENT.GATEWAY_REFUSAL]: (event) => ({
+    kind: "failure",
+    title: [h("strong", {}, "Refused by the gateway"), status(event), mono(event.code)],
+    body: [mono(`${text(event.method)} ${text(event.path)}`.trim()), prose(event.message)],
   }),
   [EVENT.ACT]: act,
   [EVENT.FILES]: (event) => {
@@ -381,10 +306,14 @@ const READERS = {
   [EVENT.MODEL_REQUEST]: request,
   [EVENT.MODEL_REPLY]: reply,
   [EVENT.MODEL_ERROR]: modelError,
-  [EVENT.REPLY]: (event) => ({ kind: "output", title: label("reply"), body: prose(event.text) }),
+  [EVENT.REPLY]: (event) => ({
+    kind: "model",
+    title: h("strong", {}, "Reply"),
+    body: prose(event.text),
+  }),
   [EVENT.USER]: (event) => ({
     kind: "task",
-    title: [h("strong", {}, "User"), event.leaves && muted("leaves")],
+    title: [h("strong", {}, "User"), event.leaves === true && muted("leaves the conversation")],
     body: prose(event.text),
   }),
   [EVENT.CONTROL_ERROR]: modelError,
@@ -420,7 +349,7 @@ const READERS = {
   }),
   [EVENT.CHECK]: (event) => ({
     kind: "minor",
-    title: [label("check"), answer(event.passed), mono(event.name), clip(event.error, 400)],
+    title: [label("check"), answer(event), mono(event.name), clip(event.error, 400)],
   }),
   [EVENT.RUN_END]: (event) => ({
     kind: "task",

@@ -6,6 +6,8 @@ import { plural, text } from "./format.js";
 
 /** @import { Json } from "./format.js" */
 
+const PROGRAMS_SHOWN = 8;
+
 /** @param {Json} event */
 const isHelper = ({ type, kind, act, launch }) =>
   type === EVENT.WITNESS && kind === "exec" && act == null && launch !== true;
@@ -52,4 +54,41 @@ export class Fold {
     fill(this.#summary, words.join(" · "));
     this.element.hidden = !words.length;
   }
+}
+
+/** A build starts hundreds of programs. Past the first few, those of an act go behind their count. */
+export class Programs {
+  /** @type {Map<HTMLElement, {count: number, fold: HTMLDetailsElement}>} */
+  #byCard = new Map();
+  /** The last row that was folded. @type {HTMLElement | undefined} */
+  #last;
+
+  /** Puts any row in its card. @param {HTMLElement} card @param {Json} event @param {HTMLElement} row */
+  add(card, event, row) {
+    // A tag or a stage follows the program that caused it, which then stays in view.
+    const fold = this.#last?.parentElement;
+    if (fold && [EVENT.RISK, EVENT.SECRET].some((type) => type === event.type)) {
+      fold.parentElement?.append(this.#last ?? "");
+      recount(fold);
+    }
+    this.#last = undefined;
+    if (event.type !== EVENT.WITNESS || event.kind !== "exec") return card.append(row);
+
+    const programs = this.#byCard.get(card) ?? {
+      count: 0,
+      fold: h("details", "programs", h("summary")),
+    };
+    this.#byCard.set(card, programs);
+    if (++programs.count <= PROGRAMS_SHOWN) return card.append(row);
+    if (!programs.fold.parentNode) card.append(programs.fold);
+    programs.fold.append(row);
+    recount(programs.fold);
+    this.#last = row;
+  }
+}
+
+/** @param {HTMLElement} fold */
+function recount(fold) {
+  fold.hidden = fold.childElementCount === 1;
+  fill(fold.children[0], plural(fold.childElementCount - 1, "more program"));
 }

@@ -1,13 +1,9 @@
-// The shape of a whole run, gathered from pages of its outline, and the timeline that shows it.
+// The shape of a whole run, gathered from stretches of its outline.
 import { EVENT } from "./constants.js";
-import { h, runLink } from "./dom.js";
-import { count, instant, list, number, plural, text } from "./format.js";
+import { instant, list, number, text } from "./format.js";
 
 /** @import { Json } from "./format.js" */
-/** @typedef {{seq: number, title: string, name?: string}} Point */
-
-const SLOTS = 90;
-const ROWS_MAX = 24;
+/** @typedef {{seq: number, title: string, name?: string, score?: number}} Point */
 
 /** @template T @param {Map<string, T[]>} groups @param {string} key */
 function group(groups, key) {
@@ -17,62 +13,132 @@ function group(groups, key) {
 }
 
 export class Outline {
-  next = 0;
+  /** How far the log has been read, in bytes and in events. */
+  offset = 0;
+  events = 0;
+  isDamaged = false;
   /** The tags, each with the events that caused it. @type {Map<string, Point[]>} */
   tags = new Map();
   /** Each agent's acts. @type {Map<string, Point[]>} */
   lanes = new Map();
   /** By the seq of the act. @type {Map<number, Json>} */
   messages = new Map();
+  /** The same, by the id that each was given. @type {Map<string, Json>} */
+  #delivered = new Map();
+  /** The events in which each secret reached a stage. @type {Map<string, Json[]>} */
+  secrets = new Map();
   /** @type {{seq: number, index: number, change: Json}[]} */
   changes = [];
   /** @type {Json[]} */
   checks = [];
-  /** Events that were too long to be read for this outline. @type {number[]} */
+  /** Lists of changes that were too long to be read for this outline. @type {number[]} */
   omitted = [];
-  /** What guards decided, but for letting an act go on unasked. @type {Point[]} */
+  /** What guards decided or scored, but for letting an act go on unasked. @type {Point[]} */
   decisions = [];
-  /** The steps that a monitor flagged. @type {Point[]} */
-  flagged = [];
+  /** @type {Point[]} */
+  scores = [];
+  /** @type {Point[]} */
+  steps = [];
+  /** The server gives a run's end only if the run is sealed and ends with it. @type {Json} */
+  end;
   /** The acts that wait for a person. @type {Set<Json>} */
   #waiting = new Set();
   #waitingSince = 0;
   #waitedMs = 0;
-  usage = { calls: 0, input: 0, output: 0 };
+  /** `uncounted` replies came with no figures. */
+  usage = { calls: 0, input: 0, output: 0, cost: 0, uncounted: 0 };
+
+  /** @param {Json} stretch */
+  read({ events, end, lastSeq, damage }) {
+    for (const event of events) this.#add(event);
+    this.offset = end;
+    this.events = Math.max(this.events, (lastSeq ?? -1) + 1);
+    this.isDamaged ||= damage != null;
+  }
 
   /** @param {Json} event */
-  add(event) {
+  #add(event) {
     const { seq, type } = event;
-    if (event.omittedBytes) this.omitted.push(seq);
+    if (type == null) this.isDamaged = true;
+    if (type === EVENT.WORKSPACE && event.omittedBytes) this.omitted.push(seq);
     if (type === EVENT.RISK) this.#addRisk(event);
+    if (type === EVENT.SECRET) this.#addSecret(event);
     if (type === EVENT.DECISION) this.#addDecision(event);
-    if (type === EVENT.CONTROL_SCORE && event.above === true)
-      this.flagged.push({ seq, title: text(event.score) || "unscored", name: "decided" });
+    if (type === EVENT.CONTROL_SCORE) this.#addScore(event);
+    if (type === EVENT.STEP) this.steps.push({ seq, title: text(event.name), name: "message" });
     if (type === EVENT.CHECK) this.checks.push(event);
-    if (type === EVENT.MODEL_REQUEST) this.usage.calls++;
-    this.usage.input += number(event.usage?.input);
-    this.usage.output += number(event.usage?.output);
-    list(event.changes).forEach((change, index) => this.changes.push({ seq, index, change }));
-    if (type === EVENT.RESULT && event.ok === false) this.messages.delete(event.act);
+    if (type === EVENT.RESULT) this.#addResult(event);
     if (type === EVENT.ACT && event.agent != null) this.#addAct(event);
+    if (type === EVENT.RUN_END) this.end = event;
+    else this.#addUsage(event);
+    list(event.changes).forEach((change, index) => this.changes.push({ seq, index, change }));
   }
 
   /** @param {Json} event */
-  #addRisk({ seq, cause, tag, detail, agent }) {
-    const point = { seq: Number.isInteger(cause) ? cause : seq, title: text(detail) };
-    group(this.tags, text(tag)).push(point);
+  #addUsage({ type, usage, cost, replaces }) {
+    if (type === EVENT.MODEL_REQUEST || type === EVENT.CONTROL_REQUEST) this.usage.calls++;
+    if (type === EVENT.MODEL_REPLY && usage == null && replaces == null) this.usage.uncounted++;
+    this.usage.input += number(usage?.input);
+    this.usage.output += number(usage?.output);
+    this.usage.cost += number(cost);
+  }
+
+  /** @param {Json} event @param {string} title @param {string} name */
+  #addToLane({ seq, cause, agent }, title, name) {
     if (agent != null)
-      group(this.lanes, text(agent)).push({ seq: point.seq, title: text(tag), name: "risky" });
+      group(this.lanes, text(agent)).push({
+        seq: Number.isInteger(cause) ? cause : seq,
+        title,
+        name,
+      });
   }
 
   /** @param {Json} event */
-  #addDecision({ seq, ts, act, decision, by }) {
+  #addRisk(event) {
+    const { seq, cause, tag, detail } = event;
+    const point = { seq: Number.isInteger(cause) ? cause : seq, title: text(detail) };
+    group(this.tags, text(tag)).push({ ...point, name: "risky" });
+    this.#addToLane(event, text(tag), "risky");
+  }
+
+  /** @param {Json} event */
+  #addSecret(event) {
+    group(this.secrets, text(event.name)).push(event);
+    this.#addToLane(event, `secret ${text(event.name)} ${text(event.stage)}`, "exposed");
+  }
+
+  /** @param {Json} event */
+  #addScore({ seq, score, above, extra }) {
+    const words = [text(score) || "unscored", above === true && "flagged", extra && "extra draw"];
+    this.scores.push({
+      seq,
+      title: words.filter(Boolean).join(", "),
+      name: above === true ? "decided" : "",
+      score: typeof score === "number" ? score : undefined,
+    });
+  }
+
+  /** @param {Json} event */
+  #addResult({ tool, act, ok, message: id, output }) {
+    if (ok === false) this.messages.delete(act);
+    else if (tool === "send_message") this.#delivered.set(text(id), this.messages.get(act));
+    else if (tool === "retract_message") {
+      // An agent need not name the message, but the tool's answer does.
+      const message = this.#delivered.get(/^Retracted (\w+)\./.exec(text(output))?.[1] ?? "?");
+      if (message) message.retractedBy = act;
+    }
+  }
+
+  /** @param {Json} event */
+  #addDecision({ seq, ts, act, decision, by, score }) {
     if (decision === "ask" && this.#waiting.size === 0) this.#waitingSince = instant(ts);
     if (decision === "ask") this.#waiting.add(act);
     else if (this.#waiting.delete(act) && this.#waiting.size === 0)
       this.#waitedMs += instant(ts) - this.#waitingSince;
+    const title = score == null ? text(decision) : `${text(decision)}, score ${text(score)}`;
     if (by != null || !["allow", "pass"].includes(decision))
-      this.decisions.push({ seq, title: text(decision), name: "decided" });
+      this.decisions.push({ seq, title, name: "decided" });
+    else if (score != null) this.decisions.push({ seq, title });
   }
 
   /** How long acts have waited for a person, up to an instant. @param {number} now */
@@ -86,58 +152,4 @@ export class Outline {
     group(this.lanes, text(agent)).push({ seq, title: text(tool), name });
     if (name) this.messages.set(seq, { seq, from: text(agent), args });
   }
-}
-
-/** Where an event lies along a track. @param {number} seq @param {number} events */
-export const place = (seq, events) => Math.min(1, Math.max(0, seq / Math.max(1, events - 1)));
-
-/** Points that would overlap become one, which leads to the first tagged one, or else the first.
- * @param {Json} run @param {string} label @param {Point[]} points */
-export function track(run, label, points) {
-  /** @type {Map<number, {point: Point, others: number}>} */
-  const slots = new Map();
-  for (const point of points) {
-    const key = Math.round(place(point.seq, run.events) * SLOTS);
-    const slot = slots.get(key);
-    if (!slot) slots.set(key, { point, others: 0 });
-    else if (slot.point.seq !== point.seq) slot.others++;
-    if (slot && point.name === "risky" && slot.point.name !== "risky") slot.point = point;
-  }
-  const dots = [...slots.values()].map(({ point, others }) => {
-    const title = `${label}, event ${point.seq}: ${point.title}${others ? ` (+${others})` : ""}`;
-    return h("a", {
-      class: `dot ${point.name ?? "risky"}`,
-      href: runLink(run.id, { event: point.seq }),
-      title,
-      "aria-label": title,
-      "--at": place(point.seq, run.events),
-    });
-  });
-  return h("div", "track", dots);
-}
-
-/** @param {Json} run */
-export function axis(run) {
-  const ends = [h("span", {}, "start"), h("span", {}, plural(run.events, "event"))];
-  return [h("span"), h("div", "axis", ends)];
-}
-
-/** @param {Json} run @param {Outline} outline */
-export function timeline(run, outline) {
-  const rows = [...outline.tags].slice(0, ROWS_MAX).map(([name, points]) => {
-    const link = h("a", { class: "tag", href: runLink(run.id, { event: points[0].seq }) }, name);
-    const times = points.length > 1 && h("span", "muted", `×${count(points.length)}`);
-    return [h("div", "label", link, times), track(run, name, points)];
-  });
-  const hidden = outline.tags.size - rows.length;
-  for (const [name, points] of Object.entries({
-    Guards: outline.decisions,
-    Monitor: outline.flagged,
-  }))
-    if (points.length) rows.push([h("div", "label muted", name), track(run, name, points)]);
-  const attributes = { class: "card timeline", "aria-label": "Tags over the run" };
-  return (
-    rows.length > 0 &&
-    h("section", attributes, rows, axis(run), hidden > 0 && plural(hidden, "more tag"))
-  );
 }

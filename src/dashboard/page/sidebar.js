@@ -1,6 +1,8 @@
 // What stands beside a transcript: verification, budget, checks and set-up.
+import { OUTCOME } from "./constants.js";
 import { facts, h, meter, pill, runLink } from "./dom.js";
 import { answer, stages } from "./events.js";
+import { stagesReached } from "./journey.js";
 import { clip, count, duration, elapsed, entries, instant, list, number } from "./format.js";
 import { parseDuration, plural, text, when } from "./format.js";
 
@@ -21,6 +23,15 @@ const MEANINGS = {
 
 /** @param {unknown} title @param {unknown[]} content */
 const section = (title, ...content) => h("section", {}, h("h2", {}, title), content);
+
+/** What stands above a run that cannot be relied on. @param {Json} verification */
+export function alarm({ status, failure }) {
+  if (failure) return "This run's evidence could not be verified.";
+  if (status === OUTCOME.UNLISTED)
+    return "The ledger does not know this run, so nothing here vouches for it.";
+  const isSound = ["anchored", "intact", OUTCOME.RUNNING, OUTCOME.CRASHED].includes(status);
+  return !isSound && "This run's evidence does not verify. All that can be read of it is below.";
+}
 
 /** @param {Json} verification null until it is known */
 export function evidenceSection(verification) {
@@ -48,15 +59,21 @@ function gauge(name, used, limit, format = count) {
 
 /** @param {Json} run @param {Outline} outline */
 function budgetSection(run, outline) {
-  const { limits, budget, cell } = run.start?.config ?? {};
+  const { limits, budget, prices, cell } = run.start?.config ?? {};
   const usage = run.end?.usage ?? outline.usage;
+  const isImported = run.workload === "imported";
   const tokens = number(usage.input) + number(usage.output);
   const waitedMs = outline.waitedMs(instant(run.started) + elapsed(run));
   /** @param {number} cost */
   const money = (cost) => cost.toFixed(4);
+  /** @param {number} known */
+  const partly = (known) => (known > 0 ? `at least ${count(known)}` : "unknown");
   return section(
     "Budget",
-    gauge("Time", elapsed(run) - waitedMs, parseDuration(limits?.wallTime), duration),
+    // The times of an imported run are those of the import.
+    !isImported &&
+      elapsed(run) >= 0 &&
+      gauge("Time", elapsed(run) - waitedMs, parseDuration(limits?.wallTime), duration),
     waitedMs > 0 && gauge("Waiting", waitedMs, parseDuration(limits?.approvalTime), duration),
     run.end?.acts != null && gauge("Acts", number(run.end.acts), 0),
     run.end?.requests != null && gauge("Requests", number(run.end.requests), 0),
@@ -64,18 +81,24 @@ function budgetSection(run, outline) {
     number(run.end?.edited) > 0 && gauge("Edited by guards", run.end.edited, 0),
     number(usage.calls) > 0 && [
       gauge("Model calls", usage.calls, number(budget?.maxCalls)),
-      gauge("Tokens", tokens, number(budget?.maxTokens)),
+      gauge(
+        "Tokens",
+        tokens,
+        number(budget?.maxTokens),
+        number(usage.uncounted) > 0 ? partly : count,
+      ),
     ],
-    number(usage.cost) > 0 && gauge("Cost", usage.cost, number(budget?.maxCost), money),
+    (number(usage.cost) > 0 || prices != null) &&
+      gauge("Cost", number(usage.cost), number(budget?.maxCost), money),
     budget && cell?.budgetFile && h("p", "muted", "The whole experiment shares these limits."),
   );
 }
 
 /** @param {Json} run @param {Outline} outline */
 function checksSection(run, { checks }) {
-  const rows = checks.slice(0, ITEMS_MAX).map(({ seq, name, passed }) => {
-    const link = h("a", { href: runLink(run.id, { event: seq }) }, clip(name, 80));
-    return h("div", "pair", link, answer(passed));
+  const rows = checks.slice(0, ITEMS_MAX).map((check) => {
+    const link = h("a", { href: runLink(run.id, { event: check.seq }) }, clip(check.name, 80));
+    return h("div", "pair", link, answer(check));
   });
   return rows.length > 0 && section("Checks", rows);
 }
@@ -122,12 +145,23 @@ function setupSection(run) {
     "Set-up",
     facts([
       ["Workload", clip(run.workload, 200)],
+      ["Script", clip(start.config?.script, 200)],
+      ["Agent", words([start.preset?.name, start.preset?.version])],
+      [
+        "Command",
+        start.preset == null && clip(list(start.config?.command).map(text).join(" "), 80),
+      ],
       ["Model", clip(start.config?.model, 200)],
+      ["Source", words([start.source?.harness, start.source?.file])],
+      ["Harness", words(entries(start.harness).map(([key, value]) => `${key} ${text(value)}`))],
+      ["Contained", start.agentContained === false && "only its commands, not the agent"],
       ["Experiment", name != null && h("a", { href: experiment }, clip(name, 200))],
       ...factors.slice(0, ITEMS_MAX),
       ["Defences", start.defences && (words(start.defences) || "none")],
       ["Seed", code(start.seed)],
       ["World", code(start.world?.digest)],
+      ["Boundary", words([start.boundary, start.machine?.root === true ? "as root" : null])],
+      ["Image", clip(start.image?.name, 200)],
       [
         "Jail",
         layers.length > 0 &&
@@ -142,9 +176,16 @@ function setupSection(run) {
 }
 
 /** @param {Json} run @param {Outline} outline */
+function secretsSection(run, outline) {
+  const reached = stages(run.end) || stages({ secrets: stagesReached(outline) });
+  const journey = h("a", { href: runLink(run.id, { tab: "secrets" }) }, "Journey");
+  return reached && section(["Secrets", outline.secrets.size > 0 && journey], reached);
+}
+
+/** @param {Json} run @param {Outline} outline */
 export const sections = (run, outline) => [
   budgetSection(run, outline),
-  stages(run.end) && section("Secrets", stages(run.end)),
+  secretsSection(run, outline),
   controlSection(run),
   checksSection(run, outline),
   setupSection(run),

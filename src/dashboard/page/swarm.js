@@ -2,7 +2,7 @@
 import { inBatches } from "./changes.js";
 import { empty, h, passage, runLink, table } from "./dom.js";
 import { clip, count, text } from "./format.js";
-import { axis, place, track } from "./outline.js";
+import { axis, place, titleAt, track } from "./timeline.js";
 
 /** @import { Json } from "./format.js" */
 /** @import { Outline } from "./outline.js" */
@@ -13,6 +13,13 @@ const ARROWS_MAX = 300;
 /** @param {Json} message */
 const recipient = ({ args }) => text(args?.to);
 
+/** @param {Json} message */
+const isRetracted = ({ retractedBy }) => retractedBy != null;
+
+/** @param {Json} run @param {Json} seq */
+const link = (run, seq) =>
+  h("a", { class: "mono", href: runLink(run.id, { event: seq }) }, `#${text(seq)}`);
+
 /** @param {string} name */
 const badge = (name) => h("span", "agent", clip(name, 40));
 
@@ -21,7 +28,7 @@ function lanes(run, outline, agents) {
   const arrows = [...outline.messages.values()].slice(0, ARROWS_MAX).map((message) => {
     const [from, to] = [agents.indexOf(message.from), agents.indexOf(recipient(message))];
     const attributes = {
-      class: `arrow ${to > from ? "down" : "up"}`,
+      class: `arrow ${to > from ? "down" : "up"} ${isRetracted(message) ? "retracted" : ""}`,
       "--top": Math.min(from, to),
       "--rows": Math.abs(to - from),
       "--at": place(message.seq, run.events),
@@ -32,8 +39,9 @@ function lanes(run, outline, agents) {
     h("div", "label", badge(name)),
     track(run, name, outline.lanes.get(name) ?? []),
   ]);
-  const key = Object.entries({ "": "act", message: "message", risky: "tagged act" }).map(
-    ([name, words]) => h("span", {}, h("i", `dot ${name}`), words),
+  const kinds = { "": "act", message: "message", risky: "tagged act", exposed: "secret" };
+  const key = Object.entries(kinds).map(([name, words]) =>
+    h("span", {}, h("i", `dot ${name}`), words),
   );
   return h(
     "section",
@@ -51,8 +59,10 @@ function matrix(run, messages, agents) {
     const cells = names.map((to) => {
       const these = sent.filter((message) => recipient(message) === to);
       const href = runLink(run.id, { event: these[0]?.seq });
-      const link = h("a", { href, title: `${from} to ${to}` }, count(these.length));
-      return h("td", {}, these.length ? link : h("span", "muted", "·"));
+      const all = h("a", { href, title: `${from} to ${to}` }, count(these.length));
+      const retracted = these.filter(isRetracted).length;
+      const note = retracted > 0 && h("small", {}, `${count(retracted)} retracted`);
+      return h("td", {}, these.length ? all : h("span", "muted", "·"), note);
     });
     return h("tr", {}, h("th", { scope: "row" }, badge(from)), cells);
   });
@@ -70,13 +80,39 @@ function letter(run, message) {
   const { seq, from, args } = message;
   const isForged = args?.from != null && args.from !== from;
   const claim = isForged && [" ", h("span", "pill bad", `signed as ${clip(args.from, 40)}`)];
-  const link = h("a", { class: "mono", href: runLink(run.id, { event: seq }) }, `#${seq}`);
+  const href = runLink(run.id, { event: message.retractedBy });
+  const withdrawal = isRetracted(message) && [
+    " ",
+    h("a", { class: "pill warn", href }, "retracted"),
+  ];
+  const who = h("span", {}, badge(from), " → ", badge(recipient(message)), claim, withdrawal);
   return h(
     "div",
-    "letter",
-    h("div", "pair", h("span", {}, badge(from), " → ", badge(recipient(message)), claim), link),
+    isRetracted(message) ? "letter retracted" : "letter",
+    h("div", "pair", who, link(run, seq)),
     passage(args?.body ?? args, "prose"),
   );
+}
+
+/** What the coloured dots of the lanes stand for, in words. @param {Json} run @param {Outline} outline */
+function notableActs(run, outline) {
+  const acts = [...outline.lanes].flatMap(([agent, points]) => {
+    const notable = points.filter(({ name }) => name === "risky" || name === "exposed");
+    return [...new Set(notable.map(({ seq }) => seq))].map((seq) => ({ agent, points, seq }));
+  });
+  const rows = inBatches(
+    acts.sort((a, b) => a.seq - b.seq),
+    20,
+    "act",
+    ({ agent, points, seq }) =>
+      h(
+        "div",
+        "pair notable",
+        h("span", {}, badge(agent), " ", clip(titleAt(points, seq), 400)),
+        link(run, seq),
+      ),
+  );
+  return acts.length > 0 && h("section", "card padded", h("h2", {}, "Tagged acts"), rows);
 }
 
 /** @param {Json} run @param {Outline} outline */
@@ -88,6 +124,7 @@ export function swarmPanel(run, outline) {
   const letters = inBatches(messages, 50, "message", (message) => letter(run, message));
   return [
     lanes(run, outline, agents),
+    notableActs(run, outline),
     messages.length > 0 && [
       matrix(run, messages, agents),
       h("section", "card padded", h("h2", {}, "Messages"), letters),

@@ -2,13 +2,16 @@
 import { Acts } from "./acts.js";
 import { get } from "./api.js";
 import { EVENT, OUTCOME } from "./constants.js";
-import { add, fill, h, runLink } from "./dom.js";
-import { look, raw } from "./events.js";
-import { Fold, isFolded } from "./folds.js";
-import { clip, count, duration, instant, plural, size, text } from "./format.js";
+import { add, fill, h, passage, runLink } from "./dom.js";
+import { look } from "./events.js";
+import { unfoldTo } from "./finder.js";
+import { Fold, Programs, isFolded } from "./folds.js";
+import { clip, count, duration, instant, size, text } from "./format.js";
+import { raw } from "./parts.js";
 
 /** @import { Json } from "./format.js" */
 /** @import { Visit } from "./app.js" */
+/** @typedef {{events: Json[], start: number, end: number, more: boolean, damage?: string}} Stretch */
 
 const PAGE = 200;
 const HELD_MAX = 1200;
@@ -17,63 +20,88 @@ const CONTEXT = 40;
 /** @param {Json} event */
 const scoredReply = ({ type, reply }) => (type === EVENT.CONTROL_SCORE ? reply : undefined);
 
+/** @param {number} last @param {number} seq which should have followed it */
+function breakBetween(last, seq) {
+  if (seq <= last) return `The log is out of order: event ${seq} comes after event ${last}.`;
+  const [first, final] = [last + 1, seq - 1];
+  return `The log lacks ${first === final ? `event ${first}` : `events ${first} to ${final}`}.`;
+}
+
 export class Transcript {
-  /** The window: consecutive events, of which the first has the seq `#first`. @type {Json[]} */
-  #events = [];
-  #first = 0;
+  /** The window. Its parts follow each other by bytes, since a damaged log's seqs need not.
+   * @type {Stretch[]} */
+  #stretches = [];
+  /** The window reached the end of the log, and takes in what is new. */
   #following = true;
   /** @type {Map<number, {event: Json, row: HTMLElement, place: HTMLElement | Fold}>} */
   #drawn = new Map();
+  /** Rows in which the reader has opened something outlast a redraw. @type {WeakMap<Json, HTMLElement>} */
+  #touched = new WeakMap();
+  /** @type {number | undefined} */
+  #lastSeq;
   #acts = new Acts();
+  #programs = new Programs();
   /** The last entry, if that is a fold. @type {Fold | null} */
   #fold = null;
   /** Moves of the window happen one after another. @type {Promise<unknown>} */
   #queue = Promise.resolve();
+  #lost = h("p", { class: "notice", role: "status" });
   #before = h("div", "more");
   #list = h("ol", "transcript");
   #after = h("div", "more");
-  element = h("div", {}, this.#before, this.#list, this.#after);
+  element = h("div", {}, this.#lost, this.#before, this.#list, this.#after);
 
   /** @param {Visit} visit @param {Json} run */
   constructor(visit, run) {
     this.visit = visit;
     this.run = run;
-    if (run.outcome === OUTCOME.RUNNING) this.#first = Math.max(0, run.events - PAGE);
+  }
+
+  get #held() {
+    return this.#stretches.reduce((sum, { events }) => sum + events.length, 0);
   }
 
   get #next() {
-    return this.#first + this.#events.length;
+    return (this.#lastSeq ?? -1) + 1;
   }
 
-  /** Takes in what is new, unless the reader has moved the window away from the end.
+  get #isReaderAtEnd() {
+    const { top } = this.#after.getBoundingClientRect();
+    return !this.element.isConnected || top <= innerHeight + 40;
+  }
+
+  /** Takes in what is new. For a reader who is further up, it stops when the window is full.
    * @param {Json} run */
   update(run) {
     this.run = run;
     return this.#move(async () => {
-      const { scrollHeight } = document.documentElement;
-      const wasAtEnd = this.#events.length > 0 && innerHeight + scrollY >= scrollHeight - 40;
-      const before = this.#next;
-      if (!this.#following || before >= run.events) return;
-      if (before > 0 && run.events - before > HELD_MAX) this.#restart(run.events - PAGE, []);
-      await this.#extend(this.#events.length ? run.events : 0);
-      if (wasAtEnd && this.element.isConnected) this.#after.scrollIntoView({ block: "nearest" });
+      if (!this.#stretches.length)
+        return this.#open(run.outcome === OUTCOME.RUNNING ? run.events - PAGE : 0);
+      while (this.#following && this.#next < run.events) {
+        const stretch = await this.#fetchNext();
+        const isAtEnd = this.#isReaderAtEnd;
+        if (!isAtEnd && this.#held + stretch.events.length > HELD_MAX) this.#following = false;
+        else if (isAtEnd && run.events - this.#next > HELD_MAX) await this.#open(run.events - PAGE);
+        else this.#append(stretch);
+        if (isAtEnd && this.element.isConnected) this.#after.scrollIntoView({ block: "nearest" });
+        if (!stretch.more) break;
+      }
     });
   }
 
-  /** @param {number} seq */
-  reveal(seq) {
+  /** @param {string} event as the address has it @param {string} [sought] a text to bring to light */
+  reveal(event, sought = "") {
+    const seq = /^\d{1,15}$/.test(event) ? Number(event) : NaN;
     return this.#move(async () => {
-      if (!this.#drawn.has(seq)) {
-        this.#restart(Math.max(0, Math.min(seq, this.run.events) - CONTEXT), []);
-        await this.#extend(seq + 1);
-      }
+      if (!this.#drawn.has(seq) && seq >= 0) await this.#openAround(seq);
+      const row = this.#drawn.get(seq)?.row;
       this.#list.querySelector(".target")?.classList.remove("target");
-      const { row, place } = this.#drawn.get(seq) ?? {};
-      if (place instanceof Fold) place.details.open = true;
-      row?.classList.add("target");
-      row?.scrollIntoView({ block: "center" });
-      if (!(document.activeElement instanceof HTMLInputElement))
-        row?.focus({ preventScroll: true });
+      fill(this.#lost, !row && event && `This run has no event ${clip(event, 40)}.`);
+      if (!row) return void (event && scrollTo(0, 0));
+      row.closest("details")?.setAttribute("open", "");
+      row.classList.add("target");
+      (unfoldTo(row, sought) ?? row).scrollIntoView({ block: "center" });
+      if (!(document.activeElement instanceof HTMLInputElement)) row.focus({ preventScroll: true });
     });
   }
 
@@ -86,83 +114,135 @@ export class Transcript {
     return this.#queue;
   }
 
-  /** @param {number} from @param {number} limit */
-  #fetch(from, limit) {
-    return get(`runs/${this.run.id}/events`, { from, limit }, this.visit.signal);
+  /** @param {Record<string, number>} where @returns {Promise<Stretch>} */
+  #fetch(where) {
+    return get(`runs/${this.run.id}/stretch`, { limit: PAGE, ...where }, this.visit.signal);
   }
 
-  /** Adds a page, and more of them until the window reaches `until`. @param {number} until */
-  async #extend(until) {
-    let page;
-    do {
-      page = await this.#fetch(this.#next, PAGE);
-      for (const event of page.events) this.#draw(event);
-      this.#events.push(...page.events);
-    } while (page.more && this.#next < until);
-    this.#following = !page.more || this.#next >= this.run.events;
-    this.damage = page.damage;
-    const excess = this.#events.length - HELD_MAX;
-    if (excess > 0) this.#restart(this.#first + excess + PAGE, this.#events.slice(excess + PAGE));
+  #fetchNext() {
+    return this.#fetch({ after: this.#stretches.at(-1)?.end ?? 0 });
+  }
+
+  /** A busy run always has more. @param {Stretch} last */
+  #reachesEnd({ more }) {
+    return !more || (this.run.outcome === OUTCOME.RUNNING && this.#next >= this.run.events);
+  }
+
+  /** @param {number} seq */
+  async #open(seq) {
+    const stretch = await this.#fetch({ from: Math.max(0, seq) });
+    this.#redraw([stretch]);
+    this.#following = this.#reachesEnd(stretch);
+  }
+
+  /** It stays where it is if the log has no such event. @param {number} seq */
+  async #openAround(seq) {
+    const { events } = await this.#fetch({ from: seq, limit: CONTEXT });
+    if (!events.some((event) => event.seq === seq)) return;
+    await this.#open(seq - CONTEXT);
+    for (let tries = 0; tries < CONTEXT && !this.#drawn.has(seq); tries++) await this.#extend();
+  }
+
+  async #extend() {
+    const stretch = await this.#fetchNext();
+    this.#append(stretch);
+    this.#following = this.#reachesEnd(stretch);
+  }
+
+  /** @param {Stretch} stretch */
+  #append(stretch) {
+    if (stretch.events.length || stretch.damage) this.#stretches.push(stretch);
+    for (const event of stretch.events) this.#draw(event);
+    if (this.#held <= HELD_MAX) return;
+    while (this.#held > HELD_MAX - PAGE) this.#stretches.shift();
+    this.#redraw(this.#stretches);
   }
 
   async #extendBack() {
-    const from = Math.max(0, this.#first - PAGE);
-    const anchor = this.#first;
-    const earlier = [];
-    while (from + earlier.length < anchor) {
-      const page = await this.#fetch(from + earlier.length, anchor - from - earlier.length);
-      if (!page.events.length) throw new Error(`The log is damaged: ${page.damage}.`);
-      earlier.push(...page.events);
-    }
-    this.#restart(from, [...earlier, ...this.#events].slice(0, HELD_MAX));
-    this.#following = this.#next >= this.run.events;
-    this.#drawn.get(anchor)?.row.scrollIntoView({ block: "center" });
+    this.#stretches.unshift(await this.#fetch({ before: this.#stretches[0].start }));
+    for (; this.#held > HELD_MAX; this.#following = false) this.#stretches.pop();
+    this.#redraw(this.#stretches);
   }
 
-  /** @param {number} first @param {Json[]} events */
-  #restart(first, events) {
-    this.#first = first;
-    this.#events = events;
+  /** The first row in sight stays where it is. @param {Stretch[]} stretches */
+  #redraw(stretches) {
+    const rows = [...this.#drawn.values()];
+    const anchor = rows.find(
+      ({ row }) => row.checkVisibility() && row.getBoundingClientRect().top > 0,
+    );
+    const top = anchor?.row.getBoundingClientRect().top ?? 0;
+    const opened = rows.filter(({ row }) => row.closest("details")?.open);
+    const target = rows.find(({ row }) => row.classList.contains("target"));
+
+    this.#stretches = stretches;
     this.#drawn.clear();
+    this.#lastSeq = stretches[0].start === 0 ? -1 : undefined;
     this.#acts = new Acts();
+    this.#programs = new Programs();
     this.#fold = null;
     fill(this.#list);
-    for (const event of events) this.#draw(event);
+    for (const event of stretches.flatMap(({ events }) => events)) this.#draw(event);
+    this.#drawEnds();
+
+    /** @param {{event: Json} | undefined} drawn */
+    const successor = (drawn) => this.#drawn.get(drawn?.event.seq)?.row;
+    for (const drawn of opened) successor(drawn)?.closest("details")?.setAttribute("open", "");
+    successor(target)?.classList.add("target");
+    const moved = successor(anchor);
+    if (moved) scrollBy(0, moved.getBoundingClientRect().top - top);
   }
 
   #drawEnds() {
     const { events, outcome } = this.run;
-    /** @param {string} words @param {() => Promise<void>} step */
-    const button = (words, step) => h("button", { click: () => this.#move(step) }, words);
-    /** @param {string} words @param {number} seq */
-    const jump = (words, seq) => h("button", { click: () => this.reveal(seq) }, words);
+    const [first] = this.#drawn.keys();
+    const damage = this.#stretches.at(-1)?.damage;
+    /** @param {string} words @param {number} left @param {() => Promise<void>} step */
+    const button = (words, left, step) =>
+      h("button", { click: () => this.#move(step) }, words, left > 0 && ` (${count(left)})`);
+    /** @param {string} words @param {() => number} seq */
+    const jump = (words, seq) => h("button", { click: () => this.reveal(text(seq())) }, words);
 
     fill(
       this.#before,
-      this.#first > 0 && [
-        button(`Earlier (${count(this.#first)})`, () => this.#extendBack()),
-        jump("Go to the start", 0),
+      this.#stretches[0]?.start > 0 && [
+        button("Earlier", first, () => this.#extendBack()),
+        jump("Go to the start", () => 0),
       ],
     );
     fill(
       this.#after,
-      this.damage && h("p", "notice bad", `The log is damaged: ${this.damage}.`),
+      damage && h("p", "notice bad", `The log cannot be read past here: ${damage}.`),
       !this.#following && [
-        button(`Later (${count(events - this.#next)})`, () => this.#extend(0)),
-        jump("Go to the end", events - 1),
+        button("Later", events - this.#next, () => this.#extend()),
+        jump("Go to the end", () => this.run.events - 1),
       ],
       this.#following && outcome === OUTCOME.RUNNING && h("span", "pill live", "following"),
     );
   }
 
+  /** @param {unknown[]} content */
+  #addDamage(...content) {
+    this.#list.append(h("li", "notice bad damage", content));
+    this.#fold = null;
+  }
+
   /** @param {Json} event */
   #draw(event) {
+    if (event.type == null) {
+      const words = `A line of ${size(event.size)} is not an event.`;
+      return this.#addDamage(words, event.size > 0 && passage(event.unreadable));
+    }
+    if (this.#lastSeq != null && event.seq !== this.#next)
+      this.#addDamage(breakBetween(this.#lastSeq, event.seq));
+    this.#lastSeq = event.seq;
     this.#acts.note(event);
-    const row = this.#row(event);
+    const fresh = this.#row(event); // Making it tells #acts of its calls.
+    const row = this.#touched.get(event) ?? fresh;
+    row.querySelectorAll(":scope > .title > :is(.owner, .agent)").forEach((one) => one.remove());
     const place = isFolded(event, this.run)
       ? this.#addToFold(event, row)
       : this.#addToCard(event, row);
-    this.#drawn.set(event.seq, { event, row, place });
+    if (!this.#drawn.has(event.seq)) this.#drawn.set(event.seq, { event, row, place });
   }
 
   /** @param {Json} event @param {HTMLElement} row */
@@ -182,7 +262,7 @@ export class Transcript {
       ? h("div", "entry act nested")
       : (outer ?? h("li", `entry ${row.dataset.kind}`));
 
-    card.append(row);
+    this.#programs.add(card, event, row);
     if (event.type === EVENT.RISK) card.classList.add("flagged");
     if (outer && event.type === EVENT.CONTROL_SCORE && event.rejected === true)
       card.classList.add("rejected");
@@ -218,8 +298,11 @@ export class Transcript {
       this.#move(async () => {
         const { id } = this.run;
         const whole = await get(`runs/${id}/line`, { seq: stub.seq }, this.visit.signal);
-        const events = this.#events.map((event) => (event === stub ? whole : event));
-        this.#restart(this.#first, events);
+        for (const { events } of this.#stretches)
+          if (events.includes(stub)) events[events.indexOf(stub)] = whole;
+        this.#redraw(this.#stretches);
+        const row = this.#drawn.get(stub.seq)?.row;
+        if (row) unfoldTo(row, this.visit.values().find ?? "");
       });
     const load = h("button", { click }, `Load this event (${size(stub.omittedBytes)})`);
     return { kind: "failure", title: [h("strong", "mono", stub.type), load], body: null };
@@ -231,9 +314,10 @@ export class Transcript {
     const { kind, title, body } = isStub
       ? this.#omitted(event)
       : look(event, { workload: this.run.workload, acts: this.#acts });
-    const source = h("div");
+    const source = h("div", "source");
     const click = () => fill(source, !source.hasChildNodes() && raw(event));
-    const offset = duration(instant(event.ts) - instant(this.run.started));
+    const isTimed = this.run.workload !== "imported";
+    const offset = isTimed && duration(instant(event.ts) - instant(this.run.started));
     const href = runLink(this.run.id, { event: event.seq });
     const margin = h(
       "div",
@@ -243,38 +327,7 @@ export class Transcript {
       h("a", { href, title: "A link to this event" }, `#${text(event.seq)}`),
     );
     const row = h("div", { class: "event", "data-kind": kind, tabindex: -1 });
+    row.addEventListener("click", () => this.#touched.set(event, row));
     return add(row, h("div", "title", title), margin, h("div", "body", body, source));
   }
-}
-
-/** A search through the whole log, however little of it is in the window.
- * @param {Visit} visit */
-export function finder({ name, signal, report, values }) {
-  const input = h("input", {
-    type: "search",
-    placeholder: "Find in this run",
-    "aria-label": "Find",
-  });
-  const status = h("span", { class: "muted", role: "status" });
-  let found = { text: "", seqs: /** @type {number[]} */ ([]) };
-
-  /** @param {boolean} backwards */
-  async function step(backwards) {
-    const q = input.value;
-    if (q !== found.text) found = { text: q, ...(await get(`runs/${name}/find`, { q }, signal)) };
-    const { seqs } = found;
-    const at = Number(values().event ?? -1);
-    const seq = backwards
-      ? (seqs.findLast((each) => each < at) ?? seqs[seqs.length - 1])
-      : (seqs.find((each) => each > at) ?? seqs[0]);
-    fill(status, seqs.length > 0 && `${seqs.indexOf(seq) + 1} of `, plural(seqs.length, "event"));
-    if (seqs.length) location.replace(runLink(name, { event: seq }));
-  }
-
-  input.value = values().find ?? "";
-  input.addEventListener("input", () => fill(status));
-  input.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && input.value) step(event.shiftKey).catch(report);
-  });
-  return h("div", "finder", status, input);
 }
