@@ -24,9 +24,9 @@ class Answer:
 
 
 class Dashboard:
-    def __init__(self, cage, *words, env=None):
+    def __init__(self, cage, *words, **options):
         self.cage = cage
-        self.process = cage.start("dashboard", "--port", "0", *words, env=env)
+        self.process = cage.start("dashboard", "--port", "0", *words, **options)
         self.url = self.process.stdout.readline().strip()
         match = re.fullmatch(r"http://127\.0\.0\.1:(\d+)/\?token=([0-9a-f]{64})", self.url)
         assert match, self.url or self.process.stderr.read()
