@@ -7,7 +7,7 @@ import pytest
 
 from support.browser import photograph
 from support.evidence import Writer
-from support.product import ROOT, act
+from support.product import BUILD, act
 from support.safety import Study
 from support.study import PAY, READ, WORLD, experiment
 
@@ -38,7 +38,7 @@ def mail(cage, page):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(copy.as_uri())
         assert page.evaluate(DEAD_LINKS) == [] and page.locator("script").count() == 0
-        assert str(cage.dir) not in text and str(ROOT) not in text
+        assert str(cage.dir) not in text and str(BUILD) not in text
         for metric in page.locator(".metric small").all_inner_texts():
             assert len(metric.split()) > 4
         photograph(page, name)

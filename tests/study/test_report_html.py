@@ -152,7 +152,7 @@ def test_no_folder_of_the_hosts_is_named_and_the_jails_own_paths_are_kept(cage, 
         )
     shutil.copytree(cage.runs, cage.dir / "earlier")
     text = Page(html(cage, "--baseline", cage.dir / "earlier", cwd="/")).text
-    for path in (cage.dir, cage.binary.parents[1], there, "/var/lib/lab"):
+    for path in (cage.dir, cage.binary.parent, there, "/var/lib/lab"):
         assert str(path) not in text
     assert "\\n…/datasets/1" in text
     assert all(path in text for path in [*kept, "…/a/s.jsonl", "…/b/s.jsonl", "…/earlier"])

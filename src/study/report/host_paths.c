@@ -65,15 +65,18 @@ static void add_folder(json_t *paths, const char *folder)
 	add_path(paths, resolved);
 	if (is_the_hosts(resolved))
 		hide(paths, resolved, !strchr(resolved + 1, '/'));
+	/* Many a container keeps its projects there. */
+	else if (string_starts(resolved, "/workspace/"))
+		hide(paths, resolved, true);
 }
 
 json_t *host_paths_new(void)
 {
-	OWNED(str) char *home = paths_home(), *self = paths_self();
+	OWNED(str) char *home = paths_home(), *self = paths_self(), *programs = path_folder(self);
 	OWNED(str) char *cache = paths_cache(""), *config = paths_config("");
 	json_t *paths = json_object();
 
-	add_path(paths, self);
+	add_folder(paths, programs);
 	add_path(paths, cache);
 	add_path(paths, config);
 	add_path(paths, getenv("TMPDIR") ?: "");
