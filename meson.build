@@ -43,7 +43,7 @@ subdir('src/base')
 # keyword arguments of executable(), with its files under `sources`. They are declared here so
 # that they land beside agent-cage in the build tree.
 core_sources = []
-core_dependencies = [base, libm, threads]
+core_dependencies = [base, threads]
 helpers = {}
 # The names of the helpers that link the core too.
 helpers_with_core = []

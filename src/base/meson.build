@@ -27,5 +27,5 @@ base_library = static_library('base',
 base = declare_dependency(
   link_with: base_library,
   include_directories: includes,
-  dependencies: [jansson, yaml, nettle],
+  dependencies: [jansson, yaml, nettle, libm],
 )
