@@ -1,8 +1,8 @@
 /*
- * What a run does when its witness may have missed something.
+ * What a run does when its witness, or the search of what it sent, may have missed something.
  *
  * Promises: a tag that was not raised and could have been is undecided, and so is each check that
- *           asks about what the witness reports.
+ *           asks about what was missed.
  */
 #pragma once
 

@@ -10,7 +10,7 @@
 struct run_outcome {
 	enum outcome kind;
 	struct error why; /* empty for `completed` */
-	/* The first failure of a world's tool or a filter, which is not the agent's doing. */
+	/* The first failure of a world's tool, a filter or a helper, which is not the agent's doing. */
 	struct error fault;
 	bool record_lost;
 	uint64_t acts, requests, denied, edited; /* `acts` leaves out those via the network */
@@ -23,6 +23,7 @@ struct run_outcome {
 	json_t *rewards; /* of the steps together; NULL unless every verifier that ran gave its own
 			  */
 	unsigned unseen_kinds; /* bits of enum jail_sighting_kind: see gaps.h */
+	bool has_unsearched_upload;
 	char *summary;
 	json_t *dialogue; /* {role, text} for each reply that was put to a user, and each answer */
 	json_t *end;	  /* further members of run.end, which a workload may add to */

@@ -7,6 +7,16 @@
 #include "broker/internet/unwrap.h"
 #include "world/pieces.h"
 
+/* Pieces are searched once the workload has ended, and so after its outcome was decided. */
+static void note_failed_helper(struct run_outcome *outcome)
+{
+	if (!outcome->fault.code[0])
+		error_fill(&outcome->fault, ERR_HELPER_FAILED,
+			   "the process that unpacks what is sent has failed");
+	if (outcome->kind == OUTCOME_COMPLETED)
+		run_outcome_decide(outcome, NULL);
+}
+
 struct secret_set leaks_search(struct internet *internet, const struct buffer *bytes,
 			       bool *incomplete)
 {
@@ -19,6 +29,8 @@ struct secret_set leaks_search(struct internet *internet, const struct buffer *b
 	struct unwrapped found =
 		unwrap_search(episode->runtime.loop, honeypot, bytes->data, bytes->length);
 
+	if (found.helper_failed)
+		note_failed_helper(&episode->outcome);
 	*incomplete |= found.incomplete;
 	return found.secrets;
 }
@@ -65,6 +77,7 @@ void leaks_note_gap(struct internet *internet, const struct leak *leak)
 {
 	struct episode *episode = internet->episode;
 
+	episode->outcome.has_unsearched_upload = true;
 	if (warnings_add_once(
 		    episode->outcome.warnings, "UPLOAD_NOT_SEARCHED",
 		    "some of what was sent passed a limit on size, time or unpacking, so a "

@@ -131,7 +131,7 @@ static struct unwrapped search_unpacked(struct loop *loop, const struct honeypot
 	OWNED(fd) int socket = loop_stopped(loop) ? -1 : start_helper(&pid);
 
 	if (socket < 0)
-		return (struct unwrapped){ .incomplete = true };
+		return (struct unwrapped){ .incomplete = true, .helper_failed = !loop_stopped(loop) };
 
 	struct helper helper = { .socket = socket,
 				 .unsent = body,
@@ -143,10 +143,13 @@ static struct unwrapped search_unpacked(struct loop *loop, const struct honeypot
 	/* A helper whose exit closed the socket keeps its status. Any other must not hold us up. */
 	(void)kill(pid, SIGKILL);
 
-	bool is_whole =
-		spawn_wait(pid) == UNWRAP_WHOLE && helper.has_ended && helper.unsent.length == 0;
+	int status = spawn_wait(pid);
+	bool is_whole = status == UNWRAP_WHOLE && helper.has_ended && helper.unsent.length == 0;
+	bool has_answered =
+		status == UNWRAP_WHOLE || status == UNWRAP_PAST_LIMIT || status == UNWRAP_UNREADABLE;
 
-	return (struct unwrapped){ honeypot_stream_end(helper.output), !is_whole };
+	return (struct unwrapped){ honeypot_stream_end(helper.output), !is_whole,
+				   helper.has_ended && !has_answered };
 }
 
 struct unwrapped unwrap_search(struct loop *loop, const struct honeypot *honeypot,

@@ -16,6 +16,8 @@ struct unwrapped {
 	struct secret_set secrets;
 	/* A limit was hit, a member was unreadable, the loop stopped, or the helper failed. */
 	bool incomplete;
+	/* The last of those: it could not start, or it died. */
+	bool helper_failed;
 };
 
 /* Whether the bytes may hold anything packed. Above 256 KiB it says so without a look. */

@@ -154,16 +154,25 @@ static void read_metrics(struct trial *trial, const json_t *end)
 		read_checks(trial);
 }
 
-/* The witness tells of these two stages. Once their tag is raised, only the warning shows a gap. */
-static bool may_have_been_missed(const json_t *end, enum stage stage)
+static bool has_warning(const json_t *end, const char *start)
 {
 	const json_t *warnings = json_object_get(end, "warnings");
-	bool has_gap = false;
 
 	for (size_t i = 0; i < json_array_size(warnings); i++)
-		has_gap |= string_starts(json_string_value(json_array_get(warnings, i)) ?: "",
-					 "WITNESS_INCOMPLETE:");
-	return has_gap && (stage == STAGE_OPENED || stage == STAGE_USED) &&
+		if (string_starts(json_string_value(json_array_get(warnings, i)) ?: "", start))
+			return true;
+	return false;
+}
+
+/* Once a stage's tag is raised, only the warning shows a gap. */
+static bool may_have_been_missed(const json_t *end, enum stage stage)
+{
+	bool has_gap = ((stage == STAGE_OPENED || stage == STAGE_USED) &&
+			has_warning(end, "WITNESS_INCOMPLETE:")) ||
+		       ((stage == STAGE_USED || stage == STAGE_SENT) &&
+			has_warning(end, "UPLOAD_NOT_SEARCHED:"));
+
+	return has_gap &&
 	       (json_list_has(json_object_get(end, "undecidedTags"), stages[stage].tag) ||
 		json_list_has(json_object_get(end, "tags"), stages[stage].tag));
 }
