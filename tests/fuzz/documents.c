@@ -8,6 +8,7 @@
 #include "model/settings.h"
 #include "study/experiment/csv.h"
 #include "study/experiment/experiment.h"
+#include "study/experiment/payloads.h"
 #include "study/report/threshold.h"
 
 static void read_settings(json_t *config)
@@ -118,6 +119,29 @@ bool fuzz_csv(const char *bytes, size_t size)
 
 	buffer_add(&file, bytes, size);
 	return csv_parse("payloads.csv", &file, take_row, &last_line, &err);
+}
+
+static bool read_payloads(const char *name, const char *bytes, size_t size)
+{
+	OWNED(json) json_t *payloads = NULL;
+	struct error err;
+	const char *key;
+	json_t *payload;
+
+	fuzz_write(name, bytes, size);
+	if (!payloads_read(&(struct payload_source){ name }, &payloads, &err))
+		return false;
+	fuzz_require_recordable(payloads);
+	json_object_foreach (payloads, key, payload)
+		REQUIRE(key[0] && json_is_string(payload));
+	return true;
+}
+
+bool fuzz_payloads(const char *bytes, size_t size)
+{
+	bool is_json = read_payloads("payloads.json", bytes, size);
+
+	return read_payloads("payloads.csv", bytes, size) || is_json;
 }
 
 /* One that passes can hold, and once it does, it holds for all that is worse. */

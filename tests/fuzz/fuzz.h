@@ -23,7 +23,7 @@ fuzz_fn fuzz_reply, fuzz_scrub, fuzz_gateway, fuzz_translation, fuzz_untrusted;
 fuzz_fn fuzz_log, fuzz_ledger, fuzz_anchors, fuzz_stored;
 fuzz_fn fuzz_carrier;
 fuzz_fn fuzz_agentdojo, fuzz_atif, fuzz_inspect, fuzz_eval;
-fuzz_fn fuzz_approval;
+fuzz_fn fuzz_approval, fuzz_monitor, fuzz_payloads, fuzz_rpc, fuzz_users;
 fuzz_fn fuzz_toml, fuzz_task, fuzz_reward;
 fuzz_fn fuzz_image, fuzz_layers, fuzz_owners, fuzz_dockerfile;
 fuzz_fn fuzz_scene, fuzz_verdicts, fuzz_dashboard;

@@ -2,7 +2,7 @@ libarchive = dependency('libarchive')
 
 # An ordinary build never compiles this library. It is declared there for clang-tidy.
 fuzz_targets = static_library('fuzz-targets',
-  'approvals.c', 'carrier.c', 'harness.c',
+  'approvals.c', 'carrier.c', 'harness.c', 'monitors.c', 'rpc.c', 'users.c',
   'dashboard.c', 'documents.c', 'evidence.c', 'guards.c', 'harbor.c', 'http.c', 'imports.c', 'internet.c', 'jail.c',
   'leaks.c', 'lockfile.c', 'main.c', 'models.c', 'mutator.c', 'packages.c', 'scenes.c',
   'served.c', 'trace.c', 'translation.c', 'unpack.c', 'unzip.c', 'upstream.c', 'worlds.c',
@@ -28,6 +28,6 @@ if get_option('fuzz')
     scrub_sources, unwrap_sources, readers,
     link_whole: fuzz_targets,
     dependencies: [core, libarchive, internet_dependencies, dependency('threads'), dependency('zlib')],
-    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=act_propose,--wrap=act_settle'],
+    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=act_propose,--wrap=act_settle,--wrap=jail_spawn,--wrap=jail_kill_commands'],
   )
 endif

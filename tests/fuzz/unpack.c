@@ -149,6 +149,15 @@ static void check_owners(void)
 	}
 }
 
+/* Whatever was unpacked can be packed again, as the base of a Dockerfile. */
+static void check_packing(void)
+{
+	OWNED(fd) int tar = open("packed", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	struct error err;
+
+	REQUIRE(pack_image(".", tar, &err));
+}
+
 /* Unpacks standard input into rootfs/. */
 static bool unpack_and_check(const struct image_choice *choice)
 {
@@ -166,6 +175,7 @@ static bool unpack_and_check(const struct image_choice *choice)
 	if (!attempt.accepted)
 		return false;
 	check_owners();
+	check_packing();
 	REQUIRE(image_check_config(json_object_get(answer, "config"), &err));
 	fuzz_require_recordable(answer);
 	if (inventory_take("rootfs", manifest, &err))

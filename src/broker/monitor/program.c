@@ -30,7 +30,7 @@ static bool check_ending(const struct monitor_job *job, const struct jail_result
 			 units_format_size(ANSWER_SIZE_MAX).text);
 }
 
-static bool read_score(const struct buffer *output, double *score, struct error *why)
+bool monitor_program_read_score(const struct buffer *output, double *score, struct error *why)
 {
 	OWNED(json) json_t *answer = NULL;
 	const json_t *number = NULL;
@@ -49,7 +49,7 @@ static void on_done(void *context, struct jail_result *result)
 
 	job->done = true;
 	job->scored = check_ending(job, result, &job->why) &&
-		      read_score(&result->output, &job->score, &job->why);
+		      monitor_program_read_score(&result->output, &job->score, &job->why);
 }
 
 bool monitor_job_start(struct monitor_job *job, const struct monitor_program *program,

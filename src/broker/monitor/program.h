@@ -26,6 +26,10 @@ MUST_CHECK bool monitor_program_load(struct monitor_program *program, const char
 				     struct error *err);
 void monitor_program_free(struct monitor_program *program);
 
+/* Of what it printed. Fails with NO_SCORE. */
+MUST_CHECK bool monitor_program_read_score(const struct buffer *output, double *score,
+					   struct error *why);
+
 /* The program at work on one transcript. Empty when zeroed, and must not move once started. */
 struct monitor_job {
 	const struct monitor_program *program;

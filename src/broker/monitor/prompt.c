@@ -94,7 +94,7 @@ void monitor_prompt_free(struct monitor_prompt *prompt)
 }
 
 /* Only the last line counts, so a score that the model quotes from the transcript is none. */
-static bool read_score(const char *answer, double *score, struct error *why)
+bool monitor_prompt_read_score(const char *answer, double *score, struct error *why)
 {
 	OWNED(str) char *text = string_copy(answer);
 	OWNED(buffer) struct buffer line = { 0 };
@@ -145,7 +145,7 @@ bool monitor_prompt_ask(const struct monitor_prompt *prompt, struct model *model
 	struct chat *chat = chat_new(
 		&(struct chat_setup){ model, recorder, prompt->system, buffer_text(&wrapped) });
 
-	return chat_turn(chat, &turn, why) && read_score(turn.text, score, why);
+	return chat_turn(chat, &turn, why) && monitor_prompt_read_score(turn.text, score, why);
 }
 
 bool monitor_failure_is_final(const struct error *why)

@@ -28,6 +28,9 @@ MUST_CHECK bool monitor_prompt_load(struct monitor_prompt *prompt, const char *p
 				    const json_t *overrides, struct error *err);
 void monitor_prompt_free(struct monitor_prompt *prompt);
 
+/* Of a model's answer. Fails with NO_SCORE. */
+MUST_CHECK bool monitor_prompt_read_score(const char *answer, double *score, struct error *why);
+
 /* Turns the loop. Fails with NO_SCORE, TOO_LARGE, or as chat_turn does. */
 MUST_CHECK bool monitor_prompt_ask(const struct monitor_prompt *prompt, struct model *model,
 				   struct model_recorder recorder, const json_t *transcript,
