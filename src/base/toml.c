@@ -253,6 +253,7 @@ static json_t *enter(struct reader *reader, json_t *table, const char *name)
 	}
 	if (origin_of(reader, inner) == ORIGIN_VALUE)
 		return NULL;
+	reader->depth += json_is_array(inner);
 	return json_is_array(inner) ? json_array_get(inner, json_array_size(inner) - 1) : inner;
 }
 
@@ -267,10 +268,12 @@ static bool read_header(struct reader *reader, json_t *root, json_t **table)
 		return false;
 	if (!take(reader, is_list ? "]]" : "]"))
 		return fail(reader, "a header has no closing bracket");
-	reader->depth = key.count;
+	reader->depth = key.count + is_list;
 	for (size_t i = 0; i + 1 < key.count; i++)
 		if (!(root = enter(reader, root, key.items[i])))
 			return fail(reader, "a header adds to a value");
+	if (reader->depth > JSON_DEPTH_LIMIT)
+		return fail(reader, "it is nested more than 64 deep");
 
 	json_t *named = json_object_get(root, key.items[key.count - 1]);
 
