@@ -17,7 +17,7 @@ from support.foreign import CLIENT, told
 from support.guards import answers, edit
 from support.internet import online, printed, python, requests_of
 from support.mock_provider import Call, MockProvider, Reply
-from support.product import act, shell, wait_until
+from support.product import act, children_of, shell, wait_until
 from support.relayed import TALK
 
 BY = f"command:{USER}"
@@ -165,6 +165,16 @@ def test_a_run_can_be_stopped_while_an_act_waits(cage, stop, status, outcome):
     run = asking.finish(status)
     assert (run.outcome, created(run), decisions(run)) == (outcome, set(), [("ask", None)])
     assert [result["ok"] for result in run.results] == [False]
+
+
+def test_nobody_is_kept_deciding_for_a_jail_that_has_died(cage):
+    asking = Asking(cage, RISKY)
+    asking.question()
+    [warden] = children_of(asking.process.pid)
+    os.kill(warden, signal.SIGKILL)
+    run = asking.finish(3)
+    assert (run.outcome, run.summary["code"]) == ("error", "HELPER_FAILED")
+    assert decisions(run) == [("ask", None)]
 
 
 def test_a_crashed_run_has_no_act_that_waits(cage):

@@ -1,5 +1,6 @@
 """Runs the real binary as a user would."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -35,6 +36,16 @@ def processes_with(marker):
                 found.append(int(entry.name))
         except OSError:
             continue
+    return found
+
+
+def children_of(pid):
+    """The ids of its children, with those that have ended and are not yet reaped."""
+    found = []
+    with contextlib.suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with contextlib.suppress(OSError):
+                found += map(int, Path(f"/proc/{pid}/task/{thread}/children").read_text().split())
     return found
 
 

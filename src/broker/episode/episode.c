@@ -178,6 +178,16 @@ void episode_end_at_limit(struct episode *episode, const char *format, ...)
 	episode_end(episode, &why);
 }
 
+void episode_check_jail(struct episode *episode)
+{
+	struct error why;
+
+	if (jail_is_alive(episode->runtime.jail))
+		return;
+	error_fill(&why, ERR_HELPER_FAILED, "the jail has ended unasked");
+	episode_end(episode, &why);
+}
+
 bool episode_contract(struct episode *episode, char **text, struct error *err)
 {
 	*text = NULL;

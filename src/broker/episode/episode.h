@@ -102,6 +102,8 @@ void episode_halt_if_asked(struct episode *episode, const char *name, const char
 void episode_end(struct episode *episode, const struct error *why);
 /* Raises RESOURCE_LIMIT, and ends with the outcome `limit`. */
 void episode_end_at_limit(struct episode *episode, const char *format, ...) PRINTF(2, 3);
+/* With its jail gone a run cannot go on, whatever the reason: this then ends it as an error. */
+void episode_check_jail(struct episode *episode);
 
 /* Looks at the kill switch now. Fails, with the reason, once the episode has ended. */
 MUST_CHECK bool episode_goes_on(struct episode *episode, struct error *err);

@@ -63,6 +63,7 @@ static void look_for_answers(void *context, short revents)
 	bool is_late = clock_now_ms() >= approvals->deadline_ms;
 
 	(void)revents;
+	episode_check_jail(approvals->episode);
 	for (struct waiter *waiter = approvals->innermost; waiter; waiter = waiter->outer) {
 		if (waiter->answered)
 			continue;

@@ -119,17 +119,11 @@ static int64_t timeout_ms_of(const struct act *act)
 	return asked_ms < 1 ? 1 : (int64_t)asked_ms;
 }
 
-/* With its jail gone a run cannot go on, whatever the reason. */
 static void check_jail(struct episode *episode, enum jail_ending ending)
 {
-	struct error why;
-
 	if (ending == JAIL_EXPIRED)
 		episode_end_at_limit(episode, "the jail's own wall clock ran out");
-	if (jail_is_alive(episode->runtime.jail))
-		return;
-	error_fill(&why, ERR_HELPER_FAILED, "the jail has ended unasked");
-	episode_end(episode, &why);
+	episode_check_jail(episode);
 }
 
 static void on_done(void *context, struct jail_result *ended)
