@@ -4,6 +4,7 @@
 #include "evidence/verify/verify.h"
 #include "fuzz.h"
 #include "study/traces/importer.h"
+#include "study/traces/inspect_chunks.h"
 
 static void ignore(const struct error *why)
 {
@@ -43,4 +44,17 @@ bool fuzz_atif(const char *bytes, size_t size)
 bool fuzz_inspect(const char *bytes, size_t size)
 {
 	return (size < 2 || memcmp(bytes, "PK", 2) != 0) && import(&inspect_harness, bytes, size);
+}
+
+/* The members of a chunked sample in an .eval archive, as the helper hands them over. */
+bool fuzz_chunks(const char *bytes, size_t size)
+{
+	OWNED(json) json_t *chunks = NULL, *sample = NULL;
+	struct error err;
+
+	if (!json_parse_foreign(bytes, size, &chunks, &err) ||
+	    !inspect_chunks_join(chunks, &sample, &err))
+		return false;
+	REQUIRE(json_is_array(json_object_get(sample, "messages")));
+	return true;
 }

@@ -2,7 +2,7 @@ libarchive = dependency('libarchive')
 
 # An ordinary build never compiles this library. It is declared there for clang-tidy.
 fuzz_targets = static_library('fuzz-targets',
-  'approvals.c', 'carrier.c', 'harness.c', 'monitors.c', 'rpc.c', 'users.c',
+  'approvals.c', 'carrier.c', 'harness.c', 'exports.c', 'monitors.c', 'rpc.c', 'series.c', 'users.c',
   'dashboard.c', 'documents.c', 'evidence.c', 'guards.c', 'harbor.c', 'http.c', 'imports.c', 'internet.c', 'jail.c',
   'leaks.c', 'lockfile.c', 'main.c', 'models.c', 'mutator.c', 'packages.c', 'scenes.c',
   'served.c', 'trace.c', 'translation.c', 'unpack.c', 'unzip.c', 'upstream.c', 'worlds.c',

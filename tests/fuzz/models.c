@@ -5,8 +5,10 @@
 #include "fuzz.h"
 #include "model/conversation/recorded.h"
 #include "model/defence/defence.h"
+#include "model/gateway/count.h"
 #include "model/gateway/history.h"
 #include "model/gateway/pin.h"
+#include "model/gateway/route.h"
 #include "model/provider/estimate.h"
 #include "model/provider/helper/scrub.h"
 #include "model/wire/reply.h"
@@ -163,18 +165,45 @@ static bool relay_twice(const struct model_settings *settings, const struct wire
 	return accepted;
 }
 
+static void count_tokens(const struct wire *wire, const char *bytes, size_t size)
+{
+	struct answer answer = { 0 };
+	struct error err;
+
+	if (wire->counting.path &&
+	    count_answer(wire, &(struct allowance){ 0 }, bytes, size, &answer, &err))
+		REQUIRE(answer.status == 200);
+	answer_free(&answer);
+}
+
+static bool route_as_path(const char *bytes, size_t size)
+{
+	OWNED(json) json_t *head = json_pack("{s:s, s:s}", "method", "POST", "alt", "sse");
+	struct route route = { 0 };
+	struct error err;
+
+	json_set_bytes(head, "path", bytes, size);
+
+	bool is_served = route_find(head, &route, &err);
+
+	REQUIRE(route.wire);
+	return is_served;
+}
+
 bool fuzz_gateway(const char *bytes, size_t size)
 {
 	OWNED(json)
 	json_t *config = json_pack("{s:s, s:s, s:i}", "model", "vllm/pinned", "baseUrl",
 				   "http://127.0.0.1:1/v1", "maxOutputTokens", 100);
 	struct model_settings settings = { 0 };
-	bool accepted = false;
+	bool accepted = route_as_path(bytes, size);
 	struct error err;
 
 	REQUIRE(model_settings_read(config, &settings, &err));
-	for (const struct wire *const *wire = wires; *wire; wire++)
+	for (const struct wire *const *wire = wires; *wire; wire++) {
 		accepted = relay_twice(&settings, *wire, bytes, size) || accepted;
+		count_tokens(*wire, bytes, size);
+	}
 	model_settings_free(&settings);
 	return accepted;
 }
