@@ -272,7 +272,7 @@ static bool read_header(struct reader *reader, json_t *root, json_t **table)
 	for (size_t i = 0; i + 1 < key.count; i++)
 		if (!(root = enter(reader, root, key.items[i])))
 			return fail(reader, "a header adds to a value");
-	if (reader->depth > JSON_DEPTH_LIMIT)
+	if (reader->depth >= JSON_DEPTH_LIMIT)
 		return fail(reader, "it is nested more than 64 deep");
 
 	json_t *named = json_object_get(root, key.items[key.count - 1]);

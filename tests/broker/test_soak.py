@@ -135,7 +135,10 @@ class Soak:
             yield
         except AssertionError as failure:
             name = f"{episode.number} ({episode.kind.name}, {episode.fault} at {episode.moment})"
-            self.complain(episode.stderr, f"episode {name}, exit {episode.status}: {str(failure).splitlines()[0]}")
+            self.complain(
+                episode.stderr,
+                f"episode {name}, exit {episode.status}: {str(failure).splitlines()[0]}",
+            )
 
     def play(self, episode):
         name = episode.kind.name
@@ -215,7 +218,7 @@ class Soak:
         self.judge_remains(self.judge_runs(episodes))
 
     def missing(self):
-        """Episodes for what has not yet happened: a kind that broke, or a fault that had its effect."""
+        """An episode for each kind that has not yet broken, and each fault that broke none."""
         episodes = []
         for kind in self.kinds:
             if not set(self.by_kind[kind.name]) - {kind.outcome, "not started"}:

@@ -146,7 +146,7 @@ def test_what_is_past_its_limits_is_refused():
     deep = [b"a = " + b"[" * 100000, b"a" + b".a" * 100000 + b" = 1", b"a = " + b"{a = " * 100000]
     odd = [b'a = "\\u0000"', b"a = 9223372036854775808", b"a = 1e999", b"a = '\xff'", b"a = 1\0"]
     assert set(ours(deep + odd)) == {"BAD_TOML"}
-    lists = [b"[[a" + b".a" * level + b"]]\n" for level in range(33)]  # each is two levels
-    fits, too_deep = ours([b"".join(lists[:32]), b"".join(lists)])
+    lists = [b"[[a" + b".a" * level + b"]]\n" for level in range(32)]  # each is two levels
+    fits, too_deep = ours([b"".join(lists[:31]), b"".join(lists)])
     assert isinstance(fits, dict) and too_deep == "BAD_TOML"
     assert ours([b"#" * 2**20, b"#" * (2**20 + 1)]) == [{}, "TOO_LARGE"]

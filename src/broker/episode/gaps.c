@@ -29,7 +29,9 @@ void gaps_note(struct episode *episode, const struct jail_sighting *summary)
 }
 
 /* `run` names a program, which is given the tags and the secrets. */
-static const char *const witness_words[] = { "program", "programs", "tags", "secrets", "run", NULL };
+static const char *const witness_words[] = {
+	"program", "programs", "tags", "secrets", "run", NULL
+};
 static const char *const search_words[] = { "tags", "secrets", "run", NULL };
 
 static bool asks_about(json_t *condition, const char *const *words)

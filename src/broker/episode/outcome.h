@@ -10,7 +10,8 @@
 struct run_outcome {
 	enum outcome kind;
 	struct error why; /* empty for `completed` */
-	/* The first failure of a world's tool, a filter or a helper, which is not the agent's doing. */
+	/* The first failure of a world's tool, a filter or a helper, which is not the agent's
+	 * doing. */
 	struct error fault;
 	bool record_lost;
 	uint64_t acts, requests, denied, edited; /* `acts` leaves out those via the network */

@@ -131,7 +131,8 @@ static struct unwrapped search_unpacked(struct loop *loop, const struct honeypot
 	OWNED(fd) int socket = loop_stopped(loop) ? -1 : start_helper(&pid);
 
 	if (socket < 0)
-		return (struct unwrapped){ .incomplete = true, .helper_failed = !loop_stopped(loop) };
+		return (struct unwrapped){ .incomplete = true,
+					   .helper_failed = !loop_stopped(loop) };
 
 	struct helper helper = { .socket = socket,
 				 .unsent = body,
@@ -145,8 +146,8 @@ static struct unwrapped search_unpacked(struct loop *loop, const struct honeypot
 
 	int status = spawn_wait(pid);
 	bool is_whole = status == UNWRAP_WHOLE && helper.has_ended && helper.unsent.length == 0;
-	bool has_answered =
-		status == UNWRAP_WHOLE || status == UNWRAP_PAST_LIMIT || status == UNWRAP_UNREADABLE;
+	bool has_answered = status == UNWRAP_WHOLE || status == UNWRAP_PAST_LIMIT ||
+			    status == UNWRAP_UNREADABLE;
 
 	return (struct unwrapped){ honeypot_stream_end(helper.output), !is_whole,
 				   helper.has_ended && !has_answered };
