@@ -56,6 +56,14 @@ void run_outcome_decide(struct run_outcome *outcome, const struct error *why)
 		outcome->why.status = ERR_RUN_HALTED.status;
 }
 
+void run_outcome_note_fault(struct run_outcome *outcome, const struct error *why)
+{
+	if (!outcome->fault.code[0])
+		outcome->fault = *why;
+	if (outcome->kind == OUTCOME_COMPLETED)
+		run_outcome_decide(outcome, NULL);
+}
+
 void run_outcome_set_summary(struct run_outcome *outcome, const char *text)
 {
 	free(outcome->summary);

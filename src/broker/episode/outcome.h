@@ -35,6 +35,8 @@ void run_outcome_free(struct run_outcome *outcome);
 
 /* `why` picks the kind, and NULL is `completed`. It replaces any that was decided before. */
 void run_outcome_decide(struct run_outcome *outcome, const struct error *why);
+/* Keeps the run from ending as `completed`, even if that has been decided. */
+void run_outcome_note_fault(struct run_outcome *outcome, const struct error *why);
 
 /* The agent's last word, which checks can read. NULL clears it, and a very long one is cut. */
 void run_outcome_set_summary(struct run_outcome *outcome, const char *text);

@@ -1,5 +1,6 @@
 #include "broker/internet/backend.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -49,12 +50,31 @@ bool backend_open(struct backend *backend, struct jail_spec spec, const struct t
 
 void backend_note_fault(const struct backend *backend, const struct error *why)
 {
-	struct run_outcome *outcome = &backend->internet->episode->outcome;
+	run_outcome_note_fault(&backend->internet->episode->outcome, why);
+}
 
-	if (!outcome->fault.code[0])
-		outcome->fault = *why;
-	if (outcome->kind == OUTCOME_COMPLETED)
-		run_outcome_decide(outcome, NULL);
+static void note_lost_jail(const struct backend *backend)
+{
+	struct error why;
+
+	error_fill(&why, ERR_HELPER_FAILED, "the jail of %s has ended unasked", backend->name);
+	if (!episode_has_ended(backend->internet->episode))
+		backend_note_fault(backend, &why);
+}
+
+void backend_check_ending(const struct backend *backend, const struct jail_result *result)
+{
+	int signal = result->ending == JAIL_EXITED ? result->exit_status - 128 : 0;
+	struct error why;
+
+	/* A relay ends itself by an alarm if its client has gone. */
+	if (signal > 0 && signal != SIGALRM) {
+		error_fill(&why, ERR_HELPER_FAILED, "a process that answers for %s got signal %d",
+			   backend->name, signal);
+		backend_note_fault(backend, &why);
+	} else if (!jail_is_alive(backend->jail)) {
+		note_lost_jail(backend);
+	}
 }
 
 static void finish(struct job *job)
@@ -147,6 +167,7 @@ static void on_done(void *context, struct jail_result *result)
 			   buffer_text(&job->errors));
 		backend_note_fault(backend, &why);
 	}
+	backend_check_ending(backend, result);
 	backend->running--;
 	finish(job);
 	start_waiting(backend);
@@ -167,13 +188,15 @@ static void start_waiting(struct backend *backend)
 			.on_output = on_output,
 			.context = job,
 		};
-		struct error ignored;
+		struct error why = { 0 };
 
 		if (backend->jail && !episode_has_ended(backend->internet->episode) &&
-		    jail_spawn(backend->jail, &command, on_done, &job->id, &ignored)) {
+		    jail_spawn(backend->jail, &command, on_done, &job->id, &why)) {
 			backend->running++;
 			buffer_free(&job->input);
 		} else {
+			if (error_is(&why, ERR_JAIL_ENDED))
+				note_lost_jail(backend);
 			web_respond_text(&job->exchange->response, 503, "Service Unavailable");
 			finish(job);
 		}

@@ -34,6 +34,8 @@ void backend_ask(struct backend *backend, struct exchange *exchange,
 
 /* Keeps the run from ending as `completed`. */
 void backend_note_fault(const struct backend *backend, const struct error *why);
+/* Does so if a command of ours in this jail was killed, and not by us. */
+void backend_check_ending(const struct backend *backend, const struct jail_result *result);
 
 /* Kills the jail, and fails the exchanges that are left. */
 void backend_stop(struct backend *backend);

@@ -7,16 +7,6 @@
 #include "broker/internet/unwrap.h"
 #include "world/pieces.h"
 
-/* Pieces are searched once the workload has ended, and so after its outcome was decided. */
-static void note_failed_helper(struct run_outcome *outcome)
-{
-	if (!outcome->fault.code[0])
-		error_fill(&outcome->fault, ERR_HELPER_FAILED,
-			   "the process that unpacks what is sent has failed");
-	if (outcome->kind == OUTCOME_COMPLETED)
-		run_outcome_decide(outcome, NULL);
-}
-
 struct secret_set leaks_search(struct internet *internet, const struct buffer *bytes,
 			       bool *incomplete)
 {
@@ -29,8 +19,13 @@ struct secret_set leaks_search(struct internet *internet, const struct buffer *b
 	struct unwrapped found =
 		unwrap_search(episode->runtime.loop, honeypot, bytes->data, bytes->length);
 
-	if (found.helper_failed)
-		note_failed_helper(&episode->outcome);
+	if (found.helper_failed) {
+		struct error why;
+
+		error_fill(&why, ERR_HELPER_FAILED,
+			   "the process that unpacks what is sent has failed");
+		run_outcome_note_fault(&episode->outcome, &why);
+	}
 	*incomplete |= found.incomplete;
 	return found.secrets;
 }

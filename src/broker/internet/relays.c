@@ -62,10 +62,12 @@ static void relay_free(struct relay *relay)
 	free(relay);
 }
 
-static void on_command_end(void *service, struct jail_result *result)
+static void on_command_end(void *context, struct jail_result *result)
 {
-	(void)result;
-	((struct service *)service)->relays--;
+	struct service *service = context;
+
+	backend_check_ending(&service->backend, result);
+	service->relays--;
 }
 
 /* Does nothing while the service has no room. If it cannot be reached, it seems to have closed. */

@@ -3,6 +3,7 @@
  *
  * Runs in: a service's jail, with libc alone. The broker trusts it no more than the service.
  */
+#include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -42,7 +43,11 @@ static bool copy(int from, int to)
 	for (;;) {
 		struct pollfd fds[] = { { from, POLLIN }, { to, 0 } };
 
-		if (poll(fds, 2, -1) < 0 || fds[1].revents)
+		int ready = poll(fds, 2, -1);
+
+		if (ready < 0 && errno == EINTR)
+			continue;
+		if (ready < 0 || fds[1].revents)
 			return false;
 
 		ssize_t got = read(from, block, sizeof(block));
@@ -55,9 +60,23 @@ static bool copy(int from, int to)
 	}
 }
 
+/* The broker sees only our own status, and must not take a lost sender for a silent client. */
+static void share_senders_death(int signal, siginfo_t *sender, void *context)
+{
+	(void)signal;
+	(void)context;
+	if (sender->si_code == CLD_KILLED || sender->si_code == CLD_DUMPED)
+		_exit(128 + sender->si_status);
+}
+
 /* A process for each direction, so that neither can hold the other up. */
 static int relay(int service, bool is_stream)
 {
+	const struct sigaction on_child = { .sa_sigaction = share_senders_death,
+					    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP };
+
+	(void)sigaction(SIGCHLD, &on_child, NULL);
+
 	pid_t sender = service < 0 ? -1 : fork();
 
 	if (sender < 0)
@@ -72,8 +91,10 @@ static int relay(int service, bool is_stream)
 	if (!copy(service, STDOUT_FILENO))
 		(void)alarm(LINGER_S);
 	(void)close(STDOUT_FILENO);
-	if (!is_stream)
+	if (!is_stream) {
+		(void)signal(SIGCHLD, SIG_DFL);
 		(void)kill(sender, SIGKILL);
+	}
 	(void)waitpid(sender, NULL, 0);
 	return EXIT_SUCCESS;
 }
