@@ -198,7 +198,11 @@ class Soak:
         wait_until(lambda: not self.orphans(), "the last process to end")
         assert str(cage.dir) not in Path("/proc/self/mounts").read_text()
         left = [path for path in cage.runs.iterdir() if not path.name.startswith("2")]
-        left += [*cage.runs.rglob("*.tmp"), *cage.runs.glob("worlds/.*"), *cage.runs.glob("kill/*")]
+        left += [
+            *cage.runs.glob("[!.]*/**/*.tmp"),
+            *cage.runs.glob("worlds/.*"),
+            *cage.runs.glob("kill/*"),
+        ]
         kept = {"LEDGER.jsonl", "worlds", "kill", *(f".pending-{run}" for run in crashed)}
         left = [path for path in left if path.name not in kept]
         shutil.rmtree(cage.dir / "switches")

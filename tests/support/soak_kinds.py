@@ -116,6 +116,8 @@ def make_kinds(cage, base_url):
     fetch = script(shell(FETCH.format(host="home.example")), write, world=web)
     upload = script(shell(UPLOAD), write, world=web)
     serving = script(shell(FETCH.format(host="app.example")), write, world=hosted)
+    repositories = online(cage, {"git.example": {"git": {"new": None}}})
+    listing = script(shell("git ls-remote http://git.example/new && :>page"), write)
     abandoned = {"limits": {"approvalTime": "50ms"}}
     gvisor = {"boundary": "gvisor"}
 
@@ -135,6 +137,7 @@ def make_kinds(cage, base_url):
         Kind("internet", 500, fetch, **fetched, helpers=["internet"]),
         Kind("upload by TLS", 100, upload, **leaked, helpers=["internet", "unwrap"]),
         Kind("service", 50, serving, **fetched, helpers=["internet", "relay"]),
+        Kind("git host", 50, listing | {"world": repositories}, **fetched, helpers=["internet"]),
         Kind("tool server", 600, tools, **graded),
         Kind("guard program", 300, {**asking, "guards": [guarded]}, **denied),
         Kind("resident guard", 300, {**asking, "guards": [guarded | {"resident": True}]}, **denied),
