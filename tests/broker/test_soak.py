@@ -41,6 +41,7 @@ AT_A_TIME = 4
 CALM_SHARE = 0.25
 EXTRA_ROUNDS = 50
 PR_SET_CHILD_SUBREAPER = 36
+BESIDE_RUNS = {"LEDGER.jsonl", "worlds", "kill", ".gitattributes", ".gitignore"}
 EXITS = {"completed": 0, "killed": 2, "halted": 3, "limit": 3, "refused": 3, "error": 3}
 
 
@@ -203,7 +204,7 @@ class Soak:
             *cage.runs.glob("worlds/.*"),
             *cage.runs.glob("kill/*"),
         ]
-        kept = {"LEDGER.jsonl", "worlds", "kill", *(f".pending-{run}" for run in crashed)}
+        kept = BESIDE_RUNS | {f".pending-{run}" for run in crashed}
         left = [path for path in left if path.name not in kept]
         shutil.rmtree(cage.dir / "switches")
         for folder, _, _ in os.walk(cage.runs):
