@@ -29,7 +29,6 @@ jansson = dependency('jansson', version: '>=2.13')
 yaml = dependency('yaml-0.1')
 nettle = dependency('nettle')
 libm = cc.find_library('m')
-threads = cc.find_library('pthread')
 
 if cc.compiles('''#include <nettle/sha2.h>
     void finish(struct sha256_ctx *context, uint8_t *out) { sha256_digest(context, out); }''',
@@ -43,7 +42,7 @@ subdir('src/base')
 # keyword arguments of executable(), with its files under `sources`. They are declared here so
 # that they land beside agent-cage in the build tree.
 core_sources = []
-core_dependencies = [base, threads]
+core_dependencies = [base]
 helpers = {}
 # The names of the helpers that link the core too.
 helpers_with_core = []
@@ -81,7 +80,7 @@ endif
 # Loading shared libraries takes longer than all the rest of the broker's start.
 is_static = get_option('static_libraries') and get_option('b_sanitize') == 'none'
 archives = []
-foreach name : ['jansson', 'yaml', 'hogweed', 'nettle', 'gmp', 'pcre2-8', 'm', 'pthread']
+foreach name : ['jansson', 'yaml', 'hogweed', 'nettle', 'gmp', 'pcre2-8', 'm']
   archives += cc.find_library(name, static: true, required: false)
   is_static = is_static and archives[-1].found()
 endforeach
@@ -107,7 +106,8 @@ foreach name, settings : helpers
 endforeach
 
 subdir('tests/gates')
-executable('bench-floor', 'bench/floor.c', dependencies: threads, build_by_default: false)
+executable('bench-floor', 'bench/floor.c', dependencies: dependency('threads'),
+  build_by_default: false)
 subdir('man')
 subdir('packaging')
 

@@ -7,7 +7,7 @@ core_sources += files(
   'transcript/acts.c', 'transcript/entries.c', 'transcript/folds.c', 'transcript/page.c',
   'transcript/model_calls.c', 'transcript/pieces.c',
   'transcript/traffic.c', 'transcript/transcript.c', 'transcript/wrapper.c',
-  'verify/audit.c', 'verify/problems.c', 'verify/scene.c', 'verify/strays.c',
+  'verify/audit.c', 'verify/hasher.c', 'verify/problems.c', 'verify/scene.c', 'verify/strays.c',
   'verify/verification.c', 'verify/verify.c',
 )
 # Ed25519 is in nettle's companion library.

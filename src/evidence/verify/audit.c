@@ -1,20 +1,15 @@
 #include "evidence/verify/audit.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "event/event.h"
 #include "evidence/log/chain.h"
 #include "evidence/log/listing.h"
-
-/* Below this, a thread costs more than it saves. */
-#define LONG_LOG_BYTES MIB
-#define HELPER_STACK_BYTES (256 * KIB)
+#include "evidence/verify/hasher.h"
 
 struct log {
 	char *path;
@@ -86,36 +81,6 @@ static bool follow(struct audit *audit, struct log *log, int fd, const struct li
 	return true;
 }
 
-/* A log is hashed twice, by lines and as a whole. For a long one, a second core does the whole. */
-struct whole {
-	int fd;
-	uint64_t size;
-	struct hash hash;
-	int failure; /* an errno */
-};
-
-static void *hash_whole(void *context)
-{
-	struct whole *whole = context;
-
-	if (!listing_hash_stream(whole->fd, -1, &whole->size, &whole->hash))
-		whole->failure = errno;
-	return NULL;
-}
-
-static bool start_helper(pthread_t *helper, struct whole *whole)
-{
-	pthread_attr_t settings;
-
-	(void)pthread_attr_init(&settings);
-	(void)pthread_attr_setstacksize(&settings, HELPER_STACK_BYTES);
-
-	bool started = pthread_create(helper, &settings, hash_whole, whole) == 0;
-
-	(void)pthread_attr_destroy(&settings);
-	return started;
-}
-
 static void check_chain(struct audit *audit, struct log *log, int fd, uint64_t size)
 {
 	OWNED(lines) struct lines lines = { .fd = fd, .max_length = EVENT_LINE_MAX, .end = size };
@@ -139,7 +104,6 @@ static void check_log(struct audit *audit, struct log *log, int folder)
 {
 	OWNED(fd) int fd = lines_open_plain(folder, EVENTS_FILE);
 	struct stat status;
-	pthread_t helper;
 
 	if (fd < 0 || fstat(fd, &status) < 0) {
 		if (errno != ENOENT || !audit_is_withheld(audit->may_withhold, EVENTS_FILE))
@@ -149,19 +113,12 @@ static void check_log(struct audit *audit, struct log *log, int folder)
 
 	/* A live run has no seal to hold its hash against. */
 	bool is_live = audit->record->state == LEDGER_RUN_OPEN;
-	struct whole whole = { .fd = fd, .size = is_live ? 0 : (uint64_t)status.st_size };
-	bool is_helped = whole.size >= LONG_LOG_BYTES && start_helper(&helper, &whole);
+	struct hasher whole = hasher_start(fd, is_live ? 0 : (uint64_t)status.st_size);
 
 	check_chain(audit, log, fd, (uint64_t)status.st_size);
-	if (is_helped)
-		(void)pthread_join(helper, NULL);
-	else if (log->read)
-		(void)hash_whole(&whole);
-	log->hash = whole.hash;
-	if (log->read && whole.failure) {
+	if (!hasher_finish(&whole, &log->hash) && log->read) {
 		log->read = log->sound = false;
-		problems_add(audit->problems, log->path, 0, "cannot be read: %s",
-			     strerror(whole.failure));
+		problems_add(audit->problems, log->path, 0, "cannot be read: %m");
 	}
 }
 
