@@ -21,6 +21,12 @@ def test_each_command_line_has_only_flags_that_its_command_takes(cage):
         assert flags <= set(re.findall(r"--[a-z-]+", cage(command, "--help").stdout)), command
 
 
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / name for name in re.findall(r"\]\(([^)#]+)", PAGES[index])}
+    assert set(ROOT.glob("docs/*/*.md")) - listed == set()
+
+
 def test_each_link_to_a_section_finds_its_heading():
     def sections(page):
         headings = re.findall(r"^#+ (.*)", FENCE.sub("", PAGES[page]), re.M)
