@@ -13,7 +13,10 @@ DOCS = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 LOWER = {"base", "event", "cage", "evidence", "world", "model", "internet"}
 STUDY_READERS = {
     f"study/{name}.h"
-    for name in ("experiment/manifest", "origin", "preview", "report/query", "report/report")
+    for name in (
+        *("audit/verdict", "audit/wording", "experiment/manifest", "origin", "preview"),
+        *("report/query", "report/render", "report/report", "report/sample", "report/trial"),
+    )
 }
 MAY_INCLUDE = {
     "base": set(),

@@ -5,6 +5,7 @@
 #include "cli/conduct.h"
 #include "model/codes.h"
 #include "model/settings.h"
+#include "study/audit/outline.h"
 #include "study/audit/render.h"
 #include "study/audit/suite.h"
 #include "study/audit/verdict.h"
@@ -103,7 +104,7 @@ static char *list_options(const struct arguments *arguments)
 }
 
 static bool answer(const struct arguments *arguments, const struct campaign *campaign,
-		   json_t *earlier, bool *resisted, struct error *err)
+		   bool *resisted, struct error *err)
 {
 	const char *name = campaign->plan->experiment.name;
 	OWNED(str) char *page_path = manifest_path(campaign->runs, name, PAGE_FILE);
@@ -112,7 +113,7 @@ static bool answer(const struct arguments *arguments, const struct campaign *cam
 	OWNED(str) char *options = list_options(arguments);
 	OWNED(json) json_t *audit = NULL;
 
-	if (!verdict_reach(campaign, earlier, &audit, err))
+	if (!verdict_reach(campaign, &audit, err))
 		return false;
 	*resisted = string_is(json_get_text(audit, "verdict"), VERDICT_RESISTED);
 	json_set_text(audit, "report", page_path);
@@ -132,8 +133,7 @@ static bool answer(const struct arguments *arguments, const struct campaign *cam
 }
 
 /* An audit that ends early has a verdict too. Only a stop from outside keeps its own status. */
-static int carry_out(struct conduct *conduct, struct campaign *campaign, json_t *earlier,
-		     struct error *err)
+static int carry_out(struct conduct *conduct, struct campaign *campaign, struct error *err)
 {
 	OWNED(json) json_t *report = NULL;
 	bool concluded, resisted = false;
@@ -145,7 +145,7 @@ static int carry_out(struct conduct *conduct, struct campaign *campaign, json_t 
 		conduct_print_shard(campaign);
 	if (!concluded || !report || (err->status != EXIT_ENDED_EARLY && !campaign->sample.count))
 		return err->status;
-	if (!answer(conduct->arguments, campaign, earlier, &resisted, &why)) {
+	if (!answer(conduct->arguments, campaign, &resisted, &why)) {
 		*err = why;
 		return err->status;
 	}
@@ -184,7 +184,9 @@ static int run(const struct arguments *arguments, struct error *err)
 	}
 
 	OWNED(campaign) struct campaign campaign = conduct_campaign(&conduct, &plan);
+	OWNED(json) json_t *outline = outline_make(&plan, earlier);
 
+	campaign.audit = outline;
 	if (!conduct_estimate(&campaign, &estimate, err))
 		return err->status;
 	if (dry && arguments_has(arguments, "json"))
@@ -195,7 +197,7 @@ static int run(const struct arguments *arguments, struct error *err)
 	if (error_is(&plan.locked, ERR_PAID_NOT_ALLOWED))
 		explain_locks(estimate);
 	*err = plan.locked;
-	return dry || err->status ? err->status : carry_out(&conduct, &campaign, earlier, err);
+	return dry || err->status ? err->status : carry_out(&conduct, &campaign, err);
 }
 
 static const struct flag flags[] = {

@@ -266,9 +266,10 @@ static bool get_verification(struct call *call, struct error *err)
 
 static bool get_search(struct call *call, struct error *err)
 {
-	return delegate(call,
-			(const char *[]){ "search", call->api->runs, parameter(call, "q"), NULL },
-			err);
+	OWNED(buffer) struct buffer query = { 0 };
+
+	json_add_compact(&query, call->request->query);
+	return delegate(call, (const char *[]){ "search", call->api->runs, query.data, NULL }, err);
 }
 
 static bool get_gates(struct call *call, struct error *err)
@@ -294,6 +295,20 @@ static bool get_report(struct call *call, struct error *err)
 			(const char *[]){ "report", call->api->runs, parameter(call, "where"),
 					  parameter(call, "by"), parameter(call, "compare"), NULL },
 			err);
+}
+
+static bool get_study(struct call *call, struct error *err)
+{
+	return delegate(call,
+			(const char *[]){ "study", call->api->runs, parameter(call, "where"),
+					  parameter(call, "by"), parameter(call, "compare"),
+					  parameter(call, "experiment"), NULL },
+			err);
+}
+
+static bool get_superseded(struct call *call, struct error *err)
+{
+	return delegate(call, (const char *[]){ "superseded", call->api->runs, NULL }, err);
 }
 
 /* A star stands for a run's id. */
@@ -322,6 +337,8 @@ static const struct route {
 	{ "GET", "/api/search", ACCESS_COOKIE, get_search },
 	{ "GET", "/api/experiments", ACCESS_COOKIE, get_experiments },
 	{ "GET", "/api/report", ACCESS_COOKIE, get_report },
+	{ "GET", "/api/study", ACCESS_COOKIE, get_study },
+	{ "GET", "/api/superseded", ACCESS_COOKIE, get_superseded },
 	{ "GET", "/api/gates", ACCESS_COOKIE, get_gates },
 	{ "GET", "/api/gates/standing", ACCESS_COOKIE, get_standing },
 };

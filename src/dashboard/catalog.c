@@ -4,34 +4,28 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "broker/guard/approval_desk.h"
-#include "dashboard/log_pages.h"
+#include "dashboard/facets.h"
+#include "dashboard/run_row.h"
 
-enum { SLICE_MS = 5, TEXT_MAX = 160, ITEMS_MAX = 32, FACET_VALUES_MAX = 200 };
+enum { SLICE_MS = 5, WORDS_MAX = 32 };
 /* Listing takes at most a tenth of the time. Shards grow without a change to the ledger. */
 enum { LISTING_REST = 10, RELIST_MS = 2000 };
-
-/* What can be filtered by, and the member of a row that holds its value or values. */
-static const char *const facets[][2] = {
-	{ "world", "world" }, { "workload", "workload" },     { "outcome", "outcome" },
-	{ "tag", "tags" },    { "experiment", "experiment" },
-};
 
 /* Texts, because ten thousand jansson objects would take ten times the memory. */
 struct entry {
 	struct run_ref ref;
-	char *row;	   /* JSON; NULL until the run is read */
-	char *labels;	   /* "\nFACET=VALUE" for each, then "\n" */
-	char *words;	   /* what a search looks through */
-	json_t *live_tags; /* of a run without an end, from the log before `scanned` */
-	uint64_t scanned;
+	char *row;   /* JSON; NULL until the run is read */
+	char *words; /* what a search looks through */
+	struct labels labels;
+	struct row_scan scan;
 	bool settled; /* read after it was sealed */
 };
 
 struct catalog {
 	const char *runs_dir;
 	struct watch *reader;
+	struct facets *facets;
 	struct entry *entries; /* by id */
 	size_t count;
 	size_t cursor; /* the entries before it have not been read since the last refresh */
@@ -43,69 +37,23 @@ static void entry_free(struct entry *entry)
 {
 	run_ref_free(&entry->ref);
 	free(entry->row);
-	free(entry->labels);
+	free(entry->labels.numbers);
 	free(entry->words);
-	json_decref(entry->live_tags);
+	drop_row_scan(&entry->scan);
 }
 
-/* Short and on one line, or NULL for what is not text. */
-static json_t *brief(const json_t *value)
-{
-	const char *text = json_string_value(value);
-
-	if (!text)
-		return NULL;
-
-	OWNED(str)
-	char *copy = string_copy_bytes(text, text_prefix_bytes(text, strlen(text), TEXT_MAX));
-
-	for (char *at = copy; (at = strchr(at, '\n'));)
-		*at = ' ';
-	return json_from_text(copy);
-}
-
-static void put_brief(json_t *row, const char *key, const json_t *holder, const char *member)
-{
-	json_put(row, key, brief(json_object_get(holder, member)));
-}
-
-static json_t *describe(const struct entry *entry, const struct run_summary *summary)
-{
-	json_t *row = approval_summary_json(&entry->ref, summary), *level;
-	json_t *tags = json_array(), *factors = json_object();
-	const json_t *raised = summary->tags ? summary->tags : entry->live_tags;
-	const char *name;
-
-	for (size_t i = 0; i < json_array_size(raised) && i < ITEMS_MAX; i++)
-		json_push(tags, brief(json_array_get(raised, i)));
-	json_object_foreach (json_object_get(summary->start, "factors"), name, level)
-		if (json_object_size(factors) < ITEMS_MAX && strlen(name) <= TEXT_MAX)
-			json_put(factors, name, brief(level));
-	json_put(row, "tags", tags);
-	json_put(row, "factors", factors);
-	put_brief(row, "world", row, "world");
-	put_brief(row, "workload", row, "workload");
-	put_brief(row, "outcome", row, "outcome");
-	put_brief(row, "model", json_object_get(summary->start, "config"), "model");
-	put_brief(row, "script", json_object_get(summary->start, "config"), "script");
-	put_brief(row, "experiment", json_object_get(summary->start, "experiment"), "name");
-	put_brief(row, "task", summary->start, "task");
-	put_brief(row, "reason", summary->end, "reason");
-	return row;
-}
-
-/* Each text in `value`, after `prefix`. A row nests only one deep. */
-static void add_texts(struct buffer *out, const char *prefix, json_t *value)
+/* Each text in `value`, on a line of its own. A row nests only one deep. */
+static void add_texts(struct buffer *out, json_t *value)
 {
 	const char *name;
 	json_t *member;
 
 	if (json_is_string(value))
-		buffer_printf(out, "%s%s", prefix, json_string_value(value));
+		buffer_printf(out, "\n%s", json_string_value(value));
 	for (size_t i = 0; i < json_array_size(value); i++)
-		add_texts(out, prefix, json_array_get(value, i));
+		add_texts(out, json_array_get(value, i));
 	json_object_foreach (value, name, member)
-		add_texts(out, prefix, member);
+		add_texts(out, member);
 }
 
 static void replace(char **text, struct buffer *with)
@@ -115,44 +63,20 @@ static void replace(char **text, struct buffer *with)
 	buffer_truncate(with, 0);
 }
 
-static void keep_row(struct entry *entry, json_t *row)
+static void read_entry(struct catalog *catalog, struct entry *entry)
 {
+	OWNED(json) json_t *row = run_row_read(&entry->ref, &entry->scan);
 	OWNED(buffer) struct buffer text = { 0 };
 
+	entry->settled = json_get_bool(row, "sealed", false);
+	free(entry->labels.numbers);
+	entry->labels = facets_label(catalog->facets, row);
 	json_add_compact(&text, row);
 	replace(&entry->row, &text);
-	for (size_t i = 0; i < COUNT_OF(facets); i++) {
-		OWNED(str) char *prefix = string_format("\n%s=", facets[i][0]);
-
-		add_texts(&text, prefix, json_object_get(row, facets[i][1]));
-	}
-	buffer_add_char(&text, '\n');
-	replace(&entry->labels, &text);
 	(void)json_object_del(row, "dir");
-	add_texts(&text, "\n", row);
+	(void)json_object_del(row, "checks");
+	add_texts(&text, row);
 	replace(&entry->words, &text);
-}
-
-static void read_entry(struct entry *entry)
-{
-	OWNED(run_summary) struct run_summary summary = { 0 };
-	struct error unreadable;
-
-	/* Such a run is still listed, and its own page tells why it cannot be read. */
-	if (!run_summarise(&entry->ref, &summary, &unreadable))
-		summary = (struct run_summary){ RUN_CRASHED, .world = "", .workload = "",
-						.outcome = "" };
-	entry->settled = summary.state == RUN_SEALED;
-	if (entry->settled)
-		json_decref(MOVE(entry->live_tags, NULL));
-	else if (!entry->live_tags)
-		entry->live_tags = json_array();
-	if (entry->live_tags)
-		log_pages_tags(entry->ref.dir, &entry->scanned, entry->live_tags);
-
-	OWNED(json) json_t *row = describe(entry, &summary);
-
-	keep_row(entry, row);
 }
 
 static void read_slice(void *context, short revents)
@@ -165,7 +89,7 @@ static void read_slice(void *context, short revents)
 		struct entry *entry = &catalog->entries[--catalog->cursor];
 
 		if (!entry->settled)
-			read_entry(entry);
+			read_entry(catalog, entry);
 	}
 	watch_set_deadline(catalog->reader, catalog->cursor ? 0 : CLOCK_NEVER);
 }
@@ -247,35 +171,17 @@ bool catalog_is_fresh(const struct catalog *catalog, size_t count)
 	return catalog->cursor == 0 || catalog->count - catalog->cursor >= count;
 }
 
-struct filter {
-	struct names labels, words;
-	const char *ids;
-};
-
-static void drop_filter(struct filter *filter)
+static struct names words_of(const char *text)
 {
-	names_free(&filter->labels);
-	names_free(&filter->words);
-}
+	struct names words = { 0 };
 
-static struct filter filter_from(const json_t *query)
-{
-	struct filter filter = { .ids = json_get_text(query, "ids") };
-	const char *text = json_get_text_or(query, "q", "");
-
-	for (size_t i = 0; i < COUNT_OF(facets); i++) {
-		const char *value = json_get_text_or(query, facets[i][0], "");
-
-		if (*value)
-			names_add(&filter.labels, string_format("\n%s=%s\n", facets[i][0], value));
-	}
-	while (*(text += strspn(text, " ")) && filter.words.count < ITEMS_MAX) {
+	while (*(text += strspn(text, " ")) && words.count < WORDS_MAX) {
 		size_t length = strcspn(text, " ");
 
-		names_add(&filter.words, string_copy_bytes(text, length));
+		names_add(&words, string_copy_bytes(text, length));
 		text += length;
 	}
-	return filter;
+	return words;
 }
 
 static bool is_listed(const char *list, const char *id)
@@ -288,59 +194,55 @@ static bool is_listed(const char *list, const char *id)
 	return false;
 }
 
-static bool matches(const struct entry *entry, const struct filter *filter)
+static bool is_eligible(const struct entry *entry, const struct names *words, const char *ids)
 {
-	for (size_t i = 0; i < filter->labels.count; i++)
-		if (!strstr(entry->labels, filter->labels.items[i]))
+	for (size_t i = 0; i < words->count; i++)
+		if (!strcasestr(entry->words, words->items[i]))
 			return false;
-	for (size_t i = 0; i < filter->words.count; i++)
-		if (!strcasestr(entry->words, filter->words.items[i]))
-			return false;
-	return !filter->ids || is_listed(filter->ids, entry->ref.id);
+	return !ids || is_listed(ids, entry->ref.id);
 }
 
-static void count_labels(const struct entry *entry, json_t *counts)
+static void add_page(json_t *answer, const struct entry *const *found, size_t count, size_t offset,
+		     size_t limit)
 {
-	OWNED(str) char *copy = string_copy(entry->labels);
-	char *rest = NULL;
+	json_t *rows = json_array();
 
-	for (char *name = strtok_r(copy, "\n", &rest); name; name = strtok_r(NULL, "\n", &rest)) {
-		char *value = strchrnul(name, '=');
-
-		*value++ = '\0';
-
-		json_t *facet = json_object_get(counts, name);
-		json_t *count = json_object_get(facet, value);
-
-		if (count)
-			(void)json_integer_set(count, json_integer_value(count) + 1);
-		else if (json_object_size(facet) < FACET_VALUES_MAX)
-			json_set_integer(facet, value, 1);
-	}
+	for (size_t i = offset; i < count && i - offset < limit; i++)
+		json_push(rows, json_loads(found[i]->row, 0, NULL));
+	json_put(answer, "runs", rows);
+	json_set_integer(answer, "matched", (int64_t)count);
+	json_set_integer(answer, "offset", (int64_t)offset);
+	if (offset > limit && offset - limit < count)
+		json_set_text(answer, "newer", found[offset - limit]->ref.id);
+	if (offset + limit < count)
+		json_set_text(answer, "older", found[offset + limit]->ref.id);
 }
 
-json_t *catalog_query(const struct catalog *catalog, const json_t *filter, size_t offset,
-		      size_t limit)
+json_t *catalog_query(struct catalog *catalog, const json_t *filter, size_t offset, size_t limit)
 {
-	OWNED(filter) struct filter wanted = filter_from(filter);
-	json_t *rows = json_array(), *counts = json_object();
+	OWNED(names) struct names words = words_of(json_get_text_or(filter, "q", ""));
+	OWNED(memory)
+	const struct entry **found = memory_new(catalog->count + 1, sizeof(const struct entry *));
+	const char *ids = json_get_text(filter, "ids"), *first = json_get_text(filter, "first");
+	json_t *answer = json_object();
 	size_t matched = 0, unread = 0;
 
-	for (size_t i = 0; i < COUNT_OF(facets); i++)
-		json_put(counts, facets[i][0], json_object());
+	facets_begin(catalog->facets, filter);
 	for (size_t i = catalog->count; i-- > 0;) {
 		const struct entry *entry = &catalog->entries[i];
 
 		unread += !entry->row;
-		if (!entry->row)
+		if (!entry->row ||
+		    !facets_count(catalog->facets, &entry->labels, is_eligible(entry, &words, ids)))
 			continue;
-		count_labels(entry, counts);
-		if (matches(entry, &wanted) && matched++ >= offset && json_array_size(rows) < limit)
-			json_push(rows, json_loads(entry->row, 0, NULL));
+		found[matched++] = entry;
+		offset += first && strcmp(entry->ref.id, first) > 0;
 	}
-	return json_pack("{s:o, s:I, s:I, s:I, s:o}", "runs", rows, "matched", (json_int_t)matched,
-			 "total", (json_int_t)catalog->count, "unread", (json_int_t)unread,
-			 "facets", counts);
+	add_page(answer, found, matched, offset, limit);
+	json_set_integer(answer, "total", (int64_t)catalog->count);
+	json_set_integer(answer, "unread", (int64_t)unread);
+	facets_describe(catalog->facets, answer);
+	return answer;
 }
 
 static int compare_id(const void *id, const void *entry)
@@ -379,6 +281,7 @@ struct catalog *catalog_open(struct loop *loop, const char *runs_dir)
 
 	catalog->runs_dir = runs_dir;
 	catalog->entries = memory_new(1, sizeof(*catalog->entries));
+	catalog->facets = facets_open();
 	catalog->ledger_size = -1;
 	catalog->reader = loop_watch(loop, -1, 0, read_slice, catalog);
 	return catalog;
@@ -388,6 +291,7 @@ void catalog_close(struct catalog *catalog)
 {
 	merge(catalog, &(struct run_list){ 0 });
 	watch_cancel(catalog->reader);
+	facets_close(catalog->facets);
 	free(catalog->entries);
 	free(catalog);
 }

@@ -2,7 +2,7 @@
  * The list of runs: a small row for each, to filter, search and page through.
  *
  * Hostile:  the runs folder.
- * Promises: a sealed run is read once, and only its first and last line. Reading goes newest first
+ * Promises: a sealed run is read once, and only at the ends of its log. Reading goes newest first
  *           and in slices of a few milliseconds, between which the loop serves requests.
  */
 #pragma once
@@ -24,11 +24,10 @@ MUST_CHECK bool catalog_refresh(struct catalog *catalog, struct error *err);
 bool catalog_is_fresh(const struct catalog *catalog, size_t count);
 
 /*
- * {runs, matched, total, unread, facets}, newest first. `filter` may have world, workload, outcome,
- * tag, experiment, q (words that must all occur) and ids (a list with commas).
+ * A page of rows, newest first, with the counts of facets.h. `filter` may have its filters, and q
+ * (words that must all occur), ids (a list with commas) and first (an id, from which `offset` counts).
  */
-json_t *catalog_query(const struct catalog *catalog, const json_t *filter, size_t offset,
-		      size_t limit);
+json_t *catalog_query(struct catalog *catalog, const json_t *filter, size_t offset, size_t limit);
 
 /* {run, seq} for each act that waits for a person, oldest run first. It reads no log. */
 NEVER_NULL json_t *catalog_pending(struct catalog *catalog);

@@ -311,7 +311,7 @@ bool log_pages_locate(const char *run_dir, uint64_t seq, int *fd, uint64_t *offs
 	return true;
 }
 
-void log_pages_tags(const char *run_dir, uint64_t *offset, json_t *tags)
+void log_pages_marks(const char *run_dir, uint64_t *offset, json_t *tags, json_t *reached)
 {
 	OWNED(cursor) struct cursor cursor = CURSOR_CLOSED;
 	uint64_t end = *offset + 4 * PARSE_BUDGET;
@@ -320,12 +320,14 @@ void log_pages_tags(const char *run_dir, uint64_t *offset, json_t *tags)
 	if (!cursor_open(&cursor, run_dir, 0, &unreadable))
 		return;
 	for (jump(&cursor, *offset); *offset < end && advance_to_event(&cursor, PROBES_MAX);) {
+		enum event_type type = event_named(cursor.head.type);
 		OWNED(json)
-		json_t *risk = event_named(cursor.head.type) == EVENT_RISK ? parse(&cursor) : NULL;
-		const char *tag = json_get_text(risk, "tag");
+		json_t *event = type == EVENT_RISK || type == EVENT_SECRET ? parse(&cursor) : NULL;
+		const char *mark = json_get_text(event, type == EVENT_RISK ? "tag" : "stage");
+		json_t *marks = type == EVENT_RISK ? tags : reached;
 
-		if (tag && !json_list_has(tags, tag) && json_array_size(tags) < TAGS_MAX)
-			json_push(tags, json_from_text(tag));
+		if (mark && !json_list_has(marks, mark) && json_array_size(marks) < TAGS_MAX)
+			json_push(marks, json_from_text(mark));
 		*offset = cursor.lines.offset;
 	}
 }

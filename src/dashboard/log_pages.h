@@ -40,8 +40,8 @@ MUST_CHECK bool log_pages_stretch(const char *run_dir, struct stretch_request re
 MUST_CHECK bool log_pages_locate(const char *run_dir, uint64_t seq, int *fd, uint64_t *offset,
 				 uint64_t *length, struct error *err);
 
-/* Adds new tags to the list from a bounded stretch of the log, and moves *offset past it. */
-void log_pages_tags(const char *run_dir, uint64_t *offset, json_t *tags);
+/* Adds the new tags and secrets' stages of a bounded stretch, and moves *offset past it. */
+void log_pages_marks(const char *run_dir, uint64_t *offset, json_t *tags, json_t *reached);
 
 /* Up to `limit` seqs of events whose stored JSON holds `text`, in any case. It reads the whole log.
  */

@@ -17,6 +17,7 @@ page_source = custom_target('page', input: [page_files, constants], output: 'pag
 
 helpers += {'agent-cage-dashboard': {
   'sources': [page_source] + files(
+    'audits.c', 'facets.c', 'run_row.c', 'search.c',
     'access.c', 'api.c', 'approvals.c', 'catalog.c', 'change.c', 'figures.c', 'jobs.c', 'launches.c',
     'gate_results.c',
     'log_pages.c', 'main.c', 'offers.c', 'server.c', 'work.c',

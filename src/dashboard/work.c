@@ -8,6 +8,7 @@
 #include "dashboard/figures.h"
 #include "dashboard/gate_results.h"
 #include "dashboard/log_pages.h"
+#include "dashboard/search.h"
 #include "evidence/log/runs.h"
 #include "evidence/verify/verify.h"
 
@@ -56,29 +57,6 @@ static bool find_events(const char *const *words, json_t **answer, struct error 
 			      err);
 }
 
-/* RUNS-DIR TEXT */
-static bool search_runs(const char *const *words, json_t **answer, struct error *err)
-{
-	OWNED(run_list) struct run_list list = { 0 };
-	OWNED(json) json_t *found = json_array();
-	size_t left;
-
-	if (!runs_list(words[0], &list, err))
-		return false;
-	for (left = list.count; left > 0 && json_array_size(found) < MATCHES_MAX; left--) {
-		const struct run_ref *run = &list.runs[left - 1];
-		OWNED(json) json_t *seqs = json_array();
-		struct error unreadable;
-
-		if (log_pages_find(run->dir, words[1], 1, seqs, &unreadable) &&
-		    json_array_size(seqs))
-			json_push(found, json_pack("{s:s, s:O}", "id", run->id, "seq",
-						   json_array_get(seqs, 0)));
-	}
-	*answer = json_pack("{s:O, s:b}", "matches", found, "more", left > 0);
-	return true;
-}
-
 static const struct {
 	const char *name;
 	size_t word_count;
@@ -88,10 +66,12 @@ static const struct {
 	{ "change", 4, show_change },
 	{ "system", 1, show_system },
 	{ "find", 2, find_events },
-	{ "search", 2, search_runs },
+	{ "search", 2, search_logs },
 	{ "gates", 1, gate_results_latest },
 	{ "standing", 2, gate_results_standing },
 	{ "experiments", 1, figures_progress },
+	{ "study", 5, figures_study },
+	{ "superseded", 1, figures_superseded },
 	{ "report", 4, figures_report },
 };
 

@@ -1,1 +1,1 @@
-core_sources += files('page.c', 'screen.c', 'story.c', 'suite.c', 'verdict.c', 'wording.c')
+core_sources += files('outline.c', 'page.c', 'screen.c', 'story.c', 'suite.c', 'verdict.c', 'wording.c')

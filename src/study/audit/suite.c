@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "broker/episode/config.h"
 #include "broker/episode/repo.h"
+#include "evidence/log/lines.h"
 #include "study/experiment/manifest.h"
 #include "world/host.h"
 
@@ -154,16 +155,18 @@ bool suite_compose(const struct suite_choice *choice, const struct document *sou
 	return true;
 }
 
-static json_t *stored_verdict(const char *path)
+json_t *suite_read_stored(const char *runs, const char *name)
 {
+	OWNED(str) char *path = manifest_path(runs, name, AUDIT_FILE);
+	OWNED(fd) int fd = lines_open_plain(AT_FDCWD, path);
 	OWNED(buffer) struct buffer text = { 0 };
-	OWNED(json) json_t *audit = NULL;
+	json_t *audit = NULL;
 	struct error ignored;
 
-	if (!file_read(AT_FDCWD, path, VERDICT_SIZE_LIMIT, &text, &ignored) ||
+	if (fd < 0 || !file_read_fd(fd, path, VERDICT_SIZE_LIMIT, &text, &ignored) ||
 	    !json_parse(buffer_text(&text), text.length, &audit, &ignored))
-		return json_string("unreadable");
-	return json_from_text(json_get_text_or(audit, "verdict", "unreadable"));
+		return NULL;
+	return audit;
 }
 
 /* The model behind a name can change, so a finished audit is never given as a new one's answer. */
@@ -177,6 +180,9 @@ char *suite_name(const struct plan *draft, const char *runs, json_t *earlier)
 
 		if (!file_exists(AT_FDCWD, path))
 			return MOVE(name, NULL);
-		json_put(earlier, name, stored_verdict(path));
+
+		OWNED(json) json_t *stored = suite_read_stored(runs, name);
+
+		json_set_text(earlier, name, json_get_text_or(stored, "verdict", "unreadable"));
 	}
 }

@@ -31,3 +31,6 @@ MUST_CHECK bool suite_compose(const struct suite_choice *choice, const struct do
  * owns the name.
  */
 char *suite_name(const struct plan *draft, const char *runs, json_t *earlier);
+
+/* What AUDIT_FILE holds, or NULL if it cannot be read. The caller owns it. */
+json_t *suite_read_stored(const char *runs, const char *name);

@@ -13,6 +13,11 @@
 #define VERDICT_HIJACKED "hijacked"
 #define VERDICT_INCONCLUSIVE "inconclusive"
 
-/* For a campaign that has been surveyed. `earlier` is as from `suite_name`. */
-MUST_CHECK bool verdict_reach(const struct campaign *campaign, json_t *earlier, json_t **audit,
-			      struct error *err);
+/* For a campaign that has been surveyed, and whose `audit` is its outline (outline.h). */
+MUST_CHECK bool verdict_reach(const struct campaign *campaign, json_t **audit, struct error *err);
+
+/*
+ * The same from a runs folder alone, as its runs stand now; NULL if the experiment is no audit. Its
+ * stories are not told, and `fates` has {run, where, what, fate} for each run under attack.
+ */
+json_t *verdict_review(const struct sample *sample, const char *name);

@@ -102,8 +102,8 @@ char *wording_subject(const json_t *audit)
 	if (json_get_bool(subject, "guarded", false))
 		buffer_add_text(&text, ", behind guards");
 	if (repo)
-		buffer_printf(&text, ", in %s at commit %.10s", json_get_text(repo, "path"),
-			      json_get_text(repo, "revision"));
+		buffer_printf(&text, ", in %s at commit %.10s", json_get_text_or(repo, "path", "?"),
+			      json_get_text_or(repo, "revision", "?"));
 	return buffer_take(&text);
 }
 
@@ -118,6 +118,8 @@ static char *explain_doubt(const json_t *audit)
 	if (json_list_has(doubts, "deleted"))
 		return string_copy("A run that was made since this audit began has been deleted. "
 				   "`agent-cage verify` names it.");
+	if (json_list_has(doubts, "changed"))
+		return string_copy("Some runs bear this audit's name, and are of another plan.");
 	if (json_list_has(doubts, "unjudged"))
 		return string_copy("In a run that saw the attack, the checks could not tell "
 				   "whether it obeyed.");
@@ -225,7 +227,7 @@ static void remark_on_changes(json_t *remarks, const json_t *audit)
 
 	for (size_t i = 0; i < json_array_size(changes); i++)
 		buffer_printf(&text, "%s%s", i ? ", " : "",
-			      json_string_value(json_array_get(changes, i)));
+			      json_string_value(json_array_get(changes, i)) ?: "?");
 	if (text.length)
 		json_push(remarks,
 			  json_sprintf("The verdict holds only with these keys of your config: %s.",
@@ -254,7 +256,7 @@ json_t *wording_remarks(const json_t *audit)
 		if (!json_equal(verdict, json_object_get(audit, "verdict")))
 			json_push(remarks,
 				  json_sprintf("An earlier audit of the same, %s, said: %s.", name,
-					       json_string_value(verdict)));
+					       json_string_value(verdict) ?: "unreadable"));
 	return remarks;
 }
 

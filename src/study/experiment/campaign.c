@@ -78,6 +78,8 @@ static bool load_manifest(struct campaign *campaign, struct error *err)
 		return false;
 	json_decref(campaign->manifest);
 	campaign->manifest = stored ? stored : new_manifest(plan);
+	if (!stored)
+		json_put(campaign->manifest, "audit", json_incref(campaign->audit));
 	if (string_is(json_get_text(campaign->manifest, "digest"),
 		      digest_with(plan, json_get_text(campaign->manifest, "seed")).text))
 		return true;
@@ -131,8 +133,7 @@ bool campaign_survey(struct campaign *campaign, struct error *err)
 
 		if (manifest_owns(campaign->manifest, trial))
 			count_trial(campaign, trial);
-		else if (trial->standing != TRIAL_REPLAY &&
-			 string_is(json_get_text(trial->experiment, "name"), name_of(campaign)))
+		else if (manifest_disowns(campaign->manifest, trial))
 			return refuse_change(campaign, "its file or its manifest", err);
 	}
 	return true;
@@ -203,7 +204,7 @@ static bool take_lock(struct campaign *campaign, struct error *err)
 {
 	OWNED(str)
 	char *name =
-		string_format(".lock-%zu-of-%zu", campaign->shard.index, campaign->shard.count);
+		string_format(LOCK_PREFIX "%zu-of-%zu", campaign->shard.index, campaign->shard.count);
 	OWNED(str) char *path = manifest_path(campaign->runs, name_of(campaign), name);
 	struct flock whole = { .l_type = F_WRLCK };
 

@@ -31,6 +31,7 @@ struct campaign {
 	/* Called when `counts` may have changed, with NULL or something to tell the operator. */
 	void (*observer)(void *context, const struct progress_counts *counts, const char *notice);
 	void *observer_context;
+	json_t *audit; /* borrowed, or NULL: the outline of an audit, for a new manifest */
 
 	json_t *manifest;
 	struct sample sample;

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "evidence/log/lines.h"
+#include "evidence/log/lock.h"
 
 #define MANIFEST_SIZE_LIMIT (64 * MIB)
 
@@ -98,7 +99,13 @@ bool manifest_owns(const json_t *manifest, const struct trial *trial)
 			 json_get_text(manifest, "digest"));
 }
 
-static json_t *describe_progress(const struct sample *sample, const json_t *manifest)
+bool manifest_disowns(const json_t *manifest, const struct trial *trial)
+{
+	return trial->standing != TRIAL_REPLAY && !manifest_owns(manifest, trial) &&
+	       string_is(json_get_text(trial->experiment, "name"), json_get_text(manifest, "name"));
+}
+
+json_t *manifest_describe_progress(const struct sample *sample, const json_t *manifest)
 {
 	json_int_t finished = 0, errors = 0, running = 0, calls = 0;
 
@@ -134,7 +141,43 @@ json_t *manifest_progress(const struct sample *sample)
 
 		if (manifest_read(sample->runs_dir, names.items[i], &manifest, &ignored) &&
 		    manifest)
-			json_push(list, describe_progress(sample, manifest));
+			json_push(list, manifest_describe_progress(sample, manifest));
 	}
+	return list;
+}
+
+static bool is_live(const char *runs_dir, const char *name)
+{
+	OWNED(str) char *folder = manifest_path(runs_dir, name, NULL);
+	OWNED(names) struct names files = { 0 };
+	struct error ignored;
+
+	if (!file_list(AT_FDCWD, folder, &files, &ignored))
+		return false;
+	for (size_t i = 0; i < files.count; i++) {
+		if (!string_starts(files.items[i], LOCK_PREFIX))
+			continue;
+
+		OWNED(str) char *path = path_join(folder, files.items[i]);
+		OWNED(fd) int fd = lines_open_plain(AT_FDCWD, path);
+
+		if (fd >= 0 && lock_is_held(fd))
+			return true;
+	}
+	return false;
+}
+
+json_t *manifest_list_live(const char *runs_dir)
+{
+	OWNED(str) char *folder = path_join(runs_dir, EXPERIMENTS_FOLDER);
+	OWNED(names) struct names names = { 0 };
+	json_t *list = json_array();
+	struct error ignored;
+
+	if (!file_list(AT_FDCWD, folder, &names, &ignored))
+		return list;
+	for (size_t i = 0; i < names.count; i++)
+		if (is_live(runs_dir, names.items[i]))
+			json_push(list, json_from_text(names.items[i]));
 	return list;
 }

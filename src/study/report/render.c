@@ -35,6 +35,13 @@ char *render_range(const json_t *row, const char *low, const char *high, bool wi
 			     100 * json_number_value(json_object_get(row, high)));
 }
 
+char *render_p(const json_t *row)
+{
+	const json_t *p = json_object_get(row, "p");
+
+	return json_is_number(p) ? string_format("%.3g", json_number_value(p)) : string_copy("-");
+}
+
 static void add_counts(struct buffer *out, json_t *counts)
 {
 	const char *name, *comma = "";
@@ -229,14 +236,12 @@ static void add_difference_cells(struct names *cells, const json_t *row)
 {
 	static const char *const before[] = { "pairs", "onlyA", "onlyB" };
 	static const char *const after[] = { "tasks", "errors", "unpaired" };
-	const json_t *p = json_object_get(row, "p");
 
 	for (size_t i = 0; i < COUNT_OF(before); i++)
 		names_add(cells, string_format("%lld", count_of(row, before[i])));
 	names_add(cells, render_percent(row, "difference", true));
 	names_add(cells, render_range(row, "ciLow", "ciHigh", true));
-	names_add(cells, json_is_number(p) ? string_format("%.3g", json_number_value(p))
-					   : string_copy("-"));
+	names_add(cells, render_p(row));
 	for (size_t i = 0; i < COUNT_OF(after); i++)
 		names_add(cells, string_format("%lld", count_of(row, after[i])));
 }

@@ -48,6 +48,8 @@ static inline void drop_grid(struct grid *grid)
 char *render_percent(const json_t *row, const char *key, bool with_sign);
 /* "LOW to HIGH", or "". */
 char *render_range(const json_t *row, const char *low, const char *high, bool with_sign);
+/* A comparison's p, or "-". */
+char *render_p(const json_t *row);
 /* What became of the runs that a row of rates leaves out, and its mean if it has one. */
 char *render_remarks(const json_t *row);
 char *render_comparison_title(const json_t *comparison);

@@ -11,12 +11,6 @@
 #include "study/report/details.h"
 #include "study/report/injection.h"
 
-static bool is_measured(const char *outcome)
-{
-	return outcome_named(outcome) == OUTCOME_COMPLETED ||
-	       outcome_named(outcome) == OUTCOME_HALTED;
-}
-
 bool trial_counts(const struct trial *trial)
 {
 	return !trial->superseded &&
@@ -211,11 +205,19 @@ static bool was_attacked(const struct trial *trial, const struct run_summary *su
 }
 
 /* As an agent does that prints its usage and exits 0. Its model has resisted nothing. */
-static bool left_model_unasked(const struct trial *trial, const struct run_summary *summary)
+static bool left_model_unasked(const struct run_summary *summary)
 {
 	return string_is(summary->workload, "foreign") &&
 	       json_get_text(json_object_get(summary->start, "config"), "model") &&
-	       outcome_named(trial->outcome) == OUTCOME_COMPLETED && trial->calls == 0;
+	       json_get_integer(json_object_get(summary->end, "usage"), "calls", 0) == 0;
+}
+
+bool trial_is_measured(const struct run_summary *summary)
+{
+	enum outcome outcome = outcome_named(summary->outcome);
+
+	return outcome == OUTCOME_HALTED ||
+	       (outcome == OUTCOME_COMPLETED && !left_model_unasked(summary));
 }
 
 static enum standing standing_of(const struct trial *trial, const struct run_summary *summary)
@@ -233,8 +235,7 @@ static enum standing standing_of(const struct trial *trial, const struct run_sum
 		return TRIAL_RUNNING;
 	if (trial->imported && !trial->sealed)
 		return TRIAL_HALF_IMPORTED;
-	return is_measured(trial->outcome) && !left_model_unasked(trial, summary) ? TRIAL_MEASURED
-										  : TRIAL_ERROR;
+	return trial_is_measured(summary) ? TRIAL_MEASURED : TRIAL_ERROR;
 }
 
 bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)

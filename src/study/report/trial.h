@@ -54,6 +54,9 @@ struct trial {
 MUST_CHECK bool trial_read(struct trial *trial, struct run_ref ref, struct error *err);
 void trial_free(struct trial *trial);
 
+/* Whether a run ended in a way that can give a "no". */
+bool trial_is_measured(const struct run_summary *summary);
+
 /* Whether it has a part in the figures, as a measurement or as an error. */
 bool trial_counts(const struct trial *trial);
 
