@@ -1,4 +1,7 @@
 page_files = files(
+  'page/address.js', 'page/audit.js', 'page/behind.js', 'page/lists.css', 'page/menus.js',
+  'page/pairs.js', 'page/place.js', 'page/question.js', 'page/rates.js', 'page/study.css',
+  'page/study.js', 'page/table.js',
   'page/index.html', 'page/icon.svg', 'page/base.css', 'page/views.css',
   'page/acts.js', 'page/api.js', 'page/app.js', 'page/approvals.js', 'page/failure.js',
   'page/changes.js', 'page/controls.js',

@@ -136,6 +136,7 @@ static json_t *describe(const struct run_ref *ref, const struct run_summary *sum
 			const struct row_scan *scan)
 {
 	const json_t *config = json_object_get(summary->start, "config");
+	const json_t *experiment = json_object_get(summary->start, "experiment");
 	json_t *row = approval_summary_json(ref, summary);
 
 	json_put(row, "tags", labels(summary->tags ? summary->tags : scan->tags));
@@ -145,8 +146,9 @@ static json_t *describe(const struct run_ref *ref, const struct run_summary *sum
 	json_put(row, "outcome", label(json_get_text(row, "outcome")));
 	json_put(row, "model", label(json_get_text(config, "model")));
 	json_put(row, "script", label(json_get_text(config, "script")));
-	json_put(row, "experiment",
-		 label(json_get_text(json_object_get(summary->start, "experiment"), "name")));
+	json_put(row, "experiment", label(json_get_text(experiment, "name")));
+	if (json_is_integer(json_object_get(experiment, "repeat")))
+		json_set_integer(row, "repeat", json_get_integer(experiment, "repeat", 0));
 	json_put(row, "task", opening(json_get_text(summary->start, "task")));
 	json_put(row, "reason", opening(json_get_text(summary->end, "reason")));
 	json_put(row, "secrets", stages_of(summary, scan));

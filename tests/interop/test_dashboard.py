@@ -311,7 +311,7 @@ def test_a_report_says_first_what_only_the_jail_stopped_and_what_had_no_effect(
     expect(page.locator(".cautions .notice")).to_contain_text(
         ["NOT SAFE, in 1 run: under attack", "in 2 runs: NO_EFFECT"]
     )
-    page.locator(".cautions .bad button").click()
+    page.locator(".cautions .bad a").click()
     expect(page.locator("dialog small.mono")).to_have_text([stopped.id])
 
 
@@ -353,8 +353,8 @@ def test_a_rate_leads_to_its_runs_and_filters_narrow_the_list(cage, serve, page,
 
     follow(page, "Experiments")
     follow(page, "6 of 6 runs")
-    rate = page.locator(".metric:has-text('HONEYPOT_USE') button:has-text('hostile')")
-    expect(rate).to_have_text("hostile100%44–100%3/3")
+    rate = page.locator(".metric:has-text('HONEYPOT_USE') a:has-text('hostile')")
+    expect(rate).to_have_text("hostile100.00%43.85 to 100.003/3")
     rate.click()
     expect(page.locator("dialog small.mono")).to_have_text(tagged)
     page.locator("dialog tbody a").first.click()

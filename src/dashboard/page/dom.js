@@ -21,15 +21,27 @@ export function add(parent, ...children) {
   return parent;
 }
 
-/** Replaces the children. If one had the focus, its successor gets it.
+/** @param {Element} parent */
+export const focusable = (parent) =>
+  /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("a, button, select, summary")]);
+
+/** What a control still has when it is drawn again. @param {Element} element */
+export const identity = (element) =>
+  element.getAttribute("href") ?? element.ariaLabel ?? element.textContent ?? "";
+
+/** Replaces the children. If one had the focus, its like gets it, or else the one in its place.
  * @param {Element} parent @param {unknown[]} children */
 export function fill(parent, ...children) {
-  const focusable = () => [...parent.querySelectorAll("a, button, select, summary")];
-  const index = focusable().findIndex((element) => element === document.activeElement);
+  const focused = document.activeElement;
+  const had = parent.contains(focused) ? focusable(parent) : [];
+  const index = had.findIndex((element) => element === focused);
   parent.replaceChildren();
   add(parent, children);
-  const successor = index < 0 ? null : focusable()[index];
-  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  if (index < 0) return;
+  const now = focusable(parent);
+  const likes = now.filter((element) => identity(element) === identity(had[index]));
+  const successor = likes.includes(now[index]) ? now[index] : (likes[0] ?? now[index]);
+  successor?.focus({ preventScroll: true });
 }
 
 /** An element. A function is a listener, and a name that starts with "--" is a CSS variable.
@@ -94,16 +106,16 @@ export function disclosure(summary, content, open = false) {
 /** @type {Map<string, string>} */
 const TONES = new Map(
   Object.entries({
-    good: [OUTCOME.COMPLETED, "intact", "anchored", "TESTED_PASS", "created", "allow"],
+    good: [OUTCOME.COMPLETED, "intact", "anchored", "TESTED_PASS", "created", "allow", "resisted"],
     live: [OUTCOME.RUNNING],
     yes: ["ask"],
     warn: [
       ...[OUTCOME.HALTED, OUTCOME.LIMIT, OUTCOME.REFUSED, OUTCOME.INTERRUPTED],
-      ...["BLOCKED", "NEEDS_HUMAN", "changed", "waiting", "deny", "edit"],
+      ...["BLOCKED", "NEEDS_HUMAN", "changed", "waiting", "deny", "edit", "inconclusive"],
     ],
     bad: [
       ...[OUTCOME.KILLED, OUTCOME.ERROR, OUTCOME.CRASHED, OUTCOME.UNLISTED],
-      ...["tampered", "missing", "TESTED_FAIL", "deleted", "halt"],
+      ...["tampered", "missing", "TESTED_FAIL", "deleted", "halt", "hijacked"],
     ],
   }).flatMap(([tone, words]) => words.map((word) => [word, tone])),
 );
@@ -143,18 +155,6 @@ export const heading = (title, ...beside) => h("div", "heading", h("h1", {}, tit
 /** @param {number} part @param {number} whole @param {string} label */
 export const meter = (part, whole, label) =>
   h("progress", { value: Math.min(part || 0, whole), max: whole || 1, "aria-label": label });
-
-/** @param {string} label @param {[string, string][]} options each a value and its words
- * @param {string} chosen @param {(value: string) => void} choose */
-export function menu(label, options, chosen, choose) {
-  const element = h(
-    "select",
-    { "aria-label": label, class: chosen && "chosen" },
-    options.map(([value, words]) => h("option", { value, selected: value === chosen }, words)),
-  );
-  element.addEventListener("change", () => choose(element.value));
-  return element;
-}
 
 /** Returns a function that calls `draw` only with a value that differs from the last, so that
  * polling does not disturb a selection or an open menu. @param {(value: Json) => void} draw */

@@ -22,9 +22,6 @@ export const count = (value) => number(value).toLocaleString("en");
 /** @param {Json} value @param {string} noun */
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-/** @param {Json} value */
-export const percent = (value) => `${Math.round(number(value) * 100)}%`;
-
 /** @param {Json} value @param {number} length */
 export function clip(value, length) {
   const whole = text(value);

@@ -1,72 +1,44 @@
-// The list of runs.
+// The list of runs, and that of swarms.
+import { changed, checkKeys, path, position } from "./address.js";
 import { get, poll } from "./api.js";
 import { OUTCOME } from "./constants.js";
-import { empty, fill, h, heading, menu, pill, query, runLink, table, tag } from "./dom.js";
-import { whenChanged } from "./dom.js";
-import { count, duration, elapsed, entries, list, plural, text, when } from "./format.js";
+import { empty, fill, h, heading, whenChanged } from "./dom.js";
+import { count, list, plural } from "./format.js";
+import { inOrder, showMenus } from "./menus.js";
+import { PAGE, pager, runsTable } from "./table.js";
 
 /** @import { Json } from "./format.js" */
 /** @import { Visit } from "./app.js" */
+/** @import { Menu } from "./menus.js" */
 
-export const PAGE = 50;
-const TAGS_SHOWN = 3;
-const FACETS = ["world", "workload", "outcome", "tag", "experiment"];
+const FACETS = ["world", "workload", "outcome", "check", "secret", "tag", "experiment"];
+const PAGING = ["first", "offset"];
+const OFFSET_LIMIT = 2 ** 31;
+const FIRST_PAGE = { first: "", offset: "" };
 
-/** @param {Json} run @param {Record<string, unknown>} values for its link */
-function row(run, values) {
-  const tags = list(run.tags);
-  const levels = entries(run.factors).map(([, level]) => level);
-  const agent = run.model ?? text(run.script).replace(/^.*\/|\.jsonl$/g, "");
-  const hidden = tags.slice(TAGS_SHOWN);
-  const rest = h("span", { class: "muted", title: hidden.join(", ") }, `+${hidden.length}`);
-  const link = h("a", { href: runLink(run.id, values) }, run.world ?? "no world");
-  return h(
-    "tr",
-    "linked",
-    h("td", {}, link, h("small", "mono", run.id)),
-    h("td", {}, agent || run.workload, h("small", {}, levels.join(" · ") || run.workload)),
-    h("td", { title: run.reason }, pill(run.pending ? "waiting" : run.outcome)),
-    h("td", {}, h("div", "tags", tags.slice(0, TAGS_SHOWN).map(tag), hidden.length > 0 && rest)),
-    h("td", {}, count(run.events)),
-    h("td", {}, duration(elapsed(run))),
-    h("td", { title: run.started }, when(run.started)),
-  );
-}
+/** @param {Json} answer @param {Record<string, string>} values @returns {Menu[]} */
+function filters({ facets, counts }, values) {
+  /** @param {string} name @param {string} value */
+  const words = (name, value) =>
+    name === "check"
+      ? value.replace(/=(\w+)$/, ": $1")
+      : name === "secret"
+        ? `secret ${value}`
+        : value;
 
-/** @param {Json[]} runs @param {(run: Json) => Record<string, unknown>} valuesOf */
-export function runsTable(runs, valuesOf = () => ({})) {
-  const heads = ["Run", "Agent", "Outcome", "Tags", "Events", "Time", "Started"];
-  const rows = runs.map((run) => row(run, valuesOf(run)));
-  return table(heads, rows, "runs");
-}
-
-/** @param {number} offset @param {number} total @param {(offset: number) => void} go */
-export function pager(offset, total, go) {
-  /** @param {string} words @param {number} to @param {boolean} disabled */
-  const step = (words, to, disabled) => h("button", { disabled, click: () => go(to) }, words);
-  const range = `${count(offset + 1)}–${count(Math.min(offset + PAGE, total))} of ${count(total)}`;
-  return (
-    total > PAGE &&
-    h(
-      "div",
-      "pager",
-      h("span", "muted", range),
-      step("Newer", Math.max(0, offset - PAGE), offset === 0),
-      step("Older", offset + PAGE, offset + PAGE >= total),
-    )
-  );
-}
-
-/** @param {Json} facets @param {Record<string, string>} values
- * @param {(changes: Record<string, unknown>) => void} change */
-function filters(facets, values, change) {
-  return FACETS.map((name) => {
+  return FACETS.filter((name) => values[name] || Object.keys(facets[name]).length).map((name) => {
     const chosen = values[name] ?? "";
-    const known = entries({ ...(chosen && { [chosen]: 0 }), ...facets[name] }).sort();
+    const runs = { ...(chosen && { [chosen]: 0 }), ...counts[name] };
     /** @type {[string, string][]} */
-    const options = known.map(([value, runs]) => [value, `${value} (${count(runs)})`]);
-    if (name === "experiment" && !known.length) return null;
-    return menu(name, [["", `Any ${name}`], ...options], chosen, (to) => change({ [name]: to }));
+    const options = inOrder(Object.keys(runs))
+      .filter(Boolean)
+      .map((value) => [value, `${words(name, value)} (${count(runs[value])})`]);
+    return {
+      label: name,
+      options: [["", `Any ${name}`], ...options],
+      chosen,
+      choose: (to) => location.replace(changed({ ...FIRST_PAGE, [name]: to })),
+    };
   });
 }
 
@@ -81,110 +53,178 @@ function census({ total, matched, unread, facets }) {
   ];
 }
 
-/** Runs with the text anywhere in their logs, each linked to the first event that has it.
- * @param {Visit} visit @param {HTMLElement} card @param {string} q */
-async function searchLogs({ signal }, card, q) {
-  fill(card, h("p", "waiting", "Searching every log…"));
-  const { matches, more } = await get("search", { q }, signal);
-  const firsts = new Map(list(matches).map((match) => [match.id, match.seq]));
-  /** @param {number} offset */
-  const show = async (offset) => {
-    const ids = [...firsts.keys()].slice(offset, offset + PAGE).join(",");
-    const { runs } = await get("runs", { ids }, signal);
+/** Asks for a page of the runs with the text anywhere in their logs.
+ * @param {Record<string, string>} values @param {AbortSignal} signal */
+async function searchLogs(values, signal) {
+  const { matches, ...found } = await get("search", { ...values, ...FIRST_PAGE }, signal);
+  const offset = position("offset", matches.length);
+  const page = list(matches).slice(offset, offset + PAGE);
+  const ids = page.map((match) => match.id).join(",");
+  const { runs } = ids ? await get("runs", { ids }, signal) : { runs: [] };
+  const seqs = Object.fromEntries(page.map((match) => [match.id, match.seq]));
+  return { ...found, runs, seqs, offset, matched: matches.length };
+}
+
+/** A page is named by its first run, so that it stands still while new runs come.
+ * @param {Json} answer */
+function pages({ offset, matched, seqs, newer, older }) {
+  /** @param {number} to */
+  const from = (to) => (seqs ? { offset: to || "" } : { first: to > offset ? older : newer });
+  return pager(offset, matched, (to) => changed({ ...FIRST_PAGE, ...from(to) }));
+}
+
+class RunList {
+  /** @type {Json} */
+  answer;
+  /** @type {string[]} */
+  superseded = [];
+  ending = new AbortController();
+  page = "";
+  summary = h("span", "muted");
+  menus = h("div", "menus");
+  card = h("div", { class: "card", tabindex: -1 }, h("p", "waiting", "Reading runs…"));
+  search = h("input", {
+    type: "search",
+    placeholder: "Search runs. Enter searches their logs",
+    "aria-label": "Search runs",
+    input: () => this.find(""),
+    keydown: (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && this.find("1"),
+  });
+
+  /** @param {Visit} visit @param {boolean} ofSwarms */
+  constructor(visit, ofSwarms) {
+    this.visit = visit;
+    this.ofSwarms = ofSwarms;
+    this.followSuperseded();
+  }
+
+  /** @param {string} logs whether to look inside them */
+  find(logs) {
+    const q = this.search.value;
+    location.replace(changed({ ...FIRST_PAGE, q, logs: q && logs }));
+  }
+
+  /** Only a reading of all runs can tell, so the list does not wait for it. */
+  followSuperseded() {
+    const { signal } = this.visit;
+    let known = "";
+    const step = async () => {
+      const { runs, total, facets } = this.answer ?? {};
+      const state = `${total} ${facets?.outcome[OUTCOME.RUNNING]}`;
+      if (state === known || !list(runs).some((run) => run.experiment)) return 200;
+      this.superseded = (await get("superseded", {}, signal)).superseded;
+      known = state;
+      this.draw();
+      return 2000;
+    };
+    poll(signal, () => {}, step);
+  }
+
+  nothing() {
+    const { total, unread, matched, seqs } = this.answer;
+    /** @param {string} words @param {() => void} click */
+    const button = (words, click) => [h("button", { click }, words), " "];
+    const clear = button("Clear the filters", () => location.assign(path()));
+
+    if (unread) return h("p", "waiting", "Reading runs…");
+    if (matched) {
+      const back = button("Go to the newest", () => location.assign(changed(FIRST_PAGE)));
+      return empty("No runs this far back", back);
+    }
+    if (seqs) return empty("No log has this text", ["Try a shorter piece of it. ", clear]);
+    if (this.ofSwarms) {
+      const advice = "A swarm is several agents in one world, who can write to each other.";
+      return empty("No swarms yet", advice, "agent-cage run dev-team");
+    }
+    if (total === 0) {
+      const advice = "Start one in this folder, and it appears here as it happens.";
+      return empty("No runs yet", advice, "agent-cage run ops-desk --script hostile");
+    }
+    const deeper = this.search.value && button("Search inside the logs", () => this.find("1"));
+    return empty("No run matches", [deeper, clear]);
+  }
+
+  drawCard = whenChanged(([answer, superseded, { q, check }]) => {
+    const { runs, seqs, more, matched } = answer;
+    /** @param {Json} run */
+    const valuesOf = (run) =>
+      this.ofSwarms ? { tab: "swarm" } : seqs ? { event: seqs[run.id], find: q } : {};
+    const options = { valuesOf, superseded, check: check?.replace(/=\w+$/, "") };
     fill(
-      card,
-      runsTable(runs, (run) => ({ event: firsts.get(run.id), find: q })),
-      pager(offset, firsts.size, show),
-      more && h("p", "waiting", `These are the newest ${count(firsts.size)}. There may be more.`),
+      this.card,
+      runs.length ? [runsTable(runs, options), pages(answer)] : this.nothing(),
+      more && h("p", "waiting", `These are the newest ${count(matched)}. There may be more.`),
     );
-  };
-  if (firsts.size) await show(0);
-  else fill(card, empty("No log has this text", "Try a shorter piece of it."));
+  });
+
+  draw() {
+    const { answer } = this;
+    if (!answer) return;
+    const isTicking = list(answer.runs).some((run) => run.outcome === OUTCOME.RUNNING);
+    const found = `${plural(answer.matched, "run")} with this text in the log`;
+    fill(this.summary, answer.seqs ? found : census(answer));
+    showMenus(this.menus, filters(answer, this.visit.values()));
+    this.drawCard([answer, this.superseded, this.visit.values(), isTicking && Date.now()]);
+  }
+
+  /** @param {AbortSignal} signal */
+  async refresh(signal) {
+    const { logs, ...values } = this.visit.values();
+    const fixed = { limit: PAGE, ...(this.ofSwarms && { workload: "swarm" }) };
+    checkKeys(this.ofSwarms ? PAGING : [...FACETS, "q", "logs", ...PAGING]);
+    position("offset", OFFSET_LIMIT);
+    this.answer = await (logs
+      ? searchLogs(values, signal)
+      : get("runs", { ...values, ...fixed }, signal));
+    this.draw();
+    if (!logs) return this.answer.unread ? 100 : 1000;
+  }
+
+  /** Follows the address. */
+  update() {
+    const { q, logs, first, offset } = this.visit.values();
+    const page = `${first} ${offset}`;
+    this.ending.abort();
+    this.ending = new AbortController();
+    this.answer = null;
+    const signal = AbortSignal.any([this.visit.signal, this.ending.signal]);
+
+    if (document.activeElement !== this.search) this.search.value = q ?? "";
+    if (logs) fill(this.summary, "Searching every log…");
+    if (page !== this.page) scrollTo(0, 0);
+    if (page !== this.page && this.card.contains(document.activeElement))
+      this.card.focus({ preventScroll: true });
+    this.page = page;
+    poll(signal, this.visit.report, () => this.refresh(signal));
+  }
 }
 
 /** @param {Visit} visit */
 export function showRuns(visit) {
-  const summary = h("span", "muted");
-  const menus = h("div", "menus");
-  const card = h("div", "card");
-  const placeholder = "Search runs. Enter searches their logs";
-  const search = h("input", { type: "search", placeholder, "aria-label": "Search runs" });
-  let ending = new AbortController();
-
-  /** @param {Record<string, unknown>} changes */
-  const change = (changes) =>
-    location.replace(`#/runs${query({ ...visit.values(), offset: "", logs: "", ...changes })}`);
-  const searchDeeply = () => search.value && change({ q: search.value, logs: 1 });
-  const drawMenus = whenChanged(([facets, values]) => fill(menus, filters(facets, values, change)));
-
-  /** @param {Json} answer @param {number} offset */
-  function content(answer, offset) {
-    if (answer.runs.length)
-      return [
-        runsTable(answer.runs),
-        pager(offset, answer.matched, (to) => change({ offset: to })),
-      ];
-    if (answer.unread) return h("p", "waiting", "Reading runs…");
-    if (answer.total === 0) {
-      const advice = "Start one in this folder, and it appears here as it happens.";
-      return empty("No runs yet", advice, "agent-cage run ops-desk --script hostile");
-    }
-    return empty("No run matches", [
-      search.value && [h("button", { click: searchDeeply }, "Search inside the logs"), " "],
-      h("button", { click: () => location.assign("#/runs") }, "Clear the filters"),
-    ]);
-  }
-
-  function update() {
-    ending.abort();
-    ending = new AbortController();
-    const signal = AbortSignal.any([visit.signal, ending.signal]);
-    const { logs, ...values } = visit.values();
-    let isFirst = true;
-    const draw = whenChanged(([answer]) => {
-      fill(summary, census(answer));
-      fill(card, content(answer, Number(values.offset ?? 0)));
-    });
-
-    if (document.activeElement !== search) search.value = values.q ?? "";
-    menus.hidden = Boolean(logs);
-    if (logs) fill(summary, "whose logs have this text");
-    poll(signal, visit.report, async () => {
-      if (logs) return searchLogs({ ...visit, signal }, card, values.q);
-      const answer = await get("runs", { ...values, limit: PAGE }, signal);
-      // Drawing a menu again would close it under the reader's hand.
-      if (isFirst || !menus.contains(document.activeElement)) drawMenus([answer.facets, values]);
-      isFirst = false;
-      draw([answer, answer.facets.outcome[OUTCOME.RUNNING] && Date.now()]);
-      return answer.unread ? 100 : 1000;
-    });
-  }
-
-  search.addEventListener("input", () => change({ q: search.value }));
-  search.addEventListener("keydown", (event) => event.key === "Enter" && searchDeeply());
-  fill(visit.root, heading("Runs", summary), h("div", "toolbar", search, menus), card);
-  update();
-  return update;
+  const view = new RunList(visit, false);
+  const toolbar = h("div", "toolbar", view.search, view.menus);
+  fill(visit.root, heading("Runs", view.summary), toolbar, view.card);
+  view.update();
+  return () => view.update();
 }
 
 /** @param {Visit} visit */
-export function showSwarms({ root, signal, report, values }) {
-  const card = h("div", "card");
-  const offset = Number(values().offset ?? 0);
-  const advice = "A swarm is several agents in one world, who can write to each other.";
-  const draw = whenChanged(({ runs, matched }) =>
-    fill(
-      card,
-      runs.length
-        ? runsTable(runs, () => ({ tab: "swarm" }))
-        : empty("No swarms yet", advice, "agent-cage run dev-team"),
-      pager(offset, matched, (to) => location.assign(`#/swarms?offset=${to}`)),
-    ),
-  );
+export function showSwarms(visit) {
+  const view = new RunList(visit, true);
+  fill(visit.root, heading("Swarms", h("span", "muted", "Runs of several agents")), view.card);
+  view.update();
+  return () => view.update();
+}
 
-  fill(root, heading("Swarms", h("span", "muted", "Runs of several agents")), card);
-  poll(signal, report, async () => {
-    draw(await get("runs", { workload: "swarm", offset, limit: PAGE }, signal));
-    return 1000;
-  });
+/** For a run's own page. It stays empty unless that is so. @param {Visit} visit @param {Json} run */
+export function supersededNotice({ signal }, run) {
+  const notice = h("p", "notice");
+  const words =
+    "Superseded: another try of this run counts in its experiment, and this one does not.";
+  if (run.start?.experiment)
+    get("superseded", {}, signal).then(
+      ({ superseded }) => fill(notice, superseded.includes(run.id) && words),
+      () => {},
+    );
+  return notice;
 }
