@@ -66,3 +66,25 @@ def assert_fits_a_phone(page, name):
             page.evaluate("scrollTo(0, 0)")
             path = f"{os.environ['CAGE_SCREENSHOTS']}/{name}-{size['width']}-{theme}.png"
             page.screenshot(path=path, full_page=True)
+
+
+def shorten_pauses(page):
+    """The page asks the server again ten times as often, so that a test need not wait as long."""
+    page.add_init_script("{ const wait = setTimeout; setTimeout = (f, ms) => wait(f, ms / 10); }")
+
+
+def refused(page):
+    """Checks that the page shows nothing but a refusal, and returns its words."""
+    notice = page.locator("main > .notice:visible")
+    notice.wait_for()
+    assert page.locator("main > div:visible, dialog:visible").count() == 0, page.url
+    assert page.locator(".exits a").count() > 0, page.url
+    return notice.inner_text()
+
+
+def overflowing(page, selector):
+    """The texts of those elements that are cut off, or that reach past the window."""
+    return page.locator(selector).evaluate_all(
+        """(all) => all.filter((one) => one.scrollWidth > one.clientWidth + 1 && one.clientWidth
+            || one.getBoundingClientRect().right > innerWidth).map((one) => one.textContent)"""
+    )

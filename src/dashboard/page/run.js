@@ -10,6 +10,7 @@ import { Finder } from "./finder.js";
 import { clip, count, list, number, when } from "./format.js";
 import { journeyPanel } from "./journey.js";
 import { Outline } from "./outline.js";
+import { supersededNotice } from "./runs.js";
 import { alarm, evidenceSection, sections } from "./sidebar.js";
 import { swarmPanel } from "./swarm.js";
 import { timeline } from "./timeline.js";
@@ -230,6 +231,7 @@ class RunView {
       );
       const columns = h("div", "columns", this.main, aside);
       fill(root, this.top, this.alarm, this.questions.element, this.strip, columns);
+      this.alarm.after(supersededNotice(this.visit, this.run));
     }
     await this.questions.update(
       list(this.run.pending).map((seq) => ({ run: name, seq })),
