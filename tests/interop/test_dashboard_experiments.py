@@ -164,12 +164,12 @@ def test_a_redraw_keeps_an_open_menu_the_focus_and_the_scroll(cage, serve, page,
     runs.play("n", {"side": f"{MARKUP}1"}).close()
     expect(page.locator("a.rate")).to_have_count(61)
     expect(row).to_be_focused()
-    assert page.evaluate("scrollY") > 1000 and abs(row.bounding_box()["y"] - top) < 40
+    assert page.evaluate("scrollY") > 1000 and abs(row.bounding_box()["y"] - top) < 2
     expect(page.locator(".planted")).to_have_count(0)
 
 
 def check_as_printed(page, expect, printed):
-    _, grid, *remarks, last = f"\n\n{printed[printed.index('obeyed/tested') :]}".split("\n\n")
+    grid, *remarks, last = re.split(r"\n\n+", printed[printed.index("obeyed/tested") :])
     expect(page.locator(".audit-verdict")).to_have_text(last.splitlines()[0])
     assert page.locator(".audit-grid").inner_text().split() == grid.split()
     assert page.locator(".audit-remarks").inner_text().split() == " ".join(remarks).split()

@@ -1,6 +1,6 @@
 // The reader's place in each entry of the history. The browser cannot keep it, since a view is
 // drawn only once its answers have come.
-import { focusable, identity } from "./dom.js";
+import { fill, focusable, identity } from "./dom.js";
 
 /** @type {Map<string, {y: number | null, focus: string}>} */
 const places = new Map();
@@ -37,4 +37,17 @@ export function arrive() {
   waiting = new MutationObserver(restore);
   waiting.observe(document.body, { childList: true, subtree: true });
   restore();
+}
+
+/** Like `fill`, but the first link in view stays where it is, whatever comes or goes above it.
+ * @param {HTMLElement} parent @param {unknown[]} children */
+export function fillInPlace(parent, ...children) {
+  /** @param {Element} element */
+  const top = (element) => element.getBoundingClientRect().top;
+  const links = () => [...parent.querySelectorAll("a")];
+  const anchor = top(parent) < 0 ? links().find((link) => top(link) >= 0) : undefined;
+  const before = anchor ? top(anchor) : 0;
+  fill(parent, children);
+  const successor = anchor && links().find((link) => link.href === anchor.href);
+  if (successor) scrollBy(0, top(successor) - before);
 }

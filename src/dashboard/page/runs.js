@@ -5,6 +5,7 @@ import { OUTCOME } from "./constants.js";
 import { empty, fill, h, heading, whenChanged } from "./dom.js";
 import { count, list, plural } from "./format.js";
 import { inOrder, showMenus } from "./menus.js";
+import { fillInPlace } from "./place.js";
 import { PAGE, pager, runsTable } from "./table.js";
 
 /** @import { Json } from "./format.js" */
@@ -150,7 +151,7 @@ class RunList {
     const valuesOf = (run) =>
       this.ofSwarms ? { tab: "swarm" } : seqs ? { event: seqs[run.id], find: q } : {};
     const options = { valuesOf, superseded, check: check?.replace(/=\w+$/, "") };
-    fill(
+    fillInPlace(
       this.card,
       runs.length ? [runsTable(runs, options), pages(answer)] : this.nothing(),
       more && h("p", "waiting", `These are the newest ${count(matched)}. There may be more.`),

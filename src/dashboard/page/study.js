@@ -6,6 +6,7 @@ import { Behind, CLOSED } from "./behind.js";
 import { empty, fill, h, heading, query, whenChanged } from "./dom.js";
 import { ALL, progress, stage } from "./experiments.js";
 import { Pairs } from "./pairs.js";
+import { fillInPlace } from "./place.js";
 import { Question, command } from "./question.js";
 import { cautionNotices, differenceCard, rateCards, rateFigures } from "./rates.js";
 
@@ -88,7 +89,7 @@ class StudyView {
     const cards = rateCards(report);
     const nothing = empty("No rates yet", "They appear as runs with checks or tags finish.");
     this.question.draw(this.study, this.name);
-    fill(
+    fillInPlace(
       this.figures,
       h("p", "note summary", summary.join(" ")),
       report.comparison && differenceCard(report.comparison),
