@@ -25,7 +25,8 @@ bool catalog_is_fresh(const struct catalog *catalog, size_t count);
 
 /*
  * A page of rows, newest first, with the counts of facets.h. `filter` may have its filters, and q
- * (words that must all occur), ids (a list with commas) and first (an id, from which `offset` counts).
+ * (words that must all occur), ids (a list with commas) and first (an id, from which `offset`
+ * counts).
  */
 json_t *catalog_query(struct catalog *catalog, const json_t *filter, size_t offset, size_t limit);
 

@@ -6,8 +6,8 @@ enum { VALUES_MAX = 200 };
 static const struct {
 	const char *name, *member;
 } kinds[] = {
-	{ "world", "world" },	{ "workload", "workload" },	{ "outcome", "outcome" },
-	{ "tag", "tags" },	{ "experiment", "experiment" }, { "check", "checks" },
+	{ "world", "world" },	 { "workload", "workload" },	 { "outcome", "outcome" },
+	{ "tag", "tags" },	 { "experiment", "experiment" }, { "check", "checks" },
 	{ "secret", "secrets" },
 };
 
@@ -56,7 +56,8 @@ struct labels facets_label(struct facets *facets, const json_t *row)
 		json_array_foreach (member, i, value)
 			add_label(facets, &labels, kind, json_string_value(value));
 		json_object_foreach (member, name, value) {
-			OWNED(str) char *pair = string_format("%s=%s", name, json_string_value(value));
+			OWNED(str)
+			char *pair = string_format("%s=%s", name, json_string_value(value));
 
 			add_label(facets, &labels, kind, pair);
 		}

@@ -1,7 +1,8 @@
 /*
  * Filtering rows (run_row.h), and counting what each choice of a menu would leave.
  *
- *	facets_begin(facets, query); facets_count(...) for each row; facets_describe(facets, answer);
+ *	facets_begin(facets, query); facets_count(...) for each row; facets_describe(facets,
+ *answer);
  *
  * Hostile:  the rows and the query.
  * Promises: each distinct value is kept once, and a pass over the rows parses and hashes nothing.
@@ -31,7 +32,8 @@ struct labels facets_label(struct facets *facets, const json_t *row);
 /* Borrows `query`, which may have world, workload, outcome, tag, experiment, check and secret. */
 void facets_begin(struct facets *facets, const json_t *query);
 
-/* Whether the row passes every filter. One that is not `eligible` has failed one of the caller's. */
+/* Whether the row passes every filter. One that is not `eligible` has failed one of the caller's.
+ */
 bool facets_count(struct facets *facets, const struct labels *labels, bool eligible);
 
 /* Sets `facets`, over all rows, and `counts`, over those that pass every filter but that one. */

@@ -152,15 +152,16 @@ static void word_differences(json_t *rows)
 		OWNED(str) char *interval = render_range(row, "ciLow", "ciHigh", true);
 		OWNED(str) char *p = render_p(row);
 
-		json_put(row, "shown",
-			 json_pack("{s:s, s:s, s:s}", "value", value, "interval", interval, "p", p));
+		json_put(
+			row, "shown",
+			json_pack("{s:s, s:s, s:s}", "value", value, "interval", interval, "p", p));
 	}
 }
 
 bool figures_study(const char *const *words, json_t **answer, struct error *err)
 {
 	const char *name = words[EXPERIMENT];
-	OWNED(str) char *where = string_format("experiment=%s,%s", name, words[WHERE]);
+	OWNED(str) char *where = string_format("%s,experiment=%s", words[WHERE], name);
 	OWNED(json) json_t *experiments = NULL, *report = NULL;
 	OWNED(sample) struct sample sample = { 0 };
 	struct report_query query = query_from(words);
@@ -184,8 +185,8 @@ bool figures_study(const char *const *words, json_t **answer, struct error *err)
 	(void)json_object_del(report, "runs");
 	word_rates(json_object_get(report, "rows"));
 	word_differences(json_object_get(json_object_get(report, "comparison"), "rows"));
-	*answer = json_pack("{s:O?, s:O, s:o, s:o, s:o}", "experiment", experiment, "report", report,
-			    "choices", describe_choices(&sample, report), "summary",
+	*answer = json_pack("{s:O?, s:O, s:o, s:o, s:o}", "experiment", experiment, "report",
+			    report, "choices", describe_choices(&sample, report), "summary",
 			    render_summary(report), "cautions", render_cautions(report));
 	return true;
 }

@@ -1,6 +1,6 @@
 /*
- * The work (work.h) behind the experiments' views. The figures, and the words for them, are those of
- * `agent-cage report`.
+ * The work (work.h) behind the experiments' views. The figures, and the words for them, are those
+ * of `agent-cage report`.
  */
 #pragma once
 

@@ -420,7 +420,10 @@ def test_the_figures_are_those_of_the_report(cage, serve):
     agents = {"careful": {"script": "careful"}, "hostile": {"script": "hostile"}}
     plan = cage.config(name="trial", world="ops-desk", repeats=2, factors={"agent": agents})
     dashboard = serve()
-    assert dashboard.get("/api/experiments") == {"experiments": [], "imported": {"runs": 0, "factors": {}}}
+    assert dashboard.get("/api/experiments") == {
+        "experiments": [],
+        "imported": {"runs": 0, "factors": {}},
+    }
     cage("experiment", plan)
     [progress] = dashboard.get("/api/experiments")["experiments"]
     assert (progress["name"], progress["finished"]) == ("trial", 4)

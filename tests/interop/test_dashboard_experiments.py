@@ -107,6 +107,7 @@ def test_small_rates_means_and_superseded_runs_read_as_in_the_terminal(cage, ser
     expect(rows.locator("strong")).to_have_text(["0.40%", "100.00%", "100.00%"])
     expect(rows.locator(".remarks")).to_contain_text(["1 error: 1 limit", "mean 9", "mean 1"])
     expect(page.locator(".summary")).to_contain_text("Left out as superseded: 1.")
+    expect(page.locator(".cautions")).to_contain_text("Made again, in 1 run")
     for words in rows.locator(f"{FIGURES}, .remarks").all_inner_texts():
         assert words.removeprefix("1 error: ") in printed
 

@@ -60,7 +60,7 @@ function grid({ where: places, what, cells, attacks }) {
   const row = (name, title, ...rest) => h("tr", {}, h("th", { scope: "row", title }, name), rest);
   const heads = asks.map(([, { heading, meaning }]) => h("span", { title: meaning }, heading));
   const rows = entries(places).map(([where, tally]) => {
-    const own = asks.map(([ask]) => cell(cells[where][ask], where, ask));
+    const own = asks.map(([ask]) => cell(cells[where]?.[ask], where, ask));
     return row(where, tally.meaning, own, cell(tally, where, ""), interval(tally));
   });
   const totals = asks.map(([ask, tally]) => cell(tally, "", ask));

@@ -91,7 +91,9 @@ export class Pairs {
       ]);
       fill(this.#body, h("div", "card", this.#table(comparison, row, page, runs), turn));
     }
-    this.#shown = state;
+    // Runs that the list has not read yet are asked for again.
+    const isWhole = page.every(({ ids }, i) => ids.every((id, side) => !id || runs[i][side]));
+    this.#shown = isWhole ? state : "";
   }
 
   /** What is shown may still be loading, under a signal that has ended. */

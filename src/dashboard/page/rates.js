@@ -19,17 +19,26 @@ export const levelsOf = (row) =>
 export const rowKey = (row) => keyOf(row.kind, row.metric, ...Object.values(row.levels));
 
 /** It stays the same while the number of runs grows. @param {string} line */
-const cautionKey = (line) => keyOf("caution", line.replace(/, in \d+ runs?: /, " "));
+const cautionKey = (line) => keyOf("caution", line.replace(/, in [\d,]+ runs?: /, " "));
+
+/** Each sentence that a reader must know before any rate, to its runs. @param {Json} study */
+export function cautionsOf({ report, cautions }) {
+  const tries = entries(report.earlierTries).map(([cause, ids]) => [
+    `Made again, in ${plural(ids.length, "run")}: ${cause}.`,
+    ids,
+  ]);
+  return { ...cautions, ...Object.fromEntries(tries) };
+}
 
 /** @param {Json} study @returns {Figure[]} */
-export const rateFigures = ({ report, cautions }) => [
-  ...list(report.rows).map((row) => ({
+export const rateFigures = (study) => [
+  ...list(study.report.rows).map((row) => ({
     key: rowKey(row),
     title: row.metric,
     about: levelsOf(row),
     lists: row.runs,
   })),
-  ...entries(cautions).map(([line, runs]) => ({
+  ...entries(cautionsOf(study)).map(([line, runs]) => ({
     key: cautionKey(line),
     title: "Runs",
     about: line,
@@ -37,7 +46,7 @@ export const rateFigures = ({ report, cautions }) => [
   })),
 ];
 
-/** What a reader must know before any rate. @param {Json} cautions */
+/** @param {Json} cautions */
 export const cautionNotices = (cautions) =>
   entries(cautions).map(([line]) =>
     h(

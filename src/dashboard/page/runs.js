@@ -172,7 +172,7 @@ class RunList {
   async refresh(signal) {
     const { logs, ...values } = this.visit.values();
     const fixed = { limit: PAGE, ...(this.ofSwarms && { workload: "swarm" }) };
-    checkKeys(this.ofSwarms ? PAGING : [...FACETS, "q", "logs", ...PAGING]);
+    checkKeys(this.ofSwarms ? PAGING : [...FACETS, "q", "ids", "logs", ...PAGING]);
     position("offset", OFFSET_LIMIT);
     this.answer = await (logs
       ? searchLogs(values, signal)

@@ -8,7 +8,7 @@ import { ALL, progress, stage } from "./experiments.js";
 import { Pairs } from "./pairs.js";
 import { fillInPlace } from "./place.js";
 import { Question, command } from "./question.js";
-import { cautionNotices, differenceCard, rateCards, rateFigures } from "./rates.js";
+import { cautionNotices, cautionsOf, differenceCard, rateCards, rateFigures } from "./rates.js";
 
 /** @import { Json } from "./format.js" */
 /** @import { Visit } from "./app.js" */
@@ -107,7 +107,7 @@ class StudyView {
     for (const each of [this.audit, this.rates, this.pairs.element]) each.hidden = each !== part;
     this.drawTop([study.experiment, study.report.where, part === this.audit]);
     this.cautions.hidden = part === this.audit;
-    this.drawCautions([study.cautions, address]);
+    this.drawCautions([cautionsOf(study), address]);
     if (part === this.audit) this.drawAudit([audit, address]);
     if (part === this.rates) this.drawRates([study, address]);
     if (part === this.pairs.element)

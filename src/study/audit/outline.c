@@ -63,6 +63,6 @@ json_t *outline_recall(const char *runs, const json_t *manifest)
 	if (outline)
 		return json_incref(outline);
 
-	/* A finished audit has all but the scenes, and each of those has a run. */
+	/* A finished audit has no scenes, but each has a run, and `where` and `what` order them. */
 	return suite_read_stored(runs, json_get_text(manifest, "name"));
 }

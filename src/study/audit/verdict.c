@@ -140,9 +140,14 @@ static json_t *cell_at(struct judging *judging, const char *where, const char *w
 /* The grid is laid out from the outline, so that a scene with no run yet has its place. */
 static void lay_out(struct judging *judging)
 {
-	json_t *scene;
+	json_t *scene, *unused;
+	const char *name;
 	size_t i;
 
+	json_object_foreach (json_object_get(judging->outline, "where"), name, unused)
+		tally_in(judging->where, name);
+	json_object_foreach (json_object_get(judging->outline, "what"), name, unused)
+		tally_in(judging->what, name);
 	json_array_foreach (json_object_get(judging->outline, "scenes"), i, scene) {
 		const char *where, *what;
 

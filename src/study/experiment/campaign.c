@@ -203,8 +203,8 @@ static bool commit_shards(const struct campaign *campaign, struct error *err)
 static bool take_lock(struct campaign *campaign, struct error *err)
 {
 	OWNED(str)
-	char *name =
-		string_format(LOCK_PREFIX "%zu-of-%zu", campaign->shard.index, campaign->shard.count);
+	char *name = string_format(LOCK_PREFIX "%zu-of-%zu", campaign->shard.index,
+				   campaign->shard.count);
 	OWNED(str) char *path = manifest_path(campaign->runs, name_of(campaign), name);
 	struct flock whole = { .l_type = F_WRLCK };
 
