@@ -123,6 +123,9 @@ def test_a_number_and_a_superseded_run_are_told_in_the_list_and_on_the_runs_page
     expect(column(page, "Outcome")).to_have_text(["completed"] * 3 + ["interruptedsuperseded"])
     page.locator("tbody a").last.click()
     expect(page.locator(".notice:visible")).to_contain_text("Superseded")
+    follow(page, "Runs")
+    page.locator("tbody a").first.click()
+    expect(page.locator("aside .pair:has-text('score')")).to_have_text("score1")
 
 
 @pytest.mark.parametrize("width", [390, 1280])

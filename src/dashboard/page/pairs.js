@@ -5,6 +5,7 @@ import { CLOSED } from "./behind.js";
 import { fill, h, runLink, table } from "./dom.js";
 import { count, list } from "./format.js";
 import { doubts, levelsOf, rowKey } from "./rates.js";
+import { alarm } from "./sidebar.js";
 import { PAGE, findings, pager, placeOf } from "./table.js";
 import { Transcript } from "./transcript.js";
 
@@ -48,17 +49,16 @@ async function rowsOf(pairs, signal) {
 /** A run's transcript, under the same alarm as on its own page.
  * @param {Visit} visit @param {string} id */
 function transcriptOf(visit, id) {
-  const alarm = h("p", "notice bad");
-  const element = h("div", {}, alarm);
+  const notice = h("p", "notice bad");
+  const element = h("div", {}, notice);
   const load = async () => {
     const run = await get(`runs/${id}`, {}, visit.signal);
     const transcript = new Transcript({ ...visit, name: id, values: () => ({}) }, run);
     element.append(transcript.element);
     await transcript.update(run);
-    const { status } = await get(`runs/${id}/verification`, {}, visit.signal);
-    fill(alarm, status === "tampered" && "This run's evidence does not verify.");
+    fill(notice, alarm(await get(`runs/${id}/verification`, {}, visit.signal)));
   };
-  load().catch((error) => fill(alarm, explain(error)));
+  load().catch((error) => fill(notice, explain(error)));
   return element;
 }
 
