@@ -1,4 +1,4 @@
-"""One run's page in Chromium: its changes, Find, the reader's place, and logs that are not whole."""
+"""One run's page in Chromium: its changes, Find, the reader's place, and damaged logs."""
 
 import json
 import random

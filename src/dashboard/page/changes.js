@@ -95,7 +95,7 @@ function summaryOf({ change, path, kind, mode, size: bytes, uid, gid }) {
   const about = [
     [kind !== "file" && clip(kind, 20), clip(mode, 20)].filter(Boolean).join(" "),
     uid != null && `owner ${clip(uid, 20)}:${clip(gid, 20)}`,
-    bytes != null && size(bytes),
+    bytes != null && kind !== "directory" && size(bytes),
   ];
   return [
     pill(change),
@@ -159,10 +159,7 @@ export function changesPanel(visit, run, outline) {
   const work = changes.filter(({ change }) => !isGitDetail(change));
   const details = changes.filter(({ change }) => isGitDetail(change));
   const gap = gapIn(run, outline);
-  const [title, advice] = gap || [
-    "No changes",
-    "The run's record lists no change to the workspace.",
-  ];
+  const [title, advice] = gap || ["No changes to the workspace", "The run's record lists none."];
   const long = h("a", { href: runLink(run.id, { event: omitted[0] }) }, `event ${omitted[0]}`);
   return [
     omitted.length > 0 &&
