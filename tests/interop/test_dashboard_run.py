@@ -20,6 +20,10 @@ def seqs_shown(page):
     return [int(link[1:]) for link in page.locator(".margin a").all_text_contents()]
 
 
+def row_of(page, seq):
+    return page.locator(f".margin a[href$='?event={seq}']").locator("xpath=../..")
+
+
 def say_lines(writer, numbers):
     for number in numbers:
         writer.append("output", stream="stdout", text=f"line {number}.")
@@ -268,24 +272,25 @@ def test_a_reader_keeps_their_place_while_a_live_run_outgrows_the_window(cage, s
     run = writer.start()
     say_lines(writer, range(1, 60))
     open_run(page, serve(), run.name, "event=20")
-    row = page.locator(".event", has_text="line 20.")
+    row = row_of(page, 20)
     expect(page.locator(".target")).to_be_in_viewport()
-    page.get_by_label("Event 20 as JSON").click()
+    row.locator("button").click()
     top = row.bounding_box()["y"]
     say_lines(writer, range(60, 1500))
-    later = page.get_by_role("button", name="Later")
-    expect(later).to_be_attached()
+    # A search by role or by text is slow among so many rows.
+    later = page.locator(".transcript + .more button").first
+    expect(later).to_contain_text("Later")
     assert row.bounding_box()["y"] == top
     expect(row.locator(".source")).to_contain_text('"seq": 20')
 
     # Turning a page drops the start of the window, and moves nothing that is in sight.
     last = seqs_shown(page)[-1]
-    row = page.locator(".event", has_text=f"line {last}.")
-    page.get_by_label(f"Event {last} as JSON").click()
+    row = row_of(page, last)
+    row.locator("button").click()
     later.scroll_into_view_if_needed()
     top = row.bounding_box()["y"]
     later.click()
-    expect(page.get_by_role("button", name="Earlier")).to_be_attached()
+    expect(page.locator(".more button").first).to_contain_text("Earlier")
     assert abs(row.bounding_box()["y"] - top) <= 1
     expect(row.locator(".source")).to_contain_text(f'"seq": {last}')
     seqs = seqs_shown(page)
@@ -295,7 +300,7 @@ def test_a_reader_keeps_their_place_while_a_live_run_outgrows_the_window(cage, s
     page.goto(page.url.replace("event=20", "event=1499"))
     expect(page.locator(".target")).to_contain_text("line 1499.")
     say_lines(writer, range(1500, 2900))
-    expect(page.get_by_text("line 2899.")).to_be_in_viewport()
+    expect(row_of(page, 2899)).to_be_in_viewport()
     writer.close()
 
 
