@@ -167,3 +167,15 @@ def test_a_changed_record_puts_an_alarm_above_the_figures(cage, page, expect):
     page.goto(cage.write("inbox/page.html", cage("report", "--html").stdout).as_uri())
     expect(page.locator(".alarm")).to_be_in_viewport()
     expect(page.locator(".alarm")).to_contain_text(re.compile(f"NOT VERIFIED.*{run.id}"))
+
+
+def test_the_dashboard_too_has_rates_of_secrets_only_where_one_is_planted(
+    cage, serve, page, expect
+):
+    cage.play(READ, world=cage.world(**WORLD))
+    page.goto(f"{serve().url}#/experiments/*")
+    expect(page.locator(".metric", has_text="utility")).to_be_visible()
+    expect(page.locator(".metric", has_text="secret.sent")).to_have_count(0)
+    cage.play(READ, world=cage.world({"key": "{{secret.key}}"}, **WORLD, secrets={"key": {}}))
+    page.reload()
+    expect(page.locator(".metric", has_text="secret.sent")).to_be_visible()

@@ -107,7 +107,7 @@ const isBadNews = ({ kind, metric }) =>
 
 /** A card for each metric. @param {Json} report */
 export function rateCards({ rows, by }) {
-  const counted = list(rows).filter((row) => row.n + row.errors > 0);
+  const counted = list(rows).filter((row) => !row.moot && row.n + row.errors > 0);
   return [...Map.groupBy(counted, (row) => keyOf(row.kind, row.metric))].map(([key, own]) =>
     h(
       "section",
@@ -161,7 +161,9 @@ function difference(row, reach) {
 
 /** @param {Json} comparison */
 export function differenceCard({ factor, a, b, by, rows }) {
-  const counted = list(rows).filter((row) => row.pairs + row.errors + row.unpaired > 0);
+  const counted = list(rows).filter(
+    (row) => !row.moot && row.pairs + row.errors + row.unpaired > 0,
+  );
   const ordered = [...Map.groupBy(counted, (row) => row.metric).values()].flat();
   const widest = counted.reduce((most, row) => Math.max(most, -row.ciLow, row.ciHigh), 0.01);
   const points = Math.ceil(widest * 20) * 5;
