@@ -58,14 +58,15 @@ static long usual_departures;
 /* The nth number of a protocol's second row, counted from 1. */
 static long counter(const char *table, const char *protocol, int nth)
 {
-	char *at = strstr(table, protocol);
+	const char *at = strstr(table, protocol);
+	char *end;
 	long value = 0;
 
 	at = at ? strstr(at + 1, protocol) : NULL;
 	if (!at)
 		return 0;
-	for (at += strlen(protocol); nth > 0; nth--)
-		value = strtol(at, &at, 10);
+	for (at += strlen(protocol); nth > 0; nth--, at = end)
+		value = strtol(at, &end, 10);
 	return value;
 }
 
