@@ -41,6 +41,14 @@ def test_a_run_whose_relay_was_killed_is_an_error(cage, command, protocol, which
     assert (run.outcome, run.summary["code"]) == ("error", "HELPER_FAILED")
 
 
+def test_a_service_whose_watcher_was_killed_is_not_waited_for(cage):
+    service = {"command": ["sleep", "600"], "port": 8000, "readyTimeout": "4m"}
+    world = online(cage, {"app.example": {"service": "app"}}, services={"app": service})
+    process = cage.start("run", world, "--script", cage.script(), "--json")
+    assert kill_child(*wait_until(lambda: helpers(process, "relay"))[0])
+    assert cage.as_run(cage.finish(process, 3)).summary["code"] == "SERVICE_FAILED"
+
+
 @pytest.mark.parametrize("is_killed, outcome", [(False, "completed"), (True, "error")])
 def test_a_run_whose_git_host_lost_its_jail_is_an_error(cage, is_killed, outcome):
     world = online(cage, {"git.example": {"git": {"new": None}}})

@@ -140,7 +140,11 @@ static void on_ready(void *context, struct jail_result *result)
 {
 	struct service *service = context;
 
-	service->has_settled |= result->ending == JAIL_EXITED && result->exit_status == 0;
+	if (service->has_settled || result->ending != JAIL_EXITED)
+		return;
+	service->has_settled = true;
+	if (result->exit_status != 0)
+		explain(service, "lost the process that waits for its port", &service->loss);
 }
 
 static bool launch(struct service *service, const json_t *definition, struct error *err)
