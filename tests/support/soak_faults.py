@@ -163,7 +163,9 @@ class Driver:
             run = re.search(r" run (\S+)\n", self.episode.stderr)
             return self.cage("kill", run[1], status=None).returncode == 0
         else:
-            while program_of(self.process.pid) == "env":  # which may still ignore it, as we do
+            # Until `env` is done, the process may still ignore the signal, as we do under nohup.
+            binary = str(self.cage.binary)
+            while self.process.poll() is None and program_of(self.process.pid) != binary:
                 time.sleep(0.001)
             self.process.send_signal(getattr(signal, fault))
         return True
