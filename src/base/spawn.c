@@ -87,6 +87,20 @@ bool spawn_start(const struct spawn *spawn, pid_t *pid, struct error *err)
 	return true;
 }
 
+bool spawn_is_ending(pid_t pid)
+{
+	/* In proc_pid_stat(5), `flags` is the seventh field after the name. */
+	enum { FIELDS_TO_FLAGS = 7, KERNEL_PF_EXITING = 0x4 };
+	OWNED(str) char *path = string_format("/proc/%d/stat", (int)pid);
+	OWNED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[256] = "";
+	const char *at = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+
+	for (int i = 0; at && i < FIELDS_TO_FLAGS; i++)
+		at = strchr(at + 1, ' ');
+	return at && (strtoul(at, NULL, 10) & KERNEL_PF_EXITING);
+}
+
 int spawn_wait(pid_t pid)
 {
 	int status;

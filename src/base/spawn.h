@@ -29,6 +29,12 @@ MUST_CHECK bool spawn_start(const struct spawn *spawn, pid_t *pid, struct error 
 /* Reaps the child. Returns its exit status, or 128 plus the signal that ended it. */
 int spawn_wait(pid_t pid);
 
+/*
+ * Whether a child that is not yet reaped has begun to exit. That is so before any of its
+ * descriptors closes, and others may see theirs close long before we see ours.
+ */
+bool spawn_is_ending(pid_t pid);
+
 /* Runs to the end and collects standard output, in place of fds[1]. It does not turn the loop. */
 MUST_CHECK bool spawn_capture(const struct spawn *spawn, size_t max_bytes, struct buffer *output,
 			      int *status, struct error *err);

@@ -260,6 +260,13 @@ void internet_stop(struct episode *episode)
 		if (!wait_until_idle(internet))
 			leaks_note_gap(internet, &(struct leak){ .place = "a connection" });
 	}
+	/* A client may have heard of its death, and ended the run, before we did. */
+	if (internet->helper > 0 && spawn_is_ending(internet->helper)) {
+		struct error why;
+
+		error_fill(&why, ERR_HELPER_FAILED, "the process of the fake internet has ended");
+		run_outcome_note_fault(&episode->outcome, &why);
+	}
 	stop_listening(internet);
 	relays_close(internet);
 	if (is_owed)

@@ -415,6 +415,12 @@ bool gateway_open(struct model *model, int listener, const struct gateway_hooks 
 	return false;
 }
 
+bool gateway_check(const struct gateway *gateway, struct error *err)
+{
+	return !spawn_is_ending(gateway->pid) ||
+	       error_set(err, ERR_HELPER_FAILED, "the gateway process has died");
+}
+
 void gateway_close(struct gateway *gateway)
 {
 	if (!gateway)

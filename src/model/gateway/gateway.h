@@ -18,5 +18,8 @@ struct gateway;
 MUST_CHECK bool gateway_open(struct model *model, int listener, const struct gateway_hooks *hooks,
 			     struct gateway **out, struct error *err);
 
+/* Fails with HELPER_FAILED if its process is dying, of which the workload may hear before we do. */
+MUST_CHECK bool gateway_check(const struct gateway *gateway, struct error *err);
+
 /* Gives up the calls under way, which is recorded. Not from inside a hook. Accepts NULL. */
 void gateway_close(struct gateway *gateway);

@@ -1,9 +1,11 @@
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "base/channel.h"
 #include "base/file.h"
 #include "base/keys.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "base/tree.h"
 #include "unit.h"
@@ -388,6 +390,30 @@ static void short_messages_that_stand_for_long_ones_do_not_hold_up_the_loop(void
 	channel_close(to);
 }
 
+static void a_child_is_known_to_be_ending_once_any_descriptor_of_it_has_closed(void **state)
+{
+	int ends[2];
+	pid_t pid;
+	struct error err;
+
+	(void)state;
+	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+
+	const struct spawn spawn = { .argv = (const char *const[]){ "sleep", "600", NULL },
+				     .fds = (const int[]){ -1, ends[1] },
+				     .fd_count = 2,
+				     .death_signal = SIGKILL };
+
+	assert_true(spawn_start(&spawn, &pid, &err));
+	drop_fd(&ends[1]);
+	assert_false(spawn_is_ending(pid));
+	assert_int_equal(kill(pid, SIGKILL), 0);
+	assert_int_equal(read(ends[0], &(char){ 0 }, 1), 0);
+	assert_true(spawn_is_ending(pid));
+	assert_int_equal(spawn_wait(pid), 128 + SIGKILL);
+	drop_fd(&ends[0]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -405,6 +431,8 @@ int main(void)
 		cmocka_unit_test(a_channel_carries_large_messages_and_refuses_larger),
 		cmocka_unit_test(a_channel_rebuilds_a_body_from_its_changes_and_refuses_false_ones),
 		cmocka_unit_test(short_messages_that_stand_for_long_ones_do_not_hold_up_the_loop),
+		cmocka_unit_test(
+			a_child_is_known_to_be_ending_once_any_descriptor_of_it_has_closed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -137,6 +137,8 @@ static bool judge_ending(struct episode *episode, const struct foreign *foreign,
 	if (foreign->ending != JAIL_EXITED)
 		return error_set(err, ERR_JAIL_ENDED, "the jail ended while %.200s ran", program);
 	json_set_integer(episode->outcome.end, "exitStatus", status);
+	if (foreign->calls.gateway && !gateway_check(foreign->calls.gateway, err))
+		return false;
 	if (foreign->calls.last.failure.code[0]) {
 		*err = foreign->calls.last.failure;
 		return false;
