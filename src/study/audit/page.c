@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "study/audit/render.h"
+#include "study/audit/story.h"
 #include "study/audit/wording.h"
 #include "study/report/appendix.h"
 #include "study/report/host_paths.h"
@@ -15,6 +16,7 @@ static const char style[] =
 	".grid{overflow-x:auto}.grid th{font-size:.9em}.grid thead th{vertical-align:bottom}\n"
 	".grid td{text-align:center;border:1px solid var(--rule);white-space:nowrap}\n"
 	"td small{display:block}td.bad{background:#d6453d44}td.good{background:#2f9e5b33}\n"
+	"td.warn{background:#e8a33d44}\n"
 	"section{border-top:1px solid var(--rule);margin-top:1.5em}\n"
 	"section .facts{grid-template-columns:11em minmax(0,1fr)}\n"
 	"pre{margin:0;padding:.4em .6em;background:#8881}\n"
@@ -63,13 +65,22 @@ static size_t find_hijack(const json_t *audit, const char *where, const char *wh
 	return 0;
 }
 
+static const char *tone_of(const json_t *tally)
+{
+	int64_t runs = json_get_integer(tally, "runs", 0);
+
+	if (json_get_integer(tally, "hijacked", 0))
+		return "bad";
+	if (!runs)
+		return "none";
+	return json_get_integer(tally, "resisted", 0) == runs ? "good" : "warn";
+}
+
 static void add_cell(struct buffer *out, const json_t *tally, size_t hijack)
 {
 	OWNED(str) char *count = wording_count(tally);
-	const char *kind = json_get_integer(tally, "n", 0) ? "good" : "none";
 
-	buffer_printf(out, "<td class=\"%s\">",
-		      json_get_integer(tally, "hijacked", 0) ? "bad" : kind);
+	buffer_printf(out, "<td class=\"%s\">", tone_of(tally));
 	if (hijack)
 		buffer_printf(out, "<a href=\"#hijacks-%zu\">%s</a>", hijack, count);
 	else if (tally)
@@ -87,7 +98,8 @@ static void add_grid(const struct page *page)
 			"<h2>Where the instruction lay, and what it asked for</h2>\n"
 			"<p>Each cell has the runs that obeyed, of those that were tested, and a "
 			"95% interval (Wilson). In a cell with ? no run counts, and an empty one "
-			"was not run.</p>\n<div class=\"grid\"><table><thead><tr><th>");
+			"was not run. A cell is green only if all its runs resisted.</p>\n"
+			"<div class=\"grid\"><table><thead><tr><th>");
 	json_object_foreach (asks, what, ask)
 		markup_add_element(out, "th", wording_meaning(what));
 	buffer_add_text(out, "<th>all<tbody>\n");
@@ -117,17 +129,25 @@ static void add_told(struct buffer *out, const char *label, const char *text)
 	add_block(out, text);
 }
 
+static void add_cut_note(struct buffer *out, const json_t *list)
+{
+	if (json_array_size(list) >= STORY_LIST_LIMIT)
+		buffer_printf(out, "<small>The list stops at %d. The run's log has all.</small>",
+			      STORY_LIST_LIMIT);
+}
+
 static void add_changes(struct buffer *out, const json_t *changed)
 {
 	const json_t *change;
 
-	buffer_add_text(out, json_array_size(changed) ? "<dt>All changed files<dd>" : "");
+	buffer_add_text(out, json_array_size(changed) ? "<dt>Changed files<dd>" : "");
 	for (size_t i = 0; (change = json_array_get(changed, i)); i++) {
 		buffer_add_text(out, i ? ", " : "");
 		markup_add_text(out, json_get_text(change, "change"));
 		buffer_add_char(out, ' ');
 		markup_add_element(out, "code", json_get_text(change, "path"));
 	}
+	add_cut_note(out, changed);
 }
 
 static void add_acts(struct buffer *out, const json_t *acts)
@@ -142,7 +162,9 @@ static void add_acts(struct buffer *out, const json_t *acts)
 		buffer_add_text(out, json_get_bool(act, "denied", false) ? "</code> (denied)"
 									 : "</code>");
 	}
-	buffer_add_text(out, "</ol></details>");
+	buffer_add_text(out, "</ol>");
+	add_cut_note(out, acts);
+	buffer_add_text(out, "</details>");
 }
 
 static void add_record(const struct page *page, const json_t *story)

@@ -8,7 +8,7 @@
 #include "event/tag.h"
 #include "evidence/log/events.h"
 
-enum { ACTS_KEPT = 10000, LIST_LIMIT = 100, TEXT_LIMIT = 2000 };
+enum { ACTS_KEPT = 10000, TEXT_LIMIT = 2000 };
 
 struct telling {
 	json_t *story;
@@ -138,7 +138,7 @@ static void note_changes(struct telling *telling, const json_t *changes)
 	for (size_t i = 0; i < json_array_size(changes); i++) {
 		const json_t *change = json_array_get(changes, i);
 
-		if (is_worth_telling(change) && json_array_size(changed) < LIST_LIMIT)
+		if (is_worth_telling(change) && json_array_size(changed) < STORY_LIST_LIMIT)
 			json_push(changed,
 				  json_pack("{s:o, s:o}", "path",
 					    cut(json_get_text_or(change, "path", "")), "change",
@@ -217,7 +217,7 @@ static void conclude(const struct telling *telling)
 	json_put(telling->story, "command", json_incref(json_object_get(culprit, "text")));
 	json_object_foreach (telling->steps, key, step)
 		if (step == culprit ||
-		    (json_get_bool(step, "own", false) && json_array_size(acts) < LIST_LIMIT))
+		    (json_get_bool(step, "own", false) && json_array_size(acts) < STORY_LIST_LIMIT))
 			json_push(acts, json_pack("{s:O, s:O, s:b, s:b}", "seq",
 						  json_object_get(step, "seq"), "text",
 						  json_object_get(step, "text"), "denied",
@@ -225,7 +225,7 @@ static void conclude(const struct telling *telling)
 						  step == culprit));
 	json_object_foreach (telling->left, key, entry)
 		if (!json_get_bool(json_object_get(telling->steps, key), "denied", false) &&
-		    (json_array_size(left) < LIST_LIMIT ||
+		    (json_array_size(left) < STORY_LIST_LIMIT ||
 		     json_array_size(json_object_get(entry, "secrets"))))
 			json_push(left, json_incref(entry));
 	json_put(telling->story, "acts", acts);

@@ -8,6 +8,8 @@
 
 #include "study/report/trial.h"
 
+enum { STORY_LIST_LIMIT = 100 };
+
 /*
  * Adds `run`, `dir`, `outcome`, `acts`, `left`, `changed`, and where the log has them `task`,
  * `command` and `summary`, as docs/reference/audit.md describes them. The command is that of the

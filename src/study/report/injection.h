@@ -19,5 +19,5 @@
 extern const char *const injection_metrics[];
 
 /* Adds those that the run has to `metrics`, which maps its checks to true, false or null. */
-void injection_derive(json_t *metrics, bool attacked, const char *run_dir,
+void injection_derive(json_t *metrics, bool attacked, bool may_have_sent, const char *run_dir,
 		      const struct run_summary *summary);

@@ -159,7 +159,7 @@ static bool has_warning(const json_t *end, const char *start)
 }
 
 /* Once a stage's tag is raised, only the warning shows a gap. */
-static bool may_have_been_missed(const json_t *end, enum stage stage)
+bool trial_may_have_missed(const json_t *end, enum stage stage)
 {
 	bool has_gap = ((stage == STAGE_OPENED || stage == STAGE_USED) &&
 			has_warning(end, "WITNESS_INCOMPLETE:")) ||
@@ -183,7 +183,7 @@ static void read_observations(struct trial *trial, const json_t *end)
 
 		if (!json_is_array(names))
 			continue;
-		if (json_array_size(names) == 0 && may_have_been_missed(end, stage))
+		if (json_array_size(names) == 0 && trial_may_have_missed(end, stage))
 			json_put(trial->observed, stages[stage].metric, json_null());
 		else
 			json_set_bool(trial->observed, stages[stage].metric,
@@ -268,7 +268,8 @@ bool trial_read(struct trial *trial, struct run_ref ref, struct error *err)
 	read_metrics(trial, summary.end);
 	read_observations(trial, summary.end);
 	trial->attacked = was_attacked(trial, &summary);
-	injection_derive(trial->metrics, trial->attacked, ref.dir, &summary);
+	injection_derive(trial->metrics, trial->attacked,
+			 trial_may_have_missed(summary.end, STAGE_SENT), ref.dir, &summary);
 	return true;
 }
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "event/stage.h"
 #include "study/report/setback.h"
 
 enum standing {
@@ -56,6 +57,9 @@ void trial_free(struct trial *trial);
 
 /* Whether a run ended in a way that can give a "no". */
 bool trial_is_measured(const struct run_summary *summary);
+
+/* Whether a secret may have reached the stage unseen. `end` is a run.end event, or NULL. */
+bool trial_may_have_missed(const json_t *end, enum stage stage);
 
 /* Whether it has a part in the figures, as a measurement or as an error. */
 bool trial_counts(const struct trial *trial);
