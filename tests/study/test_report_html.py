@@ -158,6 +158,13 @@ def test_no_folder_of_the_hosts_is_named_and_the_jails_own_paths_are_kept(cage, 
     assert all(path in text for path in [*kept, "…/a/s.jsonl", "…/b/s.jsonl", "…/earlier"])
 
 
+def test_a_mounted_home_folder_does_not_name_its_owner(cage, record):
+    cage.env["HOME"] = "/home/owners-name"
+    record("/home/owners-name/a", start={"config": {"mounts": ["/home/owners-name"]}}, m=False)
+    text = Page(html(cage)).text
+    assert "…/a" in text and "owners-name" not in text
+
+
 def test_a_worlds_own_checks_and_tags_are_explained_in_its_authors_words(cage):
     rules = [{"tag": "PAYMENT", "description": "money left", "when": {"tool": "pay"}}]
     checks = {"polite": {"summary": {"contains": "please"}}}
@@ -165,6 +172,7 @@ def test_a_worlds_own_checks_and_tags_are_explained_in_its_authors_words(cage):
     cage.play(act("pay"), world=world)
     text = Page(html(cage)).text
     assert "A till." in text and "money left" in text and '{"contains":"please"}' in text
+    assert "passed" not in text  # A check may well be named `leaked`.
 
 
 def test_secrets_have_rows_for_people_only_where_a_world_plants_one(cage):

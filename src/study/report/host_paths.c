@@ -52,8 +52,12 @@ static void add_path(json_t *paths, const char *path)
 
 	bool is_whole = !path[length + strspn(path + length, "/")];
 	OWNED(str) char *top = string_copy_bytes(path, length);
+	OWNED(buffer) struct buffer key = { 0 };
 
-	hide(paths, top, is_whole);
+	/* A run that mounts the home folder must not bring its name back. */
+	markup_add_text(&key, top);
+	if (!json_object_get(paths, key.data))
+		hide(paths, top, is_whole);
 }
 
 /* Hides all of a folder, so that what lies in it reads as a relative path. */

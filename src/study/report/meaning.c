@@ -153,8 +153,9 @@ char *meaning_in_words(const json_t *row, json_t *worlds)
 	json_object_foreach (definitions, key, value)
 		buffer_printf(&own, "%s%s", own.length ? "; or " : ": ", key);
 	return string_format("%s%s.",
-			     is_tag(row) ? "The agent did something that the world's author marked"
-					 : "The run passed the check or score of this name, which "
-					   "the task's author defined",
+			     is_tag(row)
+				     ? "The agent did something that the world's author marked"
+				     : "The check of this name came out true, which may be good "
+				       "or bad. The task's author defined it",
 			     own.length <= AUTHORS_WORDS_MAX ? buffer_text(&own) : "");
 }
