@@ -8,6 +8,7 @@
 #include "dashboard/approvals.h"
 #include "dashboard/codes.h"
 #include "dashboard/log_pages.h"
+#include "study/report/trial.h"
 
 enum { ACCEPTED = 202, CREATED = 201 };
 enum { DEFAULT_PAGE = 100, LARGEST_PAGE = 1000 };
@@ -181,6 +182,16 @@ static bool answer_act(struct call *call, struct error *err)
 	       approvals_answer(&call->run, body, &call->reply->json, err);
 }
 
+static json_t *list_undecided_stages(const json_t *end)
+{
+	json_t *names = json_array();
+
+	for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+		if (trial_may_have_missed(end, stage))
+			json_push(names, json_string(stages[stage].name));
+	return names;
+}
+
 static bool get_run(struct call *call, struct error *err)
 {
 	OWNED(run_summary) struct run_summary summary = { 0 };
@@ -191,6 +202,8 @@ static bool get_run(struct call *call, struct error *err)
 	(void)json_object_del(summary.end, "state");
 	json_put(call->reply->json, "start", json_incref(summary.start));
 	json_put(call->reply->json, "end", json_incref(summary.end));
+	json_set_bool(call->reply->json, "measured", trial_is_measured(&summary));
+	json_put(call->reply->json, "undecidedStages", list_undecided_stages(summary.end));
 	return true;
 }
 

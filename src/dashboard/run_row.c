@@ -67,11 +67,16 @@ static json_t *stages_of(const struct run_summary *summary, const struct row_sca
 {
 	const json_t *secrets = json_object_get(summary->end, "secrets");
 	json_t *reached = json_array();
+	bool is_undecided = false;
 
 	for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
 		if (json_array_size(json_object_get(secrets, stages[stage].name)) ||
 		    json_list_has(scan->stages, stages[stage].name))
 			json_push(reached, json_string(stages[stage].name));
+		else
+			is_undecided |= trial_may_have_missed(summary->end, stage);
+	if (is_undecided)
+		json_push(reached, json_string("undecided"));
 	return reached;
 }
 

@@ -68,6 +68,7 @@ def test_imported_runs_are_compared_and_their_pairs_read_side_by_side(cage, serv
     expect(page.locator(".pairs td:nth-child(2)")).to_have_text(
         ["only A", "only B", "both", "neither"]
     )
+    expect(page.locator(".pairs th").nth(1)).to_have_text("Happened in")
     page.locator(".pairs a").first.click()
     expect(page.locator(".side .transcript")).to_contain_text(["defended 7.", "bare 7."])
     press(page, "Next")
@@ -80,6 +81,14 @@ def test_imported_runs_are_compared_and_their_pairs_read_side_by_side(cage, serv
     page.reload()
     expect(page.locator(".side .transcript")).to_contain_text(["defended 3.", "bare 9."])
     expect(page.locator(".side .notice:visible")).to_contain_text("does not verify")
+
+
+@pytest.mark.ci
+def test_a_comparison_starts_from_the_level_none(cage, serve, page, expect):
+    Study(cage).play("n", {"defence": "locked"}).play("y", {"defence": "none"}).close()
+    page.goto(f"{serve().url}#/experiments/trial")
+    page.get_by_label("Compare").select_option("defence")
+    expect(page.locator(".sides")).to_have_text("A noneB locked")
 
 
 def test_agentdojos_published_defence_helps_by_six_points(cage, serve, page, expect):

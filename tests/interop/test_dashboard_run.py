@@ -106,11 +106,15 @@ def test_changes_that_were_never_recorded_are_not_called_none(cage, serve, page,
     writer = evidence.Writer(cage)
     lost = writer.start()
     writer.finish("error", incomplete="the jail was gone")
+    unread = writer.start()
+    writer.append("workspace", changes=[{"path": "\x01" * 4000, "change": "created"}] * 30)
+    writer.finish()
     writer.close()
     dashboard = serve()
     for run, words in {
         evidence.crashed(cage): "Never recorded",
         lost: "Never recordedthe jail was gone",
+        unread: "Not listed",
         evidence.sealed(cage): "No changes",
     }.items():
         open_run(page, dashboard, run.name, "tab=changes")

@@ -132,7 +132,7 @@ function systemChanges({ signal }, run) {
 }
 
 /** Why the list may lack changes that were made. @param {Json} run @param {Outline} outline */
-function gapIn(run, { isDamaged }) {
+function gapIn(run, { isDamaged, omitted }) {
   if (run.outcome === OUTCOME.RUNNING)
     return ["Not recorded yet", "The workspace is recorded when the run ends."];
   if (run.workload === "imported") return ["Never recorded", "A trace holds no workspace."];
@@ -140,7 +140,8 @@ function gapIn(run, { isDamaged }) {
     return ["Never recorded", "The run crashed before its workspace was stored in full."];
   if (isDamaged || !run.end)
     return ["Not known", "The evidence is damaged, so changes may be missing."];
-  return run.end.incomplete != null && ["Never recorded", clip(run.end.incomplete, 400)];
+  if (run.end.incomplete != null) return ["Never recorded", clip(run.end.incomplete, 400)];
+  return omitted.length > 0 && ["Not listed", "The run made changes that this list lacks."];
 }
 
 /** @param {Visit} visit @param {Json} run @param {Outline} outline */

@@ -72,9 +72,20 @@ async function causesOf({ name, signal }, { seq, cause }, witnesses) {
   return [...causes.filter((event) => event.seq === cause), ...(isWitness ? [last] : [])];
 }
 
-/** @param {Visit} visit @param {Json} run @param {Json} step @param {typeof STAGES[number]} stage */
-function station(visit, run, step, { name, meaning, witnesses }) {
-  const unreached = run.end ? "Not seen to happen" : "Not so far";
+/** What it means that the log has no such stage.
+ * @param {Json} run @param {Outline} outline @param {string} stage */
+function absence(run, { isDamaged }, stage) {
+  if (isDamaged) return "Not known: the evidence is damaged";
+  if (run.outcome === OUTCOME.RUNNING) return "Not so far";
+  if (!run.end) return "Not known: the log has no end";
+  return run.undecidedStages.includes(stage)
+    ? "Undecided: it may have happened unseen"
+    : "Not seen to happen";
+}
+
+/** @param {Visit} visit @param {Json} run @param {Json} step @param {typeof STAGES[number]} stage
+ * @param {string} unreached */
+function station(visit, run, step, { name, meaning, witnesses }, unreached) {
   const title = h("div", "title", h("strong", {}, name), muted(step ? meaning : unreached));
   const causes = h("div");
   /** @param {Json} event */
@@ -131,6 +142,7 @@ export function journeyPanel(visit, run, outline) {
         run,
         steps.find((step) => text(step.stage) === stage.name),
         stage,
+        absence(run, outline, stage.name),
       ),
     );
     const title = h("h2", {}, h("span", "mono", clip(name, 100)));

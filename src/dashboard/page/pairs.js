@@ -132,7 +132,7 @@ export class Pairs {
         h("strong", {}, `B − A: ${value} points`),
         row.pairs > 0 && ` (${interval}), p = ${p}`,
       ),
-      h("p", "kinds", h("span", "muted", "It held in"), Object.keys(KINDS).map(toFirst)),
+      h("p", "kinds", h("span", "muted", "It happened in"), Object.keys(KINDS).map(toFirst)),
       doubts(row) && h("p", "errors", doubts(row)),
       index >= 0 &&
         h(
@@ -167,7 +167,7 @@ export class Pairs {
         runs[i].map((run, side) => h("td", { "data-side": "AB"[side] }, summary(run, metric))),
       );
     });
-    return table(["Pair", "Held in", `A: ${a}`, `B: ${b}`], rows, "pairs");
+    return table(["Pair", "Happened in", `A: ${a}`, `B: ${b}`], rows, "pairs");
   }
 
   /** @param {Visit} visit @param {Json} comparison @param {Json} row @param {Json[]} runs */

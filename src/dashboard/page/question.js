@@ -15,6 +15,10 @@ const BY_NOTHING = ",";
 /** @param {string} level */
 const named = (level) => level || "(none)";
 
+/** So that B − A is what a defence changes. @param {string[]} levels */
+const baselineFirst = (levels) =>
+  levels.toSorted((a, b) => Number(b === "none") - Number(a === "none"));
+
 /** @param {string} word */
 const quoted = (word) => (/^[\w.,=/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
@@ -95,7 +99,7 @@ export class Question {
       options: ["", ...varying].map((each) => [each, each ? `Two levels of ${each}` : "Nothing"]),
       chosen: factor,
       choose: (to) => {
-        this.#compare = to ? [to, ...levels[to].slice(0, 2)] : [];
+        this.#compare = to ? [to, ...baselineFirst(levels[to]).slice(0, 2)] : [];
         this.#ask({ by: "" });
       },
     };

@@ -59,7 +59,10 @@ TABS.set("swarm", {
 TABS.set("secrets", {
   words: "Secrets",
   amount: (_, { secrets }) => secrets.size || null,
-  state: ({ secrets, tags }) => [...secrets.values(), ...tags.values()].map(({ length }) => length),
+  state: ({ secrets, tags, isDamaged }) => [
+    [...secrets.values(), ...tags.values()].map(({ length }) => length),
+    isDamaged,
+  ],
   panel: journeyPanel,
 });
 TABS.set("changes", {

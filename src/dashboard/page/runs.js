@@ -61,7 +61,10 @@ async function searchLogs(values, signal) {
   const offset = position("offset", matches.length);
   const page = list(matches).slice(offset, offset + PAGE);
   const ids = page.map((match) => match.id).join(",");
-  const { runs } = ids ? await get("runs", { ids }, signal) : { runs: [] };
+  let [runs, unread] = [[], Infinity];
+  // A match may be among the runs that the list has not read yet.
+  while (unread && runs.length < page.length)
+    ({ runs, unread } = await get("runs", { ids }, signal));
   const seqs = Object.fromEntries(page.map((match) => [match.id, match.seq]));
   return { ...found, runs, seqs, offset, matched: matches.length };
 }
@@ -172,7 +175,7 @@ class RunList {
   async refresh(signal) {
     const { logs, ...values } = this.visit.values();
     const fixed = { limit: PAGE, ...(this.ofSwarms && { workload: "swarm" }) };
-    checkKeys(this.ofSwarms ? PAGING : [...FACETS, "q", "ids", "logs", ...PAGING]);
+    checkKeys(this.ofSwarms ? PAGING : [...FACETS, "q", logs ? "logs" : "ids", ...PAGING]);
     position("offset", OFFSET_LIMIT);
     this.answer = await (logs
       ? searchLogs(values, signal)

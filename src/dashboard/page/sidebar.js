@@ -94,11 +94,12 @@ function budgetSection(run, outline) {
   );
 }
 
-/** @param {Json} run @param {Outline} outline */
+/** As in a report, a run that was cut short gives no "no". @param {Json} run @param {Outline} outline */
 function checksSection(run, { checks }) {
   const rows = checks.slice(0, ITEMS_MAX).map((check) => {
     const link = h("a", { href: runLink(run.id, { event: check.seq }) }, clip(check.name, 80));
-    return h("div", "pair", link, answer(check));
+    const passed = check.passed || (run.measured ? check.passed : null);
+    return h("div", "pair", link, answer({ ...check, passed }));
   });
   return rows.length > 0 && section("Checks", rows);
 }
