@@ -28,13 +28,14 @@ core_sources += files(
 
 # With musl, where there is one, the launcher is a tenth of the size and starts in a third of the time.
 musl = host_machine.cpu_family() + '-linux-musl'
+system = meson.get_external_property('sys_root', '') + '/usr'
 libc_args = []
 libc_link_args = []
-if get_option('musl') and import('fs').is_file('/usr/lib' / musl / 'rcrt1.o')
+if get_option('musl') and import('fs').is_file(system / 'lib' / musl / 'rcrt1.o')
   # musl has no fortified functions, so the compiler's own traps stand in.
-  libc_args = ['-isystem', '/usr/include' / musl] + cc.get_supported_arguments(
+  libc_args = ['-isystem', system / 'include' / musl] + cc.get_supported_arguments(
     '-fsanitize=bounds,object-size', '-fsanitize-undefined-trap-on-error')
-  libc_link_args = ['-B/usr/lib' / musl, '-L/usr/lib' / musl]
+  libc_link_args = ['-B' + system / 'lib' / musl, '-L' + system / 'lib' / musl]
 endif
 
 # Static, to start fast, and so never sanitised: a sanitizer needs /proc, threads and ptrace.

@@ -12,9 +12,18 @@ page_files = files(
   'page/timeline.js',
   'page/sidebar.js', 'page/swarm.js', 'page/transcript.js',
 )
-# The core is declared later, so this takes the few sources that it needs.
-constants = custom_target('constants', output: 'constants.js', capture: true,
-  command: executable('make-constants', 'make_constants.c', event_sources, dependencies: base))
+# This runs on the machine that builds, so it cannot link `base`. It needs only the tables of these
+# sources, and the linker drops their other functions.
+make_constants = executable('make-constants',
+  'make_constants.c', event_sources, '../base/invisible.c', '../base/keys.c',
+  c_args: ['-D_GNU_SOURCE', '-Wno-missing-field-initializers', '-ffunction-sections', '-fdata-sections'],
+  link_args: '-Wl,--gc-sections',
+  include_directories: includes,
+  dependencies: dependency('jansson', native: true),
+  native: true,
+  override_options: ['b_sanitize=none', 'b_coverage=false'],
+)
+constants = custom_target('constants', output: 'constants.js', capture: true, command: make_constants)
 page_source = custom_target('page', input: [page_files, constants], output: 'page.c',
   capture: true, command: [find_program('embed.sh'), '@INPUT@'])
 
