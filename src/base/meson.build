@@ -13,7 +13,7 @@ base_library = static_library('base',
   files(
     'account.c', 'buffer.c', 'build.c', 'channel.c', 'clock.c', 'confine.c', 'document.c',
     'error.c', 'file.c', 'hash.c', 'invisible.c', 'json.c', 'json_write.c', 'keys.c', 'keys_schema.c', 'loop.c',
-    'memory.c', 'paths.c', 'radix.c', 'spawn.c', 'suspect.c', 'text.c', 'tree.c', 'tree_cache.c', 'typed.c',
+    'memory.c', 'paths.c', 'radix.c', 'refresh.c', 'spawn.c', 'suspect.c', 'text.c', 'tree.c', 'tree_cache.c', 'typed.c',
     'units.c', 'yaml.c', 'yaml_write.c', 'toml.c', 'toml_word.c',
   ),
   c_args: [

@@ -5,6 +5,7 @@
 
 #include "base/account.h"
 #include "base/clock.h"
+#include "base/refresh.h"
 #include "base/units.h"
 
 #define SWITCH_NAME "KILL_SWITCH"
@@ -60,6 +61,13 @@ void kill_switch_places(const char *runs, struct names *places)
 						 : path_resolve("runs/" SWITCH_NAME));
 	if (chosen && chosen[0])
 		add_place(places, string_copy(chosen));
+	kill_switch_refresh(places);
+}
+
+void kill_switch_refresh(const struct names *places)
+{
+	for (size_t i = 0; i < places->count; i++)
+		refresh_path(places->items[i]);
 }
 
 /* An index into `setters`. */
@@ -183,6 +191,7 @@ bool kill_switch_release(const char *runs, enum kill_setter setter, struct error
 	OWNED(str) char *path = path_join(runs, SWITCH_NAME);
 	OWNED(str) char *hold = hold_path(path, setter);
 
+	refresh_path(path);
 	if (!remove_if_own(hold, setter, err) || !remove_if_own(path, setter, err))
 		return false;
 	return kill_switch_check(runs, err) ||

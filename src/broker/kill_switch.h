@@ -18,8 +18,10 @@
 
 enum kill_setter { KILL_BY_COMMAND, KILL_BY_DASHBOARD };
 
-/* Every path that sets the switch for this runs folder. */
+/* Every path that sets the switch for this runs folder, refreshed. */
 void kill_switch_places(const char *runs, struct names *places);
+/* Lets the next check see what other hosts have done there since. */
+void kill_switch_refresh(const struct names *places);
 
 /* Fails with KILL_SWITCH_ACTIVE, naming the file and how to release it. */
 MUST_CHECK bool kill_switch_check(const char *runs, struct error *err);

@@ -4,13 +4,18 @@
 #include <string.h>
 #include <sys/signalfd.h>
 
+#include "base/refresh.h"
+
 #define POLL_MS 50
+/* Less often, since all the runs of a cluster ask one file server. */
+#define REFRESH_MS 500
 
 struct sentinel {
 	struct loop *loop;
 	struct watch *watch;
 	struct names places;
 	char *request;
+	int64_t refreshed_ms;
 	int signals;
 	int *folders;
 	size_t folder_count;
@@ -32,7 +37,17 @@ static void watch_folder_of(struct sentinel *sentinel, const char *path)
 		*ARRAY_PUSH(sentinel->folders, sentinel->folder_count) = MOVE(fd, -1);
 }
 
-static bool look(const struct sentinel *sentinel, struct error *err)
+static void refresh_if_due(struct sentinel *sentinel)
+{
+	if (clock_now_ms() - sentinel->refreshed_ms < REFRESH_MS)
+		return;
+	kill_switch_refresh(&sentinel->places);
+	if (sentinel->request)
+		refresh_path(sentinel->request);
+	sentinel->refreshed_ms = clock_now_ms();
+}
+
+static bool look(struct sentinel *sentinel, struct error *err)
 {
 	struct signalfd_siginfo signal;
 
@@ -40,6 +55,7 @@ static bool look(const struct sentinel *sentinel, struct error *err)
 		if (signal.ssi_signo != SIGIO)
 			return error_set(err, ERR_INTERRUPTED((int)signal.ssi_signo),
 					 "stopped by SIG%s", sigabbrev_np((int)signal.ssi_signo));
+	refresh_if_due(sentinel);
 	if (!kill_switch_check_places(&sentinel->places, err))
 		return false;
 	if (sentinel->request && file_exists(AT_FDCWD, sentinel->request))
@@ -114,6 +130,7 @@ bool sentinel_open(struct sentinel **out, struct loop *loop, const char *runs, s
 	if (sentinel->signals < 0)
 		return error_set(err, ERR_IO, "cannot watch for signals: %m");
 	kill_switch_places(runs, &sentinel->places);
+	sentinel->refreshed_ms = clock_now_ms();
 	for (size_t i = 0; i < sentinel->places.count; i++)
 		watch_folder_of(sentinel, sentinel->places.items[i]);
 	if (!look(sentinel, err) || !kill_switch_check_holds(&sentinel->places, err))

@@ -3,7 +3,8 @@
  * request to kill one run, SIGINT, SIGTERM and SIGHUP.
  *
  * Runs in:  any process that runs workloads; one to a process, since it takes over the signals.
- * Promises: it notices a switch at once on a local file system, and within 50 ms on any other.
+ * Promises: it notices a switch at once on a local file system, and one that another host sets
+ *           on NFS within 550 ms and the time that the server takes.
  */
 #pragma once
 

@@ -8,6 +8,7 @@
 #include "base/account.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/refresh.h"
 #include "evidence/log/lines.h"
 
 #define DESK_PREFIX ".pending-"
@@ -87,6 +88,9 @@ static bool read_answer(const char *desk, int64_t seq, const char *nonce, struct
 {
 	OWNED(str) char *path = path_of(desk, seq, "answer");
 	uid_t owner = 0;
+
+	refresh_path(path);
+
 	OWNED(json) json_t *note = read_object(path, ANSWER_LIMIT, &owner);
 	int decision = index_in(approval_decision_names, json_get_text(note, "decision"));
 	int place = index_in(place_names, json_get_text(note, "place"));
