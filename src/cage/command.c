@@ -165,7 +165,8 @@ static void take_note(struct jail *jail, int socket, const struct wire_note *not
 		command->exited = true;
 		command->result.exit_status = (int)(note->value & 0xff);
 		jail->only_init = note->flags & EXITED_ALONE && jail->running_count == 1;
-		if (note->flags & EXITED_ALONE)
+		/* Only the warden knows whether the kernel has killed for the cgroup's limit. */
+		if (note->flags & EXITED_ALONE && !jail->ready.in_cgroup)
 			settle(command);
 		else
 			ask(jail, sweeper_of(jail),

@@ -1,12 +1,19 @@
 /* A cgroup v2 for one jail, beneath one that the operator delegated. No other is touched. */
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cage/native/launcher/launcher.h"
+
+#define PREFIX "agent-cage-"
 
 static char own_path[PATH_MAX];
 
@@ -18,12 +25,33 @@ static bool set_number(const struct launch *launch, const char *file, uint64_t v
 	return write_text(launch->cgroup, file, text);
 }
 
+/* A warden that was killed could not remove its own. The kernel removes none that is in use. */
+static void remove_abandoned(const char *delegated)
+{
+	DIR *folder = opendir(delegated);
+
+	if (!folder)
+		return;
+	for (struct dirent *entry; (entry = readdir(folder));) {
+		if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0)
+			continue;
+
+		char *rest;
+		long warden = strtol(entry->d_name + strlen(PREFIX), &rest, 10);
+
+		if (warden > 0 && *rest == '-' && kill((pid_t)warden, 0) < 0 && errno == ESRCH)
+			(void)unlinkat(dirfd(folder), entry->d_name, AT_REMOVEDIR);
+	}
+	(void)closedir(folder);
+}
+
 void cgroup_enter(struct launch *launch)
 {
 	launch->cgroup = -1;
 	if (*launch->delegated_cgroup == '\0' || !protects(launch, MEMORY_WATCHDOG))
 		return;
-	(void)snprintf(own_path, sizeof(own_path), "%s/agent-cage-%d-%" PRIu64,
+	remove_abandoned(launch->delegated_cgroup);
+	(void)snprintf(own_path, sizeof(own_path), "%s/" PREFIX "%d-%" PRIu64,
 		       launch->delegated_cgroup, getpid(), now_ms());
 	if (mkdir(own_path, 0755) < 0)
 		fail_at(FAILED_CGROUP, "cannot make the cgroup %s: %m", own_path);

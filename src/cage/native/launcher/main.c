@@ -199,6 +199,9 @@ static noreturn void run_init(struct launch *launch)
 		must(sethostname(JAIL_HOSTNAME, strlen(JAIL_HOSTNAME)), "set", "the host name");
 	network_set_up(launch);
 	become_jail_user(launch);
+	/* The first namespace has its root at the broker's cgroup, which we have left by now. */
+	if (*launch->delegated_cgroup && protects(launch, CGROUP_NAMESPACE))
+		must(unshare(CLONE_NEWCGROUP), "hide", "the jail's cgroup");
 	confine_begin(launch);
 	await_builder(launch, builder);
 	if (has_guest(launch))

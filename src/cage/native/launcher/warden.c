@@ -262,15 +262,21 @@ static struct census take_census(const struct warden *warden, bool exact)
 	return census;
 }
 
-/* Kills the largest process if the jail is over its limit. Returns the room that is left. */
-static uint64_t enforce_memory(struct warden *warden, const struct census *quick)
+static void tell_cgroup_kills(struct warden *warden)
 {
-	uint64_t limit = warden->launch->setup.memory_bytes;
 	uint64_t kills = cgroup_memory_kills(warden->launch);
 
 	if (kills > warden->cgroup_kills)
 		tell(NOTE_LIMIT, 0, LIMIT_MEMORY);
 	warden->cgroup_kills = kills;
+}
+
+/* Kills the largest process if the jail is over its limit. Returns the room that is left. */
+static uint64_t enforce_memory(struct warden *warden, const struct census *quick)
+{
+	uint64_t limit = warden->launch->setup.memory_bytes;
+
+	tell_cgroup_kills(warden);
 	if (quick->bytes <= limit)
 		return limit - quick->bytes;
 
@@ -362,18 +368,20 @@ static bool take_request(struct warden *warden)
 	    census.tasks > 0 && census.tasks + 1 >= warden->launch->setup.processes)
 		tell(NOTE_LIMIT, note.mark, LIMIT_PROCESSES);
 	(void)close(census.largest);
+	tell_cgroup_kills(warden);
 	if (note.kind == NOTE_SWEEP && note.mark != EVERY_MARK)
 		sweep(warden, note.mark);
 	tell(NOTE_SWEPT, note.mark, 0);
 	return true;
 }
 
-static noreturn void end_jail(const struct warden *warden)
+static noreturn void end_jail(struct warden *warden)
 {
 	(void)kill(warden->launch->init, SIGKILL);
 	(void)waitpid(warden->launch->init, NULL, 0);
 	if (warden->shares_pids && warden->proc && waitpid(-1, NULL, WNOHANG | __WALL) >= 0)
 		sweep(warden, EVERY_MARK);
+	tell_cgroup_kills(warden);
 	cgroup_remove(warden->launch);
 	_exit(EXIT_SUCCESS);
 }
