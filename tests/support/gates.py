@@ -67,3 +67,16 @@ def processes_in(folder):
         if any(place.startswith(f"{folder}/") for place in places):
             found.append(int(pid))
     return found
+
+
+def pass_every_gate(cage, *flags):
+    """Runs the gates, prints each check that did not pass, and returns the evidence."""
+    evidence = cage.json("gates", *flags, status=None, timeout=1800)
+    checks = checks_of(evidence)
+    passed = [name for name, check in checks.items() if check["status"] == PASS]
+    print(f"\n{evidence['kernel']}: {len(passed)} of {len(checks)} checks passed")
+    for name, check in checks.items():
+        if name not in passed:
+            print(name, check["status"], check.get("detail", ""))
+    assert set(statuses_of(evidence).values()) == {PASS}
+    return evidence
