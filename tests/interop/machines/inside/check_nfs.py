@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.approvals import Asking, created
-from support.product import Cage, shell, wait_until
+from support.product import Cage, shell
 from support.sleeper import assert_stopped, start_sleeper
 
 # A client that asks nothing of the server believes what it has cached for 30 s at the least.
@@ -72,7 +72,8 @@ def test_another_client_stops_one_run_and_then_another(clients):
 def test_another_client_approves_an_act(clients):
     here, there = clients
     asking = Asking(here, shell("touch risky"))
-    (question,) = wait_until(lambda: there.json("pending"), "the question")
+    asking.question()
+    (question,) = there.json("pending")
     there("approve", question["run"], question["seq"])
     await_end(asking.process, "the approval")
     assert created(asking.finish()) == {"risky"}
