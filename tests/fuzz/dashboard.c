@@ -109,11 +109,14 @@ bool fuzz_dashboard(const char *bytes, size_t size)
 	OWNED(json) json_t *headers = json_object(), *cookies = json_object();
 	OWNED(json) json_t *query = json_object(), *choice = json_pack("{s:s}", "world", "w");
 	OWNED(loop) struct loop *loop = loop_new();
-	struct api api = { "runs",
-			   "evidence",
-			   access_for_port(PORT),
-			   { &(struct offer){ choice }, 1 },
-			   catalog_open(loop, "runs") };
+	struct api api = {
+		.program = "/bin/false",
+		.runs = "runs",
+		.evidence = "evidence",
+		.access = access_for_port(PORT),
+		.offers = { &(struct offer){ choice }, 1 },
+		.catalog = catalog_open(loop, "runs"),
+	};
 	struct request request = { .headers = headers, .cookies = cookies, .query = query };
 	char *rest = text, *first = strsep(&rest, "\n");
 	struct error err;

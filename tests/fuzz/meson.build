@@ -19,8 +19,8 @@ if get_option('fuzz')
     'cage/image/unpack/place', 'dashboard/access', 'dashboard/api', 'dashboard/catalog',
     'dashboard/change', 'dashboard/figures', 'dashboard/log_pages', 'dashboard/offers',
     'cli/question', 'dashboard/approvals', 'dashboard/work', 'internet/server/authority', 'internet/server/tunnel', 'swarm/artifacts',
-    'dashboard/audits', 'dashboard/facets', 'dashboard/run_row', 'dashboard/search',
-    'swarm/grade', 'swarm/patrol', 'swarm/rogue', 'swarm/scope',
+    'dashboard/audits', 'dashboard/facets', 'dashboard/gate_results', 'dashboard/run_row',
+    'dashboard/search', 'swarm/grade', 'swarm/patrol', 'swarm/rogue', 'swarm/scope',
   ]
     readers += files('../../src' / name + '.c')
   endforeach
