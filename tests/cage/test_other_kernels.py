@@ -98,6 +98,7 @@ signal.signal(signal.SIGALRM, lambda *_: None)
 for number in range(20):
     signal.setitimer(signal.ITIMER_REAL, (number + 1) / 100_000)
     os.close(os.open(f"key{number}", os.O_RDONLY))
+signal.setitimer(signal.ITIMER_REAL, 0)
 """
     keys = {f"key{number}": "{{secret.key}}" for number in range(20)}
     world = cage.world(secrets={"key": {}}, files={**keys, "opens.py": source})

@@ -160,6 +160,6 @@ def test_without_its_network_namespace_the_internet_is_not_fake(cage):
 
 def test_every_protection_has_a_mutant():
     header = (ROOT / "src/cage/native/launcher/protections.h").read_text()
-    names = set(re.findall(r'X\(\w+, "([a-z-]+)"', header))
+    names = set(re.findall(r'X\(\w+, "([a-z-]+)", IN_', header))
     # The other namespaces cannot be made without the first. The tests above cover the other two.
     assert names - set(FOUND_BY) == {"user-namespace", "read-only-mounts", "mount-check"}
