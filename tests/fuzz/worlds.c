@@ -100,6 +100,7 @@ bool __wrap_act_propose(struct episode *episode, const struct act_proposal *prop
 	REQUIRE(proposal->tool && json_is_object(proposal->args));
 	fuzz_require_recordable(proposal->args);
 	*act = memory_new(1, sizeof(**act));
+	(*act)->result = json_object();
 	(*act)->ok = perform(episode, proposal->tool, proposal->args, &(*act)->output);
 	act_complete(*act);
 	return true;
