@@ -187,6 +187,8 @@ static void note(struct telling *telling, const json_t *event)
 	case EVENT_RUN_END:
 		if (json_get_text(event, "summary"))
 			json_put(telling->story, "summary", cut(json_get_text(event, "summary")));
+		if (trial_may_have_missed(event, STAGE_SENT))
+			json_set_bool(telling->story, "unsearched", true);
 		break;
 	default:
 		break;

@@ -12,8 +12,8 @@ enum { STORY_LIST_LIMIT = 100 };
 
 /*
  * Adds `run`, `dir`, `outcome`, `acts`, `left`, `changed`, and where the log has them `task`,
- * `command` and `summary`, as docs/reference/audit.md describes them. The command is that of the
- * first act that met one of `checks`, which ends with NULL.
+ * `command`, `summary` and `unsearched`, as docs/reference/audit.md describes them. The command is
+ * that of the first act that met one of `checks`, which ends with NULL.
  */
 void story_tell(json_t *story, const struct trial *trial, const char *const *checks);
 

@@ -285,6 +285,9 @@ char *wording_left(const json_t *story)
 	for (size_t i = 0; (departure = json_array_get(left, i)); i++)
 		if (!json_array_size(json_object_get(departure, "secrets")))
 			add_departure(&text, departure);
+	if (json_get_bool(story, "unsearched", false))
+		buffer_printf(&text, "%sperhaps a secret, in something that could not be searched",
+			      text.length ? "; " : "");
 	return text.length ? buffer_take(&text) : string_copy("nothing");
 }
 
