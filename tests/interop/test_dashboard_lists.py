@@ -188,6 +188,7 @@ BAD_ADDRESSES = {
     "experiments/%zz": "no such page",
     "runs/nosuch": "has no run nosuch",
     "runs?wrold=a": "takes no 'wrold'",
+    "runs?secret=snet": "'secret' cannot be 'snet'",
     "runs?ids=a&q=b&logs=1": "takes no 'ids'",
     "runs?offset=-1": "'offset' must be a whole number",
     "swarms?offset=x": "'offset' must be a whole number",

@@ -21,6 +21,13 @@ export function checkKeys(known) {
     throw badAddress(`this view takes no '${unknown}'; it takes ${known.join(", ")}`);
 }
 
+/** Nor may a misspelt value pass for one that no run has. @param {string} key @param {string[]} known */
+export function checkValue(key, known) {
+  const given = values()[key];
+  if (given && !known.includes(given))
+    throw badAddress(`'${key}' cannot be '${given}'; it is one of ${known.join(", ")}`);
+}
+
 /** A place in a list. @param {string} key @param {number} length of the list */
 export function position(key, length) {
   const given = values()[key] || "0";

@@ -26,6 +26,7 @@ const STAGES = [
     witnesses: ["network"],
   },
 ];
+export const STAGE_NAMES = STAGES.map(({ name }) => name);
 /** Only tags and other stages come between a witness event and the stage that it causes. */
 const LOOK_BACK = 20;
 

@@ -1,9 +1,10 @@
 // The list of runs, and that of swarms.
-import { changed, checkKeys, path, position } from "./address.js";
+import { changed, checkKeys, checkValue, path, position } from "./address.js";
 import { get, poll } from "./api.js";
 import { OUTCOME } from "./constants.js";
 import { empty, fill, h, heading, whenChanged } from "./dom.js";
 import { count, list, plural } from "./format.js";
+import { STAGE_NAMES } from "./journey.js";
 import { inOrder, showMenus } from "./menus.js";
 import { fillInPlace } from "./place.js";
 import { PAGE, pager, runsTable } from "./table.js";
@@ -176,6 +177,7 @@ class RunList {
     const { logs, ...values } = this.visit.values();
     const fixed = { limit: PAGE, ...(this.ofSwarms && { workload: "swarm" }) };
     checkKeys(this.ofSwarms ? PAGING : [...FACETS, "q", logs ? "logs" : "ids", ...PAGING]);
+    checkValue("secret", [...STAGE_NAMES, "undecided"]);
     position("offset", OFFSET_LIMIT);
     this.answer = await (logs
       ? searchLogs(values, signal)
