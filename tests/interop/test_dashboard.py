@@ -111,7 +111,7 @@ def test_the_switch_is_set_and_released_by_keyboard(cage, serve, page, expect):
 def test_the_token_leaves_the_address_and_a_wrong_one_does_not_replace_it(serve, page, expect):
     dashboard = serve()
     page.goto(f"{dashboard.url}#/gates")
-    expect(page.get_by_text("No gate results yet")).to_be_visible()
+    expect(page.get_by_text("The gates have not yet run").first).to_be_visible()
     assert page.url == f"{dashboard.origin}/#/gates"
 
     with page.context.new_page() as other, other.expect_response(lambda r: r.status == 401):
