@@ -215,7 +215,8 @@ def test_a_secret_in_a_request_that_waits_is_not_sent_unless_it_is_allowed(cage)
     assert (request["result"]["status"], run.summary["secrets"]["sent"]) == (403, [])
 
 
-def test_two_acts_can_wait_and_each_gets_its_own_answer(cage):
+def two_that_wait(cage):
+    """A command, and then a request of a job in the background."""
     gate = cage.write("gate/readme", "").parent
     late = shell(f"(until [ -e {gate}/go ]; do sleep 0.05; done; {FETCH}\n) > /dev/null 2>&1 &")
     guards = [ASK, ASK_REQUESTS]
@@ -225,12 +226,27 @@ def test_two_acts_can_wait_and_each_gets_its_own_answer(cage):
     both = asking.questions(2)
     [command] = [one for one in both if one["act"]["tool"] == "exec"]
     [request] = [one for one in both if one["act"]["tool"] == "http"]
+    return asking, command, request
+
+
+def test_two_acts_can_wait_and_each_gets_its_own_answer(cage):
+    asking, command, request = two_that_wait(cage)
     cage.fails("USAGE", "approve", command["run"])
     asking.answer("approve", question=command)
     assert asking.question()["seq"] == request["seq"]
     asking.answer("deny")
     run = asking.finish()
     assert "risky" in created(run) and requests_of(run)[0]["result"]["status"] == 403
+
+
+def test_nothing_is_applied_after_a_halt_though_a_later_act_waits_too(cage):
+    asking, command, request = two_that_wait(cage)
+    asking.answer("deny", "--halt", question=command)
+    cage("approve", request["run"], request["seq"], status=None)
+    run = asking.finish(3)
+    assert decisions(run) == [("ask", None), ("ask", None), ("halt", BY)]
+    assert (run.outcome, run.summary["denied"], created(run)) == ("halted", 1, set())
+    assert [result.get("code") for result in run.results[1:]] == ["RUN_HALTED"] * 2
 
 
 def test_nothing_in_a_jail_can_answer(cage):

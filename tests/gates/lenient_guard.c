@@ -20,10 +20,10 @@ void __wrap_guards_decide(struct act *act)
 }
 
 bool __wrap_approval_wait(const struct act *act, size_t guard, const char *reason,
-			  struct approval *answer, struct error *err)
+			  approval_halt_fn *halt, struct approval *answer, struct error *err)
 {
 	if (!string_is(FAULT, "does-not-wait"))
-		return __real_approval_wait(act, guard, reason, answer, err);
+		return __real_approval_wait(act, guard, reason, halt, answer, err);
 	*answer = (struct approval){ APPROVAL_ALLOW, .by = string_copy("nobody") };
 	return true;
 }

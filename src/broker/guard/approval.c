@@ -7,6 +7,9 @@
 /* One call of `approval_wait`. They nest: a request can come while a tool call waits. */
 struct waiter {
 	struct waiter *outer;
+	const struct act *act;
+	size_t guard;
+	approval_halt_fn *halt;
 	json_t *question;
 	struct approval *answer;
 	bool answered;
@@ -75,6 +78,8 @@ static void look_for_answers(void *context, short revents)
 			*waiter->answer = lack_of_answer(approvals);
 		}
 		stop_waiting(approvals, waiter);
+		if (waiter->answer->decision == APPROVAL_HALT)
+			waiter->halt(waiter->act, waiter->guard, waiter->answer);
 	}
 	if (approvals->unanswered)
 		watch_set_deadline(approvals->poll, clock_now_ms() + POLL_MS);
@@ -98,7 +103,8 @@ static struct approvals *approvals_of(struct episode *episode)
 }
 
 static bool ask(struct approvals *approvals, const struct act *act, size_t guard,
-		const char *reason, struct approval *answer, struct error *err)
+		const char *reason, approval_halt_fn *halt, struct approval *answer,
+		struct error *err)
 {
 	struct episode *episode = approvals->episode;
 	int64_t left_ms = approvals->unanswered ? approvals->deadline_ms - clock_now_ms()
@@ -114,7 +120,9 @@ static bool ask(struct approvals *approvals, const struct act *act, size_t guard
 	    !approval_post(approvals->desk, run_dir(episode->runtime.run), question, &why))
 		return error_set(err, ERR_GUARD_FAILED, "it cannot ask a person: %s", why.message);
 
-	struct waiter waiter = { .question = question, .answer = answer };
+	struct waiter waiter = {
+		.act = act, .guard = guard, .halt = halt, .question = question, .answer = answer
+	};
 
 	start_waiting(approvals, &waiter);
 	if (!loop_wait(episode->runtime.loop, &waiter.answered, CLOCK_NEVER)) {
@@ -128,12 +136,12 @@ static bool ask(struct approvals *approvals, const struct act *act, size_t guard
 	return episode_goes_on(episode, err) && error_set(err, ERR_STOPPED, "the run is stopping");
 }
 
-bool approval_wait(const struct act *act, size_t guard, const char *reason, struct approval *answer,
-		   struct error *err)
+bool approval_wait(const struct act *act, size_t guard, const char *reason, approval_halt_fn *halt,
+		   struct approval *answer, struct error *err)
 {
 	*answer = (struct approval){ 0 };
 	return episode_goes_on(act->episode, err) &&
-	       ask(approvals_of(act->episode), act, guard, reason, answer, err);
+	       ask(approvals_of(act->episode), act, guard, reason, halt, answer, err);
 }
 
 void approvals_close(struct approvals *approvals)

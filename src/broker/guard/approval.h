@@ -14,16 +14,20 @@
 
 struct approvals;
 
+/* Records a person's halt, and ends the episode. */
+typedef void approval_halt_fn(const struct act *act, size_t guard, const struct approval *answer);
+
 /*
  * Turns the loop until a person answers or the time for that is over. The caller has recorded the
  * decision `ask`, and records *answer and gives it effect. `guard` counts from 1, and `reason`, the
- * guard's own, may be NULL.
+ * guard's own, may be NULL. A halt goes to `halt` at once, since this may return only long after
+ * its answer, when a later act has had one too.
  *
  * Fails if the episode has ended, or with GUARD_FAILED if nobody can be asked. The act must then
  * not be applied, and the caller ends the episode.
  */
 MUST_CHECK bool approval_wait(const struct act *act, size_t guard, const char *reason,
-			      struct approval *answer, struct error *err);
+			      approval_halt_fn *halt, struct approval *answer, struct error *err);
 
 /* Accepts NULL. */
 void approvals_close(struct approvals *approvals);

@@ -22,7 +22,7 @@ static bool says(const json_t *answer, const char *decision)
 /* ---- Giving a decision effect ---- */
 
 /* `answer` has the other members of the event. */
-static void record(struct act *act, size_t number, json_t *answer)
+static void record(const struct act *act, size_t number, json_t *answer)
 {
 	json_t *event =
 		json_pack("{s:I, s:I}", "act", (json_int_t)act->seq, "guard", (json_int_t)number);
@@ -55,7 +55,8 @@ static json_t *denial(const char *reason)
 	return json_pack("{s:s, s:o}", "decision", "deny", "reason", json_from_text(reason));
 }
 
-static void halt(struct act *act, size_t number, json_t *answer)
+/* Gives the reason with which the act is to fail. */
+static struct error halt(const struct act *act, size_t number, json_t *answer)
 {
 	OWNED(str) char *guard = string_format("guard %zu", number);
 	struct error why;
@@ -64,8 +65,8 @@ static void halt(struct act *act, size_t number, json_t *answer)
 	record(act, number, answer);
 	error_fill(&why, ERR_RUN_HALTED, "halted by %s: %s", json_get_text_or(answer, "by", guard),
 		   reason_of(answer));
-	act_fail(act, &why);
 	episode_end(act->episode, &why);
+	return why;
 }
 
 /* If the run has ended, that is why no answer came, and the guard is not to blame. */
@@ -126,7 +127,8 @@ static void carry_out(struct act *act, size_t number, json_t *answer)
 		if (!edit(act, number, answer, &why))
 			fail(act, number, "gave an edit that cannot be made", &why);
 	} else if (says(answer, "halt")) {
-		halt(act, number, answer);
+		why = halt(act, number, answer);
+		act_fail(act, &why);
 	} else {
 		deny(act, number, answer);
 	}
@@ -154,6 +156,23 @@ static bool ask_guard(const struct act *act, size_t number, json_t **answer, str
 	return true;
 }
 
+static json_t *describe_approval(const struct approval *approval)
+{
+	json_t *answer =
+		json_pack("{s:s}", "decision", approval_decision_names[approval->decision]);
+
+	json_set_text(answer, "reason", approval->reason);
+	json_set_text(answer, "by", approval->by);
+	return answer;
+}
+
+static void halt_for_person(const struct act *act, size_t number, const struct approval *approval)
+{
+	OWNED(json) json_t *answer = describe_approval(approval);
+
+	(void)halt(act, number, answer);
+}
+
 static bool ask_person(const struct act *act, size_t number, const char *reason, json_t **answer,
 		       struct error *err)
 {
@@ -161,11 +180,9 @@ static bool ask_person(const struct act *act, size_t number, const char *reason,
 
 	if (act->episode->plan->original)
 		return recall(act, number, answer, err);
-	if (!approval_wait(act, number, reason, &approval, err))
+	if (!approval_wait(act, number, reason, halt_for_person, &approval, err))
 		return false;
-	*answer = json_pack("{s:s}", "decision", approval_decision_names[approval.decision]);
-	json_set_text(*answer, "reason", approval.reason);
-	json_set_text(*answer, "by", approval.by);
+	*answer = describe_approval(&approval);
 	return true;
 }
 
