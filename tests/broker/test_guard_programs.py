@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support.guards import answers, changes, decisions, each_way, edit, guard
+from support.harbor import stepped
 from support.images import digest_of, small_root
 from support.internet import online, printed
 from support.mock_provider import say
@@ -324,6 +325,31 @@ def test_a_run_can_be_stopped_while_a_program_decides(cage, stop, resident):
     assert (run.summary["code"], run.events("decision")) == (codes[stop], [])
     assert run.summary["secrets"]["sent"] == [] and len(run.results) == len(run.events("act"))
     cage("verify", run.id)
+
+
+@each_way
+def test_a_step_that_ends_while_a_program_decides_leaves_it_whole_for_the_next(cage, resident):
+    """The late answer, which allows, is not taken for the next act's."""
+    gate = cage.write("gate/readme", "").parent
+    body = f"""
+        while "late" in command and not os.path.exists("{gate}/go"):
+            time.sleep(0.01)
+        return {{"decision": "deny" if "second" in command else "allow"}}
+    """
+    commands = [("s1", "touch late"), ("s2", "touch second"), ("s2", "touch third")]
+    config = cage.config(
+        world=stepped(cage, {"wallTime": "300ms"}, {}),
+        script=cage.script(*({"step": step, **shell(command)} for step, command in commands)),
+        guards=[guard(cage, body, resident=resident, mounts=[str(gate)])],
+    )
+    process = cage.start("run", "--json", "--quiet", "--config", config)
+    logs = "2*/telemetry/events.jsonl"
+    wait_until(lambda: any("touch second" in log.read_text() for log in cage.runs.glob(logs)))
+    (gate / "go").touch()
+    run = cage.as_run(cage.finish(process, 3))
+
+    assert (run.outcome, set(changes(run))) == ("limit", {"third"})
+    assert decisions(run) == [(1, "deny"), (1, "allow")]
 
 
 @each_way

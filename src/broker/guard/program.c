@@ -235,6 +235,33 @@ void guard_programs_close(struct episode *episode)
 
 /* ---- Asking ---- */
 
+struct awaited {
+	struct jail_result *result;
+	bool done;
+};
+
+static void keep_result(void *context, struct jail_result *result)
+{
+	struct awaited *awaited = context;
+
+	*awaited->result = MOVE(*result, (struct jail_result){ 0 });
+	awaited->done = true;
+}
+
+/* As jail_run, but the jail outlives a stop of the loop, since a step may follow. */
+static bool run_command(const struct program *program, struct jail_command command,
+			struct jail_result *result, struct error *err)
+{
+	struct awaited awaited = { result };
+
+	command.context = &awaited;
+	if (!jail_spawn(program->jail, &command, keep_result, NULL, err))
+		return false;
+	if (!loop_wait(program->episode->runtime.loop, &awaited.done, CLOCK_NEVER))
+		jail_abandon_commands(program->jail, true);
+	return true;
+}
+
 static bool run_once(const struct program *program, const struct buffer *question,
 		     struct buffer *printed, struct error *err)
 {
@@ -251,7 +278,7 @@ static bool run_once(const struct program *program, const struct buffer *questio
 		.no_survivors = true,
 	};
 
-	if (!jail_run(program->jail, &command, &result, err))
+	if (!run_command(program, command, &result, err))
 		return false;
 	if (result.ending == JAIL_TIMED_OUT)
 		return error_set(err, ERR_GUARD_FAILED, "it did not answer within %s",

@@ -27,6 +27,9 @@ struct resident {
 	struct pipes pipes;
 	struct watch *writer, *reader, *error_reader, *timer;
 	struct waiter *first; /* whose question it has */
+	/* Stands in for a caller that has left. */
+	struct waiter absent;
+	struct buffer absent_question, absent_answer;
 	struct buffer received, last_errors;
 	int64_t ready_by_ms; /* 0 once it has answered */
 	bool is_finishing;
@@ -223,6 +226,27 @@ bool resident_start(const struct resident_setup *setup, struct resident **out, s
 	return jail_spawn(setup->jail, &command, on_end, NULL, err);
 }
 
+/*
+ * The loop has stopped, and every caller leaves. A step may follow, so the question that the
+ * program has is still seen through, and its answer goes to nobody.
+ */
+static void dismiss_waiters(struct resident *resident)
+{
+	struct waiter *asked = resident->first;
+
+	for (struct waiter *waiter = asked; waiter; waiter = waiter->next)
+		waiter->done = true;
+	if (asked != &resident->absent) {
+		buffer_free(&resident->absent_question);
+		buffer_free(&resident->absent_answer);
+		buffer_add(&resident->absent_question, asked->question->data,
+			   asked->question->length);
+	}
+	resident->absent = (struct waiter){ &resident->absent_question, &resident->absent_answer,
+					    asked->sent };
+	resident->first = &resident->absent;
+}
+
 bool resident_ask(struct resident *resident, const struct buffer *question, struct buffer *answer,
 		  struct error *err)
 {
@@ -238,7 +262,7 @@ bool resident_ask(struct resident *resident, const struct buffer *question, stru
 		if (resident->first == &waiter)
 			begin_turn(resident);
 		if (!loop_wait(resident->setup.loop, &waiter.done, CLOCK_NEVER))
-			stop(resident);
+			dismiss_waiters(resident);
 	}
 	if (waiter.answered)
 		return true;
@@ -254,6 +278,9 @@ bool resident_finish(struct resident *resident, struct error *err)
 	int64_t until_ms = clock_now_ms() + EXIT_WAIT_MS;
 
 	resident->is_finishing = true;
+	/* Nobody waits for the answer that it owes. */
+	if (resident->first)
+		stop(resident);
 	watch_set_events(resident->writer, 0);
 	drop_fd(&resident->pipes.ends[STDIN_FILENO]);
 	while (has_answered && !resident->is_over && clock_now_ms() < until_ms)
@@ -271,6 +298,8 @@ void resident_close(struct resident *resident)
 	watch_cancel(resident->error_reader);
 	watch_cancel(resident->timer);
 	drop_pipes(&resident->pipes);
+	buffer_free(&resident->absent_question);
+	buffer_free(&resident->absent_answer);
 	buffer_free(&resident->received);
 	buffer_free(&resident->last_errors);
 	free(resident);

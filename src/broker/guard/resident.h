@@ -29,7 +29,7 @@ MUST_CHECK bool resident_start(const struct resident_setup *setup, struct reside
 
 /*
  * `question` is one line, with its end. Turns the loop, and may be called again from there. Fails
- * with GUARD_FAILED, or STOPPED if the loop was.
+ * with GUARD_FAILED, or STOPPED if the loop was. It can be asked again once the loop is resumed.
  */
 MUST_CHECK bool resident_ask(struct resident *resident, const struct buffer *question,
 			     struct buffer *answer, struct error *err);
