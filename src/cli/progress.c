@@ -8,11 +8,14 @@
 #include "evidence/transcript/transcript.h"
 
 #define BACKLOG_LIMIT MIB
+/* A reader that keeps up must not keep the loop from turning. */
+#define WRITES_AT_ONCE 16
 
 struct progress {
 	struct transcript *transcript;
 	struct watch *watch;
 	struct buffer backlog, held;
+	size_t written; /* of the backlog */
 	bool holds;
 	int fd;
 	size_t skipped;
@@ -26,14 +29,20 @@ static void flush(void *context, short revents)
 
 	(void)revents;
 	/* A pipe that polls as writable takes PIPE_BUF bytes without blocking. */
-	while (backlog->length && poll(&ready, 1, 0) > 0) {
-		ssize_t wrote = write(progress->fd, backlog->data,
-				      backlog->length < PIPE_BUF ? backlog->length : PIPE_BUF);
+	for (int i = 0;
+	     i < WRITES_AT_ONCE && progress->written < backlog->length && poll(&ready, 1, 0) > 0;
+	     i++) {
+		size_t left = backlog->length - progress->written;
+		ssize_t wrote = write(progress->fd, backlog->data + progress->written,
+				      left < PIPE_BUF ? left : PIPE_BUF);
 
 		if (wrote < 0 && (errno == EAGAIN || errno == EINTR))
 			break;
-		buffer_consume(backlog, wrote < 0 ? backlog->length : (size_t)wrote);
+		progress->written += wrote < 0 ? left : (size_t)wrote;
 	}
+	/* Seldom, since an act that is shown whole can take many megabytes. */
+	if (progress->written >= backlog->length / 2)
+		buffer_consume(backlog, MOVE(progress->written, 0));
 	watch_set_events(progress->watch, backlog->length ? POLLOUT : 0);
 }
 
@@ -49,7 +58,7 @@ void progress_observe(const json_t *event, void *context)
 	struct progress *progress = context;
 	struct buffer *out = progress->holds ? &progress->held : &progress->backlog;
 
-	if (out->length > BACKLOG_LIMIT) {
+	if (out->length - (progress->holds ? 0 : progress->written) > BACKLOG_LIMIT) {
 		progress->skipped++;
 		return;
 	}
@@ -103,6 +112,7 @@ void progress_close(struct progress *progress)
 	transcript_finish(progress->transcript, &progress->backlog);
 	transcript_free(progress->transcript);
 	note_skipped(progress, &progress->backlog);
+	buffer_consume(&progress->backlog, progress->written);
 	(void)fwrite(buffer_text(&progress->backlog), 1, progress->backlog.length, stderr);
 	watch_cancel(progress->watch);
 	if (progress->fd != STDERR_FILENO)

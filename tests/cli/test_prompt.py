@@ -2,13 +2,14 @@
 
 import json
 import os
+import select
 import signal
 import time
 
 import pytest
 
 from support.approvals import ASK, USER, Asking, Terminal, created, decisions
-from support.product import shell, wait_until
+from support.product import PATIENCE_S, shell, wait_until
 
 BY = f"terminal:{USER}"
 PROMPT = "Allow it?"
@@ -92,6 +93,25 @@ def test_a_terminal_that_nobody_reads_does_not_hold_up_the_kill_switch(cage, ter
     wait_until(lambda: cage.json("ls")[0]["outcome"] == "killed")
     terminal.await_text("killed")
     assert decisions(asking.finish(2)) == [("ask", None)]
+
+
+def test_nor_does_a_quick_one_while_it_is_shown_a_very_tall_act(cage, terminal):
+    def read():
+        assert select.select([terminal.ours], [], [], PATIENCE_S)[0]
+        return os.read(terminal.ours, 65536)
+
+    tall = shell("touch risky" + "\n" * 2_000_000)
+    asking = Asking(cage, tall, flags=["--quiet"], options=terminal.options)
+    read()
+    [log] = cage.runs.glob("2*/telemetry/events.jsonl")
+    size, left = log.stat().st_size, 2**19
+    (cage.runs / "KILL_SWITCH").touch()
+    while left > 0:
+        left -= len(read())
+    assert log.stat().st_size > size
+    wait_until(lambda: cage.json("ls")[0]["outcome"] == "killed")
+    asking.process.kill()  # It would go on to print the rest.
+    cage.finish(asking.process)
 
 
 def test_control_c_stops_a_run_at_the_prompt(cage, terminal):
