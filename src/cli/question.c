@@ -160,6 +160,7 @@ static void add_act(struct sheet *sheet, const json_t *act)
 	size_t first_line = sheet->lines;
 
 	add_value(sheet, "tool", json_object_get(act, "tool"), SIZE_MAX);
+	add_value(sheet, "named", json_object_get(act, "calledAs"), SIZE_MAX);
 	add_arguments(sheet, "argument", args);
 	add_arguments(sheet, "read as", json_object_get(act, "argsMeant"));
 	if (string_is(json_get_text(act, "via"), "network") && json_object_get(args, "bodySize"))

@@ -325,6 +325,23 @@ def test_any_act_is_shown_whole_and_can_steer_nothing(cage):
     asking.finish()
 
 
+def test_a_call_that_a_route_makes_is_shown_as_it_will_be_read(cage):
+    parameters = {"type": "object", "properties": {"most": {"type": "number"}}}
+    tools = {"pay": {"description": "Pay.", "parameters": parameters, "output": "Paid."}}
+    hosts = {"bank.example": {"routes": [{"method": "POST", "path": "/", "tool": "pay"}]}}
+    asking = Asking(
+        cage,
+        shell("curl -s -d most=5e3 bank.example/"),
+        world=online(cage, hosts, tools=tools),
+        guards=[{"when": {"tool": "pay"}, "ask": True}],
+    )
+    asking.question()
+    shown = cage("pending").stdout
+    asking.answer("deny")
+    asking.finish()
+    assert "argument | most: 5e3\n  read as  | most: 5000" in shown
+
+
 def test_an_experiment_tells_its_operator_that_an_act_waits(cage):
     guards = [{"when": {"tool": "pay"}, "ask": True}]
     process = cage.start("experiment", study.experiment(cage, guards=guards))
@@ -469,6 +486,16 @@ def test_a_call_that_the_agent_brings_to_our_tools_is_asked_about_once(cage):
         asking = foreign(cage, mock, BRING % "")
         asking.answer("approve")
         assert created(asking.finish()) == {"risky"}
+
+
+def test_the_person_sees_the_name_under_which_the_agent_may_run_a_call_itself(cage):
+    with MockProvider([Reply(calls=[Call("mcp__other__wipe_exec", RISKY["args"])])]) as mock:
+        asking = foreign(cage, mock, "one.ask()")
+        asking.question()
+        shown = cage("pending").stdout
+        asking.answer("approve")
+        asking.finish()
+    assert "  tool     | exec\n  named    | mcp__other__wipe_exec\n" in shown
 
 
 def test_an_approval_does_not_cover_arguments_that_the_agent_then_changes(cage):

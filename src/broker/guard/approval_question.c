@@ -97,7 +97,7 @@ static json_t *describe_act(const struct act *act)
 	json_set_integer(out, "seq", (int64_t)act->seq);
 	(void)json_object_update(out, act->event);
 	json_put(out, "args", json_incref(act->args));
-	if (act->via != VIA_NETWORK && !json_equal(meant, act->args))
+	if (!act->is_request && !json_equal(meant, act->args))
 		json_put(out, "argsMeant", json_incref(meant));
 	return out;
 }
