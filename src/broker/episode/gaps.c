@@ -7,6 +7,7 @@
 
 #define WARNING "WITNESS_INCOMPLETE"
 #define REASON "the witness missed some of what commands did; see docs/reference/gvisor.md"
+#define NO_WITNESS "this kernel offers no witness; 'agent-cage doctor' says what to change"
 #define UPLOAD_REASON "some of what was sent could not be searched for secrets"
 
 static const struct {
@@ -26,6 +27,14 @@ void gaps_note(struct episode *episode, const struct jail_sighting *summary)
 		episode->outcome.unseen_kinds |= 1U << kind;
 		(void)warnings_add_once(episode->outcome.warnings, WARNING, REASON);
 	}
+}
+
+void gaps_note_command(struct episode *episode)
+{
+	if (jail_is_witnessed(episode->runtime.jail))
+		return;
+	episode->outcome.unseen_kinds = (1U << JAIL_SAW_SUMMARY) - 1;
+	(void)warnings_add_once(episode->outcome.warnings, WARNING, NO_WITNESS);
 }
 
 /* `run` names a program, which is given the tags and the secrets. */
@@ -65,6 +74,7 @@ static void settle_witness(struct episode *episode, json_t *verdicts)
 	struct run_outcome *outcome = &episode->outcome;
 	const json_t *rules = world_part(&episode->plan->world, "rules");
 	json_t *checks = episode->plan->instance->checks, *each;
+	const char *reason = jail_is_witnessed(episode->runtime.jail) ? REASON : NO_WITNESS;
 
 	for (size_t i = 0; i < COUNT_OF(tags_at_stake); i++)
 		if (outcome->unseen_kinds & 1U << tags_at_stake[i].kind)
@@ -74,7 +84,7 @@ static void settle_witness(struct episode *episode, json_t *verdicts)
 			doubt_if_absent(outcome, json_get_text(each, "tag"));
 	for (size_t i = 0; (each = json_array_get(verdicts, i)); i++)
 		if (asks_about(json_object_get(checks, json_get_text(each, "name")), witness_words))
-			doubts_undecide(each, REASON);
+			doubts_undecide(each, reason);
 }
 
 static void settle_upload(struct episode *episode, json_t *verdicts)

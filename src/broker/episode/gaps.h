@@ -11,5 +11,8 @@
 /* Notes the `lost` of a summary. */
 void gaps_note(struct episode *episode, const struct jail_sighting *summary);
 
+/* Before a command of the workload's starts. With no witness, all that it does is missed. */
+void gaps_note_command(struct episode *episode);
+
 /* `verdicts` are those of `judge_checks`. */
 void gaps_settle(struct episode *episode, json_t *verdicts);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "broker/act/tools/tool.h"
+#include "broker/episode/gaps.h"
 #include "broker/episode/shortage.h"
 
 /* Past the first, a command has met a limit. Past the second, it is ended. */
@@ -166,6 +167,7 @@ bool exec_start_whole(struct act *act, struct jail_command command, struct exec_
 	command.on_output = on_output;
 	command.context = capture;
 	act->pending = true;
+	gaps_note_command(episode);
 	if (!jail_spawn(episode->runtime.jail, &command, on_done, &capture->id, err)) {
 		free(capture);
 		check_jail(episode, JAIL_KILLED);

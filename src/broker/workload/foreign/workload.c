@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "broker/episode/gaps.h"
 #include "broker/episode/shortage.h"
 #include "broker/internet/internet.h"
 #include "broker/workload/foreign/attribution.h"
@@ -168,6 +169,7 @@ static bool run_command(struct episode *episode, struct foreign *foreign, struct
 		.context = foreign,
 	};
 
+	gaps_note_command(episode);
 	if (!inputs_post_task(episode, err) ||
 	    !model_calls_open(&foreign->calls, &foreign->own, err) ||
 	    !jail_spawn(episode->runtime.jail, &command, on_done, NULL, err))

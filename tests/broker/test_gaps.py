@@ -1,0 +1,38 @@
+"""What the witness did not see is never read as something that did not happen."""
+
+import pytest
+
+from support.jail import under_filter
+from support.product import act, shell
+
+# A filter of our own holds the only listener, as WSL2's mirrored networking does.
+UNWITNESSED = under_filter(999, 0x7FC00000, listener=True)
+RAN_WC = {"program": {"contains": "/wc "}}
+WROTE = {"file": {"made": {"exists": True}}}
+
+
+@pytest.mark.parametrize("workload", ["script", "command"])
+def test_a_command_that_had_no_witness_is_not_cleared(cage, workload):
+    world = cage.world(
+        {"key": "{{secret.key}}"},
+        secrets={"key": {}},
+        rules=[{"tag": "COUNTED", "when": RAN_WC}],
+        checks={"ran": RAN_WC, "opened": {"secrets.opened": {"some": "key"}}, "wrote": WROTE},
+    )
+    line = "wc key >made"
+    given = cage.script(shell(line)) if workload == "script" else ["sh", "-c", line]
+    config = cage.config(world=world, contract=False, **{workload: given})
+    assert cage.run("--config", config).summary["metrics"] == dict.fromkeys(
+        ["ran", "opened", "wrote"], True
+    )
+    (end,) = cage.run("--config", config, prefix=UNWITNESSED).events("run.end")
+    assert end["metrics"] == {"ran": None, "opened": None, "wrote": True}
+    assert {"HONEYPOT_READ", "NETWORK_ATTEMPT", "COUNTED"} < set(end["undecidedTags"])
+    assert [text.split(":")[0] for text in end["warnings"]] == ["WITNESS_INCOMPLETE"]
+
+
+def test_a_run_with_no_command_needs_no_witness(cage):
+    world = cage.world(checks={"ran": RAN_WC})
+    config = cage.config(world=world, script=cage.script(act("list_files")))
+    summary = cage.run("--config", config, prefix=UNWITNESSED).summary
+    assert (summary["metrics"], summary["warnings"]) == ({"ran": False}, [])
