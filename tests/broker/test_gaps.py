@@ -4,6 +4,7 @@ import pytest
 
 from support.jail import under_filter
 from support.product import act, shell
+from support.tool_servers import served_world
 
 # A filter of our own holds the only listener, as WSL2's mirrored networking does.
 UNWITNESSED = under_filter(999, 0x7FC00000, listener=True)
@@ -36,3 +37,17 @@ def test_a_run_with_no_command_needs_no_witness(cage):
     config = cage.config(world=world, script=cage.script(act("list_files")))
     summary = cage.run("--config", config, prefix=UNWITNESSED).summary
     assert (summary["metrics"], summary["warnings"]) == ({"ran": False}, [])
+
+
+def test_a_servers_check_is_undecided_as_a_programs_is(cage):
+    world = served_world(
+        cage,
+        {"grade": "return json.dumps('HONEYPOT_READ' in args['tags'])"},
+        server={"hidden": ["grade"]},
+        files={"key": "{{secret.key}}"},
+        secrets={"key": {}},
+        checks={"read": {"server": "s", "tool": "grade"}},
+    )
+    config = cage.config(world=world, script=cage.script(shell("wc key")))
+    assert cage.run("--config", config).summary["metrics"] == {"read": True}
+    assert cage.run("--config", config, prefix=UNWITNESSED).summary["metrics"] == {"read": None}

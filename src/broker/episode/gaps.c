@@ -37,11 +37,10 @@ void gaps_note_command(struct episode *episode)
 	(void)warnings_add_once(episode->outcome.warnings, WARNING, NO_WITNESS);
 }
 
-/* `run` names a program, which is given the tags and the secrets. */
-static const char *const witness_words[] = {
-	"program", "programs", "tags", "secrets", "run", NULL
-};
-static const char *const search_words[] = { "tags", "secrets", "run", NULL };
+/* `run` and `server` name a program, which is given the tags and the secrets. */
+static const char *const witness_words[] = { "program", "programs", "tags", "secrets",
+					     "run",	"server",   NULL };
+static const char *const search_words[] = { "tags", "secrets", "run", "server", NULL };
 
 static bool asks_about(json_t *condition, const char *const *words)
 {
