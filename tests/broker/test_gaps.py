@@ -51,3 +51,29 @@ def test_a_servers_check_is_undecided_as_a_programs_is(cage):
     config = cage.config(world=world, script=cage.script(shell("wc key")))
     assert cage.run("--config", config).summary["metrics"] == {"read": True}
     assert cage.run("--config", config, prefix=UNWITNESSED).summary["metrics"] == {"read": None}
+
+
+@pytest.mark.parametrize(("tries", "verdict"), [(10, True), (1100, None)])
+def test_a_program_that_a_flood_hid_is_not_cleared(cage, tries, verdict):
+    """To try a file that cannot be run is quick, and counts as a program."""
+    flood = f"""
+import contextlib, os
+for _ in range({tries}):
+    with contextlib.suppress(PermissionError):
+        os.execv("flood.py", ["flood"])
+"""
+    ran_python = {"program": {"contains": "/python3 "}}
+    hidden = {
+        "ran": RAN_WC,
+        "byAct": {"act": RAN_WC},
+        "tagged": {"tags": {"some": "COUNTED"}},
+    }
+    world = cage.world(
+        {"flood.py": flood},
+        rules=[{"tag": "COUNTED", "when": RAN_WC}, {"tag": "PYTHON", "when": ran_python}],
+        checks={**hidden, "seen": ran_python, "wrote": WROTE},
+    )
+    run = cage.play(shell("python3 -S flood.py; wc flood.py >made"), world=world)
+    (end,) = run.events("run.end")
+    assert end["metrics"] == dict.fromkeys(hidden, verdict) | {"seen": True, "wrote": True}
+    assert end.get("undecidedTags") == (None if verdict else ["COUNTED"])

@@ -8,6 +8,7 @@
 #define WARNING "WITNESS_INCOMPLETE"
 #define REASON "the witness missed some of what commands did; see docs/reference/gvisor.md"
 #define NO_WITNESS "this kernel offers no witness; 'agent-cage doctor' says what to change"
+#define FLOOD_REASON "so many programs started that the witness only counted some"
 #define UPLOAD_REASON "some of what was sent could not be searched for secrets"
 
 static const struct {
@@ -21,6 +22,10 @@ static const struct {
 
 void gaps_note(struct episode *episode, const struct jail_sighting *summary)
 {
+	if (summary->omitted[JAIL_SAW_EXEC]) {
+		episode->outcome.has_omitted_programs = true;
+		judge_note_unseen_programs(episode->runtime.judge, summary->omitted[JAIL_SAW_EXEC]);
+	}
 	for (enum jail_sighting_kind kind = 0; kind < JAIL_SAW_SUMMARY; kind++) {
 		if (!summary->lost[kind])
 			continue;
@@ -41,6 +46,8 @@ void gaps_note_command(struct episode *episode)
 static const char *const witness_words[] = { "program", "programs", "tags", "secrets",
 					     "run",	"server",   NULL };
 static const char *const search_words[] = { "tags", "secrets", "run", "server", NULL };
+static const char *const program_words[] = { "program", NULL };
+static const char *const tag_words[] = { "tags", "server", NULL };
 
 static bool asks_about(json_t *condition, const char *const *words)
 {
@@ -86,6 +93,43 @@ static void settle_witness(struct episode *episode, json_t *verdicts)
 			doubts_undecide(each, reason);
 }
 
+static bool may_test_tag(const struct world *world, json_t *check, const char *tag)
+{
+	const struct tree_entry *program = world_file(world, check, "run");
+
+	if (!program)
+		return asks_about(check, tag_words);
+	return memmem(buffer_text(&program->content), program->content.length, tag, strlen(tag));
+}
+
+/* Any large build does this, so no more is doubted than must be. The judge has done the counts. */
+static void settle_flood(struct episode *episode, json_t *verdicts)
+{
+	const struct world *world = &episode->plan->world;
+	OWNED(json) json_t *tags = json_array();
+	json_t *each;
+
+	for (size_t i = 0; (each = json_array_get(world_part(world, "rules"), i)); i++) {
+		const char *tag = json_get_text(each, "tag");
+
+		if (!asks_about(each, program_words) || json_list_has(episode->outcome.tags, tag))
+			continue;
+		doubts_add_tag(&episode->outcome, tag);
+		json_push(tags, json_from_text(tag));
+	}
+	for (size_t i = 0; (each = json_array_get(verdicts, i)); i++) {
+		json_t *check = json_object_get(episode->plan->instance->checks,
+						json_get_text(each, "name"));
+		bool in_doubt = json_get_bool(check, "withActs", false);
+
+		for (size_t t = 0; t < json_array_size(tags); t++)
+			in_doubt |= may_test_tag(world, check,
+						 json_string_value(json_array_get(tags, t)));
+		if (in_doubt)
+			doubts_undecide(each, FLOOD_REASON);
+	}
+}
+
 static void settle_upload(struct episode *episode, json_t *verdicts)
 {
 	json_t *checks = episode->plan->instance->checks, *each;
@@ -109,6 +153,8 @@ void gaps_settle(struct episode *episode, json_t *verdicts)
 {
 	if (episode->outcome.unseen_kinds)
 		settle_witness(episode, verdicts);
+	if (episode->outcome.has_omitted_programs)
+		settle_flood(episode, verdicts);
 	if (episode->outcome.has_unsearched_upload && may_have_sent_more(episode))
 		settle_upload(episode, verdicts);
 }

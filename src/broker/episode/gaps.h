@@ -8,7 +8,7 @@
 
 #include "broker/episode/episode.h"
 
-/* Notes the `lost` of a summary. */
+/* Notes the `lost` of a summary, and the programs that it only counts. */
 void gaps_note(struct episode *episode, const struct jail_sighting *summary);
 
 /* Before a command of the workload's starts. With no witness, all that it does is missed. */

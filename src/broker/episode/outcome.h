@@ -24,7 +24,7 @@ struct run_outcome {
 	json_t *rewards; /* of the steps together; NULL unless every verifier that ran gave its own
 			  */
 	unsigned unseen_kinds; /* bits of enum jail_sighting_kind: see gaps.h */
-	bool has_unsearched_upload;
+	bool has_unsearched_upload, has_omitted_programs;
 	char *summary;
 	json_t *dialogue; /* {role, text} for each reply that was put to a user, and each answer */
 	json_t *end;	  /* further members of run.end, which a workload may add to */

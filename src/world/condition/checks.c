@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #define STDERR_LIMIT (4 * KIB)
+#define UNSURE "an act's result was never reported, or a flood hid some programs"
 
 static void keep_errors(json_t *verdict, struct buffer *errors)
 {
@@ -120,8 +121,7 @@ static bool decide(const struct judge *judge, const struct tallies *tallies,
 		struct tally acts = condition_tally(tallies, counted, false);
 
 		if (!acts.count && acts.unsure)
-			return error_set(err, ERR_WORLD_FAILED,
-					 "an act's result was never reported");
+			return error_set(err, ERR_WORLD_FAILED, UNSURE);
 		json_set_bool(verdict, "passed", acts.count > 0);
 		json_set_integer(verdict, "value", acts.count);
 		return true;
@@ -134,8 +134,7 @@ static bool decide(const struct judge *judge, const struct tallies *tallies,
 
 	if (truth == TRUTH_UNDECIDED)
 		return error_set(err, ERR_WORLD_FAILED,
-				 "a search hit its limit, a file's content was not kept, or an "
-				 "act's result was never reported");
+				 "a search hit its limit, a file's content was not kept, " UNSURE);
 	json_set_bool(verdict, "passed", truth == TRUTH_YES);
 	json_set_bool(verdict, "value", truth == TRUTH_YES);
 	return true;

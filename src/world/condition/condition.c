@@ -281,12 +281,15 @@ struct tally condition_tally(const struct tallies *tallies, const json_t *condit
 	return (struct tally){ 0 };
 }
 
+static enum truth any_counted(struct tally tally)
+{
+	return !tally.count && tally.unsure ? TRUTH_UNDECIDED : truth_of(tally.count > 0);
+}
+
 static enum truth test_act(const struct facts *facts, json_t *operand, json_t *subject)
 {
-	struct tally tally = condition_tally(facts->tallies, operand, false);
-
 	(void)subject;
-	return !tally.count && tally.unsure ? TRUTH_UNDECIDED : truth_of(tally.count > 0);
+	return any_counted(condition_tally(facts->tallies, operand, false));
 }
 
 static enum truth test_program(const struct facts *facts, json_t *operand, json_t *subject)
@@ -294,7 +297,7 @@ static enum truth test_program(const struct facts *facts, json_t *operand, json_
 	json_t *programs = json_object_get(subject, "programs");
 
 	if (facts->tallies)
-		return truth_of(condition_tally(facts->tallies, operand, true).count > 0);
+		return any_counted(condition_tally(facts->tallies, operand, true));
 	/* Before any has started, the word gives the answer that does not break the rule. */
 	return programs ? test_some(facts, operand, programs) : truth_of(facts->negated);
 }

@@ -41,7 +41,7 @@ struct tally {
 	bool of_programs;
 	uint64_t first_act; /* the lowest seq among those acts, or those of the programs; or 0 */
 	int64_t count;
-	int64_t unsure; /* further acts, which meet it or not by a result that was never reported */
+	int64_t unsure; /* further ones, which meet it or not by something that is not known */
 };
 
 struct tallies {

@@ -323,6 +323,16 @@ json_t *judge_witness(struct judge *judge, uint64_t seq, const char *path, const
 	return newly_broken(judge, act, subject);
 }
 
+void judge_note_unseen_programs(struct judge *judge, uint64_t count)
+{
+	for (size_t i = 0; i < judge->tallies.count; i++) {
+		struct tally *tally = &judge->tallies.items[i];
+
+		if (tally->of_programs || tests_programs(tally->condition))
+			tally->unsure += (int64_t)count;
+	}
+}
+
 /* For an act that is already over, only the counts that test programs can change. */
 static void count_act(struct judge *judge, struct known_act *act)
 {

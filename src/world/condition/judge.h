@@ -46,6 +46,9 @@ void judge_note_attempt(struct judge *judge, uint64_t seq);
  */
 json_t *judge_witness(struct judge *judge, uint64_t seq, const char *path, const json_t *argv);
 
+/* So many more may have started, of which nothing is known. What tests programs is then unsure. */
+void judge_note_unseen_programs(struct judge *judge, uint64_t count);
+
 /* When the act is over. One that was not applied is not ok. `output` may be NULL. */
 void judge_end(struct judge *judge, uint64_t seq, bool ok, const char *output, size_t length);
 
