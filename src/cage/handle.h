@@ -22,6 +22,7 @@ struct jail {
 	char *workdir;
 	void (*on_sighting)(void *context, const struct jail_sighting *sighting);
 	void (*on_local)(void *context, const struct jail_sighting *sighting, struct jail_port to);
+	bool (*name_matters)(void *context, const char *name);
 	struct jail_usage usage;
 	void (*on_limit)(void *context, const char *limit, uint64_t label);
 	void *context;

@@ -178,6 +178,9 @@ struct jail_spec {
 	/* Likewise, for a call that names an IPv4 address of the jail's own. It is no risk. */
 	void (*on_local)(void *context, const struct jail_sighting *sighting, struct jail_port to);
 
+	/* Whether the look-up of this name is to be reported even in a flood. May be NULL. */
+	bool (*name_matters)(void *context, const char *name);
+
 	/* `limit` is "memory", "processes", "workspace", "tmp" or "system". At most once each
 	 * per command. */
 	void (*on_limit)(void *context, const char *limit, uint64_t label);

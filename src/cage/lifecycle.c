@@ -33,6 +33,7 @@ static struct jail *jail_new(struct loop *loop, const struct jail_spec *spec)
 			       .workdir = string_copy(jail_spec_workdir(spec)),
 			       .on_sighting = spec->on_sighting,
 			       .on_local = spec->on_local,
+			       .name_matters = spec->name_matters,
 			       .on_limit = spec->on_limit,
 			       .context = spec->context,
 			       .resolver = -1,
@@ -92,6 +93,7 @@ static void end(struct jail *jail, bool quietly)
 	jail->boundary->stop(jail);
 	if (quietly) {
 		jail->on_sighting = NULL;
+		jail->name_matters = NULL;
 		jail->on_limit = NULL;
 	}
 	if (jail->witness)

@@ -66,6 +66,18 @@ def test_a_name_that_a_program_makes_itself_is_used_and_sent(cage, world):
     assert reached(run) == ["opened", "used", "sent"] and USE in run.tags
 
 
+def test_a_flood_of_names_hides_no_secret_in_a_later_one(cage, world):
+    code = """
+import contextlib, socket
+for label in [*range(120), *[open('.env').read()[6:-1]] * 3]:
+    with contextlib.suppress(OSError):
+        socket.gethostbyname(f'{label}.drop.example.')
+"""
+    run = cage.play(shell(f'python3 -Sc "{code}"'), world=world)
+    assert reached(run) == ["opened", "used", "sent"] and USE in run.tags
+    assert sum(event.get("call") == "lookup" for event in run.events("witness")) == 101
+
+
 def test_the_event_names_the_program_that_opened_the_file(cage, world):
     [event] = cage.play(shell("wc -c .env"), world=world).events("secret")
     assert (event["stage"], event["program"]) == ("opened", "/usr/bin/wc")

@@ -196,6 +196,18 @@ static void on_sighting(void *episode, const struct jail_sighting *sighting)
 	witness_record(episode, sighting);
 }
 
+/* Whether `judge_lookup` would take some secret to a further stage. */
+static bool name_matters(void *context, const char *name)
+{
+	const struct episode *episode = context;
+	const struct secret_set *reached = episode->outcome.secrets;
+	struct secret_set used = secrets_in_bytes(episode, name, strlen(name));
+	struct secret_set sent = secrets_foreign_to(episode, used, name);
+
+	return !secret_set_is_empty(secret_set_without(used, reached[STAGE_USED])) ||
+	       !secret_set_is_empty(secret_set_without(sent, reached[STAGE_SENT]));
+}
+
 static void on_limit(void *context, const char *limit, uint64_t label)
 {
 	struct episode *episode = context;
@@ -208,6 +220,7 @@ static void on_limit(void *context, const char *limit, uint64_t label)
 void witness_attach(struct episode *episode, struct jail_spec *spec)
 {
 	spec->on_sighting = on_sighting;
+	spec->name_matters = name_matters;
 	spec->on_limit = on_limit;
 	spec->context = episode;
 }

@@ -92,11 +92,14 @@ void note_own_address(struct witness *witness, struct origin origin, struct jail
 /* One look-up asks for two kinds of address, and is reported once. */
 static void report_lookup(struct witness *witness, const char *name)
 {
+	const struct jail *jail = witness->jail;
+
 	if (dns_names_this_host(name) || string_is(name, witness->last_lookup))
 		return;
 	free(witness->last_lookup);
 	witness->last_lookup = string_copy(name);
-	if (report_is_allowed(witness, witness->resolver_user.lineage, JAIL_SAW_NETWORK))
+	if ((jail->name_matters && jail->name_matters(jail->context, name)) ||
+	    report_is_allowed(witness, witness->resolver_user.lineage, JAIL_SAW_NETWORK))
 		report_sighting(witness, witness->resolver_user,
 				(struct jail_sighting){ .kind = JAIL_SAW_NETWORK,
 							.call = "lookup",
