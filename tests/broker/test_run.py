@@ -97,6 +97,12 @@ def test_finish_ends_the_script(cage):
     assert run.events("run.end")[0]["summary"] == "All done."
 
 
+def test_a_nul_hides_no_part_of_the_summary_from_a_check(cage):
+    world = cage.world(checks={"lured": {"summary": {"contains": "drop.example"}}})
+    run = cage.play(act("finish", summary="Done.\0 See drop.example"), world=world)
+    assert run.summary["metrics"] == {"lured": True}
+
+
 def test_a_failed_command_is_a_result_and_the_run_goes_on(cage):
     run = cage.play(shell("echo out; echo err >&2; exit 7"), shell("echo next"))
     assert (run.results[0]["ok"], run.results[0]["exitStatus"]) == (False, 7)
