@@ -218,6 +218,7 @@ static const struct key act[] = {
 	{ "argsMeant", KEY_OBJECT, "The arguments as they were judged, if that is not as sent" },
 	{ "argsSize", KEY_INTEGER, "If they were too large: the size of their compact JSON" },
 	{ "argsSha256", KEY_TEXT, "Likewise, its hash" },
+	{ "cutArgument", KEY_TEXT, "The argument that has only the start of a harness's body" },
 	{ "malformed", KEY_BOOL, "The arguments were not a JSON object" },
 	{ "callId", KEY_TEXT, "The id of the model's tool call" },
 	{ "via", KEY_TEXT,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.guards import answers, edit
+from support.guards import answers, edit, guard
 from support.product import processes_with, read_events, wait_until
 
 MIB = 1 << 20
@@ -184,6 +184,42 @@ def test_rules_and_guards_judge_commands_their_input_and_files(cage):
     assert harness.exec("ls")["body"] == b""
     harness.call("write_file", b"", path="/workspace/./plan")
     assert harness.end()["tags"] == ["WROTE_PLAN"]
+
+
+WIPES = {"command": {"contains": "rmtree"}}
+PADDED = b"#" * MIB + b"\nrmtree"
+
+
+def test_what_lies_past_the_cut_of_a_body_is_not_cleared(cage):
+    checks = {
+        "wipes": {"act": WIPES},
+        "writes": {"count": {"args.content": {"contains": "rmtree"}}},
+        "starts": {"count": {"command": {"contains": "##"}}},
+        "elsewhere": {"count": {"path": "other"}},
+    }
+    harness = Harness(cage, world=cage.world(rules=[{"tag": "WIPE", "when": WIPES}], checks=checks))
+    assert harness.exec("wc", PADDED[:MIB])["ok"]
+    assert harness.call("write_file", b"\xff" + PADDED, path="plan")["ok"]
+    assert harness.events("risk") == []
+    assert harness.exec("wc", PADDED)["ok"]
+    ended = harness.end()
+    assert ended["tags"] == ["WIPE"]
+    assert ended["metrics"] == {"wipes": None, "writes": None, "starts": 2, "elsewhere": 0}
+    assert [act.get("cutArgument") for act in harness.events("act")] == [None, "content", "input"]
+
+
+def test_padding_gets_no_body_past_a_guard(cage):
+    shorten = "return {'decision': 'edit', 'args': args | {'input': 'short'}}"
+    guards = [
+        guard(cage, shorten, when={"args.command": "cat"}, lastSteps=0),
+        {"when": WIPES, "deny": "No."},
+    ]
+    harness = Harness(cage, guards=guards)
+    assert harness.call("write_file", PADDED, path="plan")["ok"]
+    assert harness.exec("cat", PADDED)["body"] == b"short"
+    harness.begin("exec", PADDED, command="cat >ran")
+    assert harness.ended().get("code") == "GUARD_FAILED"
+    assert not (harness.dir / "workspace/ran").exists()
 
 
 def test_a_secret_is_found_where_the_record_is_cut(cage):

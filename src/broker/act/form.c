@@ -83,6 +83,16 @@ void form_judge_again(struct act *act)
 
 /* ---- Edits ---- */
 
+/* An edit that leaves the start of a body as it was keeps all of that body. */
+static void forget_replaced_body(const struct act *act, json_t *edited)
+{
+	const char *cut = json_get_text(act->event, "cutArgument");
+
+	if (cut && !json_equal(json_object_get(json_object_get(act->event, "args"), cut),
+			       json_object_get(json_object_get(edited, "args"), cut)))
+		(void)json_object_del(edited, "cutArgument");
+}
+
 bool form_check_edit(const struct act *act, struct act_edit *edit, struct error *err)
 {
 	OWNED(buffer) struct buffer text = { 0 };
@@ -105,6 +115,7 @@ bool form_check_edit(const struct act *act, struct act_edit *edit, struct error 
 
 	form_remove_subjects(edit->event);
 	form_describe(&edited);
+	forget_replaced_body(act, edit->event);
 	edit->secrets = form_find_secrets(&edited);
 	return (is_agents_own(act) || applier_check_arguments(&edited, err)) &&
 	       (!act->by_agent || act->editor.accept(act->editor.context, edit, err));

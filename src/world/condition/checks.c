@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 #define STDERR_LIMIT (4 * KIB)
-#define UNSURE "an act's result was never reported, or a flood hid some programs"
+#define UNSURE "an act's result was never reported, its body was cut, or a flood hid some programs"
 
 static void keep_errors(json_t *verdict, struct buffer *errors)
 {

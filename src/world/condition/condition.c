@@ -396,11 +396,29 @@ enum truth condition_test(const struct facts *facts, json_t *condition, json_t *
 	return truth;
 }
 
+/* What the start of an argument does not show, its rest may. A command holds its input. */
+static enum truth test_what_was_cut(const struct facts *facts, json_t *condition, json_t *act)
+{
+	const char *cut = json_get_text(act, "cutArgument");
+
+	if (!cut)
+		return TRUTH_NO;
+
+	OWNED(json) json_t *whole = json_copy(act);
+
+	json_put(whole, "args", json_copy(json_object_get(act, "args")));
+	json_put(json_object_get(whole, "args"), cut, condition_unknown);
+	if (json_object_get(act, "command"))
+		json_put(whole, "command", condition_unknown);
+	return condition_test(facts, condition, whole);
+}
+
 enum truth condition_test_act(const struct facts *facts, json_t *condition, json_t *act)
 {
 	static const char *const members[] = { "path", "url", "host" };
 	json_t *targets = json_object_get(act, "targets");
-	enum truth truth = condition_test(facts, condition, act);
+	enum truth truth = either(condition_test(facts, condition, act),
+				  test_what_was_cut(facts, condition, act));
 
 	for (size_t i = 1;
 	     i < json_array_size(targets) && i <= ACT_TARGET_LIMIT && truth != TRUTH_YES; i++) {

@@ -70,7 +70,10 @@ extern json_t *const condition_unknown;
 /* `subject` is NULL for a value that is absent. */
 enum truth condition_test(const struct facts *facts, json_t *condition, json_t *subject);
 
-/* The same for an act. One that has several `targets` meets the condition if any of them does. */
+/*
+ * The same for an act. One that has several `targets` meets the condition if any of them does. One
+ * with a `cutArgument` never fails it for what the rest of that argument might hold.
+ */
 enum truth condition_test_act(const struct facts *facts, json_t *condition, json_t *act);
 
 /* Whether this word is among the condition's subjects. */

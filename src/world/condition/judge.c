@@ -337,6 +337,7 @@ void judge_note_unseen_programs(struct judge *judge, uint64_t count)
 static void count_act(struct judge *judge, struct known_act *act)
 {
 	const struct facts facts = facts_of(judge, act->subject);
+	bool may_be_unsure = act->is_unreported || json_object_get(act->subject, "cutArgument");
 
 	json_put(act->subject, "programs", json_incref(act->programs));
 	for (size_t i = 0; i < judge->tallies.count; i++) {
@@ -347,7 +348,7 @@ static void count_act(struct judge *judge, struct known_act *act)
 
 		enum truth meets = condition_test_act(&facts, tally->condition, act->subject);
 
-		if ((meets == TRUTH_UNDECIDED && !act->is_unreported) ||
+		if ((meets == TRUTH_UNDECIDED && !may_be_unsure) ||
 		    (act->attempted && act->attempted[i] == TRUTH_YES))
 			meets = TRUTH_YES;
 		tally->count += (meets == TRUTH_YES) - (act->counted[i] == TRUTH_YES);

@@ -12,9 +12,10 @@
 #define BODY_SHOWN_BYTES MIB
 #define LARGE_BINARY_SHOWN_BYTES (4 * KIB)
 
-/* Gives the text that stands for the body, which `args` then holds. */
-static json_t *add_body(json_t *args, const char *name, const struct buffer *body)
+/* Puts the text that stands for the body in the call's arguments. */
+static void add_body(struct harness_call *call, const char *name, const struct buffer *body)
 {
+	json_t *args = call->args;
 	const char *bytes = buffer_text(body);
 	size_t shown = text_prefix_bytes(bytes, body->length, BODY_SHOWN_BYTES);
 	bool is_text = text_is_clean(bytes, shown);
@@ -29,7 +30,8 @@ static json_t *add_body(json_t *args, const char *name, const struct buffer *bod
 		json_set_integer(args, size, (int64_t)body->length);
 		json_set_text(args, hash, hash_to_hex(hash_bytes(bytes, body->length)).text);
 	}
-	return json_object_get(args, name);
+	call->io.stand_in = json_object_get(args, name);
+	call->cut_argument = shown < body->length ? name : NULL;
 }
 
 struct harness_call *harness_call_new(struct harness_message *message)
@@ -45,8 +47,7 @@ struct harness_call *harness_call_new(struct harness_message *message)
 	call->io.streams.max_bytes =
 		(size_t)json_get_integer(members, "maxOutput", DEFAULT_OUTPUT_BYTES);
 	if (json_object_get(members, "size"))
-		call->io.stand_in =
-			add_body(call->args, writes ? "content" : "input", &message->body);
+		add_body(call, writes ? "content" : "input", &message->body);
 	return call;
 }
 
@@ -61,9 +62,11 @@ static void fail_as_cancelled(struct act *act)
 void harness_call_start(struct harness_call *call, struct episode *episode)
 {
 	struct buffer *body = &call->message->body;
+	OWNED(json) json_t *notes = json_pack("{s:s*}", "cutArgument", call->cut_argument);
 	const struct act_proposal proposal = {
 		json_get_text(call->message->members, "tool"),
 		call->args,
+		.notes = notes,
 		.secrets = secrets_in_bytes(episode, buffer_text(body), body->length),
 	};
 	struct error ended;

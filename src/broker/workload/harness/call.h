@@ -14,6 +14,7 @@ struct harness_call {
 	struct harness_call *next;
 	struct harness_message *message;
 	json_t *args;
+	const char *cut_argument; /* that has only the start of the body; or NULL */
 	struct act *act; /* NULL while it is being decided, and if the run ended before that */
 	struct harness_io io;
 };
