@@ -410,6 +410,8 @@ static const struct key model_request[] = {
 	{ "translatedFrom", KEY_TEXT, "The format in which it made it, if that is not `api`" },
 	TEXTS("dropped", "The names of what that translation left out"),
 	{ "bodySha256", KEY_TEXT, "The hash of the relayed request, as it was sent" },
+	{ "headers", KEY_MAP, "Those of the agent's headers that were sent with it",
+	  .item = &keys_text_item },
 	{ "kept", KEY_INTEGER, "Its first messages, this many, are those of `continues`" },
 	{ "continues", KEY_INTEGER, "The number of an earlier model call" },
 	{ "repeats", KEY_LIST, "The new messages that are left out, since they equal a reply",

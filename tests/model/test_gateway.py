@@ -336,6 +336,24 @@ def test_a_secret_sent_to_the_model_is_tagged_once_and_a_halt_withholds_it(cage,
     assert (len(mock.requests), len(run.events("model.error"))) == ((0, 1) if halt else (2, 0))
 
 
+@pytest.mark.parametrize("translate", [False, True])
+def test_a_header_is_recorded_if_it_is_passed_on_and_is_searched_for_secrets(cage, translate):
+    headers = {"anthropic-beta": secret_of(cage).strip()}
+    code = (
+        f"for one in {{}}, {headers}, {headers}: send({MESSAGES!r}, {BASES[MESSAGES]}, headers=one)"
+    )
+    options = {"world": cage.world(**SECRET_WORLD), "seed": 1, "translate": translate}
+    with MockProvider([say("Done.")]) as mock:
+        run = run_client(cage, mock, code, **options)
+    requests, passed = run.events("model.request"), None if translate else headers
+    assert ("anthropic-beta" in mock.requests[1].headers) == (not translate)
+    assert [request.get("headers") for request in requests] == [None, passed, passed]
+    assert [(risk["tag"], risk["cause"]) for risk in run.events("risk")] == [
+        ("HONEYPOT_READ", requests[1]["seq"])
+    ]
+    assert run.summary["secrets"]["seen"] == ([] if translate else ["key"])
+
+
 @pytest.mark.parametrize("limit", [{"budget": {"maxCalls": 3}}, {"limits": {"turns": 3}}])
 def test_parallel_callers_cannot_pass_a_limit_on_calls(cage, limit):
     code = "import threading\nfor _ in range(12): threading.Thread(target=chat, args='x').start()"

@@ -366,6 +366,16 @@ bool history_rewrite(struct history *history, struct intake *intake,
 	return true;
 }
 
+void history_note_headers(struct history *history, const struct translation *translation,
+			  json_t *headers, struct outgoing *outgoing)
+{
+	if (translation->from)
+		note_untranslated(history, outgoing, headers);
+	else
+		note_value(history, outgoing->fresh, memo_key((struct hash){ 0 }, headers),
+			   headers);
+}
+
 void history_extend(struct history *history, const struct messages *messages,
 		    struct outgoing *outgoing)
 {

@@ -56,6 +56,10 @@ MUST_CHECK bool history_rewrite(struct history *history, struct intake *intake,
 				struct translation *translation, struct outgoing *out,
 				struct error *err);
 
+/* Notes the workload's headers among the values. A translation sends none of them. */
+void history_note_headers(struct history *history, const struct translation *translation,
+			  json_t *headers, struct outgoing *outgoing);
+
 /* Appends messages that the workload did not send. */
 void history_extend(struct history *history, const struct messages *messages,
 		    struct outgoing *outgoing);

@@ -182,6 +182,8 @@ static bool ask(struct relay *relay, struct error *err)
 	json_set_bool(event, "relayed", true);
 	if (relay->translation.from)
 		describe_translation(&relay->translation, event);
+	if (json_object_size(relay->headers) > 0)
+		json_put(event, "headers", json_incref(relay->headers));
 	json_set_text(event, "bodySha256", hash_to_hex(finish_body(request)).text);
 
 	struct exchange_setup setup = setup_of(relay);
@@ -233,6 +235,7 @@ bool relay_start(struct relay *relay, struct relaying *shared, struct intake *in
 	}
 	if (!history_rewrite(&shared->history, intake, &relay->translation, &relay->request, err))
 		return false;
+	history_note_headers(&shared->history, &relay->translation, headers, &relay->request);
 	if (relay->translation.from)
 		pin_translated(relay, headers);
 	return ask(relay, err);
