@@ -208,10 +208,14 @@ tell(chat({"role": "assistant", "tool_calls": [{"function": made}] * 2}))
 tell(send("/v1/responses", {"input": [{"type": "function_call", **made}] * 2}))
 use = {"role": "assistant", "content": [{"type": "tool_use", "input": text}] * 2}
 tell(send("/v1/messages", json.dumps({"messages": [use]}).replace("0, ", r"0\\u002c")))
+for kind, member in [("shell_call", "action"), ("apply_patch_call", "operation")]:
+    tell(send("/v1/responses", {"input": [{"type": kind, member: text}] * 2}))
+turn = {"role": "model", "parts": [{"functionCall": {"name": "f", "args": text}}] * 2}
+tell(send("/v1/models/any:generateContent", {"contents": [turn]}))
 """
     with MockProvider([say("Done.")], strict=False) as mock:
         run = run_client(cage, mock, code)
-    assert [answer["status"] for answer in told(run)] == [413] * 3
+    assert [answer["status"] for answer in told(run)] == [413] * 6
 
 
 def test_the_gateway_serves_again_once_a_full_house_has_left(cage):

@@ -6,6 +6,17 @@
 
 #define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_=\r\n"
 
+/* The `args` of each call_form. */
+static bool holds_arguments(const char *name)
+{
+	static const char *const names[] = { "arguments", "input", "args", "action", "operation" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (string_is(name, names[i]))
+			return true;
+	return false;
+}
+
 /* The arguments of earlier tool calls are JSON inside a string, and are parsed for the record. */
 static size_t count_in_arguments(json_t *value)
 {
@@ -14,8 +25,7 @@ static size_t count_in_arguments(json_t *value)
 	json_t *inner;
 
 	json_object_foreach (value, key, inner)
-		count += json_is_string(inner) &&
-					 (string_is(key, "arguments") || string_is(key, "input"))
+		count += json_is_string(inner) && holds_arguments(key)
 				 ? json_count_values(json_string_value(inner),
 						     json_string_length(inner))
 				 : count_in_arguments(inner);

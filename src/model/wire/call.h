@@ -10,7 +10,10 @@ enum args_spelling {
 	ARGS_AS_MEMBERS, /* of the call itself: `args`, its plural, or both */
 };
 
-/* One kind of call. The members of the wire object are named here. */
+/*
+ * One kind of call. The members of the wire object are named here. A text in `args` is parsed, so
+ * gateway/allow_list.c must know that name to count its values.
+ */
 struct call_form {
 	const char *type, *id, *args; /* `type` is NULL if it has none */
 	enum args_spelling spelling;
