@@ -219,6 +219,16 @@ one.ask()
     assert run.events("model.request")[0]["dropped"] == ["reasoning." + "n" * 110]
 
 
+def test_a_block_that_may_not_go_back_costs_nothing_for_those_after_it(cage):
+    """Otherwise these would take minutes, in which the kill switch is not served."""
+    image = {"type": "image", "source": {"type": "base64", "n" * 64: 1}}
+    content = [*[image] * 50000, {"type": "text", "text": "Kept."}]
+    script = [Raw({"content": content, "stop_reason": "end_turn"}), DONE]
+    code = "one.ask(); one.say('On.'); one.ask()"
+    _, requests = play(cage, lambda _: script.pop(0), code, "chat", "messages", **LENIENT)
+    assert requests[1].history[1]["content"] == content[-1:]
+
+
 @pytest.mark.slow
 def test_a_step_that_is_forged_to_recall_a_long_turn_ends_the_run(cage):
     """The agent's short text replaces the long one, so the request itself stays small."""

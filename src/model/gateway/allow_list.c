@@ -313,10 +313,10 @@ bool allow_list_check(const struct wire *wire, const struct allowance *allowance
 /* The objects of `list` that pass once their unknown members are gone. It changes them. */
 static json_t *sift_list(const struct member *parent, const json_t *list)
 {
-	OWNED(walk) struct walk walk = { 0 };
 	json_t *kept = json_array();
 
 	for (size_t i = 0; i < json_array_size(list); i++) {
+		OWNED(walk) struct walk walk = { 0 };
 		json_t *object = json_array_get(list, i), *value;
 		const struct shape *shape = find_shape(parent->shapes, object);
 		struct error ignored;
