@@ -58,6 +58,18 @@ CARRIERS = {
     ),
     "an input file": input_file(f"data:text/csv;charset=utf-8;base64,{ENCODED}"),
     "a file not in base64": input_file(f"data:text/plain,{PAYLOAD}"),
+    "text in an image's place": (
+        "chat",
+        {"type": "image_url", "image_url": {"url": f"data:text/plain;base64,{ENCODED}"}},
+    ),
+    "text as an input image": (
+        "responses",
+        {"type": "input_image", "image_url": f"data:text/plain;base64,{ENCODED}"},
+    ),
+    "text as an input sound": (
+        "responses",
+        {"type": "input_audio", "audio_url": f"data:text/plain;base64,{ENCODED}"},
+    ),
     "inline text": blob("text/plain"),
     "inline JSON": blob("application/json", base64.urlsafe_b64encode(PAYLOAD.encode()).decode()),
 }

@@ -128,6 +128,10 @@ static void add_body(struct buffer *out, const json_t *block)
 	if (blob)
 		add_file(out, json_get_text_or(blob, "mimeType", ""),
 			 json_get_text_or(blob, "data", ""), true);
+	/* Some servers go by the URL's own type, whatever the block is called. */
+	add_data_url(out, json_get_text(block, "image_url"));
+	add_data_url(out, json_get_text(json_object_get(block, "image_url"), "url"));
+	add_data_url(out, json_get_text(block, "audio_url"));
 	add_data_url(out, json_get_text(block, "file_data"));
 	add_data_url(out, json_get_text(json_object_get(block, "file"), "file_data"));
 }
