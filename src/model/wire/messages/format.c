@@ -72,20 +72,19 @@ static json_t *write_tool(const struct part *tool)
 
 /* ---- Items ---- */
 
+/* It stays in the block's `rest` too, and is read only for the record and for a translation. */
+static void read_added_tool(const json_t *change, struct parts *tools)
+{
+	json_t *tool = json_object_get(json_object_get(change, "tool"), "definition");
+
+	if (tool && has_type(change, "tool_addition"))
+		read_tool(tool, tools);
+}
+
 static bool read_tool_block(json_t *block, struct parts *parts)
 {
 	if (has_type(block, tool_use.type)) {
 		(void)call_read(&tool_use, block, parts);
-		return true;
-	}
-	if (has_type(block, "tool_addition")) {
-		struct part *addition = parts_add(parts, PART_OPAQUE, NULL);
-		json_t *tool = json_object_get(json_object_get(block, "tool"), "definition");
-
-		/* It stays in `rest` too, and is read only for the record. */
-		addition->rest = json_incref(block);
-		if (tool)
-			read_tool(tool, &addition->inner);
 		return true;
 	}
 	if (!has_type(block, tool_use.result_type))
@@ -106,6 +105,14 @@ static struct message read_item(json_t *item)
 	struct message message = item_read(item);
 
 	content_read(message.rest, "content", PART_TEXT, read_tool_block, &message.parts);
+	for (size_t i = 0; i < message.parts.count; i++) {
+		struct part *part = &message.parts.items[i];
+		const json_t *compacted = json_object_get(part->rest, "tool_changes");
+
+		read_added_tool(part->rest, &part->inner);
+		for (size_t j = 0; j < json_array_size(compacted); j++)
+			read_added_tool(json_array_get(compacted, j), &part->inner);
+	}
 	return message;
 }
 
