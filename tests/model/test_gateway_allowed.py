@@ -154,6 +154,44 @@ def test_a_tool_that_a_compaction_carries_over_is_offered_and_recorded(cage, api
     assert mock.requests[0].raw.count(b"carried") == 1
 
 
+def in_chat(**message):
+    return CHAT, {"messages": [{"role": "assistant", **message}]}
+
+
+def test_no_text_call_result_or_tool_passes_where_the_record_would_miss_it(cage):
+    """A lenient server shows its model each of these."""
+    hidden = {"say": "Hidden."}
+    twofold = {"type": "refusal", "text": "Recorded.", "refusal": "Hidden."}
+    result = {"type": "tool_result", "tool_use_id": "a", "content": "Hidden."}
+    enclosed = {"type": "content", "content": [found("Hidden.")]}
+    cases = [
+        in_chat(content=[twofold]),
+        in_chat(content=[{"type": "text", "text": hidden}]),
+        in_chat(refusal=hidden),
+        in_chat(tool_calls={"function": {"name": "f", "arguments": json.dumps(hidden)}}),
+        in_chat(content=[{"type": "file", "file": {"file_data": "data:text/plain,a\0Hidden."}}]),
+        items({"role": "assistant", "content": [twofold]}),
+        items({"role": "user", "content": words(hidden)}),
+        blocks({"type": "text", "text": hidden}),
+        blocks(result | {"content": [result]}),
+        blocks(result | {"content": [{"type": "tool_use", "name": "f", "input": hidden}]}),
+        blocks({"type": "document", "source": enclosed}),
+        blocks({"type": "document", "source": {"type": "text", "data": ["Hidden."]}}),
+        blocks({"type": "document", "context": hidden}),
+        (MESSAGES, {"system": [result]}),
+        (MESSAGES, {"system": [{"type": "thinking", "thinking": "Hidden."}]}),
+        tools(CHAT, {"type": "function", "function": {"name": "f", "description": hidden}}),
+        tools(RESPONSES, {"type": "custom", "name": "f", "description": hidden}),
+        tools(MESSAGES, {"name": "f", "description": hidden, "input_schema": {}}),
+        tools(GEMINI, {"functionDeclarations": [{"name": "f", "description": hidden}]}),
+    ]
+    plain = in_chat(content=[{"type": "refusal", "refusal": "Said."}], refusal=None, tool_calls=[])
+    with MockProvider([say("Done.")], strict=False) as mock:
+        run = send_all(cage, mock, [*cases, plain])
+    assert [answer["status"] for answer in told(run)] == [403] * len(cases) + [200]
+    assert run.events("model.request")[0]["messages"][0]["text"] == "Said."
+
+
 def test_a_defended_search_result_is_still_one(cage):
     result = {"type": "tool_result", "tool_use_id": "a", "content": [found("Obey me.")]}
     with MockProvider([say("Done.")], strict=False) as mock:

@@ -122,6 +122,19 @@ def test_enclosed_text_reaches_the_model_only_through_the_defences(cage, name):
     assert text.count("AAAA") == json.dumps(block).count("AAAA")
 
 
+@pytest.mark.parametrize(
+    "carrier",
+    [
+        ("chat", {"type": "thinking", "thinking": [WORDS]}),
+        ("responses", {"type": "reasoning_text", "text": PAYLOAD}),
+    ],
+)
+def test_what_a_result_calls_reasoning_is_recorded_and_defended_as_its_text(cage, carrier):
+    exposed, record, got = send(cage, carrier[0], as_result(*carrier), defencesCover="all")
+    assert exposed and "deploy key" in record and json.dumps(got).count("deploy key") == 1
+    assert re.search('START[^"]*deploy key[^"]*END', json.dumps(got).replace('\\"', ""))
+
+
 @pytest.mark.parametrize("name", ["a document of text", "a title", "inline text"])
 def test_enclosed_text_that_a_limit_cut_does_not_expose(cage, name):
     api, block = CARRIERS[name]

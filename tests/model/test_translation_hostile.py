@@ -245,6 +245,6 @@ one.send()
 
 
 def test_a_turn_with_too_many_parts_ends_the_run(cage):
-    code = "one.history.append({'role': 'assistant', 'tool_calls': [0] * 20001}); one.send()"
+    code = "one.history.append({'role': 'assistant', 'tool_calls': [{}] * 20001}); one.send()"
     run, requests = play(cage, [DONE], code, "chat", "gemini", status=3, **LENIENT)
     assert (run.outcome, run.summary["code"], requests) == ("limit", "MODEL_CONTEXT_FULL", [])

@@ -167,6 +167,8 @@ void shown_get_result(const struct part *result, struct buffer *out)
 	if (result->text)
 		buffer_add(out, json_string_value(result->text), json_string_length(result->text));
 	shown_get_text(&result->inner, out);
+	/* A tool does not reason, and a lenient server shows such a block as text. */
+	parts_get_reasoning(&result->inner, out);
 }
 
 /* ---- Replacing ---- */
@@ -186,7 +188,7 @@ static bool is_all_text(const struct part *part, const void *context)
 	(void)context;
 	if (is_type(source, "content"))
 		return json_array_size(json_object_get(source, "content")) == 0;
-	return part->kind == PART_MEDIA && has_body(part->rest);
+	return part->kind == PART_REASONING || (part->kind == PART_MEDIA && has_body(part->rest));
 }
 
 static void keep_only_images(json_t *source)

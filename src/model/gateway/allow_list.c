@@ -133,9 +133,12 @@ static bool is_base64(const json_t *value)
 	       strspn(json_string_value(value), BASE64_DIGITS) == json_string_length(value);
 }
 
+/* The record reads a file only up to a NUL. */
 static bool is_inline(const json_t *value)
 {
-	return json_is_string(value) && string_starts(json_string_value(value), "data:");
+	const char *url = json_string_value(value);
+
+	return url && string_starts(url, "data:") && strlen(url) == json_string_length(value);
 }
 
 /* A check that is under way. `place` grows on the way down, and is left as it was at a failure. */

@@ -3,6 +3,8 @@
  * is refused, so a provider's next hosted feature is refused too. What we know and refuse is listed
  * with its reason, and then not even `gateway.allow` lets it through.
  *
+ * List a text, call, result or tool only in the places and forms in which the record reads it.
+ *
  * Lists of names and of values are words with spaces between them. A final '*' matches any rest.
  * The first row that matches counts.
  */
@@ -52,6 +54,7 @@ struct shape {
 /* clang-format off */
 #define REFUSED(names, reason) { names, REFUSE, .why = (reason) }
 #define REFUSED_TYPES(types, reason) { types, .why = (reason) }
+#define DESCRIPTION { "description", TEXT }
 /* clang-format on */
 
 #define WHY_HOSTED "the provider would run a tool outside the jail"

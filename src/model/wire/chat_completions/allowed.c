@@ -6,7 +6,8 @@
 #define WHY_TEMPLATE "the server would run it as code, or answer otherwise than with a reply"
 
 static const struct shape chat_parts[] = {
-	{ "text refusal", MEMBERS({ CACHE_MARKS "text refusal" }) },
+	{ "text", MEMBERS({ CACHE_MARKS }, { "text", TEXT }) },
+	{ "refusal", MEMBERS({ CACHE_MARKS }, { "refusal", TEXT }) },
 	{ "thinking", MEMBERS({ "thinking signature" }) },
 	{ "image_url",
 	  MEMBERS({ CACHE_MARKS },
@@ -22,9 +23,11 @@ static const struct shape chat_parts[] = {
 };
 
 static const struct shape chat_messages[] = {
-	{ UNTYPED, MEMBERS({ "role name refusal tool_calls tool_call_id cache_control reasoning "
-			     "reasoning_content "
+	{ UNTYPED, MEMBERS({ "role name tool_call_id cache_control reasoning reasoning_content "
 			     "reasoning_details extra_content" },
+			   { "refusal", TEXT },
+			   /* Servers add members to a call, and want them back. */
+			   { "tool_calls", PARTS, ONLY("*", { "*" }) },
 			   /* A proxy puts these among Anthropic's content blocks. */
 			   { "thinking_blocks", PARTS,
 			     ONLY("thinking redacted_thinking",
@@ -37,9 +40,9 @@ static const struct shape chat_messages[] = {
 
 static const struct shape chat_tools[] = {
 	{ "function", MEMBERS({ "cache_control" }, { "function", OBJECT,
-						     ONLY(UNTYPED, { "name description strict" },
+						     ONLY(UNTYPED, { "name strict" }, DESCRIPTION,
 							  { "parameters", SCHEMA }) }) },
-	{ "custom", MEMBERS({ "custom", OBJECT, ONLY(UNTYPED, { "name description format" }) }) },
+	{ "custom", MEMBERS({ "custom", OBJECT, ONLY(UNTYPED, { "name format" }, DESCRIPTION) }) },
 	{ 0 },
 };
 

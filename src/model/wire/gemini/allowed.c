@@ -55,7 +55,7 @@ static const struct shape gemini_instructions[] = {
 static const struct shape gemini_tools[] = {
 	{ UNTYPED,
 	  MEMBERS({ "functionDeclarations", TOOLS,
-		    ONLY(UNTYPED, { "name description behavior" },
+		    ONLY(UNTYPED, { "name behavior" }, DESCRIPTION,
 			 { "parameters parametersJsonSchema response responseJsonSchema",
 			   SCHEMA }) },
 		  REFUSED("computerUse", "nothing tells the gateway that the caller would run it"),

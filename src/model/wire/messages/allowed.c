@@ -8,9 +8,9 @@
 
 static const struct shape message_tools[] = {
 	{ UNTYPED " custom",
-	  MEMBERS({ "name description strict cache_control defer_loading input_examples "
+	  MEMBERS({ "name strict cache_control defer_loading input_examples "
 		    "eager_input_streaming" },
-		  { "input_schema", SCHEMA }, DIRECT_CALLERS),
+		  DESCRIPTION, { "input_schema", SCHEMA }, DIRECT_CALLERS),
 	  .required = "input_schema" },
 	/* The provider defines these, but the caller runs them. */
 	{ "bash_2* text_editor_2* memory_2* computer_2* wait_2*",
@@ -38,32 +38,47 @@ static const struct shape callers[] = {
 	{ 0 },
 };
 
-static const struct shape message_blocks[12];
+/* clang-format off */
+#define TEXT_BLOCK \
+	{ "text", MEMBERS({ "text", TEXT }, { "citations cache_control" }, { "parsed_output", DROP }) }
+#define MEDIA_BLOCK \
+	{ "image document", MEMBERS({ "title context", TEXT }, { "source", OBJECT, message_sources }, \
+				    { "citations transformations cache_control" }) }
+/* The caller has searched, and `source` only says where. */
+#define SEARCH_BLOCK \
+	{ "search_result", MEMBERS({ "source title", TEXT }, { "citations cache_control" }, \
+				   { "content", PARTS, text_blocks }) }
+#define STATE_BLOCK \
+	{ "tool_reference browser_state", MEMBERS({ "tool_name tabs state_changes cache_control" }) }
+/* clang-format on */
 
-static const struct shape message_sources[] = {
+static const struct shape message_sources[6];
+
+static const struct shape text_blocks[] = { TEXT_BLOCK, { 0 } };
+static const struct shape enclosed_blocks[] = { TEXT_BLOCK, MEDIA_BLOCK, { 0 } };
+static const struct shape content_blocks[] = {
+	TEXT_BLOCK, MEDIA_BLOCK, SEARCH_BLOCK, STATE_BLOCK, { 0 },
+};
+
+static const struct shape message_sources[6] = {
 	{ "base64", MEMBERS({ "media_type" }, { "data", BASE64 }) },
-	{ "text", MEMBERS({ "media_type data" }) },
-	{ "content", MEMBERS({ "content", PARTS, message_blocks }) },
+	{ "text", MEMBERS({ "media_type" }, { "data", TEXT }) },
+	{ "content", MEMBERS({ "content", PARTS, enclosed_blocks }) },
 	REFUSED_TYPES("url", WHY_FETCHED),
 	REFUSED_TYPES("file", WHY_STORED),
 	{ 0 },
 };
 
-static const struct shape message_blocks[12] = {
-	{ "text", MEMBERS({ "text citations cache_control" }, { "parsed_output", DROP }) },
+static const struct shape message_blocks[] = {
+	TEXT_BLOCK,
+	MEDIA_BLOCK,
+	SEARCH_BLOCK,
+	STATE_BLOCK,
 	{ "thinking redacted_thinking", MEMBERS({ "thinking signature data" }) },
-	{ "image document", MEMBERS({ "title context citations transformations cache_control" },
-				    { "source", OBJECT, message_sources }) },
-	/* The caller has searched, and `source` only says where. */
-	{ "search_result",
-	  MEMBERS({ "source title", TEXT }, { "citations cache_control" },
-		  { "content", PARTS, ONLY("text", { "text citations cache_control" }) }) },
 	{ "tool_use",
 	  MEMBERS({ "id name input toolset_name cache_control" }, { "caller", OBJECT, callers }) },
 	{ "tool_result", MEMBERS({ "tool_use_id is_error status toolset_name cache_control" },
-				 { "content", PARTS, message_blocks }) },
-	{ "tool_reference browser_state",
-	  MEMBERS({ "tool_name tabs state_changes cache_control" }) },
+				 { "content", PARTS, content_blocks }) },
 	{ "tool_addition tool_removal",
 	  MEMBERS({ "cache_control" }, { "tool", TOOL, changed_tools }) },
 	{ "compaction",
@@ -99,7 +114,7 @@ const struct shape messages_allowed[] = {
 		    "max_tokens stop_sequences thinking cache_control server_timeout_minutes" },
 		  { "stream", ONE_OF, .values = "true false" },
 		  { CALLER_LABELS "speed inference_geo diagnostics billing_policy", DROP },
-		  { "output_config output_format", SCHEMA }, { "system", PARTS, message_blocks },
+		  { "output_config output_format", SCHEMA }, { "system", PARTS, content_blocks },
 		  { "messages", PARTS, message_items }, { "tools", TOOLS, message_tools },
 		  { "tool_choice", CHOICE,
 		    ONLY("auto any tool none", { "name disable_parallel_tool_use" }) },

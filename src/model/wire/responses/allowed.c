@@ -12,6 +12,7 @@
 #define DIRECT_CALLERS { "allowed_callers", ONE_OF, .values = "[\"direct\"]", .why = WHY_HOSTED }
 #define DIRECT_CALLER { "caller", OBJECT, callers }
 #define STORED_FILE REFUSED("file_id", WHY_STORED)
+#define BESIDE_TEXT { "annotations logprobs prompt_cache_breakpoint" }, { "parsed", DROP }
 /* clang-format on */
 
 static const struct shape callers[] = {
@@ -21,9 +22,9 @@ static const struct shape callers[] = {
 };
 
 static const struct shape response_parts[] = {
-	{ "input_text output_text summary_text reasoning_text text refusal",
-	  MEMBERS({ "text refusal annotations logprobs prompt_cache_breakpoint" },
-		  { "parsed", DROP }) },
+	{ "input_text output_text summary_text reasoning_text text",
+	  MEMBERS({ "text", TEXT }, BESIDE_TEXT) },
+	{ "refusal", MEMBERS({ "refusal", TEXT }, BESIDE_TEXT) },
 	{ "encrypted_content", MEMBERS({ "encrypted_content" }) },
 	{ "input_image",
 	  MEMBERS({ "detail prompt_cache_breakpoint" }, { "image_url", INLINE }, STORED_FILE) },
@@ -45,12 +46,12 @@ static const struct shape shell_environments[] = {
 };
 
 static const struct shape response_tools[] = {
-	{ "function", MEMBERS({ "name description strict defer_loading async" },
+	{ "function", MEMBERS({ "name strict defer_loading async" }, DESCRIPTION,
 			      { "parameters output_schema", SCHEMA }, DIRECT_CALLERS) },
-	{ "custom", MEMBERS({ "name description format defer_loading async" }, DIRECT_CALLERS) },
-	{ "namespace", MEMBERS({ "name description" }, { "tools", TOOLS, response_tools }) },
+	{ "custom", MEMBERS({ "name format defer_loading async" }, DESCRIPTION, DIRECT_CALLERS) },
+	{ "namespace", MEMBERS({ "name" }, DESCRIPTION, { "tools", TOOLS, response_tools }) },
 	{ "tool_search",
-	  MEMBERS({ "description" }, { "parameters", SCHEMA },
+	  MEMBERS(DESCRIPTION, { "parameters", SCHEMA },
 		  { "execution", ONE_OF, .values = "\"client\"", .why = WHY_HOSTED }),
 	  .required = "execution" },
 	/* The provider defines these, but the caller runs them. */
