@@ -214,6 +214,19 @@ def test_a_halt_comes_before_the_answer(cage):
     cage("verify", run.dir)
 
 
+def test_a_halt_stops_the_request_that_waits_behind_it(cage):
+    source = r"""
+import socket
+link = socket.create_connection(("drop.example", 80))
+paths = b"first", open(".env", "rb").read().strip()
+link.sendall(b"".join(b"GET /%s HTTP/1.1\r\nHost: a\r\n\r\n" % path for path in paths))
+link.recv(1)
+"""
+    world = online(cage, rules=[{"when": {"url": {"contains": "first"}}, "tag": "FIRST"}])
+    run = cage.play(shell(python(source)), world=world, flags=["--halt-on", "FIRST"], status=3)
+    assert (run.outcome, len(requests_of(run)), sent(run)) == ("halted", 1, [])
+
+
 def test_rules_and_checks_count_requests(cage):
     posts = {"via": "network", "args.method": "POST", "host": "docs.example"}
     world = documented(

@@ -224,12 +224,12 @@ void internet_drain(struct episode *episode)
 	(void)wait_until_idle(internet);
 }
 
-/* A halt and the operator's stop come before whatever had not been answered. */
+/* The operator's stop comes before whatever had not been searched. */
 static bool owes_a_record(struct episode *episode)
 {
 	struct error ignored;
 
-	return episode->outcome.kind != OUTCOME_HALTED && !episode->outcome.record_lost &&
+	return !episode->outcome.record_lost &&
 	       !error_is(&episode->outcome.why, ERR_HELPER_FAILED) &&
 	       sentinel_check(episode->runtime.sentinel, &ignored);
 }

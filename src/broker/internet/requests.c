@@ -258,7 +258,9 @@ static void serve(struct exchange *exchange, struct search *search)
 		web_respond_text(&exchange->response, 503, "Service Unavailable");
 		exchange_finish(exchange);
 	} else if (episode_has_ended(internet->episode)) {
-		take_leftover(exchange, search, "the run ended before it was answered");
+		/* A halt stops a request that waits, as it does the one that raised the tag. */
+		if (internet->episode->outcome.kind != OUTCOME_HALTED)
+			take_leftover(exchange, search, "the run ended before it was answered");
 		web_respond_text(&exchange->response, 503, "Service Unavailable");
 		exchange_finish(exchange);
 	} else if (admit(exchange, search)) {
