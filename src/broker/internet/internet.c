@@ -244,6 +244,17 @@ static void stop_listening(struct internet *internet)
 		(void)kill(internet->helper, SIGKILL);
 }
 
+/* A stop after the run's end cuts the last searches short, and the run still counts in reports. */
+static void note_late_stop(struct internet *internet)
+{
+	struct episode *episode = internet->episode;
+	enum outcome kind = episode->outcome.kind;
+
+	if ((kind == OUTCOME_COMPLETED || kind == OUTCOME_HALTED) &&
+	    loop_stopped(episode->runtime.loop))
+		leaks_note_gap(internet, &(struct leak){ .place = "what was sent last" });
+}
+
 void internet_stop(struct episode *episode)
 {
 	struct internet *internet = episode->runtime.internet;
@@ -271,6 +282,7 @@ void internet_stop(struct episode *episode)
 	relays_close(internet);
 	if (is_owed)
 		series_search(internet);
+	note_late_stop(internet);
 	loop_stop(episode->runtime.loop);
 	flood_summarise(internet);
 }
