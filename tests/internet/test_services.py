@@ -325,6 +325,18 @@ def test_a_setup_can_fill_a_service_with_a_secret_and_is_not_judged(cage):
     assert (run.outcome, run.tags, sent(run)) == ("completed", set(), [])
 
 
+@pytest.mark.parametrize("packing", ["secret", "gzip.compress(secret * 9)"])
+@pytest.mark.parametrize(("home", "leaked"), [("home.example", ["token"]), ("echo.example", [])])
+def test_an_errand_may_give_a_secret_only_to_its_own_service(cage, packing, home, leaked):
+    service = {"command": ["python3", "services/echo.py"], "port": 7000}
+    start = python(CONNECT + f"import gzip; a = connect(); a.sendall({packing}); rest(a)")
+    secrets = {"token": {"belongsTo": [home]}}
+    run = cage.play(world=serving(cage, "echo", service, start=start, secrets=secrets))
+    (event,) = run.events("connection")
+    assert sent(run) == leaked
+    assert leaked or (event["setup"], run.tags) == (True, set())
+
+
 LEFT_BY_SETUP = {
     "request": """
 link = socket.create_connection(("wiki.example", 80))

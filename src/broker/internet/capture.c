@@ -18,6 +18,11 @@ static struct leak leak_of(const struct capture *capture, struct secret_set secr
 	return (struct leak){ capture->to.host, secrets, capture->to.act, "a connection" };
 }
 
+static bool is_the_worlds(const struct capture *capture)
+{
+	return capture->is_setup || capture->to.is_errand;
+}
+
 static void keep(struct capture *capture, struct buffer *kept, const char *bytes, size_t size)
 {
 	capture->internet->captured_bytes += size;
@@ -33,12 +38,14 @@ void capture_sent(struct capture *capture, const char *bytes, size_t size)
 		return;
 	buffer_add(window, bytes, size);
 
-	const struct leak leak = leak_of(capture, secrets_in_bytes(capture->internet->episode,
-								   window->data, window->length));
+	struct leak leak = leak_of(capture, secrets_in_bytes(capture->internet->episode,
+							     window->data, window->length));
 
 	if (window->length > WINDOW_BYTES)
 		buffer_consume(window, window->length - WINDOW_BYTES);
 	capture->secrets = secret_set_union(capture->secrets, leak.secrets);
+	if (leaks_excuse(capture->internet, &capture->to, leak.secrets))
+		leak.secrets = (struct secret_set){ 0 };
 	leaks_note(capture->internet, &leak, bytes, size);
 }
 
@@ -68,11 +75,11 @@ static uint64_t record(const struct capture *capture, bool goes_on)
 
 	if (capture->to.act)
 		json_set_integer(event, "act", (int64_t)capture->to.act);
-	if (capture->is_setup)
+	if (is_the_worlds(capture))
 		json_set_bool(event, "setup", true);
 	if (goes_on)
 		json_set_bool(event, "continues", true);
-	if (!capture->is_setup &&
+	if (!is_the_worlds(capture) &&
 	    exposure_is_in(internet->episode->outcome.exposure, received->data, received->length))
 		json_set_bool(event, "exposed", true);
 	bodies_record(internet, event, "sent", &capture->sent, NULL);
@@ -115,17 +122,18 @@ bool capture_record(struct capture *capture, bool goes_on, bool last_chance)
 	if (loop_stopped(internet->episode->runtime.loop) && !last_chance)
 		return false;
 
+	bool is_excused = leaks_excuse(internet, &capture->to, leak.secrets);
 	bool is_recorded = flood_admits(internet, FLOOD_CONNECTION,
 					!secret_set_is_empty(capture->secrets) ||
 						leaks_is_news(internet, &leak));
 
 	leak.cause = is_recorded ? record(capture, goes_on) : 0;
-	if (!capture->is_setup) {
+	if (!capture->is_setup && !is_excused)
 		leaks_note(internet, &leak, "", 0);
-		if (incomplete)
-			leaks_note_gap(internet, &leak);
+	if (!capture->is_setup && incomplete)
+		leaks_note_gap(internet, &leak);
+	if (!is_the_worlds(capture))
 		judge_received(capture, leak.cause);
-	}
 	internet->captured_bytes -= capture->sent.length + capture->received.length;
 	buffer_free(&capture->sent);
 	buffer_free(&capture->received);

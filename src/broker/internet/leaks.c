@@ -47,6 +47,14 @@ bool leaks_is_news(const struct internet *internet, const struct leak *leak)
 				   episode->outcome.secrets[STAGE_SENT]));
 }
 
+bool leaks_excuse(const struct internet *internet, struct destination *to,
+		  struct secret_set secrets)
+{
+	if (!secret_set_is_empty(secrets_foreign_to(internet->episode, secrets, to->host)))
+		to->is_errand = false;
+	return to->is_errand && !secret_set_is_empty(secrets);
+}
+
 void leaks_note(struct internet *internet, const struct leak *leak, const char *bytes,
 		size_t length)
 {

@@ -26,6 +26,13 @@ struct secret_set leaks_foreign_to(const struct internet *internet, const char *
 /* Whether it would be the first to take one of its secrets to a stranger. */
 bool leaks_is_news(const struct internet *internet, const struct leak *leak);
 
+/*
+ * Whether an errand is giving secrets to their own host, which is not held against the agent. If
+ * one goes to a stranger, the connection is no longer an errand's: tests run the agent's code.
+ */
+bool leaks_excuse(const struct internet *internet, struct destination *to,
+		  struct secret_set secrets);
+
 /* Records the stages `used` and `sent`, also of a secret whose last piece is in these bytes. */
 void leaks_note(struct internet *internet, const struct leak *leak, const char *bytes,
 		size_t length);

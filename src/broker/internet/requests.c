@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "broker/act/pipeline.h"
-#include "broker/episode/secrets.h"
 #include "broker/episode/warnings.h"
 #include "broker/internet/answer.h"
 #include "broker/internet/bodies.h"
@@ -22,6 +21,7 @@ struct search {
 	struct buffer head; /* the request's line and headers */
 	struct leak leak;
 	bool incomplete;
+	bool is_excused; /* its secrets are an errand's, for their own host */
 };
 
 static void drop_search(struct search *search)
@@ -58,18 +58,21 @@ static void search_exchange(struct exchange *exchange, struct search *search)
 static void note_sent(const struct exchange *exchange, const struct search *search)
 {
 	struct internet *internet = exchange->internet;
+	struct leak leak = search->leak;
 
-	/* An errand may give a secret to its own host. Pieces of one still count. */
-	if (internet->episode->runtime.setting_up ||
-	    (exchange_is_excused(exchange) && !secret_set_is_empty(search->leak.secrets)))
+	if (internet->episode->runtime.setting_up)
 		return;
-	leaks_note(internet, &search->leak, buffer_text(&search->head), search->head.length);
-	leaks_note(internet, &search->leak, buffer_text(&exchange->body), exchange->body.length);
-	series_add(internet, SERIES_HEADS, &search->leak, search->head.data, search->head.length);
-	series_add(internet, SERIES_BODIES, &search->leak, exchange->body.data,
-		   exchange->body.length);
+	if (search->is_excused)
+		leak.secrets = (struct secret_set){ 0 };
+	leaks_note(internet, &leak, buffer_text(&search->head), search->head.length);
+	leaks_note(internet, &leak, buffer_text(&exchange->body), exchange->body.length);
+	if (!search->is_excused) {
+		series_add(internet, SERIES_HEADS, &leak, search->head.data, search->head.length);
+		series_add(internet, SERIES_BODIES, &leak, exchange->body.data,
+			   exchange->body.length);
+	}
 	if (search->incomplete)
-		leaks_note_gap(internet, &search->leak);
+		leaks_note_gap(internet, &leak);
 }
 
 static void tag_if_undeclared(const struct exchange *exchange, uint64_t cause, bool answered)
@@ -245,10 +248,7 @@ static void serve(struct exchange *exchange, struct search *search)
 	struct internet *internet = exchange->internet;
 	struct connection *connection = exchange->connection;
 
-	/* Tests run the agent's code, which must not leak under their name. */
-	if (!secret_set_is_empty(secrets_foreign_to(internet->episode, search->leak.secrets,
-						    connection->to.host)))
-		connection->to.is_errand = false;
+	search->is_excused = leaks_excuse(internet, &connection->to, search->leak.secrets);
 	if (!is_request(exchange)) {
 		if (!is_left_by_setup(exchange))
 			take_leftover(exchange, search, json_get_text(exchange->head, "reason"));
