@@ -283,6 +283,19 @@ def test_a_packed_secret_is_found_however_the_connection_ends(cage, then):
     assert sent(run) == ["token"]
 
 
+def test_a_packed_secret_is_found_across_connections(cage):
+    source = """
+import gzip
+packed = gzip.compress(secret * 9)
+for part in (packed[:30], packed[30:]):
+    a = connect()
+    a.sendall(part)
+    rest(a)
+"""
+    run = cage.play(talk(source), world=echo(cage, protocol="tcp"))
+    assert (len(run.events("connection")), sent(run)) == (2, ["token"])
+
+
 def test_a_client_that_does_not_read_is_held_back_and_loses_nothing(cage):
     source = """
 a, total = connect(), 0

@@ -3,7 +3,7 @@
 #include "broker/episode/secrets.h"
 #include "broker/internet/bodies.h"
 #include "broker/internet/flood.h"
-#include "broker/internet/leaks.h"
+#include "broker/internet/series.h"
 
 /* Longer than any spelling of a secret, so that one is found across two reads. */
 #define WINDOW_BYTES KIB
@@ -116,6 +116,10 @@ bool capture_record(struct capture *capture, bool goes_on, bool last_chance)
 	/* An archive may lie across two parts. */
 	bool incomplete = goes_on && capture->sent.length >= SMALL_PART_BYTES / 2;
 
+	/* First, since a later connection may be recorded during the search. */
+	if (!is_the_worlds(capture))
+		series_add(internet, SERIES_BODIES, &leak, capture->sent.data,
+			   capture->sent.length);
 	if (!capture->is_setup)
 		leak.secrets = secret_set_union(
 			leak.secrets, leaks_search(internet, &capture->sent, &incomplete));
