@@ -133,6 +133,31 @@ static void join(const struct series *series, const char *marks, struct loop *lo
 	}
 }
 
+static void search_joined(struct internet *internet, const struct series *series,
+			  const struct buffer *joined)
+{
+	bool incomplete = false; /* as a guess at the joints often is */
+
+	leaks_note(internet,
+		   &(struct leak){ series->host, leaks_search(internet, joined, &incomplete),
+				   series->cause, "what was sent in pieces" },
+		   "", 0);
+}
+
+/* A name may hold all of something packed, which `join` drops if the next name repeats it. */
+static void search_each_name(struct internet *internet, const struct series *series)
+{
+	OWNED(buffer) struct buffer names = { 0 };
+
+	for (size_t i = 0; i < series->count; i++) {
+		for (const char *at = series->fields[i].data; *at; at++)
+			if (*at != '.')
+				buffer_add_char(&names, *at);
+		buffer_add_char(&names, ';');
+	}
+	search_joined(internet, series, &names);
+}
+
 static void search_one(struct internet *internet, const struct series *series)
 {
 	/* The two alphabets of base64; and then none, where those marks part the pieces. */
@@ -144,7 +169,6 @@ static void search_one(struct internet *internet, const struct series *series)
 		struct secret_set unsent =
 			secret_set_without(series->foreign, episode->outcome.secrets[STAGE_SENT]);
 		OWNED(buffer) struct buffer joined = { 0 };
-		bool incomplete = false; /* as a guess at the joints often is */
 
 		if (secret_set_is_empty(unsent))
 			return;
@@ -152,14 +176,12 @@ static void search_one(struct internet *internet, const struct series *series)
 		if (joined.length == tried.length &&
 		    memcmp(buffer_text(&joined), buffer_text(&tried), tried.length) == 0)
 			continue;
-		leaks_note(internet,
-			   &(struct leak){ series->host,
-					   leaks_search(internet, &joined, &incomplete),
-					   series->cause, "what was sent in pieces" },
-			   "", 0);
+		search_joined(internet, series, &joined);
 		buffer_free(&tried);
 		tried = MOVE(joined, (struct buffer){ 0 });
 	}
+	if (series->kind == SERIES_NAMES && series->count > 1)
+		search_each_name(internet, series);
 }
 
 void series_search(struct internet *internet)
