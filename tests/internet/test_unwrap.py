@@ -117,6 +117,10 @@ BODIES = {
     "indented lines": "data: |\n  " + WRAPPED.replace("\n", "\r\n  "),
     "base64 in a form": urllib.parse.urlencode({"a": "b", "data": WRAPPED}),
     "binary in a form": urllib.parse.urlencode({"a": "b", "data": PACKED}),
+    "decimal in a form": urllib.parse.urlencode({"data": list(ENV)}),
+    "decimal on indented lines": json.dumps(list(PACKED), indent="\t").replace("\n", "\r\n"),
+    "decimal lines in JSON": json.dumps({"data": "\n".join(map(str, PACKED))}),
+    "spaced hex in a form": urllib.parse.urlencode({"data": PACKED.hex(" ")}),
     **{f"a path of {n}": "/" + "u" * n + "/" + WRAPPED.replace("\n", "") for n in range(4)},
 }
 

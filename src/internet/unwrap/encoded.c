@@ -42,10 +42,16 @@ static size_t read_character(struct span text, size_t at, uint8_t *character)
 	return 2;
 }
 
+/* A form writes a space as a plus. */
+static bool is_space(uint8_t character)
+{
+	return character == ' ' || character == '\t' || character == '+';
+}
+
 /* Whether a run goes on past this character, which is no digit. */
 static bool is_gap(enum radix radix, uint8_t character, size_t line_digits)
 {
-	bool is_blank = character == ' ' || character == '\t';
+	bool is_blank = is_space(character);
 
 	if (character == '\n' || character == '\r')
 		return true;
@@ -171,9 +177,10 @@ bool encoded_each_decimal(struct span text, encoded_fn *visit, void *context)
 	OWNED(buffer) struct buffer list = { 0 };
 	int number = -1;
 
-	for (size_t at = 0; at <= text.length; at++) {
-		uint8_t character = at < text.length ? text.bytes[at] : '\0';
+	for (size_t at = 0; at <= text.length;) {
+		uint8_t character = '\0';
 
+		at += at < text.length ? read_character(text, at, &character) : 1;
 		if (character >= '0' && character <= '9') {
 			if (number <= UINT8_MAX)
 				number = (number < 0 ? 0 : 10 * number) + character - '0';
@@ -182,7 +189,8 @@ bool encoded_each_decimal(struct span text, encoded_fn *visit, void *context)
 		if (number >= 0 && number <= UINT8_MAX)
 			buffer_add_char(&list, (char)number);
 		number = -1;
-		if (!list.length || character == ',' || character == ' ' || character == '\n')
+		if (!list.length || character == ',' || character == '\n' || character == '\r' ||
+		    is_space(character))
 			continue;
 		if (list.length >= SIGNS_LENGTH_MIN &&
 		    !visit(context, (struct span){ (const uint8_t *)list.data, list.length }))
