@@ -191,6 +191,19 @@ def test_what_cannot_be_read_is_reported_and_the_rest_is_found(sh):
     assert_found(b"Rar!\x1a\x07\x01\x00" + PACKED, UNREADABLE)
 
 
+def test_a_damaged_deflate_stream_is_reported(sh):
+    def damaged(body, at):
+        return body[:at] + b"\xff" * 8 + body[at + 8 :]
+
+    sh(f"git init -q; mv .env old; {commit('cat old')}")
+    pack = sh("git rev-parse HEAD:.env | git pack-objects -q --stdout")
+    assert unwrap(damaged(PACKED, 12))[0] == UNREADABLE
+    assert unwrap(base64.b64encode(damaged(PACKED, 300)))[0] == UNREADABLE
+    assert unwrap(damaged(zipped(zipfile.ZIP_DEFLATED), 36))[0] == UNREADABLE
+    assert unwrap(damaged(pack, 18))[0] == UNREADABLE
+    assert_found(PACKED[:3] + b"\0 only a mark, and no header" + PACKED)
+
+
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer needs more memory than the limit")
 def test_an_archive_that_asks_for_gigabytes_gets_none():
     usual = b"]\0\0\x80\0"
