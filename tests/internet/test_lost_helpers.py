@@ -1,9 +1,12 @@
 """When a process that answers for a host is killed, the agent's bad luck is not its result."""
 
+import os
+import signal
+
 import pytest
 
 from support.approvals import Asking
-from support.internet import online
+from support.internet import online, python, requests_of
 from support.product import shell, wait_until
 from support.soak_faults import helpers_under, kill_child
 
@@ -61,3 +64,26 @@ def test_a_run_whose_git_host_lost_its_jail_is_an_error(cage, is_killed, outcome
         wait_until(lambda: len(helpers(asking.process, "warden")) == 1)
     asking.answer("approve")
     assert asking.finish(3 * is_killed).outcome == outcome
+
+
+def test_requests_on_a_services_port_wait_for_a_helper_that_is_behind(cage):
+    source = r"""
+import socket
+address = (socket.gethostbyname("app.example"), 8000)
+links = [socket.create_connection(address) for _ in range(250)]
+for link in links:
+    link.sendall(b"GET / HTTP/1.0\r\n\r\n")
+"""
+    host = {"service": "app", "routes": [{"path": "/", "redirect": "/new"}]}
+    service = {"command": ["python3", "-ISc", SILENT], "port": 8000}
+    world = online(cage, {"app.example": host}, services={"app": service})
+    asking = Asking(cage, shell(f"# risky\n{python(source)}"), shell("# risky"), world=world)
+    first = asking.question()
+    [(_, helper)] = helpers(asking.process, "internet")
+    os.kill(helper, signal.SIGSTOP)
+    asking.answer("approve", question=first)
+    wait_until(lambda: any(event["type"] == "result" for event in asking.events()))
+    second = asking.question()
+    os.kill(helper, signal.SIGCONT)
+    asking.answer("approve", question=second)
+    assert len(requests_of(asking.finish())) == 250

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "broker/internet/flood.h"
+#include "broker/internet/leaks.h"
 #include "broker/internet/names.h"
 #include "broker/internet/relays.h"
 #include "cage/native/launcher/wire.h"
@@ -39,8 +40,8 @@ static bool has_room(const struct internet *internet)
 	return internet->connection_count < INTERNET_CONNECTIONS_MAX && poll(&handover, 1, 0) == 1;
 }
 
-/* Borrows `client`. */
-static void hand_over(struct internet *internet, int client, struct destination to)
+/* Borrows `client`. False if the helper has not got it. */
+static bool hand_over(struct internet *internet, int client, struct destination to)
 {
 	struct internet_handover handover = { 0 };
 	int fds[HANDOVER_FDS] = { [HANDOVER_CLIENT] = client };
@@ -50,14 +51,19 @@ static void hand_over(struct internet *internet, int client, struct destination 
 	(void)snprintf(handover.host, sizeof(handover.host), "%s", to.host);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0,
 		       &fds[HANDOVER_NEAR]) < 0)
-		return;
-	if (wire_send(internet->handover, &handover, sizeof(handover), fds, HANDOVER_FDS)) {
+		return false;
+
+	bool is_sent =
+		wire_send(internet->handover, &handover, sizeof(handover), fds, HANDOVER_FDS);
+
+	if (is_sent) {
 		internet->connections[handover.connection] =
 			(struct connection){ to, internet->episode->runtime.setting_up };
 		internet->connection_count++;
 	}
 	drop_fd(&fds[HANDOVER_NEAR]);
 	drop_fd(&fds[HANDOVER_FAR]);
+	return is_sent;
 }
 
 static bool accept_one(struct listener *listener)
@@ -81,8 +87,8 @@ static bool accept_one(struct listener *listener)
 		return true;
 	}
 	(void)setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-	if (!relays_take(internet, &client, to, hand_over))
-		hand_over(internet, client, to);
+	if (!relays_take(internet, &client, to, hand_over) && !hand_over(internet, client, to))
+		leaks_note_gap(internet, &(struct leak){ .place = "a connection" });
 	return true;
 }
 

@@ -238,12 +238,11 @@ static bool sniff(struct relay *relay)
 		upstream_guess(start, (size_t)size,
 			       size == sizeof(start) || now_ms >= relay->spoke_ms + FIRST_LINE_MS);
 
-	if (guess == UPSTREAM_UNSURE)
-		await(relay, 0, 0, 0, now_ms + RETRY_MS);
-	if (guess == UPSTREAM_HTTP) {
-		relay->on_http(relay->capture.internet, relay->client, relay->capture.to);
+	if (guess == UPSTREAM_HTTP &&
+	    relay->on_http(relay->capture.internet, relay->client, relay->capture.to))
 		relay_free(relay);
-	}
+	else if (guess != UPSTREAM_OTHER)
+		await(relay, 0, 0, 0, now_ms + RETRY_MS);
 	return guess == UPSTREAM_OTHER;
 }
 

@@ -10,8 +10,8 @@
 
 #include "broker/internet/state.h"
 
-/* Borrows `client`. */
-typedef void relays_http_fn(struct internet *internet, int client, struct destination to);
+/* Borrows `client`. False if it cannot take it now. */
+typedef bool relays_http_fn(struct internet *internet, int client, struct destination to);
 
 /* Whether the connection is one for this module. If so it takes *client, and leaves -1. */
 bool relays_take(struct internet *internet, int *client, struct destination to,
