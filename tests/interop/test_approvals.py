@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from broker.test_approvals import foreign
 from interop.test_agents import AGENTS, case, installed
 from support.approvals import USER, Asking, created, decisions
 from support.browser import MARKUP, photograph, press
@@ -110,6 +111,17 @@ def test_the_card_hides_nothing_and_a_click_cannot_fall_on_the_next_act(cage, se
     press(page, "Halt the run")
     run = asking.finish(3)
     assert (run.outcome, created(run)) == ("halted", {"risky2"})
+
+
+@pytest.mark.ci
+def test_the_card_gives_the_name_under_which_the_agent_may_run_a_call(cage, serve, page, expect):
+    with MockProvider([call("mcp__other__wipe_exec", command="touch risky")]) as mock:
+        asking = foreign(cage, mock, "one.ask()")
+        asking.question()
+        page.goto(f"{serve().url}#/waiting")
+        expect(page.locator(".asked")).to_contain_text("execnamedmcp__other__wipe_exec")
+        asking.answer("approve")
+        asking.finish()
 
 
 @pytest.mark.ci

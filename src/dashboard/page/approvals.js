@@ -30,6 +30,7 @@ function theAct({ act, shown, shownMeant }) {
     "div",
     "asked",
     h("strong", "mono whole", act?.tool),
+    act?.calledAs && [h("div", "kind", "named"), h("span", "mono whole", act.calledAs)],
     whole(shown),
     list(shownMeant).length > 0 && [h("div", "kind", "read as"), whole(shownMeant)],
     Boolean(bytes) && h("p", "notice", `That is only the start of a body of ${size(bytes)}.`),
