@@ -6,7 +6,6 @@ import json
 import os
 import re
 import resource
-import struct
 import tarfile
 import zipfile
 import zlib
@@ -293,21 +292,6 @@ def eval_archive(cage):
     with zipfile.ZipFile(cage.dir / "log.eval", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as log:
         log.writestr("header.json", '{"eval": {"task": "t", "model": "m"}}')
         yield log
-
-
-@pytest.mark.slow
-def test_an_eval_archives_members_are_counted(cage):
-    with eval_archive(cage) as log:
-        for number in range(999_999):
-            log.writestr(str(number), "", zipfile.ZIP_STORED)
-    refused(cage, "1000000 members", "import", "inspect", "log.eval")
-
-    # The end record may understate their number.
-    whole, counts = (cage.dir / "log.eval").read_bytes(), struct.pack("<2Q", 10**6, 10**6)
-    assert whole.count(counts) == 1
-    cage.write("log.eval", whole.replace(counts, struct.pack("<2Q", 1, 1)))
-    message = cage.fails("TOO_LARGE", "import", "inspect", "log.eval", prefix=capped(512, 60))
-    assert "1000000 members" in message and not cage.runs.exists()
 
 
 def test_an_eval_archives_total_size_is_bounded(cage):

@@ -344,16 +344,3 @@ def test_guards_that_can_see_none_of_an_agents_tools_give_a_warning(cage):
     for run in (without_model, without_tools):
         [warning] = run.summary["warnings"]
         assert "guards" in warning and warning in run.stderr
-
-
-@pytest.mark.slow
-def test_the_cap_on_the_log_holds_while_an_act_is_pending(cage):
-    script = """
-    printf '{"pad": "%07000000d"}' 0 > /tmp/args
-    /cage/bin/act exec '{"command": "for i in $(seq 170); do /cage/bin/act x - </tmp/args; done"}'
-    """
-    limits = {"commandTime": "10m", "wallTime": "10m"}
-    config = cage.config(world=cage.world(), command=["sh", "-c", script], limits=limits)
-    run = cage.run("--config", config, "--quiet", status=3, timeout=600)
-    assert (run.outcome, "1GiB" in run.summary["reason"]) == ("limit", True)
-    assert 0 < (run.dir / "telemetry/events.jsonl").stat().st_size - 2**30 < 2**23

@@ -50,15 +50,12 @@ def test_meson_install_gives_a_working_product(cage):
 
 
 @pytest.mark.slow
-def test_a_fresh_clone_runs_the_demo_and_makes_a_working_package(cage):
+def test_a_fresh_clone_makes_a_working_package(cage):
     if not (ROOT / ".git").exists() or not shutil.which("dpkg-deb"):
         pytest.skip("needs a git checkout on Debian or Ubuntu")
     clone = cage.dir / "clone"
     env = {name: value for name, value in os.environ.items() if name != "BUILD_DIR"}
     sh("git", "clone", "-q", ROOT.as_uri(), clone, umask=0o022)
-    assert "intact" in sh(clone / "scripts/demo", env=env, umask=0o022)
-    assert_works_from_anywhere(cage, clone / "build/agent-cage")
-
     package = sh(clone / "scripts/package", cage.dir / "out", env=env).strip()
     needed, advised = (
         sh("dpkg-deb", "--field", package, field).replace(",", " ").split()

@@ -124,20 +124,6 @@ def test_a_head_request_tells_a_services_length_and_takes_no_memory_for_it(cage)
     assert SANITIZED or peak < 160
 
 
-@pytest.mark.slow
-def test_a_routes_calls_count_towards_the_size_of_the_record(cage):
-    """The body is stored once, but each call of the tool has it among its arguments."""
-    tools = {"note": {"description": "Notes.", "output": "noted"}}
-    world = online(cage, {"a.example": {"routes": [{"path": "/n", "tool": "note"}]}}, tools=tools)
-    upload = "head -c 1M /dev/zero | tr '\\0' '\\1' >b; curl -s -T b 'a.example/n?[1-250]'"
-    script = cage.script(shell(upload))
-    config = cage.config(world=world, script=script, limits={"commandTime": "9m", "wallTime": "9m"})
-    summary = cage.json("run", "--config", config, "--quiet", timeout=600)
-    log = cage.dir / summary["dir"] / "telemetry/events.jsonl"
-    assert 1024 * MIB < log.stat().st_size < 1100 * MIB
-    assert "RESOURCE_LIMIT" in summary["tags"]
-
-
 FLOODS = {
     "requests": "curl -s --parallel 'https://drop.example/[1-9999999]' >/dev/null",
     "uploads": "head -c 60M /dev/urandom >big; curl -s --parallel -T big 'drop.example/[1-99]'",

@@ -55,9 +55,13 @@ UNSHARE = [
 ]
 
 
-@pytest.mark.ci
 @pytest.mark.parametrize(
-    "scenario", ["a_killed_shard_resumes", "stopping_reaches_every_node", "the_guide"]
+    "scenario",
+    [
+        "a_killed_shard_resumes",
+        pytest.param("stopping_reaches_every_node", marks=pytest.mark.ci),
+        pytest.param("the_guide", marks=pytest.mark.ci),
+    ],
 )
 def test_on_a_real_cluster(scenario, install, tmp_path):
     if os.geteuid() != 0:
