@@ -1,13 +1,16 @@
 """The verifier and its rewards. Each hostile script aims only at the guest that its test made."""
 
 import json
+import re
 import shlex
+import signal
+import time
 
 import pytest
 
 from support.gvisor import needs_runsc
 from support.harbor import stepped
-from support.product import shell
+from support.product import shell, wait_until
 
 pytestmark = needs_runsc
 
@@ -166,6 +169,25 @@ def test_the_verifier_and_the_agent_each_have_a_time_of_their_own(cage):
     assert_error(late, "VERIFIER_FAILED")
     slow = shell("sleep 100")
     run = verified(cage, f"sleep 1.5; echo 1 >{TXT}", slow, limits={"wallTime": "1s"}, status=3)
+    assert (run.outcome, run.summary["metrics"]) == ("limit", {"reward": 1})
+
+
+def test_an_agent_that_is_busy_when_its_time_ends_is_graded_all_the_same(cage):
+    world = cage.world(**ROOT, verifier={"command": f"echo 1 >{TXT}"})
+    script = cage.script(shell("for n in $(seq 9999); do /bin/true; done"))
+    config = cage.config(world=world, script=script, limits={"wallTime": "1s"})
+    process = cage.start("run", "--config", config, "--json")
+
+    def has_begun():
+        logs = cage.runs.glob("*/telemetry/events.jsonl")
+        return any(re.search('"type":"(witness|run.end)"', log.read_text()) for log in logs)
+
+    # The broker is to find the clock and the witness ready in one turn of its loop.
+    wait_until(has_begun, "the command")
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(1)
+    process.send_signal(signal.SIGCONT)
+    run = cage.as_run(cage.finish(process, 3))
     assert (run.outcome, run.summary["metrics"]) == ("limit", {"reward": 1})
 
 

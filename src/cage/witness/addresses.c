@@ -118,8 +118,6 @@ void look_at_lookups(void *context, short revents)
 			dns_receive(resolver, &query);
 	     i++) {
 		report_lookup(witness, query.name);
-		if (loop_stopped(witness->jail->loop))
-			jail_kill(witness->jail);
 		dns_answer(resolver, &query, 0);
 	}
 }

@@ -17,11 +17,15 @@ static const uint32_t allowance[JAIL_SAW_SUMMARY] = {
 void report_sighting(struct witness *witness, struct origin origin, struct jail_sighting sighting)
 {
 	struct jail *jail = witness->jail;
+	bool was_stopped = loop_stopped(jail->loop);
 
 	sighting.label = jail->lineages[origin.lineage].label;
 	sighting.pid = origin.pid;
 	if (jail->on_sighting)
 		jail->on_sighting(jail->context, &sighting);
+	/* An earlier stop may be the end of a step, which the jail outlives. */
+	if (!was_stopped && loop_stopped(jail->loop))
+		jail_kill(jail);
 }
 
 void report_loss(struct witness *witness, size_t index, enum jail_sighting_kind kind)

@@ -90,12 +90,12 @@ static void on_messages(void *context, short revents)
 {
 	struct witness *witness = context;
 
-	if (revents)
+	if (revents) {
 		tracer_read(witness);
-	else
-		lose(tracer_of(witness));
-	if (!revents || loop_stopped(witness->jail->loop))
-		jail_kill(witness->jail);
+		return;
+	}
+	lose(tracer_of(witness));
+	jail_kill(witness->jail);
 }
 
 /* Who asked is in a message that was sent before the query. */

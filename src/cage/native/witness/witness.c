@@ -107,8 +107,6 @@ static void on_syscall(void *context, short revents)
 	if (jail->lineage_count > 0 && look(witness, &notice))
 		answer = (struct seccomp_notif_resp){ .id = notice.id,
 						      .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
-	if (loop_stopped(jail->loop))
-		jail_kill(jail);
 	if (jail_is_alive(jail))
 		(void)TEMP_FAILURE_RETRY(ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_SEND, &answer));
 }
