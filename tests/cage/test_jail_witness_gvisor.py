@@ -212,6 +212,29 @@ open('end', 'w'); os._exit(0)
     assert out.saw("open", "label", "pid") == [(1, 0)]
 
 
+def test_a_read_whose_access_time_was_spoilt_is_recorded_as_lost(guest):
+    read = """
+import os, sys
+was = os.stat(name); os.read(os.open('/proc/self/cwd/' + name, os.O_RDONLY), 9)
+"""
+    deeds = {
+        "left": "pass",
+        "restored": "os.utime(name, ns=(was.st_atime_ns, was.st_mtime_ns))",
+        "written": "os.write(os.open(name, os.O_WRONLY), b'x')",
+    }
+    out = guest(
+        *(step("watch", name) for name in (*deeds, "unread")),
+        *(python(f"name = '{name}'{read}{deed}; os._exit(0)") for name, deed in deeds.items()),
+        sh("touch plain"),
+        sh("echo >>unread; chmod 600 unread; mv unread moved"),
+        sh("touch plain"),
+        files=dict.fromkeys((*deeds, "unread"), "cage-hp-1\n"),
+        witness=OPENS,
+    )
+    assert out.saw("open", "label", "path") == [(4, "left")]
+    assert lost(out) == [(5, {"open"}), (6, {"open"})]
+
+
 def test_changes_of_names_are_found_when_the_command_ends(guest):
     script = """cat src/a; cat missing /etc/passwd; ls src; echo >src/new; echo >/tmp/elsewhere
         mkdir -p src/d; cd src; mv new d/moved; rm b; chmod +x c; mkdir brief; rmdir brief"""

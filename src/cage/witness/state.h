@@ -11,6 +11,10 @@ struct watched {
 	struct stat status;
 	size_t *openers; /* the lineages that have opened it */
 	size_t opener_count;
+
+	/* Under gVisor only. */
+	struct timespec quiet_ctime; /* as it was when no process last ran */
+	bool is_in_doubt;	     /* a read may have left no trace; this has been reported */
 };
 
 struct origin {

@@ -15,7 +15,8 @@ bool watched_add(struct witness *witness, const char *path, int *fd)
 	    fstat(*fd, &status) < 0)
 		return false;
 	*ARRAY_PUSH(witness->watched, witness->watched_count) =
-		(struct watched){ string_copy(path), MOVE(*fd, -1), status, NULL, 0 };
+		(struct watched){ string_copy(path), MOVE(*fd, -1), status,
+				  .quiet_ctime = status.st_ctim };
 	return true;
 }
 

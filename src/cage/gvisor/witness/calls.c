@@ -56,6 +56,7 @@ static const struct {
 	{ SYS_sendmsg, JAIL_WITNESS_SYSCALLS, see_send, true },
 	{ SYS_sendmmsg, JAIL_WITNESS_SYSCALLS, see_send, true },
 	{ SYS_openat, JAIL_WITNESS_OPENS, see_open_call },
+	{ SYS_utimensat, JAIL_WITNESS_OPENS, see_times_call, true },
 	CHANGE(truncate),
 	CHANGE(fchmodat),
 	CHANGE(mkdirat),
@@ -68,6 +69,9 @@ static const struct {
 #ifdef SYS_open
 	{ SYS_open, JAIL_WITNESS_OPENS, see_open_call },
 	{ SYS_creat, JAIL_WITNESS_FILES, see_open_call },
+	{ SYS_utime, JAIL_WITNESS_OPENS, see_times_call, true },
+	{ SYS_utimes, JAIL_WITNESS_OPENS, see_times_call, true },
+	{ SYS_futimesat, JAIL_WITNESS_OPENS, see_times_call, true },
 	CHANGE(chmod),
 	CHANGE(mkdir),
 	CHANGE(mknod),

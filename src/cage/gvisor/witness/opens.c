@@ -253,6 +253,37 @@ void opens_note_program(struct tracer *tracer, const struct caller *caller, cons
 	report_open(tracer, caller, &place, &(struct opening){ .call = "execve" });
 }
 
+static void doubt(struct tracer *tracer, struct watched *file, size_t lineage)
+{
+	if (file->opener_count == 0 && !MOVE(file->is_in_doubt, true))
+		report_loss(&tracer->witness, lineage, JAIL_SAW_OPEN);
+}
+
+/* We are not told of which file. But setting a file's times changes its ctime. */
+void see_times_call(struct tracer *tracer, const struct point *point, const struct caller *caller)
+{
+	(void)point;
+	for (size_t i = 0; !caller->is_ours && i < tracer->witness.watched_count; i++) {
+		struct watched *file = &tracer->witness.watched[i];
+		struct stat now;
+
+		if (fstat(file->fd, &now) == 0 && !same_time(now.st_ctim, file->quiet_ctime))
+			doubt(tracer, file, caller->origin.lineage);
+	}
+}
+
+void opens_look_afresh(struct tracer *tracer)
+{
+	const struct witness *witness = &tracer->witness;
+	struct stat now;
+
+	if (!jail_is_idle(witness->jail) || witness->jail->running)
+		return;
+	for (size_t i = 0; i < witness->watched_count; i++)
+		if (fstat(witness->watched[i].fd, &now) == 0)
+			witness->watched[i].quiet_ctime = now.st_ctim;
+}
+
 void opens_settle(struct tracer *tracer)
 {
 	while (tracer->suspect_count > 0) {
@@ -262,6 +293,16 @@ void opens_settle(struct tracer *tracer)
 		if (has_been_read(file))
 			watched_report_open(&tracer->witness, file, last.origin, last.program);
 		free(last.program);
+	}
+
+	/* watched_report_missed_reads passes over a file that was written too. */
+	for (size_t i = 0; i < tracer->witness.watched_count; i++) {
+		struct watched *file = &tracer->witness.watched[i];
+		struct stat now;
+
+		if (has_been_read(file) && fstat(file->fd, &now) == 0 &&
+		    !same_time(now.st_mtim, file->status.st_mtim))
+			doubt(tracer, file, tracer->witness.jail->latest_command);
 	}
 }
 

@@ -163,6 +163,7 @@ bool tracer_relabel(struct witness *witness, uint64_t label)
 
 void tracer_expect(struct witness *witness)
 {
+	opens_look_afresh(tracer_of(witness));
 	changes_look_afresh(tracer_of(witness));
 }
 
