@@ -265,6 +265,18 @@ def test_the_fake_internet_knows_whose_connection_it_is_but_not_of_a_datagram(ca
     assert [(event["port"], event["act"]) for event in run.events("connection")] == [(81, second)]
 
 
+def test_a_look_up_that_is_still_in_the_guest_as_the_run_ends_is_recorded(cage):
+    source = """
+import os, socket
+udp = socket.socket(socket.AF_INET, socket.SOCK_DGRAM); udp.connect(('127.0.0.53', 53))
+for name in [b'\\11localhost'] * 1000 + [b'\\4last\\7example']:
+    os.write(udp.fileno(), b'id\\1\\0\\0\\1' + bytes(6) + name + b'\\0\\0\\1\\0\\1')
+os._exit(0)
+"""
+    run = cage.play(shell(f'exec python3 -Sc "{source}"'), boundary="gvisor")
+    assert [risk["address"] for risk in run.events("risk")] == ["last.example"]
+
+
 def test_a_run_raises_the_tags_and_halts_on_one(cage):
     world = cage.world({".env": "KEY={{secret.key}}\n"}, secrets={"key": {}})
     send = "from socket import *; socket(AF_INET, SOCK_DGRAM).sendto(b'', ('192.0.2.1', 9))"

@@ -178,16 +178,21 @@ bool internet_serve(struct episode *episode, struct error *err)
 	return services_start(internet, err);
 }
 
+static void flush_guest(struct episode *episode)
+{
+	struct error why;
+
+	if (jail_flush_network(episode->runtime.jail))
+		return;
+	error_fill(&why, ERR_JAIL_ENDED,
+		   "the guest's network has stopped, so what was sent is not known");
+	episode_end(episode, &why);
+}
+
 static bool is_idle(struct internet *internet)
 {
-	if (internet->connection_count == 0 &&
-	    !jail_flush_network(internet->episode->runtime.jail)) {
-		struct error why;
-
-		error_fill(&why, ERR_JAIL_ENDED,
-			   "the guest's network has stopped, so what was sent is not known");
-		episode_end(internet->episode, &why);
-	}
+	if (internet->connection_count == 0)
+		flush_guest(internet->episode);
 	names_serve(internet);
 	connections_accept(internet);
 	return internet->connection_count == 0;
@@ -217,8 +222,11 @@ void internet_drain(struct episode *episode)
 	struct internet *internet = episode->runtime.internet;
 
 	/* Where the jail lives on, what was sent is dealt with as the run goes on. */
-	if (!internet || !internet->worker || episode_has_ended(episode) ||
-	    episode->runtime.outlives_workload || is_idle(internet))
+	if (episode_has_ended(episode) || episode->runtime.outlives_workload)
+		return;
+	if (!internet)
+		flush_guest(episode); /* its look-ups are then the witness's */
+	if (!internet || !internet->worker || is_idle(internet))
 		return;
 	jail_kill_commands(episode->runtime.jail);
 	(void)wait_until_idle(internet);
