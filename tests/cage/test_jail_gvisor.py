@@ -289,6 +289,17 @@ def test_a_low_limit_on_descriptors_is_enough(guest):
     assert [outcome[i]["output"] for i in range(3)] == [""] * 3
 
 
+@either_user
+def test_its_listeners_never_have_a_name_that_a_killed_broker_could_leave(cage, ordinary):
+    (temporary := cage.dir / "temporary").mkdir()
+    temporary.chmod(0o777)
+    os.utime(temporary, (0, 0))
+    outcome = Driver(cage, ordinary)(
+        sh("ls -A /tmp"), gvisor=True, listen=True, env={"TMPDIR": str(temporary)}
+    )
+    assert (outcome[0]["status"], outcome[0]["output"], temporary.stat().st_mtime) == (0, "", 0)
+
+
 FALSE_GUEST = """
 #include <stdlib.h>
 #include <string.h>

@@ -46,13 +46,13 @@ bool fuzz_carrier(const char *bytes, size_t size)
 	OWNED(loop) struct loop *loop = loop_new();
 	OWNED(memory) struct dns_query *query = memory_new(1, sizeof(*query));
 	OWNED(fd) int carrier = -1;
-	struct jail jail = { .loop = loop };
+	struct jail jail = { .loop = loop, .ready.host_uid = geteuid() };
 	struct error err;
 
 	for (size_t slot = 0; slot < SLOT_COUNT; slot++)
 		jail.slots[slot] = -1;
-	REQUIRE(network_open(&jail, &spec, &carrier, &err));
-	network_start(&jail);
+	jail.slots[SLOT_TMP] = open(".", O_PATH | O_CLOEXEC);
+	REQUIRE(network_open(&jail, &spec, &carrier, &err) && network_start(&jail, &err));
 	(void)send(carrier, bytes, size, 0);
 	loop_turn(loop, 0);
 

@@ -217,8 +217,6 @@ static bool await_guest(struct jail *jail, struct error *err)
 	(void)setsockopt(guest->keeper, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	(void)setsockopt(jail->slots[SLOT_INIT], SOL_SOCKET, SO_SNDTIMEO, &patience,
 			 sizeof(patience));
-	if (jail->network)
-		network_start(jail);
 	return true;
 }
 
@@ -270,6 +268,7 @@ static bool start_guest(struct jail *jail, const struct jail_spec *spec, struct 
 		return false;
 	bundle_list_mounts(spec, &mounts);
 	return send_invocation(jail, &invocation, &mounts, err) && native_await(jail, err) &&
+	       (!jail->network || network_start(jail, err)) &&
 	       send_guest_setup(jail, spec, &mounts, err);
 }
 

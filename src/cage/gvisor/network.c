@@ -6,6 +6,7 @@
 #include <sys/un.h>
 
 #include "cage/dns.h"
+#include "cage/file_user.h"
 #include "cage/gvisor/guest/carrier_protocol.h"
 
 #define MESSAGES_PER_TURN 32
@@ -180,8 +181,11 @@ bool jail_flush_network(struct jail *jail)
 
 /* ---- Opening and closing ---- */
 
-static bool open_door(struct door *door, int folder)
+/* An abstract name would be open to every user of the host, and a folder there could be left. */
+static bool open_door(const struct jail *jail, struct door *door)
 {
+	OWNED(file_user) struct file_user user = file_user_switch(jail);
+	const int folder = jail->slots[SLOT_TMP];
 	const struct sockaddr_un address = address_in(folder, "/door");
 
 	door->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -190,33 +194,6 @@ static bool open_door(struct door *door, int folder)
 	door->inode = openat(folder, "door", O_PATH | O_CLOEXEC);
 	return unlinkat(folder, "door", 0) == 0 && door->inode >= 0 &&
 	       listen(door->listener, CARRY_MAX_LINKS) == 0;
-}
-
-/* An abstract name would be open to every user of the host. */
-static bool open_doors(struct network *network)
-{
-	const char *const places[] = { getenv("TMPDIR"), "/tmp", "/dev/shm" };
-
-	for (size_t place = 0; place < COUNT_OF(places); place++) {
-		OWNED(str) char *path = string_format("%s/agent-cage-XXXXXX", places[place] ?: "");
-
-		if (!places[place] || !mkdtemp(path))
-			continue;
-
-		OWNED(fd) int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		bool opened = true;
-
-		for (size_t i = 0; i < WIRE_PORTS && opened; i++)
-			opened = !network->doors[i].port.number ||
-				 open_door(&network->doors[i], folder);
-
-		int cause = errno;
-
-		(void)rmdir(path);
-		errno = cause;
-		return opened;
-	}
-	return false;
 }
 
 /* Root may want port 80 or 443 for a server of its own, so there we keep to the names' addresses.
@@ -247,9 +224,7 @@ bool network_open(struct jail *jail, const struct jail_spec *spec, int *carrier,
 	bool opened =
 		socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair) == 0 &&
 		((!spec->internet && !spec->witness) ||
-		 socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, questions) ==
-			 0) &&
-		((!spec->listen && !spec->port_count) || open_doors(network));
+		 socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, questions) == 0);
 
 	network->jail = jail;
 	network->carrier = pair[0];
@@ -260,8 +235,7 @@ bool network_open(struct jail *jail, const struct jail_spec *spec, int *carrier,
 
 	if (!opened)
 		return error_set(err, ERR_JAIL_SETUP_FAILED,
-				 "cannot make the sockets of the guest's network: %m; is TMPDIR "
-				 "or /tmp writable?");
+				 "cannot make the sockets of the guest's network: %m");
 	give_orders(network, spec);
 	*carrier = MOVE(theirs, -1);
 	return true;
@@ -273,17 +247,22 @@ static void put_in_slot(struct jail *jail, size_t slot, int *fd)
 	jail->slots[slot] = MOVE(*fd, -1);
 }
 
-void network_start(struct jail *jail)
+bool network_start(struct jail *jail, struct error *err)
 {
 	struct network *network = jail->network;
 
-	for (size_t i = 0; i < WIRE_PORTS; i++)
+	for (size_t i = 0; i < WIRE_PORTS; i++) {
+		if (network->doors[i].port.number && !open_door(jail, &network->doors[i]))
+			return error_set(err, ERR_JAIL_SETUP_FAILED,
+					 "cannot listen for the guest's connections: %m");
 		put_in_slot(jail, SLOT_PORT + i, &network->doors[i].listener);
+	}
 	put_in_slot(jail, SLOT_RESOLVER, &network->resolver);
 	network->carrier_watch =
 		loop_watch(jail->loop, network->carrier, POLLIN, on_carrier, network);
 	network->answer_watch =
 		loop_watch(jail->loop, network->questions, POLLIN, on_answer, network);
+	return true;
 }
 
 void network_free(struct network *network)

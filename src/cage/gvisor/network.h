@@ -18,8 +18,12 @@
 MUST_CHECK bool network_open(struct jail *jail, const struct jail_spec *spec, int *carrier,
 			     struct error *err);
 
-/* Once the guest has started: puts our sockets in the jail's slots, and begins to serve. */
-void network_start(struct jail *jail);
+/*
+ * Puts our sockets in the jail's slots, and begins to serve. Call it once the outer jail stands and
+ * before the guest has its set-up, since each listener has a name in the jail's /tmp for an
+ * instant. Fails with JAIL_SETUP_FAILED.
+ */
+MUST_CHECK bool network_start(struct jail *jail, struct error *err);
 
 /* Of a connection that was just accepted on one of the spec's ports. */
 struct jail_port network_destination(int client);
