@@ -18,6 +18,8 @@ struct loop {
 	size_t count;
 	unsigned depth;
 	bool stopped;
+	loop_lookout_fn *lookout;
+	void *lookout_context;
 };
 
 struct loop *loop_new(void)
@@ -181,4 +183,15 @@ void loop_resume(struct loop *loop)
 bool loop_stopped(const struct loop *loop)
 {
 	return loop->stopped;
+}
+
+void loop_set_lookout(struct loop *loop, loop_lookout_fn *lookout, void *context)
+{
+	loop->lookout = lookout;
+	loop->lookout_context = context;
+}
+
+bool loop_is_interrupted(const struct loop *loop)
+{
+	return loop->lookout && loop->lookout(loop->lookout_context);
 }

@@ -55,3 +55,11 @@ void loop_release_timeouts(struct loop *loop);
 void loop_stop(struct loop *loop);
 void loop_resume(struct loop *loop);
 bool loop_stopped(const struct loop *loop);
+
+/* Says whether the operator has asked for a stop, and leaves it to the next turn to act on that. */
+typedef bool loop_lookout_fn(void *context);
+
+/* `lookout` may be NULL. */
+void loop_set_lookout(struct loop *loop, loop_lookout_fn *lookout, void *context);
+/* Asks the lookout. It is for the few waits that must not turn the loop. */
+bool loop_is_interrupted(const struct loop *loop);

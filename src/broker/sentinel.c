@@ -63,9 +63,16 @@ static bool look(struct sentinel *sentinel, struct error *err)
 	return true;
 }
 
+static bool has_reason(void *context)
+{
+	struct sentinel *sentinel = context;
+
+	return sentinel->why.code[0] || !look(sentinel, &sentinel->why);
+}
+
 bool sentinel_check(struct sentinel *sentinel, struct error *err)
 {
-	if (!sentinel->why.code[0] && !look(sentinel, &sentinel->why)) {
+	if (has_reason(sentinel) && sentinel->watch) {
 		watch_cancel(MOVE(sentinel->watch, NULL));
 		loop_stop(sentinel->loop);
 		if (sentinel->alarm)
@@ -139,6 +146,7 @@ bool sentinel_open(struct sentinel **out, struct loop *loop, const char *runs, s
 	sentinel->context = context;
 	sentinel->watch = loop_watch(loop, sentinel->signals, POLLIN, wake, sentinel);
 	watch_set_deadline(sentinel->watch, clock_now_ms() + POLL_MS);
+	loop_set_lookout(loop, has_reason, sentinel);
 	*out = MOVE(sentinel, NULL);
 	return true;
 }
@@ -160,6 +168,7 @@ void sentinel_close(struct sentinel *sentinel)
 	if (sentinel->request)
 		(void)unlink(sentinel->request);
 	watch_cancel(sentinel->watch);
+	loop_set_lookout(sentinel->loop, NULL, NULL);
 	for (size_t i = 0; i < sentinel->folder_count; i++)
 		drop_fd(&sentinel->folders[i]);
 	drop_fd(&sentinel->signals);

@@ -14,6 +14,7 @@
 #include "cage/stream.h"
 
 #define KILLED_STATUS 137
+#define SEND_PATIENCE_MS 20000
 #define MAX_NOTES_AT_ONCE 4096 /* more than a socket holds, yet no guest can keep us for ever */
 
 static const char *const constant_env[] = { "AGENT_CAGE_SANDBOX=1", ("HOME=" JAIL_HOME),
@@ -59,14 +60,27 @@ static int sweeper_of(const struct jail *jail)
 	return jail->guest ? jail->guest->keeper : jail->warden_socket;
 }
 
-/* If the other end has gone, or takes nothing for long, its socket's watch ends the jail. */
+/* Only a guest's sockets time out, which they do after an instant. */
+bool commands_send(const struct jail *jail, int socket, const void *bytes, size_t size,
+		   const int *fds, size_t fd_count)
+{
+	int64_t deadline_ms = clock_now_ms() + SEND_PATIENCE_MS;
+
+	while (!wire_send(socket, bytes, size, fds, fd_count)) {
+		if (errno != EAGAIN && errno != EINTR)
+			return false;
+		if (clock_now_ms() >= deadline_ms || loop_is_interrupted(jail->loop))
+			(void)shutdown(socket, SHUT_RDWR);
+	}
+	return true;
+}
+
 static void ask(const struct jail *jail, int socket, enum wire_kind kind, uint32_t mark)
 {
 	struct wire_note note = { .kind = kind, .mark = mark };
 
-	if (jail_is_alive(jail) && !wire_send(socket, &note, sizeof(note), NULL, 0) &&
-	    errno == EAGAIN)
-		(void)shutdown(socket, SHUT_RDWR);
+	if (jail_is_alive(jail))
+		(void)commands_send(jail, socket, &note, sizeof(note), NULL, 0);
 }
 
 static void notice_limit(struct jail *jail, uint32_t limit, uint32_t mark)
@@ -337,8 +351,8 @@ static bool send_request(struct running *running, const struct jail_command *com
 	for (size_t i = 0; jail->guest && jail->guest->has_root && i < COUNT_OF(own); i++)
 		if (fchmod(stdio[i], 0666) < 0) /* a guest has many users */
 			return false;
-	return wire_send(jail->slots[SLOT_INIT], request->data, request->length, stdio,
-			 COUNT_OF(own));
+	return commands_send(jail, jail->slots[SLOT_INIT], request->data, request->length, stdio,
+			     COUNT_OF(own));
 }
 
 bool jail_spawn(struct jail *jail, const struct jail_command *command, jail_done_fn *on_done,

@@ -14,3 +14,10 @@ void commands_end(struct jail *jail, bool quietly);
 
 /* The first half of jail_take_stock. It returns once only init is left, or the jail has ended. */
 MUST_CHECK bool commands_clear(struct jail *jail, struct error *err);
+
+/*
+ * As wire_send, to one of the jail's sockets. If a guest takes nothing for long, or the operator
+ * asks for a stop meanwhile, it fails with EPIPE, and the socket's watch ends the jail.
+ */
+bool commands_send(const struct jail *jail, int socket, const void *bytes, size_t size,
+		   const int *fds, size_t fd_count);

@@ -1,11 +1,13 @@
 """Everything in jail.h, behind gVisor's kernel. test_jail_root.py has what `root` adds."""
 
+import contextlib
 import functools
 import os
 import platform
 import signal
 import stat
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -304,7 +306,9 @@ FALSE_GUEST = """
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include "cage/gvisor/guest/carrier_protocol.h"
 #include "cage/gvisor/guest/protocol.h"
+#include "cage/native/launcher/wire.c"
 int main(void) {
     static char request[WIRE_MAX_BYTES];
     struct wire_ready ready = { 0 };
@@ -319,12 +323,16 @@ int main(void) {
 TELL = "write(GUEST_REQUESTS_FD, &note, sizeof(note))"
 
 
-def with_false_guest(cage, deed):
+def put_false_guest(cage, folder, deed):
     """Its first program does `deed` for a command, as a guest kernel that was taken over could."""
-    driver = Driver(cage)
     source = cage.write("false.c", FALSE_GUEST % deed)
-    program = cage.dir / "agent-cage-guest"
+    program = folder / "agent-cage-guest"
     subprocess.run(["cc", "-w", "-static", f"-I{ROOT}/src", source, "-o", program], check=True)
+
+
+def with_false_guest(cage, deed):
+    driver = Driver(cage)
+    put_false_guest(cage, cage.dir, deed)
     return functools.partial(driver, gvisor=True)
 
 
@@ -366,6 +374,60 @@ def test_the_kill_switch_ends_a_run_in_the_guest_and_its_workspace_is_stored(cag
     assert ended.events("run.end")[0]["outcome"] == "killed"
     assert (ended.dir / "workspace/file").read_text() == "kept\n"
     assert ended.events("run.end")[0]["system"]["changes"] == 1
+
+
+def test_a_guest_that_takes_no_message_does_not_put_the_kill_switch_off(cage):
+    deed = (
+        "note.kind = NOTE_EXITED; note.flags = EXITED_ALONE; unsigned first = note.mark;"
+        f"for (int i = 0; i < 60000; i++) {{ note.mark = first - i % 16; {TELL}; usleep(500); }}"
+    )
+    put_false_guest(cage, cage.use_own_copy(), deed)
+    script = cage.script(*[shell("#" * 100_000)] * 16)
+    config = cage.config(world=cage.world(), script=script, boundary="gvisor")
+    process = cage.start("run", "--config", config, "--json")
+    sendmsg = {"x86_64": "46 ", "aarch64": "211 "}[platform.machine()]
+    waits_in = Path(f"/proc/{process.pid}/syscall")
+    wait_until(lambda: waits_in.read_text().startswith(sendmsg), "the broker to be held")
+    cage("kill")
+    assert cage.as_run(cage.finish(process, timeout=15)).outcome == "killed"
+
+
+@pytest.mark.slow
+def test_nor_does_one_that_ends_its_jail_and_gives_no_list_of_changes(cage):
+    put_false_guest(cage, cage.use_own_copy(), "write(GUEST_REQUESTS_FD, request, 3)")
+    config = cage.config(
+        world=cage.world(machine={"root": True}), script=cage.script(shell("true"))
+    )
+    process = cage.start("run", "--config", config, "--json")
+    descriptors = Path(f"/proc/{process.pid}/fd")
+
+    def awaits_list():
+        with contextlib.suppress(OSError):
+            return any(fd.stat().st_size == 4 * MIB for fd in descriptors.iterdir())
+
+    wait_until(awaits_list, "the broker to ask for the list")
+    cage("kill")
+    end = cage.as_run(cage.finish(process, timeout=15)).events("run.end")[0]
+    assert (end["outcome"], end["system"]["complete"]) == ("killed", False)
+
+
+@pytest.mark.slow
+def test_a_run_that_nobody_stopped_waits_for_a_slow_list_of_changes(cage):
+    deed = f"""note.kind = NOTE_EXITED; note.flags = EXITED_ALONE; {TELL};
+        struct carry_message order = {{ 0 }};
+        while (order.kind != CARRY_FLUSH || !order.id)
+            if (read(GUEST_CARRIER_FD, &order, sizeof(order)) < 0) usleep(1000);
+        write(GUEST_CARRIER_FD, &order, CARRY_HEAD_BYTES);
+        int fds[2];
+        struct guest_entry end[2] = {{ {{ ENTRY_END, .path_size = 1 }} }};
+        struct guest_outcome outcome = {{ sizeof(end) }};
+        do wire_receive(GUEST_KEEPER_FD, request, sizeof(request), fds, 2); while (fds[1] < 0);
+        sleep(6);
+        write(fds[0], end, sizeof(end));
+        write(fds[1], &outcome, sizeof(outcome))"""
+    put_false_guest(cage, cage.use_own_copy(), deed)
+    played = cage.play(shell("true"), world=cage.world(machine={"root": True}))
+    assert played.events("run.end")[0]["system"]["complete"]
 
 
 def test_doctor_says_whether_gvisor_starts_and_why_not(cage):

@@ -20,7 +20,7 @@
 
 #define GUEST_PROGRAM "agent-cage-guest"
 #define SETUP_PATIENCE_MS 120000
-#define SEND_PATIENCE_S 20
+#define SEND_SLICE_US 50000
 #define MAX_LOG_BYTES 300
 #define AMPLE_DESCRIPTORS 65536
 
@@ -201,7 +201,7 @@ static bool fail_with_log(const struct guest *guest, struct error *err)
 
 static bool await_guest(struct jail *jail, struct error *err)
 {
-	const struct timeval patience = { .tv_sec = SEND_PATIENCE_S };
+	const struct timeval patience = { .tv_usec = SEND_SLICE_US };
 	const struct guest *guest = jail->guest;
 	struct wire_ready ready;
 
@@ -213,7 +213,7 @@ static bool await_guest(struct jail *jail, struct error *err)
 		return error_set(err, ERR_JAIL_SETUP_FAILED, "%.*s", (int)sizeof(ready.failure),
 				 ready.failure);
 
-	/* A guest that reads nothing must not hold the broker. */
+	/* A guest that reads nothing must not hold the broker: see commands_send. */
 	(void)setsockopt(guest->keeper, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	(void)setsockopt(jail->slots[SLOT_INIT], SOL_SOCKET, SO_SNDTIMEO, &patience,
 			 sizeof(patience));

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/json.h"
+#include "cage/command.h"
 #include "cage/gvisor/entries.h"
 #include "cage/gvisor/guest.h"
 #include "cage/gvisor/witness/witness.h"
@@ -13,7 +14,8 @@
 /* For the list of changes. The commands are dead by then, unless the guest kernel has been taken.
  */
 #define PATIENCE_MS 30000
-#define PATIENCE_WHEN_STOPPED_MS 5000
+#define PATIENCE_WHEN_INTERRUPTED_MS 5000
+#define LOOK_EVERY_MS 50
 
 struct errand {
 	enum wire_kind kind;
@@ -58,8 +60,8 @@ static bool send_errand(const struct jail *jail, struct errand *errand, struct e
 	errand->reply = pair[0];
 	buffer_add(&message, &note, sizeof(note));
 	buffer_add_text(&message, errand->path);
-	if (!wire_send(jail->guest->keeper, message.data, message.length,
-		       (int[]){ errand->file, theirs }, 2))
+	if (!commands_send(jail, jail->guest->keeper, message.data, message.length,
+			   (int[]){ errand->file, theirs }, 2))
 		return error_set(err, ERR_JAIL_ENDED, "cannot reach the guest: %m");
 	return true;
 }
@@ -200,6 +202,19 @@ bool guest_settle_workspace(struct jail *jail, struct error *err)
 	return owners->length == 0 || put_entries(jail, "", owners, err);
 }
 
+/* The loop is stopped at the end of every run, so only its lookout can tell of the operator. */
+static void await_changes(struct jail *jail, int reply)
+{
+	int64_t deadline_ms = clock_now_ms() + PATIENCE_MS;
+
+	while (clock_now_ms() < deadline_ms && !tracer_await(jail, reply, LOOK_EVERY_MS)) {
+		int64_t soon_ms = clock_now_ms() + PATIENCE_WHEN_INTERRUPTED_MS;
+
+		if (soon_ms < deadline_ms && loop_is_interrupted(jail->loop))
+			deadline_ms = soon_ms;
+	}
+}
+
 void guest_save_changes(struct jail *jail)
 {
 	struct guest *guest = jail->guest;
@@ -215,8 +230,7 @@ void guest_save_changes(struct jail *jail)
 	jail_kill_commands(jail);
 	if (!send_errand(jail, &errand, &ignored))
 		return;
-	(void)tracer_await(jail, errand.reply,
-			   loop_stopped(jail->loop) ? PATIENCE_WHEN_STOPPED_MS : PATIENCE_MS);
+	await_changes(jail, errand.reply);
 	if (take_outcome(&errand, &entries, &ignored))
 		guest->changes = entries_read_changes(entries.data, entries.length);
 }
