@@ -250,6 +250,17 @@ def test_changes_of_names_are_found_when_the_command_ends(guest):
     assert sorted(seen[2:]) == [(1, f"src/{name}", True) for name in ("b", "c", "d", "d/moved")]
 
 
+def test_so_is_a_write_that_its_open_does_not_show(guest):
+    opens = ["'/proc/self/cwd/old', O_WRONLY | O_TRUNC", "'new', O_RDONLY | O_CREAT"]
+    out = guest(
+        *(python(f"from os import *; open({each}); _exit(0)") for each in opens),
+        files={"old": "x"},
+        witness=FILES,
+    )
+    written = [seen[:2] for seen in out.saw("file", "label", "path", "writes") if seen[2]]
+    assert written == [(0, "old"), (1, "new")]
+
+
 def test_the_fake_internet_knows_whose_connection_it_is_but_not_of_a_datagram(cage):
     job = "(read x <go; curl -s home.example/late; echo >done) >/dev/null &"
     send = "from socket import *; socket(AF_INET, SOCK_DGRAM).sendto(b'', ('home.example', 9))"

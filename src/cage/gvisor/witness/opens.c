@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "cage/gvisor/guest/protocol.h"
+#include "cage/gvisor/witness/changes.h"
 #include "cage/gvisor/witness/processes.h"
 #include "cage/witness/common.h"
 #include "cage/witness/watched.h"
@@ -115,6 +116,11 @@ static struct watched *watched_at(const struct witness *witness, const struct pl
 	return by_inode ?: by_name;
 }
 
+static bool is_for_writing(int flags)
+{
+	return (flags & O_ACCMODE) != O_RDONLY || flags & (O_TRUNC | O_EXCL);
+}
+
 /* `known` is what an earlier look at this open found; it is updated before any report. */
 static void report_open(struct tracer *tracer, const struct caller *caller,
 			const struct place *place, struct opening *known)
@@ -122,7 +128,7 @@ static void report_open(struct tracer *tracer, const struct caller *caller,
 	struct witness *witness = &tracer->witness;
 	const char *workdir = witness->jail->workdir, *call = known->call;
 	int access = known->flags & O_ACCMODE;
-	bool writes = access != O_RDONLY || known->flags & (O_TRUNC | O_EXCL), is_certain;
+	bool writes = is_for_writing(known->flags), is_certain;
 	struct watched *file = watched_at(witness, place, &is_certain);
 
 	if (place->exists && S_ISDIR(place->status.st_mode))
@@ -217,6 +223,9 @@ void see_open(struct tracer *tracer, const struct point *point, const struct cal
 
 	OWNED(place) struct place place = find_place(&tracer->witness, path, opening.flags);
 
+	/* We cannot tell what it will write to, or whether it has made the file. */
+	if (is_for_writing(opening.flags) ? !place.exists : opening.flags & O_CREAT)
+		see_change_call(tracer, point, caller);
 	if (!point->failure) {
 		kept = &tracer->openings[tracer->opening_count++ % REMEMBERED_OPENS];
 		free(kept->path);
