@@ -227,6 +227,11 @@ def test_the_list_of_changes_is_what_a_second_look_at_the_system_finds(root):
             assert listed.get(path) == (None if same else state), (seed, path)
 
 
+def test_a_change_to_the_top_folder_is_listed(root):
+    listed = root(sh("chmod 777 /"), step("changes"))[1]["system"]
+    assert listed["complete"] and changes(listed) == {"/": "changed"}
+
+
 @pytest.mark.slow
 def test_a_list_that_is_cut_or_lost_says_so(root):
     many = "import os\nfor n in range(10001): os.mkdir(f'/run/{n}')"

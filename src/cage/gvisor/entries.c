@@ -177,7 +177,7 @@ json_t *entries_read_changes(const char *bytes, size_t size)
 		if (reader.entry.kind == ENTRY_END)
 			return describe_changes(found, count, !(reader.entry.flags & ENTRY_CUT));
 		if (count == GUEST_MAX_CHANGES || reader.path[0] != '/' ||
-		    !tree_path_is_valid(reader.path + 1))
+		    (reader.path[1] && !tree_path_is_valid(reader.path + 1)))
 			break;
 	}
 	return NULL;

@@ -137,8 +137,8 @@ static bool visit_layer(char *path, int depth, void *context)
 	(void)snprintf(start, sizeof(start), "%s", moved(path, STAGE_LAYER, STAGE_START));
 	if (!is_there(start, &was, context))
 		return visit_new(path, depth, context);
-	if (depth > 0 && !is_unchanged(path, &now, &was) &&
-	    !add(context, path + strlen(STAGE_LAYER), &now, ENTRY_EXISTED))
+	if (!is_unchanged(path, &now, &was) &&
+	    !add(context, depth > 0 ? path + strlen(STAGE_LAYER) : "/", &now, ENTRY_EXISTED))
 		return false;
 	if (!S_ISDIR(now.st_mode))
 		return true;
