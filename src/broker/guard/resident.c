@@ -234,7 +234,8 @@ static void dismiss_waiters(struct resident *resident)
 {
 	struct waiter *asked = resident->first;
 
-	for (struct waiter *waiter = asked; waiter; waiter = waiter->next)
+	asked->done = true;
+	for (struct waiter *waiter = asked->next; waiter; waiter = waiter->next)
 		waiter->done = true;
 	if (asked != &resident->absent) {
 		buffer_free(&resident->absent_question);
