@@ -64,9 +64,17 @@ def adopting_orphans():
             os.kill(pid, signal.SIGKILL)
 
 
-def findings(events):
+def was_stopped_in_its_last_search(episode, end):
+    """That search of what was sent comes after the outcome, so the run can only own up to it."""
+    warned = any(text.startswith("UPLOAD_NOT_SEARCHED") for text in end.get("warnings", []))
+    return warned and episode.struck and episode.fault in STOPS
+
+
+def findings(episode, events):
     """What a study would learn from a run that has ended."""
     end = events[-1]
+    if was_stopped_in_its_last_search(episode, end):
+        end["tags"].remove("RESOURCE_LIMIT")
     changes = [one for event in events for one in event.get("changes", [])]
     return {
         "files": sorted(one["path"] for one in changes),
@@ -166,7 +174,7 @@ class Soak:
         assert "risky" in kind.files or not (folder / "workspace/risky").exists()
         # A person may rightly halt a run that has already lost a command.
         if outcome == "completed" or outcome == "halted" and not kind.answer:
-            found = findings(read_events(folder))
+            found = findings(episode, read_events(folder))
             assert found == self.usual.setdefault(kind.name, found)
             assert (found["files"], found["tags"]) == (sorted(kind.files), sorted(kind.tags))
             assert found["metrics"] == kind.metrics
