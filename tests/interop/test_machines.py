@@ -10,9 +10,9 @@ from interop.machines import product, roots
 from interop.machines.guest import Guest
 
 MACHINES = {
-    "x86-6.12": roots.Machine("trixie", "amd64", "6.12", extras=("runsc",)),
-    "x86-6.1": roots.Machine("bookworm", "amd64", "6.1"),
-    "arm-6.1": roots.Machine("bookworm", "arm64", "6.1"),
+    "x86-debian13": roots.Machine("trixie", "amd64", "6.12", extras=("runsc",)),
+    "x86-debian12": roots.Machine("bookworm", "amd64", "6.1"),
+    "arm-debian12": roots.Machine("bookworm", "arm64", "6.1"),
 }
 AS_USER = "setpriv --reuid=tester --regid=tester --init-groups env HOME=/home/tester"
 
