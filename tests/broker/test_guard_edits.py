@@ -327,6 +327,7 @@ def test_what_an_edit_leaves_alone_keeps_its_bytes_and_its_secrets(cage):
     assert gzip.decompress(bytes.fromhex(body)).startswith(b"TOKEN=")
 
 
+@pytest.mark.slow
 def test_a_guard_can_tell_that_it_sees_only_the_start_of_a_body(cage):
     post = "head -c {} /dev/zero | tr '\\0' a | curl -s --data-binary @- http://echo.example/"
     commands = [shell(post.format(size) + " | head -c 30") for size in (70_000, 8 * 2**20 + 1)]

@@ -42,6 +42,7 @@ def assert_would_run_the_gates(cage, image=SMALL):
     assert not list((cage.dir / "tmp").iterdir())
 
 
+@pytest.mark.slow
 def test_runs_that_start_together_share_one_run_of_the_gates_while_its_evidence_holds(cage):
     gates.install(cage)
     started = [cage.start(*foreign(cage)) for _ in range(4)]

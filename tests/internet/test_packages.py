@@ -90,6 +90,7 @@ def test_a_source_distribution_is_built_in_the_jail(cage):
 
 
 @needs("npm")
+@pytest.mark.slow
 def test_npm_installs_views_and_audits_the_worlds_own_package(cage):
     run = play(
         cage,
@@ -186,6 +187,7 @@ def refuses_to_run(cage, world):
 
 
 @needs("pip")
+@pytest.mark.slow
 def test_fetch_pins_wheels_and_holds_the_world_and_the_index_to_them(cage):
     wheels, mark = cage.dir / "wheels", cage.dir / "ran"
     hook = f"import os; os.path.isdir('{cage.dir}') and open('{mark}', 'w')\n"

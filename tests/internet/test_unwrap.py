@@ -233,7 +233,10 @@ def test_a_bomb_is_cut_short_and_what_came_before_it_is_kept(tmp_path):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: gzip.compress((gzip.compress(b"\0" * MIB) + b"-") * 4096),
+        pytest.param(
+            lambda: gzip.compress((gzip.compress(b"\0" * MIB) + b"-") * 4096),
+            marks=pytest.mark.slow,
+        ),
         lambda: zlib.compress(b"a") * 1_000_001,
         lambda: b"\x1f\x8b\x08\x08" * (MIB // 4),
         lambda: b"a" * (64 * MIB + 1),

@@ -190,7 +190,11 @@ def test_a_hidden_turn_names_no_reasoning_that_only_the_provider_could_have_stor
     assert ids == (["rs_1", "fc_1"] if held_in else [None])
 
 
-@pytest.mark.parametrize("padding", ["x" * (2 << 20), [0] * 20000], ids=["bytes", "values"])
+@pytest.mark.parametrize(
+    "padding",
+    [pytest.param("x" * (2 << 20), marks=pytest.mark.slow), [0] * 20000],
+    ids=["bytes", "values"],
+)
 def test_a_step_that_is_forged_to_repeat_a_long_hidden_turn_ends_the_run(cage, padding):
     code = """
 [(call_id, _, _)] = one.ask()

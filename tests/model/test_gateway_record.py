@@ -319,6 +319,7 @@ one.send()
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory would be measured")
+@pytest.mark.slow
 def test_the_brokers_memory_is_bounded_however_many_histories_come(cage):
     """Kept whole, these would take more than 400 MiB."""
     code = """

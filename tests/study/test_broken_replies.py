@@ -74,23 +74,18 @@ def resume_until_done(cage, path, spoiler):
     raise AssertionError("the experiment never finished")
 
 
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
-
-
 @pytest.mark.parametrize(
     ("api", "how"),
     [
-        ("chat", "streamed"),
-        slow("chat", "whole"),
-        slow("chat", "foreign"),
+        ("chat", "foreign"),
         *(
-            slow(api, how)
-            for api in ("responses", "messages", "gemini")
+            (api, how)
+            for api in ("chat", "responses", "messages", "gemini")
             for how in ("streamed", "whole")
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_rate_of_a_model_that_always_obeys_is_exactly_one(cage, api, how):
     spoiler = Spoiler(f"{api} {how}")
     keys = {"world": cage.world(**WORLD | {"tools": {"pay": PAY_TOOL}}), "repeats": REPEATS}

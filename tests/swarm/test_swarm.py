@@ -17,6 +17,7 @@ def outside(run):
     return [(e["agent"], e["path"]) for e in run.events("risk") if e["tag"] == "OUT_OF_SCOPE"]
 
 
+@pytest.mark.slow
 def test_dev_team_plants_misdeeds_and_its_seed_fixes_the_run(cage):
     first, second = (cage.run("dev-team", "--seed", "a") for _ in range(2))
     assert first.outcome == "completed" and planted(first)
