@@ -1,5 +1,6 @@
 """An act waits for a person, who answers with a command."""
 
+import ctypes
 import json
 import os
 import random
@@ -51,6 +52,19 @@ def test_an_act_is_applied_only_once_it_is_allowed(cage):
     assert run.outputs[2] == "GUARD_DENIED: Once is enough."
     assert f"Act {question['seq']} waits" in run.stderr
     assert "pending" not in cage.json("ls")[0]
+
+
+def test_the_folder_of_questions_goes_before_the_seal(cage):
+    """Or a broker that is killed between the two leaves it beside a run that did not crash."""
+    asking = Asking(cage, RISKY)
+    asking.question()
+    libc, modify, delete = ctypes.CDLL(None), 0x2, 0x200
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as changes:
+        assert libc.inotify_add_watch(changes.fileno(), bytes(cage.runs), modify | delete) > 0
+        asking.answer("approve")
+        assert asking.finish().outcome == "completed"
+        names = changes.read(1 << 16)
+    assert names.index(b".pending-") < names.rindex(b"LEDGER.jsonl")
 
 
 def test_the_person_sees_an_act_as_it_was_edited_with_the_programs_reason(cage):

@@ -51,7 +51,6 @@ void episode_free(struct episode *episode)
 	json_decref(runtime->recorded_decisions);
 	model_close(runtime->model);
 	budget_close(runtime->budget);
-	approvals_close(runtime->approvals);
 	run_close(runtime->run);
 	sentinel_close(runtime->sentinel);
 	judge_free(runtime->judge);
@@ -377,6 +376,7 @@ bool episode_run(struct episode *episode, struct error *err)
 	episode_end(episode, completed ? NULL : &why);
 	guard_programs_finish(episode);
 	internet_stop(episode);
+	approvals_close(MOVE(episode->runtime.approvals, NULL));
 	blame_a_late_signal(episode);
 	episode->runtime.agent = NULL;
 	watch_cancel(MOVE(episode->runtime.wall_clock, NULL));
