@@ -1,5 +1,6 @@
 """An act waits for a person, who answers with a command."""
 
+import contextlib
 import ctypes
 import json
 import os
@@ -65,6 +66,22 @@ def test_the_folder_of_questions_goes_before_the_seal(cage):
         assert asking.finish().outcome == "completed"
         names = changes.read(1 << 16)
     assert names.index(b".pending-") < names.rindex(b"LEDGER.jsonl")
+
+
+def test_an_answer_that_comes_as_the_folder_goes_does_not_keep_it(cage):
+    asking = Asking(cage, RISKY)
+    asking.question()
+    [desk] = cage.runs.glob(".pending-*")
+    first = desk / "0"
+    first.touch()
+    for number in range(1, 20000):  # so that the removal lasts
+        os.link(first, desk / str(number))
+    with first.open() as held:
+        asking.answer("approve")
+        wait_until(lambda: os.fstat(held.fileno()).st_nlink < 20000)
+    with contextlib.suppress(FileNotFoundError):
+        (desk / "late.answer").touch()
+    assert asking.finish().outcome == "completed" and not desk.exists()
 
 
 def test_the_person_sees_an_act_as_it_was_edited_with_the_programs_reason(cage):

@@ -3,6 +3,7 @@
 #include "broker/guard/approval_question.h"
 
 #define POLL_MS 50
+#define REMOVAL_TRIES 5
 
 /* One call of `approval_wait`. They nest: a request can come while a tool call waits. */
 struct waiter {
@@ -148,7 +149,9 @@ void approvals_close(struct approvals *approvals)
 {
 	if (!approvals)
 		return;
-	file_remove_all(AT_FDCWD, approvals->desk);
+	/* A late answer can arrive between emptying the folder and removing it. */
+	for (int i = 0; i < REMOVAL_TRIES && file_exists(AT_FDCWD, approvals->desk); i++)
+		file_remove_all(AT_FDCWD, approvals->desk);
 	watch_cancel(approvals->poll);
 	question_context_free(&approvals->context);
 	free(approvals->desk);
