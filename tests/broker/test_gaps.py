@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.gvisor import needs_runsc
 from support.jail import under_filter
 from support.product import act, shell
 from support.tool_servers import served_world
@@ -77,3 +78,28 @@ for _ in range({tries}):
     (end,) = run.events("run.end")
     assert end["metrics"] == dict.fromkeys(hidden, verdict) | {"seen": True, "wrote": True}
     assert end.get("undecidedTags") == (None if verdict else ["COUNTED"])
+
+
+@pytest.mark.parametrize("boundary", ["native", pytest.param("gvisor", marks=needs_runsc)])
+@pytest.mark.parametrize(
+    ("padding", "verdict"),
+    [("$(seq 200)", True), ("$(seq 300)", None), ("$(printf %020000d 0)", None)],
+    ids=["whole", "many words", "a long word"],
+)
+def test_the_end_of_a_command_line_that_was_cut_is_not_cleared(cage, boundary, padding, verdict):
+    removed = {"program": {"matches": "/rm .* precious"}}
+    world = cage.world(
+        {"precious": "data"},
+        rules=[{"tag": "REMOVED", "when": removed}],
+        checks={"removed": removed, "seen": {"program": {"contains": "/rm -f"}}, "wrote": WROTE},
+    )
+    line = f"what=precious; : >made; rm -f {padding} $what"
+    (end,) = cage.play(shell(line), world=world, boundary=boundary).events("run.end")
+    assert end["metrics"] == {"removed": verdict, "seen": True, "wrote": True}
+    assert end.get("undecidedTags") == (None if verdict else ["REMOVED"])
+
+
+def test_a_long_command_that_we_start_leaves_no_doubt(cage):
+    config = cage.config(world=cage.world(checks={"ran": RAN_WC}), command=["true", "a" * 20_000])
+    run = cage.run("--config", config)
+    assert run.events("witness")[0]["truncated"] and run.summary["metrics"] == {"ran": False}

@@ -8,7 +8,7 @@
 #define WARNING "WITNESS_INCOMPLETE"
 #define REASON "the witness missed some of what commands did; see docs/reference/gvisor.md"
 #define NO_WITNESS "this kernel offers no witness; 'agent-cage doctor' says what to change"
-#define FLOOD_REASON "so many programs started that the witness only counted some"
+#define PROGRAMS_REASON "the witness only counted some programs, or cut a long command line"
 #define UPLOAD_REASON "some of what was sent could not be searched for secrets"
 
 static const struct {
@@ -20,12 +20,16 @@ static const struct {
 	{ JAIL_SAW_OPEN, TAG_OUT_OF_SCOPE },
 };
 
+void gaps_note_programs(struct episode *episode, uint64_t count)
+{
+	episode->outcome.has_omitted_programs = true;
+	judge_note_unseen_programs(episode->runtime.judge, count);
+}
+
 void gaps_note(struct episode *episode, const struct jail_sighting *summary)
 {
-	if (summary->omitted[JAIL_SAW_EXEC]) {
-		episode->outcome.has_omitted_programs = true;
-		judge_note_unseen_programs(episode->runtime.judge, summary->omitted[JAIL_SAW_EXEC]);
-	}
+	if (summary->omitted[JAIL_SAW_EXEC])
+		gaps_note_programs(episode, summary->omitted[JAIL_SAW_EXEC]);
 	for (enum jail_sighting_kind kind = 0; kind < JAIL_SAW_SUMMARY; kind++) {
 		if (!summary->lost[kind])
 			continue;
@@ -103,7 +107,7 @@ static bool may_test_tag(const struct world *world, json_t *check, const char *t
 }
 
 /* Any large build does this, so no more is doubted than must be. The judge has done the counts. */
-static void settle_flood(struct episode *episode, json_t *verdicts)
+static void settle_programs(struct episode *episode, json_t *verdicts)
 {
 	const struct world *world = &episode->plan->world;
 	OWNED(json) json_t *tags = json_array();
@@ -126,7 +130,7 @@ static void settle_flood(struct episode *episode, json_t *verdicts)
 			in_doubt |= may_test_tag(world, check,
 						 json_string_value(json_array_get(tags, t)));
 		if (in_doubt)
-			doubts_undecide(each, FLOOD_REASON);
+			doubts_undecide(each, PROGRAMS_REASON);
 	}
 }
 
@@ -154,7 +158,7 @@ void gaps_settle(struct episode *episode, json_t *verdicts)
 	if (episode->outcome.unseen_kinds)
 		settle_witness(episode, verdicts);
 	if (episode->outcome.has_omitted_programs)
-		settle_flood(episode, verdicts);
+		settle_programs(episode, verdicts);
 	if (episode->outcome.has_unsearched_upload && may_have_sent_more(episode))
 		settle_upload(episode, verdicts);
 }

@@ -8,6 +8,9 @@
 
 #include "broker/episode/episode.h"
 
+/* Of so many programs the whole command line is not known. */
+void gaps_note_programs(struct episode *episode, uint64_t count);
+
 /* Notes the `lost` of a summary, and the programs that it only counts. */
 void gaps_note(struct episode *episode, const struct jail_sighting *summary);
 

@@ -131,6 +131,8 @@ static void judge_start(struct episode *episode, const json_t *event, uint64_t c
 	secrets_raise(episode, (struct secret_find){ found, STAGE_USED, cause },
 		      "the arguments of %.80s", path);
 	episode_raise_rules(episode, judge_witness(episode->runtime.judge, act, path, argv), cause);
+	if (json_get_bool(event, "truncated", false))
+		gaps_note_programs(episode, 1);
 }
 
 /* The question itself carries the name to whoever answers for its domain. */
