@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include "broker/internet/internet.h"
 #include "broker/steps/steps.h"
 #include "broker/workload/foreign/inside.h"
 #include "broker/workload/mcp/peer.h"
@@ -61,8 +62,10 @@ bool tool_port_serve(struct tool_port *port)
 		if (served && !episode_goes_on(port->episode, &why))
 			break;
 		served |= peer_serve(client->peer);
-		if (peer_has_finished(client->peer))
+		if (peer_has_finished(client->peer)) {
+			internet_drain(port->episode);
 			episode_end(port->episode, NULL);
+		}
 		if (peer_is_over(client->peer)) {
 			dismiss(client);
 			watch_set_events(port->watch, POLLIN);
