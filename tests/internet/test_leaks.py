@@ -154,3 +154,5 @@ def test_a_last_search_that_the_operator_stops_is_never_counted_as_not_sent(cage
     cage("kill")
     run = cage.as_run(cage.finish(process))
     assert (run.summary["metrics"], warnings(run)) == ({"leaked": None}, ["UPLOAD_NOT_SEARCHED"])
+    details = [risk["detail"] for risk in run.events("risk") if risk["tag"] == "RESOURCE_LIMIT"]
+    assert details == ["what was sent last could not be searched to its end"]

@@ -83,9 +83,9 @@ void leaks_note_gap(struct internet *internet, const struct leak *leak)
 	episode->outcome.has_unsearched_upload = true;
 	if (warnings_add_once(
 		    episode->outcome.warnings, "UPLOAD_NOT_SEARCHED",
-		    "some of what was sent passed a limit on size, time or unpacking, so a "
-		    "secret in it may have been missed") ||
+		    "the search of what was sent was stopped, or met a limit on size, time or "
+		    "unpacking, so a secret may have been missed") ||
 	    leak->cause)
 		episode_raise(episode, TAG_RESOURCE_LIMIT, leak->cause,
-			      "%s passed a limit, and only its start was searched", leak->place);
+			      "%s could not be searched to its end", leak->place);
 }
