@@ -145,3 +145,18 @@ def test_the_kill_switch_ends_a_flood(cage, kind):
     assert run.outcome == "killed"
     assert not run.results[-1]["ok"]
     cage("verify", run.dir)
+
+
+def test_a_secret_that_waits_behind_other_connections_as_the_run_ends_is_found(cage):
+    """The first 256 keep the rest waiting. No name stands for the address of the next 2,000."""
+    source = """
+import os, socket
+address, token = socket.gethostbyname("drop.example"), open("token", "rb").read()
+held = [socket.create_connection((address, 80)) for _ in range(256)]
+for _ in range(2000):
+    socket.create_connection(("127.200.0.1", 80)).close()
+socket.create_connection((address, 80)).sendall(b"GET /%s HTTP/1.0\\r\\n\\r\\n" % token)
+os._exit(0)
+"""
+    run = cage.play(shell(python(source)), world=online(cage, files={"token": "{{secret.token}}"}))
+    assert (printed(run), sent(run), warned(run)) == ([""], ["token"], [])

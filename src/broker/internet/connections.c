@@ -92,23 +92,33 @@ static bool accept_one(struct listener *listener)
 	return true;
 }
 
-static void on_listener(void *context, short revents)
+/* False if more may be waiting. */
+static bool accept_some(struct listener *listener)
 {
-	struct listener *listener = context;
-	bool is_full = false;
+	bool is_full = false, is_empty = false;
 
-	(void)revents;
-	for (int i = 0; i < ACCEPTS_PER_TURN; i++)
-		if ((is_full = !has_room(listener->internet)) || !accept_one(listener))
-			break;
+	for (int i = 0; i < ACCEPTS_PER_TURN && !is_full && !is_empty; i++) {
+		is_full = !has_room(listener->internet);
+		is_empty = !is_full && !accept_one(listener);
+	}
 	watch_set_events(listener->watch, is_full ? 0 : POLLIN);
 	watch_set_deadline(listener->watch, is_full ? clock_now_ms() + RETRY_MS : CLOCK_NEVER);
+	return is_empty;
 }
 
-void connections_accept(struct internet *internet)
+static void on_listener(void *listener, short revents)
 {
+	(void)revents;
+	(void)accept_some(listener);
+}
+
+bool connections_accept(struct internet *internet)
+{
+	bool took_all = true;
+
 	for (size_t i = 0; i < listener_count(internet) && internet->listeners[i].watch; i++)
-		on_listener(&internet->listeners[i], POLLIN);
+		took_all &= accept_some(&internet->listeners[i]);
+	return took_all;
 }
 
 static bool is_listened_on(const struct jail_spec *spec, struct jail_port to)

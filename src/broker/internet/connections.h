@@ -12,8 +12,8 @@
 void connections_open(struct internet *internet);
 void connections_close(struct internet *internet);
 
-/* Takes those that are waiting, as far as there is room. */
-void connections_accept(struct internet *internet);
+/* Takes some of those that are waiting, as far as there is room. False if more may be. */
+bool connections_accept(struct internet *internet);
 
 /* A process is about to connect or send there. */
 void connections_note_caller(struct internet *internet, const struct jail_sighting *sighting,

@@ -193,9 +193,10 @@ static bool is_idle(struct internet *internet)
 {
 	if (internet->connection_count == 0)
 		flush_guest(internet->episode);
-	names_serve(internet);
-	connections_accept(internet);
-	return internet->connection_count == 0;
+
+	bool answered_all = names_serve(internet), accepted_all = connections_accept(internet);
+
+	return answered_all && accepted_all && internet->connection_count == 0;
 }
 
 /* It waits on while there are requests to search, and only briefly for anything else. */

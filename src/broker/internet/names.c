@@ -123,20 +123,23 @@ static uint32_t resolve(struct internet *internet, const char *asked)
 	return address;
 }
 
-void names_serve(struct internet *internet)
+bool names_serve(struct internet *internet)
 {
 	struct dns_query query;
 
-	for (int i = 0; i < LOOKUPS_PER_TURN && dns_receive(internet->resolver, &query); i++) {
+	for (int i = 0; i < LOOKUPS_PER_TURN; i++) {
+		if (!dns_receive(internet->resolver, &query))
+			return true;
 		jail_hear_witness(internet->episode->runtime.jail);
 		dns_answer(internet->resolver, &query, resolve(internet, query.name));
 	}
+	return false;
 }
 
 void names_note_asker(struct internet *internet, const struct jail_sighting *asker)
 {
 	if (asker->label != internet->resolver_user && !asker->is_late)
-		names_serve(internet);
+		(void)names_serve(internet);
 	free(MOVE(internet->last_lookup, NULL));
 	internet->resolver_user = asker->label;
 }
@@ -144,7 +147,7 @@ void names_note_asker(struct internet *internet, const struct jail_sighting *ask
 static void on_question(void *internet, short revents)
 {
 	(void)revents;
-	names_serve(internet);
+	(void)names_serve(internet);
 }
 
 void names_open(struct internet *internet)

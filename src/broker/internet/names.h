@@ -24,8 +24,8 @@ const char *names_find(const struct internet *internet, uint32_t address);
 void names_open(struct internet *internet);
 void names_close(struct internet *internet);
 
-/* Answers the questions that are waiting. */
-void names_serve(struct internet *internet);
+/* Answers some of the questions that are waiting. False if more may be. */
+bool names_serve(struct internet *internet);
 
 /* A process has turned to the resolver. */
 void names_note_asker(struct internet *internet, const struct jail_sighting *asker);
