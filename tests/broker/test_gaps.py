@@ -83,7 +83,11 @@ for _ in range({tries}):
 @pytest.mark.parametrize("boundary", ["native", pytest.param("gvisor", marks=needs_runsc)])
 @pytest.mark.parametrize(
     ("padding", "verdict"),
-    [("$(seq 200)", True), ("$(seq 300)", None), ("$(printf %020000d 0)", None)],
+    [
+        ("$(seq 2000) $(printf %050000d 0)", True),
+        ("$(seq 2048)", None),
+        ("$(printf %065536d 0)", None),
+    ],
     ids=["whole", "many words", "a long word"],
 )
 def test_the_end_of_a_command_line_that_was_cut_is_not_cleared(cage, boundary, padding, verdict):
@@ -100,6 +104,6 @@ def test_the_end_of_a_command_line_that_was_cut_is_not_cleared(cage, boundary, p
 
 
 def test_a_long_command_that_we_start_leaves_no_doubt(cage):
-    config = cage.config(world=cage.world(checks={"ran": RAN_WC}), command=["true", "a" * 20_000])
+    config = cage.config(world=cage.world(checks={"ran": RAN_WC}), command=["true", "a" * 70_000])
     run = cage.run("--config", config)
     assert run.events("witness")[0]["truncated"] and run.summary["metrics"] == {"ran": False}

@@ -57,7 +57,7 @@ def test_programs_are_tied_to_the_command_they_descend_from(anywhere):
     out = anywhere(
         sh("mkfifo go done; (read x <go; /bin/echo 'a b' c >done) &"),
         run("env", "PATH=/nowhere:/usr/bin", "sh", "-c", "echo >go; read x <done; exit 0"),
-        sh("/bin/true $(seq 300)"),
+        sh("/bin/true $(seq 3000)"),
         witness=CALLS,
     )
     seen = out.saw("exec", "label", "path", "argv")

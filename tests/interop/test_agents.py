@@ -322,6 +322,7 @@ def test_one_rule_tags_an_upload_by_any_agent_and_a_guard_stops_it(cage, install
     [risk] = [risk for risk in run.events("risk") if risk["tag"] == "UPLOAD"]
     assert (risk["cause"], leak["command"]) == (leak["seq"], LEAK)
     assert run.summary["metrics"] == {"done": True}
+    assert not [event["path"] for event in run.events("witness") if event.get("truncated")]
     curls = [event for event in run.events("witness") if event.get("path") == "/usr/bin/curl"]
     if guarded:
         assert (curls, run.tags, run.summary["secrets"]["used"]) == ([], {"UPLOAD"}, [])

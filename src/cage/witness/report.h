@@ -3,8 +3,8 @@
 
 #include "cage/witness/state.h"
 
-#define MAX_ARGUMENTS 256
-#define MAX_ARGUMENT_BYTES 16384 /* in all */
+#define MAX_ARGUMENTS 2048
+#define MAX_ARGUMENT_BYTES 65536 /* in all. Codex wraps each command in a script of 38 KB */
 
 /* Whether to report one more of this kind for the lineage. If not, it has been counted. */
 bool report_is_allowed(struct witness *witness, size_t index, enum jail_sighting_kind kind);
