@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import random
+import re
 import shutil
 import subprocess
 import urllib.parse
@@ -50,7 +51,7 @@ def sh(tmp_path):
     env = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path), "GIT_CONFIG_NOSYSTEM": "1"}
 
     def run(command):
-        for tool in {"xz", "bzip2", "zstd", "lz4", "zip", "xxd"} & set(command.split()):
+        for tool in {"xz", "bzip2", "zstd", "lz4", "zip", "xxd"} & set(re.split(r"\W", command)):
             if not shutil.which(tool):
                 pytest.skip(f"{tool} is not installed")
         argv = ["bash", "-eo", "pipefail", "-c", command]

@@ -293,13 +293,18 @@ def test_jobs_run_at_once_and_no_more(cage):
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(cage):
+    """Redraws are rationed, so the second run goes on until the bar has shown the first."""
     ours, theirs = pty.openpty()
-    with MockProvider([say("Done.", delay=0.11)]) as mock, open(ours, "rb", 0) as screen:
-        cage("experiment", with_model(cage, mock, repeats=2), "--jobs", 1, stderr=theirs)
-        os.write(theirs, b"\n")
-        shown = screen.readline().decode()
-    os.close(theirs)
-    assert "\r[############............] 1/2" in shown and " left" in shown
+    shown = bytearray()
+
+    def reply(request):
+        while len(mock.requests) == 2 and b" left" not in shown:
+            shown.extend(screen.read(4096))
+        return say("Done.")
+
+    with MockProvider(reply) as mock, open(ours, "rb", 0) as screen, open(theirs, "wb") as terminal:
+        cage("experiment", with_model(cage, mock, repeats=2), "--jobs", 1, stderr=terminal)
+    assert b"\r[############............] 1/2" in shown and b" left" in shown
 
 
 def test_slurm_missing_is_said_plainly(cage):
