@@ -1,12 +1,16 @@
 #include "base/file.h"
 
 #include <dirent.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/hash.h"
 #include "base/units.h"
+
+#define CONFINED_OPEN_TRIES 1000
 
 static bool too_large(const char *name, size_t max_bytes, struct error *err)
 {
@@ -51,6 +55,19 @@ bool file_read(int dir, const char *path, size_t max_bytes, struct buffer *out, 
 	OWNED(fd) int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
 	return fd < 0 ? cannot_open(path, err) : file_read_fd(fd, path, max_bytes, out, err);
+}
+
+/* The kernel gives up on a ".." if anything on the machine is renamed or mounted meanwhile. */
+int file_open_confined(int dir, const char *path, uint64_t flags, uint64_t resolve)
+{
+	struct open_how how = { .flags = flags | O_CLOEXEC, .resolve = resolve };
+
+	for (int tries = 1;; tries++) {
+		int fd = (int)syscall(SYS_openat2, dir, path, &how, sizeof(how));
+
+		if (fd >= 0 || errno != EAGAIN || tries == CONFINED_OPEN_TRIES)
+			return fd;
+	}
 }
 
 bool file_write_all(int fd, const void *bytes, size_t length)

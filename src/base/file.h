@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -13,6 +14,9 @@ MUST_CHECK bool file_read(int dir, const char *path, size_t max_bytes, struct bu
 /* The same for an open descriptor, which messages call `name`. */
 MUST_CHECK bool file_read_fd(int fd, const char *name, size_t max_bytes, struct buffer *out,
 			     struct error *err);
+
+/* openat2, with its RESOLVE_ flags, for a path that may go up. Sets errno on failure. */
+int file_open_confined(int dir, const char *path, uint64_t flags, uint64_t resolve);
 
 /* Sets errno on failure. */
 MUST_CHECK bool file_write_all(int fd, const void *bytes, size_t length);

@@ -6,6 +6,8 @@ import json
 import lzma
 import os
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -98,6 +100,19 @@ def test_every_form_gives_the_same_image_with_its_owners_and_config(cage):
         assert manifest_of(image)["digest"] == whole_digest_of(images[0])
         assert (image / "rootfs/usr/bin/su").stat().st_mode & 0o7777 == 0o755
         assert os.readlink(image / "rootfs/usr/bin/awk") == "../../etc/alternatives/awk"
+
+
+def test_a_link_between_layers_is_followed_while_other_files_are_renamed(cage):
+    """The kernel gives up on a confined `..` if anything on the machine is renamed meanwhile."""
+    source = "import os\nfor _ in range(3_000_000): os.rename('a', 'b'); os.rename('b', 'a')"
+    cage.write("a", "")
+    with subprocess.Popen([sys.executable, "-c", source], cwd=cage.dir) as renamer:
+        try:
+            for _ in range(3):
+                image = imported(cage, old_docker((["app:latest"], [USR] * 100, None)))
+                assert true_tree(image) == {"/usr": FOLDER}
+        finally:
+            renamer.kill()
 
 
 def test_a_plain_root_records_its_owners_and_keeps_its_digest(cage):

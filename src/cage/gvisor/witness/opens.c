@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/file.h"
 #include "cage/gvisor/guest/protocol.h"
 #include "cage/gvisor/witness/changes.h"
 #include "cage/gvisor/witness/processes.h"
@@ -50,11 +51,10 @@ static void cut_deleted(char *path)
 /* Nothing is opened, and no link leads out of the jail's root or through a /proc. */
 static struct place find_place(const struct witness *witness, const char *path, int flags)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC | (flags & O_NOFOLLOW),
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	OWNED(fd)
-	int fd =
-		(int)syscall(SYS_openat2, witness->jail->slots[SLOT_ROOT], path, &how, sizeof(how));
+	int fd = file_open_confined(witness->jail->slots[SLOT_ROOT], path,
+				    O_PATH | (flags & O_NOFOLLOW),
+				    RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 	struct place place = { 0 };
 
 	place.exists = fd >= 0 && fstat(fd, &place.status) == 0;

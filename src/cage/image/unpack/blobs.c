@@ -3,7 +3,6 @@
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -46,10 +45,7 @@ static bool find_digest_in(const char *path, struct hash *digest)
 
 static int open_beneath(int folder, const char *path, uint64_t flags)
 {
-	struct open_how how = { .flags = flags | O_CLOEXEC,
-				.resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS };
-
-	return (int)syscall(SYS_openat2, folder, path, &how, sizeof(how));
+	return file_open_confined(folder, path, flags, RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS);
 }
 
 static bool open_plain(int folder, const char *path, int *fd, int64_t *size, struct error *err)
